@@ -1,0 +1,40 @@
+"""The reserved base axes, by whose names a type is recognised in blocks, in xarray and in files."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+INPUT_SUFFIX = "_in"
+MANDEL_SUFFIX = "_mandel"
+
+
+class BaseAxis(NamedTuple):
+    """A base axis with fixed components. Axes of one `kind` can be contracted with each other."""
+
+    name: str
+    kind: str
+    labels: tuple[str, ...]
+    weights: tuple[float, ...] | None = None  # stored number = weight × physical component
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+
+XYZ = ("x", "y", "z")
+SYMMETRIC = ("xx", "yy", "zz", "yz", "xz", "xy")
+MANDEL_WEIGHTS = (1.0, 1.0, 1.0, math.sqrt(2), math.sqrt(2), math.sqrt(2))
+
+# Each type adds its own axes when its class is defined.
+_RESERVED: dict[str, BaseAxis] = {}
+
+
+def reserve(axis: BaseAxis) -> None:
+    for name in (axis.name, axis.name + INPUT_SUFFIX):
+        _RESERVED[name] = axis._replace(name=name)
+
+
+def base_axis(name: str | None) -> BaseAxis | None:
+    """The reserved axis of this name, with or without the suffix `_in`; None for any other name."""
+    return None if name is None else _RESERVED.get(name)

@@ -62,7 +62,7 @@ def first_difference(a: NDArray[Any], b: NDArray[Any]) -> int | None:
 
 
 def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
-    """The labels of a result, given each operand's. Sizes must already be known to agree."""
+    """The labels of a result, given each operand's."""
     merged = label_sets[0]
     for number, labels in enumerate(label_sets):
         if labels is merged or not labels:
@@ -85,6 +85,11 @@ def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
 
 def _check_equal(name: str, ours: Labels, theirs: Labels, earlier: Sequence[AxisLabels]) -> None:
     first, second = [name in labels for labels in earlier].index(True) + 1, len(earlier) + 1
+    if len(ours) != len(theirs):
+        raise AxisError(
+            f"axis {name!r} has {len(ours)} labels in operand {first} and {len(theirs)} in operand {second}. "
+            "Select the same entries in both, or rename one if they are different axes."
+        )
     position = first_difference(ours.values, theirs.values)
     if position is not None:
         raise AxisError(

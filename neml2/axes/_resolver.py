@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Plan(NamedTuple):
 
 def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
     """Line up the operands' regions, each alone. Base axes stay out unless `broadcast_base` is set."""
-    _check_roles(layouts, broadcast_base)
+    _check_roles(layouts)
     regions: list[Names] = []
     positions: list[list[int]] = [[] for _ in layouts]
     start = 0
@@ -83,18 +84,16 @@ def _unequal_sizes(name: str | None, role: Role, a: tuple[int, int], b: tuple[in
     )
 
 
-def _check_roles(layouts: Sequence[Layout], include_base: bool) -> None:
+def _check_roles(layouts: Sequence[Layout]) -> None:
     seen: dict[str, tuple[Role, int]] = {}
     for number, layout in enumerate(layouts, 1):
         for name, role in zip(layout.dims, layout.roles, strict=True):
-            if name is None or (role == "base" and not include_base):
+            if name is None:
                 continue
             first_role, first = seen.setdefault(name, (role, number))
             if first_role != role:
-                movable = first_role if role == "base" else role
-                retag = f".retag({name}={movable!r})"
-                if not name.isidentifier():
-                    retag = f".retag({{{name!r}: {movable!r}}})"
+                is_keyword = name.isidentifier() and not keyword.iskeyword(name)
+                retag = f".retag({name}={role!r})" if is_keyword else f".retag({{{name!r}: {role!r}}})"
                 remedy = f"Give it one role with {retag}, or rename one of the two."
                 if "base" in (role, first_role):
                     remedy = "retag cannot move a base axis, so rename one of the two."
@@ -105,7 +104,7 @@ def _check_roles(layouts: Sequence[Layout], include_base: bool) -> None:
 
 
 def _resolve_region(role: Role, operands: list[Names]) -> tuple[Names, list[Sequence[int]]]:
-    if role != "base" and all([None not in names for names in operands]):  # noqa: C419
+    if role != "base" and all([None not in names for names in operands]):
         result = _order_by_name(operands)
         return result, [[result.index(name) for name in names] for names in operands]
     rank = max([len(names) for names in operands])

@@ -1,0 +1,59 @@
+"""Tensors for solid mechanics in which every axis has a name and a role."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import types
+from .axes import AxisError
+from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "MRP",
+    "R2",
+    "SR2",
+    "SSR4",
+    "WR2",
+    "AxisError",
+    "MillerIndex",
+    "Quaternion",
+    "Recorder",
+    "Scalar",
+    "Tensor",
+    "TensorWrapper",
+    "Value",
+    "Vec",
+    "debug",
+    "from_xarray",
+    "load",
+    "map_batches",
+    "open_dataset",
+    "save",
+    "testing",
+    "to_xarray",
+    "types",
+]
+
+# These load on first use, so that importing the types does not import xarray, pandas or netCDF4.
+_LAZY_MODULES = ("debug", "testing")
+_LAZY_NAMES = {
+    **dict.fromkeys(["Recorder", "from_xarray", "load", "open_dataset", "save", "to_xarray"], "io"),
+    "map_batches": "parallel",
+}
+
+if _TYPE_CHECKING:
+    from . import debug, testing
+    from .io import Recorder, from_xarray, load, open_dataset, save, to_xarray
+    from .parallel import map_batches
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _LAZY_MODULES:
+            return _import_module(f".{name}", __name__)
+        if name in _LAZY_NAMES:
+            return getattr(_import_module(f".{_LAZY_NAMES[name]}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

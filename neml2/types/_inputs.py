@@ -1,0 +1,203 @@
+"""From what users pass (arrays, lists, names, coords) to the checked parts of a value."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.compiler import is_compiling
+
+from ..axes._components import base_axis
+from ..axes._errors import AxisError
+from ..axes._labels import Attrs, AxisLabels, Labels
+from ..axes._layout import Layout, Names
+from ._core import NO_ATTRS, NO_LABELS, Core
+
+Device = torch.device | str | int
+Dims = str | Iterable[str | None]
+Coords = Mapping[str, Any]
+
+
+def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> torch.Tensor:
+    """Tensors and arrays keep their dtype and memory; Python numbers give float64."""
+    if isinstance(source, torch.Tensor):
+        data = source
+    elif isinstance(source, bool):
+        data = torch.tensor(source)
+    elif isinstance(source, int | float | torch.SymInt | torch.SymFloat) and not isinstance(
+        source, np.generic
+    ):
+        return torch.full((), source, dtype=dtype or torch.float64, device=device)  # type: ignore[arg-type]
+    elif isinstance(source, list | tuple | range | complex):
+        data = _from_python(source, dtype)
+    else:
+        data = _from_array(source)
+    return data if dtype is None and device is None else data.to(dtype=dtype, device=device)
+
+
+def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
+    leaves = _leaves(source)
+    if any([isinstance(leaf, Core) for leaf in leaves]):
+        raise TypeError(
+            "a list of values is not data. Join values with neml2.concat, or build a tensor from its "
+            "components with fill or from_components."
+        )
+    arrays = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor | np.ndarray)]
+    if arrays:  # stacked, so that dtypes, masks and gradients are kept
+        parts = [as_data(part, dtype) for part in source]
+        if any([part.shape != parts[0].shape for part in parts]):
+            raise AxisError("the rows of the data differ in length. Give every row the same shape.")
+        return torch.stack(parts)
+    for leaf in leaves:
+        if not isinstance(leaf, int | float | complex | np.number | np.bool_):
+            raise TypeError(f"data must be numbers, not {type(leaf).__name__}. Labels go in coords.")
+    if dtype is None:
+        dtype = torch.float64
+        if any([isinstance(leaf, complex | np.complexfloating) for leaf in leaves]):
+            dtype = torch.complex128
+        elif leaves and all([isinstance(leaf, bool | np.bool_) for leaf in leaves]):
+            dtype = torch.bool
+    try:
+        return torch.tensor(source, dtype=dtype)
+    except (ValueError, TypeError) as error:
+        raise AxisError(f"the data is no regular array ({error}). Give every row the same shape.") from None
+
+
+def _leaves(source: Any) -> list[Any]:
+    if isinstance(source, list | tuple | range):
+        return [leaf for part in source for leaf in _leaves(part)]
+    return [source]
+
+
+def _from_array(source: Any) -> torch.Tensor:
+    if hasattr(source, "dims"):
+        raise TypeError(
+            f"wrapping a {type(source).__name__} would lose its names and misread its components. "
+            "Use neml2.from_xarray(...)."
+        )
+    if isinstance(source, np.ma.MaskedArray):
+        if np.ma.is_masked(source) and source.dtype.kind not in "fc":
+            source = source.astype(np.float64)
+        source = source.filled(np.nan) if np.ma.is_masked(source) else source.data
+    array = np.asarray(source)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"data must be numbers, not {type(source).__name__} of dtype {array.dtype}.")
+    torch_can_share = (
+        array.flags.writeable
+        and array.dtype.isnative
+        and all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
+    )
+    return torch.from_numpy(array if torch_can_share else array.astype(array.dtype.newbyteorder("="), "C"))
+
+
+def as_names(dims: Dims) -> Names:
+    if isinstance(dims, str):
+        return (dims,)
+    if isinstance(dims, set | frozenset) or not isinstance(dims, Iterable):
+        raise AxisError(f"dims must be a name or a sequence of names in axis order, not {dims!r}.")
+    return tuple(dims)
+
+
+def as_rank(rank: object, argument: str) -> int:
+    if isinstance(rank, bool) or not isinstance(rank, int | np.integer):
+        hint = " Axis names go in dims=." if isinstance(rank, str | tuple | list) else ""
+        raise TypeError(f"{argument} must be an integer, not {type(rank).__name__}.{hint}")
+    if rank < 0:
+        raise AxisError(f"{argument} is {rank}. It counts axes, so give 0 or more.")
+    return int(rank)
+
+
+def as_shape(sizes: Sequence[Any]) -> tuple[int, ...]:
+    """Sizes given one by one, or as a single sequence."""
+    return tuple(sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple | list) else sizes)
+
+
+def named_layout(layout: Layout, dims: Names, fixed_base: bool) -> Layout:
+    """`layout` with the user's names on the axes before the base, or on all axes."""
+    lead = len(layout.lead)
+    dims = tuple([str(name) if isinstance(name, str) else name for name in dims])
+    if len(dims) == lead:
+        dims += layout.base
+    if len(dims) != len(layout.dims) or (fixed_base and dims[lead:] != layout.base):
+        base = "" if fixed_base or not layout.base else f", or {len(layout.dims)} with the base"
+        raise AxisError(
+            f"dims has {len(dims)} name{'s' * (len(dims) != 1)} {dims} for {lead} "
+            f"ax{'i' if lead == 1 else 'e'}s before the base{base}. "
+            "Give one name per axis; None leaves an axis unnamed."
+        )
+    return layout.renamed(dims).checked()
+
+
+def check_reserved_sizes(layout: Layout, shape: Sequence[int]) -> None:
+    for name, size in zip(layout.base, shape[layout.span("base")], strict=True):
+        axis = base_axis(name)
+        if axis is not None and size != axis.size:
+            raise AxisError(
+                f"base axis {name!r} has size {size}, but that name is reserved for the {axis.size} "
+                f"components {' '.join(axis.labels)}. Choose another name."
+            )
+
+
+def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> AxisLabels:
+    """Checked copies of the user's coords. Traced code has no labels."""
+    if coords is None or is_compiling():
+        return NO_LABELS
+    if not isinstance(coords, Mapping):
+        raise TypeError(f"coords must map axis names to labels, not be a {type(coords).__name__}.")
+    labels = {}
+    for name, given in coords.items():
+        size = shape[layout.position(name)]
+        axis = axis_labels(name, given)
+        if len(axis) != size:
+            raise AxisError(
+                f"axis {name!r} has size {size} but {len(axis)} labels. Give one label for each entry."
+            )
+        fixed = base_axis(name)
+        if fixed is None:
+            labels[str(name)] = axis
+        elif tuple(axis.values) != fixed.labels:
+            raise AxisError(
+                f"axis {name!r} always has the labels {' '.join(fixed.labels)}. Leave it out of coords; "
+                "from_voigt and from_components read other orders."
+            )
+    return labels
+
+
+def axis_labels(name: str, given: Any) -> Labels:
+    """Labels from a sequence, a tensor, a `Scalar`, a `DataArray`, or a pair of labels and attrs."""
+    attrs = None
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
+        given, attrs = given
+    elif hasattr(given, "dims"):
+        attrs = given.attrs
+    if isinstance(given, Core):
+        given = given._physical()
+    if isinstance(given, torch.Tensor):
+        given = given.detach().cpu().numpy()
+    try:
+        labels = Labels(given, attrs)
+    except ValueError:  # ragged
+        labels = None
+    if labels is None or labels.values.ndim != 1:
+        raise AxisError(
+            f"the labels of axis {name!r} are not one-dimensional. Give a flat sequence, or "
+            "(labels, attrs); what varies along several axes is a Scalar of its own."
+        )
+    return labels
+
+
+def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:
+    if attrs is None or is_compiling():
+        return NO_ATTRS
+    if not isinstance(attrs, Mapping):
+        raise TypeError(f"attrs must be a mapping, such as {{'units': 'MPa'}}, not {type(attrs).__name__}.")
+    return copy.deepcopy(dict(attrs))
+
+
+def carried_labels(labels: AxisLabels, before: Layout, after: Layout) -> AxisLabels:
+    """Labels that follow their axes, by position, to new names."""
+    pairs = zip(before.dims, after.dims, strict=True)
+    return {new: labels[old] for old, new in pairs if old and new and old in labels and not base_axis(new)}

@@ -1,0 +1,90 @@
+"""Turns formulas on base components into functions of typed, named values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+
+from ._alignment import as_operands, expand_lead, line_up, promote
+from ._core import NO_ATTRS, Core, CoreT, wrap
+
+Formula = Callable[..., torch.Tensor]
+FormulaT = TypeVar("FormulaT", bound=Formula)
+
+
+class _Overload(NamedTuple):
+    formula: Formula
+    gives: type[Any]
+    expand: bool
+
+
+class Operation:
+    """A mathematical function: one formula for each combination of types that it takes.
+
+    A formula sees plain tensors of one floating dtype, whose axes before the base broadcast against each
+    other. Type checks, promotion, alignment and labels happen here.
+
+    Args:
+        name: what errors call the function.
+        keeps_units: whether the result has the first operand's unit.
+    """
+
+    def __init__(self, name: str, *, keeps_units: bool = False) -> None:
+        self.name = name
+        self.keeps_units = keeps_units
+        self.overloads: dict[tuple[type[Core], ...], _Overload] = {}
+
+    def formula(
+        self, *takes: type[Core], gives: type[Core], expand: bool = False
+    ) -> Callable[[FormulaT], FormulaT]:
+        """Declare the formula for these operand types. With `expand`, its operands come broadcast."""
+
+        def declare(formula: FormulaT) -> FormulaT:
+            self.overloads[takes] = _Overload(formula, gives, expand)
+            return formula
+
+        return declare
+
+    def __call__(self, *operands: Any, **options: Any) -> CoreT:  # type: ignore[type-var]
+        values: Sequence[Core] = operands
+        overload = self.overloads.get(tuple([type(operand) for operand in operands]))
+        if overload is None:
+            values, overload = self._match(operands)
+        values = promote(values, floating=True)
+        first = values[0]
+        if len(values) == 1:
+            data, layout, labels = [first._data], first._layout, first._labels
+        else:
+            data, layout, labels = line_up(values)
+            if overload.expand:
+                data = expand_lead(data, layout)
+        result: CoreT = wrap(
+            overload.gives,
+            overload.formula(*data, **options),
+            layout.with_base(overload.gives.BASE_DIMS),
+            labels,
+            first._units if self.keeps_units else NO_ATTRS,
+        )
+        return result
+
+    def _match(self, operands: Sequence[object]) -> tuple[Sequence[Core], _Overload]:
+        """The slow search, for numbers in place of `Scalar`s and for subclasses."""
+        values = as_operands(operands)
+        for takes, overload in self.overloads.items():
+            if values and len(takes) == len(values) and all(map(isinstance, values, takes)):
+                return values, overload
+        accepted = [_signature(takes) for takes in self.overloads]
+        raise wrong_types(self.name, accepted, operands)
+
+
+def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[object]) -> TypeError:
+    """The error for operands of a type that a function does not take."""
+    listing = accepted[0] if len(accepted) == 1 else f"{', '.join(accepted[:-1])} or {accepted[-1]}"
+    return TypeError(f"{function} takes {listing}, not {_signature([type(thing) for thing in operands])}.")
+
+
+def _signature(types: Sequence[type]) -> str:
+    names = ", ".join(["torch.Tensor" if cls is torch.Tensor else cls.__name__ for cls in types])
+    return names if len(types) == 1 else f"({names})"

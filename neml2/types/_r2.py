@@ -1,0 +1,34 @@
+"""`R2`."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import torch
+
+from ..axes._components import XYZ, BaseAxis
+from ._fixed import PrimitiveTensor
+from ._inputs import Device
+
+
+class R2(PrimitiveTensor, base=[BaseAxis("r2_i", "vec", XYZ), BaseAxis("r2_j", "vec", XYZ)]):
+    """A full second-order tensor, stored as a 3×3 matrix.
+
+    Examples:
+        >>> from neml2.types import R2
+        >>> R2.zeros(8).named("grain").dims
+        ('grain', 'r2_i', 'r2_j')
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """The unit matrix.
+
+        Examples:
+            >>> from neml2.types import R2
+            >>> R2.identity().data.tolist()
+            [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+        """
+        return cls._constant([[1, 0, 0], [0, 1, 0], [0, 0, 1]], dtype, device)

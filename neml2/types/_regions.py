@@ -1,0 +1,7 @@
+"""The region views."""
+
+from ._core import Core
+
+
+class Regions(Core):
+    __slots__ = ()

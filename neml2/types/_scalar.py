@@ -1,0 +1,76 @@
+"""`Scalar`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import torch
+
+from ._fixed import PrimitiveTensor
+from ._inputs import Device
+from ._operation import wrong_types
+from ._value import Value
+
+if TYPE_CHECKING:
+    from typing import overload
+
+ValueT = TypeVar("ValueT", bound=Value)
+
+
+class Scalar(PrimitiveTensor, base=()):
+    """One number per entry. A `Scalar` combines with a value of any type.
+
+    Examples:
+        >>> from neml2.types import SR2, Scalar
+        >>> pressure = Scalar([10, 20], dims="time")
+        >>> (-pressure * SR2.identity()).dims
+        ('time', 'sr2')
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def from_value(cls, x: Any, *, like: Value) -> Self:
+        """A number as a `Scalar` with the dtype and device of another value.
+
+        Examples:
+            >>> import torch
+            >>> from neml2.types import Scalar, Vec
+            >>> Scalar.from_value(2, like=Vec.zeros(dtype=torch.float32)).data
+            tensor(2.)
+        """
+        if not isinstance(like, Value):
+            raise wrong_types("Scalar.from_value", ["a value for like="], [like])
+        # An integer `like` would truncate the number.
+        exact = like.dtype.is_floating_point or like.dtype.is_complex or not isinstance(x, float)
+        return cls(x, dtype=like.dtype if exact else None, device=like.device)
+
+    @classmethod
+    def arange(
+        cls,
+        start: float,
+        end: float | None = None,
+        step: float = 1,
+        *,
+        dtype: torch.dtype | None = None,
+        device: Device | None = None,
+    ) -> Self:
+        """Evenly spaced numbers on one batch axis, as `torch.arange` gives them.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar.arange(3).data
+            tensor([0., 1., 2.], dtype=torch.float64)
+        """
+        start, end = (0, start) if end is None else (start, end)
+        return cls(torch.arange(start, end, step, dtype=dtype or torch.float64, device=device))
+
+    if TYPE_CHECKING:  # with a Scalar on the left, the result has the type of the right operand
+
+        @overload  # type: ignore[override]
+        def __add__(self, other: ValueT) -> ValueT: ...
+        @overload
+        def __add__(self, other: complex | torch.Tensor) -> Scalar: ...
+        def __add__(self, other: Any) -> Any: ...
+
+        __sub__ = __mul__ = __truediv__ = __add__  # type: ignore[assignment]

@@ -1,0 +1,34 @@
+"""`WR2`."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import torch
+
+from ..axes._components import BaseAxis
+from ._fixed import PrimitiveTensor
+from ._inputs import Device
+
+
+class WR2(PrimitiveTensor, base=[BaseAxis("wr2", "wr2", ("zy", "xz", "yx"))]):
+    """A skew second-order tensor W, stored as its axial vector w = (W_zy, W_xz, W_yx), so that W v = w × v.
+
+    Examples:
+        >>> from neml2.types import WR2
+        >>> WR2.zeros(8).named("grain").dims
+        ('grain', 'wr2')
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """Zero, the spin that generates no rotation.
+
+        Examples:
+            >>> from neml2.types import WR2
+            >>> WR2.identity().data.tolist()
+            [0.0, 0.0, 0.0]
+        """
+        return cls._constant([0, 0, 0], dtype, device)

@@ -1,0 +1,3 @@
+"""The mathematical functions, by topic."""
+
+__all__: list[str] = []

@@ -1,4 +1,4 @@
-"""What happens once around every public operation: error context, observers and caching."""
+"""What surrounds every public operation: error context, observers, and telling eager code from traced."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
+import torch
+from torch._subclasses.fake_tensor import is_fake
 from torch.compiler import is_compiling
 
 from ..axes._errors import AxisError
@@ -78,3 +80,15 @@ def eager_cache(function: Callable[..., T]) -> Callable[..., T]:
         return function(*args)
 
     return lookup
+
+
+def can_read(tensor: torch.Tensor) -> bool:
+    """Whether Python may branch on a tensor's numbers: not when traced, fake, meta or under vmap."""
+    if is_compiling() or tensor.is_meta or is_fake(tensor):
+        return False
+    functorch = torch._C._functorch
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        if functorch.is_batchedtensor(tensor):
+            return False
+        tensor = functorch.get_unwrapped(tensor)
+    return True

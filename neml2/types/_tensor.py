@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import torch
 
+from ..axes._components import base_axis
 from ..axes._errors import AxisError
-from ..axes._layout import Layout, Names
-from ._entry import eager_cache
+from ..axes._layout import ROLES, Layout, Names
+from ._core import wrap
+from ._entry import eager_cache, entry_point
 from ._fixed import checked_shape
-from ._inputs import Coords, Device, Dims, as_data, as_names, as_rank, check_reserved_sizes, named_layout
+from ._inputs import (
+    Coords,
+    Device,
+    Dims,
+    as_data,
+    as_names,
+    as_rank,
+    as_shape,
+    check_reserved_sizes,
+    named_layout,
+)
+from ._operation import wrong_types
+from ._tensor_algebra import product, solution
+from ._tensor_axes import check_same_kind, names_after_reshape, without_half_pairs
 from ._value import Value
+from ._views import DynamicBatchView, TensorBaseView
 
 
 class Tensor(Value):
@@ -58,6 +75,28 @@ class Tensor(Value):
         except AxisError as error:
             error._add_context("Tensor", ())
             raise
+
+    @property
+    def batch(self) -> DynamicBatchView[Self]:
+        """A view of the batch axes, without the sub axes.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor.zeros(batch_shape=(8,), sub_batch_shape=(12,)).batch.shape
+            torch.Size([8])
+        """
+        return DynamicBatchView(self)
+
+    @property
+    def base(self) -> TensorBaseView[Self]:
+        """A view of the base axes, which can be indexed and reshaped.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor.zeros(base_shape=(6, 3)).base[0].base_shape
+            torch.Size([3])
+        """
+        return TensorBaseView(self)
 
     @property
     def batch_ndim(self) -> int:
@@ -112,6 +151,190 @@ class Tensor(Value):
         shape = checked_shape("Tensor.zeros", (*batch_shape, *sub_batch_shape, *base_shape))
         data = torch.zeros(shape, dtype=dtype or torch.float64, device=device)
         return cls(data, len(batch_shape), len(sub_batch_shape))
+
+    @classmethod
+    @entry_point()
+    def zeros_like(cls, other: Value) -> Self:
+        """Zeros with the axes, labels, dtype and device of any value.
+
+        Examples:
+            >>> from neml2.types import SR2, Tensor
+            >>> Tensor.zeros_like(SR2.ones(8).named("grain")).dims
+            ('grain', 'sr2')
+        """
+        if not isinstance(other, Value):
+            raise wrong_types("Tensor.zeros_like", ["a value"], [other])
+        return wrap(cls, torch.zeros_like(other._data), other._layout, other._labels)
+
+    @entry_point()
+    def new_zeros(
+        self,
+        *,
+        batch_shape: Sequence[int] | None = None,
+        sub_batch_shape: Sequence[int] | None = None,
+        base_shape: Sequence[int] | None = None,
+    ) -> Self:
+        """Zeros like this value, but with new, unnamed axes in each region whose shape is given.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor([[1, 2]], 1, dims="grain").new_zeros(base_shape=(3, 3)).shape
+            torch.Size([1, 3, 3])
+        """
+        layout, shape = self._layout, tuple(self.k_shape)
+        for role, sizes in zip(ROLES[1:], (batch_shape, sub_batch_shape, base_shape), strict=True):
+            if sizes is None:
+                shape += tuple(self._region_shape(role))
+            else:
+                shape += checked_shape("new_zeros", sizes)
+                layout = layout.with_region(role, (None,) * len(sizes))
+        return wrap(type(self), self._data.new_zeros(shape), layout, self._labels_on(layout))
+
+    @classmethod
+    @entry_point()
+    def from_typed(cls, wrapper: Value, *, batch_ndim: int | None = None) -> Self:
+        """A typed value as a `Tensor`, with the same data, axes and labels.
+
+        Args:
+            wrapper: the value.
+            batch_ndim: another number of batch axes. The sub axes keep their number, and the rest are base.
+
+        Examples:
+            >>> from neml2.types import SR2, Tensor
+            >>> Tensor.from_typed(SR2.zeros(8).named("grain")).dims
+            ('grain', 'sr2')
+        """
+        if not isinstance(wrapper, Value):
+            raise wrong_types("Tensor.from_typed", ["a value"], [wrapper])
+        layout = wrapper._layout
+        if batch_ndim is not None:
+            unnamed = layout.renamed((None,) * wrapper.ndim)
+            unnamed = _layout(wrapper.shape, unnamed, None, as_rank(batch_ndim, "batch_ndim"), None, None)
+            lead = [None if base_axis(name) else name for name in layout.dims[: len(unnamed.lead)]]
+            layout = unnamed.renamed((*lead, *without_half_pairs(layout.dims[len(lead) :])))
+        return wrap(cls, wrapper._data, layout, wrapper._labels, wrapper._attrs)
+
+    @entry_point()
+    def as_typed(self, cls: type[FixedT]) -> FixedT:
+        """The same data as a fixed type, whose base shape it must have.
+
+        A base axis with a reserved name must hold the right kind of components: `sr2` and `sr2_in` make an
+        `SSR4`, but `wr2` makes no `Vec`. Any other axis is taken to hold the type's stored numbers.
+
+        Examples:
+            >>> import torch
+            >>> from neml2.types import SSR4, Tensor
+            >>> Tensor(torch.eye(6), dims=("sr2", "sr2_in")).as_typed(SSR4).dims
+            ('ssr4_i', 'ssr4_j')
+        """
+        if not (isinstance(cls, type) and hasattr(cls, "BASE_DIMS")):
+            given = cls.__name__ if isinstance(cls, type) else f"a {type(cls).__name__} object"
+            raise TypeError(f"as_typed takes a type with a fixed base, such as SR2, not {given}.")
+        if tuple(self.base_shape) != cls.BASE_SHAPE:
+            raise AxisError(
+                f"the base shape is {tuple(self.base_shape)}, but that of {cls.__name__} is {cls.BASE_SHAPE}. "
+                "Choose another type, or reshape with unflatten_base."
+            )
+        for ours, theirs in zip(self._layout.base, cls.BASE_DIMS, strict=True):
+            check_same_kind(ours, theirs)
+        layout = self._layout.with_base(cls.BASE_DIMS)
+        return wrap(cls, self._data, layout, self._labels_on(layout), self._attrs)
+
+    @entry_point()
+    def __matmul__(self, other: Tensor) -> Self:  # type: ignore[override]
+        """A matrix times a vector or a matrix, for each batch entry and site."""
+        return product(self, _as_tensor("Tensor @", other))
+
+    @entry_point()
+    def solve(self, other: Tensor) -> Self:
+        """The vector or matrix x with `self @ x == other`, for each batch entry and site.
+
+        A singular matrix raises `torch.linalg.LinAlgError`. To solve across sub axes, use `neml2.solve`.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor([[2, 0], [0, 4]]).solve(Tensor([1, 1])).data.tolist()
+            [0.5, 0.25]
+        """
+        return solution(self, _as_tensor("Tensor.solve", other))
+
+    @entry_point()
+    def flatten_base(self) -> Self:
+        """The base axes as one, in row-major order. A merged axis is unnamed and holds stored numbers.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor.zeros(batch_shape=(8,), base_shape=(6, 3)).flatten_base().shape
+            torch.Size([8, 18])
+        """
+        return self._reshaped(self._layout.sub, (math.prod(self.base_shape),))
+
+    @entry_point()
+    def unflatten_base(self, *shape: Any) -> Self:
+        """The base in another shape, of which one size may be -1. Split and merged axes are unnamed.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor.zeros(batch_shape=(8,), base_shape=(18,)).unflatten_base(6, -1).shape
+            torch.Size([8, 6, 3])
+        """
+        sizes, count = as_shape(shape), math.prod(self.base_shape)
+        known = math.prod(checked_shape("unflatten_base", [size for size in sizes if size != -1]))
+        filled = tuple([count // known if size == -1 and known else size for size in sizes])
+        if math.prod(filled) != count or sizes.count(-1) > 1 or -1 in filled:
+            raise AxisError(
+                f"the {count} base entries cannot take the shape {sizes}. Give sizes whose product is "
+                f"{count}, of which at most one is -1."
+            )
+        return self._reshaped(self._layout.sub, filled)
+
+    @entry_point()
+    def flatten_sub_batch(self) -> Self:
+        """The sub axes, if there are any, as one new first base axis. A single one keeps its name.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor.zeros(sub_batch_shape=(4, 3), base_shape=(6,)).flatten_sub_batch().base_shape
+            torch.Size([12, 6])
+        """
+        if not self._layout.sub:
+            return self
+        return self._reshaped((), (math.prod(self.sub_batch_shape), *self.base_shape))
+
+    @entry_point()
+    def flatten_sub_batch_into_first_base_axis(self) -> Self:
+        """The sub axes, if there are any, merged with the first base axis, which loses its name.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> block = Tensor.zeros(sub_batch_shape=(4,), base_shape=(6, 3))
+            >>> block.flatten_sub_batch_into_first_base_axis().base_shape
+            torch.Size([24, 3])
+        """
+        if not self._layout.sub:
+            return self
+        if not self._layout.base:
+            raise AxisError("there is no base axis to merge the sub axes into. Use flatten_sub_batch().")
+        return self._reshaped(
+            (), (math.prod(self.sub_batch_shape) * self.base_shape[0], *self.base_shape[1:])
+        )
+
+    def _reshaped(self, sub: Names, base_shape: tuple[int, ...]) -> Self:
+        """The value with these sub axes, which are all of its own or none, and the rest as a new base."""
+        k, batch = self._layout.k, self._layout.batch
+        lead, shape = len(k) + len(batch) + len(sub), self._data.shape
+        names = without_half_pairs(names_after_reshape(self._layout.dims[lead:], shape[lead:], base_shape))
+        return self._with_axes(self._data.reshape((*shape[:lead], *base_shape)), Layout(k, batch, sub, names))
+
+
+def _as_tensor(operation: str, other: object) -> Tensor:
+    if not isinstance(other, Tensor):
+        given = "torch.Tensor" if isinstance(other, torch.Tensor) else type(other).__name__
+        raise TypeError(
+            f"{operation} takes a Tensor, not {given}. Convert a typed value with Tensor.from_typed(...), or "
+            "use neml2.chain or neml2.solve."
+        )
+    return other
 
 
 @eager_cache

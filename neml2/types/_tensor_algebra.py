@@ -1,0 +1,78 @@
+"""Matrix products and linear systems on the base axes of `Tensor`s."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+
+from ..axes._components import INPUT_SUFFIX, base_axis
+from ..axes._errors import AxisError
+from ..axes._layout import Names
+from ._alignment import line_up, promote
+from ._core import Core, wrap
+from ._tensor_axes import check_contraction, stem, without_half_pairs
+
+TensorT = TypeVar("TensorT", bound=Core)
+
+
+def product(matrix: TensorT, other: Core) -> TensorT:
+    _check_ranks(matrix, other)
+    check_contraction(matrix, -1, other, len(other._layout.lead))
+    rows = matrix._layout.base[0]
+    return _apply(torch.matmul, matrix, other, rows, rows)
+
+
+def solution(matrix: TensorT, other: Core) -> TensorT:
+    _check_ranks(matrix, other)
+    height, width = matrix.base_shape
+    if height != width:
+        raise AxisError(f"the matrix is {height} by {width}. Give as many equations as unknowns.")
+    check_contraction(matrix, -2, other, len(other._layout.lead))
+    rows, columns = matrix._layout.base
+    is_input_side = columns is not None and (base_axis(columns) is not None or stem(columns) == rows)
+    return _apply(
+        solve_matrices, matrix, other, columns, stem(columns) if columns and is_input_side else columns
+    )
+
+
+def solve_matrices(matrix: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
+    """X with `matrix @ X == columns`. The axes before the last two broadcast."""
+    solved: torch.Tensor = torch.linalg.solve(matrix, columns)
+    return solved
+
+
+def _check_ranks(matrix: Core, other: Core) -> None:
+    left, right = len(matrix._layout.base), len(other._layout.base)
+    if left != 2 or right not in (1, 2):
+        raise AxisError(
+            f"the base ranks are {left} and {right}, but must be 2 (a matrix) and then 1 or 2. Reshape with "
+            "flatten_base, unflatten_base or .base.unsqueeze, or use neml2.chain or neml2.solve on blocks."
+        )
+
+
+def _apply(
+    function: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    matrix: TensorT,
+    other: Core,
+    kept_axis: str | None,
+    kept_as: str | None,
+) -> TensorT:
+    """`function` of two matrices. The result's base is one axis of `matrix`, then the columns of `other`."""
+    (a, b), layout, labels = line_up([lead_only(value) for value in promote([matrix, other], floating=True)])
+    columns = other._layout.base[1:]
+    data = function(a, b) if columns else function(a, b.unsqueeze(-1)).squeeze(-1)
+    names: Names = (kept_as, *columns)
+    if kept_as is not None and columns == (kept_as,):
+        names = (stem(kept_as), stem(kept_as) + INPUT_SUFFIX)
+    names = without_half_pairs(names)
+    for name, source, old in zip(names, (matrix, other), (kept_axis, *columns), strict=False):
+        if name is not None and old is not None and old in source._labels:
+            labels = {**labels, name: source._labels[old]}
+    return wrap(type(matrix), data, layout.with_base(names).checked(), labels)
+
+
+def lead_only(value: Core) -> Core:
+    """The value without names or labels on its base axes, which take no part in alignment."""
+    return value._with_axes(value._data, value._layout.with_base((None,) * len(value._layout.base)))

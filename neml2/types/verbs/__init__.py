@@ -1,7 +1,12 @@
 """The by-name methods, with xarray's names and keywords."""
 
-from .._core import Core
+from ._components import Components
+from ._extremes import Extremes
+from ._manners import Manners
+from ._reduce import Reductions
+from ._relabel import Relabelling
+from ._select import Selection
 
 
-class Verbs(Core):
+class Verbs(Components, Selection, Relabelling, Reductions, Extremes, Manners):
     __slots__ = ()

@@ -1,0 +1,135 @@
+"""What every verb asks of its arguments: which axes are meant, and what their labels are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import torch
+from torch.compiler import is_compiling
+
+from ...axes._errors import AxisError
+from ...axes._labels import Labels
+from ...axes._layout import Layout
+from .._core import Core, is_scalar
+
+if TYPE_CHECKING:
+    from .._scalar import Scalar
+
+# One name, several, or None or ... for every batch and sub axis.
+Dim = str | Iterable[str] | EllipsisType | None
+
+
+class LabelError(AxisError, KeyError):
+    """A label is not there, which is a `KeyError` in xarray."""
+
+    __str__ = ValueError.__str__  # a KeyError would print its message in quotes
+
+
+class PositionError(AxisError, IndexError):
+    """A position is not there, which is an `IndexError` in xarray."""
+
+
+def by_name(mapping: Mapping[str, Any] | None, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Arguments given per axis as keywords, or as a mapping for names that are not identifiers."""
+    if mapping is None:
+        return keywords
+    if not isinstance(mapping, Mapping):
+        raise TypeError(
+            f"expected axis names as keywords or in a mapping, such as time=..., not {type(mapping).__name__}."
+        )
+    for name in keywords:
+        if name in mapping:
+            raise AxisError(f"axis {name!r} is given both in the mapping and as a keyword. Give it once.")
+    return {**mapping, **keywords}
+
+
+def as_tuple(names: str | Iterable[str]) -> tuple[str, ...]:
+    if isinstance(names, str):
+        return (names,)
+    if not isinstance(names, Iterable):
+        raise _not_a_name(names)
+    return tuple(names)
+
+
+def axis_position(layout: Layout, name: str) -> int:
+    """The position of a named axis before the base."""
+    if not isinstance(name, str):
+        raise _not_a_name(name)
+    position = layout.position(name)
+    if position >= len(layout.lead):
+        raise AxisError(
+            f"{name!r} is a base axis, which holds the components of one entry. "
+            "Take a component with .component(...); a Tensor also has the positional view .base."
+        )
+    return position
+
+
+def axis_positions(layout: Layout, dim: Dim) -> tuple[int, ...]:
+    """The positions of the axes that a `dim` argument stands for, in ascending order."""
+    if dim is None or dim is ...:
+        return tuple(range(len(layout.k), len(layout.lead)))
+    positions = [axis_position(layout, name) for name in as_tuple(dim)]
+    if len(set(positions)) < len(positions):
+        raise AxisError(f"{dim!r} has one name twice. Give each axis once.")
+    return tuple(sorted(positions))
+
+
+def only_axis(layout: Layout, dim: str | None) -> int:
+    """The position of `dim`, which may be left out where there is just one batch or sub axis."""
+    if dim is not None:
+        return axis_position(layout, dim)
+    if len(layout.batch + layout.sub) != 1:
+        raise AxisError("this works along one axis. Say which, as in dim='time'.")
+    return len(layout.k)
+
+
+def _not_a_name(thing: object) -> AxisError:
+    return AxisError(
+        f"{thing!r} is not the name of an axis. Give a name; to work by position, use a region view "
+        "such as .batch, or name the axes with .named(...)."
+    )
+
+
+def labels_of(value: Core, name: str) -> Labels:
+    """The labels of an axis, for a verb that cannot do without."""
+    axis_position(value._layout, name)
+    if name not in value._labels:
+        if is_compiling():
+            raise AxisError(
+                f"compiled code sees no labels, and this needs those of axis {name!r}. "
+                "Use isel, or pass the abscissa as a Scalar with over=."
+            )
+        raise AxisError(
+            f"axis {name!r} has no labels, and positions never stand in for them. "
+            f"Give it some with .assign_coords({{{name!r}: ...}}), or work by position with isel."
+        )
+    return value._labels[name]
+
+
+def numeric_labels(value: Core, name: str) -> torch.Tensor:
+    """A copy of an axis's labels, on the value's device."""
+    labels = labels_of(value, name).values
+    if labels.dtype.kind not in "biuf":
+        raise AxisError(
+            f"the labels of axis {name!r} are of dtype {labels.dtype}, and a Scalar holds only numbers. "
+            f"Read them from .coords[{name!r}], by position if need be (argmin and argmax give positions)."
+        )
+    dtype = np.int64 if labels.dtype.kind == "u" else labels.dtype.newbyteorder("=")
+    return torch.from_numpy(labels.astype(dtype)).to(value.device)
+
+
+def scalar_argument(thing: object, argument: str) -> Scalar:
+    if not is_scalar(thing):
+        raise TypeError(
+            f"{argument} must be a Scalar, not {type(thing).__name__}. "
+            "Wrap an array first, as in Scalar(array, dims=(...))."
+        )
+    return cast("Scalar", thing)
+
+
+def one_of(choice: object, argument: str, choices: tuple[str | None, ...]) -> None:
+    if choice not in choices:
+        raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {choice!r}.")

@@ -1,0 +1,142 @@
+"""From labels to positions. pandas does the searching, as it does for xarray, and loads on first use."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...axes._errors import AxisError, did_you_mean
+from ...axes._labels import Labels, show_label
+from ._arguments import LabelError
+
+METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
+
+
+def as_index(labels: NDArray[Any]) -> Any:
+    import pandas as pd
+
+    # pandas has no index of half precision, or of the other byte order.
+    dtype = np.float32 if labels.dtype == np.float16 else labels.dtype.newbyteorder("=")
+    return pd.Index(labels.astype(dtype, copy=False), copy=False)
+
+
+def locate(name: str, labels: Labels, key: Any, method: str | None, tolerance: Any) -> Any:
+    """What to give `isel` for a label, an array of labels, a mask or an inclusive slice."""
+    if isinstance(key, slice):
+        if method is not None:
+            raise AxisError(f"method={method!r} does not apply to a slice of {name!r}. Leave it out.")
+        return _locate_slice(name, labels.values, key)
+    wanted = _like(labels.values, key)
+    if wanted.dtype.kind == "b" and wanted.ndim == 1 and labels.values.dtype.kind != "b":
+        return wanted
+    if wanted.ndim == 0 and method is None:
+        try:
+            # A slice or a mask where the label is repeated, or is a date that spans several.
+            return as_index(labels.values).get_loc(wanted.item() if wanted.dtype.kind == "U" else wanted[()])
+        except (KeyError, TypeError):
+            raise missing_label(name, labels.values, wanted[()]) from None
+    positions = find(name, labels.values, wanted.ravel(), method, tolerance)
+    if (positions < 0).any():
+        raise missing_label(name, labels.values, wanted.ravel()[positions.argmin()], method, tolerance)
+    return positions.reshape(wanted.shape)
+
+
+def find(
+    name: str, labels: NDArray[Any], wanted: NDArray[Any], method: str | None = None, tolerance: Any = None
+) -> NDArray[np.intp]:
+    """The position of each wanted label, or -1."""
+    index = as_index(labels)
+    if not index.is_unique:
+        raise AxisError(
+            f"axis {name!r} has the label {show_label(labels[index.duplicated().argmax()])} more than once, "
+            "so labels do not tell its entries apart. Use isel, or merge the repeats with groupby."
+        )
+    if method is not None and not (index.is_monotonic_increasing or index.is_monotonic_decreasing):
+        raise AxisError(
+            f"method={method!r} needs sorted labels on axis {name!r}. Use .sortby({name!r}) first."
+        )
+    targets = as_index(wanted)
+    try:
+        positions = index.get_indexer(targets, method=method, tolerance=tolerance)
+    except (TypeError, ValueError) as error:
+        raise AxisError(
+            f"the {labels.dtype} labels of axis {name!r} cannot be searched for {wanted.dtype} labels with "
+            f"method={method!r} and tolerance={tolerance!r} ({error}). Ask for exact labels instead."
+        ) from None
+    return np.where(targets.isna() & (method is not None), -1, positions)  # nothing is near NaN
+
+
+def named_by(name: str, labels: Labels, key: Any, must_exist: bool) -> NDArray[np.bool_]:
+    """Which entries carry one of the labels in `key`, or lie in its slice."""
+    if isinstance(key, slice):
+        mask = np.zeros(len(labels), dtype=bool)
+        mask[_locate_slice(name, labels.values, key)] = True
+        return mask
+    wanted = _like(labels.values, key).ravel()
+    if labels.values.dtype.kind == "M" and wanted.dtype.kind in "UO":
+        with contextlib.suppress(ValueError):
+            wanted = wanted.astype("datetime64")
+    index, targets = as_index(labels.values), as_index(wanted)
+    absent = ~targets.isin(index)
+    if must_exist and absent.any():
+        raise missing_label(name, labels.values, wanted[absent.argmax()])
+    return np.asarray(index.isin(targets))
+
+
+def _like(labels: NDArray[Any], key: Any) -> NDArray[Any]:
+    """The key in the labels' precision, so that 0.1 finds a float32 0.1."""
+    wanted = np.asarray(key)
+    return wanted.astype(labels.dtype) if labels.dtype.kind == wanted.dtype.kind == "f" else wanted
+
+
+def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
+    bounds = [None if bound is None else _like(labels, bound)[()] for bound in (key.start, key.stop)]
+    bounds = [str(bound) if isinstance(bound, str) else bound for bound in bounds]
+    try:
+        found = as_index(labels).slice_indexer(*bounds, key.step)
+    except (KeyError, TypeError, ValueError):
+        found = None
+    if not isinstance(found, slice):
+        raise LabelError(
+            f"axis {name!r} cannot be sliced from {key.start!r} to {key.stop!r}. {_listing(labels)} "
+            f"Give bounds of the same kind; unless each is there just once, use .sortby({name!r}) first."
+        )
+    return found
+
+
+def missing_label(
+    name: str, labels: NDArray[Any], label: Any, method: str | None = None, tolerance: Any = None
+) -> LabelError:
+    how = "" if method is None else f" for method={method!r}"
+    how += "" if tolerance is None else f" within {tolerance}"
+    hint = _closest(labels, label, suggest_nearest=method is None)
+    return LabelError(f"axis {name!r} has no label {show_label(label)}{how}. {_listing(labels)}{hint}")
+
+
+def _listing(labels: NDArray[Any]) -> str:
+    if len(labels) == 0:
+        return "It is empty."
+    if len(labels) <= 12:
+        return f"Its labels are {', '.join(map(show_label, labels))}."
+    shown = [*map(show_label, labels[:5]), "...", *map(show_label, labels[-3:])]
+    return f"Its {len(labels)} labels are {', '.join(shown)}."
+
+
+def _closest(labels: NDArray[Any], label: Any, suggest_nearest: bool) -> str:
+    if labels.dtype.kind not in "iufmM":
+        return did_you_mean(str(label), map(str, labels))
+    known = labels[labels == labels]
+    try:
+        target = np.datetime64(label) if labels.dtype.kind == "M" else label
+        closest = known[
+            np.abs((known if labels.dtype.kind in "mM" else known.astype(float)) - target).argmin()
+        ]
+    except (TypeError, ValueError):  # a label of another kind, or no labels at all
+        return ""
+    if target != target:
+        return ""
+    remedy = "; sel takes it with method='nearest'" if suggest_nearest else ""
+    return f" The closest is {show_label(closest)}{remedy}."

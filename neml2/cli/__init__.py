@@ -1,0 +1,5 @@
+"""The `neml2` command."""
+
+from ._main import main
+
+__all__ = ["main"]

@@ -1,0 +1,88 @@
+"""`show`, `convert` and `diff`: opening their files, and printing their results."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import fnmatch
+import importlib.util
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import xarray as xr
+
+from ..axes._errors import did_you_mean
+from ..io import open_dataset, save
+from ..io._open import _recognise
+from ._arguments import READER_FLAGS, reader_options
+from ._diff import differences
+from ._fields import fields_of
+from ._show import summary
+from ._terminal import counted, printable
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return {"show": _show, "convert": _convert, "diff": _diff}[arguments.command](arguments)
+
+
+def _show(arguments: argparse.Namespace) -> int:
+    with _opened(arguments, arguments.file) as [dataset]:
+        _print(summary(arguments.file, dataset, stats=arguments.stats))
+    return 0
+
+
+def _convert(arguments: argparse.Namespace) -> int:
+    source, target = Path(arguments.source).expanduser(), Path(arguments.target).expanduser()
+    if source.exists() and target.exists() and source.samefile(target):
+        raise ValueError(f"{target} is the input file. Give the output another name.")
+    options = {
+        name: value for name in ("packing", "split", "compression") if (value := getattr(arguments, name))
+    }
+    progress = sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
+    with _opened(arguments, arguments.source) as [dataset]:
+        save(target, dataset, progress=progress, **options)
+    return 0
+
+
+def _diff(arguments: argparse.Namespace) -> int:
+    with _opened(arguments, arguments.a, arguments.b) as [a, b]:
+        lines = differences(a, b, (arguments.a, arguments.b), arguments.rtol, arguments.atol)
+        _print(lines or [f"same: {counted(len(fields_of(a)), 'field')}"])
+    return 1 if lines else 0
+
+
+def _print(lines: list[str]) -> None:
+    for line in lines:
+        print(printable(line, sys.stdout))
+
+
+@contextlib.contextmanager
+def _opened(arguments: argparse.Namespace, *files: str) -> Iterator[list[xr.Dataset]]:
+    """The files' chosen fields. Each reader flag goes to the files whose format has that option."""
+    paths = [Path(file).expanduser() for file in files]
+    options = reader_options(arguments)
+    accepted = [inspect.signature(_recognise(path)).parameters.keys() for path in paths]
+    if unused := set(options).difference(*accepted):
+        raise ValueError(f"{READER_FLAGS[min(unused)]} does not apply to the format of {' or '.join(files)}.")
+    with contextlib.ExitStack() as stack:
+        datasets = [
+            stack.enter_context(
+                open_dataset(path, **{name: options[name] for name in options.keys() & names})
+            )
+            for path, names in zip(paths, accepted, strict=True)
+        ]
+        yield _selected(datasets, arguments.field) if arguments.field else datasets
+
+
+def _selected(datasets: list[xr.Dataset], patterns: list[str]) -> list[xr.Dataset]:
+    known = [name for dataset in datasets for name in fields_of(dataset)]
+    chosen: set[str] = set()
+    for pattern in patterns:
+        matches = [pattern] if pattern in known else [n for n in known if fnmatch.fnmatchcase(n, pattern)]
+        if not matches:
+            hint = did_you_mean(pattern, known) or " neml2 show lists the fields."
+            raise ValueError(f"there is no field {pattern!r}.{hint}")
+        chosen.update(matches)
+    return [dataset[[name for name in fields_of(dataset) if name in chosen]] for dataset in datasets]

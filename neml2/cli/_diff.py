@@ -1,0 +1,171 @@
+"""The differences between two datasets, found a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..axes._labels import first_difference, show_label
+from ..io._convention import base_coords, component_axis, packed_name, read_roles
+from ..io._packing import known_positions, repack
+from ._fields import NUMBER_KINDS, blocks, fields_of, type_name
+
+# A number and its Mandel twin agree to 2 ulp, so between files that are packed differently that is equality.
+_REPACKING_ULPS = 2
+
+
+class _Tolerance(NamedTuple):
+    rtol: float = 0.0
+    atol: float = 0.0
+    ulps: int = 0
+
+
+class _Mismatch(NamedTuple):
+    """The largest difference that is beyond the tolerance, and the number of those that are."""
+
+    gap: float  # infinite for a NaN against a number, and for text
+    index: dict[Hashable, int]
+    a: Any
+    b: Any
+    entries: int
+
+
+def differences(a: xr.Dataset, b: xr.Dataset, files: tuple[str, str], rtol: float, atol: float) -> list[str]:
+    """A line for each difference in structure, then one for each field whose values differ, worst last."""
+    repacked = {packed_name(str(dim), "physical") for dim in set(a.dims) ^ set(b.dims) if component_axis(dim)}
+    a, b = _comparable(a), _comparable(b)
+    roles = read_roles(a), read_roles(b)
+    fields = fields_of(a), fields_of(b)
+
+    def contrast(subject: str, first: object, second: object) -> Iterator[str]:
+        if first != second:
+            yield f"{subject} {first} in {files[0]}, {second} in {files[1]}"
+
+    lines = [
+        f"{name}: only in {file}"
+        for file, ours, theirs in zip(files, fields, fields[::-1], strict=True)
+        for name in ours
+        if name not in theirs
+    ]
+    for dim in dict.fromkeys([*a.dims, *b.dims]):
+        if dim in a.dims and dim in b.dims:
+            lines += contrast(f"axis {dim}: role", roles[0][dim], roles[1][dim])
+            lines += contrast(f"axis {dim}: size", a.sizes[dim], b.sizes[dim])
+            if a.sizes[dim] == b.sizes[dim]:
+                lines += contrast(f"axis {dim}:", *_label_contrast(a, b, dim, _Tolerance(rtol, atol)))
+                lines += contrast(f"axis {dim}: units", _units(a[dim].variable), _units(b[dim].variable))
+        else:
+            file, holder = (files[0], fields[0]) if dim in a.dims else (files[1], fields[1])
+            if not any(dim in variable.dims for variable in holder.values()):  # else a field tells
+                lines.append(f"axis {dim}: only in {file}")
+
+    mismatches = {}
+    for name in filter(fields[1].__contains__, fields[0]):
+        x, y = fields[0][name], fields[1][name]
+        lines += contrast(f"{name}: units", _units(x), _units(y))
+        unlike = list(contrast(f"{name}:", type_name(x, roles[0]), type_name(y, roles[1])))
+        if not unlike and set(x.dims) != set(y.dims):
+            unlike += contrast(f"{name}: axes", x.dims, y.dims)
+        lines += unlike
+        if not unlike and dict(x.sizes) == dict(y.sizes):
+            ulps = 0 if repacked.isdisjoint(x.dims) else _REPACKING_ULPS
+            if mismatch := _compare(x, y, _Tolerance(rtol, atol, ulps)):
+                mismatches[name] = mismatch
+
+    for name, mismatch in mismatches.items():
+        size = fields[0][name].size
+        lines.append(f"{name}: {mismatch.entries:,} of {size:,} differ, most{_describe(a, mismatch)}")
+    if mismatches:
+        worst = max(mismatches, key=lambda name: mismatches[name].gap)
+        lines.append(f"worst: {worst}{_describe(a, mismatches[worst])}")
+    return lines
+
+
+def _comparable(dataset: xr.Dataset) -> xr.Dataset:
+    """Physical components in their standard order and spelling, still lazy."""
+    dataset = repack(dataset, "physical")
+    for dim, labels in base_coords([dim for dim in dataset.dims if dim in dataset.variables]).items():
+        positions = known_positions(dataset, dim)
+        if positions != sorted(positions):
+            dataset = dataset.isel({dim: np.argsort(positions)})
+        dataset = dataset.assign_coords({dim: labels[sorted(positions)]})
+    return dataset
+
+
+def _units(variable: xr.Variable) -> str:
+    return repr(variable.attrs["units"]) if "units" in variable.attrs else "none"
+
+
+def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tolerance) -> tuple[str, str]:
+    """Two texts that are equal if the labels agree. The tolerance is for times and places, not for ids."""
+    if dim not in a.variables or dim not in b.variables:
+        return (
+            "labels" if dim in a.variables else "no labels",
+            "labels" if dim in b.variables else "no labels",
+        )
+    x, y = a.variables[dim].values, b.variables[dim].values
+    kinds = {x.dtype.kind, y.dtype.kind}
+    if "f" in kinds and kinds <= set(NUMBER_KINDS):
+        position = next(iter(np.flatnonzero(_gaps(x, y, tolerance))), None)
+    else:
+        position = first_difference(x, y)
+    if position is None:
+        return "", ""
+    return f"label {position} is {show_label(x[position])}", show_label(y[position])
+
+
+def _compare(a: xr.Variable, b: xr.Variable, tolerance: _Tolerance) -> _Mismatch | None:
+    worst, entries = None, 0
+    for block in blocks(a):
+        # Read before transposing: xarray transposes a lazy variable with index arrays of its full size.
+        x, y = a.isel(block).values, b.isel(block).compute().transpose(*a.dims).values
+        gaps = _gaps(np.ravel(x), np.ravel(y), tolerance)
+        entries += int(np.count_nonzero(gaps))
+        largest = int(gaps.argmax())
+        if gaps[largest] > (worst.gap if worst else 0):
+            place = np.unravel_index(largest, x.shape)
+            index = {dim: block[dim].start + int(i) for dim, i in zip(a.dims, place, strict=True)}
+            worst = _Mismatch(float(gaps[largest]), index, x[place], y[place], 0)
+    return worst and worst._replace(entries=entries)
+
+
+def _gaps(a: NDArray[Any], b: NDArray[Any], tolerance: _Tolerance) -> NDArray[np.float64]:
+    """|a - b| where that is beyond the tolerance, and 0 elsewhere. NaN agrees with NaN."""
+    if a.dtype.kind == "S" or b.dtype.kind == "S":
+        a, b = (np.char.decode(x, errors="replace") if x.dtype.kind == "S" else x for x in (a, b))
+    unequal = (a != b) & ((a == a) | (b == b))
+    gaps = np.where(unequal, np.inf, 0.0)
+    if a.dtype.kind in NUMBER_KINDS and unequal.any():
+        x, y = a[unequal], b[unequal]
+        spacing = max((np.finfo(v.dtype).eps for v in (x, y) if v.dtype.kind in "fc"), default=0.0)
+        # As Python integers, large ones neither round nor wrap around.
+        exact = x.dtype.kind in "biu" and y.dtype.kind in "biu"
+        x, y = (v.astype(object if exact else np.result_type(v, np.float64)) for v in (x, y))
+        with np.errstate(all="ignore"):
+            gap = np.nan_to_num(abs(x - y).astype(float), nan=np.inf, posinf=np.inf)
+            allowed = tolerance.atol + (tolerance.rtol + tolerance.ulps * float(spacing)) * abs(y).astype(
+                float
+            )
+        gaps[unequal] = np.where((gap <= allowed) & np.isfinite(gap), 0.0, gap)
+    return gaps
+
+
+def _describe(dataset: xr.Dataset, mismatch: _Mismatch) -> str:
+    places, component = [], []
+    for dim, position in mismatch.index.items():
+        if dim not in dataset.variables:
+            places.append(f"{dim}[{position}]")
+        elif component_axis(dim):
+            component.append((str(dim).endswith(("_j", "_in")), str(dataset.variables[dim].values[position])))
+        else:
+            places.append(f"{dim}={show_label(dataset.variables[dim].values[position])}")
+    if component:
+        labels = [label for _, label in sorted(component, key=lambda pair: pair[0])]
+        places.append(f"component {''.join(labels)}")
+    where = f" at {', '.join(places)}" if places else ""
+    by = f" (by {mismatch.gap:.3g})" if np.isfinite(mismatch.gap) else ""
+    return f"{where}: {show_label(mismatch.a)} against {show_label(mismatch.b)}{by}"

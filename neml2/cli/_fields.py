@@ -1,0 +1,35 @@
+"""A dataset's fields as `show` and `diff` see them: typed, and read a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+
+import xarray as xr
+
+from ..axes._layout import Role
+from ..io._convention import packed_name
+from ..io._lazy import BLOCK_BYTES, block_keys, block_shape, stored_chunks
+from ..types._core import FIXED_TYPES
+
+NUMBER_KINDS = "biufc"
+
+
+def fields_of(dataset: xr.Dataset) -> dict[str, xr.Variable]:
+    """Every variable but the labels of axes."""
+    return {str(name): variable for name, variable in dataset.variables.items() if name not in dataset.dims}
+
+
+def type_name(variable: xr.Variable, roles: Mapping[Hashable, Role]) -> str:
+    if variable.dtype.kind not in NUMBER_KINDS:
+        return {"M": "dates", "m": "durations"}.get(variable.dtype.kind, "text")
+    base = {packed_name(str(dim), "physical") for dim in variable.dims if roles[dim] == "base"}
+    return next((cls.__name__ for dims, cls in FIXED_TYPES.items() if set(dims) == base), "Tensor")
+
+
+def blocks(variable: xr.Variable) -> Iterator[dict[Hashable, slice]]:
+    """Selections that cover a variable in pieces of bounded size."""
+    shape = block_shape(
+        variable.sizes, BLOCK_BYTES // max(8, variable.dtype.itemsize), stored_chunks(variable)
+    )
+    for key in block_keys(variable.shape, shape):
+        yield dict(zip(variable.dims, key, strict=True))

@@ -1,0 +1,71 @@
+"""What a file holds, as text."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+import xarray as xr
+
+from ..axes._labels import show_label
+from ..io._convention import read_roles
+from ..io._packing import repack
+from ._fields import blocks, fields_of, type_name
+from ._terminal import counted, table
+
+_LISTED_LABELS = 6
+
+
+def summary(file: str, dataset: xr.Dataset, *, stats: bool) -> list[str]:
+    """A table of axes and one of fields. No field is read unless `stats` asks for its range."""
+    roles, fields = read_roles(dataset), fields_of(dataset)
+    axes = [
+        [str(dim), roles[dim], str(size), _labels(dataset, dim), str(dataset[dim].attrs.get("units", ""))]
+        if dim in dataset.variables
+        else [str(dim), roles[dim], str(size), "", ""]
+        for dim, size in sorted(dataset.sizes.items(), key=lambda axis: roles[axis[0]] == "base")
+    ]
+    physical = fields_of(repack(dataset, "physical")) if stats else {}
+    rows = [
+        [
+            name,
+            type_name(variable, roles),
+            ", ".join(map(str, variable.dims)),
+            str(variable.dtype),
+            str(variable.attrs.get("units", "")),
+            *(_range(physical[name]) if stats else ["", "", ""]),
+        ]
+        for name, variable in fields.items()
+    ]
+    lines = [f"{file}: {counted(len(fields), 'field')}, {_size(dataset.nbytes)} in memory"]
+    if axes:
+        lines += ["", *table(["axis", "role", "size", "labels", "units"], axes)]
+    if rows:
+        lines += ["", *table(["field", "type", "axes", "dtype", "units", "min", "max", "NaN"], rows)]
+    return lines
+
+
+def _labels(dataset: xr.Dataset, dim: Hashable) -> str:
+    labels = dataset.variables[dim].values
+    if len(labels) <= _LISTED_LABELS:
+        return " ".join(label if isinstance(label, str) else show_label(label) for label in labels)
+    return f"{show_label(labels[0])} ... {show_label(labels[-1])}"
+
+
+def _range(variable: xr.Variable) -> list[str]:
+    """The least and the greatest entry that is not NaN, and the number that are."""
+    if variable.dtype.kind not in "biuf" or not variable.size:
+        return ["", "", ""]
+    extremes, gaps = [], 0
+    for block in blocks(variable):
+        values = variable.isel(block).values
+        extremes += [np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]
+        gaps += int(np.isnan(values).sum())
+    number = ".6g" if variable.dtype.kind == "f" else "d"
+    return [*(format(end.reduce(extremes).item(), number) for end in (np.fmin, np.fmax)), str(gaps)]
+
+
+def _size(nbytes: int) -> str:
+    units = ("B", "kB", "MB", "GB", "TB")
+    power = min((len(str(nbytes)) - 1) // 3, len(units) - 1)
+    return f"{nbytes / 1000**power:.{1 if power else 0}f} {units[power]}"

@@ -1,0 +1,125 @@
+"""A dataset as one table for spreadsheets: a row for each entry and a column for each component."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..axes._errors import AxisError
+from ._convention import read_roles
+from ._lazy import block_keys, block_shape
+
+_CELLS_AT_A_TIME = 2**18
+# Spreadsheets run what starts like this, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*(?:\s*[-=+@＝＋－＠]|[\t\r\n])")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$')
+
+
+def write_csv(path: Path, dataset: xr.Dataset) -> None:
+    """Write the labels and the fields. Those that lack an axis of the table repeat along it."""
+    base = {dim for dim, role in read_roles(dataset).items() if role == "base"}
+    fields = {name: v for name, v in dataset.variables.items() if name not in dataset.dims}
+    sizes = {dim: dataset.sizes[dim] for dim in _row_axes(fields, base)}
+    # xarray gives an axis without labels its positions.
+    variables = {dim: dataset[dim].variable for dim in sizes} | fields
+    variables = {name: v.transpose(..., *_base_axes(v, base)) for name, v in variables.items()}
+    header = [
+        column
+        for name, v in variables.items()
+        for column in _column_names(dataset, name, _base_axes(v, base))
+    ]
+    _check(variables, header)
+
+    # Excel takes a file for UTF-8 only if it has a byte-order mark, which troubles other programs.
+    texts = [header, *(v.values.flat for v in variables.values() if v.dtype.kind in "OUT")]
+    encoding = "utf-8" if all(str(text).isascii() for some in texts for text in some) else "utf-8-sig"
+    with path.open("w", encoding=encoding, newline="") as file:
+        file.write(",".join(_text_cell(name, always_quote=False) for name in header) + "\n")
+        for key in block_keys(list(sizes.values()), block_shape(sizes, _CELLS_AT_A_TIME // len(header), {})):
+            where = dict(zip(sizes, key, strict=True))
+            shape = {dim: part.stop - part.start for dim, part in where.items()}
+            columns = [cells for v in variables.values() for cells in _columns(v, where, shape)]
+            file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def unescape_text(cell: str) -> str:
+    """Text without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _row_axes(fields: dict[Hashable, xr.Variable], base: set[Hashable]) -> list[Hashable]:
+    if not fields:
+        raise ValueError("there are no fields to write to a CSV file.")
+    axes = {name: [dim for dim in v.dims if dim not in base] for name, v in fields.items()}
+    widest = max(axes, key=lambda name: len(axes[name]))
+    for name, dims in axes.items():
+        if not set(dims) <= set(axes[widest]):
+            raise AxisError(
+                f"a CSV file is one table, but {widest!r} is on the axes {tuple(axes[widest])} and {name!r} "
+                f"on {tuple(dims)}. Save these fields to separate files, or use NetCDF."
+            )
+    return axes[widest]
+
+
+def _base_axes(variable: xr.Variable, base: set[Hashable]) -> list[Hashable]:
+    """The base axes, with rows before columns even if xarray has swapped them."""
+    dims = [dim for dim in variable.dims if dim in base]
+    return sorted(dims, key=lambda dim: str(dim).endswith(("_j", "_in")))
+
+
+def _column_names(dataset: xr.Dataset, name: Hashable, dims: list[Hashable]) -> list[str]:
+    labels = [[str(label) for label in dataset[dim].values] for dim in dims]
+    glue = "" if dims == ["r2_i", "r2_j"] else "_"
+    suffixes = [
+        glue.join(along[i] for along, i in zip(labels, index, strict=True))
+        for index in np.ndindex(*map(len, labels))
+    ]
+    return [f"{name}_{suffix}" if dims else str(name) for suffix in suffixes]
+
+
+def _check(variables: dict[Hashable, xr.Variable], header: list[str]) -> None:
+    for name, variable in variables.items():
+        if variable.dtype.kind in "cV":
+            raise ValueError(
+                f"{name!r} has the dtype {variable.dtype}, which a CSV file cannot hold. Save its parts as "
+                "separate fields, or use NetCDF."
+            )
+    for name, count in Counter(header).items():
+        if count > 1:
+            raise ValueError(f"{count} columns would be named {name!r}. Rename one of the fields.")
+
+
+def _columns(
+    variable: xr.Variable, where: dict[Hashable, slice], shape: dict[Hashable, int]
+) -> Iterator[list[str]]:
+    """The cells of each component in a block of rows."""
+    part = variable.isel(where, missing_dims="ignore").compute()
+    sizes = shape | {dim: size for dim, size in part.sizes.items() if dim not in shape}
+    values = part.set_dims(sizes).values
+    return map(_cells, values.reshape(np.prod(list(shape.values()), dtype=int), -1).T)
+
+
+def _cells(values: NDArray[Any]) -> list[str]:
+    match values.dtype.kind:
+        case "f":
+            return [repr(number) if number == number else "" for number in values.astype(float).tolist()]
+        case "b" | "i" | "u":
+            return [str(int(number)) for number in values.tolist()]
+        case "M":
+            return [text.replace("NaT", "") for text in np.datetime_as_string(values).tolist()]
+        case "S":
+            return [_text_cell(text.decode(errors="replace")) for text in values.tolist()]
+    return [_text_cell(str(text)) for text in values]
+
+
+def _text_cell(text: str, *, always_quote: bool = True) -> str:
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if always_quote or _NEEDS_QUOTES.search(text) else text

@@ -1,0 +1,233 @@
+"""Exodus II results, read lazily."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import netCDF4
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from xarray.backends import NetCDF4DataStore
+
+from .._convention import base_coords
+from .._errors import FileFormatError
+from .._lazy import Key, lazy_variable
+from .._lock import NETCDF_LOCK
+from ._grouping import Group, distinct_names, group_components
+from ._reporting import require_memory
+
+# Writers differ in which of these attributes and variables they leave out.
+_MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
+_BYTES_PER_LABEL = 64
+
+
+class _Piece(NamedTuple):
+    """Where the file keeps one component for a run of elements or nodes."""
+
+    variable: str
+    start: int = 0
+    size: int = 1
+    column: int | None = None  # on the second axis, in a variable that holds several results
+
+
+class _Kind(NamedTuple):
+    """The results on elements, on nodes, or on the whole model."""
+
+    suffix: str
+    sizes: dict[str, int]
+    names: list[str]
+    pieces: list[list[_Piece]]  # for each name
+
+
+def is_exodus(path: Path) -> bool:
+    """Whether a NetCDF file follows the Exodus II data model."""
+    try:
+        with NETCDF_LOCK, netCDF4.Dataset(path) as file:
+            return "num_dim" in file.dimensions and not _MARKS.isdisjoint([*file.ncattrs(), *file.variables])
+    except (OSError, RuntimeError, UnicodeError):
+        return False  # the general reader explains what is wrong
+
+
+def read_exodus(path: Path) -> xr.Dataset:
+    """Element, nodal and global results as lazy fields. Only names, ids and the mesh are read now."""
+    with NETCDF_LOCK:
+        store = NetCDF4DataStore.open(path.absolute(), lock=NETCDF_LOCK)  # type: ignore[no-untyped-call]
+        try:
+            labels = sum(_size(store.ds, dim) for dim in ("time_step", "num_elem", "num_nodes"))
+            require_memory(path, _BYTES_PER_LABEL * labels, "its ids and node positions")
+            dataset = _describe(store, store.ds)
+        except BaseException as error:
+            store.close()
+            if isinstance(error, LookupError | ValueError | RuntimeError):
+                raise FileFormatError(f"{path} is not a complete Exodus II file: {error}.") from error
+            raise
+    dataset.set_close(store.close)
+    return dataset
+
+
+class _Result(NamedTuple):
+    """One field, put together from a variable for each component and block when it is read."""
+
+    store: NetCDF4DataStore
+    components: list[list[_Piece]]
+    lead_shape: tuple[int, ...]
+    base_shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def read(self, key: Key) -> NDArray[Any]:
+        # xarray hands over only ascending positions, and restores their order itself.
+        picks = [
+            np.arange(*part.indices(size)) if isinstance(part, slice) else part % size
+            for part, size in zip(key, self.lead_shape + self.base_shape, strict=True)
+        ]
+        lead = len(self.lead_shape)
+        steps, entities = picks[0], picks[1] if lead > 1 else np.arange(1)
+        components = np.arange(len(self.components)).reshape(self.base_shape)[np.ix_(*picks[lead:])]
+        block = np.full((len(steps), len(entities), components.size), np.nan, self.dtype)
+        with NETCDF_LOCK:
+            file = self.store.ds
+            for slot, component in enumerate(components.flat):
+                for piece in self.components[component]:
+                    first, last = np.searchsorted(entities, [piece.start, piece.start + piece.size])
+                    if first < last and len(steps):
+                        wanted = entities[first:last] - piece.start
+                        _read_piece(file, piece, steps, wanted, out=block[:, first:last, slot])
+        return block.reshape([len(pick) for pick in picks])
+
+
+def _read_piece(
+    file: Any, piece: _Piece, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
+) -> None:
+    variable = _raw(file, piece.variable)
+    column = () if piece.column is None else (piece.column,)
+    span = slice(wanted[0], wanted[-1] + 1)
+    if variable.ndim == 1 + len(column):  # a global result
+        out[:, 0] = _unwritten_as_nan(variable[(slice(steps[0], steps[-1] + 1), *column)][steps - steps[0]])
+    elif _is_run(steps) and _is_run(wanted):
+        out[:] = _unwritten_as_nan(variable[(slice(steps[0], steps[-1] + 1), *column, span)])
+    else:
+        # The library reads strided or scattered entries one at a time, which is far slower than this.
+        for row, step in enumerate(steps):
+            out[row] = _unwritten_as_nan(variable[(step, *column, span)][wanted - wanted[0]])
+
+
+def _is_run(positions: NDArray[np.intp]) -> bool:
+    return bool((np.diff(positions) == 1).all())
+
+
+def _unwritten_as_nan(values: NDArray[Any]) -> NDArray[Any]:
+    return np.where(values == netCDF4.default_fillvals["f8"], np.nan, values)
+
+
+def _raw(file: Any, name: str) -> Any:
+    variable = file[name]
+    variable.set_auto_maskandscale(False)
+    variable.set_auto_chartostring(False)
+    return variable
+
+
+def _size(file: Any, dim: str) -> int:
+    """Exodus leaves out the dimensions whose size would be 0."""
+    return len(file.dimensions.get(dim, ()))
+
+
+def _describe(store: NetCDF4DataStore, file: Any) -> xr.Dataset:
+    times = _unwritten_as_nan(_raw(file, "time_whole")[:]) if "time_whole" in file.variables else np.empty(0)
+    blocks = [_size(file, f"num_el_in_blk{number + 1}") for number in range(_size(file, "num_el_blk"))]
+    if sum(blocks) != _size(file, "num_elem"):
+        raise ValueError(f"its blocks hold {sum(blocks)} elements, but it declares {_size(file, 'num_elem')}")
+
+    coords = {"time": xr.Variable("time", times)}
+    # In the order in which they may claim a name, each with the suffix that it takes otherwise.
+    fields = [
+        (group.name, kind.suffix, _result(store, file, kind, group))
+        for kind in _kinds(file, len(times), blocks)
+        for group in group_components(kind.names)
+    ]
+    if sum(blocks):
+        coords["element"] = xr.Variable("element", _ids(file, "elem_num_map", sum(blocks)))
+        ids = np.repeat(_ids(file, "eb_prop1", len(blocks)), blocks)
+        fields.append(("block", "_mesh", xr.Variable("element", ids)))
+    if count := _size(file, "num_nodes"):
+        coords["node"] = xr.Variable("node", _ids(file, "node_num_map", count))
+        fields += _node_positions(file)
+
+    names = distinct_names([field[:2] for field in fields], taken=["time", "element", "node"])
+    variables = {name: variable for name, (_, _, variable) in zip(names, fields, strict=True)}
+    components = base_coords([dim for variable in variables.values() for dim in variable.dims])
+    title = str(getattr(file, "title", "")).strip()
+    return xr.Dataset(variables, {**coords, **components}, {"title": title} if title else {})
+
+
+def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kind]:
+    starts = list(itertools.accumulate(blocks, initial=0))
+    element_names, node_names, global_names = (_names(file, kind) for kind in ("elem", "nod", "glo"))
+    on_elements = [
+        [
+            _Piece(name, starts[block], size)
+            for block, size in enumerate(blocks)
+            if (name := f"vals_elem_var{number + 1}eb{block + 1}") in file.variables
+        ]
+        for number in range(len(element_names))
+    ]
+    nodes = _size(file, "num_nodes")
+    # Older files keep all nodal results in one variable.
+    joined = "vals_nod_var" in file.variables
+    on_nodes = [
+        [
+            _Piece("vals_nod_var", 0, nodes, number)
+            if joined
+            else _Piece(f"vals_nod_var{number + 1}", 0, nodes)
+        ]
+        for number in range(len(node_names))
+    ]
+    on_whole = [[_Piece("vals_glo_var", column=number)] for number in range(len(global_names))]
+    return (
+        _Kind("_element", {"time": steps, "element": starts[-1]}, element_names, on_elements),
+        _Kind("_node", {"time": steps, "node": nodes}, node_names, on_nodes),
+        _Kind("_global", {"time": steps}, global_names, on_whole),
+    )
+
+
+def _names(file: Any, kind: str) -> list[str]:
+    count = _size(file, f"num_{kind}_var")
+    rows = _raw(file, f"name_{kind}_var")[:] if count else []
+    # Writers leave stray bytes after the terminating NUL, and Fortran ones pad with spaces.
+    names = [row.tobytes().partition(b"\0")[0].decode(errors="replace").strip() for row in rows]
+    return [name or f"{kind}_var{number}" for number, name in enumerate(names, 1)]
+
+
+def _ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
+    return np.asarray(_raw(file, name)[:] if name in file.variables else np.arange(1, count + 1), np.int64)
+
+
+def _result(store: NetCDF4DataStore, file: Any, kind: _Kind, group: Group) -> xr.Variable:
+    components = [kind.pieces[member] for member in group.members]
+    dtypes = []
+    for piece in itertools.chain(*components):
+        variable = file[piece.variable]
+        if variable.shape[0] != kind.sizes["time"] or (
+            len(kind.sizes) > 1 and variable.shape[-1] != piece.size
+        ):
+            raise ValueError(f"{piece.variable} has the shape {variable.shape}, which does not fit the mesh")
+        dtypes.append(variable.dtype)
+    dtype = np.result_type(np.float32, *set(dtypes or [np.float64]))
+    result = _Result(store, components, tuple(kind.sizes.values()), group.base_shape, dtype)
+    sizes = kind.sizes | dict(zip(group.base_dims, group.base_shape, strict=True))
+    return lazy_variable(result.read, sizes, dtype, xr.Variable((), 0))
+
+
+def _node_positions(file: Any) -> list[tuple[str, str, xr.Variable]]:
+    """A `Vec`, or for a plane mesh two `Scalar`s, like its displacements."""
+    if "coord" in file.variables:
+        axes = list(_raw(file, "coord")[:])
+    else:
+        axes = [_raw(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables]
+    fields = []
+    for group in group_components([f"position_{axis}" for axis in "xyz"[: len(axes)]]):
+        values = np.stack([axes[member] for member in group.members], -1).reshape(-1, *group.base_shape)
+        fields.append((group.name, "_mesh", xr.Variable(("node", *group.base_dims), values)))
+    return fields

@@ -1,0 +1,104 @@
+"""From one name per component (`stress_xx`, `sxx`, `DISPLX`) to typed fields."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from ...axes._components import MANDEL_SUFFIX, SYMMETRIC, XYZ, base_axis
+from ...axes._layout import placeholder_role
+from ...types import R2, SR2, WR2, Vec
+
+# The shortest stem wins, so that `exx exy exz` are never taken for the x, y and z of a vector `ex`.
+_COMPONENT = re.compile(r"(?P<stem>.*?[^_. -])[_. -]?(?P<suffix>[xyz]{1,2})", re.IGNORECASE)
+_SEPARATED = re.compile(r"(?P<stem>.+)[_. -](?P<suffix>[xyz]{1,2})", re.IGNORECASE)
+_BARE = re.compile(r"[xyz]{1,2}", re.IGNORECASE)
+
+# Each type's suffixes, in the order in which it stores them.
+_SPELLINGS = [
+    (Vec, XYZ),
+    (WR2, ("zy", "xz", "yx")),
+    (SR2, SYMMETRIC),
+    (SR2, tuple(label.replace("xz", "zx") for label in SYMMETRIC)),
+    (R2, tuple(row + column for row in XYZ for column in XYZ)),
+]
+
+
+class Group(NamedTuple):
+    """A field, and which of a file's variables hold its components, in row-major order."""
+
+    name: str
+    members: tuple[int, ...]
+    base_dims: tuple[str, ...] = ()
+    base_shape: tuple[int, ...] = ()
+
+
+class _Component(NamedTuple):
+    position: int
+    stem: str
+    suffix: str
+
+
+def group_components(names: Sequence[str]) -> list[Group]:
+    """The fields that these variables make, in order of first appearance and under distinct names.
+
+    Only a stem whose suffixes are exactly those of a type is grouped: a missing component is not zero.
+    """
+    components = [found for position, name in enumerate(names) if (found := _parse(position, name))]
+    typed: list[Group] = []
+    # `E_xx` and `e_xx` may be two tensors, so letter case is ignored only among what is left over.
+    for spelling in (str, str.casefold):
+        by_stem: dict[str, list[_Component]] = {}
+        for component in components:
+            by_stem.setdefault(spelling(component.stem), []).append(component)
+        typed += [group for same_stem in by_stem.values() if (group := _as_type(same_stem))]
+        grouped = {member for group in typed for member in group.members}
+        components = [component for component in components if component.position not in grouped]
+
+    groups = [Group(name, (position,)) for position, name in enumerate(names) if position not in grouped]
+    wishes = [(group.name, "") for group in groups]
+    wishes += [(group.name, "_" + group.base_dims[0].removesuffix("_i")) for group in typed]
+    named = zip(groups + typed, distinct_names(wishes), strict=True)
+    return sorted((group._replace(name=name) for group, name in named), key=lambda group: min(group.members))
+
+
+def distinct_names(wishes: Sequence[tuple[str, str]], taken: Iterable[str] = ()) -> list[str]:
+    """A name for each (name, suffix): the first to ask gets it, and later ones add their suffix."""
+    used = set(taken)
+    granted: list[str | None] = []
+    for name, _ in wishes:
+        granted.append(name if _is_free(name, used) else None)
+        used.add(name)
+    names = []
+    for (name, suffix), result in zip(wishes, granted, strict=True):
+        if result is None:
+            result, number = name + suffix, 1
+            while not _is_free(result, used):
+                number += 1
+                result = f"{name}{suffix}_{number}"
+            used.add(result)
+        names.append(result)
+    return names
+
+
+def _is_free(name: str, used: Collection[str]) -> bool:
+    names_an_axis = base_axis(name.removesuffix(MANDEL_SUFFIX)) or placeholder_role(name)
+    return name not in used and not names_an_axis
+
+
+def _parse(position: int, name: str) -> _Component | None:
+    match = _SEPARATED.fullmatch(name) or _COMPONENT.fullmatch(name)
+    if match is None or _BARE.fullmatch(name):
+        return None
+    return _Component(position, match["stem"], match["suffix"].lower())
+
+
+def _as_type(components: list[_Component]) -> Group | None:
+    suffixes = [component.suffix for component in components]
+    for cls, spelling in _SPELLINGS:
+        if sorted(suffixes) == sorted(spelling):
+            ordered = [components[suffixes.index(suffix)] for suffix in spelling]
+            members = tuple(component.position for component in ordered)
+            return Group(ordered[0].stem, members, tuple(map(str, cls.BASE_DIMS)), cls.BASE_SHAPE)
+    return None

@@ -1,0 +1,140 @@
+"""The `result.pt` that NEML2's drivers write."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ...axes import AxisError
+from ...axes._errors import did_you_mean
+from ...axes._layout import Layout, Names
+from ...types import Value
+from .._convention import base_coords, packed_name, write_roles
+from .._lazy import lazy_variable
+from .._packing import repack
+from ._history import KEY, History, sort_into_histories
+from ._reporting import warn
+from ._result_types import Base, as_class, batch_shape, find_base
+from ._torch_archive import read_tensors
+
+_Stated = TypeVar("_Stated")
+_Dims = str | Sequence[str | None]
+
+
+def read_result(
+    path: Path,
+    *,
+    types: Mapping[str, type[Value] | str] | None = None,
+    dims: _Dims | Mapping[str, _Dims] | None = None,
+) -> xr.Dataset:
+    """Every input and output on the axis `step`. The keys of `types` and `dims` may be patterns with `*`."""
+    if not isinstance(types, Mapping | None):
+        raise TypeError(f"types= takes a mapping such as {{'output.stress': SR2}}, not {types!r}.")
+    tensors = read_tensors(path)
+    histories = sort_into_histories(path, tensors)
+    classes = _per_variable("types", {key: as_class(cls) for key, cls in (types or {}).items()}, histories)
+    shared = () if isinstance(dims, Mapping | None) else _as_names(dims)
+    own = {key: _as_names(names) for key, names in dims.items()} if isinstance(dims, Mapping) else {}
+
+    batch = batch_shape(histories, len(shared or own.get("*", ())))
+    bases = {
+        name: find_base(name, history, classes.get(name), batch, len(own[name]) if name in own else None)
+        for name, history in histories.items()
+    }
+    if len(shared) > (most := max(len(base.lead) for base in bases.values())):
+        raise AxisError(
+            f"dims= names {len(shared)} axes, but no variable of {path} has more than {most} between the "
+            "step and its components. Give fewer names, or state with types= which variables are Scalars."
+        )
+    leads = _name_axes(bases, _per_variable("dims", own or {"*": shared}, histories))
+
+    steps = np.array(sorted({step for history in histories.values() for step in history.values}), np.int64)
+    fields = {name: _stored_field(histories[name], steps, leads[name], bases[name]) for name in histories}
+    base_dims = [packed_name(dim, "mandel") for base in bases.values() for dim in base.dims]
+    dataset = xr.Dataset(fields, {"step": steps, **base_coords(base_dims)})
+    _report(path, bases, [key for key in tensors if not KEY.fullmatch(key)])
+    return repack(write_roles(dataset, dict.fromkeys(base_dims, "base")), "physical")
+
+
+def _as_names(dims: _Dims) -> Names:
+    names = (dims,) if isinstance(dims, str) else tuple(dims)
+    if "step" in names:
+        raise AxisError("dims= names the axes after 'step', so leave that name out.")
+    return Layout(batch=names).checked().batch
+
+
+def _per_variable(option: str, stated: Mapping[str, _Stated], names: Collection[str]) -> dict[str, _Stated]:
+    """What is stated for each variable: under its own name, or else by the last pattern that matches."""
+    result = {}
+    for key, value in stated.items():
+        if key in names:
+            continue
+        matches = [name for name in names if fnmatch.fnmatchcase(name, key)]
+        if not matches:
+            hint = did_you_mean(key, names) or f" It has {', '.join(names)}."
+            raise ValueError(f"{option}= names {key!r}, but the file has no such variable.{hint}")
+        result |= dict.fromkeys(matches, value)
+    return result | {key: value for key, value in stated.items() if key in names}
+
+
+def _name_axes(bases: Mapping[str, Base], stated: Mapping[str, Names]) -> dict[str, list[str]]:
+    """The axes between step and base: the stated names, and otherwise one for each position and size."""
+    places = dict.fromkeys(place for base in bases.values() for place in enumerate(base.lead))
+    defaults = {place: f"dim_{number}" for number, place in enumerate(sorted(places, key=lambda p: p[0]))}
+    first_use: dict[str, tuple[str, int]] = {}
+    base_dims = {dim for base in bases.values() for dim in base.dims}
+    axes = {}
+    for name, base in bases.items():
+        given = dict(enumerate(stated.get(name, ())))
+        lead = [given.get(position) or defaults[position, size] for position, size in enumerate(base.lead)]
+        for dim, size in zip(lead, base.lead, strict=True):
+            other, other_size = first_use.setdefault(dim, (name, size))
+            if dim in bases or dim in base_dims or lead.count(dim) > 1:
+                raise AxisError(
+                    f"dims= names an axis of {name!r} {dim!r}, which is taken. Choose another name."
+                )
+            if size != other_size:
+                raise AxisError(
+                    f"dims= makes axis {dim!r} of size {other_size} in {other!r} and of size {size} in "
+                    f"{name!r}. Name the axes for each variable, as in "
+                    f"dims={{'*': ({dim!r},), {name!r}: ('another_name',)}}."
+                )
+        axes[name] = lead
+    return axes
+
+
+def _stored_field(history: History, steps: NDArray[np.int64], lead: list[str], base: Base) -> xr.Variable:
+    """Lazy, since a few small tensors can broadcast to a large history."""
+    dims = ["step", *lead, *(packed_name(dim, "mandel") for dim in base.dims)]
+    shape = base.lead + base.shape
+    needs_nan = len(history.values) < len(steps) and history.dtype.kind != "f"
+    dtype = np.dtype(np.float64) if needs_nan else history.dtype
+    sizes = dict(zip(dims, (len(steps), *shape), strict=True))
+    return lazy_variable(partial(history.read, steps, shape, dtype), sizes, dtype, xr.Variable((), 0))
+
+
+def _report(path: Path, bases: Mapping[str, Base], passed_over: list[str]) -> None:
+    guesses: dict[str, list[str]] = {}
+    for name, base in bases.items():
+        if base.guessed:
+            guesses.setdefault(base.cls.__name__, []).append(name)
+    sentences = []
+    if guesses:
+        listing = "; ".join(f"{cls} for {', '.join(names)}" for cls, names in guesses.items())
+        sentences.append(
+            f"records no types, so these were guessed from shapes: {listing}. "
+            "State them with types=, a mapping from names to types."
+        )
+    if passed_over:
+        sentences.append(
+            f"has tensors that are neither input nor output, left out: {', '.join(passed_over)}."
+        )
+    if sentences:
+        warn(f"{path} {' It '.join(sentences)}")

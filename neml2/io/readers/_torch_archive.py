@@ -1,0 +1,138 @@
+"""The tensors in a `torch.save` or TorchScript archive, read as data: nothing in the file is ever run."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import zipfile
+import zlib
+from collections import OrderedDict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import FileFormatError
+from ._reporting import require_memory
+
+_DTYPES = {
+    "DoubleStorage": "f8",
+    "FloatStorage": "f4",
+    "HalfStorage": "f2",
+    "LongStorage": "i8",
+    "IntStorage": "i4",
+    "ShortStorage": "i2",
+    "CharStorage": "i1",
+    "ByteStorage": "u1",
+    "BoolStorage": "?",
+}
+
+# What zipfile, pickle and numpy raise for bytes that are not what they claim to be.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    pickle.UnpicklingError,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def is_torch_archive(path: Path, head: bytes) -> bool:
+    """Whether a zip file is torch's. One that is cut short has no index, and is judged by its start."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _pickle_entry(archive) is not None
+    except _DAMAGE:
+        return b"/data.pkl" in head[:512] or b"/data/0" in head[:512]
+
+
+def read_tensors(path: Path) -> dict[str, NDArray[Any]]:
+    """Every tensor as a read-only array, under the dotted key that `state_dict()` would give it."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            require_memory(path, sum(entry.file_size for entry in archive.infolist()), "its tensors")
+            return dict(_walk(_Unpickler(path, archive).load(), "", set()))
+    except FileFormatError:
+        raise
+    except _DAMAGE as error:
+        raise FileFormatError(
+            f"{path} is a truncated or damaged torch archive ({error}). Copy or write it again."
+        ) from error
+
+
+class _Module:
+    """Stands in for every TorchScript class: it keeps the attributes and has no code."""
+
+    def __setstate__(self, attributes: object) -> None:
+        self.attributes = attributes
+
+
+class _Unpickler(pickle.Unpickler):
+    """Builds dictionaries and arrays, and refuses to look up anything else."""
+
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        entry = _pickle_entry(archive)
+        if entry is None:
+            raise KeyError("it has no data.pkl")
+        super().__init__(io.BytesIO(archive.read(entry)))
+        self._path, self._archive = path, archive
+        self._folder = entry.removesuffix("data.pkl")
+        order = self._folder + "byteorder"
+        self._order = ">" if order in archive.namelist() and archive.read(order) == b"big" else "<"
+        self._storages: dict[str, NDArray[Any]] = {}
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.partition(".")[0] == "__torch__":
+            return _Module
+        if module == "torch" and name in _DTYPES:
+            return self._order + _DTYPES[name]
+        # Made anew each time, since a pickle can set attributes on whatever it is handed.
+        match module, name:
+            case "collections", "OrderedDict":
+                return OrderedDict
+            case "torch._utils", "_rebuild_tensor_v2":
+                return lambda storage, offset, shape, strides, *_: _view(storage, offset, shape, strides)
+            case "torch._utils", "_rebuild_parameter":
+                return lambda tensor, *_: tensor
+        raise FileFormatError(
+            f"{self._path} holds a {module + '.' + name!r}, which a NEML2 result does not. Only plain "
+            "tensors of numpy's dtypes are read, and nothing in the file was run."
+        )
+
+    def persistent_load(self, pid: Any) -> NDArray[Any]:
+        _, dtype, key, _device, count = pid
+        if key not in self._storages:
+            stored = self._archive.read(f"{self._folder}data/{key}")
+            self._storages[key] = np.frombuffer(stored, dtype=dtype, count=count)
+        return self._storages[key]
+
+
+def _pickle_entry(archive: zipfile.ZipFile) -> str | None:
+    return next((name for name in archive.namelist() if name.partition("/")[2] == "data.pkl"), None)
+
+
+def _view(storage: NDArray[Any], offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+    # Unlike `as_strided`, this constructor checks that the view stays inside its buffer.
+    item = storage.itemsize
+    return np.ndarray(shape, storage.dtype, storage, offset * item, [stride * item for stride in strides])
+
+
+def _walk(node: object, key: str, seen: set[int]) -> Iterator[tuple[str, NDArray[Any]]]:
+    if isinstance(node, _Module):
+        node = vars(node).get("attributes")
+    if isinstance(node, np.ndarray):
+        yield key, node
+    elif isinstance(node, dict) and node:
+        if id(node) in seen:
+            raise ValueError(f"{key!r} refers back to another entry")
+        seen.add(id(node))
+        for name, child in node.items():
+            yield from _walk(child, f"{key}.{name}" if key else str(name), seen)

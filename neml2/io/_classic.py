@@ -1,0 +1,130 @@
+"""The header of a classic NetCDF file (CDF-1, 2 or 5): where each variable lies.
+
+The NetCDF library reads zeros past the end of such a file, so truncation has to be found here.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from ._errors import FileFormatError
+
+SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
+COUNT_OFFSET = 4  # of the number of records, which follows the signature
+
+# In the order of NetCDF's type codes, from 1.
+DTYPES = [np.dtype(f">{code}") for code in ("i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8")]
+_DIMENSIONS, _VARIABLES, _ATTRIBUTES = 10, 11, 12
+
+
+class Extent(NamedTuple):
+    """Where a variable lies; for one with records, where its first record does."""
+
+    start: int
+    nbytes: int
+    dtype: np.dtype[np.generic]
+    has_records: bool
+    type_offset: int  # of its type code in the header
+
+
+class Header(NamedTuple):
+    records: int
+    variables: dict[str, Extent]
+
+    @property
+    def record_size(self) -> int:
+        sizes = [extent.nbytes for extent in self.variables.values() if extent.has_records]
+        return sizes[0] if len(sizes) == 1 else sum(map(_padded, sizes))
+
+    @property
+    def file_size(self) -> int:
+        """The least size of a file that holds all that is declared."""
+        last = (self.records - 1) * self.record_size
+        present = [extent for extent in self.variables.values() if self.records or not extent.has_records]
+        return max([e.start + e.nbytes + (last if e.has_records else 0) for e in present], default=0)
+
+
+def read_header(path: Path) -> Header:
+    """The header of a classic file that is as long as it says."""
+    with path.open("rb") as file:
+        try:
+            header = _Parser(file).header()
+        except EOFError:
+            raise FileFormatError(f"{path} is truncated: it ends inside its NetCDF header.") from None
+        except (ValueError, IndexError):
+            raise FileFormatError(f"{path} is damaged: its NetCDF header is not valid.") from None
+        size = os.fstat(file.fileno()).st_size
+    if size < header.file_size:
+        raise FileFormatError(
+            f"{path} is truncated: it has {size:,} of the {header.file_size:,} bytes that its header "
+            "declares. Copy it again, or wait for the program that writes it."
+        )
+    return header
+
+
+def _padded(size: int) -> int:
+    return size + -size % 4
+
+
+class _Parser:
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.size = os.fstat(file.fileno()).st_size
+        version = SIGNATURES.index(file.read(4))
+        self.count_bytes = 8 if version == 2 else 4
+        self.offset_bytes = 4 if version == 0 else 8
+
+    def header(self) -> Header:
+        records = self.count()
+        lengths = [(self.name(), self.count())[1] for _ in self.entries(_DIMENSIONS)]
+        self.skip_attributes()
+        return Header(records, {self.name(): self.extent(lengths) for _ in self.entries(_VARIABLES)})
+
+    def extent(self, lengths: list[int]) -> Extent:
+        shape = [lengths[self.count()] for _ in range(self.count())]
+        self.skip_attributes()
+        type_offset, dtype = self.file.tell(), self.dtype()
+        self.count()  # the size, which overflows for large variables
+        has_records = shape[:1] == [0]
+        nbytes = math.prod(shape[has_records:]) * dtype.itemsize
+        return Extent(self.integer(self.offset_bytes), nbytes, dtype, has_records, type_offset)
+
+    def skip_attributes(self) -> None:
+        for _ in self.entries(_ATTRIBUTES):
+            self.name()
+            itemsize = self.dtype().itemsize
+            self.take(itemsize * self.count())
+
+    def entries(self, tag: int) -> range:
+        found, count = self.integer(4), self.count()
+        if found != tag and (found or count):
+            raise ValueError
+        return range(count)
+
+    def name(self) -> str:
+        length = self.count()
+        if not 0 < length < 2**16:
+            raise ValueError
+        return self.take(length).decode(errors="replace")
+
+    def dtype(self) -> np.dtype[np.generic]:
+        code = self.integer(4)
+        if code == 0:
+            raise ValueError
+        return DTYPES[code - 1]
+
+    def count(self) -> int:
+        return self.integer(self.count_bytes)
+
+    def integer(self, size: int) -> int:
+        return int.from_bytes(self.take(size), "big")
+
+    def take(self, size: int) -> bytes:
+        if self.file.tell() + _padded(size) > self.size:
+            raise EOFError
+        return self.file.read(_padded(size))[:size]

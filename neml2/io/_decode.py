@@ -1,0 +1,157 @@
+"""From the raw contents of a NetCDF file or Zarr store, ours or not, to a lazy Dataset."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Hashable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ._attrs import decode_attrs, extra_attrs, has_time_units
+from ._convention import FORMAT_ATTR, FORMAT_VERSION, with_renamed_axes
+from ._encode import EPOCH, NAMES_ATTR, TIME_UNITS
+from ._errors import FileFormatError
+from ._lazy import Key, lazy_variable, map_entries, stored_chunks
+from ._memory import check_memory
+from ._split import join_components
+
+RECORDER_ATTR = "neml2_recorder"
+
+_EPOCH_UNITS = {units + EPOCH: unit for unit, units in TIME_UNITS.items()}
+
+
+def original_names(attrs: Mapping[Any, Any], kind: str) -> dict[Hashable, str]:
+    """The names behind the stand-ins of a file's "dimensions" or "variables"."""
+    return dict(json.loads(attrs.get(NAMES_ATTR, "{}")).get(kind, {}))
+
+
+def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_times: bool = True) -> xr.Dataset:
+    """Undo `encode`, the CF conventions' packing and masking, and `split=True`."""
+    _check_version(raw.attrs, path)
+    check_memory(path, {name: raw.variables[name] for name in raw.dims if name in raw.variables}, labels=True)
+    raw = _without_unlabelled_steps(raw)
+    variables = {name: _prepared(path, name, var, mask_and_scale) for name, var in raw.variables.items()}
+    dates = _dates(variables) if decode_times else {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*multiple fill values")  # all are masked, as they should be
+        decoded = xr.decode_cf(
+            xr.Dataset(variables, attrs=raw.attrs),
+            mask_and_scale=mask_and_scale,
+            decode_times={name: dates.get(name, False) for name in variables},
+            decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
+        )
+
+    dims, names = original_names(raw.attrs, "dimensions"), original_names(raw.attrs, "variables")
+    restored = {}
+    for name in variables:
+        variable = decoded.variables[name].to_base_variable()
+        if name in decoded.coords and variable.dtype.kind in "OT":
+            labels = variable.values
+            if all(isinstance(label, str) for label in labels.flat):
+                variable = variable.copy(data=np.array(labels.tolist(), dtype=str).reshape(labels.shape))
+        chunks = {dims.get(dim, dim): size for dim, size in stored_chunks(variable).items()}
+        variable.dims = tuple(dims.get(dim, dim) for dim in variable.dims)
+        variable.attrs = with_renamed_axes(decode_attrs(variable.attrs), dims)
+        variable.encoding = {"preferred_chunks": chunks} if chunks else {}
+        restored[names.get(name, name)] = variable
+    attrs = {key: value for key, value in decoded.attrs.items() if key not in (NAMES_ATTR, RECORDER_ATTR)}
+    dataset = xr.Dataset(restored, attrs=decode_attrs(attrs))
+    return join_components(dataset.set_coords([names.get(name, name) for name in decoded.coords]))
+
+
+def _check_version(attrs: Mapping[Any, Any], path: Path) -> None:
+    version = attrs.get(FORMAT_ATTR, FORMAT_VERSION)
+    if not isinstance(version, int | float | np.number) or not version >= 1:
+        raise FileFormatError(
+            f"{path} has {FORMAT_ATTR} = {version!r}, which is not a version of the format."
+        )
+    if version != FORMAT_VERSION:
+        raise FileFormatError(
+            f"{path} has {FORMAT_ATTR} = {version}, which is newer than format {FORMAT_VERSION} that this "
+            "release reads. Upgrade neml2-named."
+        )
+
+
+def _default_fill(dtype: np.dtype[Any]) -> Any:
+    return dtype.type(netCDF4.default_fillvals[dtype.str[1:]])
+
+
+def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
+    """A recording without the steps at its end that another program began and never labelled."""
+    dim = raw.attrs.get(RECORDER_ATTR)
+    if dim not in raw.variables or raw.variables[dim].dims != (dim,):
+        return raw
+    labels = raw.variables[dim].values
+    labelled = np.flatnonzero((labels == labels) & (labels != _default_fill(labels.dtype)))
+    return raw.isel({dim: slice(labelled[-1] + 1 if len(labelled) else 0)})
+
+
+def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> xr.Variable:
+    """A raw variable that reports damage by name, and that xarray will then decode without loss."""
+    dtype = variable.dtype
+    if len(set(variable.dims)) < variable.ndim:
+        return variable
+    variable = lazy_variable(partial(_read, path, name, variable), variable.sizes, dtype, variable)
+    attrs = variable.attrs
+    if dtype.names == ("r", "i") and dtype[0] == dtype[1] and dtype[0].kind == "f":
+        return map_entries(_as_complex, variable, f"c{dtype.itemsize}")
+    if not mask:
+        return variable
+    packed = "scale_factor" in attrs or "add_offset" in attrs
+    if packed:  # these are in packed units, and would be wrong for the unpacked numbers
+        for key in ("valid_range", "valid_min", "valid_max"):
+            attrs.pop(key, None)
+    fills = [fill for key in ("_FillValue", "missing_value") if key in attrs for fill in np.ravel(attrs[key])]
+    if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not has_time_units(attrs):
+        return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
+    if dtype.kind == "f" and "_FillValue" not in attrs and not path.is_dir():
+        attrs["_FillValue"] = _default_fill(dtype)  # what NetCDF leaves in cells that were never written
+    return variable
+
+
+def _read(path: Path, name: Hashable, variable: xr.Variable, key: Key) -> NDArray[Any]:
+    try:
+        return variable[key].values
+    except (RuntimeError, ValueError, EOFError) as error:
+        raise FileFormatError(f"{path} is damaged: variable {name!r} cannot be read ({error}).") from error
+
+
+def _as_complex(pairs: NDArray[Any]) -> NDArray[Any]:
+    numbers = np.empty(pairs.shape, f"c{pairs.dtype.itemsize}")
+    numbers.real, numbers.imag = pairs["r"], pairs["i"]
+    return numbers
+
+
+def _checked_for_rounding(path: Path, name: Hashable, fills: list[Any], block: NDArray[Any]) -> NDArray[Any]:
+    large = block[(block > 2**53) | (block < -(2**53))]
+    if not np.isin(large, fills).all():
+        raise FileFormatError(
+            f"{path}: variable {name!r} has missing values, so it is read as float64, which would round its "
+            "integers beyond 2**53. Pass mask_and_scale=False to read them as they are stored."
+        )
+    return block
+
+
+def _dates(variables: Mapping[Hashable, xr.Variable]) -> dict[Hashable, Any]:
+    """A decoder for each variable that holds dates that numpy can hold. Other calendars stay numbers."""
+    coders: dict[Hashable, Any] = {}
+    for name, variable in variables.items():
+        if not has_time_units(variable.attrs) or "units" in extra_attrs(variable.attrs):
+            continue
+        unit: Any = _EPOCH_UNITS.get(variable.attrs["units"], "ns") if variable.dtype.kind == "i" else "ns"
+        coder = xr.coders.CFDatetimeCoder(use_cftime=False, time_unit=unit)
+        try:
+            coder.decode(xr.coding.variables.CFMaskCoder().decode(variable))
+        except (ValueError, OverflowError):
+            continue
+        coders[name] = coder
+        if isinstance(bounds := variable.attrs.get("bounds"), str):
+            coders.setdefault(bounds, coder)
+    return coders

@@ -1,0 +1,160 @@
+"""From a Dataset to the names, numbers and attributes that go in a file.
+
+A variable's `encoding` is never consulted, so the packing of the file it came from cannot change it.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from ._attrs import encode_attrs
+from ._convention import FORMAT_ATTR, FORMAT_VERSION, check_distinct_dims, with_renamed_axes
+from ._lazy import map_entries, stored_chunks
+from ._names import Namer, NameRules
+
+Format = Literal["NetCDF-4", "CDF-5", "Zarr"]
+
+NAMES_ATTR = "neml2_names"
+TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+EPOCH = " since 1970-01-01"
+
+_INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+_REALS = _INTEGERS | {"bool", "float32", "float64"}
+_NUMBERS: dict[Format, set[str]] = {
+    "CDF-5": _REALS,
+    "NetCDF-4": _REALS | {"complex64", "complex128"},
+    "Zarr": _REALS | {"complex64", "complex128", "float16"},
+}
+
+
+class Contents(NamedTuple):
+    """All that a file will hold, under the names and dtypes that it will have."""
+
+    variables: dict[str, xr.Variable]
+    attrs: dict[str, Any]
+
+    @property
+    def sizes(self) -> dict[Hashable, int]:
+        return {dim: size for variable in self.variables.values() for dim, size in variable.sizes.items()}
+
+
+def encode(dataset: xr.Dataset, file_format: Format, cf: bool = False) -> Contents:
+    """Check and translate a Dataset, lazily. With `cf`, names and coordinates follow the CF conventions."""
+    auxiliary = [name for name in dataset.coords if name not in dataset.dims]
+    rules: NameRules = "zarr" if file_format == "Zarr" else "cf" if cf else "netcdf"
+    # Auxiliary coordinates are listed with spaces between them.
+    namer = Namer(
+        [*dataset.dims, *dataset.variables], rules, lambda name: not (name in auxiliary and " " in name)
+    )
+    dims = {dim: namer.stored[dim] for dim in dataset.dims}
+    names = {name: namer.stored[name] for name in dataset.variables}
+    for name, variable in dataset.variables.items():
+        if cf and name in dims and not _is_cf_coordinate(variable):
+            names[name] = namer.fresh(f"{name}_label")
+            auxiliary.append(name)
+
+    variables, listed = {}, set()
+    for name, original in dataset.variables.items():
+        check_distinct_dims(original.dims, f"variable {name!r}")
+        variable, instructions = _encode_data(name, original.to_base_variable(), file_format, namer)
+        attrs = encode_attrs(with_renamed_axes(original.attrs, dims), repr(name), file_format != "Zarr")
+        if name in dataset.data_vars:
+            own = [
+                names[other] for other in auxiliary if {*dataset.variables[other].dims} <= {*original.dims}
+            ]
+            listed.update(own)
+            instructions |= {"coordinates": " ".join(own)} if own else {}
+        variable = variable.copy(deep=False)
+        variable.dims = tuple(dims.get(dim, dim) for dim in variable.dims)
+        variable.attrs = attrs | instructions
+        variable.encoding = {"preferred_chunks": {dims[d]: n for d, n in stored_chunks(original).items()}}
+        variables[names[name]] = variable
+
+    attrs = encode_attrs(dataset.attrs, "the dataset", file_format != "Zarr")
+    attrs[FORMAT_ATTR] = FORMAT_VERSION
+    if cf:
+        attrs["Conventions"] = "CF-1.11"
+    if unlisted := [names[name] for name in auxiliary if names[name] not in listed]:
+        attrs["coordinates"] = " ".join(unlisted)
+    originals = {
+        kind: {stored: name for name, stored in table.items() if stored != name}
+        for kind, table in (("dimensions", dims), ("variables", names))
+    }
+    if any(originals.values()):
+        attrs[NAMES_ATTR] = json.dumps(originals)
+    return Contents(variables, attrs)
+
+
+def check_dtype(name: Hashable, dtype: np.dtype[Any], file_format: Format) -> None:
+    if dtype.name not in _NUMBERS[file_format]:
+        others = [other for other, numbers in _NUMBERS.items() if dtype.name in numbers]
+        wider = "float32" if dtype.name == "float16" else "float64"
+        remedy = (
+            "Keep its real and imaginary parts as two fields"
+            if dtype.kind == "c"
+            else f"Convert it to {wider}"
+        )
+        raise TypeError(
+            f"{name!r} has dtype {dtype}, which {file_format} cannot hold. "
+            f"{remedy}{f', or use save with a {others[0]} file' if others else ''}."
+        )
+
+
+def _is_cf_coordinate(variable: xr.Variable) -> bool:
+    if variable.dtype.kind not in "iufmM":
+        return False
+    labels = variable.values
+    return bool((labels[1:] > labels[:-1]).all() or (labels[1:] < labels[:-1]).all())
+
+
+def _encode_data(
+    name: Hashable, variable: xr.Variable, file_format: Format, namer: Namer
+) -> tuple[xr.Variable, dict[str, Any]]:
+    """The variable in a dtype that the format has, and the attributes that say how to get it back."""
+    dtype = variable.dtype
+    if not isinstance(dtype, np.dtype):  # one of pandas' own
+        variable = xr.Variable(variable.dims, np.asarray(variable.values))
+        dtype = variable.dtype
+    if dtype.kind in "OSTU":
+        return _encode_text(name, variable, file_format, namer)
+    if dtype.kind in "mM":
+        unit = TIME_UNITS[np.datetime_data(dtype)[0]]
+        if dtype.kind == "m":
+            return _cast(variable, np.int64), {"units": unit, "dtype": dtype.name}
+        return _cast(variable, np.int64), {"units": unit + EPOCH, "calendar": "proleptic_gregorian"}
+    check_dtype(name, dtype, file_format)
+    if dtype.kind == "b" and file_format != "Zarr":
+        return _cast(variable, np.int8), {"dtype": "bool"}
+    return (variable if dtype.isnative else _cast(variable, dtype.newbyteorder("="))), {}
+
+
+def _cast(variable: xr.Variable, dtype: Any) -> xr.Variable:
+    return map_entries(partial(np.asarray, dtype=dtype), variable, dtype)
+
+
+def _encode_text(
+    name: Hashable, variable: xr.Variable, file_format: Format, namer: Namer
+) -> tuple[xr.Variable, dict[str, Any]]:
+    entries = variable.values.ravel().tolist()
+    is_bytes = variable.dtype.kind == "S" or (bool(entries) and all(isinstance(e, bytes) for e in entries))
+    if not is_bytes:
+        for entry in entries:
+            if not isinstance(entry, str):
+                raise TypeError(
+                    f"{name!r} holds {entry!r}, a {type(entry).__name__}, which a file cannot. "
+                    "Make its entries all numbers, all text or all numpy dates."
+                )
+        if file_format == "Zarr":
+            return xr.Variable(variable.dims, np.array(entries, dtype=object).reshape(variable.shape)), {}
+        entries = [entry.encode() for entry in entries]
+    # Characters rather than NetCDF-4's strings, which classic files lack and which crash some readers.
+    width = max([1, *map(len, entries)])
+    characters = np.array(entries, dtype=f"S{width}").view("S1").reshape(*variable.shape, width)
+    encoded = xr.Variable((*variable.dims, namer.fresh(f"{name}_strlen")), characters)
+    return encoded, {} if is_bytes else {"_Encoding": "utf-8"}

@@ -1,0 +1,79 @@
+"""One step of a recording, and the check that it is like those before it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import xarray as xr
+
+from ..axes._errors import AxisError
+from ..axes._labels import Labels
+from ..types import Scalar, Value
+from ..types._core import wrap
+from ._compare import find_difference
+from ._convention import Packing
+from ._convert import as_dataset, check_fields
+from ._values import from_xarray
+
+
+class Step(NamedTuple):
+    dim: str
+    label: float
+    dataset: xr.Dataset  # with `dim` as every field's first axis, of size 1
+
+
+def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, packing: Packing) -> Step:
+    fields = from_xarray(fields) if isinstance(fields, xr.Dataset) else fields
+    check_fields(fields)
+    if not fields:
+        raise ValueError("a step needs at least one field.")
+    number = _as_number(dim, label)
+    labels = Labels([number], label._attrs if isinstance(label, Scalar) else None)
+    stepped = {}
+    for name, value in fields.items():
+        if dim in value.dims:
+            raise AxisError(
+                f"field {name!r} is {value._describe()}, which already has the axis {dim!r} of the steps. "
+                "Append one step at a time, or use neml2.save for a whole history."
+            )
+        if 0 in value.shape:
+            raise AxisError(
+                f"field {name!r} is {value._describe()}, and CDF-5 has no axes of size 0. Use neml2.save."
+            )
+        layout = value._layout._replace(batch=(dim, *value._layout.batch))
+        data = value._data.unsqueeze(value.k_ndim)
+        stepped[name] = wrap(type(value), data, layout, {**value._labels, dim: labels}, value._attrs)
+    dataset = as_dataset(stepped, packing)
+    for name in dataset.data_vars:
+        variable = dataset.variables[name]
+        if variable.dims[0] != dim:  # k axes come before it in a value, but not in a classic file
+            dataset[name] = variable.compute().transpose(dim, ...)
+    return Step(dim, number, dataset)
+
+
+def check_same_fields(template: xr.Dataset, step: Step, path: Path) -> None:
+    difference = find_difference(template, step.dataset, along=[step.dim])
+    if difference is not None:
+        raise AxisError(
+            f"the step at {step.dim}={step.label!r} is unlike those in {path}: {difference}. "
+            "Every step needs the same fields, types, axes and labels; record anything else in another file."
+        )
+
+
+def _as_number(dim: str, label: Any) -> float:
+    number = label._data if isinstance(label, Scalar) else label
+    if isinstance(number, torch.Tensor | np.ndarray | np.number | xr.DataArray) and number.ndim == 0:
+        is_time = not isinstance(number, torch.Tensor) and number.dtype.kind in "mM"
+        number = number if is_time else number.item()
+    if isinstance(number, bool) or not isinstance(number, int | float):
+        raise TypeError(
+            f"a step's label is one real number, such as its {dim}, not a {type(label).__name__}."
+        )
+    if not math.isfinite(number) or (isinstance(number, int) and abs(number) >= 2**63 - 2):
+        raise ValueError(f"a step's label must be finite and fit in 64 bits, but is {number!r}.")
+    return number

@@ -1,0 +1,294 @@
+"""From xarray to values."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+import torch
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..axes._components import MANDEL_SUFFIX, BaseAxis
+from ..axes._errors import AxisError
+from ..axes._labels import Labels
+from ..axes._layout import ROLES, Role, layout_of, placeholder_role
+from ..types import Tensor, Value
+from ..types._core import FIXED_TYPES, wrap
+from ._chunks import check_dims
+from ._convention import (
+    AXIS_ATTR,
+    CONVENTION_ATTRS,
+    check_distinct_dims,
+    component_axis,
+    lone_half,
+    read_notes,
+    read_roles,
+    usual_base_order,
+)
+from ._lazy import is_lazy
+from ._packing import component_positions, holds_counts, mandel_weights, scale
+from .readers._reporting import warn
+
+
+class _Axis(NamedTuple):
+    """What one dimension becomes in a value."""
+
+    name: str | None
+    role: Role
+    labels: Labels | None = None
+    order: list[int] | None = None  # where the components are, if not in the type's order
+    unweighted: BaseAxis | None = None  # set if the numbers along it still need their Mandel weights
+
+
+@overload
+def from_xarray(obj: xr.DataArray, roles: Mapping[str, str] | None = None) -> Any: ...
+@overload
+def from_xarray(obj: xr.Dataset, roles: Mapping[str, str] | None = None) -> dict[str, Any]: ...
+def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Mapping[str, str] | None = None) -> Any:
+    """A value from a `DataArray`, or a dict of values from a `Dataset`. The numbers are copied.
+
+    The type is read from the names of the base axes and the components from their labels, both in any order.
+    Scalar coordinates are dropped. Auxiliary coordinates become fields of a `Dataset`, and variables that
+    are not numbers are skipped with a warning.
+
+    Args:
+        obj: The xarray object.
+        roles: What some axes are, overriding what is recorded: "k", "batch", "sub" or "base", or a reserved
+            base axis such as "sr2" for components under another name.
+
+    Examples:
+        >>> import neml2, xarray as xr
+        >>> rate = xr.DataArray([[0.1, 0.2, 0.3]], dims=("grain", "slip"))
+        >>> neml2.from_xarray(rate, roles={"slip": "sub"}).roles
+        ('batch', 'sub')
+    """
+    if isinstance(obj, xr.Dataset):
+        return read_fields(obj, roles)
+    if not isinstance(obj, xr.DataArray):
+        raise TypeError(f"from_xarray takes a DataArray or a Dataset, not a {type(obj).__name__}.")
+    if not is_numeric(obj.variable):
+        raise TypeError(f"a value holds numbers or booleans, but this DataArray has dtype {obj.dtype}.")
+    return _Reader(obj, roles).value(obj.name, obj.variable, take=False)
+
+
+def read_fields(dataset: xr.Dataset, roles: Mapping[str, str] | None, take: bool = False) -> dict[str, Value]:
+    """A Dataset's fields. With `take`, arrays fresh from a file are used in place instead of copied."""
+    reader = _Reader(dataset, roles)
+    fields, skipped = {}, []
+    for name, variable in field_variables(dataset).items():
+        if is_numeric(variable):
+            fields[str(name)] = reader.value(name, variable, take and is_lazy(variable))
+        else:
+            skipped.append(name)
+    if skipped:
+        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
+    return fields
+
+
+def field_variables(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    """The data variables, the auxiliary coordinates, and the labels that were given as fields."""
+    variables = {}
+    for name, variable in dataset.variables.items():
+        if variable.dims == (name,):
+            if dtype := read_notes(variable.attrs).get("field"):
+                variables[name] = _as_field(variable.to_base_variable(), dtype)
+        elif variable.dims or name in dataset.data_vars:
+            variables[name] = variable
+    return variables
+
+
+def is_numeric(variable: xr.Variable) -> bool:
+    dtype = variable.dtype
+    return isinstance(dtype, np.dtype) and dtype.kind in "biufc" and dtype.char not in "gG"
+
+
+def _as_field(labels: xr.Variable, dtype: str) -> xr.Variable:
+    """Labels in the dtype of the field that equalled them, unless they have changed since."""
+    if not is_numeric(labels):
+        return labels
+    with np.errstate(all="ignore"):
+        cast = labels.values.astype(dtype)
+    return labels.copy(data=cast) if np.array_equal(cast, labels.values, equal_nan=True) else labels
+
+
+def _user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    return copy.deepcopy({key: value for key, value in attrs.items() if key not in CONVENTION_ATTRS})
+
+
+class _Reader:
+    """Reads the variables of one xarray object, so that their values share each axis's labels."""
+
+    def __init__(self, obj: xr.Dataset | xr.DataArray, stated: Mapping[str, str] | None) -> None:
+        self._stated: Mapping[Any, str] = stated or {}
+        if not isinstance(self._stated, Mapping):
+            raise TypeError(f"roles must map axes to roles, such as {{'slip': 'sub'}}, not be {stated!r}.")
+        check_dims(obj, self._stated, "roles")
+        self._roles = read_roles(obj, skip=self._stated)
+        self._coords = obj.coords.variables
+        self._axes: dict[Hashable, _Axis] = {}
+
+    def value(self, name: Hashable, variable: xr.Variable, take: bool) -> Value:
+        try:
+            check_distinct_dims(variable.dims, "it")
+            for dim, size in variable.sizes.items():
+                if dim not in self._axes:
+                    self._axes[dim] = self._axis(dim, size)
+            dims = self._ordered_dims(variable)
+            axes = [self._axes[dim] for dim in dims]
+            layout = layout_of([(axis.name, axis.role) for axis in axes]).checked()
+        except AxisError as error:
+            sizes = ", ".join(
+                f"{dim}={size}" for dim, size in zip(variable.dims, variable.shape, strict=True)
+            )
+            error._add_context("from_xarray", [f"{'DataArray' if name is None else name}[{sizes}]"])
+            raise
+        data = _stored_numbers(variable, dims, axes, take)
+        labels = {axis.name: axis.labels for axis in axes if axis.name and axis.labels is not None}
+        cls = FIXED_TYPES.get(layout.base, Tensor)
+        value: Value = wrap(cls, torch.from_numpy(data), layout, labels, _user_attrs(variable.attrs))
+        return value
+
+    def _axis(self, dim: Hashable, size: int) -> _Axis:
+        coordinate = self._coords.get(dim)
+        if coordinate is not None and (
+            coordinate.dims != (dim,) or coordinate.to_index_variable().level_names
+        ):
+            coordinate = None  # the levels of a stacked axis are auxiliary coordinates
+        stated = self._stated.get(dim)
+        if stated is None:
+            _check_not_renamed(dim, coordinate)
+        elif stated not in ROLES and component_axis(stated) is None:
+            raise AxisError(
+                f"roles gives axis {dim!r} the role {stated!r}. Use 'k', 'batch', 'sub' or 'base', or a "
+                "reserved base axis such as 'sr2'."
+            )
+        role: Any = stated or self._roles[dim]
+        if role not in ROLES:
+            return _component_axis(dim, _packed_as(role, dim, coordinate), size, coordinate, by_position=True)
+        name: Any = dim
+        if component_axis(dim):
+            try:
+                if role == "base":
+                    return _component_axis(dim, name, size, coordinate, by_position=stated is not None)
+            except AxisError:
+                if stated is None:
+                    raise
+            name = f"{dim}_component"  # as plain numbers, it cannot keep the reserved name
+        if placeholder_role(str(name)):
+            return _Axis(None, role)
+        if coordinate is None:
+            return _Axis(name, role)
+        return _Axis(name, role, Labels(coordinate.values, _user_attrs(coordinate.attrs)))
+
+    def _ordered_dims(self, variable: xr.Variable) -> list[Any]:
+        regions: dict[Role, list[Any]] = {role: [] for role in ROLES}
+        for dim in variable.dims:
+            regions[self._axes[dim].role].append(dim)
+        base = regions.pop("base")
+        noted = read_notes(variable.attrs).get("base", [])
+        base = noted if set(noted) == set(base) else self._ordered_base(base)
+        return [dim for region in regions.values() for dim in _with_unnamed_in_place(region)] + base
+
+    def _ordered_base(self, dims: list[Any]) -> list[Any]:
+        # An axis goes by the name that it will have, so that roles= can say which of a pair it is.
+        names = [str(self._axes[dim].name or dim) for dim in dims]
+        usual = usual_base_order(names)
+        half = lone_half(names)
+        if half and (dim := dims[names.index(half[0])]) not in self._stated:
+            raise AxisError(
+                f"axis {dim!r} is half of a pair, and {half[1]!r} is missing. Say what it is now, such as "
+                f"roles={{{dim!r}: 'base'}} for a Tensor."
+            )
+        if tuple(usual) not in FIXED_TYPES and any(dim in self._stated for dim in dims):
+            return dims  # the caller made this base, in the order that they see
+        return sorted(dims, key=lambda dim: usual.index(names[dims.index(dim)]))
+
+
+def _with_unnamed_in_place(dims: list[Any]) -> list[Any]:
+    """A region's axes, with each `batch_1` back where its name puts it, counting from the right."""
+    numbers = {dim: int(dim.rpartition("_")[2]) for dim in dims if placeholder_role(str(dim))}
+    ordered = [dim for dim in dims if dim not in numbers]
+    for dim in sorted(numbers, key=numbers.__getitem__):
+        ordered.insert(max(0, len(ordered) - numbers[dim]), dim)
+    return ordered
+
+
+def _written_as(dim: Hashable, coordinate: xr.Variable | None) -> str:
+    return str(dim if coordinate is None else coordinate.attrs.get(AXIS_ATTR, dim))
+
+
+def _check_not_renamed(dim: Hashable, coordinate: xr.Variable | None) -> None:
+    written = _written_as(dim, coordinate)
+    if component_axis(written) is None:
+        return
+    if component_axis(dim) is None or written.endswith(MANDEL_SUFFIX) != str(dim).endswith(MANDEL_SUFFIX):
+        raise AxisError(
+            f"axis {dim!r} is the base axis {written!r} under another name. Rename it back, or say what "
+            f"it is: roles={{{dim!r}: {written!r}}} for those components, or 'batch' for plain numbers."
+        )
+
+
+def _packed_as(stated: str, dim: Hashable, coordinate: xr.Variable | None) -> str:
+    """The stated base axis. Numbers known to be Mandel's stay so, whichever axis they are put on."""
+    is_mandel = _written_as(dim, coordinate).endswith(MANDEL_SUFFIX)
+    return stated.removesuffix(MANDEL_SUFFIX) + MANDEL_SUFFIX if is_mandel else stated
+
+
+def _component_axis(
+    dim: Hashable, name: str, size: int, coordinate: xr.Variable | None, by_position: bool
+) -> _Axis:
+    axis = component_axis(name)
+    assert axis is not None
+    if coordinate is not None:
+        positions = component_positions(axis, coordinate.values)
+    elif by_position and size == axis.size:
+        positions = list(range(size))
+    else:
+        raise AxisError(
+            f"axis {dim!r} has {size} entries and no labels, and components are read by label. "
+            f"Label it with assign_coords, from {' '.join(axis.labels)}."
+        )
+    if size != axis.size or set(positions) != set(range(size)):
+        assert coordinate is not None
+        counts = {label: positions.count(position) for position, label in enumerate(axis.labels)}
+        faults = {
+            "lacks": [label for label, count in counts.items() if count == 0],
+            "repeats": [label for label, count in counts.items() if count > 1],
+            "has the unknown": [
+                str(x) for x, p in zip(coordinate.values, positions, strict=True) if p is None
+            ],
+        }
+        listing = " and ".join(
+            f"{fault} {' '.join(labels[:9])}" for fault, labels in faults.items() if labels
+        )
+        raise AxisError(
+            f"axis {dim!r} needs each of {' '.join(axis.labels)} once, but {listing}. Select them all, or "
+            f"pass roles={{{dim!r}: 'batch'}} to read the entries as plain numbers."
+        )
+    order = [positions.index(position) for position in range(size)]
+    is_physical = axis.weights is not None and not name.endswith(MANDEL_SUFFIX)
+    return _Axis(
+        axis.name, "base", None, None if order == sorted(order) else order, axis if is_physical else None
+    )
+
+
+def _stored_numbers(
+    variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], take: bool
+) -> NDArray[Any]:
+    """A contiguous array of our own, in the value's order of axes and components, with Mandel weights."""
+    data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
+    for position, axis in enumerate(axes):
+        if axis.order is not None:
+            data, take = data.take(axis.order, position), True
+    unweighted = [axis.unweighted for axis in axes if axis.unweighted and not holds_counts(variable)]
+    dtype = np.dtype(np.float64) if unweighted and data.dtype.kind in "iu" else data.dtype.newbyteorder("=")
+    in_place = take and data.dtype == dtype and data.flags.writeable and data.flags.c_contiguous and data.size
+    if not unweighted:
+        return data if in_place else np.array(data, dtype, order="C")
+    weights = mandel_weights(unweighted, dtype).reshape(
+        [a.unweighted.size if a.unweighted else 1 for a in axes]
+    )
+    return scale(np.multiply, data, weights, data if in_place else np.empty(data.shape, dtype))

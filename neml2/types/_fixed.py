@@ -12,11 +12,14 @@ from ..axes._components import BaseAxis, reserve
 from ..axes._errors import AxisError
 from ..axes._layout import Layout, Names
 from ._alignment import as_operands, expand_lead, line_up, promote
+from ._components import entries_by_name
 from ._core import FIXED_TYPES, Core, is_scalar, wrap
 from ._entry import eager_cache, entry_point
 from ._inputs import Coords, Device, Dims, as_data, as_names, as_rank, as_shape, named_layout
+from ._mandel import to_storage
 from ._operation import wrong_types
 from ._value import Value
+from ._views import BaseView, BatchView
 
 
 class TensorWrapper(Value):
@@ -85,6 +88,28 @@ class TensorWrapper(Value):
         except AxisError as error:
             error._add_context(cls.__name__, ())
             raise
+
+    @property
+    def batch(self) -> BatchView[Self]:
+        """A view of the batch axes and then the sub axes.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4, 8).sub_batch.retag(1).batch.shape
+            torch.Size([4, 8])
+        """
+        return BatchView(self)
+
+    @property
+    def base(self) -> BaseView[Self]:
+        """A view of the base axes.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4).base.shape
+            torch.Size([3])
+        """
+        return BaseView(self)
 
     @property
     def batch_shape(self) -> torch.Size:
@@ -243,6 +268,31 @@ class PrimitiveTensor(TensorWrapper):
         if len(components) != count:
             raise AxisError(f"{cls.__name__} has {count} components, but {len(components)} were given.")
         return cls._from_entries(f"{cls.__name__}.fill", components, dtype, device)
+
+    @classmethod
+    @entry_point()
+    def from_components(
+        cls, *, dtype: torch.dtype | None = None, device: Device | None = None, **components: Any
+    ) -> Self:
+        """A value from physical components by name: numbers or `Scalar`s, which broadcast. The rest are zero.
+
+        The names are the labels of the base axes, joined: `x` for a `Vec`, `xy` for an `R2` or `SR2`, and
+        `xxyy` for an `SSR4`. A unit that all the `Scalar`s share is kept.
+
+        Examples:
+            >>> from neml2.types import SR2, Scalar
+            >>> SR2.from_components(xx=Scalar([1, 2], dims="time"), xy=4).to_voigt()
+            tensor([[1., 0., 0., 0., 0., 4.],
+                    [2., 0., 0., 0., 0., 4.]], dtype=torch.float64)
+        """
+        function = f"{cls.__name__}.from_components"
+        entries = entries_by_name(function, cls.BASE_DIMS, components)
+        physical = cls._from_entries(function, entries, dtype, device)
+        units = [entry._units for entry in entries if isinstance(entry, Core)]
+        shared = units[0] if units and all([other == units[0] for other in units]) else {}
+        return wrap(
+            cls, to_storage(physical._data, physical._layout), physical._layout, physical._labels, shared
+        )
 
     @classmethod
     def _from_entries(

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Self
+import math
+from typing import Any, Self
 
 import torch
 
 from ..axes._components import XYZ, BaseAxis
+from ._alignment import promote
+from ._components import component_data
+from ._entry import can_read, entry_point
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
+from ._kernels import basics, quaternions, tensors
+from ._operation import Operation
+from ._quaternion import Quaternion
+from ._r2 import R2
+from ._scalar import Scalar
+from ._vectors import Vec
+
+# How far R Rᵀ may be from the unit matrix. A rotation printed with two decimals passes.
+_ORTHOGONALITY = 0.02
 
 
 class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
@@ -33,3 +46,145 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             [0.0, 0.0, 0.0]
         """
         return cls._constant([0, 0, 0], dtype, device)
+
+    @classmethod
+    def rand(cls, *shape: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """Uniformly distributed rotations with the given batch shape, from torch's random generator.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> MRP.rand(100).shape
+            torch.Size([100, 3])
+        """
+        return cls(quaternions.to_mrp(Quaternion._filled(torch.randn, shape, dtype, device)._data))
+
+    @classmethod
+    @entry_point()
+    def from_axis_angle(cls, n: Vec, theta: Scalar | float) -> MRP:
+        """The rotation by theta radians about n, which need not be a unit vector. The angle is not wrapped.
+
+        Examples:
+            >>> import math
+            >>> from neml2.types import MRP, Vec
+            >>> MRP.from_axis_angle(Vec.fill(0, 0, 2), 1.5 * math.pi).data
+            tensor([0.0000, 0.0000, 2.4142], dtype=torch.float64)
+        """
+        return _from_axis_angle(n, theta)
+
+    @classmethod
+    @entry_point()
+    def from_axis_angle_standard(cls, n: Vec, theta: Scalar | float) -> MRP:
+        """`from_axis_angle` with the angle wrapped to [−π, π], so that the norm is at most 1.
+
+        Examples:
+            >>> import math
+            >>> from neml2.types import MRP, Vec
+            >>> MRP.from_axis_angle_standard(Vec.fill(0, 0, 2), 1.5 * math.pi).data[2].item()
+            -0.4142...
+        """
+        return _from_wrapped_angle(n, theta)
+
+    @classmethod
+    @entry_point()
+    def from_matrix(cls, M: R2) -> MRP:
+        """The parameters, of norm at most 1, of a rotation matrix.
+
+        Raises:
+            ValueError: for a reflection, or a matrix that is far from orthogonal. Traced code gives NaN.
+
+        Examples:
+            >>> from neml2.types import MRP, R2
+            >>> MRP.from_matrix(R2.fill(1, 0, 0, 0, -1, 0, 0, 0, -1)).data.tolist()
+            [1.0, 0.0, 0.0]
+        """
+        return _from_matrix(M)
+
+    @classmethod
+    @entry_point()
+    def from_quaternion(cls, q: Quaternion) -> MRP:
+        """The parameters, of norm at most 1, of a quaternion, which is normalised first.
+
+        Examples:
+            >>> from neml2.types import MRP, Quaternion
+            >>> MRP.from_quaternion(Quaternion.fill(3, 0, 0, 4)).data.tolist()
+            [0.0, 0.0, 0.5]
+        """
+        return _from_quaternion(q)
+
+    @classmethod
+    @entry_point()
+    def rotation_from_to(cls, v1: Vec, v2: Vec) -> MRP:
+        """The shortest rotation that turns v1 to point along v2; for opposite vectors, one of the half turns.
+
+        Examples:
+            >>> from neml2.types import MRP, Vec
+            >>> MRP.rotation_from_to(Vec.fill(2, 0, 0), Vec.fill(0, 3, 0)).data
+            tensor([0.0000, 0.0000, 0.4142], dtype=torch.float64)
+        """
+        return _rotation_from_to(v1, v2)
+
+    @classmethod
+    @entry_point()
+    def from_euler(cls, angles: Any, degrees: bool = False, **options: Any) -> Self:
+        """The rotation from crystal to sample for Bunge angles: scipy's intrinsic "ZXZ".
+
+        Args:
+            angles: a tensor, array or list with φ1, Φ, φ2 on its last axis.
+            degrees: whether they are in degrees rather than radians.
+            **options: the constructor's keywords, such as `dims` and `coords`.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> MRP.from_euler([[90, 0, 0], [0, 45, 0]], degrees=True, dims="grain").dims
+            ('grain', 'mrp')
+        """
+        data = component_data("MRP.from_euler", angles, (3,), options)
+        return cls(quaternions.to_mrp(quaternions.from_euler(data.deg2rad() if degrees else data)), **options)
+
+    @entry_point()
+    def to_euler(self, degrees: bool = False) -> torch.Tensor:
+        """The Bunge angles φ1, Φ, φ2 on the last axis of a bare tensor, in [0, 2π), [0, π] and [0, 2π).
+
+        Where Φ is 0 or π only the sum or difference of the others is fixed, and φ2 is given as 0.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> MRP.from_euler([300, 20, 10], degrees=True).to_euler(degrees=True).round(decimals=9).tolist()
+            [300.0, 20.0, 10.0]
+        """
+        angles = quaternions.to_euler(quaternions.from_mrp(promote([self], floating=True)[0]._data))
+        return angles.rad2deg() if degrees else angles
+
+
+_from_quaternion = Operation("MRP.from_quaternion", real=True)
+_from_quaternion.formula(Quaternion, gives=MRP)(quaternions.to_mrp)
+
+_rotation_from_to = Operation("MRP.rotation_from_to", real=True)
+_rotation_from_to.formula(Vec, Vec, gives=MRP)(lambda u, v: quaternions.to_mrp(quaternions.between(u, v)))
+
+_from_axis_angle = Operation("MRP.from_axis_angle", real=True)
+_from_wrapped_angle = Operation("MRP.from_axis_angle_standard", real=True)
+_from_matrix = Operation("MRP.from_matrix", real=True)
+
+
+@_from_axis_angle.formula(Vec, Scalar, gives=MRP)
+def _turn(axis: torch.Tensor, angle: torch.Tensor) -> torch.Tensor:
+    return basics.direction(axis) * (angle / 4).tan().unsqueeze(-1)
+
+
+@_from_wrapped_angle.formula(Vec, Scalar, gives=MRP)
+def _shortest_turn(axis: torch.Tensor, angle: torch.Tensor) -> torch.Tensor:
+    return _turn(axis, angle - math.tau * (angle / math.tau).round())
+
+
+@_from_matrix.formula(R2, gives=MRP)
+def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
+    numbers = matrix.detach()
+    distortion = (numbers @ numbers.mT - basics.EYE.like(numbers)).abs().amax((-2, -1))
+    invalid = (distortion > _ORTHOGONALITY) | (tensors.determinant(numbers) < 0)
+    if can_read(invalid) and invalid.any():
+        raise ValueError(
+            "MRP.from_matrix takes rotation matrices, but one is a reflection or is not orthogonal. "
+            "Pass the rotation alone, such as the R of a polar decomposition."
+        )
+    return quaternions.to_mrp(quaternions.from_matrix(matrix)).masked_fill(invalid.unsqueeze(-1), math.nan)

@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from torch.compiler import is_compiling
 
+from ..axes._errors import AxisError
+from ..axes._labels import Labels
 from ._alignment import as_operands, expand_lead, line_up, promote
 from ._core import NO_ATTRS, Core, CoreT, wrap
 
@@ -29,9 +32,20 @@ class Operation:
     Args:
         name: what errors call the function.
         keeps_units: whether the result has the first operand's unit.
+        real: whether complex numbers are refused.
+        new_axis: the name and labels of an axis that the formulas put before the base, as the last sub axis.
     """
 
-    def __init__(self, name: str, *, keeps_units: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        keeps_units: bool = False,
+        real: bool = False,
+        new_axis: tuple[str, Labels] | None = None,
+    ) -> None:
+        self.real = real
+        self.new_axis = new_axis
         self.name = name
         self.keeps_units = keeps_units
         self.overloads: dict[tuple[type[Core], ...], _Overload] = {}
@@ -60,6 +74,16 @@ class Operation:
             data, layout, labels = line_up(values)
             if overload.expand:
                 data = expand_lead(data, layout)
+        if self.real and first._data.is_complex():
+            raise TypeError(f"{self.name} takes real numbers, not {first.dtype}.")
+        if self.new_axis is not None:
+            name, axis = self.new_axis
+            if name in layout.dims:
+                raise AxisError(
+                    f"the result needs the name {name!r} for a new axis. Rename the one there is."
+                )
+            layout = layout.with_region("sub", (*layout.sub, name))
+            labels = labels if is_compiling() else {**labels, name: axis}
         result: CoreT = wrap(
             overload.gives,
             overload.formula(*data, **options),

@@ -8,13 +8,14 @@ import torch
 
 from ..axes._components import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
 from ..axes._errors import AxisError
+from ._components import Voigt
 from ._entry import entry_point
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
 from ._mandel import to_storage
 
 
-class SR2(PrimitiveTensor, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):
+class SR2(PrimitiveTensor, Voigt, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):
     """A symmetric second-order tensor, stored in Mandel form: xx, yy, zz, √2 yz, √2 xz, √2 xy.
 
     Examples:

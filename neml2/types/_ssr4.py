@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Self, TypeVar
+
+import torch
+
 from ..axes._components import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
+from ._components import Voigt
+from ._entry import entry_point
 from ._fixed import PrimitiveTensor
+from ._inputs import Device
+from ._operation import Operation
+from ._scalar import Scalar
+
+Entry = TypeVar("Entry")
 
 
 class SSR4(
-    PrimitiveTensor, base=[BaseAxis(name, "sr2", SYMMETRIC, MANDEL_WEIGHTS) for name in ("ssr4_i", "ssr4_j")]
+    PrimitiveTensor,
+    Voigt,
+    base=[BaseAxis(name, "sr2", SYMMETRIC, MANDEL_WEIGHTS) for name in ("ssr4_i", "ssr4_j")],
 ):
     """A fourth-order tensor with both minor symmetries, stored as a 6×6 Mandel matrix.
 
@@ -18,3 +31,155 @@ class SSR4(
     """
 
     __slots__ = ()
+
+    @classmethod
+    def _cubic_constant(
+        cls, normal: float, coupling: float, shear: float, dtype: torch.dtype | None, device: Device | None
+    ) -> Self:
+        return cls._constant(_cubic_rows(normal, coupling, shear, 0), dtype, device)
+
+    @classmethod
+    def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """I ⊗ I, which maps A to tr(A) I. The identity map is `identity_sym`.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity().data[0].tolist()
+            [1.0, 1.0, 1.0, 0.0, 0.0, 0.0]
+        """
+        return cls._cubic_constant(1, 1, 0, dtype, device)
+
+    @classmethod
+    def identity_sym(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """The identity map on symmetric tensors: the 6×6 unit matrix.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_sym().data[0].tolist()
+            [1.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+        """
+        return cls._cubic_constant(1, 0, 1, dtype, device)
+
+    @classmethod
+    def identity_vol(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """I ⊗ I/3, which maps A to its volumetric part.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_vol().data[0].tolist()
+            [0.3333..., 0.3333..., 0.3333..., 0.0, 0.0, 0.0]
+        """
+        return cls._cubic_constant(1 / 3, 1 / 3, 0, dtype, device)
+
+    @classmethod
+    def identity_dev(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """The map from A to its deviatoric part.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_dev().data[0].tolist()
+            [0.6666..., -0.3333..., -0.3333..., 0.0, 0.0, 0.0]
+        """
+        return cls._cubic_constant(2 / 3, -1 / 3, 1, dtype, device)
+
+    @classmethod
+    def identity_C1(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """The part of a cubic tensor that C11 multiplies.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_C1().data[0].tolist()
+            [1.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+        """
+        return cls._cubic_constant(1, 0, 0, dtype, device)
+
+    @classmethod
+    def identity_C2(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """The part of a cubic tensor that C12 multiplies.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_C2().data[0].tolist()
+            [0.0, 1.0, 1.0, 0.0, 0.0, 0.0]
+        """
+        return cls._cubic_constant(0, 1, 0, dtype, device)
+
+    @classmethod
+    def identity_C3(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """The part of a cubic tensor that 2 C44 multiplies.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_C3().data[5].tolist()
+            [0.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+        """
+        return cls._cubic_constant(0, 0, 1, dtype, device)
+
+    @classmethod
+    @entry_point()
+    def isotropic(
+        cls,
+        E: Scalar | float,
+        nu: Scalar | float,
+        *,
+        dtype: torch.dtype | None = None,
+        device: Device | None = None,
+    ) -> SSR4:
+        """The isotropic stiffness for a Young's modulus and a Poisson's ratio, which broadcast.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.isotropic(E=250, nu=0.25).to_voigt().diag().tolist()
+            [300.0, 300.0, 300.0, 100.0, 100.0, 100.0]
+        """
+        stiffness: SSR4 = _isotropic(E, nu)
+        return stiffness.to(dtype=dtype, device=device)
+
+    @classmethod
+    @entry_point()
+    def cubic(
+        cls,
+        C11: Scalar | float,
+        C12: Scalar | float,
+        C44: Scalar | float,
+        *,
+        dtype: torch.dtype | None = None,
+        device: Device | None = None,
+    ) -> SSR4:
+        """The stiffness of a cubic crystal in its own frame, from Voigt constants: C44 is C_yzyz.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.cubic(168, 121, 75).to_voigt().diag()
+            tensor([168., 168., 168.,  75.,  75.,  75.], dtype=torch.float64)
+        """
+        stiffness: SSR4 = _cubic(C11, C12, C44)
+        return stiffness.to(dtype=dtype, device=device)
+
+
+def _cubic_rows(normal: Entry, coupling: Entry, shear: Entry, zero: Entry) -> list[list[Entry]]:
+    return [
+        [normal, coupling, coupling, zero, zero, zero],
+        [coupling, normal, coupling, zero, zero, zero],
+        [coupling, coupling, normal, zero, zero, zero],
+        [zero, zero, zero, shear, zero, zero],
+        [zero, zero, zero, zero, shear, zero],
+        [zero, zero, zero, zero, zero, shear],
+    ]
+
+
+_cubic = Operation("SSR4.cubic", keeps_units=True)
+_isotropic = Operation("SSR4.isotropic", keeps_units=True)
+
+
+@_cubic.formula(Scalar, Scalar, Scalar, gives=SSR4, expand=True)
+def _cubic_stiffness(c11: torch.Tensor, c12: torch.Tensor, c44: torch.Tensor) -> torch.Tensor:
+    rows = _cubic_rows(c11, c12, 2 * c44, torch.zeros_like(c11))
+    return torch.stack([entry for row in rows for entry in row], -1).unflatten(-1, (6, 6))
+
+
+@_isotropic.formula(Scalar, Scalar, gives=SSR4)
+def _isotropic_stiffness(young: torch.Tensor, poisson: torch.Tensor) -> torch.Tensor:
+    shear = young / (2 * (1 + poisson))
+    lame = 2 * shear * poisson / (1 - 2 * poisson)
+    return _cubic_stiffness(lame + 2 * shear, lame, shear)

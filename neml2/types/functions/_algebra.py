@@ -1,0 +1,251 @@
+"""Parts, products, norms and inverses of vectors and tensors."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar, overload
+
+import torch
+
+from .._arithmetic import matmul
+from .._core import FIXED_TYPES
+from .._entry import entry_point
+from .._fixed import TensorWrapper
+from .._kernels import basics, tensors
+from .._operation import Operation, wrong_types
+from .._r2 import R2
+from .._scalar import Scalar
+from .._sr2 import SR2
+from .._ssr4 import SSR4
+from .._vectors import Vec
+
+Fixed = TypeVar("Fixed", bound=TensorWrapper)
+SecondOrder = TypeVar("SecondOrder", SR2, R2)
+Invertible = TypeVar("Invertible", SR2, R2, SSR4)
+
+matmul.formula(R2, R2, gives=R2)(torch.matmul)
+matmul.formula(R2, Vec, gives=Vec)(basics.apply)
+matmul.formula(SSR4, SR2, gives=SR2)(basics.apply)
+matmul.formula(SSR4, SSR4, gives=SSR4)(torch.matmul)
+
+_tr = Operation("tr", keeps_units=True)
+_tr.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
+_tr.formula(R2, gives=Scalar)(tensors.trace)
+
+
+@entry_point()
+def tr(A: SR2 | R2) -> Scalar:
+    """The trace.
+
+    Examples:
+        >>> from neml2.types import SR2, tr
+        >>> tr(SR2.fill(1, 2, 3)).data.item()
+        6.0
+    """
+    return _tr(A)
+
+
+_vol = Operation("vol", keeps_units=True)
+
+
+@_vol.formula(SR2, gives=SR2)
+def _symmetric_vol(a: torch.Tensor) -> torch.Tensor:
+    return (tensors.symmetric_trace(a) / 3).unsqueeze(-1) * tensors.IDENTITY.like(a)
+
+
+@_vol.formula(R2, gives=R2)
+def _full_vol(a: torch.Tensor) -> torch.Tensor:
+    return (tensors.trace(a) / 3)[..., None, None] * basics.EYE.like(a)
+
+
+@entry_point()
+def vol(A: SecondOrder) -> SecondOrder:
+    """The volumetric part, tr(A) I/3.
+
+    Examples:
+        >>> from neml2.types import SR2, vol
+        >>> vol(SR2.fill(1, 2, 3)).data.tolist()
+        [2.0, 2.0, 2.0, 0.0, 0.0, 0.0]
+    """
+    return _vol(A)
+
+
+_dev = Operation("dev", keeps_units=True)
+_dev.formula(SR2, gives=SR2)(tensors.deviator)
+_dev.formula(R2, gives=R2)(lambda a: a - _full_vol(a))
+
+
+@entry_point()
+def dev(A: SecondOrder) -> SecondOrder:
+    """The deviatoric part, A − tr(A) I/3.
+
+    Examples:
+        >>> from neml2.types import SR2, dev
+        >>> dev(SR2.fill(1, 2, 3)).data.tolist()
+        [-1.0, 0.0, 1.0, 0.0, 0.0, 0.0]
+    """
+    return _dev(A)
+
+
+_det = Operation("det")
+_det.formula(SR2, gives=Scalar)(tensors.symmetric_determinant)
+_det.formula(R2, gives=Scalar)(tensors.determinant)
+
+
+@entry_point()
+def det(A: SR2 | R2) -> Scalar:
+    """The determinant of the 3×3 tensor.
+
+    Examples:
+        >>> from neml2.types import SR2, det
+        >>> det(SR2.fill(1, 2, 3)).data.item()
+        6.0
+    """
+    return _det(A)
+
+
+_inv = Operation("inv")
+_inv.formula(SR2, gives=SR2)(tensors.symmetric_inverse)
+_inv.formula(R2, gives=R2)(tensors.inverse)
+_inv.formula(SSR4, gives=SSR4)(lambda a: torch.linalg.inv_ex(a).inverse)
+
+
+@entry_point()
+def inv(A: Invertible) -> Invertible:
+    """The inverse; of a stiffness, the compliance. A singular tensor gives inf or NaN, and no error.
+
+    Examples:
+        >>> from neml2.types import SR2, inv
+        >>> inv(SR2.fill(1, 2, 4)).data[:3].tolist()
+        [1.0, 0.5, 0.25]
+    """
+    return _inv(A)
+
+
+_norm = Operation("norm", keeps_units=True)
+_unit = Operation("unit")
+_inner = Operation("inner")
+
+
+def _declare_on_stored_numbers(cls: type[TensorWrapper]) -> None:
+    """The functions that treat a base of any shape as one vector."""
+    rank = cls.BASE_NDIM
+    base = tuple(range(-rank, 0))
+
+    @_inner.formula(cls, cls, gives=Scalar)
+    def contract(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+        return (a * b).sum(base) if rank else a * b
+
+    @_norm.formula(cls, gives=Scalar)
+    def measure(a: torch.Tensor, eps: float = 0.0) -> torch.Tensor:
+        if eps:
+            return (contract(a, a) + eps).sqrt()
+        return torch.linalg.vector_norm(a, 2, base) if rank else a.abs()
+
+    @_unit.formula(cls, gives=cls)
+    def normalise(a: torch.Tensor, eps: float) -> torch.Tensor:
+        return a / measure(a, eps)[(..., *[None] * rank)]
+
+
+for _cls in FIXED_TYPES.values():
+    _declare_on_stored_numbers(_cls)
+
+
+def _checked_eps(function: str, eps: Any) -> Any:
+    if not isinstance(eps, float | int | torch.SymFloat) and getattr(eps, "shape", None) != ():
+        raise wrong_types(function, ["a number for eps"], [eps])
+    if isinstance(eps, TensorWrapper):
+        eps = eps._data
+    if eps < 0:
+        raise ValueError(f"{function} adds eps under a square root, so it cannot be {eps}. Give 0 or more.")
+    return eps
+
+
+@entry_point()
+def norm(A: TensorWrapper, eps: float = 0.0) -> Scalar:
+    """√(inner(A, A) + eps): a vector's length, or a tensor's Frobenius norm. Its slope at zero is 0.
+
+    Examples:
+        >>> from neml2.types import Vec, norm
+        >>> norm(Vec.fill(3, 4, 0)).data.item()
+        5.0
+    """
+    if type(eps) is float and eps == 0:
+        return _norm(A)
+    return _norm(A, eps=_checked_eps("norm", eps))
+
+
+@entry_point()
+def unit(A: Fixed, eps: float = 0.0) -> Fixed:
+    """A / norm(A, eps). Zero has no direction, and gives NaN unless eps is positive.
+
+    Examples:
+        >>> from neml2.types import Vec, unit
+        >>> unit(Vec.fill(3, 4, 0)).data.tolist()
+        [0.6, 0.8, 0.0]
+    """
+    return _unit(A, eps=_checked_eps("unit", eps))
+
+
+@entry_point()
+def inner(A: Fixed, B: Fixed) -> Scalar:
+    """The sum of the products of the stored numbers: A:B for tensors, and half of that for `WR2`.
+
+    Examples:
+        >>> from neml2.types import SR2, inner
+        >>> inner(SR2.fill(1, 2, 3), SR2.identity()).data.item()
+        6.0
+    """
+    return _inner(A, B)
+
+
+_outer = Operation("outer")
+_outer.formula(SR2, SR2, gives=SSR4)(basics.outer)
+_outer.formula(Vec, Vec, gives=R2)(basics.outer)
+
+
+@overload
+def outer(a: SR2, b: SR2) -> SSR4: ...
+@overload
+def outer(a: Vec, b: Vec) -> R2: ...
+@entry_point()
+def outer(a: SR2 | Vec, b: SR2 | Vec) -> SSR4 | R2:
+    """The tensor product a ⊗ b: an `SSR4` from two `SR2`s, or an `R2` from two `Vec`s.
+
+    Examples:
+        >>> from neml2.types import Vec, outer
+        >>> outer(Vec.fill(1, 0, 0), Vec.fill(1, 2, 3)).data.tolist()
+        [[1.0, 2.0, 3.0], [0.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
+    """
+    return _outer(a, b)
+
+
+_vdot = Operation("vdot")
+_vdot.formula(Vec, Vec, gives=Scalar)(basics.dot)
+
+
+@entry_point()
+def vdot(a: Vec, b: Vec) -> Scalar:
+    """The dot product of two vectors.
+
+    Examples:
+        >>> from neml2.types import Vec, vdot
+        >>> vdot(Vec.fill(1, 2, 3), Vec.fill(1, 1, 1)).data.item()
+        6.0
+    """
+    return _vdot(a, b)
+
+
+_cross = Operation("cross")
+_cross.formula(Vec, Vec, gives=Vec)(basics.cross)
+
+
+@entry_point()
+def cross(a: Vec, b: Vec) -> Vec:
+    """The cross product a × b.
+
+    Examples:
+        >>> from neml2.types import Vec, cross
+        >>> cross(Vec.fill(1, 0, 0), Vec.fill(0, 1, 0)).data.tolist()
+        [0.0, 0.0, 1.0]
+    """
+    return _cross(a, b)

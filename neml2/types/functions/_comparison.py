@@ -1,0 +1,80 @@
+"""Comparisons of whole values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from ...axes._errors import AxisError
+from .._alignment import NUMBERS, line_up, promote
+from .._core import Core
+from .._entry import entry_point
+from .._operation import wrong_types
+from .._value import Value
+
+
+@entry_point()
+def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> bool:
+    """Whether two values have the same type, axes and numbers, and no labels that disagree.
+
+    Named axes may stand in any order, but nothing broadcasts. A bare tensor is compared with `data`.
+
+    Examples:
+        >>> from neml2.types import WR2, Vec, equal
+        >>> equal(Vec.fill(1, 2, 3), Vec.fill(1, 2, 3)), equal(Vec.fill(1, 2, 3), WR2.fill(1, 2, 3))
+        (True, False)
+    """
+    if not (isinstance(a, Core) and isinstance(b, Core)):
+        return torch.equal(*_bare_pair("equal", a, b))
+    if not _same_type(a, b) or a._layout.roles != b._layout.roles:
+        return False
+    try:
+        (x, y), layout, _ = line_up(promote([a, b]), broadcast_base=True)
+    except AxisError:
+        return False
+    return set(a.dims) == set(b.dims) and len(layout.dims) == a.ndim and torch.equal(x, y)
+
+
+@entry_point()
+def allclose(
+    a: Value | torch.Tensor | float,
+    b: Value | torch.Tensor | float,
+    *,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+) -> bool:
+    """Whether two values have the same type, and |a − b| ≤ atol + rtol |b| in every stored number.
+
+    They broadcast as in `a - b`, and axes that do not fit raise. A bare tensor is compared with `data`.
+
+    Examples:
+        >>> from neml2.types import Scalar, allclose
+        >>> allclose(Scalar([0.3, 0.1 + 0.2]), Scalar(0.3))
+        True
+    """
+    if isinstance(a, Core) and isinstance(b, Core):
+        if not _same_type(a, b):
+            return False
+        (x, y), _, _ = line_up(promote([a, b], floating=True), broadcast_base=True)
+    else:
+        x, y = _bare_pair("allclose", a, b)
+        if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
+            raise AxisError(
+                f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Compare like with like."
+            )
+    return torch.allclose(x, y, rtol, atol, equal_nan)
+
+
+def _same_type(a: Core, b: Core) -> bool:
+    return getattr(a, "BASE_DIMS", None) == getattr(b, "BASE_DIMS", None)
+
+
+def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    x, y = [thing._data if isinstance(thing, Core) else thing for thing in (a, b)]
+    tensors = [thing for thing in (x, y) if isinstance(thing, torch.Tensor)]
+    if not tensors or not all([isinstance(thing, (torch.Tensor, *NUMBERS)) for thing in (x, y)]):
+        raise wrong_types(function, ["a value or torch.Tensor, and another or a number"], [a, b])
+    dtype, device = torch.result_type(x, y), tensors[0].device
+    return torch.as_tensor(x, dtype=dtype, device=device), torch.as_tensor(y, dtype=dtype, device=device)

@@ -1,0 +1,194 @@
+"""Elementary functions of `Scalar`s, and of each entry of a `Tensor`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+
+from .._alignment import as_operands, promote
+from .._core import wrap
+from .._entry import entry_point
+from .._operation import wrong_types
+from .._scalar import Scalar
+from .._tensor import Tensor
+
+Entries = TypeVar("Entries", Scalar, Tensor)
+
+
+def _elementary(function: Callable[[torch.Tensor], torch.Tensor], s: Entries) -> Entries:
+    # The other types are refused: exp of Mandel storage is neither a matrix function nor that of a component.
+    values = [s] if isinstance(s, Scalar | Tensor) else as_operands([s])
+    if values is None or not isinstance(values[0], Scalar | Tensor):
+        raise wrong_types(function.__name__, ["Scalar", "Tensor"], [s])
+    (value,) = promote(values, floating=True)
+    return wrap(type(value), function(value._data), value._layout, value._labels)  # type: ignore[return-value]
+
+
+@entry_point()
+def exp(s: Entries) -> Entries:
+    """The exponential.
+
+    Examples:
+        >>> from neml2.types import Scalar, exp
+        >>> exp(Scalar(1)).data.item()
+        2.7182...
+    """
+    return _elementary(torch.exp, s)
+
+
+@entry_point()
+def log(s: Entries) -> Entries:
+    """The natural logarithm.
+
+    Examples:
+        >>> from neml2.types import Scalar, log
+        >>> log(Scalar(2)).data.item()
+        0.6931...
+    """
+    return _elementary(torch.log, s)
+
+
+@entry_point()
+def log10(s: Entries) -> Entries:
+    """The logarithm to base 10.
+
+    Examples:
+        >>> from neml2.types import Scalar, log10
+        >>> log10(Scalar(1000)).data.item()
+        3.0
+    """
+    return _elementary(torch.log10, s)
+
+
+@entry_point()
+def sqrt(s: Entries) -> Entries:
+    """The square root.
+
+    Examples:
+        >>> from neml2.types import Scalar, sqrt
+        >>> sqrt(Scalar(9)).data.item()
+        3.0
+    """
+    return _elementary(torch.sqrt, s)
+
+
+@entry_point()
+def reciprocal(s: Entries) -> Entries:
+    """1/s.
+
+    Examples:
+        >>> from neml2.types import Scalar, reciprocal
+        >>> reciprocal(Scalar(4)).data.item()
+        0.25
+    """
+    return _elementary(torch.reciprocal, s)
+
+
+@entry_point()
+def sin(s: Entries) -> Entries:
+    """The sine of an angle in radians.
+
+    Examples:
+        >>> from neml2.types import Scalar, sin
+        >>> sin(Scalar(1)).data.item()
+        0.8414...
+    """
+    return _elementary(torch.sin, s)
+
+
+@entry_point()
+def cos(s: Entries) -> Entries:
+    """The cosine of an angle in radians.
+
+    Examples:
+        >>> from neml2.types import Scalar, cos
+        >>> cos(Scalar(1)).data.item()
+        0.5403...
+    """
+    return _elementary(torch.cos, s)
+
+
+@entry_point()
+def tan(s: Entries) -> Entries:
+    """The tangent of an angle in radians.
+
+    Examples:
+        >>> from neml2.types import Scalar, tan
+        >>> tan(Scalar(1)).data.item()
+        1.5574...
+    """
+    return _elementary(torch.tan, s)
+
+
+@entry_point()
+def asin(s: Entries) -> Entries:
+    """The inverse sine, in radians.
+
+    Examples:
+        >>> from neml2.types import Scalar, asin
+        >>> asin(Scalar(1)).data.item()
+        1.5707...
+    """
+    return _elementary(torch.asin, s)
+
+
+@entry_point()
+def acos(s: Entries) -> Entries:
+    """The inverse cosine, in radians.
+
+    Examples:
+        >>> from neml2.types import Scalar, acos
+        >>> acos(Scalar(-1)).data.item()
+        3.1415...
+    """
+    return _elementary(torch.acos, s)
+
+
+@entry_point()
+def atan(s: Entries) -> Entries:
+    """The inverse tangent, in radians.
+
+    Examples:
+        >>> from neml2.types import Scalar, atan
+        >>> atan(Scalar(1)).data.item()
+        0.7853...
+    """
+    return _elementary(torch.atan, s)
+
+
+@entry_point()
+def sinh(s: Entries) -> Entries:
+    """The hyperbolic sine.
+
+    Examples:
+        >>> from neml2.types import Scalar, sinh
+        >>> sinh(Scalar(1)).data.item()
+        1.1752...
+    """
+    return _elementary(torch.sinh, s)
+
+
+@entry_point()
+def cosh(s: Entries) -> Entries:
+    """The hyperbolic cosine.
+
+    Examples:
+        >>> from neml2.types import Scalar, cosh
+        >>> cosh(Scalar(1)).data.item()
+        1.5430...
+    """
+    return _elementary(torch.cosh, s)
+
+
+@entry_point()
+def tanh(s: Entries) -> Entries:
+    """The hyperbolic tangent.
+
+    Examples:
+        >>> from neml2.types import Scalar, tanh
+        >>> tanh(Scalar(1)).data.item()
+        0.7615...
+    """
+    return _elementary(torch.tanh, s)

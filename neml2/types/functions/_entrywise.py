@@ -1,0 +1,211 @@
+"""Functions of each stored number of a value of any type. On `SR2` and `SSR4` they see Mandel weights."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from .._alignment import as_operands, line_up, promote
+from .._arithmetic import _binary, entrywise, entrywise_type
+from .._core import Core, wrap
+from .._entry import entry_point
+from .._mandel import to_storage
+from .._operation import wrong_types
+from .._scalar import Scalar
+from .._value import Value
+
+ValueT = TypeVar("ValueT", bound=Value)
+
+
+def _unary(name: str, function: Callable[[torch.Tensor], torch.Tensor], a: ValueT, units: bool) -> ValueT:
+    values = as_operands([a])
+    if values is None:
+        raise wrong_types(name, ["a value of any type"], [a])
+    value: Any = values[0]
+    attrs = value._units if units else {}
+    result: ValueT = wrap(type(value), function(value._data), value._layout, value._labels, attrs)
+    return result
+
+
+def _sign(data: torch.Tensor) -> torch.Tensor:
+    return torch.where(data.isnan(), data, data.sign())  # torch's sign of NaN is 0
+
+
+@entry_point()
+def abs(a: ValueT) -> ValueT:
+    """The absolute value of each entry. Its slope at zero is 0.
+
+    Examples:
+        >>> from neml2.types import Vec, abs
+        >>> abs(Vec.fill(-1, 0, 2)).data.tolist()
+        [1.0, 0.0, 2.0]
+    """
+    return _unary("abs", torch.abs, a, units=True)
+
+
+@entry_point()
+def sign(a: ValueT) -> ValueT:
+    """−1, 0 or 1 for each negative, zero or positive entry, and NaN for NaN.
+
+    Examples:
+        >>> from neml2.types import Scalar, sign
+        >>> sign(Scalar([-3, 0, 2])).data.tolist()
+        [-1.0, 0.0, 1.0]
+    """
+    return _unary("sign", _sign, a, units=False)
+
+
+@entry_point()
+def heaviside(a: ValueT) -> ValueT:
+    """0, ½ or 1 for each negative, zero or positive entry, and NaN for NaN.
+
+    Examples:
+        >>> from neml2.types import Scalar, heaviside
+        >>> heaviside(Scalar([-3, 0, 2])).data.tolist()
+        [0.0, 0.5, 1.0]
+    """
+    result: ValueT = entrywise("heaviside", lambda data: (_sign(data) + 1) / 2, [a], floating=True)
+    return result
+
+
+@entry_point()
+def macaulay(a: ValueT) -> ValueT:
+    """The positive part max(a, 0) of each entry. Its slope at zero is ½.
+
+    Examples:
+        >>> from neml2.types import Scalar, macaulay
+        >>> macaulay(Scalar([-3, 0, 2])).data.tolist()
+        [0.0, 0.0, 2.0]
+    """
+    return _unary("macaulay", lambda data: torch.maximum(data, data.new_zeros(())), a, units=True)
+
+
+def _power(name: str, a: object, n: object) -> Any:
+    if type(n) is not float and type(n) is not int:
+        exponent = as_operands([n])
+        if exponent is None or not isinstance(exponent[0], Scalar):
+            raise wrong_types(name, ["a value and a Scalar or number"], [a, n])
+    if isinstance(a, Core):
+        return _binary(name, operator.pow, a, n, floating=True)
+    return entrywise(name, operator.pow, [a, n], floating=True)
+
+
+@entry_point()
+def pow(a: ValueT, n: Scalar | float) -> ValueT:
+    """Each stored number to the power n. This is no matrix power.
+
+    Examples:
+        >>> from neml2.types import Scalar, pow
+        >>> pow(Scalar([4, 9]), 0.5).data.tolist()
+        [2.0, 3.0]
+    """
+    result: ValueT = _power("pow", a, n)
+    return result
+
+
+@entry_point()
+def opaque_pow(a: ValueT, n: Scalar | float) -> ValueT:
+    """The same as `pow`, for programs written for NEML2.
+
+    Examples:
+        >>> from neml2.types import Scalar, opaque_pow
+        >>> opaque_pow(Scalar(3), 2).data.item()
+        9.0
+    """
+    result: ValueT = _power("opaque_pow", a, n)
+    return result
+
+
+@entry_point()
+def clamp(
+    a: ValueT, lo: ValueT | Scalar | float | None = None, hi: ValueT | Scalar | float | None = None
+) -> ValueT:
+    """Each stored number limited to [lo, hi]. One bound may be left out; where they cross, `hi` holds.
+
+    Examples:
+        >>> from neml2.types import Scalar, clamp
+        >>> clamp(Scalar([-1, 0.5, 2]), 0, 1).data.tolist()
+        [0.0, 0.5, 1.0]
+    """
+    if lo is None and hi is None:
+        raise ValueError("clamp needs a bound. Give lo, hi or both.")
+
+    def limit(data: torch.Tensor, *bounds: torch.Tensor) -> torch.Tensor:
+        return data.clamp(None if lo is None else bounds[0], None if hi is None else bounds[-1])
+
+    result: ValueT = entrywise("clamp", limit, [a, *[bound for bound in (lo, hi) if bound is not None]])
+    units = a._units if isinstance(a, Core) else {}
+    return wrap(type(result), result._data, result._layout, result._labels, units)
+
+
+@entry_point()
+def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
+    """Whether each stored number of a is greater than b's, as booleans in a's type.
+
+    Examples:
+        >>> from neml2.types import Vec, gt
+        >>> gt(Vec.fill(1, 2, 3), 2).data.tolist()
+        [False, False, True]
+    """
+    result: ValueT = entrywise("gt", operator.gt, [a, b])
+    return result
+
+
+@entry_point()
+def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
+    """Whether each stored number of a is less than b's, as booleans in a's type.
+
+    Examples:
+        >>> from neml2.types import Vec, lt
+        >>> lt(Vec.fill(1, 2, 3), 2).data.tolist()
+        [True, False, False]
+    """
+    result: ValueT = entrywise("lt", operator.lt, [a, b])
+    return result
+
+
+@entry_point()
+def where(c: Value, a: ValueT | float, b: ValueT | float) -> ValueT:
+    """a where the condition holds, and b elsewhere.
+
+    Args:
+        c: booleans, as a `Scalar` or in the type of the result.
+        a: a value, or a number that stands for every physical component.
+        b: a value of a's type, or such a number.
+
+    Examples:
+        >>> from neml2.types import Scalar, where
+        >>> x = Scalar([1, 2, 3])
+        >>> where(x > 1, x, 0).data.tolist()
+        [0.0, 2.0, 3.0]
+    """
+    condition, branches = as_operands([c]), as_operands([a, b])
+    cls = None if condition is None or branches is None else _chosen_type(condition[0], [a, b])
+    if condition is None or branches is None or cls is None:
+        accepted = "two values of one type (or numbers) after a condition that is a Scalar or of that type"
+        raise wrong_types("where", [accepted], [c, a, b])
+    if condition[0].dtype != torch.bool:
+        raise TypeError(f"where takes a boolean condition, not {condition[0].dtype}. Compare first: x > 0.")
+    first, second = promote(branches, floating=not isinstance(a, Core) and not isinstance(b, Core))
+    (mask, x, y), layout, labels = line_up([condition[0], first, second], broadcast_base=True)
+    x, y = [data if isinstance(given, Core) else to_storage(data, layout) for given, data in ((a, x), (b, y))]
+    device = x.device if mask.is_cpu else mask.device
+    mask, x, y = [
+        data if value._layout.lead else data.to(device)
+        for value, data in ((condition[0], mask), (first, x), (second, y))
+    ]
+    result: ValueT = wrap(cls, torch.where(mask, x, y), layout, labels)
+    return result
+
+
+def _chosen_type(condition: Core, branches: Sequence[object]) -> type[Any] | None:
+    values = [branch for branch in branches if isinstance(branch, Core)]
+    if not values:
+        return Scalar if isinstance(condition, Scalar) else None
+    scalars = [isinstance(value, Scalar) for value in values]
+    if any(scalars) and not (all(scalars) and isinstance(condition, Scalar)):
+        return None
+    return entrywise_type([*values, condition])

@@ -1,0 +1,160 @@
+"""Measures of stress and strain, and principal values and directions."""
+
+from __future__ import annotations
+
+import torch
+
+from ...axes._labels import Labels
+from .._entry import entry_point
+from .._kernels import spectral, tensors
+from .._operation import Operation
+from .._scalar import Scalar
+from .._sr2 import SR2
+from .._vectors import Vec
+
+_von_mises = Operation("von_mises", keeps_units=True, real=True)
+_von_mises.formula(SR2, gives=Scalar)(tensors.von_mises)
+
+
+@entry_point()
+def von_mises(stress: SR2) -> Scalar:
+    """The equivalent stress √(3/2 s:s), where s is the deviator. Its slope is 0 where s vanishes.
+
+    Examples:
+        >>> from neml2.types import SR2, von_mises
+        >>> von_mises(SR2.fill(200, 0, 0)).data.item()
+        200.0
+    """
+    return _von_mises(stress)
+
+
+_equivalent_strain = Operation("equivalent_strain", keeps_units=True, real=True)
+_equivalent_strain.formula(SR2, gives=Scalar)(lambda strain: tensors.von_mises(strain) / 1.5)
+
+
+@entry_point()
+def equivalent_strain(strain: SR2) -> Scalar:
+    """The equivalent strain √(2/3 e:e), where e is the deviator. A change of volume does not count.
+
+    Examples:
+        >>> from neml2.types import SR2, equivalent_strain
+        >>> equivalent_strain(SR2.fill(0.5, -0.25, -0.25)).data.item()
+        0.5
+    """
+    return _equivalent_strain(strain)
+
+
+_tresca = Operation("tresca", keeps_units=True, real=True)
+_tresca.formula(SR2, gives=Scalar)(lambda stress: torch.add(*spectral.principal_gaps(stress)))
+
+
+@entry_point()
+def tresca(stress: SR2) -> Scalar:
+    """σ1 − σ3, which is twice the greatest shear stress.
+
+    Examples:
+        >>> from neml2.types import SR2, tresca
+        >>> round(tresca(SR2.fill(100, 20, -50)).data.item(), 9)
+        150.0
+    """
+    return _tresca(stress)
+
+
+_pressure = Operation("pressure", keeps_units=True)
+_pressure.formula(SR2, gives=Scalar)(lambda stress: tensors.symmetric_trace(stress) / -3)
+
+
+@entry_point()
+def pressure(stress: SR2) -> Scalar:
+    """−tr(σ)/3, which is positive in compression.
+
+    Examples:
+        >>> from neml2.types import SR2, pressure
+        >>> pressure(SR2.fill(-30, 0, 0)).data.item()
+        10.0
+    """
+    return _pressure(stress)
+
+
+_triaxiality = Operation("triaxiality", real=True)
+
+
+@_triaxiality.formula(SR2, gives=Scalar)
+def _mean_over_von_mises(stress: torch.Tensor) -> torch.Tensor:
+    return tensors.symmetric_trace(stress) / (3 * tensors.von_mises(stress))
+
+
+@entry_point()
+def triaxiality(stress: SR2) -> Scalar:
+    """The mean stress over the von Mises stress: ⅓ in uniaxial tension, ±inf if hydrostatic, NaN at zero.
+
+    Examples:
+        >>> from neml2.types import SR2, triaxiality
+        >>> triaxiality(SR2.fill(200, 0, 0)).data.item()
+        0.3333...
+    """
+    return _triaxiality(stress)
+
+
+_first, _second, _third = (
+    Operation("invariants", keeps_units=True),
+    Operation("invariants"),
+    Operation("invariants"),
+)
+_first.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
+_second.formula(SR2, gives=Scalar)(tensors.second_invariant)
+_third.formula(SR2, gives=Scalar)(tensors.symmetric_determinant)
+
+
+@entry_point()
+def invariants(A: SR2) -> tuple[Scalar, Scalar, Scalar]:
+    """The principal invariants I1 = tr A, I2 = ((tr A)² − A:A)/2 and I3 = det A.
+
+    Examples:
+        >>> from neml2.types import SR2, invariants
+        >>> [invariant.data.item() for invariant in invariants(SR2.fill(1, 2, 4))]
+        [7.0, 14.0, 8.0]
+    """
+    return _first(A), _second(A), _third(A)
+
+
+_PRINCIPAL = ("principal", Labels([1, 2, 3]))
+
+_principal_values = Operation("principal_values", keeps_units=True, real=True, new_axis=_PRINCIPAL)
+_principal_values.formula(SR2, gives=Scalar)(spectral.principal_values)
+
+
+@entry_point()
+def principal_values(A: SR2) -> Scalar:
+    """The eigenvalues, largest first, on a new last sub axis `principal` with the labels 1, 2, 3.
+
+    They are accurate to rounding, relative to the norm of A, and their gradients are finite, also where
+    they are repeated. There, the repeated values share the gradient of their sum.
+
+    Examples:
+        >>> from neml2.types import SR2, principal_values
+        >>> values = principal_values(SR2.fill(1, 1, 5, 0, 0, 2))
+        >>> values.dims, values.data.round(decimals=9).tolist()
+        (('principal',), [5.0, 3.0, -1.0])
+    """
+    return _principal_values(A)
+
+
+_principal_directions = Operation("principal_directions", real=True, new_axis=_PRINCIPAL)
+_principal_directions.formula(SR2, gives=Vec)(spectral.principal_directions)
+
+
+@entry_point()
+def principal_directions(A: SR2) -> Vec:
+    """The unit eigenvectors, on the axis `principal` of `principal_values`.
+
+    They form a right-handed frame, in which the largest component of the first two is positive. Where
+    values are repeated, the frame is one of the many that fit.
+
+    Examples:
+        >>> from neml2.types import SR2, principal_directions
+        >>> directions = principal_directions(SR2.fill(1, 5, 3))
+        >>> directions.dims, directions.data.round().int().tolist()
+        (('principal', 'vec'), [[0, 1, 0], [0, 0, 1], [1, 0, 0]])
+    """
+    return _principal_directions(A)

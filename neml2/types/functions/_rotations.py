@@ -1,0 +1,248 @@
+"""Converting, composing and comparing rotations."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+import torch
+
+from .._entry import entry_point
+from .._kernels import basics, quaternions, rodrigues
+from .._mrp import MRP
+from .._operation import Operation
+from .._quaternion import Quaternion
+from .._r2 import R2
+from .._scalar import Scalar
+from .._wr2 import WR2
+
+_euler_rodrigues = Operation("euler_rodrigues", real=True)
+_euler_rodrigues.formula(MRP, gives=R2)(rodrigues.to_matrix)
+
+
+@entry_point()
+def euler_rodrigues(r: MRP) -> R2:
+    """The matrix of an active rotation.
+
+    Examples:
+        >>> from neml2.types import MRP, euler_rodrigues
+        >>> euler_rodrigues(MRP.fill(0, 0, 1)).data.diag().tolist()
+        [-1.0, -1.0, 1.0]
+    """
+    return _euler_rodrigues(r)
+
+
+_to_quaternion = Operation("to_quaternion", real=True)
+_to_quaternion.formula(MRP, gives=Quaternion)(quaternions.from_mrp)
+
+
+@entry_point()
+def to_quaternion(r: MRP) -> Quaternion:
+    """The unit quaternion of a rotation. Its w is negative where the norm of r is above 1.
+
+    Examples:
+        >>> from neml2.types import MRP, to_quaternion
+        >>> to_quaternion(MRP.fill(0, 0, 0.5)).data.tolist()
+        [0.6, 0.0, 0.0, 0.8]
+    """
+    return _to_quaternion(r)
+
+
+_quaternion_rotation_matrix = Operation("quaternion_rotation_matrix", real=True)
+_quaternion_rotation_matrix.formula(Quaternion, gives=R2)(quaternions.to_matrix)
+
+
+@entry_point()
+def quaternion_rotation_matrix(q: Quaternion) -> R2:
+    """The matrix of an active rotation. The quaternion is normalised first.
+
+    Examples:
+        >>> from neml2.types import Quaternion, quaternion_rotation_matrix
+        >>> quaternion_rotation_matrix(Quaternion.fill(0, 0, 0, 1)).data.diag().tolist()
+        [-1.0, -1.0, 1.0]
+    """
+    return _quaternion_rotation_matrix(q)
+
+
+_compose = Operation("compose", real=True)
+_compose.formula(MRP, MRP, gives=MRP)(rodrigues.compose)
+
+
+@entry_point()
+def compose(r1: MRP, r2: MRP) -> MRP:
+    """The rotation r2 and then r1, whose matrix is R(r1) R(r2).
+
+    The norm of the result may be above 1. Where it would pass 1000, near a full turn, the shadow is given.
+
+    Examples:
+        >>> from neml2.types import MRP, compose
+        >>> compose(MRP.fill(1, 0, 0), MRP.fill(0, 1, 0)).data.tolist()
+        [0.0, 0.0, 1.0]
+    """
+    return _compose(r1, r2)
+
+
+_inverse = Operation("inverse", real=True)
+_inverse.formula(MRP, gives=MRP)(torch.neg)
+
+
+@entry_point()
+def inverse(r: MRP) -> MRP:
+    """The rotation that undoes r, which is −r.
+
+    Examples:
+        >>> from neml2.types import MRP, inverse
+        >>> inverse(MRP.fill(0.1, 0.2, 0.3)).data.tolist()
+        [-0.1, -0.2, -0.3]
+    """
+    return _inverse(r)
+
+
+_shadow = Operation("shadow", real=True)
+
+
+@_shadow.formula(MRP, gives=MRP)
+def _reflected(r: torch.Tensor) -> torch.Tensor:
+    scale = basics.magnitude(r)
+    r = r / scale
+    return -r / (basics.dot(r, r).unsqueeze(-1) * scale)
+
+
+@entry_point()
+def shadow(r: MRP) -> MRP:
+    """The other parameters of the same rotation, −r/(r·r). Those of the identity do not exist, and are NaN.
+
+    Examples:
+        >>> from neml2.types import MRP, shadow
+        >>> shadow(MRP.fill(2, 2, 0)).data[:2].tolist()
+        [-0.25, -0.25]
+    """
+    return _shadow(r)
+
+
+_exp_map = Operation("exp_map", real=True)
+_exp_map.formula(WR2, gives=MRP)(rodrigues.exponential)
+
+
+@entry_point()
+def exp_map(w: WR2) -> MRP:
+    """The rotation whose matrix is exp(W): by the angle ‖w‖ about w, so r = tan(‖w‖/4) w/‖w‖.
+
+    Examples:
+        >>> import math
+        >>> from neml2.types import WR2, exp_map
+        >>> exp_map(WR2.fill(0, 0, math.pi / 2)).data.tolist()
+        [0.0, 0.0, 0.4142...]
+    """
+    return _exp_map(w)
+
+
+_dV = Operation("dV", real=True)
+_dV.formula(MRP, gives=Scalar)(lambda r: 8 / math.pi / (1 + basics.dot(r, r)) ** 3)
+
+
+@entry_point()
+def dV(r: MRP) -> Scalar:
+    """The volume element (8/π)(1 + r·r)⁻³ of orientation space. Its integral over the unit ball is π.
+
+    Examples:
+        >>> from neml2.types import MRP, dV
+        >>> dV(MRP.identity()).data.item()
+        2.5464...
+    """
+    return _dV(r)
+
+
+_dist = Operation("dist", real=True)
+
+
+@_dist.formula(MRP, MRP, gives=Scalar)
+def _angle_between(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return quaternions.angle_between(quaternions.from_mrp(a), quaternions.from_mrp(b))
+
+
+@entry_point()
+def dist(r1: MRP, r2: MRP) -> Scalar:
+    """The angle in [0, π] of the rotation from one orientation to another, without crystal symmetry.
+
+    Examples:
+        >>> from neml2.types import MRP, dist
+        >>> dist(MRP.identity(), MRP.fill(0, 0, 1)).data.item()
+        3.1415...
+    """
+    return _dist(r1, r2)
+
+
+_gdist = Operation("gdist", real=True)
+
+
+@_gdist.formula(MRP, MRP, gives=Scalar)
+def _arc(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return quaternions.arc(quaternions.from_mrp(a), quaternions.from_mrp(b))
+
+
+@entry_point()
+def gdist(r1: MRP, r2: MRP) -> Scalar:
+    """2 arccos(q1·q2), in [0, 2π]: like `dist`, but a rotation and its shadow are 2π apart.
+
+    Examples:
+        >>> from neml2.types import MRP, gdist
+        >>> gdist(MRP.fill(0, 0, 1), MRP.fill(0, 0, -1)).data.item()
+        6.2831...
+    """
+    return _gdist(r1, r2)
+
+
+_quaternion_dist = Operation("quaternion_dist", real=True)
+
+
+@_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar)
+def _angle_between_quaternions(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return quaternions.angle_between(basics.direction(a), basics.direction(b))
+
+
+@entry_point()
+def quaternion_dist(q1: Quaternion, q2: Quaternion) -> Scalar:
+    """`dist` for quaternions, which are normalised first.
+
+    Examples:
+        >>> from neml2.types import Quaternion, quaternion_dist
+        >>> quaternion_dist(Quaternion.identity(), Quaternion.fill(1, 0, 0, 1)).data.item()
+        1.5707...
+    """
+    return _quaternion_dist(q1, q2)
+
+
+_misorientation = Operation("misorientation", real=True)
+
+
+def _least_angle(a: torch.Tensor, b: torch.Tensor, symmetry: str | None) -> torch.Tensor:
+    a, b = [quaternions.from_mrp(r) if r.shape[-1] == 3 else basics.direction(r) for r in (a, b)]
+    return quaternions.misorientation(a, b, symmetry)
+
+
+for _takes in ((MRP, MRP), (MRP, Quaternion), (Quaternion, MRP), (Quaternion, Quaternion)):
+    _misorientation.formula(*_takes, gives=Scalar)(_least_angle)
+
+
+@entry_point()
+def misorientation(
+    a: MRP | Quaternion, b: MRP | Quaternion, symmetry: Literal["cubic", "hexagonal"] | None = None
+) -> Scalar:
+    """The least angle, in radians, that turns one crystal into the other.
+
+    Args:
+        a: an orientation, which takes crystal vectors to the sample frame.
+        b: another.
+        symmetry: the lattice of both crystals. Cube axes lie along x, y and z; a hexagonal crystal has c
+            along z, and an a axis along x or y.
+
+    Examples:
+        >>> from neml2.types import MRP, misorientation
+        >>> turned = MRP.from_euler([80, 0, 0], degrees=True)
+        >>> round(misorientation(MRP.identity(), turned, "cubic").data.rad2deg().item(), 9)
+        10.0
+    """
+    if symmetry is not None and not (isinstance(symmetry, str) and symmetry in quaternions.SYMMETRIES):
+        raise ValueError(f"misorientation knows no symmetry {symmetry!r}. Give 'cubic', 'hexagonal' or None.")
+    return _misorientation(a, b, symmetry=symmetry)

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from neml2.types._entry import observers
+from tests.invariants import check_results
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # The suite runs one process per core.
@@ -21,3 +24,10 @@ def shared_data():
 @pytest.fixture(autouse=True)
 def _seed_torch():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _check_every_result():
+    observers.append(check_results)
+    yield
+    observers.remove(check_results)

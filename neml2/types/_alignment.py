@@ -73,7 +73,8 @@ def _without_lost_base_labels(
     values: Sequence[Core], data: Sequence[torch.Tensor], layout: Layout
 ) -> list[AxisLabels]:
     """A `Tensor`'s base axis loses its labels when it loses its name or is stretched."""
-    sizes = dict(zip(layout.dims, torch.broadcast_shapes(*[tensor.shape for tensor in data]), strict=True))
+    shape = torch.broadcast_shapes(*[tensor.shape[: len(layout.dims)] for tensor in data])
+    sizes = dict(zip(layout.dims, shape, strict=True))
     return [
         {name: axis for name, axis in value._stored_labels.items() if sizes.get(name) == len(axis)}
         for value in values

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import torch
 
@@ -13,7 +13,7 @@ from ..axes._errors import AxisError
 from ..axes._layout import ROLES, Layout, Names
 from ._core import wrap
 from ._entry import eager_cache, entry_point
-from ._fixed import checked_shape
+from ._fixed import TensorWrapper, checked_shape
 from ._inputs import (
     Coords,
     Device,
@@ -30,6 +30,8 @@ from ._tensor_algebra import product, solution
 from ._tensor_axes import check_same_kind, names_after_reshape, without_half_pairs
 from ._value import Value
 from ._views import DynamicBatchView, TensorBaseView
+
+FixedT = TypeVar("FixedT", bound=TensorWrapper)
 
 
 class Tensor(Value):
@@ -232,7 +234,7 @@ class Tensor(Value):
             raise TypeError(f"as_typed takes a type with a fixed base, such as SR2, not {given}.")
         if tuple(self.base_shape) != cls.BASE_SHAPE:
             raise AxisError(
-                f"the base shape is {tuple(self.base_shape)}, but that of {cls.__name__} is {cls.BASE_SHAPE}. "
+                f"the base shape is {tuple(self.base_shape)}, but {cls.__name__} has {cls.BASE_SHAPE}. "
                 "Choose another type, or reshape with unflatten_base."
             )
         for ours, theirs in zip(self._layout.base, cls.BASE_DIMS, strict=True):

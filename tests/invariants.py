@@ -1,0 +1,30 @@
+"""What must hold of every value. `conftest.py` checks it on the result of every public operation."""
+
+import torch
+
+from neml2.axes._components import base_axis
+from neml2.types._entry import values_in
+
+
+def check_results(operation, operands, result):
+    for value in values_in([result]):
+        if isinstance(value.data, torch.Tensor):
+            problem = _problem(value)
+            assert problem is None, f"{operation} gave {problem}: {value._layout} {tuple(value.shape)}"
+
+
+def _problem(value):
+    if len(value.dims) != value.ndim:
+        return "a layout of the wrong rank"
+    names = [name for name in value.dims if name is not None]
+    if len(set(names)) != len(names):
+        return "a repeated name"
+    if value._layout.base != getattr(value, "BASE_DIMS", value._layout.base):
+        return "another type's base"
+    for name, role in zip(value.dims, value.roles, strict=True):
+        if base_axis(name) and (role != "base" or base_axis(name).size != value.sizes[name]):
+            return f"a misused reserved name {name!r}"
+    for name, labels in value._labels.items():
+        if value.sizes.get(name) != len(labels):
+            return f"stale labels for {name!r}"
+    return None

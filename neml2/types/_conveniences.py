@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
+from torch.compiler import is_compiling
+
 from ._core import Core
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ..display import Plot
 
 
 class Conveniences(Core):
@@ -29,5 +33,27 @@ class Conveniences(Core):
 
         return value_to_xarray(self, packing)
 
+    @property
+    def plot(self: Any) -> Plot:
+        """Plots of the physical components: call it for a default, or pick a kind, as in `x.plot.hist()`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([0, 80, 100], dims="time", attrs={"long_name": "load"}).plot().get_ylabel()
+            'load'
+        """
+        from ..display import Plot
+
+        return Plot(self)
+
     def __repr__(self) -> str:
-        return self._describe()
+        if is_compiling():
+            return self._describe()
+        from ..display._reprs import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from ..display._reprs import as_html
+
+        return as_html(self)

@@ -12,13 +12,14 @@ from . import _pytree
 from ._arithmetic import Arithmetic
 from ._conveniences import Conveniences
 from ._core import NO_ATTRS, NO_LABELS
+from ._expect import Expect
 from ._inputs import Coords, as_attrs, as_labels, carried_labels
 from ._naming import Naming
 from ._regions import Regions
 from .verbs import Verbs
 
 
-class Value(Arithmetic, Naming, Regions, Verbs, Conveniences):
+class Value(Arithmetic, Naming, Expect, Regions, Verbs, Conveniences):
     """An immutable tensor whose every axis has a role and may have a name and labels.
 
     This is the base class of the fixed types and of `Tensor`, for annotations and `isinstance`.

@@ -1,0 +1,104 @@
+"""The classic mistakes: operands that fit, but probably not as they were meant to."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..axes._components import INPUT_SUFFIX
+from ..axes._errors import AxisError
+from ..axes._layout import Layout
+from ..types._alignment import checked_plan
+from ..types._core import Core
+
+# How many times more entries than any operand count as too many. Batch axes times sub axes is the normal
+# way to grow, so the whole is allowed more than one region is.
+GROWTH_OF_A_REGION = 10
+GROWTH_OF_THE_WHOLE = 100
+
+Axis = tuple[int, int]  # the number of an operand, from 0, and the position of one of its axes
+
+
+class Meeting(NamedTuple):
+    """The axes before the base when some operands broadcast, and which of theirs make up each."""
+
+    layout: Layout
+    shape: tuple[int, ...]
+    facing: list[list[Axis]]  # without the unit axes that stretch
+
+
+def meet(operands: Sequence[Core]) -> Meeting | None:
+    """None if the operands do not broadcast, or if looking at their sizes would fix them in a trace."""
+    shapes = tuple([operand._data.shape for operand in operands])
+    if not operands or not all([type(size) is int for shape in shapes for size in shape]):
+        return None
+    try:
+        plan = checked_plan(tuple([operand._layout for operand in operands]), shapes, False)
+    except AxisError:
+        return None
+    shape = [1] * len(plan.layout.lead)
+    facing: list[list[Axis]] = [[] for _ in shape]
+    for number, placement in enumerate(plan.placements):
+        for axis, position in enumerate(placement.positions):
+            if shapes[number][axis] != 1:
+                shape[position] = shapes[number][axis]
+                facing[position].append((number, axis))
+    return Meeting(plan.layout, tuple(shape), facing)
+
+
+def growth(operands: Sequence[Core], meeting: Meeting) -> Iterator[str]:
+    def ratio(span_of: Sequence[slice], span: slice) -> float:
+        largest = max([math.prod(x._data.shape[own]) for x, own in zip(operands, span_of, strict=True)])
+        return math.prod(meeting.shape[span]) / max(largest, 1)
+
+    whole = ratio([slice(len(operand._layout.lead)) for operand in operands], slice(None))
+    regions = [
+        ratio([operand._layout.span(role) for operand in operands], meeting.layout.span(role))
+        for role in ("k", "batch", "sub")
+    ]
+    if whole >= GROWTH_OF_THE_WHOLE or (whole >= GROWTH_OF_A_REGION and max(regions) >= GROWTH_OF_A_REGION):
+        yield (
+            f"the result has {whole:,.0f} times as many points as the largest operand, because axes that "
+            "they do not share multiply. If two of those are one axis, give them one name and role."
+        )
+
+
+def similar_names(operands: Sequence[Core]) -> Iterator[str]:
+    """Near-identical names that meet here for the first time."""
+    name_sets = [operand._layout.lead for operand in operands]
+    names = dict.fromkeys([name for own in name_sets for name in own if name is not None])
+    for a, b in itertools.combinations(names, 2):
+        if not any([a in own and b in own for own in name_sets]) and _look_alike(a, b):
+            yield (
+                f"{a!r} and {b!r} are nearly the same name, but are different axes. "
+                f"If they are one, use .rename({{{b!r}: {a!r}}})."
+            )
+
+
+def _look_alike(a: str, b: str) -> bool:
+    # Suffixes such as those of `slip_in`, `grain_2` and `node_j` tell axes apart on purpose.
+    suffix = rf"({INPUT_SUFFIX}|_\w|_?\d+)$"
+    if re.sub(suffix, "", a) == re.sub(suffix, "", b):
+        return False
+    a, b = [re.sub(r"[\s_-]", "", name.casefold()) for name in (a, b)]
+    swapped_letters = len(a) > 3 and sorted(a) == sorted(b)
+    return swapped_letters or difflib.SequenceMatcher(None, a, b).ratio() >= 0.8
+
+
+def matched_by_size(meeting: Meeting, position: int, first: Axis, second: Axis) -> str:
+    return (
+        f"unnamed {meeting.layout.roles[position]} axes of operands {first[0] + 1} and {second[0] + 1} are "
+        f"matched only because both have size {meeting.shape[position]}. Name them with .named(...)."
+    )
+
+
+def unnamed_matches(meeting: Meeting) -> Iterator[tuple[int, Axis, Axis]]:
+    """Each pair of unnamed axes that face each other, after the position of their axis in the result."""
+    for position, facing in enumerate(meeting.facing):
+        if meeting.layout.lead[position] is None:
+            for other in facing[1:]:
+                yield position, facing[0], other

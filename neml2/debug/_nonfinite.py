@@ -1,0 +1,76 @@
+"""Where the NaNs and infinities are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..types import Tensor, Value
+from ..types._core import Core
+from ._entries import axis_titles, labels_of, readable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
+    """A table with one row for each NaN or infinity in a value, or in a mapping of fields.
+
+    There is a column for each axis, which holds labels, or positions where the axis has none. `component`
+    stands for the base axes of a fixed type, `value` holds the number, and a mapping adds `field`. If an
+    axis has one of those three names, the added column takes a trailing underscore.
+
+    Examples:
+        >>> from neml2.debug import find_nonfinite
+        >>> from neml2.types import Vec
+        >>> force = Vec([[1, 2, 3], [4, float("nan"), 6]], dims="time", coords={"time": [0.0, 0.5]})
+        >>> find_nonfinite(force)
+           time component  value
+        0   0.5         y    NaN
+    """
+    import pandas as pd
+
+    given: Mapping[Any, object] = x if isinstance(x, Mapping) else {None: x}
+    fields = {name: readable("find_nonfinite", value) for name, value in given.items()}
+    axes = {title for value in fields.values() for title in axis_titles(value._layout)}
+    labelled = {name for value in fields.values() for name in value._labels}
+    field, component, number = [_unused(name, axes) for name in ("field", "component", "value")]
+
+    frames = []
+    for name, value in fields.items():
+        mask = ~value._data.detach().isfinite()
+        numbers = np.array(value._data.detach()[mask].tolist())
+        columns = _places(value, mask.nonzero().cpu().numpy(), component, labelled)
+        first = {field: [name] * len(numbers)} if isinstance(x, Mapping) else {}
+        frames.append(pd.DataFrame({**first, **columns, number: numbers}))
+    if not isinstance(x, Mapping):
+        return frames[0]
+    # Nullable integers stay integers in the rows of fields that lack the axis.
+    found = [
+        frame.astype({column: "Int64" for column in frame if frame[column].dtype.kind == "i"})
+        for frame in frames
+        if len(frame)
+    ]
+    if not found:
+        return pd.DataFrame(columns=[field, number])
+    table = pd.concat(found, ignore_index=True)
+    return table[sorted(table.columns, key=lambda column: (column == number, column == component))]
+
+
+def _places(value: Core, indices: Any, component: str, labelled: set[str]) -> dict[str, Any]:
+    columns = {}
+    for title, name, positions in zip(axis_titles(value._layout), value.dims, indices.T, strict=True):
+        labels = labels_of(value, name)
+        if labels is None:  # kept apart from the labels that another field has for this axis
+            columns[f"{title}_position" if title in labelled else title] = positions
+        elif name in value._layout.base and not isinstance(value, Tensor):
+            columns[component] = np.strings.add(columns.get(component, ""), labels[positions])
+        else:
+            columns[title] = labels[positions]
+    return columns
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    return _unused(name + "_", taken) if name in taken else name

@@ -1,0 +1,111 @@
+"""Tables as text and as HTML. Whatever users wrote is escaped here, and nowhere else."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from typing import NamedTuple
+
+GAP = "..."
+
+
+class Cell(NamedTuple):
+    """Text with its styles: "head", "number" (set to the right), "code", "faint", "alert" or a role."""
+
+    text: str
+    style: str = ""
+
+
+Row = Sequence[Cell]
+
+# Text takes the page's colour and every tint is translucent, so one sheet suits light and dark themes.
+_STYLE = """<style>
+div.neml2 {font: 13px/1.5 system-ui, sans-serif; overflow-x: auto; text-align: left}
+div.neml2 .n2-title {padding: 2px 0 6px; margin-bottom: 4px; border-bottom: 1px solid #8886}
+div.neml2 .n2-title b {font-size: 15px; margin-right: 6px}
+div.neml2 summary {display: list-item; cursor: pointer; padding: 2px 0; font-weight: 600}
+div.neml2 summary span {font-weight: 400; margin-left: 6px}
+div.neml2 p {margin: 4px 0; max-width: 60em}
+div.neml2 table {border: 0; border-collapse: collapse; margin: 2px 0 8px 12px; width: auto;
+  table-layout: auto; color: inherit; font: inherit}
+div.neml2 table tbody tr, div.neml2 table tbody tr:nth-child(n) {background: none}
+div.neml2 table tr :is(td, th) {border: 0; padding: 2px 8px; text-align: left; white-space: pre;
+  vertical-align: baseline; max-width: none}
+div.neml2 table thead {border: 0; border-bottom: 1px solid #8886}
+div.neml2 table tr .n2-number {text-align: right; font-variant-numeric: tabular-nums}
+div.neml2 .n2-head {font-weight: 600}
+div.neml2 .n2-code {font-family: ui-monospace, Menlo, Consolas, monospace; font-size: 12px}
+div.neml2 .n2-faint {opacity: 0.7}
+div.neml2 .n2-alert {background: #e5484d33; font-weight: 600}
+div.neml2 p.n2-alert {padding: 4px 8px; border-left: 3px solid #e5484d; font-weight: 400}
+div.neml2 .n2-role {padding: 1px 6px; border-radius: 3px; border-left: 3px solid; white-space: pre}
+div.neml2 .n2-k {background: #cc79a733; border-color: #cc79a7}
+div.neml2 .n2-batch {background: #3d9be033; border-color: #3d9be0}
+div.neml2 .n2-sub {background: #e69f0033; border-color: #e69f00}
+div.neml2 .n2-base {background: #00a87a33; border-color: #00a87a}
+</style>"""
+
+
+def printable(text: str) -> str:
+    """Text on one line, with control characters spelt out."""
+    return "".join([character if character.isprintable() else repr(character)[1:-1] for character in text])
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - len(GAP)] + GAP
+
+
+def show_bytes(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 999.5 or unit == "TB":
+            break
+        count /= 1000
+    return f"{count:.3g} {unit}"
+
+
+def text_table(rows: Sequence[Row], indent: str = "") -> list[str]:
+    texts = [[printable(cell.text) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    lines = []
+    for row, row_texts in zip(rows, texts, strict=True):
+        padded = [
+            text.rjust(width) if "number" in cell.style else text.ljust(width)
+            for cell, text, width in zip(row, row_texts, widths, strict=True)
+        ]
+        lines.append((indent + "  ".join(padded)).rstrip())
+    return lines
+
+
+def element(tag: str, cell: Cell) -> str:
+    """A cell as an HTML element. One that has a role is shown on that role's colour."""
+    styles = cell.style.split()
+    content = html.escape(printable(cell.text))
+    for role in ("k", "batch", "sub", "base"):
+        if role in styles:
+            styles.remove(role)
+            content = f'<span class="n2-role n2-{role}" title="{role} axis">{content}</span>'
+    classes = " ".join([f"n2-{style}" for style in styles])
+    return f'<{tag} class="{classes}">{content}</{tag}>' if classes else f"<{tag}>{content}</{tag}>"
+
+
+def html_table(rows: Sequence[Row], header_rows: int = 0) -> str:
+    def group(tag: str, cell_tag: str, members: Sequence[Row]) -> str:
+        lines = ["<tr>" + "".join([element(cell_tag, cell) for cell in row]) + "</tr>" for row in members]
+        return f"<{tag}>{''.join(lines)}</{tag}>" if lines else ""
+
+    head, body = group("thead", "th", rows[:header_rows]), group("tbody", "td", rows[header_rows:])
+    return f"<table>{head}{body}</table>"
+
+
+def html_section(title: str, note: str, body: str, *, is_open: bool) -> str:
+    summary = f"<summary>{html.escape(title)} {element('span', Cell(note, 'faint'))}</summary>"
+    return f"<details{' open' * is_open}>{summary}{body}</details>"
+
+
+def html_page(title: str, beside_title: Sequence[Cell], parts: Sequence[str]) -> str:
+    heading = " ".join([element("b", Cell(title)), *[element("span", cell) for cell in beside_title]])
+    # The last two classes keep notebooks from typesetting text between dollar signs.
+    return (
+        f'<div class="neml2 tex2jax_ignore mathjax_ignore">{_STYLE}'
+        f'<div class="n2-title">{heading}</div>{"".join(parts)}</div>'
+    )

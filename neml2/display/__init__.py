@@ -1,0 +1,5 @@
+"""Text and HTML reprs, and plots."""
+
+from ._plot import Plot
+
+__all__ = ["Plot"]

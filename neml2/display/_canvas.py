@@ -1,0 +1,185 @@
+"""What all plots share: panels, axis titles, ticks, and colours with their key.
+
+matplotlib loads inside functions, since the reprs of this package must work without it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..axes._components import base_axis
+from ..axes._errors import AxisError
+from ._summary import short_label
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+MOST_PANELS = 36
+MOST_LEGEND_ENTRIES = 20
+MOST_TICKS = 24
+
+
+class Canvas:
+    """The axes to draw on: one, or one for each entry along `col`."""
+
+    def __init__(
+        self, array: xr.DataArray, col: str | None, ax: Any, panel_size: tuple[float, float] = (3.2, 2.6)
+    ) -> None:
+        plt = _pyplot()
+        self.col, self.is_ours = col, ax is None
+        count = 1 if col is None else array.sizes[col]
+        if count > MOST_PANELS:
+            raise AxisError(
+                f"axis {col!r} would make {count} panels. Select at most {MOST_PANELS} with sel or isel."
+            )
+        self.columns = count if count <= 4 else 3 if count in (5, 6, 9) else 4
+        self.axes: list[Axes] = self._new_axes(count, panel_size) if ax is None else list(np.ravel(ax))
+        if len(self.axes) != count or not all([isinstance(axes, plt.Axes) for axes in self.axes]):
+            raise ValueError(f"plot: ax must hold one matplotlib Axes for each panel, which makes {count}.")
+        self.figure = self.axes[0].figure
+        if col is not None:
+            prefix = "" if base_axis(col) else f"{axis_title(array, col)} = "
+            for axes, text in zip(self.axes, tick_texts(array, col), strict=True):
+                axes.set_title(prefix + text, size="medium")
+
+    def _new_axes(self, count: int, panel_size: tuple[float, float]) -> list[Axes]:
+        rows = math.ceil(count / self.columns)
+        size = None if self.col is None else (panel_size[0] * self.columns + 1, panel_size[1] * rows + 0.3)
+        figure = _pyplot().figure(figsize=size, layout="constrained")
+        axes = [figure.add_subplot(rows, self.columns, 1)]
+        for number in range(1, count):
+            axes.append(figure.add_subplot(rows, self.columns, number + 1, sharex=axes[0], sharey=axes[0]))
+        return axes
+
+    def panels(self, array: xr.DataArray) -> list[tuple[Axes, xr.DataArray]]:
+        if self.col is None:
+            return [(self.axes[0], array)]
+        return [(axes, array.isel({self.col: number})) for number, axes in enumerate(self.axes)]
+
+    def label(self, x_title: str, y_title: str) -> None:
+        """Title the axes. In a grid of our own, only those at the left and at the bottom."""
+        for number, axes in enumerate(self.axes):
+            at_left = not self.is_ours or number % self.columns == 0
+            at_bottom = not self.is_ours or number + self.columns >= len(self.axes)
+            axes.set(xlabel=x_title if at_bottom else "", ylabel=y_title if at_left else "")
+            axes.tick_params(labelleft=at_left, labelbottom=at_bottom)
+
+    @property
+    def result(self) -> Any:
+        return self.axes[0] if self.col is None else np.array(self.axes, dtype=object)
+
+
+class Series:
+    """The entries along the `hue` axes, with a colour each. A few get a legend and many a colour bar."""
+
+    def __init__(self, array: xr.DataArray, hue: Sequence[str]) -> None:
+        self.array, self.hue = array, hue
+        texts = itertools.product(*[tick_texts(array, dim) for dim in hue])
+        self.names = [("" if all(map(base_axis, hue)) else ", ").join(parts) for parts in texts]
+        self.scale: Any = None
+        plt = _pyplot()
+        count = len(self.names)
+        if not hue:
+            self.colours: list[Any] = [None]  # the next of the axes' cycle
+        elif count <= 10:
+            self.colours = [f"C{number}" for number in range(count)]
+        elif count <= MOST_LEGEND_ENTRIES and array[hue[0]].dtype.kind != "f":
+            self.colours = [plt.colormaps["tab20"](2 * (n % 10) + n // 10) for n in range(count)]
+        else:
+            labels = array[hue[0]].values
+            self.is_numeric = len(hue) == 1 and labels.dtype.kind in "iuf"
+            levels = labels if self.is_numeric else np.arange(count)
+            self.scale = plt.cm.ScalarMappable(plt.Normalize(np.nanmin(levels), np.nanmax(levels)), "viridis")
+            self.colours = list(self.scale.to_rgba(levels))
+
+    def split(self, panel: xr.DataArray, *last: str) -> NDArray[Any]:
+        """A panel's numbers with one row for each series, and the axes `last` at the end of each row."""
+        ordered = panel.transpose(*self.hue, ..., *last).values
+        return ordered.reshape(len(self.names), *ordered.shape[len(self.hue) :])
+
+    def add_key(self, canvas: Canvas, handles: Sequence[Artist], outside: bool = False) -> None:
+        if not self.hue:
+            return
+        title = ", ".join([axis_title(self.array, dim) for dim in self.hue if not base_axis(dim)])
+        if self.scale is not None:
+            bar = canvas.figure.colorbar(self.scale, ax=canvas.axes, label=title, aspect=30)
+            if not self.is_numeric:
+                name_ticks(bar.ax.yaxis, self.names, most=10)
+            elif self.array[self.hue[0]].dtype.kind != "f":
+                bar.locator = _pyplot().MaxNLocator(integer=True)
+        elif canvas.is_ours and canvas.col is not None:
+            canvas.figure.legend(handles, self.names, title=title, loc="outside right upper", frameon=False)
+        elif canvas.is_ours or outside:
+            place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+            canvas.axes[-1].legend(handles, self.names, title=title, frameon=False, **place)
+        else:
+            canvas.axes[-1].legend(handles, self.names, title=title, ncols=math.ceil(len(handles) / 4))
+
+
+def quantity_title(attrs: Any, fallback: str) -> str:
+    """`long_name [units]`, as far as the attrs say."""
+    name = attrs.get("long_name") or attrs.get("standard_name") or fallback
+    return f"{name} [{attrs['units']}]" if attrs.get("units") not in (None, "", "1") else str(name)
+
+
+def axis_title(array: xr.DataArray, dim: str) -> str:
+    if base_axis(dim):
+        return "component" if array.ndim == 1 else dim
+    return f"{dim} [s]" if array[dim].dtype.kind == "m" else quantity_title(array[dim].attrs, dim)
+
+
+def tick_texts(array: xr.DataArray, dim: str) -> list[str]:
+    return [short_label(label) for label in _labels(array, dim)]
+
+
+def abscissa(array: xr.DataArray, dim: str, axis: Axis) -> NDArray[Any]:
+    """Where an axis's entries go: at their labels if those are numbers or dates, else one after another."""
+    labels = _labels(array, dim)
+    if labels.dtype.kind in "iu":
+        axis.set_major_locator(
+            _pyplot().MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        )
+    if labels.dtype.kind in "iufM":
+        return labels
+    name_ticks(axis, tick_texts(array, dim))
+    return np.arange(len(labels))
+
+
+def _labels(array: xr.DataArray, dim: str) -> NDArray[Any]:
+    labels: NDArray[Any] = array[dim].values
+    return labels / np.timedelta64(1, "s") if labels.dtype.kind == "m" else labels
+
+
+def name_ticks(axis: Axis, names: Sequence[str], most: int = MOST_TICKS) -> None:
+    """Write names at the positions 0, 1, 2..., or at some of them."""
+    shown = range(0, len(names), math.ceil(len(names) / most))
+    axis.set_ticks(shown, [names[position] for position in shown])
+    if axis is axis.axes.xaxis and sum([len(names[position]) + 1 for position in shown]) > 48:
+        axis.set_tick_params(labelrotation=90)
+
+
+def styled(colour: Any, name: str, style: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    """Keywords for drawing one series. The caller's win, under whichever alias they are given."""
+    ours = {**defaults, "color": colour, "label": name} if name else defaults
+    aliases = {"c": "color", "lw": "linewidth", "linewidths": "linewidth", "ec": "edgecolor"}
+    chosen = [aliases.get(keyword) for keyword in style]
+    return {**{keyword: value for keyword, value in ours.items() if keyword not in chosen}, **style}
+
+
+def _pyplot() -> Any:
+    try:
+        import matplotlib.pyplot
+    except ImportError as error:
+        raise ImportError(
+            "plots need matplotlib. Install it with: pip install 'neml2-named[plot]'"
+        ) from error
+    return matplotlib.pyplot

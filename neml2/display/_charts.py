@@ -1,0 +1,130 @@
+"""The drawing itself, from physical components whose axes already have their places."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._canvas import Canvas, Series, abscissa, axis_title, name_ticks, styled, tick_texts
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MOST_WRITTEN_CELLS = 81
+
+
+def lines(
+    canvas: Canvas,
+    array: xr.DataArray,
+    along: str,
+    hue: Sequence[str],
+    against: xr.DataArray | None,
+    style: dict[str, Any],
+) -> None:
+    """Curves that run along an axis, against its labels or against another array of the same shape."""
+    series = Series(array, hue)
+    for number, (axes, panel) in enumerate(canvas.panels(array)):
+        ys = series.split(panel, along)
+        if against is None:
+            xs = np.broadcast_to(abscissa(array, along, axes.xaxis), ys.shape)
+        else:
+            xs = series.split(canvas.panels(against)[number][1], along)
+        marker = {"marker": "o"} if ys.shape[1] == 1 else {}
+        handles = [
+            axes.plot(x, y, **styled(colour, name, style, **marker))[0]
+            for x, y, colour, name in zip(xs, ys, series.colours, series.names, strict=True)
+        ]
+    series.add_key(canvas, handles)
+
+
+def bars(canvas: Canvas, array: xr.DataArray, along: str, style: dict[str, Any]) -> None:
+    for axes, panel in canvas.panels(array):
+        axes.bar(np.arange(panel.size), panel.values.ravel(), **style)
+        axes.axhline(0, color="gray", linewidth=0.8)
+        name_ticks(axes.xaxis, tick_texts(array, along))
+
+
+def histogram(
+    canvas: Canvas, array: xr.DataArray, hue: Sequence[str], bins: Any, style: dict[str, Any]
+) -> None:
+    series = Series(array, hue)
+    finite = _finite(array)
+    if bins is None:
+        bins = int(np.clip(np.sqrt(finite.size / len(series.names) / len(canvas.axes)), 5, 60))
+    edges = np.histogram_bin_edges(finite, bins, style.pop("range", None))
+    look = {"histtype": "step", "linewidth": 1.5} if hue else {"edgecolor": "white", "linewidth": 0.5}
+    for axes, panel in canvas.panels(array):
+        handles = []
+        for row, colour, name in zip(series.split(panel), series.colours, series.names, strict=True):
+            *_, patches = axes.hist(_finite(row), edges.tolist(), **styled(colour, name, style, **look))
+            handles.append(np.ravel(patches)[0])
+    series.add_key(canvas, handles)
+
+
+def heat_map(canvas: Canvas, array: xr.DataArray, x: str, y: str, title: str, style: dict[str, Any]) -> None:
+    for dim in (x, y):
+        if dim in array.coords and array[dim].dtype.kind in "iufMm":
+            array = array.sortby(dim)
+    options = {"rasterized": True, **_colour_scale(array, style)}
+    for axes, panel in canvas.panels(array):
+        places = {x: abscissa(array, x, axes.xaxis), y: abscissa(array, y, axes.yaxis)}
+        mesh = axes.pcolormesh(
+            places[x], places[y], panel.transpose(y, x).values, shading="nearest", **options
+        )
+    canvas.figure.colorbar(mesh, ax=canvas.axes, label=title, aspect=30)
+    canvas.label(axis_title(array, x), axis_title(array, y))
+
+
+def matrix(
+    canvas: Canvas, array: xr.DataArray, rows: str, columns: str, title: str, style: dict[str, Any]
+) -> None:
+    """A matrix as it is written, with the first row on top, and with its numbers if they fit."""
+    options = _colour_scale(array, style, diverging=True)
+    for axes, panel in canvas.panels(array):
+        entries = panel.transpose(rows, columns).values
+        image = axes.imshow(entries, **options)
+        name_ticks(axes.xaxis, tick_texts(array, columns))
+        name_ticks(axes.yaxis, tick_texts(array, rows))
+        axes.tick_params(length=0)
+        if entries.size <= (MOST_WRITTEN_CELLS if canvas.col is None else 36):
+            _write_entries(axes, image, entries, "small" if canvas.col is None else "xx-small")
+    canvas.figure.colorbar(image, ax=canvas.axes, label=title, aspect=30)
+    canvas.label(axis_title(array, columns), axis_title(array, rows))
+
+
+def _write_entries(axes: Any, image: Any, entries: NDArray[Any], size: str) -> None:
+    noise = 1e-12 * np.abs(_finite(entries)).max(initial=0)
+    brightness = image.to_rgba(entries)[..., :3] @ [0.3, 0.59, 0.11]
+    for (row, column), entry in np.ndenumerate(entries):
+        # Round-off is marked as such, since its digits would crowd out those that matter.
+        text = "0" if entry == 0 else "≈0" if abs(entry) < noise else _three_digits(entry)
+        colour = "white" if np.isfinite(entry) and brightness[row, column] < 0.5 else "black"
+        axes.text(column, row, text, ha="center", va="center", size=size, color=colour)
+
+
+def _three_digits(number: float) -> str:
+    return (
+        f"{number:.0f}"
+        if 100 <= abs(number) < 1e4
+        else f"{number:.3g}".replace("e+0", "e").replace("e-0", "e-")
+    )
+
+
+def _colour_scale(array: xr.DataArray, style: dict[str, Any], diverging: bool = False) -> dict[str, Any]:
+    """One scale for all panels. As in xarray, it diverges from zero if the numbers have both signs."""
+    finite = _finite(array)
+    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
+    if "norm" in style:
+        return style
+    if diverging or low < -1e-12 * high < 0:
+        reach = max(-low, high) or 1.0
+        return {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, **style}
+    return {"vmin": low, "vmax": high, **style}
+
+
+def _finite(numbers: Any) -> NDArray[np.float64]:
+    flat = np.asarray(numbers, dtype=np.float64).ravel()
+    return flat[np.isfinite(flat)]

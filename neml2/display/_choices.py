@@ -1,0 +1,152 @@
+"""Which axis goes where in a plot, and the error when some are left over."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ..axes._components import INPUT_SUFFIX
+from ..axes._errors import AxisError, did_you_mean
+from ..debug._entries import axis_titles, labels_of, readable
+from ..types import Tensor, Value
+from ..types._alignment import line_up
+from ..types._core import is_scalar, wrap
+from ..types._mandel import to_storage
+from ..types._operation import wrong_types
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MOST_BARS = 36
+MOST_COMPONENT_LINES = 9
+
+
+class Subject:
+    """A value's physical components, and those of its axes that have no place in the plot yet."""
+
+    def __init__(self, value: Value, **places: str | None) -> None:
+        readable("plot", value)
+        if value.dtype.is_complex or 0 in value.shape:
+            problem = "is complex. Plot abs(x)" if value.dtype.is_complex else "is empty. Select some entries"
+            raise ValueError(f"plot: {value._describe()} {problem}.")
+        self.value = value
+        self.roles = dict(zip(axis_titles(value._layout), value.roles, strict=True))
+        self.sizes = dict(zip(self.roles, value.shape, strict=True))
+        taken: list[str] = []
+        for argument, dim in places.items():
+            if dim is None:
+                continue
+            if not isinstance(dim, str):
+                raise TypeError(f"plot: {argument} takes the name of an axis, not {type(dim).__name__}.")
+            if dim not in self.roles:
+                raise AxisError(
+                    f"there is no axis {dim!r} for {argument}=. The axes are "
+                    f"{', '.join(map(repr, self.roles))}.{did_you_mean(dim, self.roles)}"
+                )
+            if dim in taken:
+                raise AxisError(f"axis {dim!r} is given two places. Give {argument}= another axis.")
+            taken.append(dim)
+        # An axis with one entry needs no place.
+        self.free = [dim for dim in self.roles if dim not in taken and self.sizes[dim] > 1]
+        self.components = [dim for dim in self.free if self.roles[dim] == "base"]
+        self.lead = [dim for dim in self.free if dim not in self.components]
+        self._dropped = [dim for dim in self.roles if dim not in (*taken, *self.free)]
+
+    def array(self, value: Value | None = None) -> xr.DataArray:
+        """The numbers to draw, or those of another value on the same axes."""
+        value = self.value if value is None else value
+        return value.to_xarray().astype(float).squeeze(self._dropped, drop=True)
+
+    def is_matrix(self) -> bool:
+        """Whether the free axes are the two of a base, or the two sides of a Jacobian block."""
+        if len(self.free) != 2 or "batch" in [self.roles[dim] for dim in self.free]:
+            return False
+        return not self.lead or any([dim.endswith(INPUT_SUFFIX) for dim in self.free])
+
+    def has_few_components(self) -> bool:
+        return math.prod([self.sizes[dim] for dim in self.components]) <= MOST_COMPONENT_LINES
+
+    def check_free(self, count: int, kind: str) -> None:
+        if len(self.free) > count:
+            raise self.too_many(kind, self.free[: len(self.free) - count])
+        if len(self.free) < count:
+            raise AxisError(
+                f"{kind} needs {count} more ax{'i' if count == 1 else 'e'}s with several entries, but there "
+                f"{'is' if len(self.free) == 1 else 'are'} {len(self.free)}. Select less, or print the value."
+            )
+
+    def too_many(self, kind: str, surplus: Sequence[str], hue_is_free: bool = False) -> AxisError:
+        dim = surplus[0]
+        if self.roles[dim] == "base" and not isinstance(self.value, Tensor):
+            remedies = "Select one with .component(...)"
+        elif dim not in self.value.dims or self.roles[dim] == "base":
+            remedies = "Name the axes with .named(...) and select by name, index a region"
+        else:
+            selection = f"{dim}=0" if dim.isidentifier() else f"{{{dim!r}: 0}}"
+            remedies = f"Select with .isel({selection}), reduce with .mean({dim!r})"
+        if hue_is_free:
+            remedies += f", pass hue={dim!r} for a colour each"
+        return AxisError(
+            f"too many axes for {kind}: there is no place for {' and '.join(map(repr, surplus))}. "
+            f"{remedies}, pass col={dim!r} for a panel each, or pool the entries with .plot.hist()."
+        )
+
+
+def paired(y: Value, x: Value) -> tuple[Value, Value]:
+    """Two values on the same axes, for plotting one against the other. A `Scalar` meets every component."""
+    if not (is_scalar(x) or is_scalar(y) or (type(x) is type(y) and x._layout.base == y._layout.base)):
+        raise wrong_types("plot(x=...)", ["values of one type", "a value and a Scalar"], [y, x])
+    readable("plot", x)
+    leader = x if is_scalar(y) else y
+    physical = [value._with_data(value._physical().detach().to("cpu", torch.float64)) for value in (y, x)]
+    data, layout, labels = line_up(physical, broadcast_base=True)
+    stored: list[Any] = [
+        wrap(type(leader), to_storage(tensor, layout), layout, labels, value._attrs)
+        for tensor, value in zip(torch.broadcast_tensors(*data), physical, strict=True)
+    ]
+    return stored[0], stored[1]
+
+
+def is_discrete(subject: Subject, dim: str) -> bool:
+    labels = labels_of(subject.value, dim)
+    kind = "i" if labels is None else labels.dtype.kind
+    is_list = kind in "UO" or (kind != "f" and subject.roles[dim] != "batch")
+    return is_list and subject.sizes[dim] <= MOST_BARS
+
+
+def only_axis(against: Value, taken: Sequence[str | None]) -> str | None:
+    """The axis that curves must run along, if the value on the abscissa varies along one alone."""
+    names = [dim for dim in against._layout.lead if dim is None or dim not in taken]
+    return names[0] if len(names) == 1 else None
+
+
+def place_lines(
+    subject: Subject, along: str | None, hue: str | None, col: str | None
+) -> tuple[str, list[str], str | None]:
+    """The axes that curves run along, that colour them, and that make panels."""
+    lead = subject.lead
+    if along is None:
+        if not lead:
+            raise AxisError("lines need an axis with several entries to run along. Select less, or print it.")
+        along, *lead = lead
+    elif hue is None and len(lead) == 1 and not subject.components:
+        hue, lead = lead[0], []
+    if lead:
+        raise subject.too_many("lines", lead, hue_is_free=hue is None)
+    return along, *place_components(subject, hue, col, "lines")
+
+
+def place_components(
+    subject: Subject, hue: str | None, col: str | None, kind: str
+) -> tuple[list[str], str | None]:
+    """Components take the colours, or else the panels."""
+    if hue is None and subject.has_few_components():
+        return subject.components, col
+    if hue is not None and not subject.components:
+        return [hue], col
+    if hue is not None and col is None and len(subject.components) == 1:
+        return [hue], subject.components[0]
+    raise subject.too_many(kind, subject.components)

@@ -1,0 +1,246 @@
+"""`x.plot`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from ..axes._components import INPUT_SUFFIX
+from ..axes._errors import AxisError
+from ..types import MillerIndex, Value
+from ..types._core import RegionOf, is_scalar
+from ..types._entry import entry_point
+from ..types._operation import wrong_types
+from . import _charts, _poles
+from ._canvas import Canvas, axis_title, quantity_title
+from ._choices import Subject, is_discrete, only_axis, paired, place_components, place_lines
+
+
+class Plot(RegionOf):
+    """Plots of a value's physical components, reached as `x.plot`. They need the extra `plot`.
+
+    Calling it picks a kind of plot by type and rank; its methods each draw one kind. All take `col=`, an
+    axis with a panel for each entry, and `ax=`, the matplotlib `Axes` to draw on (one for each panel), and
+    pass other keywords on to matplotlib. They return the `Axes`, or with `col=` a flat array of them.
+
+    Examples:
+        >>> from neml2.types import SR2, Scalar
+        >>> load = Scalar([0, 80, 100], dims="time", coords={"time": ([0, 1, 2], {"units": "s"})})
+        >>> (load * SR2.fill(1, 0, 0, 0, 0, 0.5)).plot().get_xlabel()
+        'time [s]'
+    """
+
+    __slots__ = ()
+    _value: Value
+
+    def __init__(self, value: Value) -> None:
+        self._value = value
+
+    @entry_point("plot")
+    def __call__(
+        self,
+        *,
+        x: str | Value | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Draw what suits the value: lines if `x` or `hue` is given, and otherwise as follows.
+
+        Rotations give a pole figure, and two base axes or the two sides of a Jacobian block a matrix. Two
+        axes of a `Scalar` give a heat map. Components, sites or text labels alone give bars. Anything else
+        gives lines, one for each component.
+        """
+        if x is not None or hue is not None:
+            return self.line(x=x, hue=hue, col=col, ax=ax, **style)
+        if self._value._ROTATION:
+            return self.pole_figure(col=col, ax=ax, **style)
+        subject = Subject(self._value, col=col)
+        if subject.is_matrix():
+            return self.matrix(col=col, ax=ax, **style)
+        if len(subject.free) > 1 and not subject.components:
+            return self.heatmap(col=col, ax=ax, **style)
+        if len(subject.free) == 1 and is_discrete(subject, subject.free[0]):
+            return self.bar(col=col, ax=ax, **style)
+        return self.line(col=col, ax=ax, **style)
+
+    @entry_point("plot")
+    def line(
+        self,
+        *,
+        x: str | Value | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Curves along one axis, in a colour for each component or for each entry along `hue`.
+
+        With both components and `hue`, each component gets a panel.
+
+        Args:
+            x: the axis to run along, or another value to plot against: a `Scalar`, or one of the same
+                type, whose components are paired with these.
+            hue: the axis that tells the curves apart.
+            col: the axis that tells the panels apart.
+            ax: the `Axes` to draw on.
+            style: keywords of matplotlib's `plot`.
+
+        Examples:
+            >>> from neml2.types import SR2, Scalar
+            >>> strain = Scalar([0, 0.01, 0.02], dims="time") * SR2.fill(1, -0.5, -0.5)
+            >>> stress = SR2(1000 * strain, attrs={"long_name": "stress", "units": "MPa"})
+            >>> stress.plot.line(x=strain).get_ylabel()
+            'stress [MPa]'
+        """
+        against = x if isinstance(x, Value) else None
+        value, abscissa = (self._value, None) if against is None else paired(self._value, against)
+        along = only_axis(x, (hue, col)) if isinstance(x, Value) else x
+        subject = Subject(value, x=along, hue=hue, col=col)
+        along, hues, col = place_lines(subject, along, hue, col)
+        array = subject.array()
+        canvas = Canvas(array, col, ax)
+        other = None if abscissa is None else subject.array(abscissa)
+        _charts.lines(canvas, array, along, hues, other, style)
+        canvas.label(axis_title(array, along) if against is None else _title(against), _title(self._value))
+        return canvas.result
+
+    @entry_point("plot")
+    def bar(self, *, col: str | None = None, ax: Any = None, **style: Any) -> Any:
+        """A bar for each entry along the one axis.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> float(SR2.fill(1, 2, 3, 0, 0, 6).plot.bar().patches[5].get_height())
+            6.0
+        """
+        subject = Subject(self._value, col=col)
+        subject.check_free(1, "bars")
+        array = subject.array()
+        canvas = Canvas(array, col, ax)
+        _charts.bars(canvas, array, subject.free[0], style)
+        canvas.label(axis_title(array, subject.free[0]), _title(self._value))
+        return canvas.result
+
+    @entry_point("plot")
+    def heatmap(
+        self,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Colours over two axes, the first across unless `x` or `y` says otherwise.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([[1, 2, 3], [4, 5, 6]], dims=("time", "grain")).plot.heatmap().get_ylabel()
+            'grain'
+        """
+        subject = Subject(self._value, x=x, y=y, col=col)
+        subject.check_free([x, y].count(None), "a heat map")
+        array = subject.array()
+        canvas = Canvas(array, col, ax)
+        _charts.heat_map(
+            canvas, array, x or subject.free[0], y or subject.free[-1], _title(self._value), style
+        )
+        return canvas.result
+
+    @entry_point("plot")
+    def matrix(self, *, col: str | None = None, ax: Any = None, **style: Any) -> Any:
+        """Two axes as a matrix, with a Jacobian block's inputs across. An `SSR4` shows C_ijkl.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_sym().plot.matrix().texts[-1].get_text()
+            '0.5'
+        """
+        subject = Subject(self._value, col=col)
+        subject.check_free(2, "a matrix")
+        rows, columns = sorted(subject.free, key=lambda dim: dim.endswith(INPUT_SUFFIX))
+        array = subject.array()
+        canvas = Canvas(array, col, ax, panel_size=(3.0, 3.0))
+        _charts.matrix(canvas, array, rows, columns, _title(self._value), style)
+        return canvas.result
+
+    @entry_point("plot")
+    def hist(
+        self,
+        *,
+        bins: Any = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """A histogram of the finite entries along all other axes. Components are never pooled.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> [float(bar.get_height()) for bar in Scalar([[1, 1], [1, 2]]).plot.hist(bins=2).patches]
+            [3.0, 1.0]
+        """
+        subject = Subject(self._value, hue=hue, col=col)
+        hues, col = place_components(subject, hue, col, "a histogram")
+        array = subject.array()
+        canvas = Canvas(array, col, ax)
+        _charts.histogram(canvas, array, hues, bins, style)
+        canvas.label(_title(self._value), "density" if style.get("density") else "count")
+        return canvas.result
+
+    @entry_point("plot")
+    def pole_figure(
+        self,
+        pole: Sequence[float] | MillerIndex = (0, 0, 1),
+        symmetry: Literal["cubic", "hexagonal"] | None = None,
+        *,
+        projection: Literal["stereographic", "equal-area"] = "stereographic",
+        c_over_a: float | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Where the normals of a lattice plane point, for rotations that take crystal to sample axes.
+
+        The upper hemisphere is seen from +z, with x to the right and y up. All other axes are pooled.
+
+        Args:
+            pole: the plane's Miller indices; for a hexagonal lattice (h, k, l) or (h, k, i, l), with a1
+                along the crystal's x axis and c along z.
+            symmetry: the lattice whose equivalent planes are drawn too.
+            projection: how the hemisphere is mapped to the unit disc.
+            c_over_a: the axial ratio, which a hexagonal plane needs unless it is basal or prismatic.
+            hue: the axis that tells colours apart.
+            col: the axis that tells the panels apart.
+            ax: the `Axes` to draw on.
+            style: keywords of matplotlib's `scatter`.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> ax = MRP.identity().plot.pole_figure((1, 1, 1), symmetry="cubic")
+            >>> sorted(ax.collections[0].get_offsets().round(3).tolist())
+            [[-0.366, -0.366], [-0.366, 0.366], [0.366, -0.366], [0.366, 0.366]]
+        """
+        if not self._value._ROTATION:
+            raise wrong_types("pole_figure", ["an MRP", "a Quaternion"], [self._value])
+        if projection not in _poles.PROJECTIONS:
+            raise ValueError(f"pole_figure: projection is one of {_poles.PROJECTIONS}, not {projection!r}.")
+        indices = _poles.plane_indices(pole, symmetry)
+        normals = _poles.plane_normals(indices, symmetry, c_over_a)
+        subject = Subject(self._value, hue=hue, col=col)
+        if not subject.components:
+            raise AxisError("a pole figure needs whole rotations. Give hue= and col= batch or sub axes.")
+        array = subject.array()
+        canvas = Canvas(array, col, ax, panel_size=(3.0, 3.0))
+        _poles.pole_figure(canvas, array, [hue] if hue else [], normals, projection, style)
+        canvas.label(_poles.pole_title(indices, symmetry, projection), "")
+        return canvas.result
+
+
+def _title(value: Value) -> str:
+    """What to write on the scale of a value's numbers."""
+    return quantity_title(value._attrs, "value" if is_scalar(value) else f"{type(value).__name__} component")

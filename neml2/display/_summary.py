@@ -1,0 +1,147 @@
+"""What the reprs show of a value, as rows of cells. The work is the same for any amount of data."""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch._subclasses.fake_tensor import is_fake
+from torch.utils._python_dispatch import _disable_current_modes
+
+from ..debug._entries import axis_titles, labels_of
+from ..debug._tables import GAP, Cell, Row, shortened, show_bytes
+from ..types._core import Core
+from ..types._entry import can_read
+from ..types._mandel import mandel_weights
+
+MOST_LABELS = 6
+MOST_COLUMNS = 6
+MOST_ROWS = 6
+MOST_ATTRS = 20
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 100
+
+
+def axis_rows(value: Core) -> list[Row]:
+    """Each axis with its role, size and labels."""
+    rows: list[Row] = []
+    for name, role, size in zip(value.dims, value.roles, value.shape, strict=True):
+        labels, text = labels_of(value, name), ""
+        if labels is not None:
+            text = " ".join([GAP if at is None else short_label(labels[at]) for at in _ends(len(labels))])
+        if name in value._labels and "units" in value._labels[name].attrs:
+            text += f" [{shortened(str(value._labels[name].attrs['units']), 24)}]"
+        rows.append(
+            [Cell(name or "(unnamed)", "head"), Cell(role, role), Cell(f"{size}", "number"), Cell(text)]
+        )
+    return rows
+
+
+def storage(value: Core) -> str:
+    """The dtype, device, size and gradient state."""
+    data = value._data
+    facts = [str(data.dtype).removeprefix("torch."), str(data.device)]
+    if all([type(size) is int for size in data.shape]):  # arithmetic on a symbolic size could fix it
+        facts.append(show_bytes(math.prod(data.shape) * data.element_size()))
+    if data.grad_fn is not None:
+        facts.append(f"grad_fn={type(data.grad_fn).__name__}")
+    else:
+        facts.append("requires grad" if data.requires_grad else "no grad")
+    if not can_read(data) and not data.is_meta:
+        facts.append("fake" if is_fake(data) else "inside a torch transform")
+    return ", ".join(facts)
+
+
+def attr_rows(value: Core) -> list[Row]:
+    """The value's attrs, and those of its axes other than the units that `axis_rows` shows."""
+    entries = [(str(key), attr) for key, attr in value._attrs.items()]
+    for name, axis in value._labels.items():
+        entries += [(f"{name}.{key}", attr) for key, attr in axis.attrs.items() if key != "units"]
+    rows: list[Row] = [
+        [Cell(f"{key}:", "head"), Cell(shortened(attr, 100) if isinstance(attr, str) else _brief.repr(attr))]
+        for key, attr in entries[:MOST_ATTRS]
+    ]
+    if len(entries) > MOST_ATTRS:
+        rows.append([Cell(GAP), Cell(f"{len(entries) - MOST_ATTRS} more")])
+    return rows
+
+
+def preview(value: Core) -> tuple[list[Row], int]:
+    """The first and last physical components under their labels, and how many of the rows are headings.
+
+    The last axis runs across and all others down. There are no rows if there are no numbers to read.
+    """
+    if not can_read(value._data) or 0 in value.shape:
+        return [], 0
+    if not value.ndim:
+        return [[Cell(_number(*_physical_entries(value, [()])), "number")]], 0
+    *down, across = value.shape
+    # Two whole matrices are easier to read than the top of one and the bottom of another.
+    is_matrix = len(value._layout.base) > 1 and down[-1] <= MOST_ROWS
+    flat_rows = _ends(math.prod(down), max(MOST_ROWS, 2 * down[-1]) if is_matrix else MOST_ROWS)
+    rows = [None if flat is None else _unravel(flat, down) for flat in flat_rows]
+    columns = _ends(across, MOST_COLUMNS)
+    shown = [(*row, column) for row in rows if row is not None for column in columns if column is not None]
+    numbers = iter(_physical_entries(value, shown))
+
+    titles, roles = axis_titles(value._layout), value.roles
+    labels = [labels_of(value, name) for name in value.dims]
+    margin = max(len(down), 1)
+    corner = [*[Cell("")] * (margin - 1), Cell(titles[-1], roles[-1])]
+    table: list[Row] = [corner + [Cell(_place(labels[-1], column), "head number") for column in columns]]
+    if down:
+        names = [Cell(title, role) for title, role in zip(titles[:-1], roles[:-1], strict=True)]
+        table.append(names + [Cell("")] * len(columns))
+    for row in rows:
+        if row is None:
+            table.append([Cell(GAP, "faint"), *[Cell("")] * (margin - 1 + len(columns))])
+            continue
+        places = [Cell(_place(labels[axis], at), "head") for axis, at in enumerate(row)] or [Cell("")]
+        table.append(
+            places + [Cell(GAP if at is None else _number(next(numbers)), "number") for at in columns]
+        )
+    return table, 2 if down else 1
+
+
+def short_label(label: Any) -> str:
+    if isinstance(label, np.datetime64):
+        return str(np.datetime_as_string(label, unit="auto"))
+    if isinstance(label, float | np.floating):
+        return repr(float(f"{float(str(label)):.8g}"))
+    return shortened(str(label), 24)
+
+
+def _ends(count: int, most: int = MOST_LABELS) -> list[int | None]:
+    """All positions, or the first and the last few around a None."""
+    if count <= most:
+        return list(range(count))
+    return [*range(most // 2), None, *range(count - most // 2, count)]
+
+
+def _unravel(flat: int, shape: list[int]) -> tuple[int, ...]:
+    return tuple([int(position) for position in np.unravel_index(flat, shape)])
+
+
+def _physical_entries(value: Core, indices: list[tuple[int, ...]]) -> list[Any]:
+    # As in torch's own repr: looking is neither faked nor recorded by a tracer.
+    with _disable_current_modes():  # type: ignore[no-untyped-call]
+        data = value._data.detach()
+        weights = mandel_weights(data, value._layout)
+        index = tuple(torch.tensor(indices, device=data.device).T)
+        entries = data[index] if weights is None else data[index] / weights.expand(data.shape)[index]
+        return [entry.item() for entry in entries.reshape(-1).cpu()]  # `tolist` fails in torch.func.grad
+
+
+def _place(labels: NDArray[Any] | None, position: int | None) -> str:
+    if position is None:
+        return GAP
+    return f"[{position}]" if labels is None else short_label(labels[position])
+
+
+def _number(number: complex) -> str:
+    return str(number) if isinstance(number, int) else f"{number + 0:.6g}"  # adding 0 turns -0 into 0

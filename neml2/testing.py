@@ -1,0 +1,203 @@
+"""Assertions for tests of code that works on values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from .axes._errors import did_you_mean
+from .axes._labels import Attrs, first_difference, show_label
+from .axes._layout import ROLES
+from .debug._entries import axis_titles, index_of_largest, locate, readable
+from .types import Value
+from .types._core import Core
+
+__all__ = ["assert_allclose", "assert_identical"]
+
+_Fields = Value | Mapping[str, Value]
+
+
+def assert_allclose(
+    actual: _Fields,
+    expected: _Fields,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 1e-8,
+    equal_nan: bool = True,
+    check_dim_order: bool = False,
+) -> None:
+    """Assert equal types, names, roles, sizes and labels, and physical components that are close.
+
+    Axes are paired by name and nothing broadcasts. Either two values or two mappings of them are compared.
+
+    Args:
+        actual: what was computed.
+        expected: what it should be.
+        rtol: the tolerance relative to `expected`, which is added to `atol`.
+        atol: the absolute tolerance.
+        equal_nan: whether a NaN matches a NaN.
+        check_dim_order: whether named axes must come in the same order too.
+
+    Raises:
+        AssertionError: naming the type, role or label that differs, or else the worst entry.
+
+    Examples:
+        >>> from neml2.testing import assert_allclose
+        >>> from neml2.types import SR2
+        >>> assert_allclose(SR2.fill(1, 2, 3, 0, 0, 4), SR2.fill(1, 2, 3, 0, 0, 2))
+        Traceback (most recent call last):
+        AssertionError: 1 of 6 entries differ beyond rtol=1e-05, atol=1e-08.
+          worst at sr2='xy': 4.0, expected 2.0 (off by 2)
+        ...
+    """
+    __tracebackhide__ = True
+
+    def compare(ours: Core, theirs: Core) -> Iterator[str]:
+        a, b = _in_double(ours), _in_double(theirs)
+        a, b = a.to(torch.result_type(a, b)), b.to(torch.result_type(a, b))
+        differs = ~torch.isclose(a, b, rtol=rtol, atol=atol, equal_nan=equal_nan)
+        excess = (a - b).abs() / (atol + rtol * b.abs()) if rtol else (a - b).abs()
+        yield from _worst_entry(ours, theirs, differs, excess, f" beyond rtol={rtol:g}, atol={atol:g}")
+
+    _assert_none(_differences("assert_allclose", actual, expected, check_dim_order, compare))
+
+
+def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: bool = False) -> None:
+    """Assert equal types, names, roles, sizes, labels, attrs, dtypes and numbers. A NaN matches a NaN.
+
+    Axes are paired by name, in any order unless `check_dim_order` is set. Devices and gradients may differ.
+
+    Raises:
+        AssertionError: naming what differs.
+
+    Examples:
+        >>> from neml2.testing import assert_identical
+        >>> from neml2.types import Scalar
+        >>> assert_identical(Scalar(200, attrs={"units": "MPa"}), Scalar(200, attrs={"units": "GPa"}))
+        Traceback (most recent call last):
+        AssertionError: attr 'units' is 'MPa', expected 'GPa'.
+        ...
+    """
+    __tracebackhide__ = True
+
+    def compare(ours: Core, theirs: Core) -> Iterator[str]:
+        yield from _attr_differences(ours._attrs, theirs._attrs, "")
+        for name, axis in ours._labels.items():
+            yield from _attr_differences(axis.attrs, theirs._labels[name].attrs, f" of axis {name!r}")
+        if ours.dtype != theirs.dtype:
+            yield f"the dtype is {ours.dtype}, expected {theirs.dtype}."
+            return
+        a, b = ours._data, theirs._data
+        gap = (_in_double(ours) - _in_double(theirs)).abs()
+        yield from _worst_entry(ours, theirs, (a != b) & ~(a.isnan() & b.isnan()), gap, "")
+
+    _assert_none(_differences("assert_identical", actual, expected, check_dim_order, compare))
+
+
+def _assert_none(differences: Iterator[str]) -> None:
+    __tracebackhide__ = True
+    report = "\n".join(differences)
+    if report:
+        raise AssertionError(report)
+
+
+def _differences(
+    function: str, actual: Any, expected: Any, ordered: bool, compare: Callable[[Core, Core], Iterator[str]]
+) -> Iterator[str]:
+    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+        for name in {**actual, **expected}:
+            if name in actual and name in expected:
+                found = list(_differences(function, actual[name], expected[name], ordered, compare))
+                yield from [f"field {name!r}: {found[0]}", *found[1:]] if found else []
+            else:
+                yield f"field {name!r} is {'not expected' if name in actual else 'missing'}."
+        return
+    if isinstance(actual, Mapping) or isinstance(expected, Mapping):
+        raise TypeError(f"{function} compares two values or two mappings of them, not one of each.")
+    ours, theirs = readable(function, actual), readable(function, expected)
+    found = list(_axis_differences(ours, theirs, ordered))
+    if not found:
+        paired = _in_order_of(ours, theirs)
+        found = list(_label_differences(ours, paired)) or list(compare(_on_cpu(ours), _on_cpu(paired)))
+    if found:
+        yield from [*found, f"  actual:   {ours._describe()}", f"  expected: {theirs._describe()}"]
+
+
+def _axis_differences(ours: Core, theirs: Core, ordered: bool) -> Iterator[str]:
+    if type(ours) is not type(theirs):
+        yield f"the type is {type(ours).__name__}, expected {type(theirs).__name__}."
+        return
+    our_roles, their_roles = [
+        {n: r for n, r in zip(x.dims, x.roles, strict=True) if n} for x in (ours, theirs)
+    ]
+    for name in {**our_roles, **their_roles}:
+        if name not in our_roles:
+            yield f"axis {name!r} is missing."
+        elif name not in their_roles:
+            yield f"axis {name!r} is not expected.{did_you_mean(name, their_roles.keys() - our_roles.keys())}"
+        elif our_roles[name] != their_roles[name]:
+            yield f"axis {name!r} has role {our_roles[name]!r}, expected {their_roles[name]!r}."
+    if our_roles == their_roles:
+        for role, a, b in zip(ROLES, ours._layout, theirs._layout, strict=True):
+            if a != b and (ordered or role == "base" or None in a + b):
+                yield f"the {role} axes are {a}, expected {b}."
+
+
+def _in_order_of(ours: Core, theirs: Core) -> Core:
+    order = [at if name is None else theirs.dims.index(name) for at, name in enumerate(ours.dims)]
+    return theirs._with_axes(theirs._data.permute(order), ours._layout)
+
+
+def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
+    for title, size, wanted in zip(axis_titles(ours._layout), ours.shape, theirs.shape, strict=True):
+        a, b = ours._labels.get(title), theirs._labels.get(title)
+        if size != wanted:
+            yield f"axis {title!r} has size {size}, expected {wanted}."
+        elif a is None or b is None:
+            if a is not b:
+                problem = "no labels, expected some" if a is None else "labels, expected none"
+                yield f"axis {title!r} has {problem}."
+        elif (at := first_difference(a.values, b.values)) is not None:
+            yield (
+                f"labels of axis {title!r} differ, first at position {at}: "
+                f"{show_label(a.values[at])}, expected {show_label(b.values[at])}."
+            )
+
+
+def _attr_differences(ours: Attrs, theirs: Attrs, owner: str) -> Iterator[str]:
+    for key in {**ours, **theirs}:
+        if key in ours and key in theirs and _same_attr(ours[key], theirs[key]):
+            continue
+        a, b = [repr(attrs[key]) if key in attrs else "absent" for attrs in (ours, theirs)]
+        yield f"attr {key!r}{owner} is {a}, expected {b}."
+
+
+def _same_attr(a: Any, b: Any) -> bool:
+    try:
+        np.testing.assert_equal(a, b)  # which knows nested containers and NaN, but broadcasts
+    except AssertionError:
+        return False
+    return isinstance(a, list | tuple | np.ndarray) == isinstance(b, list | tuple | np.ndarray)
+
+
+def _on_cpu(value: Core) -> Core:
+    return value._with_data(value._data.detach().cpu())
+
+
+def _in_double(value: Core) -> torch.Tensor:
+    """The physical components, in a dtype in which any two values can be subtracted."""
+    return value._physical().to(torch.promote_types(value.dtype, torch.float64))
+
+
+def _worst_entry(
+    ours: Core, theirs: Core, differs: torch.Tensor, badness: torch.Tensor, tolerance: str
+) -> Iterator[str]:
+    if differs.any():
+        # A NaN on one side is as bad as it gets.
+        index = index_of_largest(badness.nan_to_num(nan=torch.inf).where(differs, -1))
+        a, b = ours._physical()[index].item(), theirs._physical()[index].item()
+        yield f"{int(differs.sum()):,} of {differs.numel():,} entries differ{tolerance}."
+        yield f"  worst at {locate(ours, index)}: {a!r}, expected {b!r} (off by {abs(a - b):.3g})"

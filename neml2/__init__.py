@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import types
 from .axes import AxisError
+from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
 
 __version__ = "0.1.0"
@@ -24,12 +25,18 @@ __all__ = [
     "TensorWrapper",
     "Value",
     "Vec",
+    "chain",
     "debug",
+    "export",
     "from_xarray",
+    "jacobian",
+    "jvp",
     "load",
     "map_batches",
     "open_dataset",
     "save",
+    "seed",
+    "solve",
     "testing",
     "to_xarray",
     "types",

@@ -31,16 +31,19 @@ def solution(matrix: TensorT, other: Core) -> TensorT:
         raise AxisError(f"the matrix is {height} by {width}. Give as many equations as unknowns.")
     check_contraction(matrix, -2, other, len(other._layout.lead))
     rows, columns = matrix._layout.base
-    is_input_side = columns is not None and (base_axis(columns) is not None or stem(columns) == rows)
-    return _apply(
-        solve_matrices, matrix, other, columns, stem(columns) if columns and is_input_side else columns
-    )
+    unknowns = columns
+    if columns is not None and (base_axis(columns) is not None or stem(columns) == rows):
+        unknowns = stem(columns)
+    return _apply(solve_matrices, matrix, other, columns, unknowns)
 
 
 def solve_matrices(matrix: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
     """X with `matrix @ X == columns`. The axes before the last two broadcast."""
-    solved: torch.Tensor = torch.linalg.solve(matrix, columns)
-    return solved
+    # In torch 2.13, linalg.solve and lu_solve give wrong numbers under nested vmap and jvp, and the inverse
+    # does not. One step of refinement brings its residual down to theirs.
+    inverse: torch.Tensor = torch.linalg.inv(matrix)
+    estimate = inverse @ columns
+    return estimate + inverse @ (columns - matrix @ estimate)
 
 
 def _check_ranks(matrix: Core, other: Core) -> None:

@@ -1,0 +1,220 @@
+"""Blocks as matrices: the chain rule and linear systems, matched by name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from ..axes._components import INPUT_SUFFIX
+from ..axes._errors import AxisError
+from ..axes._labels import AxisLabels
+from ..axes._layout import Layout, Names
+from ..types import Tensor, Value
+from ..types._alignment import expand_lead, line_up, promote
+from ..types._core import FIXED_TYPES, Core, wrap
+from ..types._entry import entry_point
+from ..types._operation import wrong_types
+from ..types._tensor_algebra import solve_matrices
+from ..types._tensor_axes import check_contraction, stem
+
+
+class _Side(NamedTuple):
+    """The sub and base axes of a value that make up the rows, or the columns, of its matrix."""
+
+    value: Core
+    sub: list[int]  # positions in the value
+    base: list[int]
+
+    @property
+    def shape(self) -> list[int]:
+        return [self.value.shape[position] for position in self.sub + self.base]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def names(self, positions: Sequence[int], as_output: bool = False) -> Names:
+        names = [self.value.dims[position] for position in positions]
+        return tuple([stem(name) if as_output and name else name for name in names])
+
+    def describe(self) -> str:
+        return f"sub axes {self.names(self.sub)} and base axes {self.names(self.base)}"
+
+
+@entry_point()
+def chain(outer: Tensor, inner: Value) -> Any:
+    """The chain rule: the block of `f(g(x))` from those of `f` and `g`.
+
+    The `_in` axes of `outer` are summed against the output side of `inner`: sub axes by name and base axes by
+    position. Batch and k axes broadcast. If `inner` is a typed value, so is the result: the block applied
+    to it.
+
+    Examples:
+        >>> from neml2 import SR2, Scalar, chain, jacobian
+        >>> rate = Scalar([1, 2, 3], 1, dims="slip")
+        >>> outer = jacobian(lambda rate: (rate * SR2.identity()).sum("slip"), rate)
+        >>> inner = jacobian(lambda temperature: temperature * rate, Scalar(300))
+        >>> outer.dims, inner.dims
+        (('slip_in', 'sr2'), ('slip',))
+        >>> chain(outer, inner).as_typed(SR2).data.tolist()
+        [6.0, 6.0, 6.0, 0.0, 0.0, 0.0]
+    """
+    if not isinstance(outer, Tensor) or not isinstance(inner, Value):
+        raise wrong_types("chain", ["(Tensor, Tensor)", "(Tensor, typed value)"], [outer, inner])
+    (outputs, summed), (shared, inputs) = [_sides(value) for value in promote([outer, inner], floating=True)]
+    shared = _matched(shared, "the output side of inner", summed, "the input side of outer", as_output=True)
+    (a, b), layout, labels = line_up([_matrix(outputs, summed), _matrix(shared, inputs)])
+    return _from_matrix(a @ b, layout, labels, outputs, inputs, as_output=False)
+
+
+@entry_point()
+def solve(J: Tensor | Mapping[str, Mapping[str, Tensor]], r: Value | Mapping[str, Value]) -> Any:
+    """The `s` with `J s = r`, for each batch entry. Sub axes are part of the system.
+
+    Args:
+        J: a block from `jacobian`, or blocks as `J[equation][unknown]`, which make one system.
+        r: a residual with the axes of the block's output side, or a dict of them by equation. It may have k
+            axes, or be a block itself; each direction or column is then solved for.
+
+    Returns:
+        `s` with the type, axes and labels of the block's input, or a dict of them by unknown. It is a
+        `Tensor` if `r` is one.
+
+    Raises:
+        torch.linalg.LinAlgError: if a system is singular.
+
+    Examples:
+        >>> from neml2 import Vec, jacobian, solve
+        >>> x = Vec.fill(1, 2, 4)
+        >>> step = solve(jacobian(lambda x: x * x, x), x * x - 1)
+        >>> step.dims, step.data.tolist()
+        (('vec',), [0.0, 0.75, 1.875])
+    """
+    if isinstance(J, Tensor) and isinstance(r, Value):
+        return _solve_system([[J]], [r])[0]
+    if not isinstance(J, Mapping) or not isinstance(r, Mapping):
+        raise wrong_types("solve", ["(Tensor, value)", "(dict of dicts of Tensors, dict of values)"], [J, r])
+    unknowns = _unknowns(J, r)
+    steps = _solve_system([[J[equation][name] for name in unknowns] for equation in r], list(r.values()))
+    return dict(zip(unknowns, steps, strict=True))
+
+
+def _unknowns(J: Mapping[str, Any], r: Mapping[str, Any]) -> list[str]:
+    if set(J) != set(r) or not r:
+        raise AxisError(f"J has the equations {list(J)}, but r has {list(r)}. Give one residual for each.")
+    first = J[next(iter(r))]
+    for equation, row in J.items():
+        if not isinstance(row, Mapping) or not all([isinstance(block, Tensor) for block in row.values()]):
+            raise TypeError(f"J[{equation!r}] must be a dict of Tensor blocks, one for each unknown.")
+        if not isinstance(r[equation], Value):
+            raise wrong_types("solve", [f"a value for r[{equation!r}]"], [r[equation]])
+    for equation, row in J.items():
+        if set(row) != set(first) or not row:
+            raise AxisError(
+                f"J[{equation!r}] has the unknowns {list(row)}, but another equation has {list(first)}. "
+                "Give a block for every pair, as jacobian does."
+            )
+    return list(first)
+
+
+def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value]) -> list[Value]:
+    """Solve with the blocks of each equation side by side, and the equations one below the other."""
+    width = len(blocks[0]) + 1
+    flat = [value for row, residual in zip(blocks, residuals, strict=True) for value in (*row, residual)]
+    values = promote(flat, floating=True)
+    columns: list[_Side] = []  # the unknowns, then the right-hand sides, as the first equation has them
+    matrices, height = [], 0
+    for start in range(0, len(values), width):
+        *row, residual = values[start : start + width]
+        equations, cases = _sides(residual)
+        height += equations.size
+        for number, (rows, side) in enumerate([*[_sides(J, equations) for J in row], (equations, cases)]):
+            rows = _matched(rows, "the output side of J", equations, "r")
+            if start == 0:
+                columns.append(side)
+            side = _matched(side, "the input side of one block", columns[number], "that of another")
+            matrices.append(_matrix(rows, side))
+    *unknowns, cases = columns
+    counts = [side.size for side in unknowns]
+    if height != sum(counts):
+        raise AxisError(
+            f"there are {height} equations for {sum(counts)} unknowns. The two sides of J must have as many "
+            "sub and base entries; Tensor.solve solves each site on its own."
+        )
+
+    data, layout, labels = line_up(matrices)
+    right = data[width - 1 :: width]
+    left = [matrix for number, matrix in enumerate(data) if number % width != width - 1]
+    # The two are stretched apart, so that a matrix that serves many residuals is factorised once.
+    left = expand_lead(left, layout)
+    strips = [torch.cat(left[start : start + width - 1], -1) for start in range(0, len(left), width - 1)]
+    solved = solve_matrices(torch.cat(strips, -2), torch.cat(expand_lead(right, layout), -2))
+    return [
+        _from_matrix(part, layout, labels, side, cases, as_output=True)
+        for part, side in zip(solved.split(counts, -2), unknowns, strict=True)
+    ]
+
+
+def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:
+    """The output and input sides. Unnamed base axes are outputs, except those beyond the rank of `like`."""
+    layout = value._layout
+    if None in layout.sub:
+        raise AxisError("sub axes are matched by name, and one has none. Name it with .named(...).")
+    sides = _Side(value, [], []), _Side(value, [], [])
+    for position in range(len(layout.k) + len(layout.batch), len(layout.dims)):
+        name = layout.dims[position]
+        if name is None:
+            is_input = like is not None and len(sides[0].base) >= len(like.base)
+        else:
+            is_input = isinstance(value, Tensor) and name.endswith(INPUT_SUFFIX)
+        side = sides[1] if is_input else sides[0]
+        (side.sub if position < len(layout.lead) else side.base).append(position)
+    return sides
+
+
+def _matched(side: _Side, title: str, leader: _Side, leader_title: str, as_output: bool = False) -> _Side:
+    """`side` with its sub axes in the order of `leader`'s, once the two are found to be the same axes."""
+    ours, wanted = side.names(side.sub), leader.names(leader.sub, as_output)
+    if set(ours) != set(wanted) or len(side.base) != len(leader.base):
+        raise AxisError(
+            f"{title} has {side.describe()}, but {leader_title} has {leader.describe()}. They must be the "
+            f"axes of one quantity; those on the input side of a block end in {INPUT_SUFFIX!r}. Use rename "
+            "or named, or retag an axis as batch if its entries are separate problems."
+        )
+    side = _Side(side.value, [side.sub[ours.index(name)] for name in wanted], side.base)
+    for theirs, position in zip(leader.sub + leader.base, side.sub + side.base, strict=True):
+        check_contraction(leader.value, theirs, side.value, position)
+    return side
+
+
+def _matrix(rows: _Side, columns: _Side) -> Core:
+    """The value with its k and batch axes, and a matrix in place of the others."""
+    value = rows.value
+    layout = Layout(value._layout.k, value._layout.batch, (), (None, None))
+    lead = len(layout.lead)
+    data = value._data.permute([*range(lead), *rows.sub, *rows.base, *columns.sub, *columns.base])
+    data = data.reshape((*data.shape[:lead], rows.size, columns.size))
+    return wrap(Tensor, data, layout, value._labels_on(layout))
+
+
+def _from_matrix(
+    data: torch.Tensor, lead: Layout, labels: AxisLabels, rows: _Side, columns: _Side, *, as_output: bool
+) -> Value:
+    """The inverse of `_matrix`. With `as_output`, the rows are an input side, and lose their suffix."""
+    sub = rows.names(rows.sub, as_output) + columns.names(columns.sub)
+    base = rows.names(rows.base, as_output) + columns.names(columns.base)
+    layout = Layout(lead.k, lead.batch, sub, base).checked()
+    data = data.reshape((*data.shape[:-2], *rows.shape, *columns.shape))
+    row_base = len(lead.lead) + len(rows.sub)
+    for offset in range(len(columns.sub)):
+        data = data.movedim(row_base + len(rows.base) + offset, row_base + offset)
+    for side, stripped in ((rows, as_output), (columns, False)):
+        positions = side.sub + side.base
+        for old, new in zip(side.names(positions), side.names(positions, stripped), strict=True):
+            if old and new and old in side.value._labels:
+                labels = {**labels, new: side.value._labels[old]}
+    cls: type[Value] = Tensor if isinstance(columns.value, Tensor) else FIXED_TYPES.get(base, Tensor)
+    return wrap(cls, data, layout, labels)

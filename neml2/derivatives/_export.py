@@ -1,0 +1,142 @@
+"""One exported program for every batch size."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from ..axes._errors import AxisError
+from ..types import Value
+from ..types._core import wrap
+from ..types._entry import entry_point
+
+# A batch axis is known by its name, or else by its position from the right, as -1, -2...
+_Axis = str | int
+
+
+class _Function(torch.nn.Module):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+
+@entry_point(calls_user_code=True)
+def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgram:
+    """Trace `f` into a program in which every batch axis is dynamic, and k, sub and base axes are static.
+
+    Batch axes of one name share one size, as do unnamed ones at one position from the right. The program
+    holds no labels and no example data. Run it with `program.module()(...)`, and store it with
+    `torch.export.save`; import `neml2` before `torch.export.load`.
+
+    Args:
+        f: a function or a `torch.nn.Module`.
+        examples: its arguments: values, or tuples and dicts of them. Their batch sizes do not matter.
+
+    Raises:
+        AxisError: if `f` works for some batch sizes only, as when it closes over a value with that axis.
+
+    Examples:
+        >>> from neml2 import SR2, export
+        >>> program = export(lambda strain: 200 * strain, SR2.zeros(1).named("point"))
+        >>> program.module()(SR2.zeros(1000).named("point")).sizes
+        {'point': 1000, 'sr2': 6}
+    """
+    # These take most of a second to import.
+    from torch._dynamo.exc import UserError, UserErrorType
+    from torch.export import Dim, ShapesCollection
+
+    sizes = _tracing_sizes(_values(examples))
+    symbols = {axis: f"batch_axis_{number}" for number, axis in enumerate(sizes)}
+    dims = {axis: Dim(symbol) for axis, symbol in symbols.items()}
+    stand_ins = pytree.tree_map(lambda leaf: _stand_in(leaf, sizes), examples, is_leaf=_is_value)
+    shapes = ShapesCollection()  # type: ignore[no-untyped-call]
+    for value in _values(stand_ins):
+        shapes[value._data] = {position: dims[axis] for position, axis in _batch_axes(value).items()}
+
+    module = f if isinstance(f, torch.nn.Module) else _Function(f)
+    try:
+        program = torch.export.export(module, stand_ins, dynamic_shapes=shapes, strict=False)
+    except Exception as error:
+        if isinstance(error, UserError) and error.error_type == UserErrorType.CONSTRAINT_VIOLATION:
+            blamed = re.findall(r"batch_axis_\d+", str(error).partition("\n")[0])
+            raise _fixes_size([axis for axis in sizes if symbols[axis] in blamed] or list(sizes)) from error
+        f(*examples)  # a mistake that has nothing to do with tracing is clearest from here
+        try:
+            f(*stand_ins)
+        except (AxisError, RuntimeError, IndexError):
+            raise _fixes_size(_resized_axes(examples, sizes) or list(sizes)) from error
+        raise
+    program.example_inputs = None
+    return program
+
+
+def _is_value(thing: object) -> bool:
+    return isinstance(thing, Value)
+
+
+def _values(tree: object) -> list[Value]:
+    return [leaf for leaf in pytree.tree_leaves(tree, _is_value) if isinstance(leaf, Value)]
+
+
+def _batch_axes(value: Value) -> dict[int, _Axis]:
+    """A value's batch axes, by position."""
+    k, batch, _, _ = value._layout
+    return {len(k) + place: name or place - len(batch) for place, name in enumerate(batch)}
+
+
+def _tracing_sizes(values: list[Value]) -> dict[_Axis, int]:
+    """The size at which to trace each batch axis. torch would take 0 and 1 for constants."""
+    given: dict[_Axis, int] = {}
+    for value in values:
+        for position, axis in _batch_axes(value).items():
+            size = value.shape[position]
+            known = given.setdefault(axis, size)
+            if size != known and (isinstance(axis, str) or 1 not in (size, known)):
+                raise AxisError(
+                    f"{_show(axis)} has size {known} in one example and size {size} in another. Give them "
+                    "one size, or different names if they are different axes."
+                )
+            given[axis] = max(size, known)
+    return {axis: max(size, 2) for axis, size in given.items()}
+
+
+def _stand_in(example: object, sizes: dict[_Axis, int]) -> object:
+    """An example in the tracing sizes, and a copy: torch would make one input of a tensor given twice."""
+    if isinstance(example, torch.Tensor):
+        return example.detach().clone()
+    if not isinstance(example, Value):
+        return example
+    shape = list(example.shape)
+    for position, axis in _batch_axes(example).items():
+        shape[position] = sizes[axis]
+    data = example._data.new_ones(shape)
+    if example._data.numel():
+        data.copy_(example._data.detach())
+    labels = {name: axis for name, axis in example._labels.items() if len(axis) == sizes.get(name, len(axis))}
+    return wrap(type(example), data, example._layout, labels, example._attrs)
+
+
+def _resized_axes(examples: object, sizes: dict[_Axis, int]) -> list[_Axis]:
+    given = {
+        (axis, value.shape[at]) for value in _values(examples) for at, axis in _batch_axes(value).items()
+    }
+    return [axis for axis in sizes if (axis, 0) in given or (axis, 1) in given]
+
+
+def _fixes_size(axes: list[_Axis]) -> AxisError:
+    return AxisError(
+        f"f fixes or limits the size of {' or '.join(map(_show, axes))}, so one program cannot serve every "
+        "size. Pass any value with that axis as an argument rather than closing over it, and use its size "
+        "in no Python loop or branch; or make it a sub axis with retag, which is static."
+    )
+
+
+def _show(axis: _Axis) -> str:
+    return f"batch axis {axis!r}" if isinstance(axis, str) else f"the unnamed batch axis {axis}"

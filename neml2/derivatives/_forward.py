@@ -1,0 +1,192 @@
+"""Forward-mode differentiation: seeds, and pushing them through a function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from ..axes._errors import AxisError
+from ..axes._labels import AxisLabels, merge_labels
+from ..axes._layout import Layout
+from ..types import Value
+from ..types._alignment import line_up, promote
+from ..types._core import Core, wrap
+from ..types._entry import entry_point
+from ..types._tensor_algebra import lead_only
+from ..types._tensor_axes import check_same_kind
+from ._trees import call, leaves, rebuild
+
+TreeT = TypeVar("TreeT")
+
+
+@entry_point()
+def seed(x: TreeT) -> TreeT:
+    """The identity tangent of `x`: one direction for each of its stored sub and base entries.
+
+    The directions lie along a k axis named `seed`, in row-major order. The values of a tuple or dict share
+    that axis, and each is zero outside its own range.
+
+    Examples:
+        >>> from neml2 import Scalar, Vec, seed
+        >>> seed(Vec.zeros(8).named("grain")).sizes
+        {'seed': 3, 'grain': 8, 'vec': 3}
+        >>> seed({"v": Vec.zeros(), "t": Scalar(300)})["t"].data.tolist()
+        [0.0, 0.0, 0.0, 1.0]
+    """
+    values = list(primals_in(x, "x").values())
+    directions = unit_directions(values, [(*value.sub_batch_shape, *value.base_shape) for value in values])
+    tangents = [
+        wrap(type(value), data, value._layout.with_region("k", ("seed",)).checked(), value._labels)
+        for value, data in zip(values, directions, strict=True)
+    ]
+    result: TreeT = rebuild(x, tangents)
+    return result
+
+
+@entry_point(calls_user_code=True)
+def jvp(f: Callable[..., TreeT], primals: Any, tangents: Any) -> tuple[TreeT, TreeT]:
+    """The result of `f`, and its derivative along every k direction of the tangents, in one pass.
+
+    Args:
+        f: a function of typed values that returns one, or a tuple or dict of them. It sees their labels.
+        primals: a value or a dict, which is the one argument of `f`, or a tuple of its arguments.
+        tangents: a tangent of the same type for each primal, all with the same k axes, or all with none.
+            A tangent is the same along any batch or sub axis of its primal that it lacks.
+
+    Returns:
+        `(y, dy)`, where `dy` is laid out like `y`, with the k axes in front.
+
+    Examples:
+        >>> from neml2 import Scalar, jvp, seed
+        >>> x = Scalar([1, 2, 3], dims="time")
+        >>> y, dy = jvp(lambda x: x**2, x, seed(x))
+        >>> dy.dims, dy.data.tolist()
+        (('seed', 'time'), [[2.0, 4.0, 6.0]])
+    """
+    points, directions = primals_in(primals, "primals"), leaves(tangents, "tangents")
+    titles = {title: "tangents" + title.removeprefix("primals") for title in points}
+    if sorted(titles.values()) != sorted(directions):
+        raise TypeError(
+            f"jvp got {', '.join(points)} but {', '.join(directions)}. Give one tangent for each primal, in "
+            "the same containers."
+        )
+    k, k_shape, k_labels = _shared_k_axes(directions)
+    stacked = [_stacked(directions[titles[title]], point, titles[title]) for title, point in points.items()]
+    y, slopes = push_forward(f, rebuild(primals, list(points.values())), stacked)
+    dy = [
+        wrap(
+            type(value),
+            slope.reshape((*k_shape, *value.shape)),
+            value._layout.with_region("k", k + value._layout.k).checked(),
+            {**k_labels, **value._labels},
+        )
+        for value, slope in zip(leaves(y, "the result").values(), slopes, strict=True)
+    ]
+    return y, rebuild(y, dy)
+
+
+def primals_in(tree: object, title: str) -> dict[str, Value]:
+    """The values to differentiate with respect to, with integers as floats."""
+    found: dict[str, Any] = {}
+    for name, value in leaves(tree, title).items():
+        if value._layout.k:
+            raise AxisError(
+                f"{name} has k axes {value._layout.k}, so it is a tangent itself. Pass the value that it is "
+                "the tangent of, or retag those axes as batch."
+            )
+        (found[name],) = promote([value], floating=True)
+    return found
+
+
+def unit_directions(values: Sequence[Value], shapes: Sequence[tuple[int, ...]]) -> list[torch.Tensor]:
+    """The rows of one unit matrix, shared out among the values and stretched to their shapes, as views.
+
+    Args:
+        values: the primals.
+        shapes: their sub and base sizes, with 1 for an axis whose entries all move at once.
+    """
+    counts = [math.prod(shape) for shape in shapes]
+    total, start, directions = sum(counts), 0, []
+    for value, shape, count in zip(values, shapes, counts, strict=True):
+        unit = torch.eye(count, dtype=value.dtype, device=value.device)
+        unit = torch.nn.functional.pad(unit, (0, 0, start, total - start - count))
+        unit = unit.reshape((total, *[1] * len(value._layout.batch), *shape))
+        directions.append(unit.expand((total, *value.shape)))
+        start += count
+    return directions
+
+
+def push_forward(
+    f: Callable[..., Any], primals: Any, directions: Sequence[torch.Tensor]
+) -> tuple[Any, list[torch.Tensor]]:
+    """The result of `f`, and each output's derivatives. Directions and derivatives are stacked on axis 0."""
+    points = list(leaves(primals, "primals").values())
+    results = []  # torch hands back bare tensors, so their types and labels leave by this way
+
+    def on_tensors(*data: torch.Tensor) -> list[torch.Tensor]:
+        arguments = [point._with_data(tensor) for point, tensor in zip(points, data, strict=True)]
+        results.append(call(f, rebuild(primals, arguments)))
+        return [value._data for value in leaves(results[0], "the result of f").values()]
+
+    # torch lays a tangent out in memory like its primal: that fails for an expanded one, and for a slice it
+    # takes the room of the whole.
+    compact = tuple([point._data.clone(memory_format=torch.contiguous_format) for point in points])
+
+    def along(*direction: torch.Tensor) -> Any:
+        return torch.func.jvp(on_tensors, compact, direction)
+
+    data, slopes = torch.vmap(along, out_dims=(None, 0), randomness="same")(*directions)  # type: ignore[arg-type]
+    outputs = leaves(results[0], "the result of f").values()
+    y = rebuild(results[0], [value._with_data(tensor) for value, tensor in zip(outputs, data, strict=True)])
+    return y, [
+        slope.to(tensor.dtype if tensor.is_floating_point() or tensor.is_complex() else compact[0].dtype)
+        for tensor, slope in zip(data, slopes, strict=True)
+    ]
+
+
+def _shared_k_axes(tangents: dict[str, Value]) -> tuple[tuple[str | None, ...], torch.Size, AxisLabels]:
+    first_title, first = next(iter(tangents.items()))
+    for title, tangent in tangents.items():
+        if tangent._layout.k != first._layout.k or tangent.k_shape != first.k_shape:
+            raise AxisError(
+                f"{first_title} has k axes {first._layout.k} of sizes {tuple(first.k_shape)}, but {title} "
+                f"has {tangent._layout.k} of sizes {tuple(tangent.k_shape)}. Give all tangents the same k axes, "
+                "as one call of seed on all the primals does."
+            )
+    k_only = Layout(k=first._layout.k)
+    return (
+        k_only.k,
+        first.k_shape,
+        merge_labels([tangent._labels_on(k_only) for tangent in tangents.values()]),
+    )
+
+
+def _stacked(tangent: Core, primal: Core, title: str) -> torch.Tensor:
+    """A tangent's directions on one axis, each with the shape of the primal."""
+    if getattr(tangent, "BASE_DIMS", None) != getattr(primal, "BASE_DIMS", None):
+        raise TypeError(
+            f"{title} is a {type(tangent).__name__}, but its primal is a {type(primal).__name__}. "
+            "A tangent has the type of its primal."
+        )
+    if tangent.base_shape != primal.base_shape:
+        raise AxisError(
+            f"{title} has base shape {tuple(tangent.base_shape)}, but its primal has "
+            f"{tuple(primal.base_shape)}. Give them the same."
+        )
+    for ours, theirs in zip(tangent._layout.base, primal._layout.base, strict=True):
+        check_same_kind(ours, theirs)
+    (_, data), layout, _ = line_up([lead_only(primal), lead_only(tangent)])
+    same_axes = (layout.batch, layout.sub) == (primal._layout.batch, primal._layout.sub)
+    sizes = data.shape[len(layout.k) :]
+    if not same_axes or not all(
+        [size == full or size == 1 for size, full in zip(sizes, primal.shape, strict=True)]
+    ):
+        raise AxisError(
+            f"{title} has a batch or sub axis that its primal lacks. If that axis lists directions, make it "
+            "a k axis with retag; if not, give it to the primal too."
+        )
+    count = math.prod(tangent.k_shape)
+    return data.to(primal.device, primal.dtype).reshape((count, *sizes)).expand((count, *primal.shape))

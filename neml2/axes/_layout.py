@@ -43,10 +43,15 @@ class Layout(NamedTuple):
 
     def span(self, role: Role) -> slice:
         """The positions of a region in `data.shape`."""
-        start = 0
-        for names in self[: ROLES.index(role)]:
-            start += len(names)
-        return slice(start, start + len(self.region(role)))
+        k, batch, sub, base = self
+        if role == "k":
+            return slice(0, len(k))
+        if role == "batch":
+            return slice(len(k), len(k) + len(batch))
+        start = len(k) + len(batch)
+        if role == "sub":
+            return slice(start, start + len(sub))
+        return slice(start + len(sub), start + len(sub) + len(base))
 
     def position(self, name: str) -> int:
         """The position of a named axis in `data.shape`."""

@@ -69,10 +69,11 @@ _without = eager_cache(Layout.without)
 
 
 def _select(value: CoreT, position: int, index: int) -> CoreT:
-    data = value._data
-    if not -data.shape[position] <= index < data.shape[position]:
-        _check_bounds(value._layout.dims[position], data.shape[position], index)
-    return value._with_axes(data.select(position, index), _without(value._layout, (position,)))
+    data, size = value._data, value._data.shape[position]
+    if not -size <= index < size:
+        _check_bounds(value._layout.dims[position], size, index)
+    data = data[index] if position == 0 else data.select(position, index)
+    return value._with_axes(data, _without(value._layout, (position,)))
 
 
 def _spelt_out(value: Core, start: int, stop: int, key: Any) -> list[Any]:

@@ -1,0 +1,56 @@
+import inspect
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import neml2
+
+PUBLIC_MODULES = [neml2, neml2.types, neml2.types.functions, neml2.debug, neml2.testing]
+
+
+def run(program, *paths):
+    path = os.pathsep.join(map(str, [*paths, Path(neml2.__file__).parents[1]]))
+    command = [sys.executable, "-c", program]
+    return subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
+
+
+def test_the_types_load_no_heavy_library():
+    heavy = {"xarray", "pandas", "netCDF4", "matplotlib", "dask", "scipy", "torch._dynamo"}
+    result = run(f"import sys, neml2.types; print(sorted({heavy} & set(sys.modules)))")
+    assert (result.stdout, result.stderr) == ("[]\n", "")
+
+
+def test_importing_beside_argonne_s_package_says_so(tmp_path):
+    metadata = tmp_path / "neml2-3.1.0.dist-info" / "METADATA"
+    metadata.parent.mkdir()
+    metadata.write_text("Metadata-Version: 2.1\nName: neml2\nVersion: 3.1.0\n")
+    assert "separate environments" in run("import neml2", tmp_path).stderr
+
+
+def public_names():
+    for module in PUBLIC_MODULES:
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if inspect.isfunction(thing) or inspect.isclass(thing):
+                yield name, thing
+            if inspect.isclass(thing):
+                for owner in thing.__mro__:
+                    if owner.__module__.startswith("neml2"):
+                        for member, method in vars(owner).items():
+                            if not member.startswith("_") and (
+                                inspect.isroutine(method) or isinstance(method, property)
+                            ):
+                                yield f"{owner.__name__}.{member}", method
+
+
+def test_every_public_name_has_a_docstring_with_an_example():
+    assert sorted({name for name, thing in public_names() if ">>>" not in (thing.__doc__ or "")}) == []
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="no attribute 'laod'"):
+        _ = neml2.laod
+    assert "load" in dir(neml2)

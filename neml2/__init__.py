@@ -7,6 +7,10 @@ from . import types
 from .axes import AxisError
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
+from .types.verbs._align import align
+from .types.verbs._apply import apply
+from .types.verbs._concat import concat
+from .types.verbs._dot import dot
 
 __version__ = "0.1.0"
 
@@ -25,8 +29,12 @@ __all__ = [
     "TensorWrapper",
     "Value",
     "Vec",
+    "align",
+    "apply",
     "chain",
+    "concat",
     "debug",
+    "dot",
     "export",
     "from_xarray",
     "jacobian",

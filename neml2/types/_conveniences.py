@@ -33,6 +33,26 @@ class Conveniences(Core):
 
         return value_to_xarray(self, packing)
 
+    def to_pandas(self) -> Any:
+        """The physical components as a number, a `Series`, or a `DataFrame` whose columns are the last axis.
+
+        With three axes or more, the rows have a `MultiIndex`.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> table = SR2.fill(1, 2, 3, 4, 5, 6).expand_dims(time=[0.0, 0.5]).to_pandas()
+            >>> table["xy"].to_dict()
+            {0.0: 6.0, 0.5: 6.0}
+        """
+        import pandas as pd
+
+        array = self.to_xarray()
+        if array.ndim < 3:
+            return array.to_pandas() if array.ndim else array.item()
+        *rows, columns = [array.get_index(name) for name in array.dims]
+        index = pd.MultiIndex.from_product(rows)
+        return pd.DataFrame(array.to_numpy().reshape(len(index), len(columns)), index, columns)
+
     @property
     def plot(self: Any) -> Plot:
         """Plots of the physical components: call it for a default, or pick a kind, as in `x.plot.hist()`.

@@ -1,12 +1,29 @@
 """The by-name methods, with xarray's names and keywords."""
 
+from ._calculus import Calculus
 from ._components import Components
 from ._extremes import Extremes
+from ._groupby import Grouping
+from ._interp import Interpolation
 from ._manners import Manners
+from ._missing import Missing
+from ._rearrange import Rearranging
 from ._reduce import Reductions
 from ._relabel import Relabelling
 from ._select import Selection
 
 
-class Verbs(Components, Selection, Relabelling, Reductions, Extremes, Manners):
+class Verbs(
+    Components,
+    Selection,
+    Missing,
+    Relabelling,
+    Rearranging,
+    Reductions,
+    Extremes,
+    Calculus,
+    Interpolation,
+    Grouping,
+    Manners,
+):
     __slots__ = ()

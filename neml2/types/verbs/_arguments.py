@@ -38,7 +38,7 @@ def by_name(mapping: Mapping[str, Any] | None, keywords: dict[str, Any]) -> dict
         return keywords
     if not isinstance(mapping, Mapping):
         raise TypeError(
-            f"expected axis names as keywords or in a mapping, such as time=..., not {type(mapping).__name__}."
+            f"expected axis names as keywords (time=...) or in a mapping, not {type(mapping).__name__}."
         )
     for name in keywords:
         if name in mapping:

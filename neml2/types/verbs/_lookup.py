@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...axes._errors import AxisError, did_you_mean
-from ...axes._labels import Labels, show_label
+from ...axes._labels import Attrs, Labels, merge_labels, show_label
 from ._arguments import LabelError
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
@@ -29,7 +30,7 @@ def locate(name: str, labels: Labels, key: Any, method: str | None, tolerance: A
         if method is not None:
             raise AxisError(f"method={method!r} does not apply to a slice of {name!r}. Leave it out.")
         return _locate_slice(name, labels.values, key)
-    wanted = _like(labels.values, key)
+    wanted = in_precision_of(labels.values, key)
     if wanted.dtype.kind == "b" and wanted.ndim == 1 and labels.values.dtype.kind != "b":
         return wanted
     if wanted.ndim == 0 and method is None:
@@ -75,10 +76,7 @@ def named_by(name: str, labels: Labels, key: Any, must_exist: bool) -> NDArray[n
         mask = np.zeros(len(labels), dtype=bool)
         mask[_locate_slice(name, labels.values, key)] = True
         return mask
-    wanted = _like(labels.values, key).ravel()
-    if labels.values.dtype.kind == "M" and wanted.dtype.kind in "UO":
-        with contextlib.suppress(ValueError):
-            wanted = wanted.astype("datetime64")
+    wanted = in_precision_of(labels.values, in_kind_of(labels.values, key)).ravel()
     index, targets = as_index(labels.values), as_index(wanted)
     absent = ~targets.isin(index)
     if must_exist and absent.any():
@@ -86,14 +84,25 @@ def named_by(name: str, labels: Labels, key: Any, must_exist: bool) -> NDArray[n
     return np.asarray(index.isin(targets))
 
 
-def _like(labels: NDArray[Any], key: Any) -> NDArray[Any]:
+def in_kind_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
+    """The key as an array: of dates or durations if the labels are, and text or objects can be read so."""
+    wanted = np.asarray(key)
+    if labels.dtype.kind in "mM" and wanted.dtype.kind in "UO":
+        with contextlib.suppress(ValueError):
+            return wanted.astype(labels.dtype.kind + "8")
+    return wanted
+
+
+def in_precision_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
     """The key in the labels' precision, so that 0.1 finds a float32 0.1."""
     wanted = np.asarray(key)
     return wanted.astype(labels.dtype) if labels.dtype.kind == wanted.dtype.kind == "f" else wanted
 
 
 def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
-    bounds = [None if bound is None else _like(labels, bound)[()] for bound in (key.start, key.stop)]
+    bounds = [
+        None if bound is None else in_precision_of(labels, bound)[()] for bound in (key.start, key.stop)
+    ]
     bounds = [str(bound) if isinstance(bound, str) else bound for bound in bounds]
     try:
         found = as_index(labels).slice_indexer(*bounds, key.step)
@@ -140,3 +149,17 @@ def _closest(labels: NDArray[Any], label: Any, suggest_nearest: bool) -> str:
         return ""
     remedy = "; sel takes it with method='nearest'" if suggest_nearest else ""
     return f" The closest is {show_label(closest)}{remedy}."
+
+
+def shared_attrs(name: str, axes: Sequence[Labels]) -> Attrs:
+    """The attrs of an axis made from these, once their labels are found to be of one kind and unit."""
+    filled = [axis.values.dtype for axis in axes if len(axis)]
+    for dtype in filled:
+        kinds = {dtype.kind, filled[0].kind}
+        if len(kinds) > 1 and "O" not in kinds and not kinds <= set("iuf"):
+            raise AxisError(
+                f"axis {name!r} has labels of dtype {filled[0]} and of dtype {dtype}. "
+                "Make them one kind with assign_coords."
+            )
+    # Labels without entries are equal, which leaves the units to be checked and the attrs to be merged.
+    return merge_labels([{name: Labels((), axis.attrs)} for axis in axes])[name].attrs

@@ -94,7 +94,7 @@ class Relabelling(Core):
         region = self._layout.region(role)
         if not isinstance(axis, int) or not -len(region) - 1 <= axis <= len(region):
             raise AxisError(
-                f"axis={axis!r} is no place among {len(region)} {role} axes. Give one from 0 to {len(region)}."
+                f"axis={axis!r} is no place among {len(region)} {role} axes. Give 0 to {len(region)}."
             )
         at = axis % (len(region) + 1)
         layout = self._layout.with_region(role, (*region[:at], *new, *region[at:])).checked()

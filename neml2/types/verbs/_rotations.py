@@ -6,8 +6,9 @@ import math
 
 import torch
 from torch import Tensor
-from torch.linalg import vector_norm
 
+from .._kernels import quaternions
+from .._kernels.basics import direction
 from ._statistics import Axes
 
 
@@ -40,35 +41,24 @@ def _principal_vector(matrix: Tensor) -> Tensor:
     identity = torch.eye(4, dtype=matrix.dtype, device=matrix.device)
     tied = (values[..., -1] - values[..., -2] < 100 * torch.finfo(matrix.dtype).eps)[..., None, None]
     jacobian = torch.where(tied, identity, eigenvalue * identity - matrix + v @ v.mT)
-    v = (v + torch.linalg.inv_ex(jacobian).inverse @ (matrix @ v - eigenvalue * v))[..., 0]
-    unit: Tensor = v / vector_norm(v, dim=-1, keepdim=True)
-    return unit
+    return direction((v + torch.linalg.inv_ex(jacobian).inverse @ (matrix @ v - eigenvalue * v))[..., 0])
 
 
 def slerp(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
     """The rotation that lies `fraction` of the shorter way from `start` to `end`."""
     a, b = _unit_quaternion(start), _unit_quaternion(end)
     b = torch.where((a * b).sum(-1, keepdim=True) < 0, -b, b)
-    apart, together = vector_norm(a - b, dim=-1, keepdim=True), vector_norm(a + b, dim=-1, keepdim=True)
-    turns = 2 * torch.atan2(apart, together) / math.pi
+    half_turns = quaternions.arc(a, b)[..., None] / math.tau  # the angle between a and b, over π
     # sin(tθ) / sin θ through sinc, which is smooth where the rotations are equal.
     rest = 1 - fraction
-    q = (rest * torch.sinc(rest * turns) * a + fraction * torch.sinc(fraction * turns) * b) / torch.sinc(
-        turns
-    )
-    return _like(start, q)
+    q = rest * torch.sinc(rest * half_turns) * a + fraction * torch.sinc(fraction * half_turns) * b
+    return _like(start, q / torch.sinc(half_turns))
 
 
 def _unit_quaternion(data: Tensor) -> Tensor:
-    if data.shape[-1] == 3:
-        data = torch.cat([1 - (data * data).sum(-1, keepdim=True), 2 * data], -1)
-    unit: Tensor = data / vector_norm(data, dim=-1, keepdim=True)
-    return unit
+    return quaternions.from_mrp(data) if data.shape[-1] == 3 else direction(data)
 
 
 def _like(data: Tensor, q: Tensor) -> Tensor:
     """A unit quaternion in the form that `data` has; an MRP comes with norm at most 1."""
-    if data.shape[-1] == 4:
-        return q
-    q = torch.where(q[..., :1] < 0, -q, q)
-    return q[..., 1:] / (1 + q[..., :1])
+    return quaternions.to_mrp(q) if data.shape[-1] == 3 else q

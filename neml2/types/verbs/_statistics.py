@@ -1,4 +1,4 @@
-"""Statistics of plain tensors over some axes, with numpy's numerics and gradients that skip what is skipped."""
+"""Statistics of plain tensors, with numpy's numerics and with gradients that skip what is skipped."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...axes._errors import AxisError
+from .._kernels.basics import root
 
 Axes = tuple[int, ...]
 
@@ -36,15 +37,13 @@ def mean(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool) -> Tens
 def variance(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
     data, weights = _weighted(data, weights, skipna)
     # Entries without weight are kept out before the product, where an undefined mean would spoil gradients.
-    deviation = torch.where((weights == 0) & data.isfinite(), 0, data - _average(data, axes, weights))
-    squares = (deviation * deviation.conj()).real if data.is_complex() else deviation * deviation
+    offset = torch.where((weights == 0) & data.isfinite(), 0, data - _average(data, axes, weights))
+    squares = (offset * offset.conj()).real if data.is_complex() else offset * offset
     return _average(squares, axes, weights, ddof).squeeze(axes)
 
 
 def deviation(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
-    square = variance(data, axes, weights, skipna, ddof)
-    flat = (square == 0) | square.isnan()  # where the root has no slope to give
-    return torch.where(flat, square.detach(), square.masked_fill(flat, 1).sqrt())
+    return root(variance(data, axes, weights, skipna, ddof))
 
 
 def _weighted(data: Tensor, weights: Tensor | None, skipna: bool) -> tuple[Tensor, Tensor]:

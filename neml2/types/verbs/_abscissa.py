@@ -1,0 +1,57 @@
+"""The abscissa of a derivative, integral or interpolation: an axis's labels, or a `Scalar`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...axes._errors import AxisError
+from ...axes._layout import layout_of
+from .._alignment import common_dtype
+from .._core import FIXED_TYPES, Core, CoreT, wrap
+from ._arguments import axis_position, labels_of, scalar_argument
+from ._entries import in_dtype, inexact
+from ._lookup import as_index
+
+
+def with_abscissa(
+    value: CoreT, name: str, over: object, datetime_unit: str | None = None
+) -> tuple[CoreT, Core]:
+    """The value in the result's dtype, and the abscissa as a `Scalar` that has the axis `name`.
+
+    Labels come in float64 but never widen the value: steps are taken first and then rounded.
+    """
+    position = axis_position(value._layout, name)
+    value = inexact(value)
+    if over is not None:
+        abscissa = scalar_argument(over, "over")
+        if name not in abscissa.dims:
+            raise AxisError(f"over= has no axis {name!r}. Give the abscissa of every entry along that axis.")
+        return in_dtype(value, common_dtype([value, abscissa])), inexact(abscissa)
+    labels = labels_of(value, name).values
+    numbers = torch.tensor(as_numbers(name, labels, labels, datetime_unit), device=value.device)
+    role = value.roles[position]
+    return value, wrap(FIXED_TYPES[()], numbers, layout_of([(name, role)]))
+
+
+def as_numbers(
+    name: str, points: NDArray[Any], labels: NDArray[Any], unit: str | None = None
+) -> NDArray[Any]:
+    """Points on an axis as float64. Dates and durations count from its first label, in `unit`."""
+    if labels.dtype.kind in "mM" and points.dtype.kind == labels.dtype.kind:
+        step = np.timedelta64(1, unit or as_index(labels).unit)  # type: ignore[call-overload]
+        return np.asarray((points - labels[0]) / step) if len(labels) else np.full(points.shape, np.nan)
+    if labels.dtype.kind not in "iufmM":
+        raise AxisError(
+            f"the labels of axis {name!r} are of dtype {labels.dtype}, so there are no distances between "
+            "them. Give it numbers with assign_coords, or pass a Scalar as over=."
+        )
+    if labels.dtype.kind in "mM" or points.dtype.kind not in "iuf":
+        raise AxisError(
+            f"points of dtype {points.dtype} do not lie on axis {name!r}, whose abscissa is {labels.dtype}. "
+            "Give points of the same kind."
+        )
+    return points.astype(np.float64)

@@ -1,0 +1,98 @@
+"""Bringing values onto the same labels, which arithmetic never does unasked."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from ...axes._errors import AxisError
+from ...axes._labels import Labels, first_difference, merge_labels
+from .._core import Core, wrap
+from .._entry import entry_point
+from .._operation import wrong_types
+from ._arguments import as_tuple, labels_of, one_of
+from ._filling import reindex
+from ._lookup import as_index, find, shared_attrs
+
+JOINS = ("inner", "outer", "left", "right", "exact", "override")
+
+
+@entry_point()
+def align(
+    *values: Core,
+    join: Literal["inner", "outer", "left", "right", "exact", "override"],
+    fill_value: Any = math.nan,
+    exclude: str | Iterable[str] = (),
+) -> tuple[Any, ...]:
+    """Give values of any types the same labels on the axes that they share. Labels match exactly.
+
+    Args:
+        values: the values.
+        join: which labels to keep: those in all ("inner") or in any ("outer", sorted); the first value's
+            ("left") or the last's ("right"). "exact" only checks, and "override" puts the first value's
+            labels on the others without moving an entry.
+        fill_value: the physical components of entries that a value lacks.
+        exclude: axes to leave as they are.
+
+    Examples:
+        >>> import neml2
+        >>> a = neml2.Scalar([1, 2, 3], dims="time", coords={"time": [0, 1, 2]})
+        >>> b = neml2.Scalar([20, 30, 40], dims="time", coords={"time": [1, 2, 3]})
+        >>> a, b = neml2.align(a, b, join="inner")
+        >>> (a + b).data.tolist()
+        [22.0, 33.0]
+    """
+    one_of(join, "join", JOINS)
+    if not all([isinstance(value, Core) for value in values]):
+        raise wrong_types("align", ["values"], values)
+    results, excluded = list(values), as_tuple(exclude)
+    for name in dict.fromkeys([name for value in values for name in value._layout.lead]):
+        sharing = [number for number, value in enumerate(values) if name in value._layout.lead]
+        if name is not None and name not in excluded and len(sharing) > 1:
+            if join == "exact":
+                merge_labels([{name: v._labels[name]} if name in v._labels else {} for v in values])
+            aligned = _align_axis([results[number] for number in sharing], name, join, fill_value)
+            for number, value in zip(sharing, aligned, strict=True):
+                results[number] = value
+    return tuple(results)
+
+
+def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -> Sequence[Core]:
+    axes = [value._labels[name] for value in values if name in value._labels]
+    sizes = [value.sizes[name] for value in values]
+    same_size = all([size == sizes[0] for size in sizes])
+    if same_size and not axes:
+        return values
+    if same_size and join == "override":
+        return [_labelled(value, name, axes[0]) for value in values]
+    if same_size and all([first_difference(axes[0].values, axis.values) is None for axis in axes]):
+        labels = Labels(axes[0].values, shared_attrs(name, axes))
+        return [_labelled(value, name, labels) for value in values]
+    if join in ("exact", "override"):
+        raise AxisError(
+            f"axis {name!r} has the sizes {', '.join(map(str, sizes))}, and join={join!r} moves no entries. "
+            "Use 'inner', 'outer', 'left' or 'right'."
+        )
+    axes = [labels_of(value, name) for value in values]
+    attrs = shared_attrs(name, axes)
+    labels = Labels(_joined(axes, join), attrs)
+    return [
+        reindex("align", value, name, find(name, axis.values, labels.values), labels, fill_value)
+        for value, axis in zip(values, axes, strict=True)
+    ]
+
+
+def _joined(axes: Sequence[Labels], join: str) -> Any:
+    if join in ("left", "right"):
+        return axes[0 if join == "left" else -1].values
+    indexes = [as_index(axis.values) for axis in axes]
+    joined = functools.reduce(lambda a, b: a.union(b) if join == "outer" else a.intersection(b), indexes)
+    return np.asarray(joined)
+
+
+def _labelled(value: Core, name: str, labels: Labels) -> Core:
+    return wrap(type(value), value._data, value._layout, {**value._labels, name: labels}, value._attrs)

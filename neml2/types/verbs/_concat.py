@@ -1,0 +1,122 @@
+"""Joining values along an axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch.compiler import is_compiling
+
+from ...axes._errors import AxisError
+from ...axes._labels import Labels
+from ...axes._layout import ROLES, Role
+from .._alignment import expand_lead, line_up, promote
+from .._core import Core, CoreT, wrap
+from .._entry import entry_point
+from .._inputs import as_labels
+from .._operation import wrong_types
+from ._arguments import axis_position, one_of
+from ._entries import as_table
+from ._filling import in_common_dtype, uncontested_attrs
+from ._lookup import shared_attrs
+
+
+@entry_point()
+def concat(
+    values: Iterable[CoreT], dim: str | Mapping[str, Any], *, role: Literal["k", "batch", "sub"] | None = None
+) -> CoreT:
+    """Join values of one type along an axis that they have, or along a new one.
+
+    The other axes broadcast as in arithmetic, so their labels must be equal.
+
+    Args:
+        values: the values. One that lacks the axis counts as a single entry on it.
+        dim: the axis's name; or a mapping from it to the labels that it gets, or a named `pandas.Index`.
+        role: the role of a new axis, which goes first in its region. By default batch.
+
+    Examples:
+        >>> import neml2
+        >>> slow, fast = neml2.SR2.zeros(41).named("time"), neml2.SR2.ones(41).named("time")
+        >>> neml2.concat([slow, fast], "time").sizes
+        {'time': 82, 'sr2': 6}
+        >>> neml2.concat([slow, fast], {"rate": [0.01, 1.0]}).sizes
+        {'rate': 2, 'time': 41, 'sr2': 6}
+    """
+    parts = list(values)
+    one_of(role, "role", (None, *ROLES[:-1]))
+    _check_alike(parts)
+    name, coords = _name_and_coords(dim)
+    its_role, place = _place(parts, name, role)
+    tables = [_with_axis_in_base(part, name) for part in promote(in_common_dtype(parts))]
+    data, layout, labels = line_up(tables)
+    joined = torch.cat(expand_lead(data, layout), len(layout.lead))
+    region = layout.region(its_role)
+    layout = layout.with_region(its_role, (*region[:place], name, *region[place:]))
+    layout = layout.with_base(parts[0]._layout.base).checked()
+    joined = joined.movedim(len(layout.lead) - 1, layout.position(name))
+    if coords is not None:
+        labels = {**labels, **as_labels(coords, layout, joined.shape)}
+    elif not is_compiling() and any([name in part._labels for part in parts]):
+        labels = {**labels, name: _joined_labels(parts, name)}
+    return wrap(type(parts[0]), joined, layout, labels, uncontested_attrs(parts))
+
+
+def _check_alike(parts: Sequence[Core]) -> None:
+    if not parts:
+        raise ValueError("concat needs at least one value.")
+    first = parts[0]
+    for part in parts:
+        if not isinstance(part, Core) or type(part) is not type(first):
+            raise wrong_types("concat", ["values of one type"], [first, part])
+        if part._layout.base != first._layout.base or part.base_shape != first.base_shape:
+            raise AxisError("the bases differ in their names or sizes. Join values whose entries are alike.")
+        if part.k_ndim != first.k_ndim:
+            raise AxisError("the values differ in their number of k axes. Join tangents only with tangents.")
+
+
+def _name_and_coords(dim: Any) -> tuple[str, Mapping[str, Any] | None]:
+    if isinstance(dim, str):
+        return dim, None
+    if isinstance(dim, Mapping) and len(dim) == 1:
+        return next(iter(dim)), dim
+    if isinstance(getattr(dim, "name", None), str):
+        return dim.name, {dim.name: dim}
+    raise AxisError(
+        f"dim must be one name, or a mapping such as {{'case': labels}}, not {type(dim).__name__}."
+    )
+
+
+def _place(parts: Sequence[Core], name: str, asked: Role | None) -> tuple[Role, int]:
+    """The role of the axis, and its place within that region."""
+    having = [part._layout for part in parts if name in part._layout.dims]
+    roles = [layout.roles[axis_position(layout, name)] for layout in having] + ([asked] if asked else [])
+    for role in roles:
+        if role != roles[0]:
+            raise AxisError(
+                f"axis {name!r} would have the roles {roles[0]!r} and {role!r}. Give it one with .retag(...)."
+            )
+    role = roles[0] if roles else "batch"
+    return role, having[0].region(role).index(name) if having else 0
+
+
+def _with_axis_in_base(part: Core, name: str) -> Core:
+    layout = part._layout
+    if name in layout.dims:
+        return as_table(part, [layout.position(name)])
+    return wrap(
+        Core, part._data.unsqueeze(len(layout.lead)), layout.with_base((None, *layout.base)), part._labels
+    )
+
+
+def _joined_labels(parts: Sequence[Core], name: str) -> Labels:
+    for number, part in enumerate(parts, 1):
+        if name not in part._labels:
+            raise AxisError(
+                f"operand {number} has no labels on axis {name!r}, while others have. Label it with "
+                f"assign_coords or expand_dims({{{name!r}: [label]}}), or remove theirs with drop_vars."
+            )
+    axes = [part._labels[name] for part in parts]
+    attrs = shared_attrs(name, axes)
+    return Labels(np.concatenate([axis.values for axis in axes if len(axis)] or [axes[0].values]), attrs)

@@ -1,0 +1,51 @@
+"""Contraction over named axes."""
+
+from __future__ import annotations
+
+from string import ascii_letters
+from typing import Any
+
+import torch
+
+from ...axes._errors import AxisError
+from .._alignment import line_up, promote
+from .._core import Core, is_scalar, wrap
+from .._entry import entry_point
+from .._operation import wrong_types
+from ._arguments import Dim, axis_positions
+from ._entries import refuse_rotations
+from ._filling import in_common_dtype
+
+
+@entry_point()
+def dot(a: Core, b: Core, dim: Dim = None) -> Any:
+    """`(a * b).sum(dim)` for a `Scalar` and a value of any type, without forming the product.
+
+    By default `dim` is the batch and sub axes that both have, and `...` is all of them. Base axes are never
+    contracted: that is what `inner` and `@` do.
+
+    Examples:
+        >>> import neml2
+        >>> rate = neml2.Scalar.ones(8, 12).named("grain", "slip")
+        >>> schmid = neml2.SR2.ones(12).named("slip")
+        >>> neml2.dot(rate, schmid, dim="slip").sizes
+        {'grain': 8, 'sr2': 6}
+    """
+    if not (isinstance(a, Core) and isinstance(b, Core) and (is_scalar(a) or is_scalar(b))):
+        error = wrong_types("dot", ["a Scalar and a value"], [a, b])
+        raise TypeError(f"{error} To contract components too, use inner(a, b).sum(dim) or (a @ b).sum(dim).")
+    typed = b if is_scalar(a) else a
+    refuse_rotations(typed, "dot")
+    data, layout, labels = line_up(promote(in_common_dtype([a, b])))
+    layout = layout.with_base(typed._layout.base).checked()
+    if dim is None:
+        if None in layout.batch + layout.sub:
+            raise AxisError("unnamed axes do not say whether they are shared. Give dim=, or use .named(...).")
+        dim = [name for name in layout.batch + layout.sub if name and name in a.dims and name in b.dims]
+    axes = axis_positions(layout, dim)
+    letters = ascii_letters[: len(layout.lead)]
+    kept = "".join([letter for axis, letter in enumerate(letters) if axis not in axes])
+    factors = [tensor.long() if tensor.dtype == torch.bool else tensor for tensor in data]
+    product = torch.einsum(f"{letters}...,{letters}...->{kept}...", *factors)
+    layout = layout.without(axes)
+    return wrap(type(typed), product, layout, {name: labels[name] for name in labels if name in layout.dims})

@@ -1,0 +1,288 @@
+"""A value split into groups, and their reductions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...axes._errors import AxisError
+from ...axes._labels import Labels
+from .._alignment import line_up
+from .._core import Core, CoreT, RegionOf, wrap
+from .._entry import entry_point
+from ._arguments import Dim, as_tuple, axis_position, scalar_argument
+from ._concat import concat
+from ._filling import reindex
+from ._indexing import pick
+from ._reduce import QuantileMethod
+
+if TYPE_CHECKING:
+    from .._scalar import Scalar
+
+# The groups' axis goes by this name while the split axis, whose name it may take, is still there.
+_GROUP = "<group>"
+
+
+class GroupBy(RegionOf, Generic[CoreT]):
+    """A value split into groups along one axis, as `groupby` and `groupby_bins` give it.
+
+    Each reduction takes the arguments of the value's own. It reduces the split axis, or else the axes in
+    `dim`, which must include it, and puts the groups' axis in its place. An empty bin gives NaN, but a
+    `count` of 0. Iterating gives each label with its part of the value.
+
+    Examples:
+        >>> from neml2.types import Scalar
+        >>> groups = Scalar([1, 10, 3], dims="grain").groupby(phase=("grain", ["a", "b", "a"]))
+        >>> [(label, part.data.tolist()) for label, part in groups]
+        [('a', [1.0, 3.0]), ('b', [10.0])]
+    """
+
+    __slots__ = ("_dim", "_labels", "_members", "_name", "_sizes", "_starts")
+
+    def __init__(self, value: CoreT, dim: str, name: str, codes: NDArray[np.intp], labels: Labels) -> None:
+        value._layout.renamed([name if old == dim else old for old in value.dims]).checked()
+        self._value, self._dim, self._name, self._labels = value, dim, name, labels
+        self._members = np.argsort(codes, kind="stable")[(codes < 0).sum() :]  # positions, group by group
+        self._sizes = np.bincount(codes[self._members], minlength=len(labels))
+        self._starts = self._sizes.cumsum() - self._sizes
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._sizes))
+
+    def __iter__(self) -> Iterator[tuple[Any, CoreT]]:
+        for label, start, size in zip(self._labels.values, self._starts, self._sizes, strict=True):
+            if size:
+                part = pick(self._value, {self._dim: self._members[start : start + size]})
+                yield label.item() if self._labels.values.dtype.kind in "biufU" else label, part
+
+    def __repr__(self) -> str:
+        return f"GroupBy({self._value._describe()}, {self._dim!r} in {len(self)} groups of {self._name!r})"
+
+    @entry_point()
+    def sum(
+        self,
+        dim: Dim = None,
+        *,
+        weights: Scalar | None = None,
+        skipna: bool = False,
+        min_count: int | None = None,
+    ) -> CoreT:
+        """The sum of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).sum().data.tolist()
+            [4.0, 10.0]
+        """
+        return self._reduce("sum", dim, weights=weights, skipna=skipna, min_count=min_count)
+
+    @entry_point()
+    def mean(self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False) -> CoreT:
+        """The mean of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).mean().data.tolist()
+            [2.0, 10.0]
+        """
+        return self._reduce("mean", dim, weights=weights, skipna=skipna)
+
+    @entry_point()
+    def std(
+        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
+    ) -> CoreT:
+        """The standard deviation of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).std().data.tolist()
+            [1.0, 0.0]
+        """
+        return self._reduce("std", dim, weights=weights, skipna=skipna, ddof=ddof)
+
+    @entry_point()
+    def var(
+        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
+    ) -> CoreT:
+        """The variance of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).var(ddof=1).data.tolist()
+            [2.0, nan]
+        """
+        return self._reduce("var", dim, weights=weights, skipna=skipna, ddof=ddof)
+
+    @entry_point()
+    def min(self, dim: Dim = None, *, skipna: bool = False) -> CoreT:
+        """The smallest entry of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).min().data.tolist()
+            [1.0, 10.0]
+        """
+        return self._reduce("min", dim, skipna=skipna)
+
+    @entry_point()
+    def max(self, dim: Dim = None, *, skipna: bool = False) -> CoreT:
+        """The largest entry of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).max().data.tolist()
+            [3.0, 10.0]
+        """
+        return self._reduce("max", dim, skipna=skipna)
+
+    @entry_point()
+    def median(self, dim: Dim = None, *, skipna: bool = False) -> CoreT:
+        """The median of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).median().data.tolist()
+            [2.0, 10.0]
+        """
+        return self._reduce("median", dim, skipna=skipna)
+
+    @entry_point()
+    def quantile(
+        self,
+        q: float | Sequence[float],
+        dim: Dim = None,
+        *,
+        method: QuantileMethod = "linear",
+        skipna: bool = False,
+    ) -> CoreT:
+        """Quantiles of each group.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).quantile(0.25).data.tolist()
+            [1.5, 10.0]
+        """
+        return self._reduce("quantile", dim, q=q, method=method, skipna=skipna)
+
+    @entry_point()
+    def count(self, dim: Dim = None) -> CoreT:
+        """How many entries of each group are not NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> x.groupby(phase=("grain", ["a", "b", "a"])).count().data.tolist()
+            [2, 1]
+        """
+        return self._reduce("count", dim, empty=0)
+
+    @entry_point()
+    def any(self, dim: Dim = None) -> CoreT:
+        """Whether any entry of each group is true.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> (x > 5).groupby(phase=("grain", ["a", "b", "a"])).any().data.tolist()
+            [False, True]
+        """
+        return self._reduce("any", dim, empty=False)
+
+    @entry_point()
+    def all(self, dim: Dim = None) -> CoreT:
+        """Whether every entry of each group is true.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> (x > 2).groupby(phase=("grain", ["a", "b", "a"])).all().data.tolist()
+            [False, True]
+        """
+        return self._reduce("all", dim, empty=True)
+
+    @entry_point(calls_user_code=True)
+    def map(self, func: Callable[[CoreT], Any]) -> Any:
+        """Call a function on each group in turn, and join the results.
+
+        Results that keep the split axis go back to their entries' places; others lie along the groups' axis.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> groups = Scalar([1, 10, 3], dims="grain").groupby(phase=("grain", ["a", "b", "a"]))
+            >>> groups.map(lambda part: part - part.mean("grain")).data.tolist()
+            [-1.0, 0.0, 1.0]
+        """
+        results, filled = [func(part) for _, part in self], np.flatnonzero(self._sizes)
+        if not results or not all([isinstance(result, Core) for result in results]):
+            raise TypeError("map needs at least one group, and a function that gives a value for each.")
+        if self._dim not in results[0].dims:
+            role = self._value.roles[self._value.dims.index(self._dim)]
+            return self._on_all_groups(concat(results, self._name, role=role), self._name, filled, math.nan)
+        joined = concat(results, self._dim)
+        if [result.sizes.get(self._dim) for result in results] != self._sizes[filled].tolist():
+            return joined
+        return pick(joined, {self._dim: np.argsort(self._members)})
+
+    def _reduce(self, verb: str, dim: Dim, empty: Any = math.nan, **options: Any) -> CoreT:
+        """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes."""
+        value, weights = self._value, options.get("weights")
+        if weights is not None:
+            line_up([value, scalar_argument(weights, "weights")])
+        reduced = self._reduced(dim)
+        results, order = [], []
+        for size in np.unique(self._sizes[self._sizes > 0]).tolist() or [1]:
+            groups = np.flatnonzero(self._sizes == size)
+            members = self._members[self._starts[groups, None] + np.arange(size)]
+            if weights is not None and self._dim in weights.dims:
+                options["weights"] = _as_block(weights, self._dim, members)
+            block = _as_block(value, self._dim, members)
+            results.append(getattr(block, verb)(dim=reduced, **options))
+            order.append(groups)
+        return self._on_all_groups(concat(results, _GROUP), _GROUP, np.concatenate(order), empty)
+
+    def _reduced(self, dim: Dim) -> tuple[str, ...]:
+        layout = self._value._layout
+        names: Any = (
+            (self._dim,) if dim is None else layout.batch + layout.sub if dim is ... else as_tuple(dim)
+        )
+        for name in names:
+            axis_position(layout, name)
+        if self._dim not in names:
+            raise AxisError(
+                f"the groups lie along {self._dim!r}, which {dim!r} leaves out. "
+                "Include it, or reduce the other axes without groupby."
+            )
+        return tuple(names)
+
+    def _on_all_groups(self, result: Any, name: str, groups: NDArray[np.intp], empty: Any) -> CoreT:
+        """A result for some of the groups, in their order, spread over all of them."""
+        sources = np.full(len(self._labels), -1)
+        sources[groups] = np.arange(len(groups))
+        spread: CoreT = reindex("groupby", result, name, sources, self._labels, empty).rename(
+            {name: self._name}
+        )
+        return spread
+
+
+def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
+    """The value with `dim` replaced by a row of members for each of some groups."""
+    position = value._layout.position(dim)
+    index = torch.tensor(members.ravel(), device=value.device)
+    data = value._data.index_select(position, index).unflatten(position, members.shape)
+    role = value.roles[position]
+    names = [new for old in value._layout.region(role) for new in ((_GROUP, dim) if old == dim else (old,))]
+    labels = {name: axis for name, axis in value._labels.items() if name != dim}
+    return wrap(type(value), data, value._layout.with_region(role, names), labels, value._attrs)

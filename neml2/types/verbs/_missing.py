@@ -1,0 +1,146 @@
+"""Masking entries, and finding, filling and dropping those that are missing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import torch
+
+from ...axes._errors import AxisError
+from .._alignment import as_operands
+from .._core import Core, is_scalar, wrap
+from .._entry import entry_point
+from .._operation import wrong_types
+from ._arguments import axis_position, by_name, one_of
+from ._entries import is_rotation
+from ._filling import along, choose, fill_unless
+from ._indexing import pick
+
+if TYPE_CHECKING:
+    from .._scalar import Scalar
+
+
+class Missing(Core):
+    __slots__ = ()
+
+    @entry_point()
+    def where(
+        self,
+        cond: Scalar | Self | Callable[[Self], Scalar | Self],
+        other: Any = math.nan,
+        drop: bool = False,
+    ) -> Self:
+        """Keep the entries where `cond` is true, and put `other` elsewhere.
+
+        Args:
+            cond: a boolean `Scalar`, a boolean value of this type, or a function that gives one.
+            other: a value of this type; or a number or `Scalar` for every physical component.
+            drop: whether to leave out the positions on each axis of `cond` where it is false throughout.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 5, 9], dims="grain")
+            >>> x.where(x > 3).data.tolist(), x.where(x > 3, drop=True).data.tolist()
+            ([nan, 5.0, 9.0], [5.0, 9.0])
+        """
+        given = cond(self) if callable(cond) else cond
+        mask: Any = (as_operands([given]) or [None])[0]
+        if not (is_scalar(mask) or isinstance(mask, type(self))):
+            raise wrong_types("where", ["a Scalar", "a value of the same type as its condition"], [given])
+        if mask.dtype != torch.bool:
+            raise TypeError(f"where takes a boolean condition, not {mask.dtype}. Compare first, as in x > 0.")
+        result = choose("where", self, mask, other(self) if callable(other) else other)
+        if not drop:
+            return result
+        if None in mask._layout.lead:
+            raise AxisError("drop=True works by name. Name every axis of the condition with .named(...).")
+        return pick(
+            result, {name: _rows(mask._data, axis).any(1) for axis, name in enumerate(mask._layout.lead)}
+        )
+
+    @entry_point()
+    def isnull(self) -> Self:
+        """Which components are NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan")]).isnull().data.tolist()
+            [False, True]
+        """
+        return wrap(type(self), self._data.isnan(), self._layout, self._labels)
+
+    @entry_point()
+    def notnull(self) -> Self:
+        """Which components are not NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan")]).notnull().data.tolist()
+            [True, False]
+        """
+        return wrap(type(self), ~self._data.isnan(), self._layout, self._labels)
+
+    @entry_point()
+    def fillna(self, value: Any) -> Self:
+        """Replace NaN by a value of this type, or by a number or `Scalar` as the physical component.
+
+        A rotation with any NaN in it is replaced whole.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.fill(1, 2, 3, 4, 5, float("nan")).fillna(6).component("xy").item()
+            6.0
+        """
+        if is_rotation(self):
+            return fill_unless("fillna", self, ~self._data.isnan().any(-1), value)
+        return choose("fillna", self, self.notnull(), value)
+
+    @entry_point()
+    def dropna(self, dim: str, *, how: Literal["any", "all"] = "any", thresh: int | None = None) -> Self:
+        """Leave out the positions along `dim` where any, or all, of the numbers are NaN.
+
+        With `thresh`, those positions stay that have at least so many numbers that are not NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan"), 3], dims="time").dropna("time").data.tolist()
+            [1.0, 3.0]
+        """
+        one_of(how, "how", ("any", "all"))
+        present = _rows(~self._data.isnan(), axis_position(self._layout, dim))
+        if thresh is not None:
+            return pick(self, {dim: present.sum(1) >= thresh})
+        return pick(self, {dim: present.all(1) if how == "any" else present.any(1)})
+
+    @entry_point()
+    def shift(
+        self, shifts: Mapping[str, int] | None = None, /, *, fill_value: Any = math.nan, **steps: int
+    ) -> Self:
+        """Move entries along axes, towards the end for a positive count, while the labels stay.
+
+        The places left empty get `fill_value`, which may be anything that `fillna` takes.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, 2, 3], dims="time").shift(time=1, fill_value=0).data.tolist()
+            [0.0, 1.0, 2.0]
+        """
+        result = self
+        for name, count in by_name(shifts, steps).items():
+            position = axis_position(result._layout, name)
+            if not isinstance(count, int | np.integer):
+                raise TypeError(f"shift counts positions along {name!r}, so give an integer, not {count!r}.")
+            size = result.shape[position]
+            source = torch.arange(size, device=self.device) - count
+            moved = result._with_data(result._data.index_select(position, source.clamp(0, size - 1)))
+            inside = along(moved, position, (source >= 0) & (source < size))
+            result = fill_unless("shift", moved, inside, fill_value)
+        return result
+
+
+def _rows(data: torch.Tensor, axis: int) -> torch.Tensor:
+    """One row of everything for each position on an axis."""
+    return data.movedim(axis, 0)[..., None].flatten(1)

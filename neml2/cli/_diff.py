@@ -28,7 +28,7 @@ class _Mismatch(NamedTuple):
     """The largest difference that is beyond the tolerance, and the number of those that are."""
 
     gap: float  # infinite for a NaN against a number, and for text
-    index: dict[Hashable, int]
+    where: dict[Hashable, int]
     a: Any
     b: Any
     entries: int
@@ -110,7 +110,7 @@ def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tol
     x, y = a.variables[dim].values, b.variables[dim].values
     kinds = {x.dtype.kind, y.dtype.kind}
     if "f" in kinds and kinds <= set(NUMBER_KINDS):
-        position = next(iter(np.flatnonzero(_gaps(x, y, tolerance))), None)
+        position: int | None = next(iter(np.flatnonzero(_gaps(x, y, tolerance)).tolist()), None)
     else:
         position = first_difference(x, y)
     if position is None:
@@ -156,7 +156,7 @@ def _gaps(a: NDArray[Any], b: NDArray[Any], tolerance: _Tolerance) -> NDArray[np
 
 def _describe(dataset: xr.Dataset, mismatch: _Mismatch) -> str:
     places, component = [], []
-    for dim, position in mismatch.index.items():
+    for dim, position in mismatch.where.items():
         if dim not in dataset.variables:
             places.append(f"{dim}[{position}]")
         elif component_axis(dim):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,10 @@ def write_csv(path: Path, dataset: xr.Dataset) -> None:
     _check(variables, header)
 
     # Excel takes a file for UTF-8 only if it has a byte-order mark, which troubles other programs.
-    texts = [header, *(v.values.flat for v in variables.values() if v.dtype.kind in "OUT")]
+    texts: list[Iterable[object]] = [
+        header,
+        *(v.values.flat for v in variables.values() if v.dtype.kind in "OUT"),
+    ]
     encoding = "utf-8" if all(str(text).isascii() for some in texts for text in some) else "utf-8-sig"
     with path.open("w", encoding=encoding, newline="") as file:
         file.write(",".join(_text_cell(name, always_quote=False) for name in header) + "\n")
@@ -102,7 +105,7 @@ def _columns(
     """The cells of each component in a block of rows."""
     part = variable.isel(where, missing_dims="ignore").compute()
     sizes = shape | {dim: size for dim, size in part.sizes.items() if dim not in shape}
-    values = part.set_dims(sizes).values
+    values = part.set_dims(sizes).values  # type: ignore[no-untyped-call]
     return map(_cells, values.reshape(np.prod(list(shape.values()), dtype=int), -1).T)
 
 

@@ -27,8 +27,7 @@ def find_reader(path: Path) -> Callable[..., xr.Dataset] | None:
         return read_exodus if is_exodus(path) else None
     if head.startswith(b"PK\x03\x04"):
         return read_result if is_torch_archive(path, head) else None
-    text = decode(head, whole=False)
-    # Text has no signature. A file that is named like a table goes to the reader that can say why it is none.
-    if text is not None and (path.suffix.lower() in (".csv", ".tsv") or looks_like_table(text)):
+    # Text has no signature, so a file named like a table goes to the reader that can say what it lacks.
+    if path.suffix.lower() in (".csv", ".tsv") or looks_like_table(decode(head, whole=False) or ""):
         return read_csv
     return None

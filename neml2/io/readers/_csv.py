@@ -49,7 +49,7 @@ def read_csv(
     require_memory(path, _MEMORY_PER_BYTE * path.stat().st_size, "its rows")
     text = decode(path.read_bytes())
     if text is None:
-        raise FileFormatError(f"{path} is not text, so it cannot be read as CSV. Is it damaged?")
+        raise FileFormatError(f"{path} holds NULs or other bytes that are not text, so it is not CSV.")
     table = find_table(path, text, sep, skiprows)
     table = table._replace(rows=_without_footer(path, table))
     columns = _parse_columns(path, table, decimal)
@@ -65,6 +65,8 @@ def read_csv(
     }
     coords = base_coords([base for group, _ in groups for base in group.base_dims])
     if time is not None:
+        if time.values.dtype.kind == "f" and (gaps := np.flatnonzero(np.isnan(time.values))).size:
+            warn(f"{path}: line {table.rows[gaps[0]].line} has no time, so its row is labelled NaN.")
         coords[dim] = xr.Variable(dim, _as_dates(time.values), {"units": time.units} if time.units else {})
     return xr.Dataset(fields, coords)
 
@@ -95,7 +97,7 @@ def _without_footer(path: Path, table: Table) -> list[Row]:
     """The rows without the totals and notes at the end, which have words where the numbers start."""
     rows = table.rows
     end = len(rows)
-    if rows and is_number(rows[0].cells[0]):
+    if is_number(rows[0].cells[0]):
         while not is_number(first := next(filter(None, rows[end - 1].cells))) and not is_missing(first):
             end -= 1
     if 2 * end < len(rows):  # a column of text that happens to start with a number
@@ -132,9 +134,14 @@ def _parse_columns(path: Path, table: Table, decimal: str | None) -> list[_Colum
         # A few words among numbers are a mistake, and so is a number with the other decimal mark.
         is_text = len(words) > np.count_nonzero(~np.isnan(values))
         if wrong := [row for row in words if not is_text or is_number(texts[row])]:
+            remedy = (
+                "Use one mark throughout, or give decimal="
+                if is_number(texts[wrong[0]])
+                else "Mend or empty it"
+            )
             raise FileFormatError(
                 f"{path}: {texts[wrong[0]]!r} on line {table.rows[wrong[0]].line}, in column {name!r}, is "
-                f"not a number with the decimal mark {decimal!r}. Mend or empty the cell, or give decimal=."
+                f"not a number with the decimal mark {decimal!r}. {remedy}."
             )
         columns.append(_Column(name, units, np.array(list(map(unescape_text, texts))) if words else values))
     return columns

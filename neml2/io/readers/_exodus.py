@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,6 +103,7 @@ def _read_piece(
     file: Any, piece: _Piece, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
 ) -> None:
     variable = _raw(file, piece.variable)
+    _limit_cache(variable)
     column = () if piece.column is None else (piece.column,)
     span = slice(wanted[0], wanted[-1] + 1)
     if variable.ndim == 1 + len(column):  # a global result
@@ -114,6 +116,15 @@ def _read_piece(
             out[row] = _unwritten_as_nan(variable[(step, *column, span)][wanted - wanted[0]])
 
 
+def _limit_cache(variable: Any) -> None:
+    """HDF5 would keep tens of megabytes of each variable. Only a chunk that was decompressed is worth it."""
+    chunk = variable.chunking()
+    if isinstance(chunk, list):
+        size = math.prod(chunk) * variable.dtype.itemsize if any(variable.filters().values()) else 1
+        if variable.get_var_chunk_cache()[0] > size:
+            variable.set_var_chunk_cache(size=size)
+
+
 def _is_run(positions: NDArray[np.intp]) -> bool:
     return bool((np.diff(positions) == 1).all())
 
@@ -123,7 +134,7 @@ def _unwritten_as_nan(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _raw(file: Any, name: str) -> Any:
-    variable = file[name]
+    variable = file.variables[name]
     variable.set_auto_maskandscale(False)
     variable.set_auto_chartostring(False)
     return variable
@@ -165,11 +176,16 @@ def _describe(store: NetCDF4DataStore, file: Any) -> xr.Dataset:
 def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kind]:
     starts = list(itertools.accumulate(blocks, initial=0))
     element_names, node_names, global_names = (_names(file, kind) for kind in ("elem", "nod", "glo"))
+    # The truth table is optional, and may rule out a variable for which the file has room.
+    defined = np.ones((len(blocks), len(element_names)), bool)
+    if "elem_var_tab" in file.variables:
+        defined = _raw(file, "elem_var_tab")[:] != 0
     on_elements = [
         [
             _Piece(name, starts[block], size)
             for block, size in enumerate(blocks)
             if (name := f"vals_elem_var{number + 1}eb{block + 1}") in file.variables
+            and defined[block, number]
         ]
         for number in range(len(element_names))
     ]

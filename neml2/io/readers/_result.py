@@ -72,7 +72,7 @@ def _as_names(dims: _Dims) -> Names:
 
 def _per_variable(option: str, stated: Mapping[str, _Stated], names: Collection[str]) -> dict[str, _Stated]:
     """What is stated for each variable: under its own name, or else by the last pattern that matches."""
-    result = {}
+    result: dict[str, _Stated] = {}
     for key, value in stated.items():
         if key in names:
             continue

@@ -85,27 +85,28 @@ def find_table(path: Path, text: str, sep: str | None, skiprows: int | None) -> 
     if sep is None and (hint := _EXCEL_HINT.match(text)):
         sep = hint[1]
     reading = _choose_reading(path, _readings(text, sep, skiprows))
-    header, units_row = _choose_header(path, reading.headers, stated=skiprows is not None)
+    header = _choose_header(path, reading.headers)
+    names, units = map(list, zip(*map(_split_units, _uncommented(header, reading.sep)), strict=True))
+    # In a column of text, a leading `#` is part of a label.
+    starts_with_number = is_number(reading.typical.cells[0])
     try:
-        rows = list(_rows(text, reading.sep, (units_row or header).line))
+        rows = [
+            row
+            for row in _rows(text, reading.sep, header.line)
+            if not (_COMMENT.match(row.cells[0]) and (starts_with_number or len(row.cells) < len(names)))
+        ]
     except csv.Error as error:
         raise FileFormatError(f"{path} cannot be split into cells: {error}.") from error
 
-    names, units = map(list, zip(*map(_split_units, _uncommented(header, reading.sep)), strict=True))
-    if units_row is not None:
-        for column, cell in enumerate(_uncommented(units_row, reading.sep)[: len(names)]):
-            bracketed = _BRACKETED.fullmatch(cell)
-            units[column] = bracketed["units"].strip() if bracketed else cell or units[column]
-
-    # In a column of text, a leading `#` is part of a label.
-    starts_with_number = is_number(reading.typical.cells[0])
-    repeats = [row.cells for row in (header, units_row) if row]  # of files that were joined end to end
-    rows = [
-        row
-        for row in rows
-        if row.cells not in repeats
-        and not (_COMMENT.match(row.cells[0]) and (starts_with_number or len(row.cells) < len(names)))
-    ]
+    headings = [header.cells]  # files that were joined end to end repeat them
+    if rows and rows[0].cells != header.cells and _holds_units(rows[0].cells, reading.typical.cells):
+        headings.append(rows[0].cells)
+        for column, cell in enumerate(rows[0].cells[: len(names)]):
+            if not is_missing(cell):
+                units[column] = match["units"].strip() if (match := _BRACKETED.fullmatch(cell)) else cell
+    rows = [row for row in rows if row.cells not in headings]
+    if not rows:
+        raise FileFormatError(f"{path} has no rows below its header on line {header.line}.")
     return Table(reading.sep, names, units, rows)
 
 
@@ -148,10 +149,10 @@ def _read_start(text: str, sep: str, skiprows: int | None) -> _Reading | None:
     if not numeric:
         return None
     start = patterns.index(numeric)
-    headers = [row for row in sample[:start] if _could_name(_uncommented(row, sep), numeric)]
-    if skiprows is not None:
-        fits = len(sample[0].cells) > numeric[-1]
-        headers = [sample[0], *(row for row in headers if row is not sample[0])] if fits else []
+    if skiprows is None:
+        headers = [row for row in sample[:start] if _could_name(_uncommented(row, sep), numeric)]
+    else:
+        headers = sample[:1] if len(sample[0].cells) > numeric[-1] else []
     numbers = sum(map(len, patterns[start:]))
     cells = sum(len(row.cells) for row in sample[start:])
     return _Reading(sep, headers, sample[start], (numbers, numbers / cells))
@@ -163,7 +164,7 @@ def _could_name(cells: list[str], numeric: tuple[int, ...]) -> bool:
     above = [cells[column] for column in numeric]
     if _has_time(cells) and all(above[1:]) and not any(map(is_number, above[:1])):
         return True
-    # A column of row numbers may have no name, and a row of units may have gaps; a title fills one cell.
+    # A column of row numbers may have no name, and a title fills only the first cell.
     words = [cell for cell in above if not is_missing(cell)]
     enough = len(words) >= min(2, len(above)) or (len(words) == 1 and not cells[0])
     return enough and not any(map(is_number, words))
@@ -176,6 +177,8 @@ def _choose_reading(path: Path, readings: list[_Reading]) -> _Reading:
             "if it has an unusual separator, give sep=."
         )
     headed = [reading for reading in readings if reading.headers]
+    # Spaces also occur inside cells, so they separate only where nothing else does.
+    headed = [r for r in headed if r.sep != WHITESPACE and len(r.typical.cells) > 1] or headed
     best = max(headed or readings, key=lambda reading: reading.score)
     if not headed:
         raise FileFormatError(
@@ -191,25 +194,28 @@ def _choose_reading(path: Path, readings: list[_Reading]) -> _Reading:
     return best
 
 
-def _choose_header(path: Path, candidates: list[Row], *, stated: bool) -> tuple[Row, Row | None]:
-    """The row of names, and the row of units below it if there is one."""
-    if not stated:
-        timed = [row for row in candidates if _has_time(row.cells)]
-        plain = [row for row in candidates if not _COMMENT.match(row.cells[0])]
-        candidates = candidates[candidates.index(timed[-1]) :] if timed else plain or candidates[-1:]
-        stated = bool(timed)
-    header, *below = candidates
-    below = [row for row in below if row.cells != header.cells and not _COMMENT.match(row.cells[0])]
-    if not below:
-        return header, None
-    if stated:
-        return header, below[0]
-    if all(_BRACKETED.fullmatch(cell) for cell in below[-1].cells if not is_missing(cell)):
-        return [header, *below][-2], below[-1]
-    raise FileFormatError(
-        f"{path}: line {header.line} and line {below[-1].line} could both be the header. Give "
-        f"skiprows={header.line - 1} for the first or skiprows={below[-1].line - 1} for the second."
-    )
+def _choose_header(path: Path, candidates: list[Row]) -> Row:
+    """The row of names, among titles above it and units below it."""
+    if timed := [row for row in candidates if _has_time(row.cells)]:
+        return timed[-1]
+    first, *others = [row for row in candidates if not _COMMENT.match(row.cells[0])] or candidates[-1:]
+    others = [row for row in others if row.cells != first.cells]
+    if others and all(_BRACKETED.fullmatch(cell) or is_missing(cell) for cell in others[-1].cells):
+        return [first, *others][-2]
+    if others:
+        raise FileFormatError(
+            f"{path}: line {first.line} and line {others[-1].line} could both be the header. Give "
+            f"skiprows={first.line - 1} for the first or skiprows={others[-1].line - 1} for the second."
+        )
+    return first
+
+
+def _holds_units(cells: list[str], typical: list[str]) -> bool:
+    """Whether the row below the header has no numbers, and words above those of a typical row."""
+    if any(map(is_number, cells)):
+        return False
+    above_numbers = [cell for cell, below in zip(cells, typical, strict=False) if is_number(below)]
+    return not all(map(is_missing, above_numbers)) or set(cells) <= {"", "-"}
 
 
 def _has_time(cells: list[str]) -> bool:

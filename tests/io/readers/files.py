@@ -34,11 +34,6 @@ def write_exodus(
         def put(name, kind, dims, values):
             file.createVariable(name, kind, dims)[:] = values
 
-        def put_names(kind, names):
-            file.createDimension(f"num_{kind}_var", len(names))
-            rows = [(name.encode() + b"\0\xff\xfe").ljust(33, b"\0") for name in names]
-            put(f"name_{kind}_var", "S1", (f"num_{kind}_var", "len_name"), np.array(rows)[:, None].view("S1"))
-
         file.setncatts({"api_version": 8.11, "floating_point_word_size": int(dtype[1]), "title": "test"})
         axes = "xy" if plane else "xyz"
         sizes = {"time_step": None, "len_name": 33, "num_dim": len(axes), "num_nodes": nodes}
@@ -61,7 +56,7 @@ def write_exodus(
 
         for kind, results in (("elem", element), ("nod", nodal), ("glo", whole)):
             if results:
-                put_names(kind, results)
+                put_exodus_names(file, kind, results)
         for number, by_block in enumerate(element.values(), 1):
             for block, values in enumerate(by_block, 1):
                 if values is not None:
@@ -76,6 +71,15 @@ def write_exodus(
         if whole:
             put("vals_glo_var", dtype, ("time_step", "num_glo_var"), np.stack(list(whole.values()), axis=1))
     return path
+
+
+def put_exodus_names(file, kind, names):
+    """Names with stray bytes after the NUL, as real writers leave them."""
+    file.createDimension(f"num_{kind}_var", len(names))
+    rows = np.array([(name.encode() + b"\0\xff\xfe").ljust(33, b"\0") for name in names])
+    file.createVariable(f"name_{kind}_var", "S1", (f"num_{kind}_var", "len_name"))[:] = rows[:, None].view(
+        "S1"
+    )
 
 
 def node_positions(nodes):

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import torch
-
 from ..axes._errors import AxisError
 from ..axes._labels import AxisLabels, merge_labels
 from ..axes._layout import ROLES, Layout, Role, describe, layout_of
@@ -198,7 +196,7 @@ def _complaint(
 
 
 def _result_size(axis: _Axis, values: Sequence[Core]) -> int:
-    return int(torch.broadcast_shapes(*[(size,) for size in axis.sizes(values) if size is not None])[0])
+    return next((size for size in axis.sizes(values) if size is not None and size != 1), 1)
 
 
 def _axis_table(

@@ -41,8 +41,9 @@ def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
     frames = []
     for name, value in fields.items():
         mask = ~value._data.detach().isfinite()
+        # Through lists, since `numpy()` fails inside torch.func.grad.
         numbers = np.array(value._data.detach()[mask].tolist())
-        columns = _places(value, mask.nonzero().cpu().numpy(), component, labelled)
+        columns = _places(value, np.array(mask.nonzero().T.tolist(), dtype=int), component, labelled)
         first = {field: [name] * len(numbers)} if isinstance(x, Mapping) else {}
         frames.append(pd.DataFrame({**first, **columns, number: numbers}))
     if not isinstance(x, Mapping):
@@ -61,7 +62,7 @@ def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
 
 def _places(value: Core, indices: Any, component: str, labelled: set[str]) -> dict[str, Any]:
     columns = {}
-    for title, name, positions in zip(axis_titles(value._layout), value.dims, indices.T, strict=True):
+    for title, name, positions in zip(axis_titles(value._layout), value.dims, indices, strict=True):
         labels = labels_of(value, name)
         if labels is None:  # kept apart from the labels that another field has for this axis
             columns[f"{title}_position" if title in labelled else title] = positions

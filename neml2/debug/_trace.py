@@ -79,7 +79,7 @@ class _Watcher:
     def __init__(self, nan: bool) -> None:
         self.log = Log()
         self.nan = nan
-        self.origins = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+        self.origins = WeakIdKeyDictionary()
 
     def observe(self, operation: str, operands: list[Core], result: object) -> None:
         if self not in _watchers.get():  # another thread's operation
@@ -108,11 +108,13 @@ class _Watcher:
         if meeting is None:
             return tuple(found)
         # A function of one value gives that value's axes, so `x + dev(x)` is no coincidence of sizes.
+        coincidences: dict[int, str] = {}
         for position, first, second in _mistakes.unnamed_matches(meeting):
             ours, theirs = self._origin(operands, first), self._origin(operands, second)
             if ours is not theirs:
                 theirs.joined = ours
-                found.append(_mistakes.matched_by_size(meeting, position, first, second))
+                coincidences.setdefault(position, _mistakes.matched_by_size(meeting, position, first, second))
+        found += coincidences.values()
         broadcast = [result for result in results if _has_axes_of(meeting, result)]
         if broadcast and operation != "broadcast_like":
             found += _mistakes.growth(operands, meeting)

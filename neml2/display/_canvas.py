@@ -47,9 +47,9 @@ class Canvas:
             raise ValueError(f"plot: ax must hold one matplotlib Axes for each panel, which makes {count}.")
         self.figure = self.axes[0].figure
         if col is not None:
-            prefix = "" if base_axis(col) else f"{axis_title(array, col)} = "
+            units = "s" if array[col].dtype.kind == "m" else array[col].attrs.get("units", "")
             for axes, text in zip(self.axes, tick_texts(array, col), strict=True):
-                axes.set_title(prefix + text, size="medium")
+                axes.set_title(text if base_axis(col) else f"{col} = {text} {units}".strip(), size="medium")
 
     def _new_axes(self, count: int, panel_size: tuple[float, float]) -> list[Axes]:
         rows = math.ceil(count / self.columns)
@@ -106,7 +106,7 @@ class Series:
         ordered = panel.transpose(*self.hue, ..., *last).values
         return ordered.reshape(len(self.names), *ordered.shape[len(self.hue) :])
 
-    def add_key(self, canvas: Canvas, handles: Sequence[Artist], outside: bool = False) -> None:
+    def add_key(self, canvas: Canvas, handles: Sequence[Artist], outside: bool = False, **look: Any) -> None:
         if not self.hue:
             return
         title = ", ".join([axis_title(self.array, dim) for dim in self.hue if not base_axis(dim)])
@@ -117,10 +117,12 @@ class Series:
             elif self.array[self.hue[0]].dtype.kind != "f":
                 bar.locator = _pyplot().MaxNLocator(integer=True)
         elif canvas.is_ours and canvas.col is not None:
-            canvas.figure.legend(handles, self.names, title=title, loc="outside right upper", frameon=False)
+            canvas.figure.legend(
+                handles, self.names, title=title, loc="outside right upper", frameon=False, **look
+            )
         elif canvas.is_ours or outside:
             place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-            canvas.axes[-1].legend(handles, self.names, title=title, frameon=False, **place)
+            canvas.axes[-1].legend(handles, self.names, title=title, frameon=False, **place, **look)
         else:
             canvas.axes[-1].legend(handles, self.names, title=title, ncols=math.ceil(len(handles) / 4))
 

@@ -13,8 +13,6 @@ from ._canvas import Canvas, Series, abscissa, axis_title, name_ticks, styled, t
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_WRITTEN_CELLS = 81
-
 
 def lines(
     canvas: Canvas,
@@ -32,6 +30,8 @@ def lines(
             xs = np.broadcast_to(abscissa(array, along, axes.xaxis), ys.shape)
         else:
             xs = series.split(canvas.panels(against)[number][1], along)
+            if axes.get_xscale() == "linear":
+                axes.locator_params(axis="x", nbins=6)  # the ticks of small strains are long
         marker = {"marker": "o"} if ys.shape[1] == 1 else {}
         handles = [
             axes.plot(x, y, **styled(colour, name, style, **marker))[0]
@@ -59,8 +59,8 @@ def histogram(
     for axes, panel in canvas.panels(array):
         handles = []
         for row, colour, name in zip(series.split(panel), series.colours, series.names, strict=True):
-            *_, patches = axes.hist(_finite(row), edges.tolist(), **styled(colour, name, style, **look))
-            handles.append(np.ravel(patches)[0])
+            patches: Any = axes.hist(_finite(row), edges.tolist(), **styled(colour, name, style, **look))[2]
+            handles.append(patches[0])
     series.add_key(canvas, handles)
 
 
@@ -85,11 +85,12 @@ def matrix(
     options = _colour_scale(array, style, diverging=True)
     for axes, panel in canvas.panels(array):
         entries = panel.transpose(rows, columns).values
-        image = axes.imshow(entries, **options)
+        height, width = entries.shape
+        image = axes.imshow(entries, **{"aspect": "equal" if height == width else "auto", **options})
         name_ticks(axes.xaxis, tick_texts(array, columns))
         name_ticks(axes.yaxis, tick_texts(array, rows))
         axes.tick_params(length=0)
-        if entries.size <= (MOST_WRITTEN_CELLS if canvas.col is None else 36):
+        if width <= 6 and height <= 12:
             _write_entries(axes, image, entries, "small" if canvas.col is None else "xx-small")
     canvas.figure.colorbar(image, ax=canvas.axes, label=title, aspect=30)
     canvas.label(axis_title(array, columns), axis_title(array, rows))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 
 from ..axes._components import INPUT_SUFFIX
@@ -103,9 +104,10 @@ def paired(y: Value, x: Value) -> tuple[Value, Value]:
     leader = x if is_scalar(y) else y
     physical = [value._with_data(value._physical().detach().to("cpu", torch.float64)) for value in (y, x)]
     data, layout, labels = line_up(physical, broadcast_base=True)
+    shape = np.broadcast_shapes(*[tensor.shape for tensor in data])
     stored: list[Any] = [
-        wrap(type(leader), to_storage(tensor, layout), layout, labels, value._attrs)
-        for tensor, value in zip(torch.broadcast_tensors(*data), physical, strict=True)
+        wrap(type(leader), to_storage(tensor.expand(shape), layout), layout, labels, value._attrs)
+        for tensor, value in zip(data, physical, strict=True)
     ]
     return stored[0], stored[1]
 

@@ -57,7 +57,7 @@ def plane_normals(indices: Sequence[float], symmetry: str | None, c_over_a: floa
         normal = quaternions.to_matrix(quaternions.SYMMETRIES[symmetry].like(normal)) @ normal
     normals = torch.stack([normal, -normal]).reshape(-1, 3).numpy()
     is_repeat = np.tril(np.linalg.norm(normals[:, None] - normals, axis=-1) < 1e-9, -1).any(axis=1)
-    return normals[~is_repeat]
+    return np.compress(~is_repeat, normals, axis=0)
 
 
 def pole_figure(
@@ -78,7 +78,9 @@ def pole_figure(
             x, y = _projected(row, normals, projection).T
             handles.append(axes.scatter(x, y, **styled(colour, name, style, **look, clip_on=False, zorder=3)))
         _draw_frame(axes)
-    series.add_key(canvas, handles, outside=True)
+    series.add_key(
+        canvas, handles, outside=True, markerscale=math.sqrt(30 / look["s"]) if "s" not in style else 1
+    )
 
 
 def _projected(rotations: NDArray[Any], normals: NDArray[Any], projection: str) -> NDArray[Any]:

@@ -33,7 +33,8 @@ def axis_rows(value: Core) -> list[Row]:
     for name, role, size in zip(value.dims, value.roles, value.shape, strict=True):
         labels, text = labels_of(value, name), ""
         if labels is not None:
-            text = " ".join([GAP if at is None else short_label(labels[at]) for at in _ends(len(labels))])
+            words = [GAP if at is None else short_label(labels[at]) for at in _ends(len(labels))]
+            text = (", " if " " in "".join(words) else " ").join(words)
         if name in value._labels and "units" in value._labels[name].attrs:
             text += f" [{shortened(str(value._labels[name].attrs['units']), 24)}]"
         rows.append(
@@ -129,12 +130,12 @@ def _unravel(flat: int, shape: list[int]) -> tuple[int, ...]:
 
 def _physical_entries(value: Core, indices: list[tuple[int, ...]]) -> list[Any]:
     # As in torch's own repr: looking is neither faked nor recorded by a tracer.
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with _disable_current_modes():
         data = value._data.detach()
         weights = mandel_weights(data, value._layout)
         index = tuple(torch.tensor(indices, device=data.device).T)
         entries = data[index] if weights is None else data[index] / weights.expand(data.shape)[index]
-        return [entry.item() for entry in entries.reshape(-1).cpu()]  # `tolist` fails in torch.func.grad
+        return entries.reshape(-1).tolist()
 
 
 def _place(labels: NDArray[Any] | None, position: int | None) -> str:

@@ -1,0 +1,93 @@
+"""The HTML, as a real browser shows it."""
+
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from neml2.debug import explain, trace
+from neml2.types import Scalar
+
+MARKUP = "<img src=x onerror=document.title=1>"
+
+
+@pytest.fixture(scope="module")
+def page():
+    """A blank page in the Chromium that `CHROMIUM` names or the PATH has. CI must have one."""
+    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    found = [path for name in names if name and (path := shutil.which(name))]
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on the PATH or in CHROMIUM")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=found[0])
+        yield browser.new_page(offline=True)
+        browser.close()
+
+
+@pytest.fixture
+def marked_up():
+    coords = {MARKUP: (["<b>one</b>", "</table>"], {"units": "<i>s</i>"})}
+    return Scalar(
+        [1, 2], dims=MARKUP, coords=coords, attrs={"units": "<u>m</u>", "<s>": "<script>1</script>"}
+    )
+
+
+def test_sections_open_and_close(page, stress):
+    page.set_content(stress._repr_html_())
+    attr, number = page.get_by_text("long_name"), page.get_by_text("726", exact=True)
+    assert (attr.is_visible(), number.is_visible()) == (False, True)
+    page.get_by_text("Attributes").click()
+    page.get_by_text("Values").click()
+    assert (attr.is_visible(), number.is_visible()) == (True, False)
+
+
+def test_names_labels_and_attrs_stay_text(page, marked_up):
+    page.set_content(marked_up._repr_html_())
+    page.get_by_text("Attributes").click()
+    text = page.inner_text("body")
+    for written in [MARKUP, "<b>one</b>", "</table>", "<i>s</i>", "<u>m</u>", "<s>", "<script>1</script>"]:
+        assert written in text
+    assert page.locator("img, script, i, u, s").count() == 0
+    assert page.title() == ""
+
+
+def test_explanations_and_traces_keep_names_as_text(page, marked_up):
+    with trace() as log:
+        marked_up * Scalar([1, 2], dims=MARKUP + "s")
+    for thing in [log, explain(marked_up, marked_up), explain(marked_up, Scalar([1], dims=MARKUP))]:
+        page.set_content(thing._repr_html_())
+        assert MARKUP in page.inner_text("body")
+        assert page.locator("img, script").count() == 0
+
+
+def test_roles_differ_in_colour_and_in_words(page, stress):
+    page.set_content(stress.retag(time="k").expand_dims("slip").retag(slip="sub")._repr_html_())
+    chips = page.locator("details").first.locator(".n2-role")
+    assert chips.all_inner_texts() == ["k", "batch", "sub", "base"]
+    assert len(set(chips.evaluate_all("all => all.map(e => getComputedStyle(e).backgroundColor)"))) == 4
+
+
+@pytest.mark.parametrize(("ink", "paper"), [(33, 255), (224, 17)], ids=["light", "dark"])
+def test_contrast_meets_wcag_aa(page, stress, ink, paper):
+    html = stress._repr_html_() + explain(stress, stress.retag(grain="sub"))._repr_html_()
+    page.set_content(f'<body style="color: rgb({ink}, {ink}, {ink})">{html}')
+    styles = page.locator(".neml2 :not(style)").evaluate_all(
+        "all => all.map(e => getComputedStyle(e)).map(s => [s.color, s.backgroundColor, s.opacity])"
+    )
+    assert len(styles) > 100
+    for colour, background, opacity in styles:
+        behind = blend(background, [paper] * 3)
+        dark, light = sorted([luminance(blend(colour, behind, float(opacity))), luminance(behind)])
+        assert (light + 0.05) / (dark + 0.05) >= 4.5
+
+
+def blend(css_colour, behind, opacity=1.0):
+    *channels, alpha = [*map(float, re.findall(r"[\d.]+", css_colour)), 1.0][:4]
+    return [b + (c - b) * alpha * opacity for c, b in zip(channels, behind, strict=True)]
+
+
+def luminance(channels):
+    red, green, blue = [((channel / 255 + 0.055) / 1.055) ** 2.4 for channel in channels]
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue

@@ -17,6 +17,7 @@ from ..types._core import Core, wrap
 from ..types._entry import entry_point
 from ..types._tensor_algebra import lead_only
 from ..types._tensor_axes import check_same_kind
+from ._autodiff import directional_derivatives, is_inexact
 from ._trees import call, leaves, rebuild
 
 TreeT = TypeVar("TreeT")
@@ -124,6 +125,8 @@ def push_forward(
 ) -> tuple[Any, list[torch.Tensor]]:
     """The result of `f`, and each output's derivatives. Directions and derivatives are stacked on axis 0."""
     points = list(leaves(primals, "primals").values())
+    if directions[0].shape[0] == 0:
+        raise AxisError("there is no direction to differentiate along. Leave out the axis of size 0.")
     results = []  # torch hands back bare tensors, so their types and labels leave by this way
 
     def on_tensors(*data: torch.Tensor) -> list[torch.Tensor]:
@@ -131,18 +134,11 @@ def push_forward(
         results.append(call(f, rebuild(primals, arguments)))
         return [value._data for value in leaves(results[0], "the result of f").values()]
 
-    # torch lays a tangent out in memory like its primal: that fails for an expanded one, and for a slice it
-    # takes the room of the whole.
-    compact = tuple([point._data.clone(memory_format=torch.contiguous_format) for point in points])
-
-    def along(*direction: torch.Tensor) -> Any:
-        return torch.func.jvp(on_tensors, compact, direction)
-
-    data, slopes = torch.vmap(along, out_dims=(None, 0), randomness="same")(*directions)  # type: ignore[arg-type]
+    data, slopes = directional_derivatives(on_tensors, [point._data for point in points], directions)
     outputs = leaves(results[0], "the result of f").values()
     y = rebuild(results[0], [value._with_data(tensor) for value, tensor in zip(outputs, data, strict=True)])
     return y, [
-        slope.to(tensor.dtype if tensor.is_floating_point() or tensor.is_complex() else compact[0].dtype)
+        slope.to(tensor.dtype if is_inexact(tensor) else points[0].dtype)
         for tensor, slope in zip(data, slopes, strict=True)
     ]
 
@@ -153,8 +149,8 @@ def _shared_k_axes(tangents: dict[str, Value]) -> tuple[tuple[str | None, ...], 
         if tangent._layout.k != first._layout.k or tangent.k_shape != first.k_shape:
             raise AxisError(
                 f"{first_title} has k axes {first._layout.k} of sizes {tuple(first.k_shape)}, but {title} "
-                f"has {tangent._layout.k} of sizes {tuple(tangent.k_shape)}. Give all tangents the same k axes, "
-                "as one call of seed on all the primals does."
+                f"has {tangent._layout.k} of sizes {tuple(tangent.k_shape)}. Give all tangents the same "
+                "k axes, as one call of seed on all the primals does."
             )
     k_only = Layout(k=first._layout.k)
     return (

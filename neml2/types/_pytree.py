@@ -10,11 +10,14 @@ from torch.utils import _pytree as pytree
 
 from ..axes._errors import AxisError
 from ..axes._layout import Layout, describe
+from ._compiler import teach_operators
 from ._core import Core, wrap
 
 # Plain tuples, which torch can compare, hash and keep in a compiled graph: the regions, and the sizes of
 # the sub and base axes.
 Context = tuple[tuple[Any, ...], tuple[int, ...]]
+
+teach_operators()
 
 
 def register(cls: type[Core]) -> None:

@@ -1,0 +1,66 @@
+"""Directional derivatives of functions of plain tensors, in eager, compiled and exported code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch.compiler import is_compiling, is_dynamo_compiling
+
+Tensors = Sequence[torch.Tensor]
+
+
+def directional_derivatives(
+    function: Callable[..., Tensors], points: Tensors, directions: Tensors
+) -> tuple[Tensors, Tensors]:
+    """The results at the points, and their derivatives. Directions and derivatives are stacked on axis 0."""
+    if not is_compiling():
+        return _forward_mode(function, points, directions)
+    if is_dynamo_compiling():
+        return _reverse_mode_twice(function, points, directions)
+    return _as_plain_operators(partial(_reverse_mode_twice, function), points, directions)
+
+
+def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Any:
+    # torch lays a tangent out in memory like its primal: that fails for an expanded one, and for a slice it
+    # takes the room of the whole.
+    compact = tuple([point.clone(memory_format=torch.contiguous_format) for point in points])
+
+    def along(*direction: torch.Tensor) -> Any:
+        return torch.func.jvp(function, compact, direction)
+
+    # The results are stretched over the directions, since an outer vmap would refuse out_dims=None.
+    results, derivatives = torch.vmap(along, randomness="same")(*directions)
+    return [result[0] for result in results], derivatives
+
+
+def _reverse_mode_twice(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Any:
+    """The same by transposing the reverse-mode derivative, since forward mode fixes every traced size."""
+
+    def with_floats(*points: torch.Tensor) -> tuple[Tensors, Tensors]:
+        results = function(*points)
+        return [result if is_inexact(result) else result.to(points[0].dtype) for result in results], results
+
+    floats, pull_back, results = torch.func.vjp(with_floats, *points, has_aux=True)  # type: ignore[misc]
+    push_forward = torch.func.vjp(pull_back, [torch.zeros_like(result) for result in floats])[1]
+    return results, torch.vmap(push_forward)(tuple(directions))[0]
+
+
+def _as_plain_operators(function: Callable[..., Any], points: Tensors, directions: Tensors) -> Any:
+    """Run `function` as the operators that it comes down to: `torch.export` cannot record `torch.func`."""
+    from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing, get_proxy_mode, make_fx
+
+    recorder = get_proxy_mode()
+    if recorder is None or not recorder.pre_dispatch:
+        return function(points, directions)
+    with disable_proxy_modes_tracing(), torch._C.DisableTorchFunction():
+        operators = make_fx(lambda points, directions: function(points, directions))(points, directions)
+    operators.graph.eliminate_dead_code()
+    operators.recompile()
+    return operators(points, directions)
+
+
+def is_inexact(tensor: torch.Tensor) -> bool:
+    return tensor.is_floating_point() or tensor.is_complex()

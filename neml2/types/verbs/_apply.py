@@ -125,9 +125,7 @@ def _core_dims(values: Sequence[Any], core_dims: CoreDims) -> list[tuple[str, ..
     for core, own in zip(cores, dims, strict=True):
         for name in own:
             if name not in core and any([name in other for other in cores]):
-                raise AxisError(
-                    f"axis {name!r} is a core axis of one value and not another. List it in both."
-                )
+                raise AxisError(f"axis {name!r} is a core axis of only some values. List it for each.")
     return cores
 
 

@@ -148,14 +148,10 @@ def _between(
     a, b = take(table, [take(order, [lower])]), take(table, [take(order, [upper])])
     if method == "nearest":
         return torch.where(fraction <= 0.5, a, b).masked_fill(fraction.isnan(), math.nan)
+    blend = (slerp if is_rotation(value) else torch.lerp)(a, b, fraction.to(a.dtype))
     # An entry is itself at its own point, even beside a NaN.
-    a_missing, b_missing = ~a.isfinite(), ~b.isfinite()
-    if is_rotation(value):
-        a_missing, b_missing = a_missing.any(-1, keepdim=True), b_missing.any(-1, keepdim=True)
-    a, b = torch.where(a_missing & (fraction == 1), b, a), torch.where(b_missing & (fraction == 0), a, b)
-    if is_rotation(value):
-        return slerp(a, b, fraction.to(a.dtype))
-    return torch.where((a == b) & a.isinf(), a, torch.lerp(a, b, fraction.to(a.dtype)))
+    on_entry = (fraction == 0) | (fraction == 1)
+    return torch.where(on_entry & blend.isnan(), torch.where(fraction == 0, a, b), blend)
 
 
 def _search(x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
@@ -176,7 +172,7 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Point
         at, given = _as_tensor(value, name, scalar._data, over)
         if scalar.dims != (name,):
             return _Points(scalar)
-        if over is not None and name in scalar._labels:
+        if name in scalar._labels:
             return _Points(at, scalar._labels[name])
     else:
         at, given = _as_tensor(value, name, target, over)

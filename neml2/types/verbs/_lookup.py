@@ -108,7 +108,8 @@ def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
         found = as_index(labels).slice_indexer(*bounds, key.step)
     except (KeyError, TypeError, ValueError):
         found = None
-    if not isinstance(found, slice):
+    # pandas would compare numbers with text as text.
+    if not isinstance(found, slice) or (labels.dtype.kind in "iuf" and str in map(type, bounds)):
         raise LabelError(
             f"axis {name!r} cannot be sliced from {key.start!r} to {key.stop!r}. {_listing(labels)} "
             f"Give bounds of the same kind; unless each is there just once, use .sortby({name!r}) first."

@@ -200,12 +200,13 @@ def _order(layout: Layout, dims: tuple[str | EllipsisType, ...]) -> list[int]:
         raise AxisError(f"{dims} repeats an entry. Give each axis once, and ... at most once.")
     rest = [axis for axis in range(len(layout.dims)) if axis not in given]
     roles = layout.roles
-    if len(dims) == len(given):
-        missing = [layout.dims[axis] for axis in rest if roles[axis] in ("batch", "sub")]
-        if missing:
-            raise AxisError(f"{dims} leaves out axis {missing[0]!r}. Name it too, or add ... for the rest.")
+    others = [axis for axis in rest if roles[axis] in ("batch", "sub")]
+    if others and len(dims) == len(given):
+        raise AxisError(
+            f"{dims} leaves out axis {layout.dims[others[0]]!r}. Name it too, or add ... for the rest."
+        )
     split = dims.index(...) if len(dims) > len(given) else 0
-    ranks = [ROLES.index(roles[axis]) for axis in given]
+    ranks = [ROLES.index(roles[axis]) for axis in given[:split] + others + given[split:]]
     order = [axis for role in ROLES for axis in given[:split] + rest + given[split:] if roles[axis] == role]
     base = order[len(layout.lead) :]
     if ranks != sorted(ranks) or base != sorted(base):

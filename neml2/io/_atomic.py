@@ -65,9 +65,7 @@ def replacing(path: Path, store: bool = False) -> Iterator[Path]:
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO) and "cannot write" not in str(
-            error
-        ):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
             raise write_failure(path, error) from error
         raise
     finally:

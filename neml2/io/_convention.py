@@ -149,7 +149,7 @@ def lone_half(dims: Sequence[str]) -> tuple[str, str] | None:
     for dim, name in zip(dims, names, strict=True):
         stem = name.removesuffix(INPUT_SUFFIX)
         for base in FIXED_TYPES:
-            for partner in base if stem in base else ():
+            for partner in map(str, base if stem in base else ()):
                 if partner + name.removeprefix(stem) not in names:
                     return dim, partner + dim.removeprefix(stem)
     return None

@@ -44,7 +44,7 @@ def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_time
         decoded = xr.decode_cf(
             xr.Dataset(variables, attrs=raw.attrs),
             mask_and_scale=mask_and_scale,
-            decode_times={name: dates.get(name, False) for name in variables},
+            decode_times={str(name): dates.get(name, False) for name in variables},
             decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
         )
 
@@ -111,7 +111,7 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
     fills = [fill for key in ("_FillValue", "missing_value") if key in attrs for fill in np.ravel(attrs[key])]
     if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not has_time_units(attrs):
         return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
-    if dtype.kind == "f" and "_FillValue" not in attrs and not path.is_dir():
+    if dtype.kind == "f" and "_FillValue" not in attrs and variable.dims != (name,) and not path.is_dir():
         attrs["_FillValue"] = _default_fill(dtype)  # what NetCDF leaves in cells that were never written
     return variable
 

@@ -156,5 +156,5 @@ def _encode_text(
     # Characters rather than NetCDF-4's strings, which classic files lack and which crash some readers.
     width = max([1, *map(len, entries)])
     characters = np.array(entries, dtype=f"S{width}").view("S1").reshape(*variable.shape, width)
-    encoded = xr.Variable((*variable.dims, namer.fresh(f"{name}_strlen")), characters)
+    encoded = xr.Variable((*variable.dims, namer.shared(f"string{width}")), characters)
     return encoded, {} if is_bytes else {"_Encoding": "utf-8"}

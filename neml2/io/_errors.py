@@ -7,7 +7,17 @@ from types import ModuleType
 
 
 class FileFormatError(ValueError):
-    """A file cannot be read. The message names the file and the cause."""
+    """A file cannot be read. The message names the file and the cause.
+
+    Examples:
+        >>> import neml2.io, tempfile
+        >>> with tempfile.NamedTemporaryFile() as empty:
+        ...     try:
+        ...         neml2.load(empty.name)
+        ...     except neml2.io.FileFormatError as error:
+        ...         print(str(error).removeprefix(empty.name))
+         is empty (0 bytes).
+    """
 
 
 def import_extra(module: str, purpose: str) -> ModuleType:

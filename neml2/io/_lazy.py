@@ -17,8 +17,8 @@ from xarray.core import indexing
 # One slice or array of positions per axis, each indexing its own axis.
 Key = tuple[Any, ...]
 
-# Large enough to hide the cost of a call, small enough to stay in the processor's cache.
-BLOCK_BYTES = 4 * 2**20
+# Large enough to hide the cost of a call, and for numpy to ask for huge pages.
+BLOCK_BYTES = 16 * 2**20
 
 
 class _LazyArray(BackendArray):
@@ -38,7 +38,7 @@ def lazy_variable(
     read: Callable[[Key], NDArray[Any]], sizes: Mapping[Any, int], dtype: DTypeLike, like: xr.Variable
 ) -> xr.Variable:
     """A variable with the attrs of `like`, whose blocks come from `read`. It pickles if `read` does."""
-    data = indexing.LazilyIndexedArray(_LazyArray(read, list(sizes.values()), dtype))
+    data: Any = indexing.LazilyIndexedArray(_LazyArray(read, list(sizes.values()), dtype))
     return xr.Variable(tuple(sizes), indexing.CopyOnWriteArray(data), like.attrs, like.encoding)
 
 

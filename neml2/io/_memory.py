@@ -15,7 +15,7 @@ from ._lazy import is_lazy
 _SURELY_FITS = 2**24
 
 
-def require_memory(path: Path, nbytes: int, remedy: str = "This format can only be read whole.") -> None:
+def _require(path: Path, nbytes: int, remedy: str) -> None:
     """Raise unless `nbytes` more fit in memory."""
     available = available_memory() if nbytes > _SURELY_FITS else None
     if available is not None and nbytes > available:
@@ -31,7 +31,7 @@ def check_memory(path: Path, variables: Mapping[Hashable, xr.Variable], labels: 
     remedy = 'Use neml2.open_dataset(path, chunks="auto") and select a part, or neml2.map_batches.'
     if labels:
         remedy = "That is for the labels of its axes alone, which are read whole whatever chunks= says."
-    require_memory(path, sum(sizes) + max(sizes, default=0), remedy)
+    _require(path, sum(sizes) + max(sizes, default=0), remedy)
 
 
 def available_memory() -> int | None:

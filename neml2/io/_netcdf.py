@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 from ._encode import Contents
 from ._errors import FileFormatError
-from ._lazy import Key
+from ._lazy import Key, map_entries
 from ._lock import NETCDF_LOCK
 from ._stream import Transfer, write_block_shape
 
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_STORE: Any = xr.backends.NetCDF4DataStore
+_HDF5_SIGNATURE = b"\x89HDF"
 
 
 def is_hdf5(path: Path) -> bool:
@@ -29,7 +30,7 @@ def is_hdf5(path: Path) -> bool:
     with path.open("rb") as file:
         for offset in (0, *(2**power for power in range(9, 21))):
             file.seek(offset)
-            if file.read(8) == _HDF5_SIGNATURE:
+            if file.read(4) == _HDF5_SIGNATURE:
                 return True
     return False
 
@@ -38,7 +39,7 @@ def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[
     """The contents of a file as they are stored, lazily, and the names of the groups below them."""
     with NETCDF_LOCK:
         try:
-            store = xr.backends.NetCDF4DataStore.open(str(path.absolute()), group=group, lock=NETCDF_LOCK)
+            store = _STORE.open(str(path.absolute()), group=group, lock=NETCDF_LOCK)
         except OSError as error:
             if group is not None and "group not found" in str(error):
                 raise FileFormatError(f"{path} has no group {group!r}.") from None
@@ -50,9 +51,15 @@ def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Duplicate dimension names")
                 raw = xr.open_dataset(store, decode_cf=False, cache=False, create_default_indexes=False)
+            for name, stored in store.ds.variables.items():
+                # xarray gives rows of varying length the dtype of their entries, until they are read.
+                if isinstance(stored.datatype, netCDF4.VLType) and stored.dtype is not str:
+                    raw[name] = map_entries(np.asarray, raw.variables[name], object)
             return raw, list(store.ds.groups)
-        except BaseException:
+        except BaseException as error:
             store.close()
+            if isinstance(error, ValueError):
+                raise FileFormatError(f"{path} does not fit in an xarray Dataset: {error}.") from error
             raise
 
 
@@ -96,10 +103,10 @@ def _library_call() -> Iterator[None]:
     with NETCDF_LOCK:
         try:
             yield
-        except RuntimeError as error:  # how the library reports a full disk
-            raise OSError(
-                errno.EIO, f"{error}; the disk may be full or the file over a size limit"
-            ) from error
+        except (RuntimeError, OSError) as error:
+            # The library reports a full disk as "HDF error" or even as "Permission denied".
+            said = str(getattr(error, "strerror", error))
+            raise OSError(errno.EIO, f"the NetCDF library says {said!r}; the disk may be full") from error
 
 
 def _define(file: netCDF4.Dataset, name: str, variable: xr.Variable, compression: int) -> Any:

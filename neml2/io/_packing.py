@@ -21,7 +21,6 @@ from ._convention import (
     component_axis,
     packed_name,
     read_notes,
-    with_notes,
     with_renamed_axes,
 )
 from ._lazy import Key, lazy_variable, map_entries
@@ -110,8 +109,7 @@ def _rescaled(
     variable: xr.Variable, positions: Mapping[Hashable, list[int]], packing: Packing
 ) -> xr.Variable:
     if variable.dtype.kind in "iu":
-        if packing == "physical" or holds_counts(variable):
-            variable.attrs = with_notes(variable.attrs, counts=True)
+        if holds_counts(variable):
             return variable
         variable = map_entries(partial(np.asarray, dtype=np.float64), variable, np.float64)
     dims = [dim for dim in variable.dims if dim in positions]

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..axes._errors import AxisError
-from ._convention import base_coords, component_axis
+from ._convention import base_coords, component_axis, read_notes, usual_base_order
 from ._lazy import Key, lazy_variable
 from ._packing import known_positions
 
@@ -27,7 +27,7 @@ def split_components(dataset: xr.Dataset) -> xr.Dataset:
     labels = {dim: _component_labels(dataset, dim) for dim in dataset.dims if component_axis(dim)}
     variables: dict[Hashable, xr.Variable] = {}
     for field, variable in dataset.variables.items():
-        dims = [dim for dim in variable.dims if dim in labels]
+        dims = _component_dims(variable)
         if not dims:
             variables[field] = variable
         elif field not in labels:
@@ -44,7 +44,7 @@ def split_components(dataset: xr.Dataset) -> xr.Dataset:
                     **variable.attrs,
                     "long_name": _long_name(variable.attrs, field, component),
                     FIELD_ATTR: field,
-                    AXES_ATTR: " ".join(map(str, dims)),
+                    AXES_ATTR: " ".join(dims),
                     COMPONENT_ATTR: " ".join(component),
                 }
                 variables[name] = part
@@ -70,6 +70,13 @@ def join_components(dataset: xr.Dataset) -> xr.Dataset:
         return dataset
     kept = {name: variable for name, variable in variables.items() if name not in used}
     return xr.Dataset(kept, attrs=dataset.attrs).set_coords(kept.keys() & dataset.coords.keys())
+
+
+def _component_dims(variable: xr.Variable) -> list[str]:
+    """In the value's order, not xarray's, so that `F_xy` is row x and column y after any transpose."""
+    dims = [str(dim) for dim in variable.dims if component_axis(dim)]
+    noted = [dim for dim in read_notes(variable.attrs).get("base", []) if component_axis(dim)]
+    return noted if set(noted) == set(dims) else usual_base_order(dims)
 
 
 def _component_labels(dataset: xr.Dataset, dim: Hashable) -> list[str]:

@@ -49,7 +49,7 @@ def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, pack
         data = value._data.unsqueeze(value.k_ndim)
         stepped[name] = wrap(type(value), data, layout, {**value._labels, dim: labels}, value._attrs)
     dataset = as_dataset(stepped, packing)
-    for name in dataset.data_vars:
+    for name in map(str, dataset.data_vars):
         variable = dataset.variables[name]
         if variable.dims[0] != dim:  # k axes come before it in a value, but not in a classic file
             dataset[name] = variable.compute().transpose(dim, ...)

@@ -13,6 +13,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,18 +52,30 @@ def stream(transfers: Sequence[Transfer], progress: bool | None, title: str) -> 
     chunked = [transfer for transfer in transfers if transfer.variable.chunks and transfer.variable.size]
     total = sum(transfer.variable.nbytes for transfer in transfers)
     with _progress_bar(total, title, progress if chunked else bool(progress)) as advance:
-        for variable, write in transfers:
-            if not variable.chunks:
-                for key in block_keys(variable.shape, write_block_shape(variable)):
-                    block = variable[key].values
-                    write(key, block)
-                    advance(block.nbytes)
-        if chunked:
-            gate = _Gate(advance)
-            try:
+        gate = _Gate(advance)
+        try:
+            _copy([transfer for transfer in transfers if not transfer.variable.chunks], gate)
+            if chunked:
                 _compute([t.variable.data for t in chunked], [_Target(t.write, gate) for t in chunked])
-            finally:
-                gate.close()
+        finally:
+            gate.close()
+
+
+def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
+    """Read and scale each block while a second thread writes the one before."""
+    with ThreadPoolExecutor(1) as writer:
+        previous: Future[None] | None = None
+        for variable, write in transfers:
+            for key in block_keys(variable.shape, write_block_shape(variable)):
+                block = variable[key].values
+                if previous is not None:
+                    previous.result()
+                try:
+                    previous = writer.submit(gate.admit, write, key, block)
+                except RuntimeError:  # Python starts no threads while it exits, but a last save must work
+                    gate.admit(write, key, block)
+        if previous is not None:
+            previous.result()
 
 
 class _Gate:

@@ -28,6 +28,7 @@ from ._convention import (
     read_roles,
     usual_base_order,
 )
+from ._errors import import_extra
 from ._lazy import is_lazy
 from ._packing import component_positions, holds_counts, mandel_weights, scale
 from .readers._reporting import warn
@@ -77,15 +78,25 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Mapping[str, str] | None 
 def read_fields(dataset: xr.Dataset, roles: Mapping[str, str] | None, take: bool = False) -> dict[str, Value]:
     """A Dataset's fields. With `take`, arrays fresh from a file are used in place instead of copied."""
     reader = _Reader(dataset, roles)
-    fields, skipped = {}, []
-    for name, variable in field_variables(dataset).items():
-        if is_numeric(variable):
-            fields[str(name)] = reader.value(name, variable, take and is_lazy(variable))
-        else:
-            skipped.append(name)
-    if skipped:
-        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
+    variables = numeric_fields(dataset)
+    # Computed together, so that work which fields share is done once.
+    if chunked := {name: variable for name, variable in variables.items() if variable.chunks is not None}:
+        computed = import_extra("dask", "Chunked data").compute(*chunked.values())
+        variables.update(zip(chunked, computed, strict=True))
+        del computed
+    fields = {}
+    for name in list(variables):
+        variable = variables.pop(name)  # so that only one field at a time is held twice
+        fields[str(name)] = reader.value(name, variable, take and is_lazy(variable))
     return fields
+
+
+def numeric_fields(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    """The variables that become values, with one warning for those that cannot."""
+    variables = field_variables(dataset)
+    if skipped := [name for name, variable in variables.items() if not is_numeric(variable)]:
+        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
+    return {name: variable for name, variable in variables.items() if name not in skipped}
 
 
 def field_variables(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:

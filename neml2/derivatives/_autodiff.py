@@ -10,20 +10,25 @@ import torch
 from torch.compiler import is_compiling, is_dynamo_compiling
 
 Tensors = Sequence[torch.Tensor]
+Pair = tuple[Tensors, Tensors]
 
 
-def directional_derivatives(
-    function: Callable[..., Tensors], points: Tensors, directions: Tensors
-) -> tuple[Tensors, Tensors]:
+def directional_derivatives(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Pair:
     """The results at the points, and their derivatives. Directions and derivatives are stacked on axis 0."""
-    if not is_compiling():
-        return _forward_mode(function, points, directions)
     if is_dynamo_compiling():
         return _reverse_mode_twice(function, points, directions)
-    return _as_plain_operators(partial(_reverse_mode_twice, function), points, directions)
+    if is_compiling():
+        return _as_plain_operators(partial(_reverse_mode_twice, function), points, directions)
+    try:
+        return _forward_mode(function, points, directions)
+    except RuntimeError as error:
+        # torch widens the tangent of a 0-d float32 that meets a Python float, and a later product fails.
+        if "dtype" not in str(error) and "scalar type" not in str(error):
+            raise
+    return _reverse_mode_twice(function, points, directions)
 
 
-def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Any:
+def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Pair:
     # torch lays a tangent out in memory like its primal: that fails for an expanded one, and for a slice it
     # takes the room of the whole.
     compact = tuple([point.clone(memory_format=torch.contiguous_format) for point in points])
@@ -36,10 +41,10 @@ def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions:
     return [result[0] for result in results], derivatives
 
 
-def _reverse_mode_twice(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Any:
+def _reverse_mode_twice(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Pair:
     """The same by transposing the reverse-mode derivative, since forward mode fixes every traced size."""
 
-    def with_floats(*points: torch.Tensor) -> tuple[Tensors, Tensors]:
+    def with_floats(*points: torch.Tensor) -> Pair:
         results = function(*points)
         return [result if is_inexact(result) else result.to(points[0].dtype) for result in results], results
 
@@ -48,7 +53,7 @@ def _reverse_mode_twice(function: Callable[..., Tensors], points: Tensors, direc
     return results, torch.vmap(push_forward)(tuple(directions))[0]
 
 
-def _as_plain_operators(function: Callable[..., Any], points: Tensors, directions: Tensors) -> Any:
+def _as_plain_operators(function: Callable[..., Pair], points: Tensors, directions: Tensors) -> Pair:
     """Run `function` as the operators that it comes down to: `torch.export` cannot record `torch.func`."""
     from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing, get_proxy_mode, make_fx
 
@@ -59,7 +64,8 @@ def _as_plain_operators(function: Callable[..., Any], points: Tensors, direction
         operators = make_fx(lambda points, directions: function(points, directions))(points, directions)
     operators.graph.eliminate_dead_code()
     operators.recompile()
-    return operators(points, directions)
+    results, derivatives = operators(points, directions)
+    return results, derivatives
 
 
 def is_inexact(tensor: torch.Tensor) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
+from torch.compiler import is_compiling
 
 from ..axes._components import INPUT_SUFFIX
 from ..axes._errors import AxisError
@@ -150,12 +151,27 @@ def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value])
     left = [matrix for number, matrix in enumerate(data) if number % width != width - 1]
     # The two are stretched apart, so that a matrix that serves many residuals is factorised once.
     left = expand_lead(left, layout)
-    strips = [torch.cat(left[start : start + width - 1], -1) for start in range(0, len(left), width - 1)]
-    solved = solve_matrices(torch.cat(strips, -2), torch.cat(expand_lead(right, layout), -2))
+    strips = [_joined(left[start : start + width - 1], -1) for start in range(0, len(left), width - 1)]
+    solved = solve_matrices(_joined(strips, -2), _joined(expand_lead(right, layout), -2))
     return [
         _from_matrix(part, layout, labels, side, cases, as_output=True)
-        for part, side in zip(solved.split(counts, -2), unknowns, strict=True)
+        for part, side in zip(torch.split(solved, counts, -2), unknowns, strict=True)
     ]
+
+
+def _joined(matrices: list[torch.Tensor], axis: int) -> torch.Tensor:
+    """Matrices one below the other (axis -2) or side by side (axis -1)."""
+    if len(matrices) == 1:
+        return matrices[0]
+    if not is_compiling():
+        return torch.cat(matrices, axis)
+    # The traced derivative of cat would fix the batch size.
+    joined = matrices[0]
+    for matrix in matrices[1:]:
+        columns = (0, 0) if axis == -2 else ()
+        after, before = (*columns, 0, matrix.shape[axis]), (*columns, joined.shape[axis], 0)
+        joined = torch.nn.functional.pad(joined, after) + torch.nn.functional.pad(matrix, before)
+    return joined
 
 
 def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:

@@ -70,7 +70,8 @@ def _apply(
     if kept_as is not None and columns == (kept_as,):
         names = (stem(kept_as), stem(kept_as) + INPUT_SUFFIX)
     names = without_half_pairs(names)
-    for name, source, old in zip(names, (matrix, other), (kept_axis, *columns), strict=False):
+    sources: list[Core] = [matrix, other]
+    for name, source, old in zip(names, sources, (kept_axis, *columns), strict=False):
         if name is not None and old is not None and old in source._labels:
             labels = {**labels, name: source._labels[old]}
     return wrap(type(matrix), data, layout.with_base(names).checked(), labels)

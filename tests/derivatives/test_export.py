@@ -124,6 +124,20 @@ def test_a_newton_step_exports_and_saves(tmp_path):
             assert_same(actual, expected)
 
 
+def test_the_derivative_of_a_solved_system_exports():
+    def residual(x):
+        return {"v": x["a"] * x["v"] - 1, "a": x["a"] * x["a"] + x["v"].component("y")}
+
+    def tangent(x):
+        return jacobian(lambda x: solve(jacobian(residual, x), residual(x))["v"], x)["a"]
+
+    def unknowns(points):
+        return {"v": field(Vec, point=points), "a": 5 + field(Scalar, point=points)}
+
+    x = unknowns(5)
+    assert_same(export(tangent, unknowns(2)).module()(x), tangent(x))
+
+
 @pytest.mark.parametrize("size", [1, 2, 5])
 @pytest.mark.parametrize("typed", [True, False])
 def test_a_closure_that_fixes_a_batch_size_is_refused(size, typed):

@@ -106,7 +106,7 @@ def test_a_tensor_may_be_the_input():
 
 
 @pytest.mark.parametrize("diagonal", ["slip", ("cell",), ("slip", "cell")])
-def test_diagonal_saves_passes_and_gives_the_same_block(diagonal):
+def test_diagonal_gives_the_same_block(diagonal):
     x = field(Vec, grain=3, cell=3, slip=3, sub=["cell", "slip"], labelled=True)
     factor = field(R2, slip=3, cell=3, sub=["slip", "cell"])
 
@@ -117,6 +117,19 @@ def test_diagonal_saves_passes_and_gives_the_same_block(diagonal):
     assert block.dims == ("grain", "slip", "cell", "cell_in", "slip_in", "vec", "vec_in")
     assert block.coords["slip_in"].tolist() == block.coords["slip"].tolist() == [10, 20, 30]
     assert_same(block, jacobian(f, x))
+
+
+def test_diagonal_saves_passes(monkeypatch):
+    counts, vmap = [], torch.vmap
+
+    def counting_vmap(function, **options):
+        return lambda directions: counts.append(len(directions)) or vmap(function, **options)(directions)
+
+    monkeypatch.setattr(torch, "vmap", counting_vmap)
+    x = field(Vec, grain=50, slip=12, sub=["slip"])
+    jacobian(abs, x, check=False)
+    jacobian(abs, x, check=False, diagonal="slip")
+    assert counts == [36, 3]
 
 
 def test_an_infinite_slope_stays_on_the_diagonal():
@@ -216,6 +229,12 @@ def test_gradients_and_second_derivatives_flow_through_a_block():
         return jacobian(lambda x: x.component("x") ** 2 * x.component("y"), x).as_typed(Vec)
 
     assert_close(jacobian(gradient, x).data[:, 0], 2 * x.data[:, [1, 0, 2]] * torch.tensor([1, 1, 0]))
+
+
+def test_a_single_point_in_float32():
+    stiffness, strain = field(SSR4).to(torch.float32), field(SR2).to(torch.float32)
+    block = jacobian(lambda factor: stiffness @ (2.5 * factor * strain), Scalar(torch.tensor(1.0)))
+    assert_close(block.data, 2.5 * stiffness.data @ strain.data)
 
 
 def test_meta_device():

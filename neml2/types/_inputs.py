@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.compiler import is_compiling
 
 from ..axes._components import base_axis
@@ -15,6 +16,7 @@ from ..axes._errors import AxisError
 from ..axes._labels import Attrs, AxisLabels, Labels
 from ..axes._layout import Layout, Names
 from ._core import NO_ATTRS, NO_LABELS, Core
+from ._entry import can_read
 
 Device = torch.device | str | int
 Dims = str | Iterable[str | None]
@@ -91,6 +93,20 @@ def _from_array(source: Any) -> torch.Tensor:
         and all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
     )
     return torch.from_numpy(array if torch_can_share else array.astype(array.dtype.newbyteorder("="), "C"))
+
+
+def as_array(tensor: torch.Tensor) -> NDArray[Any]:
+    """A tensor's numbers, for use as labels or keys. This works inside `torch.func.grad` and `jvp` too."""
+    if not can_read(tensor):
+        raise AxisError(
+            "labels and keys need numbers that can be read, which compiled code, vmap and the meta device "
+            "do not have. Take this step outside, or give a list or a numpy array."
+        )
+    functorch = torch._C._functorch
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = functorch.get_unwrapped(tensor)
+    with torch._C._DisableFuncTorch():
+        return tensor.numpy(force=True)
 
 
 def as_names(dims: Dims) -> Names:
@@ -176,7 +192,7 @@ def axis_labels(name: str, given: Any) -> Labels:
     if isinstance(given, Core):
         given = given._physical()
     if isinstance(given, torch.Tensor):
-        given = given.detach().cpu().numpy()
+        given = as_array(given)
     try:
         labels = Labels(given, attrs)
     except ValueError:  # ragged

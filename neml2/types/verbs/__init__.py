@@ -4,6 +4,7 @@ from ._calculus import Calculus
 from ._components import Components
 from ._extremes import Extremes
 from ._groupby import Grouping
+from ._groups import GroupBy
 from ._interp import Interpolation
 from ._manners import Manners
 from ._missing import Missing
@@ -11,6 +12,8 @@ from ._rearrange import Rearranging
 from ._reduce import Reductions
 from ._relabel import Relabelling
 from ._select import Selection
+
+__all__ = ["GroupBy"]
 
 
 class Verbs(

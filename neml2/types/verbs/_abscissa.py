@@ -42,7 +42,7 @@ def as_numbers(
 ) -> NDArray[Any]:
     """Points on an axis as float64. Dates and durations count from its first label, in `unit`."""
     if labels.dtype.kind in "mM" and points.dtype.kind == labels.dtype.kind:
-        step = np.timedelta64(1, unit or as_index(labels).unit)  # type: ignore[call-overload]
+        step = np.array(1, dtype=f"timedelta64[{unit or as_index(labels).unit}]")
         return np.asarray((points - labels[0]) / step) if len(labels) else np.full(points.shape, np.nan)
     if labels.dtype.kind not in "iufmM":
         raise AxisError(

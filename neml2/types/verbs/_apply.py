@@ -123,9 +123,9 @@ def _core_dims(values: Sequence[Any], core_dims: CoreDims) -> list[tuple[str, ..
                 next(value for value in values if isinstance(value, Core))._layout.position(name)
         return [tuple([name for name in cores[0] if name in own]) for own in dims]
     for core, own in zip(cores, dims, strict=True):
-        for name in own:
-            if name not in core and any([name in other for other in cores]):
-                raise AxisError(f"axis {name!r} is a core axis of only some values. List it for each.")
+        for dim in own:
+            if dim not in core and any([dim in other for other in cores]):
+                raise AxisError(f"axis {dim!r} is a core axis of only some values. List it for each.")
     return cores
 
 
@@ -143,8 +143,8 @@ def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreA
             role, size = value.roles[position], value.shape[position]
             if name in axes and (role != axes[name][0] or size != axes[name][1]):
                 raise AxisError(
-                    f"core axis {name!r} is a {axes[name][0]} axis of size {axes[name][1]} in one value and a "
-                    f"{role} axis of size {size} in another. Make them agree, or rename one of them."
+                    f"core axis {name!r} is a {axes[name][0]} axis of size {axes[name][1]} in one value and "
+                    f"a {role} axis of size {size} in another. Make them agree, or rename one of them."
                 )
             axes[name] = (role, size, labels)
     return axes

@@ -49,7 +49,7 @@ def by_name(mapping: Mapping[str, Any] | None, keywords: dict[str, Any]) -> dict
 def as_tuple(names: str | Iterable[str]) -> tuple[str, ...]:
     if isinstance(names, str):
         return (names,)
-    if not isinstance(names, Iterable):
+    if isinstance(names, Core) or not isinstance(names, Iterable):
         raise _not_a_name(names)
     return tuple(names)
 
@@ -87,6 +87,11 @@ def only_axis(layout: Layout, dim: str | None) -> int:
 
 
 def _not_a_name(thing: object) -> AxisError:
+    if isinstance(thing, Core):
+        return AxisError(
+            f"{thing._describe()} stands where the name of an axis belongs. "
+            "Give the name; an abscissa goes in over=, and weights in weights=."
+        )
     return AxisError(
         f"{thing!r} is not the name of an axis. Give a name; to work by position, use a region view "
         "such as .batch, or name the axes with .named(...)."

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ...axes._components import base_axis
 from ...axes._errors import AxisError, did_you_mean
 from .._core import FIXED_TYPES, Core, wrap
@@ -80,8 +82,8 @@ def _position(value: Core, name: str | None, key: Any, size: int) -> int:
     if key in labels:
         return labels.index(key)
     numbered = any([not isinstance(label, str) for label in labels])  # then 1 would be ambiguous
-    if isinstance(key, int) and -size <= key < size and not numbered:
-        return key
+    if isinstance(key, int | np.integer) and -size <= key < size and not numbered:
+        return int(key)
     choices = ", ".join(map(repr, labels)) if labels else f"the positions 0 to {size - 1}"
     raise LabelError(
         f"there is no component {key!r} on base axis {name!r}. Choose among {choices}."

@@ -44,6 +44,8 @@ def concat(
         >>> neml2.concat([slow, fast], {"rate": [0.01, 1.0]}).sizes
         {'rate': 2, 'time': 41, 'sr2': 6}
     """
+    if isinstance(values, Core):
+        raise TypeError("concat takes its values in a list, as in concat([a, b], 'time').")
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_alike(parts)

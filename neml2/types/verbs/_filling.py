@@ -68,5 +68,8 @@ def uncontested_attrs(values: Sequence[Core]) -> Attrs:
     for value in values[1:]:
         theirs = value._attrs
         if theirs and theirs is not attrs:
-            attrs = {key: ours for key, ours in attrs.items() if np.array_equal(ours, theirs.get(key, ours))}
+            contested = [
+                key for key in attrs if key in theirs and not np.array_equal(attrs[key], theirs[key])
+            ]
+            attrs = {key: attrs[key] for key in attrs if key not in contested}
     return attrs

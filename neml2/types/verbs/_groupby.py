@@ -96,24 +96,23 @@ class Grouping(Core):
 
 def _keys(value: Core, group: object, named: dict[str, Any]) -> tuple[str, str, Labels]:
     """The name of the groups' axis, the axis to split, and the key of each of its entries."""
-    groups = by_name(group, named) if group is None or isinstance(group, Mapping) else {None: group, **named}
+    if group is None or isinstance(group, Mapping):
+        groups = list(by_name(group, named).items())
+    else:
+        groups = [(group if isinstance(group, str) else "group", group), *named.items()]
     if len(groups) != 1:
         raise AxisError(f"there are {len(groups)} sets of keys. Group by one, such as phase=('grain', keys).")
-    ((name, keys),) = groups.items()
+    name, keys = groups[0]
     if not isinstance(keys, tuple):
         dim, entries = along_one_axis(value, keys, "a group")
-        if isinstance(keys, str):
-            return name or dim, dim, value._labels[dim]
-        return name or "group", dim, Labels(entries, keys._attrs)
+        return name, dim, value._labels[dim] if isinstance(keys, str) else Labels(entries, keys._attrs)
     if len(keys) != 2:
-        raise AxisError(
-            f"a group is a pair of an axis and its keys, not a tuple of {len(keys)}. Give a pair."
-        )
-    dim = keys[0]
+        raise AxisError(f"a group is a pair of an axis and its keys, not {len(keys)} things. Give a pair.")
+    dim, keys = keys
     size = value.shape[axis_position(value._layout, dim)]
-    if isinstance(keys[1], Core):
-        along_one_axis(value, keys[1].named(dim) if keys[1].dims == (None,) else keys[1], "a group")  # type: ignore[attr-defined]
-    labels = axis_labels(dim, keys[1])
+    if isinstance(keys, Core) and keys.dims != (None,) and along_one_axis(value, keys, "a group")[0] != dim:
+        raise AxisError(f"the keys do not lie along {dim!r}. Give the Scalar alone, or rename its axis.")
+    labels = axis_labels(dim, keys)
     if len(labels) != size:
         raise AxisError(f"axis {dim!r} has size {size} but {len(labels)} keys. Give one key for each entry.")
-    return name or "group", dim, labels
+    return name, dim, labels

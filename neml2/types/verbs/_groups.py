@@ -281,7 +281,7 @@ def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
     """The value with `dim` replaced by a row of members for each of some groups."""
     position = value._layout.position(dim)
     index = torch.tensor(members.ravel(), device=value.device)
-    data = value._data.index_select(position, index).unflatten(position, members.shape)
+    data = torch.unflatten(value._data.index_select(position, index), position, members.shape)
     role = value.roles[position]
     names = [new for old in value._layout.region(role) for new in ((_GROUP, dim) if old == dim else (old,))]
     labels = {name: axis for name, axis in value._labels.items() if name != dim}

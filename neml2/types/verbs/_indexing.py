@@ -15,8 +15,11 @@ from ...axes._layout import Layout
 from .._alignment import line_up
 from .._core import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
 from .._entry import can_read, eager_cache
+from .._inputs import as_array
 from ._arguments import PositionError, axis_position, scalar_argument
 from ._entries import as_table, is_inexact, take
+
+_BOUNDS = (int, type(None), np.integer, torch.SymInt)
 
 
 def pick(value: CoreT, keys: Mapping[str, Any]) -> CoreT:
@@ -45,8 +48,8 @@ def _without(layout: Layout, name: str) -> tuple[int, Layout]:
 def _pick_one(value: CoreT, name: str, index: int) -> CoreT:
     position, layout = _without(value._layout, name)
     try:
-        data = value._data.select(position, index)
-    except IndexError:
+        data = value._data.select(position, index) if position else value._data[index]
+    except (IndexError, ValueError):  # the second for an integer beyond 64 bits
         raise _out_of_range(name, index, value._data.shape[position]) from None
     if is_compiling():
         return wrap(type(value), data, layout, NO_LABELS, NO_ATTRS)
@@ -58,9 +61,9 @@ def _pick_one(value: CoreT, name: str, index: int) -> CoreT:
 
 
 def _pick_slice(value: CoreT, name: str, key: slice) -> CoreT:
-    position = axis_position(value._layout, name)
+    position, _ = _without(value._layout, name)
     for bound in (key.start, key.stop, key.step):
-        if not (bound is None or isinstance(bound, int | np.integer | torch.SymInt)):
+        if not isinstance(bound, _BOUNDS):
             raise _not_positions(name, f"a slice with {bound!r}")
     step = 1 if key.step is None else key.step
     if step == 0:
@@ -69,7 +72,8 @@ def _pick_slice(value: CoreT, name: str, key: slice) -> CoreT:
     if step < 0:  # torch slices only forwards
         start, stop = [None if bound is None else -1 - bound for bound in (key.start, key.stop)]
         data, forward = data.flip(position), slice(start, stop, -step)
-    return _along(value, name, data[(*[slice(None)] * position, forward)], key)
+    data = data[(slice(None),) * position + (forward,)] if position else data[forward]
+    return _along(value, name, data, key)
 
 
 def _pick_array(value: CoreT, name: str, key: Any) -> CoreT:
@@ -121,7 +125,7 @@ def _along(value: CoreT, name: str, data: torch.Tensor, key: slice | torch.Tenso
         if isinstance(key, slice):
             labels = {**labels, name: labels[name][key]}
         elif can_read(key):
-            labels = {**labels, name: labels[name][np.array(key.tolist(), dtype=np.intp)]}
+            labels = {**labels, name: labels[name][as_array(key)]}
         else:
             labels = {other: axis for other, axis in labels.items() if other != name}
     return wrap(type(value), data, value._layout, labels, value._attrs)

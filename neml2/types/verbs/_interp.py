@@ -17,7 +17,7 @@ from ...axes._layout import Layout
 from .._alignment import line_up
 from .._core import FIXED_TYPES, Core, CoreT, wrap
 from .._entry import can_read, entry_point
-from .._inputs import as_data
+from .._inputs import as_array, as_data
 from ._abscissa import as_numbers, with_abscissa
 from ._arguments import by_name, one_of, scalar_argument
 from ._entries import as_table, is_rotation, take, with_unit_base
@@ -186,7 +186,7 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Point
     if not can_read(at):
         return _Points(at)
     attrs = value._labels[name].attrs if over is None else over._units
-    return _Points(at, Labels(at.tolist() if given is None else given, attrs))
+    return _Points(at, Labels(as_array(at) if given is None else given, attrs))
 
 
 def _as_tensor(

@@ -91,6 +91,7 @@ class Manners(Core):
         self._data.requires_grad_(requires_grad)
         return self
 
+    @entry_point()
     def detach(self) -> Self:
         """The value cut off from the autograd graph, with the same memory.
 

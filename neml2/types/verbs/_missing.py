@@ -47,19 +47,19 @@ class Missing(Core):
             ([nan, 5.0, 9.0], [5.0, 9.0])
         """
         given = cond(self) if callable(cond) else cond
-        mask: Any = (as_operands([given]) or [None])[0]
-        if not (is_scalar(mask) or isinstance(mask, type(self))):
+        operands = as_operands([given])
+        mask = operands[0] if operands else None
+        if mask is None or not (is_scalar(mask) or isinstance(mask, type(self))):
             raise wrong_types("where", ["a Scalar", "a value of the same type as its condition"], [given])
         if mask.dtype != torch.bool:
             raise TypeError(f"where takes a boolean condition, not {mask.dtype}. Compare first, as in x > 0.")
         result = choose("where", self, mask, other(self) if callable(other) else other)
         if not drop:
             return result
-        if None in mask._layout.lead:
+        names = [name for name in mask._layout.lead if name is not None]
+        if len(names) < len(mask._layout.lead):
             raise AxisError("drop=True works by name. Name every axis of the condition with .named(...).")
-        return pick(
-            result, {name: _rows(mask._data, axis).any(1) for axis, name in enumerate(mask._layout.lead)}
-        )
+        return pick(result, {name: _rows(mask._data, axis).any(1) for axis, name in enumerate(names)})
 
     @entry_point()
     def isnull(self) -> Self:
@@ -134,7 +134,7 @@ class Missing(Core):
             if not isinstance(count, int | np.integer):
                 raise TypeError(f"shift counts positions along {name!r}, so give an integer, not {count!r}.")
             size = result.shape[position]
-            source = torch.arange(size, device=self.device) - count
+            source = torch.arange(size, device=self.device) - int(count)
             moved = result._with_data(result._data.index_select(position, source.clamp(0, size - 1)))
             inside = along(moved, position, (source >= 0) & (source < size))
             result = fill_unless("shift", moved, inside, fill_value)

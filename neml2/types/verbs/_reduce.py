@@ -242,7 +242,9 @@ def _reduce_weighted(
     if weights is None:
         return reduce(value, dim, lambda data, axes: kernel(data, axes, None, *options), attrs)
     dim = _hashable(dim)
-    if is_inexact(scalar_argument(weights, "weights")._data):
+    if scalar_argument(weights, "weights").dtype.is_complex:
+        raise TypeError("weights must be real. Multiply by complex factors before reducing.")
+    if is_inexact(weights._data):
         value = inexact(value)
     (data, factors), layout, labels = line_up(promote([value, weights]))
     layout = layout.with_base(value._layout.base).checked()

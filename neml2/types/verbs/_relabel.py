@@ -7,6 +7,7 @@ from types import EllipsisType
 from typing import Any, Literal, Self
 
 import numpy as np
+import torch
 from torch.compiler import is_compiling
 
 from ...axes._components import base_axis
@@ -15,7 +16,7 @@ from ...axes._layout import ROLES, Layout, Role, layout_of
 from .._alignment import expand_lead, line_up
 from .._core import Core, wrap
 from .._entry import entry_point
-from .._inputs import as_attrs, as_labels, as_rank, axis_labels, carried_labels, check_reserved_sizes
+from .._inputs import as_attrs, as_labels, axis_labels, carried_labels, check_reserved_sizes
 from ._arguments import as_tuple, by_name, labels_of, one_of
 
 
@@ -98,10 +99,13 @@ class Relabelling(Core):
             )
         at = axis % (len(region) + 1)
         layout = self._layout.with_region(role, (*region[:at], *new, *region[at:])).checked()
-        labels, sizes = dict(self._labels), []
+        labels = dict(self._labels)
+        sizes: list[Any] = []
         for name, given in new.items():
-            if isinstance(given, int | np.integer) or type(given).__name__ == "SymInt":
-                sizes.append(as_rank(given, f"the size of {name!r}") if given < 0 else given)
+            if isinstance(given, int | np.integer | torch.SymInt) and not isinstance(given, bool):
+                if given < 0:
+                    raise AxisError(f"the size of {name!r} is {given}. Give 0 or more, or the axis's labels.")
+                sizes.append(given)
             elif is_compiling():
                 sizes.append(given.shape[0] if hasattr(given, "shape") else len(given))
             else:
@@ -141,7 +145,12 @@ class Relabelling(Core):
         new = {}
         for name, given in by_name(coords, labels).items():
             given = given(self) if callable(given) else given
-            if isinstance(given, tuple) and len(given) > 1 and _is_dim_and_labels(name, given):
+            if _is_dim_and_labels(given):
+                if given[0] != name:
+                    raise AxisError(
+                        f"{name!r} would be a second coordinate on axis {given[0]!r}, and an axis has one. "
+                        f"Keep it as a Scalar, or give it to .groupby({{{name!r}: ({given[0]!r}, ...)}})."
+                    )
                 given = given[1] if len(given) == 2 else given[1:]
             new[name] = given
         merged = {**self._labels, **as_labels(new, self._layout, self._data.shape)}
@@ -182,9 +191,11 @@ def _kind(name: str) -> str | None:
     return None if axis is None else axis.kind
 
 
-def _is_dim_and_labels(name: str, given: tuple[Any, ...]) -> bool:
+def _is_dim_and_labels(given: object) -> bool:
     """Whether this is xarray's `(dim, labels)` or `(dim, labels, attrs)`."""
-    return isinstance(given[0], str) and given[0] == name and np.ndim(given[1]) == 1
+    return (
+        isinstance(given, tuple) and len(given) > 1 and isinstance(given[0], str) and np.ndim(given[1]) == 1
+    )
 
 
 def _reversed(layout: Layout) -> list[int]:

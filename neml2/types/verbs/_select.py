@@ -14,6 +14,7 @@ from ...axes._layout import layout_of
 from .._alignment import line_up
 from .._core import FIXED_TYPES, Core, wrap
 from .._entry import entry_point
+from .._inputs import as_array
 from ._arguments import (
     Dim,
     LabelError,
@@ -196,7 +197,7 @@ def _as_labels(name: str, key: Any) -> Any:
         raise TypeError(
             f"the labels of {name!r} are a {type(key).__name__}. Convert it with neml2.from_xarray."
         )
-    return key.numpy(force=True) if isinstance(key, torch.Tensor) else key
+    return as_array(key) if isinstance(key, torch.Tensor) else key
 
 
 def along_one_axis(value: Core, key: object, argument: str) -> tuple[str, NDArray[Any]]:
@@ -212,4 +213,4 @@ def along_one_axis(value: Core, key: object, argument: str) -> tuple[str, NDArra
         )
     axis_positions(value._layout, name)
     line_up([value, scalar])
-    return name, scalar._data.numpy(force=True)
+    return name, as_array(scalar._data)

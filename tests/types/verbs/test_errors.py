@@ -55,6 +55,11 @@ AXIS_ERRORS = [
     (lambda: X.integrate("grain"), "no distances"),
     (lambda: X.sel(sr2="xy"), ".component(...)"),
     (lambda: X.sum("sr2"), "'sr2' is a base axis"),
+    (lambda: X.integrate(X["time"]), "an abscissa goes in over="),
+    (lambda: X.assign_coords(phase=("grain", [1, 2])), "a second coordinate on axis 'grain'"),
+    (lambda: X.groupby(phase=("grain", X["time"])), "do not lie along 'grain'"),
+    (lambda: X.expand_dims(run=-1), "Give 0 or more"),
+    (lambda: X.sortby(X["time"].to("meta")), "numbers that can be read"),
     (lambda: X.sum(0), "0 is not the name of an axis"),
     (lambda: X.sum(["time", "time"]), "one name twice"),
     (lambda: X.isel(time=3), "size 3 has no position 3. Give one from -3 to 2"),
@@ -142,16 +147,12 @@ def test_axis_errors_give_the_cause_and_the_remedy(call, message):
         call()
 
 
+BY_KEYWORD = "isel sel drop_sel shift interp"
+BY_NAME = """sortby squeeze dropna transpose drop_vars rearrange sum mean std var min max median count any all
+argmin argmax idxmin idxmax cumsum diff differentiate integrate cumulative_integrate groupby"""
 MISSPELT = {
-    **{
-        verb: lambda verb: getattr(S, verb)(tiem=0) for verb in ["isel", "sel", "drop_sel", "shift", "interp"]
-    },
-    **{
-        verb: lambda verb: getattr(S, verb)("tiem")
-        for verb in """sortby squeeze dropna transpose drop_vars rearrange sum mean std var min max median count
-        any all argmin argmax idxmin idxmax cumsum diff differentiate integrate cumulative_integrate
-        groupby""".split()  # noqa: SIM905
-    },
+    **dict.fromkeys(BY_KEYWORD.split(), lambda verb: getattr(S, verb)(tiem=0)),
+    **dict.fromkeys(BY_NAME.split(), lambda verb: getattr(S, verb)("tiem")),
     "rename": lambda _: S.rename(tiem="t"),
     "assign_coords": lambda _: S.assign_coords(tiem=[1, 2, 3]),
     "quantile": lambda _: S.quantile(0.5, "tiem"),

@@ -79,3 +79,23 @@ def test_a_row_that_is_all_nan_does_not_spoil_the_gradient_of_the_others(verb):
         return x.grad.data[0], w.grad.data
 
     torch.testing.assert_close(gradients(2), gradients(1))
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [
+        lambda x: x.groupby(Scalar([0, 1, 0], dims="grain")).mean(),
+        lambda x: x.sortby(x.component("xx").sum("time")).isel(grain=0),
+        lambda x: x.sel(time=x.component("xx").idxmax("time")),
+        lambda x: x.assign_coords(time=2 * x["time"]).integrate("time"),
+        lambda x: x.interp(time=x["time"].drop_vars("time") / 2).sel(time=[0.15]),
+    ],
+)
+def test_scalars_serve_as_labels_and_keys_inside_torch_func(verb):
+    def loss(data):
+        return verb(SR2(data, dims=("time", "grain"), coords={"time": TIME})).data.square().sum()
+
+    data = torch.randn(4, 3, 6, dtype=torch.float64, requires_grad=True)
+    (expected,) = torch.autograd.grad(loss(data), data)
+    torch.testing.assert_close(torch.func.grad(loss)(data), expected)
+    torch.testing.assert_close(torch.func.jacfwd(loss)(data), expected)

@@ -22,7 +22,7 @@ def about_a_half_turn(seed):
 
 
 def as_value(cls, rotations):
-    """Every other entry is in its second form: the shadow of an MRP, or a negative multiple of a quaternion."""
+    """Every other entry is in its second form: an MRP's shadow, or a quaternion's negative multiple."""
     data = rotations.as_mrp() if cls is MRP else rotations.as_quat(scalar_first=True)
     data[::2] *= -1 / (data[::2] ** 2).sum(-1, keepdims=True) if cls is MRP else -2
     return cls(data, dims="time", coords={"time": TIME})

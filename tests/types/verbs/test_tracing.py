@@ -7,7 +7,7 @@ from torch._dynamo.testing import CompileCounter
 import neml2
 from neml2.types import MRP, SR2, Scalar
 
-# Each takes x(point, time | slip), a Scalar t(point, time) that rises with time, and rotations r(point, time).
+# Each takes x(point, time | slip), a rising Scalar t(point, time), and rotations r(point, time).
 FAMILIES = {
     "select": lambda x, t, r: [
         x.isel(time=-1, slip=slice(0, 2)),

@@ -177,10 +177,10 @@ def _shortest_turn(axis: torch.Tensor, angle: torch.Tensor) -> torch.Tensor:
     return _turn(axis, angle - math.tau * (angle / math.tau).round())
 
 
-@_from_matrix.formula(R2, gives=MRP)
+@_from_matrix.formula(R2, gives=MRP, blocked=True)
 def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
     numbers = matrix.detach()
-    distortion = (numbers @ numbers.mT - basics.EYE.like(numbers)).abs().amax((-2, -1))
+    distortion = (basics.matmul(numbers, numbers.mT) - basics.EYE.like(numbers)).abs().amax((-2, -1))
     invalid = (distortion > _ORTHOGONALITY) | (tensors.determinant(numbers) < 0)
     if can_read(invalid) and invalid.any():
         raise ValueError(

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch.compiler import is_compiling
 
-from ..axes._errors import AxisError
-from ..axes._labels import Labels
+from ..axes._errors import AxisError, BareArrayError
+from ..axes._labels import AxisLabels, Labels
+from ..axes._layout import Layout
 from ._alignment import as_operands, expand_lead, line_up, promote
 from ._core import NO_ATTRS, Core, CoreT, wrap
+from ._kernels import blocks
 
 Formula = Callable[..., torch.Tensor]
 FormulaT = TypeVar("FormulaT", bound=Formula)
@@ -21,6 +24,7 @@ class _Overload(NamedTuple):
     formula: Formula
     gives: type[Any]
     expand: bool
+    blocked: bool
 
 
 class Operation:
@@ -44,19 +48,23 @@ class Operation:
         real: bool = False,
         new_axis: tuple[str, Labels] | None = None,
     ) -> None:
-        self.real = real
-        self.new_axis = new_axis
         self.name = name
         self.keeps_units = keeps_units
+        self.real = real
+        self.new_axis = new_axis
         self.overloads: dict[tuple[type[Core], ...], _Overload] = {}
 
     def formula(
-        self, *takes: type[Core], gives: type[Core], expand: bool = False
+        self, *takes: type[Core], gives: type[Core], expand: bool = False, blocked: bool = False
     ) -> Callable[[FormulaT], FormulaT]:
-        """Declare the formula for these operand types. With `expand`, its operands come broadcast."""
+        """Declare the formula for these operand types.
+
+        With `expand`, its operands come broadcast. With `blocked`, it sees a large field one block at a
+        time, which pays for a formula of many steps.
+        """
 
         def declare(formula: FormulaT) -> FormulaT:
-            self.overloads[takes] = _Overload(formula, gives, expand)
+            self.overloads[takes] = _Overload(formula, gives, expand, blocked)
             return formula
 
         return declare
@@ -66,41 +74,52 @@ class Operation:
         overload = self.overloads.get(tuple([type(operand) for operand in operands]))
         if overload is None:
             values, overload = self._match(operands)
-        values = promote(values, floating=True)
         first = values[0]
-        if len(values) == 1:
+        if len(values) == 1 and first._data.dtype.is_floating_point:
             data, layout, labels = [first._data], first._layout, first._labels
         else:
-            data, layout, labels = line_up(values)
+            data, layout, labels = line_up(promote(values, floating=True))
+            if self.real and data[0].is_complex():
+                raise TypeError(f"{self.name} takes real numbers, not {data[0].dtype}.")
             if overload.expand:
                 data = expand_lead(data, layout)
-        if self.real and first._data.is_complex():
-            raise TypeError(f"{self.name} takes real numbers, not {first.dtype}.")
+        if data[0].dtype is not torch.float64 and not layout.lead:
+            # In forward mode, torch widens the tangent of a 0-d tensor that meets a Python number.
+            numbers = overload.formula(*[point.unsqueeze(0) for point in data], **options).squeeze(0)
+        elif overload.blocked:
+            formula = functools.partial(overload.formula, **options) if options else overload.formula
+            numbers = blocks.evaluate(formula, data, len(layout.lead))
+        else:
+            numbers = overload.formula(*data, **options)
         if self.new_axis is not None:
-            name, axis = self.new_axis
-            if name in layout.dims:
-                raise AxisError(
-                    f"the result needs the name {name!r} for a new axis. Rename the one there is."
-                )
-            layout = layout.with_region("sub", (*layout.sub, name))
-            labels = labels if is_compiling() else {**labels, name: axis}
+            layout, labels = _with_new_axis(layout, labels, *self.new_axis)
+        units = first._units if self.keeps_units else NO_ATTRS
         result: CoreT = wrap(
-            overload.gives,
-            overload.formula(*data, **options),
-            layout.with_base(overload.gives.BASE_DIMS),
-            labels,
-            first._units if self.keeps_units else NO_ATTRS,
+            overload.gives, numbers, layout.with_base(overload.gives.BASE_DIMS), labels, units
         )
         return result
 
     def _match(self, operands: Sequence[object]) -> tuple[Sequence[Core], _Overload]:
         """The slow search, for numbers in place of `Scalar`s and for subclasses."""
-        values = as_operands(operands)
+        accepted = self.overloads.keys()
+        try:
+            values = as_operands(operands)
+        except BareArrayError as error:
+            refusal = wrong_types(self.name, [_signature(takes) for takes in accepted], operands)
+            raise BareArrayError(f"{error} {refusal}") from None
         for takes, overload in self.overloads.items():
             if values and len(takes) == len(values) and all(map(isinstance, values, takes)):
                 return values, overload
-        accepted = [_signature(takes) for takes in self.overloads]
-        raise wrong_types(self.name, accepted, operands)
+        raise wrong_types(self.name, [_signature(takes) for takes in accepted], operands)
+
+
+def _with_new_axis(layout: Layout, labels: AxisLabels, name: str, axis: Labels) -> tuple[Layout, AxisLabels]:
+    if name in layout.dims:
+        raise AxisError(f"the result needs the name {name!r} for a new axis. Rename the operand's first.")
+    return layout.with_region("sub", (*layout.sub, name)), labels if is_compiling() else {
+        **labels,
+        name: axis,
+    }
 
 
 def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[object]) -> TypeError:

@@ -11,6 +11,7 @@ from ._components import Voigt
 from ._entry import entry_point
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
+from ._kernels.basics import join_matrix
 from ._operation import Operation
 from ._scalar import Scalar
 
@@ -175,7 +176,7 @@ _isotropic = Operation("SSR4.isotropic", keeps_units=True)
 @_cubic.formula(Scalar, Scalar, Scalar, gives=SSR4, expand=True)
 def _cubic_stiffness(c11: torch.Tensor, c12: torch.Tensor, c44: torch.Tensor) -> torch.Tensor:
     rows = _cubic_rows(c11, c12, 2 * c44, torch.zeros_like(c11))
-    return torch.stack([entry for row in rows for entry in row], -1).unflatten(-1, (6, 6))
+    return join_matrix(*[entry for row in rows for entry in row])
 
 
 @_isotropic.formula(Scalar, Scalar, gives=SSR4)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling
+
+from .blocks import in_blocks, transposing_copy
 
 SQRT2 = 2**0.5
 
@@ -32,26 +35,59 @@ class Constant:
 EYE = Constant(((1, 0, 0), (0, 1, 0), (0, 0, 1)))
 
 
-def entries(matrix: Tensor) -> list[Tensor]:
+def gathered(tensor: Tensor, rank: int = 1) -> Tensor:
+    """The same numbers; in a block, with each component contiguous. It pays where they are read often."""
+    if not in_blocks() or tensor.stride(-1) != 1:
+        return tensor
+    base, front = tuple(range(-rank, 0)), tuple(range(rank))
+    by_component = tensor.new_empty(tensor.movedim(base, front).shape).movedim(front, base)
+    return transposing_copy(by_component, tensor)
+
+
+def entries(matrix: Tensor) -> tuple[Tensor, ...]:
     """The components of a matrix, row by row."""
-    return [entry for row in matrix.unbind(-2) for entry in row.unbind(-1)]
+    if in_blocks():
+        return tuple([entry for row in matrix.unbind(-2) for entry in row.unbind(-1)])
+    return matrix.flatten(-2).unbind(-1)
 
 
 def join(*components: Tensor) -> Tensor:
     """A vector from components of one shape."""
-    return torch.stack(components, -1)
+    return torch.stack(components).movedim(0, -1) if in_blocks() else torch.stack(components, -1)
+
+
+def join_rows(*rows: Tensor) -> Tensor:
+    """A matrix from vectors of one shape."""
+    if in_blocks():
+        return torch.stack([row.movedim(-1, 0) for row in rows]).movedim((0, 1), (-2, -1))
+    return torch.stack(rows, -2)
 
 
 def join_matrix(*components: Tensor) -> Tensor:
-    """A 3×3 matrix from nine components of one shape, row by row."""
-    return join(*components).unflatten(-1, (3, 3))
+    """A square matrix from components of one shape, row by row."""
+    size = {9: 3, 16: 4, 36: 6}[len(components)]
+    return torch.unflatten(join(*components), -1, (size, size))
+
+
+def sum_of_products(a: Tensor, b: Tensor, *terms: tuple[float, Tensor, Tensor]) -> Tensor:
+    """a b + Σ factor c d over the terms, all of one shape, with one pass over memory for each product."""
+    total, in_place = a * b, in_blocks()
+    for factor, c, d in terms:
+        total = total.addcmul_(c, d, value=factor) if in_place else total.addcmul(c, d, value=factor)
+    return total
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum(-1)
+    if not in_blocks():
+        return (a * b).sum(-1)
+    first, *rest = zip(a.unbind(-1), b.unbind(-1), strict=True)
+    return sum_of_products(*first, *[(1, x, y) for x, y in rest])
 
 
 def cross(a: Tensor, b: Tensor) -> Tensor:
+    if not in_blocks():
+        product: Tensor = torch.linalg.cross(a, b)
+        return product
     (ax, ay, az), (bx, by, bz) = a.unbind(-1), b.unbind(-1)
     return join(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
 
@@ -60,19 +96,32 @@ def outer(a: Tensor, b: Tensor) -> Tensor:
     return a.unsqueeze(-1) * b.unsqueeze(-2)
 
 
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """The product of square matrices."""
+    if not in_blocks():
+        return a @ b
+    # A constant would leave torch in doubt about the strides.
+    a, b = torch.broadcast_tensors(a, b)  # type: ignore[no-untyped-call]
+    return dot(gathered(a, 2).unsqueeze(-2), gathered(b, 2).mT.unsqueeze(-3))
+
+
 def apply(matrix: Tensor, vector: Tensor) -> Tensor:
-    """The matrix-vector product."""
+    """The matrix-vector product, of operands with equally many axes before the base."""
+    if in_blocks():
+        return dot(gathered(matrix, 2), gathered(vector).unsqueeze(-2))
+    if not is_compiling() and all([size == 1 for size in matrix.shape[:-2]]):
+        return vector @ matrix.reshape(matrix.shape[-2:]).mT  # one large product, not many small ones
     return (vector.unsqueeze(-2) @ matrix.mT).squeeze(-2)
 
 
 def length(vector: Tensor) -> Tensor:
     """The Euclidean norm, whose slope at zero is zero."""
-    norm: Tensor = torch.linalg.vector_norm(vector, dim=-1)
-    return norm
+    return root(dot(vector, vector)) if in_blocks() else torch.linalg.vector_norm(vector, dim=-1)
 
 
 def direction(vector: Tensor) -> Tensor:
     """The unit vector along a vector of any size; NaN for zero."""
+    vector = gathered(vector)
     vector = vector / magnitude(vector)
     return vector / length(vector).unsqueeze(-1)
 
@@ -87,6 +136,8 @@ def perpendicular(unit: Tensor) -> Tensor:
 
 def root(square: Tensor) -> Tensor:
     """The square root, with slope zero at zero rather than infinity."""
+    if in_blocks():
+        return square.sqrt()
     zero = square == 0
     return square.masked_fill(zero, 1).sqrt().masked_fill(zero, 0)
 
@@ -101,7 +152,10 @@ def magnitude(vector: Tensor) -> Tensor:
 
     Dividing by it rounds nothing, and keeps products of components from overflowing or vanishing.
     """
-    largest = vector.detach().abs().amax(-1, keepdim=True)
+    sizes = vector.detach().abs()
+    largest = (
+        functools.reduce(torch.maximum, sizes.unbind(-1)) if in_blocks() else sizes.amax(-1)
+    ).unsqueeze(-1)
     return largest.clamp_min(torch.finfo(largest.dtype).tiny).log2().floor().exp2()
 
 

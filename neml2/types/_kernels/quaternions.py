@@ -14,6 +14,7 @@ from .basics import (
     dominant_row,
     dot,
     entries,
+    gathered,
     join,
     join_matrix,
     length,
@@ -42,9 +43,16 @@ SYMMETRIES = {
 # fmt: on
 
 
+def parts_from_mrp(mrp: Tensor) -> tuple[Tensor, Tensor]:
+    """w = cos(θ/2), on an axis of size 1, and the vector sin(θ/2) n."""
+    mrp = gathered(mrp)
+    factor = 2 / (1 + dot(mrp, mrp)).unsqueeze(-1)
+    return factor - 1, mrp * factor
+
+
 def from_mrp(mrp: Tensor) -> Tensor:
-    square = dot(mrp, mrp).unsqueeze(-1)
-    return torch.cat([1 - square, 2 * mrp], -1) / (1 + square)
+    w, vector = parts_from_mrp(mrp)
+    return join(w.squeeze(-1), *vector.unbind(-1))
 
 
 def to_mrp(quaternion: Tensor) -> Tensor:
@@ -55,24 +63,37 @@ def to_mrp(quaternion: Tensor) -> Tensor:
 
 
 def to_matrix(quaternion: Tensor) -> Tensor:
+    """The rotation matrix of a quaternion of any length."""
     w, x, y, z = direction(quaternion).unbind(-1)
+    x2, y2, z2 = x + x, y + y, z + z
+    xx, yy, zz, yz, xz, xy, wx, wy, wz = (
+        x * x2,
+        y * y2,
+        z * z2,
+        y * z2,
+        x * z2,
+        x * y2,
+        w * x2,
+        w * y2,
+        w * z2,
+    )
     return join_matrix(
-        *(1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)),
-        *(2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)),
-        *(2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)),
+        *(1 - (yy + zz), xy - wz, xz + wy),
+        *(xy + wz, 1 - (xx + zz), yz - wx),
+        *(xz - wy, yz + wx, 1 - (xx + yy)),
     )
 
 
 def from_matrix(matrix: Tensor) -> Tensor:
     # Every entry of 4 q qᵀ is linear in the matrix, so no angle is special.
-    xx, xy, xz, yx, yy, yz, zx, zy, zz = entries(matrix)
-    products = join(
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = entries(gathered(matrix, 2))
+    products = join_matrix(
         *(1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
         *(zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
         *(xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
         *(yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
     )
-    return direction(dominant_row(products.unflatten(-1, (4, 4))))
+    return direction(dominant_row(products))
 
 
 def from_euler(angles: Tensor) -> Tensor:
@@ -137,5 +158,5 @@ def misorientation(a: Tensor, b: Tensor, symmetry: str | None) -> Tensor:
     if symmetry is None:
         return angle_between(a, b)
     relative, group = product(conjugate(a), b), SYMMETRIES[symmetry].like(a)
-    nearest = (relative.detach() @ group.mT).abs().argmax(-1)
+    nearest = (relative.detach().contiguous() @ group.mT).abs().argmax(-1)
     return angle_between(relative, torch.nn.functional.embedding(nearest, group))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from . import quaternions
-from .basics import EYE, apply, cross, dot, outer
+from .basics import EYE, apply, cross, dot, gathered, join_matrix, matmul, outer
+from .quaternions import parts_from_mrp
 from .tensors import full_from_axial
 
 # tan(t)/t as a series in t², which is exact to rounding in float64 below the bound.
@@ -16,21 +16,31 @@ _SERIES_BOUND = 1e-3
 
 
 def to_matrix(r: Tensor) -> Tensor:
-    return quaternions.to_matrix(quaternions.from_mrp(r))
+    """cos θ I + (1 − cos θ) n nᵀ + sin θ [n×]."""
+    w, v = parts_from_mrp(r)
+    twice_w = w + w
+    cos = (twice_w * w - 1).squeeze(-1)
+    (x, y, z), (sx, sy, sz) = v.unbind(-1), (v * twice_w).unbind(-1)
+    xy, xz, yz = (-sz).addcmul(x, y, value=2), sy.addcmul(x, z, value=2), (-sx).addcmul(y, z, value=2)
+    yx, zx, zy = xy.add(sz, alpha=2), xz.sub(sy, alpha=2), yz.add(sx, alpha=2)
+    xx, yy, zz = [cos.addcmul(component, component, value=2) for component in (x, y, z)]
+    return join_matrix(xx, xy, xz, yx, yy, yz, zx, zy, zz)
 
 
 def compose(a: Tensor, b: Tensor) -> Tensor:
     """The rotation b and then a. Where the parameters would pass 1000, near a full turn, their shadow."""
-    aa, bb, normal = dot(a, a).unsqueeze(-1), dot(b, b).unsqueeze(-1), cross(a, b)
-    numerator = (1 - bb) * a + (1 - aa) * b + 2 * normal
-    denominator = (1 - dot(a, b)).square() + dot(normal, normal)
-    of_shadow = dot(a + b, a + b)
-    return numerator / torch.where(denominator < 1e-6 * of_shadow, -of_shadow, denominator).unsqueeze(-1)
+    (aw, av), (bw, bv) = parts_from_mrp(a), parts_from_mrp(b)
+    v = cross(av, bv).addcmul(av, bw).addcmul(bv, aw)
+    # The product's 1 + w, as a sum of squares so that it keeps its digits near a full turn.
+    total, difference = aw + bw, av - bv
+    divisor = dot(difference, difference).unsqueeze(-1).addcmul(total, total) / 2
+    return v / torch.where(divisor < 2e-6, divisor - 2, divisor)
 
 
 def rate_by_spin(r: Tensor) -> Tensor:
     """The matrix that takes the angular velocity ω, where Ṙ Rᵀ = [ω×], to the rate of the parameters."""
-    return (1 - dot(r, r))[..., None, None] / 4 * EYE.like(r) + (full_from_axial(r) + outer(r, r)) / 2
+    r = gathered(r)
+    return ((outer(r, r) - full_from_axial(r)) / 2).addcmul((1 - dot(r, r))[..., None, None] / 4, EYE.like(r))
 
 
 def spin_by_rate(r: Tensor) -> Tensor:
@@ -39,27 +49,29 @@ def spin_by_rate(r: Tensor) -> Tensor:
 
 
 def matrix_tangent(r: Tensor, dr: Tensor) -> Tensor:
-    return full_from_axial(apply(spin_by_rate(r), dr)) @ to_matrix(r)
+    return matmul(full_from_axial(apply(spin_by_rate(r), dr)), to_matrix(r))
 
 
 def compose_by_first(a: Tensor, b: Tensor) -> Tensor:
     """∂ compose(a, b)/∂a."""
-    return rate_by_spin(compose(a, b)) @ spin_by_rate(a)
+    return matmul(rate_by_spin(compose(a, b)), spin_by_rate(a))
 
 
 def compose_by_second(a: Tensor, b: Tensor) -> Tensor:
     """∂ compose(a, b)/∂b."""
-    return rate_by_spin(compose(a, b)) @ to_matrix(a) @ spin_by_rate(b)
+    return matmul(rate_by_spin(compose(a, b)), matmul(to_matrix(a), spin_by_rate(b)))
 
 
 def exponential(w: Tensor) -> Tensor:
+    w = gathered(w)
     ratio, _ = _tan_ratio(dot(w, w) / 16)
     return w * (ratio / 4).unsqueeze(-1)
 
 
 def exponential_derivative(w: Tensor) -> Tensor:
+    w = gathered(w)
     ratio, slope = _tan_ratio(dot(w, w)[..., None, None] / 16)
-    return ratio / 4 * EYE.like(w) + slope / 32 * outer(w, w)
+    return (slope / 32 * outer(w, w)).addcmul(ratio / 4, EYE.like(w))
 
 
 def _tan_ratio(square: Tensor) -> tuple[Tensor, Tensor]:

@@ -20,12 +20,15 @@ from .basics import (
     dominant_row,
     dot,
     join,
+    join_rows,
+    length,
     magnitude,
+    matmul,
     perpendicular,
     polar_angle,
-    root,
 )
-from .tensors import deviator, full_from_symmetric, symmetric_trace
+from .blocks import in_blocks
+from .tensors import deviator, full_from_symmetric, symmetric_cofactors, symmetric_trace
 
 # Stands in for the direction of a deviator that is zero. Its principal directions are x, y and z.
 _ANY_DEVIATOR = Constant((1, 0, -1, 0, 0, 0))
@@ -55,11 +58,11 @@ def principal_directions(mandel: Tensor) -> Tensor:
     matrix = full_from_symmetric(torch.where(flipped, -unit, unit))
     angle = torch.atan2(sin, torch.where(cos < 0, -cos, cos)) / 3
     largest = (2 / 3) ** 0.5 * angle.cos()[..., None, None]
-    projector = matrix @ matrix + largest * matrix + (largest * largest - 0.5) * EYE.like(matrix)
+    projector = matmul(matrix, matrix) + largest * matrix + (largest * largest - 0.5) * EYE.like(matrix)
     apart = direction(dominant_row(projector))
     middle = _major_axis_across(apart, matrix)
     first, second = _oriented(torch.where(flipped, cross(apart, middle), apart)), _oriented(middle)
-    return torch.stack([first, second, cross(first, second)], -2)
+    return join_rows(first, second, cross(first, second))
 
 
 def _polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,25 +72,23 @@ def _polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
     a, b, c = (xx - yy) / 3, (yy - zz) / 3, (zz - xx) / 3
     tensor = join(a - c, b - a, c - b, yz, xz, xy)
     scale = magnitude(tensor)
+    if not in_blocks():
+        # Derivatives pass through 1/scale, so a deviator that is about to underflow has those of zero.
+        tensor = torch.where(scale < 1024 * torch.finfo(scale.dtype).tiny, tensor.detach(), tensor)
     tensor = tensor / scale
-    zero = dot(tensor, tensor) == 0
-    tensor = torch.where(zero.unsqueeze(-1), _ANY_DEVIATOR.like(tensor), tensor)
-    size = dot(tensor, tensor).sqrt()
+    square = dot(tensor, tensor)
+    zero = square == 0
+    tensor = tensor.addcmul(zero.to(tensor.dtype).unsqueeze(-1), _ANY_DEVIATOR.like(tensor))
+    size = square.masked_fill(zero, 2).sqrt()
     return size.masked_fill(zero, 0) * scale.squeeze(-1), tensor / size.unsqueeze(-1)
 
 
 def _lode(unit: Tensor) -> tuple[Tensor, Tensor]:
     """sin 3θ and cos 3θ of a unit deviator, both over √6."""
-    xx, yy, zz, yz, xz, xy = unit.unbind(-1)
-    # The cofactors of a deviator differ from its square only in their trace.
-    cofactors = join(
-        *(yy * zz - yz * yz / 2, xx * zz - xz * xz / 2, xx * yy - xy * xy / 2),
-        *(xz * xy / SQRT2 - xx * yz, yz * xy / SQRT2 - yy * xz, yz * xz / SQRT2 - zz * xy),
-    )
-    square = deviator(cofactors)
+    square = deviator(symmetric_cofactors(unit))  # those of a deviator differ from its square only in trace
     cos = dot(square, unit)
     remainder = square - cos.unsqueeze(-1) * unit
-    return root(dot(remainder, remainder)), cos
+    return length(remainder), cos
 
 
 def _major_axis_across(normal: Tensor, matrix: Tensor) -> Tensor:

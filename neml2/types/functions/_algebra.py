@@ -7,25 +7,27 @@ from typing import Any, TypeVar, overload
 import torch
 
 from .._arithmetic import matmul
-from .._core import FIXED_TYPES
 from .._entry import entry_point
 from .._fixed import TensorWrapper
 from .._kernels import basics, tensors
+from .._mrp import MRP
 from .._operation import Operation, wrong_types
+from .._quaternion import Quaternion
 from .._r2 import R2
 from .._scalar import Scalar
 from .._sr2 import SR2
 from .._ssr4 import SSR4
-from .._vectors import Vec
+from .._vectors import MillerIndex, Vec
+from .._wr2 import WR2
 
 Fixed = TypeVar("Fixed", bound=TensorWrapper)
 SecondOrder = TypeVar("SecondOrder", SR2, R2)
 Invertible = TypeVar("Invertible", SR2, R2, SSR4)
 
-matmul.formula(R2, R2, gives=R2)(torch.matmul)
+matmul.formula(R2, R2, gives=R2, blocked=True)(basics.matmul)
 matmul.formula(R2, Vec, gives=Vec)(basics.apply)
 matmul.formula(SSR4, SR2, gives=SR2)(basics.apply)
-matmul.formula(SSR4, SSR4, gives=SSR4)(torch.matmul)
+matmul.formula(SSR4, SSR4, gives=SSR4, blocked=True)(basics.matmul)
 
 _tr = Operation("tr", keeps_units=True)
 _tr.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
@@ -87,8 +89,8 @@ def dev(A: SecondOrder) -> SecondOrder:
 
 
 _det = Operation("det")
-_det.formula(SR2, gives=Scalar)(tensors.symmetric_determinant)
-_det.formula(R2, gives=Scalar)(tensors.determinant)
+_det.formula(SR2, gives=Scalar, blocked=True)(tensors.symmetric_determinant)
+_det.formula(R2, gives=Scalar, blocked=True)(tensors.determinant)
 
 
 @entry_point()
@@ -104,8 +106,8 @@ def det(A: SR2 | R2) -> Scalar:
 
 
 _inv = Operation("inv")
-_inv.formula(SR2, gives=SR2)(tensors.symmetric_inverse)
-_inv.formula(R2, gives=R2)(tensors.inverse)
+_inv.formula(SR2, gives=SR2, blocked=True)(tensors.symmetric_inverse)
+_inv.formula(R2, gives=R2, blocked=True)(tensors.inverse)
 _inv.formula(SSR4, gives=SSR4)(lambda a: torch.linalg.inv_ex(a).inverse)
 
 
@@ -146,7 +148,7 @@ def _declare_on_stored_numbers(cls: type[TensorWrapper]) -> None:
         return a / measure(a, eps)[(..., *[None] * rank)]
 
 
-for _cls in FIXED_TYPES.values():
+for _cls in (Scalar, Vec, MillerIndex, R2, SR2, WR2, SSR4, MRP, Quaternion):
     _declare_on_stored_numbers(_cls)
 
 
@@ -236,7 +238,7 @@ def vdot(a: Vec, b: Vec) -> Scalar:
 
 
 _cross = Operation("cross")
-_cross.formula(Vec, Vec, gives=Vec)(basics.cross)
+_cross.formula(Vec, Vec, gives=Vec, blocked=True)(basics.cross)
 
 
 @entry_point()

@@ -90,7 +90,7 @@ def vec_component(v: Vec, i: int) -> Scalar:
     """
     if isinstance(i, bool) or not hasattr(i, "__index__"):
         raise wrong_types("vec_component", ["(Vec, int)"], [v, i])
-    if not -3 <= i < 3:
+    if not 0 <= i < 3:
         raise IndexError(f"vec_component: a Vec has no component {i}. Give 0, 1 or 2.")
     return _vec_component(v, i=i)
 

@@ -13,7 +13,7 @@ from .._sr2 import SR2
 from .._vectors import Vec
 
 _von_mises = Operation("von_mises", keeps_units=True, real=True)
-_von_mises.formula(SR2, gives=Scalar)(tensors.von_mises)
+_von_mises.formula(SR2, gives=Scalar, blocked=True)(tensors.von_mises)
 
 
 @entry_point()
@@ -29,7 +29,7 @@ def von_mises(stress: SR2) -> Scalar:
 
 
 _equivalent_strain = Operation("equivalent_strain", keeps_units=True, real=True)
-_equivalent_strain.formula(SR2, gives=Scalar)(lambda strain: tensors.von_mises(strain) / 1.5)
+_equivalent_strain.formula(SR2, gives=Scalar, blocked=True)(lambda strain: tensors.von_mises(strain) / 1.5)
 
 
 @entry_point()
@@ -45,7 +45,7 @@ def equivalent_strain(strain: SR2) -> Scalar:
 
 
 _tresca = Operation("tresca", keeps_units=True, real=True)
-_tresca.formula(SR2, gives=Scalar)(lambda stress: torch.add(*spectral.principal_gaps(stress)))
+_tresca.formula(SR2, gives=Scalar, blocked=True)(lambda stress: torch.add(*spectral.principal_gaps(stress)))
 
 
 @entry_point()
@@ -79,7 +79,7 @@ def pressure(stress: SR2) -> Scalar:
 _triaxiality = Operation("triaxiality", real=True)
 
 
-@_triaxiality.formula(SR2, gives=Scalar)
+@_triaxiality.formula(SR2, gives=Scalar, blocked=True)
 def _mean_over_von_mises(stress: torch.Tensor) -> torch.Tensor:
     return tensors.symmetric_trace(stress) / (3 * tensors.von_mises(stress))
 
@@ -102,8 +102,8 @@ _first, _second, _third = (
     Operation("invariants"),
 )
 _first.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
-_second.formula(SR2, gives=Scalar)(tensors.second_invariant)
-_third.formula(SR2, gives=Scalar)(tensors.symmetric_determinant)
+_second.formula(SR2, gives=Scalar, blocked=True)(tensors.second_invariant)
+_third.formula(SR2, gives=Scalar, blocked=True)(tensors.symmetric_determinant)
 
 
 @entry_point()
@@ -121,7 +121,7 @@ def invariants(A: SR2) -> tuple[Scalar, Scalar, Scalar]:
 _PRINCIPAL = ("principal", Labels([1, 2, 3]))
 
 _principal_values = Operation("principal_values", keeps_units=True, real=True, new_axis=_PRINCIPAL)
-_principal_values.formula(SR2, gives=Scalar)(spectral.principal_values)
+_principal_values.formula(SR2, gives=Scalar, blocked=True)(spectral.principal_values)
 
 
 @entry_point()
@@ -141,7 +141,7 @@ def principal_values(A: SR2) -> Scalar:
 
 
 _principal_directions = Operation("principal_directions", real=True, new_axis=_PRINCIPAL)
-_principal_directions.formula(SR2, gives=Vec)(spectral.principal_directions)
+_principal_directions.formula(SR2, gives=Vec, blocked=True)(spectral.principal_directions)
 
 
 @entry_point()

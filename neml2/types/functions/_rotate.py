@@ -25,9 +25,9 @@ _rotate = Operation("rotate", keeps_units=True)
 
 
 def _declare(cls: type[TensorWrapper], turn: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> None:
-    _rotate.formula(cls, R2, gives=cls)(turn)
-    _rotate.formula(cls, MRP, gives=cls)(lambda x, r: turn(x, rodrigues.to_matrix(r)))
-    _rotate.formula(cls, Quaternion, gives=cls)(lambda x, q: turn(x, quaternions.to_matrix(q)))
+    _rotate.formula(cls, R2, gives=cls, blocked=True)(turn)
+    _rotate.formula(cls, MRP, gives=cls, blocked=True)(lambda x, r: turn(x, rodrigues.to_matrix(r)))
+    _rotate.formula(cls, Quaternion, gives=cls, blocked=True)(lambda x, q: turn(x, quaternions.to_matrix(q)))
 
 
 _declare(Vec, lambda v, matrix: basics.apply(matrix, v))
@@ -56,26 +56,29 @@ _jvp_rotate = Operation("jvp_rotate")
 _jvp_rotate.formula(Vec, R2, R2, gives=Vec, expand=True)(lambda v, _, change: basics.apply(change, v))
 
 
-@_jvp_rotate.formula(R2, R2, R2, gives=R2)
+def _sandwich(left: torch.Tensor, middle: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    return basics.matmul(basics.matmul(left, middle), right.mT)
+
+
+@_jvp_rotate.formula(R2, R2, R2, gives=R2, blocked=True)
 def _of_full(full: torch.Tensor, matrix: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
-    return change @ full @ matrix.mT + matrix @ full @ change.mT
+    return _sandwich(change, full, matrix) + _sandwich(matrix, full, change)
 
 
-@_jvp_rotate.formula(SR2, R2, R2, gives=SR2)
+@_jvp_rotate.formula(SR2, R2, R2, gives=SR2, blocked=True)
 def _of_symmetric(mandel: torch.Tensor, matrix: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
-    return 2 * tensors.symmetric_part(change @ tensors.full_from_symmetric(mandel) @ matrix.mT)
+    return 2 * tensors.symmetric_part(_sandwich(change, tensors.full_from_symmetric(mandel), matrix))
 
 
-@_jvp_rotate.formula(WR2, R2, R2, gives=WR2)
+@_jvp_rotate.formula(WR2, R2, R2, gives=WR2, blocked=True)
 def _of_axial(axial: torch.Tensor, matrix: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
-    return 2 * tensors.axial_part(change @ tensors.full_from_axial(axial) @ matrix.mT)
+    return 2 * tensors.axial_part(_sandwich(change, tensors.full_from_axial(axial), matrix))
 
 
-@_jvp_rotate.formula(SSR4, R2, R2, gives=SSR4)
+@_jvp_rotate.formula(SSR4, R2, R2, gives=SSR4, blocked=True)
 def _of_fourth_order(mandel: torch.Tensor, matrix: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
-    return _of_full(
-        mandel, tensors.mandel_product(matrix, matrix), 2 * tensors.mandel_product(matrix, change)
-    )
+    mandel_change = tensors.mandel_product(change, matrix) + tensors.mandel_product(matrix, change)
+    return _of_full(mandel, tensors.mandel_product(matrix, matrix), mandel_change)
 
 
 @entry_point()

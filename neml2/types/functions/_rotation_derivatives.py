@@ -12,7 +12,7 @@ from .._r2 import R2
 from .._wr2 import WR2
 
 _dexp_map = Operation("dexp_map", real=True)
-_dexp_map.formula(WR2, gives=R2)(rodrigues.exponential_derivative)
+_dexp_map.formula(WR2, gives=R2, blocked=True)(rodrigues.exponential_derivative)
 
 
 @entry_point()
@@ -28,7 +28,9 @@ def dexp_map(w: WR2) -> R2:
 
 
 _jvp_exp_map = Operation("jvp_exp_map", real=True)
-_jvp_exp_map.formula(WR2, WR2, gives=MRP)(lambda w, dw: basics.apply(rodrigues.exponential_derivative(w), dw))
+_jvp_exp_map.formula(WR2, WR2, gives=MRP, blocked=True)(
+    lambda w, dw: basics.apply(rodrigues.exponential_derivative(w), dw)
+)
 
 
 @entry_point()
@@ -44,7 +46,7 @@ def jvp_exp_map(w: WR2, dw: WR2) -> MRP:
 
 
 _jvp_euler_rodrigues = Operation("jvp_euler_rodrigues", real=True)
-_jvp_euler_rodrigues.formula(MRP, MRP, gives=R2)(rodrigues.matrix_tangent)
+_jvp_euler_rodrigues.formula(MRP, MRP, gives=R2, blocked=True)(rodrigues.matrix_tangent)
 
 
 @entry_point()
@@ -60,7 +62,7 @@ def jvp_euler_rodrigues(r: MRP, dr: MRP) -> R2:
 
 
 _drotate = Operation("drotate", real=True)
-_drotate.formula(MRP, MRP, gives=R2)(lambda r1, r2: rodrigues.compose_by_first(r2, r1))
+_drotate.formula(MRP, MRP, gives=R2, blocked=True)(lambda r1, r2: rodrigues.compose_by_first(r2, r1))
 
 
 @entry_point()
@@ -76,7 +78,7 @@ def drotate(r1: MRP, r2: MRP) -> R2:
 
 
 _drotate_self = Operation("drotate_self", real=True)
-_drotate_self.formula(MRP, MRP, gives=R2)(lambda r1, r2: rodrigues.compose_by_second(r2, r1))
+_drotate_self.formula(MRP, MRP, gives=R2, blocked=True)(lambda r1, r2: rodrigues.compose_by_second(r2, r1))
 
 
 @entry_point()
@@ -94,7 +96,7 @@ def drotate_self(r1: MRP, r2: MRP) -> R2:
 _jvp_compose = Operation("jvp_compose", real=True)
 
 
-@_jvp_compose.formula(MRP, MRP, MRP, MRP, gives=MRP)
+@_jvp_compose.formula(MRP, MRP, MRP, MRP, gives=MRP, blocked=True)
 def _composed_tangent(a: torch.Tensor, b: torch.Tensor, da: torch.Tensor, db: torch.Tensor) -> torch.Tensor:
     by_a, by_b = rodrigues.compose_by_first(a, b), rodrigues.compose_by_second(a, b)
     return basics.apply(by_a, da) + basics.apply(by_b, db)
@@ -109,6 +111,8 @@ def jvp_compose(r1: MRP, r2: MRP, *, dr1: MRP | None = None, dr2: MRP | None = N
         >>> jvp_compose(MRP.identity(), MRP.identity(), dr2=MRP.fill(1, 2, 3)).data.tolist()
         [1.0, 2.0, 3.0]
     """
+    if dr1 is None and dr2 is None:
+        raise ValueError("jvp_compose needs a direction. Give dr1, dr2 or both.")
     # Booleans are the one dtype that never widens another.
     zero = MRP.zeros(dtype=torch.bool)
     return _jvp_compose(r1, r2, zero if dr1 is None else dr1, zero if dr2 is None else dr2)

@@ -17,7 +17,7 @@ from .._scalar import Scalar
 from .._wr2 import WR2
 
 _euler_rodrigues = Operation("euler_rodrigues", real=True)
-_euler_rodrigues.formula(MRP, gives=R2)(rodrigues.to_matrix)
+_euler_rodrigues.formula(MRP, gives=R2, blocked=True)(rodrigues.to_matrix)
 
 
 @entry_point()
@@ -33,7 +33,7 @@ def euler_rodrigues(r: MRP) -> R2:
 
 
 _to_quaternion = Operation("to_quaternion", real=True)
-_to_quaternion.formula(MRP, gives=Quaternion)(quaternions.from_mrp)
+_to_quaternion.formula(MRP, gives=Quaternion, blocked=True)(quaternions.from_mrp)
 
 
 @entry_point()
@@ -42,14 +42,14 @@ def to_quaternion(r: MRP) -> Quaternion:
 
     Examples:
         >>> from neml2.types import MRP, to_quaternion
-        >>> to_quaternion(MRP.fill(0, 0, 0.5)).data.tolist()
-        [0.6, 0.0, 0.0, 0.8]
+        >>> to_quaternion(MRP.fill(0, 0, 1)).data.tolist()
+        [0.0, 0.0, 0.0, 1.0]
     """
     return _to_quaternion(r)
 
 
 _quaternion_rotation_matrix = Operation("quaternion_rotation_matrix", real=True)
-_quaternion_rotation_matrix.formula(Quaternion, gives=R2)(quaternions.to_matrix)
+_quaternion_rotation_matrix.formula(Quaternion, gives=R2, blocked=True)(quaternions.to_matrix)
 
 
 @entry_point()
@@ -65,7 +65,7 @@ def quaternion_rotation_matrix(q: Quaternion) -> R2:
 
 
 _compose = Operation("compose", real=True)
-_compose.formula(MRP, MRP, gives=MRP)(rodrigues.compose)
+_compose.formula(MRP, MRP, gives=MRP, blocked=True)(rodrigues.compose)
 
 
 @entry_point()
@@ -121,7 +121,7 @@ def shadow(r: MRP) -> MRP:
 
 
 _exp_map = Operation("exp_map", real=True)
-_exp_map.formula(WR2, gives=MRP)(rodrigues.exponential)
+_exp_map.formula(WR2, gives=MRP, blocked=True)(rodrigues.exponential)
 
 
 @entry_point()
@@ -156,7 +156,7 @@ def dV(r: MRP) -> Scalar:
 _dist = Operation("dist", real=True)
 
 
-@_dist.formula(MRP, MRP, gives=Scalar)
+@_dist.formula(MRP, MRP, gives=Scalar, blocked=True)
 def _angle_between(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return quaternions.angle_between(quaternions.from_mrp(a), quaternions.from_mrp(b))
 
@@ -176,7 +176,7 @@ def dist(r1: MRP, r2: MRP) -> Scalar:
 _gdist = Operation("gdist", real=True)
 
 
-@_gdist.formula(MRP, MRP, gives=Scalar)
+@_gdist.formula(MRP, MRP, gives=Scalar, blocked=True)
 def _arc(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return quaternions.arc(quaternions.from_mrp(a), quaternions.from_mrp(b))
 
@@ -196,7 +196,7 @@ def gdist(r1: MRP, r2: MRP) -> Scalar:
 _quaternion_dist = Operation("quaternion_dist", real=True)
 
 
-@_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar)
+@_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar, blocked=True)
 def _angle_between_quaternions(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return quaternions.angle_between(basics.direction(a), basics.direction(b))
 
@@ -222,7 +222,7 @@ def _least_angle(a: torch.Tensor, b: torch.Tensor, symmetry: str | None) -> torc
 
 
 for _takes in ((MRP, MRP), (MRP, Quaternion), (Quaternion, MRP), (Quaternion, Quaternion)):
-    _misorientation.formula(*_takes, gives=Scalar)(_least_angle)
+    _misorientation.formula(*_takes, gives=Scalar, blocked=True)(_least_angle)
 
 
 @entry_point()

@@ -2,13 +2,15 @@
 
 python tests/benchmarks/derivatives.py [jacobian] [compile]
 
-Each runs at its size and at ten times that, on one thread, with the contenders in alternation. Times are
-medians of processor time. Memory is the peak of one call, in a process of its own. Linux only.
+Each runs at its size and at ten times that, on one thread, with the contenders in shuffled turns. Times are
+medians of processor time. Memory is the peak of one call, in a process of its own. Needs glibc.
 """
 
 import argparse
+import ctypes
 import multiprocessing
 import os
+import random
 import re
 import statistics
 import sys
@@ -61,10 +63,17 @@ def jacobians(points):
     }
 
 
+def keep_freed_memory():
+    """Or else page faults, which fall on whichever call comes next, outweigh the arithmetic."""
+    trim_threshold, mmap_max = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
 def seconds(calls, repeats):
     times = {name: [] for name in calls}
     for _ in range(repeats + 1):
-        for name, call in calls.items():
+        for name, call in random.sample(list(calls.items()), len(calls)):
             start = time.process_time()
             call()
             times[name].append(time.process_time() - start)
@@ -131,6 +140,8 @@ def main():
     if not set(options.parts) <= {"jacobian", "compile"}:
         parser.error("the parts are jacobian and compile")
     torch.set_num_threads(1)
+    keep_freed_memory()
+    random.seed(0)
     if "jacobian" in options.parts:
         report_jacobian([options.jacobian_points, 10 * options.jacobian_points], options.repeats)
         print()

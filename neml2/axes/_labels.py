@@ -26,19 +26,26 @@ class Labels:
         array = np.array(values)
         if array.dtype.kind in "OT" and all(isinstance(label, str) for label in array.flat):
             array = np.array(array.tolist(), dtype=str)
-        array.flags.writeable = False
-        # A view of a read-only array cannot be made writeable again.
-        self.values: NDArray[Any] = array.view()
+        self.values: NDArray[Any] = _frozen(array)
         self.attrs: Attrs = copy.deepcopy(dict(attrs)) if attrs else {}
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, key: slice | NDArray[Any]) -> Labels:
-        return Labels(self.values[key], self.attrs)
+        part = object.__new__(Labels)
+        part.values, part.attrs = self.values[key], self.attrs
+        if part.values.flags.writeable:  # a copy, where a slice would be a view
+            part.values = _frozen(part.values)
+        return part
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Labels, (self.values, self.attrs)
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array.view()  # a view of a read-only array cannot be made writeable again
 
 
 # Shared between values, and so never changed in place.

@@ -56,7 +56,7 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
     symbols = {axis: f"batch_axis_{number}" for number, axis in enumerate(sizes)}
     dims = {axis: Dim(symbol) for axis, symbol in symbols.items()}
     stand_ins = pytree.tree_map(lambda leaf: _stand_in(leaf, sizes), examples, is_leaf=_is_value)
-    shapes: Any = ShapesCollection()  # type: ignore[no-untyped-call]
+    shapes: Any = ShapesCollection()
     for value in _values(stand_ins):
         shapes[value._data] = {position: dims[axis] for position, axis in _batch_axes(value).items()}
 

@@ -90,7 +90,7 @@ def _binary(name: str, function: Callable[[Any, Any], Any], a: Any, b: Any, floa
 def _power(a: object, b: object) -> Any:
     # A power of Mandel storage is neither a matrix power nor the power of each component.
     for operand in (a, b):
-        if isinstance(operand, Core) and getattr(operand, "BASE_DIMS", ()):
+        if len(getattr(operand, "BASE_DIMS", ())) > 0:
             raise wrong_types("**", ["Scalars", "Tensors", "numbers"], (a, b))
     return _binary("pow", operator.pow, a, b, floating=True)
 

@@ -212,4 +212,5 @@ def _pick(
     data = data.movedim(positions, list(range(target, target + len(positions))))
     new: list[Axis] = [axes[target]] if len(picks) == 1 and rank == 1 else [(None, role)] * rank
     rest = [axis for position, axis in enumerate(axes) if position not in positions]
-    return data[(*[_ALL] * target, *indices)], rest[:target] + new + rest[target:]
+    key: list[slice | torch.Tensor] = [_ALL] * target
+    return data[(*key, *indices)], rest[:target] + new + rest[target:]

@@ -67,10 +67,10 @@ class Scalar(PrimitiveTensor, base=()):
 
     if TYPE_CHECKING:  # with a Scalar on the left, the result has the type of the right operand
 
-        @overload  # type: ignore[override]
+        @overload
         def __add__(self, other: ValueT) -> ValueT: ...
         @overload
         def __add__(self, other: complex | torch.Tensor) -> Scalar: ...
         def __add__(self, other: Any) -> Any: ...
 
-        __sub__ = __mul__ = __truediv__ = __add__  # type: ignore[assignment]
+        __sub__ = __mul__ = __truediv__ = __add__

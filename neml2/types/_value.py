@@ -12,6 +12,7 @@ from . import _pytree
 from ._arithmetic import Arithmetic
 from ._conveniences import Conveniences
 from ._core import NO_ATTRS, NO_LABELS
+from ._entry import entry_point
 from ._expect import Expect
 from ._inputs import Coords, as_attrs, as_labels, carried_labels
 from ._naming import Naming
@@ -55,6 +56,7 @@ class Value(Arithmetic, Naming, Expect, Regions, Verbs, Conveniences):
             if attrs is None:
                 self._stored_attrs = source._attrs
 
+    @entry_point()
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """The value in another dtype or on another device. Takes what `torch.Tensor.to` takes, or a value.
 
@@ -64,9 +66,10 @@ class Value(Arithmetic, Naming, Expect, Regions, Verbs, Conveniences):
             >>> SR2.identity().to(torch.float32).dtype
             torch.float32
         """
-        targets = [target._data if isinstance(target, Value) else target for target in args]
+        targets: list[Any] = [target._data if isinstance(target, Value) else target for target in args]
         return self._with_data(self._data.to(*targets, **kwargs))
 
+    @entry_point()
     def clone(self) -> Self:
         """The value with its own copy of the data, through which gradients flow.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -13,16 +14,17 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..axes._errors import AxisError
+from ..types import MRP
 from ._convention import read_roles
 from ._lazy import block_keys, block_shape
+from ._stream import _progress_bar
+from .readers._cells import escape_text
 
 _CELLS_AT_A_TIME = 2**18
-# Spreadsheets run what starts like this, unless an apostrophe comes first.
-_FORMULA = re.compile(r"'*(?:\s*[-=+@＝＋－＠]|[\t\r\n])")
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$')
 
 
-def write_csv(path: Path, dataset: xr.Dataset) -> None:
+def write_csv(path: Path, dataset: xr.Dataset, progress: bool | None = False, title: str = "") -> None:
     """Write the labels and the fields. Those that lack an axis of the table repeat along it."""
     base = {dim for dim, role in read_roles(dataset).items() if role == "base"}
     fields = {name: v for name, v in dataset.variables.items() if name not in dataset.dims}
@@ -43,18 +45,21 @@ def write_csv(path: Path, dataset: xr.Dataset) -> None:
         *(v.values.flat for v in variables.values() if v.dtype.kind in "OUT"),
     ]
     encoding = "utf-8" if all(str(text).isascii() for some in texts for text in some) else "utf-8-sig"
-    with path.open("w", encoding=encoding, newline="") as file:
+    row_bytes = sum(
+        v.dtype.itemsize * math.prod(map(v.sizes.__getitem__, _base_axes(v, base)))
+        for v in variables.values()
+    )
+    with (
+        path.open("w", encoding=encoding, newline="") as file,
+        _progress_bar(row_bytes * math.prod(sizes.values()), title, progress) as advance,
+    ):
         file.write(",".join(_text_cell(name, always_quote=False) for name in header) + "\n")
         for key in block_keys(list(sizes.values()), block_shape(sizes, _CELLS_AT_A_TIME // len(header), {})):
             where = dict(zip(sizes, key, strict=True))
             shape = {dim: part.stop - part.start for dim, part in where.items()}
             columns = [cells for v in variables.values() for cells in _columns(v, where, shape)]
             file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))
-
-
-def unescape_text(cell: str) -> str:
-    """Text without the apostrophe that kept it from being a formula."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+            advance(row_bytes * math.prod(shape.values()))
 
 
 def _row_axes(fields: dict[Hashable, xr.Variable], base: set[Hashable]) -> list[Hashable]:
@@ -79,6 +84,8 @@ def _base_axes(variable: xr.Variable, base: set[Hashable]) -> list[Hashable]:
 
 def _column_names(dataset: xr.Dataset, name: Hashable, dims: list[Hashable]) -> list[str]:
     labels = [[str(label) for label in dataset[dim].values] for dim in dims]
+    if tuple(dims) == MRP.BASE_DIMS:  # plain x y z would be read as a Vec
+        name = f"{name}_{dims[0]}"
     glue = "" if dims == ["r2_i", "r2_j"] else "_"
     suffixes = [
         glue.join(along[i] for along, i in zip(labels, index, strict=True))
@@ -106,7 +113,7 @@ def _columns(
     part = variable.isel(where, missing_dims="ignore").compute()
     sizes = shape | {dim: size for dim, size in part.sizes.items() if dim not in shape}
     values = part.set_dims(sizes).values  # type: ignore[no-untyped-call]
-    return map(_cells, values.reshape(np.prod(list(shape.values()), dtype=int), -1).T)
+    return map(_cells, values.reshape(math.prod(shape.values()), -1).T)
 
 
 def _cells(values: NDArray[Any]) -> list[str]:
@@ -123,6 +130,5 @@ def _cells(values: NDArray[Any]) -> list[str]:
 
 
 def _text_cell(text: str, *, always_quote: bool = True) -> str:
-    if _FORMULA.match(text):
-        text = "'" + text
+    text = escape_text(text)
     return '"' + text.replace('"', '""') + '"' if always_quote or _NEEDS_QUOTES.search(text) else text

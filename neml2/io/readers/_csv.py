@@ -14,12 +14,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...axes._errors import did_you_mean
-from ...types import SR2
+from ...types import MRP, SR2, Vec
 from .._convention import base_coords
-from .._csv_writer import unescape_text
 from .._errors import FileFormatError
+from ._cells import is_missing, is_number, parse_numbers, unescape_text
 from ._grouping import Group, distinct_names, group_components
-from ._numbers import is_missing, is_number, parse_numbers
 from ._reporting import require_memory, warn
 from ._table import Row, Table, decode, find_table, is_time
 
@@ -27,6 +26,7 @@ from ._table import Row, Table, decode, find_table, is_time
 _SHEAR_FACTORS = {"tensor": 1.0, "mandel": math.sqrt(2), "engineering": 2.0}
 _MEMORY_PER_BYTE = 12  # every cell is a Python string for a while
 _MARK = re.compile("[.,]")
+_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?")
 
 
@@ -57,7 +57,8 @@ def read_csv(
     time = next((column for column in columns if is_time(column.name)), None)
     dim = "row" if time is None else "time"
     columns = [column for column in columns if column is not time]
-    groups = _apply_shear(path, group_components([column.name for column in columns]), columns, shear)
+    found = group_components([column.name for column in columns])
+    groups = _apply_shear(path, list(map(_as_rotation, found)), columns, shear)
     names = distinct_names([(group.name, "_column") for group, _ in groups], taken=[dim])
     fields = {
         name: _field(path, dim, group, columns, factor)
@@ -100,13 +101,15 @@ def _without_footer(path: Path, table: Table) -> list[Row]:
     if is_number(rows[0].cells[0]):
         while not is_number(first := next(filter(None, rows[end - 1].cells))) and not is_missing(first):
             end -= 1
-    if 2 * end < len(rows):  # a column of text that happens to start with a number
-        return rows
+    if 2 * end < len(rows) and not is_time(table.names[0]):  # text that happens to start with a number
+        end = len(rows)
     if end < len(rows):
         warn(
             f"{path}: the table ends before line {rows[end].line}, which starts with "
             f"{next(filter(None, rows[end].cells))!r}. That line and any after it are left out."
         )
+    elif _SUMMARY.fullmatch(label := rows[-1].cells[0]):
+        warn(f"{path}: line {rows[-1].line} starts with {label!r}, but is read as a row like any other.")
     return rows[:end]
 
 
@@ -173,6 +176,14 @@ def _in_plain_case(names: list[str]) -> list[str]:
     return plain if styled and len(set(plain)) == len(set(names)) else names
 
 
+def _as_rotation(group: Group) -> Group:
+    """`r_mrp_x`, `r_mrp_y` and `r_mrp_z` are how `save` tells an MRP from a Vec."""
+    [axis] = map(str, MRP.BASE_DIMS)
+    if group.base_dims == Vec.BASE_DIMS and group.name.endswith(f"_{axis}"):
+        return group._replace(name=group.name.removesuffix(f"_{axis}"), base_dims=(axis,))
+    return group
+
+
 def _apply_shear(
     path: Path, groups: list[Group], columns: Sequence[_Column], shear: str | Mapping[str, str] | None
 ) -> list[tuple[Group, float]]:
@@ -181,13 +192,11 @@ def _apply_shear(
     scalings = dict.fromkeys(symmetric, shear) if isinstance(shear, str) else {}
     if isinstance(shear, Mapping):
         for key, scaling in shear.items():
-            matches = (
-                [key] if key in symmetric else [name for name in symmetric if name.lower() == key.lower()]
-            )
+            matches = [key] if key in symmetric else [n for n in symmetric if n.lower() == str(key).lower()]
             if len(matches) != 1:
                 raise ValueError(
                     f"shear= names {key!r}, but the fields of {path} with the six columns xx yy zz yz xz xy "
-                    f"are: {', '.join(map(repr, symmetric)) or 'none'}.{did_you_mean(key, symmetric)}"
+                    f"are: {', '.join(map(repr, symmetric)) or 'none'}.{did_you_mean(str(key), symmetric)}"
                 )
             scalings[matches[0]] = scaling
 
@@ -225,7 +234,7 @@ def _field(
         )
     values = np.stack([column.values for column in members], axis=-1).reshape(-1, *group.base_shape)
     if shear_factor != 1.0:
-        values[:, 3:] /= shear_factor
+        values = values / [1, 1, 1, shear_factor, shear_factor, shear_factor]
     return xr.Variable((dim, *group.base_dims), values, {"units": units[0]} if units else {})
 
 
@@ -233,5 +242,5 @@ def _as_dates(labels: NDArray[Any]) -> NDArray[Any]:
     """ISO dates as dates. Other text stays text, since 01/02/2024 can be read in two ways."""
     if labels.dtype.kind == "U" and all(map(_ISO_DATE.fullmatch, labels)):
         with contextlib.suppress(ValueError):
-            return labels.astype("datetime64[us]")
+            return labels.astype("datetime64")
     return labels

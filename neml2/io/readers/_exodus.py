@@ -105,15 +105,15 @@ def _read_piece(
     variable = _raw(file, piece.variable)
     _limit_cache(variable)
     column = () if piece.column is None else (piece.column,)
-    span = slice(wanted[0], wanted[-1] + 1)
+    period, span = slice(steps[0], steps[-1] + 1), slice(wanted[0], wanted[-1] + 1)
     if variable.ndim == 1 + len(column):  # a global result
-        out[:, 0] = _unwritten_as_nan(variable[(slice(steps[0], steps[-1] + 1), *column)][steps - steps[0]])
+        out[:, 0] = _read(variable, (period, *column))[steps - steps[0]]
     elif _is_run(steps) and _is_run(wanted):
-        out[:] = _unwritten_as_nan(variable[(slice(steps[0], steps[-1] + 1), *column, span)])
+        out[:] = _read(variable, (period, *column, span))
     else:
         # The library reads strided or scattered entries one at a time, which is far slower than this.
         for row, step in enumerate(steps):
-            out[row] = _unwritten_as_nan(variable[(step, *column, span)][wanted - wanted[0]])
+            out[row] = _read(variable, (step, *column, span))[wanted - wanted[0]]
 
 
 def _limit_cache(variable: Any) -> None:
@@ -129,8 +129,14 @@ def _is_run(positions: NDArray[np.intp]) -> bool:
     return bool((np.diff(positions) == 1).all())
 
 
-def _unwritten_as_nan(values: NDArray[Any]) -> NDArray[Any]:
-    return np.where(values == netCDF4.default_fillvals["f8"], np.nan, values)
+def _read(variable: Any, key: Any = ...) -> NDArray[Any]:
+    """Part of a variable, with NaN where nothing was written."""
+    values = variable[key]
+    return np.where(values == _fill_value(variable), np.nan, values)
+
+
+def _fill_value(variable: Any) -> Any:
+    return getattr(variable, "_FillValue", netCDF4.default_fillvals[variable.dtype.str[1:]])
 
 
 def _raw(file: Any, name: str) -> Any:
@@ -146,7 +152,7 @@ def _size(file: Any, dim: str) -> int:
 
 
 def _describe(store: NetCDF4DataStore, file: Any) -> xr.Dataset:
-    times = _unwritten_as_nan(_raw(file, "time_whole")[:]) if "time_whole" in file.variables else np.empty(0)
+    times = _read(_raw(file, "time_whole")) if "time_whole" in file.variables else np.empty(0)
     blocks = [_size(file, f"num_el_in_blk{number + 1}") for number in range(_size(file, "num_el_blk"))]
     if sum(blocks) != _size(file, "num_elem"):
         raise ValueError(f"its blocks hold {sum(blocks)} elements, but it declares {_size(file, 'num_elem')}")
@@ -209,19 +215,25 @@ def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kin
 
 
 def _names(file: Any, kind: str) -> list[str]:
-    count = _size(file, f"num_{kind}_var")
-    rows = _raw(file, f"name_{kind}_var")[:] if count else []
+    name, count = f"name_{kind}_var", _size(file, f"num_{kind}_var")
+    rows = _raw(file, name)[:] if name in file.variables else np.zeros((count, 1), "S1")
     # Writers leave stray bytes after the terminating NUL, and Fortran ones pad with spaces.
     names = [row.tobytes().partition(b"\0")[0].decode(errors="replace").strip() for row in rows]
     return [name or f"{kind}_var{number}" for number, name in enumerate(names, 1)]
 
 
 def _ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
-    return np.asarray(_raw(file, name)[:] if name in file.variables else np.arange(1, count + 1), np.int64)
+    """The ids in a map, or from 1 if the map is absent or was never filled in."""
+    if name in file.variables:
+        variable = _raw(file, name)
+        if ((ids := variable[:]) != _fill_value(variable)).any():
+            return np.asarray(ids, np.int64)
+    return np.arange(1, count + 1, dtype=np.int64)
 
 
 def _result(store: NetCDF4DataStore, file: Any, kind: _Kind, group: Group) -> xr.Variable:
-    components = [kind.pieces[member] for member in group.members]
+    # Some writers make room for a result only when they write its first step.
+    components = [kind.pieces[member] if kind.sizes["time"] else [] for member in group.members]
     dtypes = []
     for piece in itertools.chain(*components):
         variable = file[piece.variable]

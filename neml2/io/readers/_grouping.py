@@ -10,9 +10,11 @@ from ...axes._components import MANDEL_SUFFIX, SYMMETRIC, XYZ, base_axis
 from ...axes._layout import placeholder_role
 from ...types import R2, SR2, WR2, Vec
 
+# With a fourth component, x y z are part of a quaternion and no vector.
+_SUFFIX = "(?P<suffix>[xyz]{1,2}|[wq])"
 # The shortest stem wins, so that `exx exy exz` are never taken for the x, y and z of a vector `ex`.
-_COMPONENT = re.compile(r"(?P<stem>.*?[^_. -])[_. -]?(?P<suffix>[xyz]{1,2})", re.IGNORECASE)
-_SEPARATED = re.compile(r"(?P<stem>.+)[_. -](?P<suffix>[xyz]{1,2})", re.IGNORECASE)
+_COMPONENT = re.compile(rf"(?P<stem>.*?[^_. -])[_. -]?{_SUFFIX}", re.IGNORECASE)
+_SEPARATED = re.compile(rf"(?P<stem>.+)[_. -]{_SUFFIX}", re.IGNORECASE)
 _BARE = re.compile(r"[xyz]{1,2}", re.IGNORECASE)
 
 # Each type's suffixes, in the order in which it stores them.

@@ -16,7 +16,7 @@ from ._reporting import require_memory
 
 Shape = tuple[int, ...]
 
-TIME_NAMES = ("input.t", "input.forces/t")
+TIME_NAMES = ("input.t", "input.forces/t", "input.time")
 KEY = re.compile(r"(?P<side>input|output)\.(?:(?P<step>\d{1,18})\.)?(?P<name>.+)")
 _BYTES_PER_STEP = 300  # for a view of a whole history
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +21,7 @@ from .._lazy import lazy_variable
 from .._packing import repack
 from ._history import KEY, History, sort_into_histories
 from ._reporting import warn
-from ._result_types import Base, as_class, batch_shape, find_base
+from ._result_types import Base, as_class, find_base, known_batches
 from ._torch_archive import read_tensors
 
 _Stated = TypeVar("_Stated")
@@ -43,9 +43,9 @@ def read_result(
     shared = () if isinstance(dims, Mapping | None) else _as_names(dims)
     own = {key: _as_names(names) for key, names in dims.items()} if isinstance(dims, Mapping) else {}
 
-    batch = batch_shape(histories, len(shared or own.get("*", ())))
+    batches = known_batches(histories, classes, len(shared or own.get("*", ())))
     bases = {
-        name: find_base(name, history, classes.get(name), batch, len(own[name]) if name in own else None)
+        name: find_base(name, history, classes.get(name), batches, len(own[name]) if name in own else None)
         for name, history in histories.items()
     }
     if len(shared) > (most := max(len(base.lead) for base in bases.values())):
@@ -64,6 +64,8 @@ def read_result(
 
 
 def _as_names(dims: _Dims) -> Names:
+    if not isinstance(dims, Iterable):
+        raise TypeError(f"dims= takes the names of axes, such as ('point', 'grain'), not {dims!r}.")
     names = (dims,) if isinstance(dims, str) else tuple(dims)
     if "step" in names:
         raise AxisError("dims= names the axes after 'step', so leave that name out.")

@@ -14,7 +14,7 @@ from ...types._core import FIXED_TYPES
 from ._history import TIME_NAMES, History, Shape
 
 # What a shape that ends like this is taken for, in order. A base of 3 could be a Vec, an MRP or a WR2.
-_GUESSES: dict[Shape, type[Value]] = {(6, 6): SSR4, (3, 3): R2, (6,): SR2, (3,): Tensor}
+_GUESSES: dict[Shape, type[Value]] = {(3, 3, 3, 3): Tensor, (6, 6): SSR4, (3, 3): R2, (6,): SR2, (3,): Tensor}
 _FLAT_GUESSES: dict[int, type[TensorWrapper]] = {1: Scalar, 6: SR2, 9: R2, 36: SSR4}
 
 
@@ -32,7 +32,8 @@ class Base(NamedTuple):
             return tuple(map(str, self.cls.BASE_DIMS))
         if len(self.shape) == 1:
             return (f"component_{self.shape[0]}",)
-        return tuple(f"component_{size}_{position}" for position, size in enumerate(self.shape))
+        # Base axes are read in the order of their names, so the index comes before the size.
+        return tuple(f"component_{chr(index)}_{size}" for index, size in enumerate(self.shape, ord("i")))
 
 
 def as_class(stated: object) -> type[Value]:
@@ -46,28 +47,39 @@ def as_class(stated: object) -> type[Value]:
     )
 
 
-def batch_shape(histories: Mapping[str, History], named: int) -> Shape:
-    """The batch, which tells 6 points from 6 components: the shape of the time, which is a Scalar.
+def known_batches(
+    histories: Mapping[str, History], classes: Mapping[str, type[Value]], named: int
+) -> set[Shape]:
+    """Shapes that are surely batch axes where a variable starts with them: they tell 6 points from an SR2.
 
-    Without a time it is what all variables start with, as far as the user has named it.
+    The time is a Scalar, so its shape is one. Others count only as far as the user has vouched for them, by
+    naming that many axes or, where the time has none, by stating a type.
     """
-    for name in TIME_NAMES:
-        if name in histories and histories[name].shape:
-            return histories[name].shape
+    time = next((histories[name].shape for name in TIME_NAMES if name in histories), ())
     shapes = [history.shape for history in histories.values() if history.shape]
     shared = itertools.takewhile(lambda sizes: len(set(sizes)) == 1, zip(*shapes, strict=False))
-    return tuple(sizes[0] for sizes in shared)[:named]
+    sure = [] if time else [tuple(sizes[0] for sizes in shared)]
+    known = {(), time}
+    for name, history in histories.items():
+        # With no batch known, a guess takes the largest base that fits, so what is left is surely batch.
+        sure.append(find_base(name, history, classes.get(name), {()}, None).lead)
+        if not time and issubclass(classes.get(name, Tensor), TensorWrapper):
+            known.add(sure[-1])
+    return known | {lead[:rank] for lead in sure for rank in range(len(time) + 1, named + 1)}
 
 
-def find_base(name: str, history: History, cls: type[Value] | None, batch: Shape, named: int | None) -> Base:
+def find_base(
+    name: str, history: History, cls: type[Value] | None, batches: set[Shape], named: int | None
+) -> Base:
     """The base of a variable, given its type and its number of named axes where the user has stated them."""
+    batch_ndim = max(len(batch) for batch in batches if history.shape[: len(batch)] == batch)
     if cls is None:
-        base = _guess(name, history, batch, named)
+        base = _guess(name, history, batch_ndim, named)
     elif issubclass(cls, TensorWrapper):
         base = _stated(name, history, cls)
     else:
-        lead = _guess(name, history, batch, None).lead if named is None else history.shape[:named]
-        base = Base(Tensor, lead, history.shape[len(lead) :])
+        cut = _tensor_batch_ndim(history, batch_ndim) if named is None else named
+        base = Base(Tensor, history.shape[:cut], history.shape[cut:])
     if named is not None and named > len(base.lead):
         raise AxisError(
             f"dims= names {named} axes of {name!r}, which as {base.cls.__name__} has the shape {base.lead} "
@@ -87,7 +99,15 @@ def _stated(name: str, history: History, cls: type[TensorWrapper]) -> Base:
     return Base(cls, history.shape[: len(history.shape) - cls.BASE_NDIM], cls.BASE_SHAPE)
 
 
-def _guess(name: str, history: History, batch: Shape, named: int | None) -> Base:
+def _tensor_batch_ndim(history: History, batch_ndim: int) -> int:
+    """The base of a stated `Tensor` is its last axis, and the 3s and 6s before that which are not batch."""
+    cut = max(0, len(history.shape) - 1)
+    while not history.flattened and cut > batch_ndim and history.shape[cut - 1] in (3, 6):
+        cut -= 1
+    return cut
+
+
+def _guess(name: str, history: History, batch_ndim: int, named: int | None) -> Base:
     shape = history.shape
     if history.flattened:
         cls = _FLAT_GUESSES.get(shape[-1])
@@ -97,7 +117,7 @@ def _guess(name: str, history: History, batch: Shape, named: int | None) -> Base
     room = len(shape) - (named or 0)
     possible = [base for base in _GUESSES if len(base) <= room and _always_ends_with(history, base)]
     for base in possible:
-        if shape[: len(batch)] != batch or len(batch) + len(base) <= len(shape):
+        if batch_ndim + len(base) <= len(shape):
             return Base(_GUESSES[base], shape[: -len(base)], base, guessed=True)
     return Base(Scalar, shape, (), guessed=bool(possible))
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._errors import FileFormatError
-from ._numbers import is_missing, is_number
+from ._cells import is_missing, is_number
 
 WHITESPACE = " "
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
@@ -29,9 +29,15 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0! or #N/A
 _BRACKETED = re.compile(r"[(\[](?P<units>[^\[\]]*)[)\]]")
-# Brackets hold units after a space, a component or `time`: not in `max(stress)`, nor in `grain (2)`.
+# Units that nobody would use as a column's name, unlike `s`, `N` or `K`.
+_SURE_UNITS = re.compile(r"[kMG]?Pa|[kM]N|[mcµμ]m|[kp]si|lbf|%|°[CF]?|sec|mm/mm|N/mm[2²]|1/s")
+_TIME_UNITS = re.compile(
+    r"[mµμunpf]?s|\w*se[ck]\w*|min\w*|h|hrs?|hours?|d|days?|a|y|yrs?|years?", re.IGNORECASE
+)
+# Other brackets hold units after a space, a component or `time`: not in `max(stress)`, nor in `grain (2)`.
 _NAME_AND_UNITS = re.compile(
-    rf"(?P<name>[^(\[]*[^\s(\[])(?:\s+|(?<=[xyz_][xyz])|(?<=time))(?!.\d+.$){_BRACKETED.pattern}",
+    rf"(?P<name>[^(\[]*[^\s(\[])(?:\s+|(?<=[xyz_][xyz])|(?<=time)|(?=.(?:{_SURE_UNITS.pattern}).$))"
+    rf"(?!.\d+.$){_BRACKETED.pattern}",
     re.IGNORECASE,
 )
 
@@ -75,7 +81,7 @@ def decode(raw: bytes, *, whole: bool = True) -> str | None:
 def looks_like_table(text: str) -> bool:
     """Whether the start of a file has a header directly above several columns of numbers."""
     return any(
-        len(header.cells) == len(reading.typical.cells) > 1 and reading.score[1] > 0.5
+        len(_headings(header, reading.sep)) == len(reading.typical.cells) > 1 and reading.score[1] > 0.5
         for reading in _readings(text, None, None)
         for header in reading.headers
     )
@@ -86,7 +92,7 @@ def find_table(path: Path, text: str, sep: str | None, skiprows: int | None) -> 
         sep = hint[1]
     reading = _choose_reading(path, _readings(text, sep, skiprows))
     header = _choose_header(path, reading.headers)
-    names, units = map(list, zip(*map(_split_units, _uncommented(header, reading.sep)), strict=True))
+    names, units = map(list, zip(*map(_split_units, _headings(header, reading.sep)), strict=True))
     # In a column of text, a leading `#` is part of a label.
     starts_with_number = is_number(reading.typical.cells[0])
     try:
@@ -150,7 +156,7 @@ def _read_start(text: str, sep: str, skiprows: int | None) -> _Reading | None:
         return None
     start = patterns.index(numeric)
     if skiprows is None:
-        headers = [row for row in sample[:start] if _could_name(_uncommented(row, sep), numeric)]
+        headers = [row for row in sample[:start] if _could_name(_headings(row, sep), numeric)]
     else:
         headers = sample[:1] if len(sample[0].cells) > numeric[-1] else []
     numbers = sum(map(len, patterns[start:]))
@@ -197,10 +203,12 @@ def _choose_reading(path: Path, readings: list[_Reading]) -> _Reading:
 def _choose_header(path: Path, candidates: list[Row]) -> Row:
     """The row of names, among titles above it and units below it."""
     if timed := [row for row in candidates if _has_time(row.cells)]:
-        return timed[-1]
-    first, *others = [row for row in candidates if not _COMMENT.match(row.cells[0])] or candidates[-1:]
-    others = [row for row in others if row.cells != first.cells]
-    if others and all(_BRACKETED.fullmatch(cell) or is_missing(cell) for cell in others[-1].cells):
+        first = timed[-1]
+        others = [row for row in candidates if row.line > first.line and not _COMMENT.match(row.cells[0])]
+    else:
+        first, *others = [row for row in candidates if not _COMMENT.match(row.cells[0])] or candidates[-1:]
+        others = [row for row in others if row.cells != first.cells]
+    if others and _surely_units(others[-1].cells, [first, *others][-2].cells):
         return [first, *others][-2]
     if others:
         raise FileFormatError(
@@ -208,6 +216,18 @@ def _choose_header(path: Path, candidates: list[Row]) -> Row:
             f"skiprows={first.line - 1} for the first or skiprows={others[-1].line - 1} for the second."
         )
     return first
+
+
+def _surely_units(cells: list[str], above: list[str]) -> bool:
+    """Whether a row of words gives units for the row above, which is otherwise a title like `Time,12:30`."""
+    return (
+        all(_BRACKETED.fullmatch(cell) or is_missing(cell) for cell in cells)
+        or any(map(_SURE_UNITS.fullmatch, cells))
+        or any(
+            _has_time([name]) and (_TIME_UNITS.fullmatch(cell.strip("()[]")) or is_missing(cell))
+            for name, cell in zip(above, cells, strict=False)
+        )
+    )
 
 
 def _holds_units(cells: list[str], typical: list[str]) -> bool:
@@ -222,12 +242,18 @@ def _has_time(cells: list[str]) -> bool:
     return any(is_time(_split_units(cell.lstrip("# "))[0]) for cell in cells)
 
 
-def _uncommented(row: Row, sep: str) -> list[str]:
-    """A header without the `# ` that numpy and gnuplot put before it."""
+def _headings(row: Row, sep: str) -> list[str]:
+    """A header's cells, without the `# ` that numpy and gnuplot put before it."""
     first, *rest = row.cells
-    if first == "#" and sep == WHITESPACE:
-        return rest
-    return [first.removeprefix("#").lstrip() or first, *rest]
+    cells = rest if first == "#" and sep == WHITESPACE else [first.removeprefix("#").lstrip() or first, *rest]
+    headings: list[str] = []
+    for cell in cells:
+        # A space also comes between a name and its units.
+        if sep == WHITESPACE and headings and _BRACKETED.fullmatch(cell) and headings[-1][-1:] not in ")]":
+            headings[-1] += f" {cell}"
+        else:
+            headings.append(cell)
+    return headings
 
 
 def _split_units(cell: str) -> tuple[str, str]:

@@ -87,6 +87,12 @@ def test_a_table_is_recognised_under_any_name(read, name):
     assert values(read(PLAIN, name, shear="tensor")) == EXPECTED
 
 
+def test_what_numpy_saves_is_recognised(tmp_path):
+    np.savetxt(tmp_path / "run.txt", [[0, 1.5], [1, 2.5]], header="time (s) force (kN)")
+    dataset = neml2.open_dataset(tmp_path / "run.txt")
+    assert (values(dataset), dataset["force"].attrs) == ({"force": [1.5, 2.5]}, {"units": "kN"})
+
+
 def test_prose_is_not_taken_for_a_table(read):
     with pytest.raises(FileFormatError, match="none of the formats"):
         read("Notes on the run\nIt took 3 hours on 2 nodes\n", "notes.txt")
@@ -140,6 +146,15 @@ def test_units_become_attrs(read, header):
 
 
 @pytest.mark.parametrize(
+    "header", ["strain,stress\n%,MPa", "strain(%),stress[MPa]", "Time,12\nstrain,stress\n%,MPa"]
+)
+def test_units_without_a_time_column(read, header):
+    dataset = read(header + "\n0,1\n2,3\n")
+    assert values(dataset) == {"strain": [0, 2], "stress": [1, 3]}
+    assert [field.attrs["units"] for field in dataset.values()] == ["%", "MPa"]
+
+
+@pytest.mark.parametrize(
     ("header", "names"),
     [
         ("time,VonMises,T", ["VonMises", "T"]),
@@ -158,6 +173,12 @@ def test_names(read, header, names):
 def test_every_digit_is_kept(read):
     numbers = np.random.default_rng(0).normal(size=300) * np.logspace(-300, 300, 300)
     assert read("x\n" + "\n".join(map(repr, numbers.tolist())))["x"].values.tolist() == numbers.tolist()
+
+
+def test_long_ids_and_nanoseconds_are_not_rounded(read):
+    dataset = read(f"time,id\n2024-01-01T00:00:00.000000001,{2**53 + 1}\n2024-01-01T00:00:00.000000003,1\n")
+    assert values(dataset) == {"id": [2**53 + 1, 1]}
+    assert np.diff(dataset["time"]) == np.timedelta64(2, "ns")
 
 
 def test_missing_cells_are_nan(read):
@@ -183,6 +204,16 @@ def test_a_row_of_totals_is_left_out_with_a_warning(read):
         assert values(read(PLAIN + "Total,1,1,1,1,1,1,1\nSigned\n", shear="tensor")) == EXPECTED
 
 
+def test_statistics_that_outnumber_the_steps_are_left_out(read):
+    with pytest.warns(UserWarning, match="ends before line 4"):
+        assert values(read("time,a\n0,1\n1,2\nmean,1.5\nstd,0.5\nmax,2\n")) == {"a": [1, 2]}
+
+
+def test_a_total_among_text_labels_is_kept_with_a_warning(read):
+    with pytest.warns(UserWarning, match="line 4 starts with 'Total'"):
+        assert values(read("phase,a\nfcc,1\nbcc,2\nTotal,3\n"))["a"] == [1, 2, 3]
+
+
 def test_a_row_without_a_time_is_kept_with_a_warning(read):
     with pytest.warns(UserWarning, match="line 3 has no time"):
         assert values(read("time,a\n0,1\n,2\n")) == {"a": [1, 2]}
@@ -195,6 +226,7 @@ def test_a_row_without_a_time_is_kept_with_a_warning(read):
         ("time;a\n0;1.234\n", r"'1.234' on line 2.*decimal=", {"decimal": ","}, {"a": [1234]}),
         ('time,a\n0,"1,234"\n', "decimal=", {"decimal": "."}, {"a": [1234]}),
         ("run,seven\na,b\n1,2\n", "line 1 and line 2.*skiprows=1", {"skiprows": 1}, {"a": [1], "b": [2]}),
+        ("Time,12:30\nt,a\n1,2\n", "line 1 and line 2.*skiprows=1", {"skiprows": 1}, {"t": [1], "a": [2]}),
         ("10,20\n1,2\n", "no header.*skiprows=", {"skiprows": 0}, {"10": [1], "20": [2]}),
         ("a:b\n1:2\n", "sep=", {"sep": ":"}, {"a": [1], "b": [2]}),
         ("a,b;c\n1,x;2\n", "',' and ';'.*sep=", {"sep": ";"}, {"a,b": ["1,x"], "c": [2]}),
@@ -236,6 +268,7 @@ def test_a_broken_file_is_refused_with_its_cause(read, text, message):
         ({"shear": "voigt"}, "takes 'tensor', 'mandel'"),
         ({"shear": {"stress": "voigt"}}, "'voigt' for 'stress'"),
         ({"shear": {"stres": "tensor"}}, "Did you mean 'stress'"),
+        ({"shear": {1: "tensor"}}, "names 1, but"),
         ({"sep": ";;"}, "one character"),
         ({"decimal": ";"}, "decimal= takes"),
         ({"skiprows": -1}, "skiprows= takes"),

@@ -6,7 +6,8 @@ import torch
 import xarray as xr
 
 import neml2
-from neml2.types import R2, SR2, SSR4, Scalar, Tensor
+from neml2.io._csv_writer import write_csv
+from neml2.types import MRP, R2, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
 from tests.io.readers.files import MANDEL, SYMMETRIC
 
 
@@ -45,10 +46,29 @@ def test_a_row_for_each_entry_and_a_column_for_each_physical_component(path):
 
 def test_a_history_comes_back_exactly(path):
     labels = {"dims": "time", "coords": {"time": np.linspace(0, 1, 7)}}
-    shapes = {SR2: (7, 6), R2: (7, 3, 3), Scalar: (7,)}
+    shapes = {SR2: (7, 6), R2: (7, 3, 3), Scalar: (7,), Vec: (7, 3), WR2: (7, 3), MRP: (7, 3)}
     fields = {cls.__name__: cls(torch.randn(shape).double(), **labels) for cls, shape in shapes.items()}
     neml2.save(path, fields)
     xr.testing.assert_equal(neml2.open_dataset(path, shear="tensor"), neml2.to_xarray(fields))
+
+
+def test_a_quaternion_does_not_come_back_as_a_vector(path):
+    neml2.save(path, {"q": Quaternion([0.5, 0.5, -0.5, 0.5]), "id": Scalar(torch.tensor(2**60 + 1))})
+    back = {name: field.item() for name, field in neml2.open_dataset(path).items()}
+    assert back == {"q_w": 0.5, "q_x": 0.5, "q_y": -0.5, "q_z": 0.5, "id": 2**60 + 1}
+
+
+@pytest.mark.parametrize("labels", [["007", "1e5"], ["1", "b"], ["1,5", "'2"], ["nan", " 3"]])
+def test_text_that_looks_like_numbers_stays_text(path, labels):
+    neml2.save(path, {"a": Scalar([1.5, 2.5], dims="case", coords={"case": labels})})
+    back = neml2.open_dataset(path)
+    assert (back["case"].values.tolist(), back["a"].values.tolist()) == (labels, [1.5, 2.5])
+
+
+def test_progress(path, capsys):
+    pytest.importorskip("tqdm")
+    write_csv(path, neml2.to_xarray({"u": Vec.zeros(5)}), progress=True, title="out.csv")
+    assert "out.csv: 100%" in capsys.readouterr().err
 
 
 def test_components_are_named_by_label_after_xarray_has_moved_them(path):

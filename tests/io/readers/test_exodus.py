@@ -9,7 +9,7 @@ import xarray as xr
 import neml2
 from neml2.io import FileFormatError
 from neml2.types import R2, SR2, WR2, Scalar, Vec
-from tests.io.readers.files import MANDEL, SYMMETRIC, node_positions, write_exodus
+from tests.io.readers.files import MANDEL, SYMMETRIC, node_positions, put_exodus_names, write_exodus
 
 TIMES = [0.0, 0.1, 0.3, 0.7]
 BLOCKS = [(30, 3), (0, 2), (7, 0), (10, 4)]
@@ -119,6 +119,26 @@ def test_a_mesh_without_steps(tmp_path):
     fields = neml2.load(write_exodus(tmp_path / "mesh.g", times=[], nodal={"T": np.empty((0, 4))}))
     assert fields["T"].shape == (0, 4)
     np.testing.assert_array_equal(fields["position"].data, node_positions(4))
+
+
+def test_results_that_are_named_before_the_first_step(tmp_path):
+    path = write_exodus(tmp_path / "begun.e", times=[])
+    with netCDF4.Dataset(path, "a") as file:
+        for kind in ("elem", "nod", "glo"):
+            put_exodus_names(file, kind, [kind])
+    fields = neml2.load(path)
+    assert [fields[kind].shape for kind in ("elem", "nod", "glo")] == [(0, 2), (0, 4), (0,)]
+
+
+def test_what_a_writer_left_blank_is_not_data(tmp_path):
+    path = write_exodus(tmp_path / "blank.e", nodes=2, format="NETCDF4")
+    with netCDF4.Dataset(path, "a") as file:
+        file.createVariable("node_num_map", "i4", "num_nodes")
+        file.createDimension("num_nod_var", 1)
+        file.createVariable("vals_nod_var1", "f4", ("time_step", "num_nodes"), fill_value=-999)[0] = 1
+    result = neml2.load(path)["nod_var1"]
+    np.testing.assert_array_equal(result.data, [[1, 1], [np.nan, np.nan]])
+    assert result.coords["node"].tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -102,6 +102,8 @@ def test_shapes_that_grow_are_broadcast(tmp_path, early, late, as_late):
         ((4,), (4, 6, 6), SSR4),
         ((4,), (4, 3, 3), R2),
         ((4,), (4, 3), Tensor),
+        ((4,), (4, 3, 3, 3, 3), Tensor),
+        ((3, 3), (3, 3, 3, 3), R2),
         ((6,), (6,), Scalar),
         ((6,), (6, 6), SR2),
         ((6,), (6, 6, 6), SSR4),
@@ -122,6 +124,38 @@ def test_named_axes_are_not_components(load):
     shapes = {"output.p": (6,), "output.s": (6, 6)}
     for dims in ("point", {"output.p": "point", "output.s": "point"}):
         assert [type(field) for field in load(shapes, dims=dims).values()] == [Scalar, SR2]
+
+
+@pytest.mark.parametrize("options", [{"dims": ("point", "slip")}, {"types": {"input.strain": SR2}}])
+def test_six_points_without_a_time_follow_from_what_is_stated(load, options):
+    """NEML2 writes no time if the model has no use for it."""
+    shapes = {"input.strain": (6, 6), "input.r": (3,), "output.stress": (6, 6), "output.vm": (6,)}
+    fields = load(shapes | {"output.tau": (6, 12)}, **options)
+    assert [type(field) for field in fields.values()] == [SR2, Tensor, SR2, Scalar, Scalar]
+
+
+@pytest.mark.parametrize("grains", [3, 6])
+def test_named_grains_are_not_components(load, grains):
+    shapes = {"output.e": (1, grains, 6), "output.r": (1, grains, 3), "output.h": (1, grains)}
+    fields = load(shapes | {"input.t": (1,)}, dims=("point", "grain"), types={"output.r": MRP})
+    assert [field.dims[2:] for field in fields.values()] == [
+        ("grain", "sr2"),
+        ("grain", "mrp"),
+        ("grain",),
+        (),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "base"),
+    [((3, 3, 3, 3, 3), (3, 3, 3, 3)), ((3, 6, 3), (6, 3)), ((3, 5, 3), (3,)), ((3, 5), (5,))],
+)
+def test_the_base_of_a_stated_tensor(tmp_path, shape, base):
+    stored = numbers(*shape)
+    path = write_result(tmp_path / "result.pt", {"input.0.t": numbers(3), "output.0.x": stored})
+    x = neml2.load(path, types={"output.x": Tensor})["output.x"]
+    assert (type(x), x.base_shape) == (Tensor, base)
+    assert torch.equal(x.data[0], stored)
 
 
 def test_all_guesses_come_in_one_warning(load):
@@ -186,6 +220,7 @@ def test_dtypes_are_kept_unless_a_gap_needs_nan(tmp_path):
         ({"dims": "point"}, AxisError, "size 4 in 'output.stress' and of size 12 in 'output.slip'"),
         ({"dims": ("a", "b")}, AxisError, "no variable .* more than 1"),
         ({"dims": ("step", "point")}, AxisError, "after 'step'"),
+        ({"dims": 2}, TypeError, "names of axes"),
         ({"dims": "sr2"}, AxisError, "reserved"),
         ({"dims": {"output.slip": ("a", "b")}}, AxisError, "names 2 axes of 'output.slip'"),
     ],

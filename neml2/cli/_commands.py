@@ -13,7 +13,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..axes._errors import did_you_mean
+from ..axes._errors import AxisError, did_you_mean
 from ..io import open_dataset, save
 from ..io._open import _recognise
 from ._arguments import READER_FLAGS, reader_options
@@ -35,6 +35,8 @@ def _show(arguments: argparse.Namespace) -> int:
 
 def _convert(arguments: argparse.Namespace) -> int:
     source, target = Path(arguments.source).expanduser(), Path(arguments.target).expanduser()
+    if arguments.target == "-":
+        raise ValueError("convert does not write to standard output. Give OUT a name, such as out.csv.")
     if source.exists() and target.exists() and source.samefile(target):
         raise ValueError(f"{target} is the input file. Give the output another name.")
     options = {
@@ -42,7 +44,10 @@ def _convert(arguments: argparse.Namespace) -> int:
     }
     progress = sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
     with _opened(arguments, arguments.source) as [dataset]:
-        save(target, dataset, progress=progress, **options)
+        try:
+            save(target, dataset, progress=progress, **options)
+        except AxisError as error:
+            raise AxisError(f"{error} (--field chooses the fields to write.)") from error
     return 0
 
 

@@ -16,6 +16,8 @@ from ._fields import NUMBER_KINDS, blocks, fields_of, type_name
 
 # A number and its Mandel twin agree to 2 ulp, so between files that are packed differently that is equality.
 _REPACKING_ULPS = 2
+# --atol is in the units of the fields, so for labels it covers rounding only: this share of the largest.
+_LABEL_ROUNDING = 1e-6
 
 
 class _Tolerance(NamedTuple):
@@ -110,7 +112,9 @@ def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tol
     x, y = a.variables[dim].values, b.variables[dim].values
     kinds = {x.dtype.kind, y.dtype.kind}
     if "f" in kinds and kinds <= set(NUMBER_KINDS):
-        position: int | None = next(iter(np.flatnonzero(_gaps(x, y, tolerance)).tolist()), None)
+        rounding = _LABEL_ROUNDING * float(np.max(abs(y[np.isfinite(y)]), initial=0))
+        gaps = _gaps(x, y, tolerance._replace(atol=min(tolerance.atol, rounding)))
+        position: int | None = next(iter(np.flatnonzero(gaps).tolist()), None)
     else:
         position = first_difference(x, y)
     if position is None:
@@ -142,14 +146,13 @@ def _gaps(a: NDArray[Any], b: NDArray[Any], tolerance: _Tolerance) -> NDArray[np
     if a.dtype.kind in NUMBER_KINDS and unequal.any():
         x, y = a[unequal], b[unequal]
         spacing = max((np.finfo(v.dtype).eps for v in (x, y) if v.dtype.kind in "fc"), default=0.0)
+        rtol = tolerance.rtol + tolerance.ulps * float(spacing)
         # As Python integers, large ones neither round nor wrap around.
         exact = x.dtype.kind in "biu" and y.dtype.kind in "biu"
         x, y = (v.astype(object if exact else np.result_type(v, np.float64)) for v in (x, y))
         with np.errstate(all="ignore"):
             gap = np.nan_to_num(abs(x - y).astype(float), nan=np.inf, posinf=np.inf)
-            allowed = tolerance.atol + (tolerance.rtol + tolerance.ulps * float(spacing)) * abs(y).astype(
-                float
-            )
+            allowed = tolerance.atol + rtol * abs(y).astype(float)
         gaps[unequal] = np.where((gap <= allowed) & np.isfinite(gap), 0.0, gap)
     return gaps
 

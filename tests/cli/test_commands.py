@@ -212,6 +212,13 @@ def test_tolerances_cover_times_but_not_ids(run):
     assert run("diff a.e b.e --rtol 0.01")[:2] == (1, ["axis element: label 0 is 1000 in a.e, 1001 in b.e"])
 
 
+@pytest.mark.parametrize(("time", "status"), [([1e-17, 0.5 + 1e-12], 0), ([0, 0.75], 1)])
+def test_an_absolute_tolerance_in_megapascals_does_not_excuse_other_times(run, time, status):
+    neml2.save("a.nc", fields())
+    neml2.save("b.nc", fields(time=time))
+    assert run("diff a.nc b.nc --atol 1")[0] == status
+
+
 @pytest.mark.parametrize(
     ("a", "b"),
     [
@@ -232,7 +239,8 @@ def test_values_of_every_kind_are_compared_exactly(run, a, b):
 
 @pytest.mark.parametrize("command", ["show a.e --stats", "convert a.e b.nc", "diff a.e a.e"])
 def test_memory_is_bounded(run, monkeypatch, command):
-    monkeypatch.setattr("neml2.cli._fields.BLOCK_BYTES", 2**18)
+    for module in ("cli._fields", "io._stream"):
+        monkeypatch.setattr(f"neml2.{module}.BLOCK_BYTES", 2**20)
     element = {f"s_{label}": [np.ones((100, 10_000))] for label in SYMMETRIC}
     write_exodus("a.e", times=np.arange(100), blocks=[(1, 10_000)], element=element)
     tracemalloc.start()
@@ -259,6 +267,8 @@ def test_memory_is_bounded(run, monkeypatch, command):
         ("show a.nc --types SR2", "NAME=SR2"),
         ("convert a.nc ./a.nc", "is the input file"),
         ("convert a.nc b.csv", "one table"),
+        ("convert a.nc b.csv", "--field"),
+        ("convert a.nc -", "standard output"),
         ("convert a.nc nowhere/b.nc", "nowhere"),
     ],
 )

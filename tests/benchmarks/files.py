@@ -9,7 +9,6 @@ fields themselves, in units of one field. Linux only.
 import argparse
 import multiprocessing
 import re
-import statistics
 import sys
 import tempfile
 import time
@@ -24,6 +23,7 @@ import neml2
 import neml2.io
 
 FIELDS, STEPS = 4, 20
+CONTENDERS = ("xarray", "physical", "mandel")
 
 
 def resident_bytes(entry):
@@ -68,23 +68,26 @@ def warm_up(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--gigabytes", type=float, default=1)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=6)
     parser.add_argument("--folder", help="where the files go; by default the temporary folder")
     arguments = parser.parse_args()
     points = int(arguments.gigabytes * 1e9 / (FIELDS * STEPS * 48))
-    results = {(a, c): [] for a in ("save", "load") for c in ("xarray", "physical", "mandel")}
+    results = {(a, c): [] for a in ("save", "load") for c in CONTENDERS}
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        for _ in range(arguments.repeats):
-            for contender in ("xarray", "physical", "mandel"):
+        for repeat in range(arguments.repeats):
+            # Each goes first in turn: what came before decides how fast the system finds free pages.
+            for contender in CONTENDERS[repeat % 3 :] + CONTENDERS[: repeat % 3]:
                 for action in ("save", "load"):
                     with multiprocessing.get_context("fork").Pool(1) as pool:
                         task = (action, contender, Path(folder, "fields.nc"), points)
                         results[action, contender].append(pool.apply(measure, task))
-    print(f"{arguments.gigabytes} GB in {FIELDS} SR2 fields, median of {arguments.repeats}")
+    print(
+        f"{arguments.gigabytes} GB in {FIELDS} SR2 fields, least time and most memory of {arguments.repeats} runs"
+    )
     print(f"{'':16}{'seconds':>9}{'× xarray':>10}{'extra fields':>14}")
     for (action, contender), runs in results.items():
-        seconds, extra = map(statistics.median, zip(*runs, strict=True))
-        ratio = seconds / statistics.median(run[0] for run in results[action, "xarray"])
+        seconds, extra = min(run[0] for run in runs), max(run[1] for run in runs)
+        ratio = seconds / min(run[0] for run in results[action, "xarray"])
         print(f"{action:6}{contender:10}{seconds:9.3f}{ratio:10.2f}{extra / (STEPS * points * 48):14.2f}")
 
 

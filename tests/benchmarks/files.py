@@ -81,9 +81,7 @@ def main():
                     with multiprocessing.get_context("fork").Pool(1) as pool:
                         task = (action, contender, Path(folder, "fields.nc"), points)
                         results[action, contender].append(pool.apply(measure, task))
-    print(
-        f"{arguments.gigabytes} GB in {FIELDS} SR2 fields, least time and most memory of {arguments.repeats} runs"
-    )
+    print(f"{arguments.gigabytes} GB in {FIELDS} SR2 fields; least time, most memory of {arguments.repeats}")
     print(f"{'':16}{'seconds':>9}{'× xarray':>10}{'extra fields':>14}")
     for (action, contender), runs in results.items():
         seconds, extra = min(run[0] for run in runs), max(run[1] for run in runs)

@@ -34,6 +34,7 @@ __all__ = [
     "chain",
     "concat",
     "debug",
+    "display",
     "dot",
     "export",
     "from_xarray",
@@ -51,14 +52,14 @@ __all__ = [
 ]
 
 # These load on first use, so that importing the types does not import xarray, pandas or netCDF4.
-_LAZY_MODULES = ("debug", "testing")
+_LAZY_MODULES = ("debug", "display", "testing")
 _LAZY_NAMES = {
     **dict.fromkeys(["Recorder", "from_xarray", "load", "open_dataset", "save", "to_xarray"], "io"),
     "map_batches": "parallel",
 }
 
 if _TYPE_CHECKING:
-    from . import debug, testing
+    from . import debug, display, testing
     from .io import Recorder, from_xarray, load, open_dataset, save, to_xarray
     from .parallel import map_batches
 else:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..axes._components import base_axis
 from ..axes._errors import AxisError
-from ._summary import short_label
+from ._summary import short_labels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,52 +26,83 @@ if TYPE_CHECKING:
 MOST_PANELS = 36
 MOST_LEGEND_ENTRIES = 20
 MOST_TICKS = 24
+AXES_SETTINGS = ("xscale", "yscale", "xlim", "ylim")
 
 
 class Canvas:
-    """The axes to draw on: one, or one for each entry along `col`."""
+    """The axes to draw on in a `with` block: one, or one for each entry along `col`.
+
+    It takes the keywords that concern the figure and the axes, which are xarray's, out of `style`.
+    """
 
     def __init__(
-        self, array: xr.DataArray, col: str | None, ax: Any, panel_size: tuple[float, float] = (3.2, 2.6)
+        self,
+        array: xr.DataArray,
+        col: str | None,
+        ax: Any,
+        style: dict[str, Any],
+        panel_size: tuple[float, float] = (3.2, 2.6),
     ) -> None:
-        plt = _pyplot()
         self.col, self.is_ours = col, ax is None
         count = 1 if col is None else array.sizes[col]
         if count > MOST_PANELS:
             raise AxisError(
                 f"axis {col!r} would make {count} panels. Select at most {MOST_PANELS} with sel or isel."
             )
-        self.columns = count if count <= 4 else 3 if count in (5, 6, 9) else 4
-        self.axes: list[Axes] = self._new_axes(count, panel_size) if ax is None else list(np.ravel(ax))
-        if len(self.axes) != count or not all([isinstance(axes, plt.Axes) for axes in self.axes]):
+        size, wrap = style.pop("figsize", None), style.pop("col_wrap", None)
+        self.settings = {key: style.pop(key) for key in AXES_SETTINGS if key in style}
+        if wrap is not None and not (isinstance(wrap, int | np.integer) and wrap > 0):
+            raise ValueError(f"plot: col_wrap is the number of panels in a row, not {wrap!r}.")
+        self.columns = min(count, wrap or (3 if count in (5, 6, 9) else 4))
+        if ax is not None and (size is not None or wrap is not None):
+            raise ValueError("plot: figsize and col_wrap shape a new figure. Leave out either them or ax.")
+        self.axes: list[Axes] = self._new_axes(count, size, panel_size) if ax is None else list(np.ravel(ax))
+        if len(self.axes) != count or not all([isinstance(axes, _pyplot().Axes) for axes in self.axes]):
             raise ValueError(f"plot: ax must hold one matplotlib Axes for each panel, which makes {count}.")
-        self.figure = self.axes[0].figure
+        self.figure: Any = self.axes[0].figure
         if col is not None:
             units = "s" if array[col].dtype.kind == "m" else array[col].attrs.get("units", "")
             for axes, text in zip(self.axes, tick_texts(array, col), strict=True):
                 axes.set_title(text if base_axis(col) else f"{col} = {text} {units}".strip(), size="medium")
 
-    def _new_axes(self, count: int, panel_size: tuple[float, float]) -> list[Axes]:
+    def _new_axes(self, count: int, size: Any, panel_size: tuple[float, float]) -> list[Axes]:
         rows = math.ceil(count / self.columns)
-        size = None if self.col is None else (panel_size[0] * self.columns + 1, panel_size[1] * rows + 0.3)
+        if size is None and self.col is not None:
+            size = (panel_size[0] * self.columns + 1, panel_size[1] * rows + 0.3)
         figure = _pyplot().figure(figsize=size, layout="constrained")
         axes = [figure.add_subplot(rows, self.columns, 1)]
         for number in range(1, count):
             axes.append(figure.add_subplot(rows, self.columns, number + 1, sharex=axes[0], sharey=axes[0]))
         return axes
 
+    def __enter__(self) -> Canvas:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return
+        if self.is_ours:  # or a notebook would show it, half drawn
+            _pyplot().close(self.figure)
+        _, is_unknown, keyword = str(error).partition("got an unexpected keyword argument ")
+        if is_unknown:
+            raise TypeError(
+                f"plot: this kind of plot has no keyword {keyword}. Set titles and the like on the Axes "
+                "that it returns, or use .to_xarray().plot for all of xarray's keywords."
+            ) from None
+
     def panels(self, array: xr.DataArray) -> list[tuple[Axes, xr.DataArray]]:
         if self.col is None:
             return [(self.axes[0], array)]
         return [(axes, array.isel({self.col: number})) for number, axes in enumerate(self.axes)]
 
-    def label(self, x_title: str, y_title: str) -> None:
-        """Title the axes. In a grid of our own, only those at the left and at the bottom."""
+    def finish(self, x_title: str, y_title: str) -> None:
+        """Scale and title the axes. In a grid of our own, only those at the left and bottom get titles."""
         for number, axes in enumerate(self.axes):
             at_left = not self.is_ours or number % self.columns == 0
             at_bottom = not self.is_ours or number + self.columns >= len(self.axes)
-            axes.set(xlabel=x_title if at_bottom else "", ylabel=y_title if at_left else "")
-            axes.tick_params(labelleft=at_left, labelbottom=at_bottom)
+            axes.set(xlabel=x_title if at_bottom else "", ylabel=y_title if at_left else "", **self.settings)
+            if self.is_ours:
+                axes.tick_params(labelleft=at_left, labelbottom=at_bottom)
 
     @property
     def result(self) -> Any:
@@ -140,20 +171,23 @@ def axis_title(array: xr.DataArray, dim: str) -> str:
 
 
 def tick_texts(array: xr.DataArray, dim: str) -> list[str]:
-    return [short_label(label) for label in _labels(array, dim)]
+    return short_labels(_labels(array, dim))
 
 
-def abscissa(array: xr.DataArray, dim: str, axis: Axis) -> NDArray[Any]:
-    """Where an axis's entries go: at their labels if those are numbers or dates, else one after another."""
+def abscissa(array: xr.DataArray, dim: str, axis: Axis, *, as_cells: bool = False) -> NDArray[Any]:
+    """Where an axis's entries go: at their labels if those are numbers or dates, else one after another.
+
+    Cells also go one after another if their labels repeat or are not finite, which would hide some.
+    """
     labels = _labels(array, dim)
-    if labels.dtype.kind in "iu":
+    if labels.dtype.kind not in "iufM" or (as_cells and len(set(labels[np.isfinite(labels)])) < len(labels)):
+        name_ticks(axis, tick_texts(array, dim))
+        return np.arange(len(labels))
+    if labels.dtype.kind in "iu" and axis.get_scale() == "linear":
         axis.set_major_locator(
             _pyplot().MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
         )
-    if labels.dtype.kind in "iufM":
-        return labels
-    name_ticks(axis, tick_texts(array, dim))
-    return np.arange(len(labels))
+    return labels
 
 
 def _labels(array: xr.DataArray, dim: str) -> NDArray[Any]:

@@ -1,4 +1,8 @@
-"""The drawing itself, from physical components whose axes already have their places."""
+"""The drawing itself, from physical components whose axes already have their places.
+
+xarray draws the heat maps. Its lines and histograms cannot pair two arrays by component, key hundreds of
+curves with a colour bar, keep components apart or put panels on given axes, so those go to matplotlib.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +58,13 @@ def histogram(
     finite = _finite(array)
     if bins is None:
         bins = int(np.clip(np.sqrt(finite.size / len(series.names) / len(canvas.axes)), 5, 60))
-    edges = np.histogram_bin_edges(finite, bins, style.pop("range", None))
+    limits = style.pop("range", None)
+    if canvas.settings.get("xscale") == "log" and np.ndim(bins) == 0:  # bins that look equally wide
+        logs = np.log10(finite[finite > 0])
+        edges = 10 ** np.histogram_bin_edges(logs, bins, None if limits is None else tuple(np.log10(limits)))
+        edges[[0, -1]] *= [1 - 1e-12, 1 + 1e-12]  # so that round-off loses neither extreme
+    else:
+        edges = np.histogram_bin_edges(finite, bins, limits)
     look = {"histtype": "step", "linewidth": 1.5} if hue else {"edgecolor": "white", "linewidth": 0.5}
     for axes, panel in canvas.panels(array):
         handles = []
@@ -68,21 +78,28 @@ def heat_map(canvas: Canvas, array: xr.DataArray, x: str, y: str, title: str, st
     for dim in (x, y):
         if dim in array.coords and array[dim].dtype.kind in "iufMm":
             array = array.sortby(dim)
-    options = {"rasterized": True, **_colour_scale(array, style)}
+    colours, extend = _colour_scale(array, style)
+    options = {"rasterized": True, **colours, **canvas.settings}
     for axes, panel in canvas.panels(array):
-        places = {x: abscissa(array, x, axes.xaxis), y: abscissa(array, y, axes.yaxis)}
-        mesh = axes.pcolormesh(
-            places[x], places[y], panel.transpose(y, x).values, shading="nearest", **options
+        places = {
+            x: abscissa(array, x, axes.xaxis, as_cells=True),
+            y: abscissa(array, y, axes.yaxis, as_cells=True),
+        }
+        # xarray finds the edges of the cells, on logarithmic and date axes too.
+        mesh = panel.assign_coords(places).plot.pcolormesh(
+            x=x, y=y, ax=axes, add_colorbar=False, add_labels=False, **options
         )
-    canvas.figure.colorbar(mesh, ax=canvas.axes, label=title, aspect=30)
-    canvas.label(axis_title(array, x), axis_title(array, y))
+        mesh.set(**style)  # xarray would accept keywords that the shared scale then overrules
+    canvas.figure.colorbar(mesh, ax=canvas.axes, label=title, aspect=30, extend=extend)
+    canvas.finish(axis_title(array, x), axis_title(array, y))
 
 
 def matrix(
     canvas: Canvas, array: xr.DataArray, rows: str, columns: str, title: str, style: dict[str, Any]
 ) -> None:
     """A matrix as it is written, with the first row on top, and with its numbers if they fit."""
-    options = _colour_scale(array, style, diverging=True)
+    colours, extend = _colour_scale(array, style, diverging=True)
+    options = {**colours, **style}
     for axes, panel in canvas.panels(array):
         entries = panel.transpose(rows, columns).values
         height, width = entries.shape
@@ -92,8 +109,8 @@ def matrix(
         axes.tick_params(length=0)
         if width <= 6 and height <= 12:
             _write_entries(axes, image, entries, "small" if canvas.col is None else "xx-small")
-    canvas.figure.colorbar(image, ax=canvas.axes, label=title, aspect=30)
-    canvas.label(axis_title(array, columns), axis_title(array, rows))
+    canvas.figure.colorbar(image, ax=canvas.axes, label=title, aspect=30, extend=extend)
+    canvas.finish(axis_title(array, columns), axis_title(array, rows))
 
 
 def _write_entries(axes: Any, image: Any, entries: NDArray[Any], size: str) -> None:
@@ -114,16 +131,40 @@ def _three_digits(number: float) -> str:
     )
 
 
-def _colour_scale(array: xr.DataArray, style: dict[str, Any], diverging: bool = False) -> dict[str, Any]:
-    """One scale for all panels. As in xarray, it diverges from zero if the numbers have both signs."""
+def _colour_scale(
+    array: xr.DataArray, style: dict[str, Any], diverging: bool = False
+) -> tuple[dict[str, Any], str]:
+    """One scale for all panels, from keywords that it takes out of `style`, and which ends cut numbers off.
+
+    Unless limits are given, it diverges from zero if the numbers have both signs, round-off aside.
+    """
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LogNorm
+
     finite = _finite(array)
-    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
-    if "norm" in style:
-        return style
-    if diverging or low < -1e-12 * high < 0:
-        reach = max(-low, high) or 1.0
-        return {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, **style}
-    return {"vmin": low, "vmax": high, **style}
+    finite = finite if finite.size else np.zeros(1)
+    usual = np.percentile(finite, [2, 98]) if style.pop("robust", False) else finite
+    norm, vmin, vmax = [style.pop(keyword, None) for keyword in ("norm", "vmin", "vmax")]
+    both_signs = usual.min() < 0 < usual.max() and 1e-12 < -usual.min() / usual.max() < 1e12
+    diverging = (diverging or both_signs) and norm is None and vmin is None and vmax is None
+    if diverging:
+        vmax = np.abs(usual).max() or 1.0
+        vmin = -vmax
+    is_centred = vmin is not None and vmax is not None and vmin == -vmax
+    scale = ScalarMappable(norm, style.pop("cmap", "RdBu_r" if is_centred else None))
+    scale.set_clim(vmin, vmax)
+    scale.norm.autoscale_None(usual)
+    low, high = scale.get_clim()
+    if low > high or (isinstance(scale.norm, LogNorm) and low <= 0):
+        raise ValueError(
+            f"plot: the colour scale cannot run from {low:g} to {high:g}. The numbers lie between "
+            f"{finite.min():g} and {finite.max():g}: change norm, vmin or vmax."
+        )
+    below, above = finite.min() < low, finite.max() > high
+    extend = "both" if below and above else "min" if below else "max" if above else "neither"
+    # Left blank, a NaN would look like the white of zero.
+    cmap = scale.cmap if scale.cmap.get_bad()[3] else scale.cmap.with_extremes(bad="darkgray")
+    return {"norm": scale.norm, "cmap": cmap}, extend
 
 
 def _finite(numbers: Any) -> NDArray[np.float64]:

@@ -22,17 +22,14 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MOST_BARS = 36
-MOST_COMPONENT_LINES = 9
+MOST_LINES = 9
 
 
 class Subject:
     """A value's physical components, and those of its axes that have no place in the plot yet."""
 
     def __init__(self, value: Value, **places: str | None) -> None:
-        readable("plot", value)
-        if value.dtype.is_complex or 0 in value.shape:
-            problem = "is complex. Plot abs(x)" if value.dtype.is_complex else "is empty. Select some entries"
-            raise ValueError(f"plot: {value._describe()} {problem}.")
+        _check_drawable(value)
         self.value = value
         self.roles = dict(zip(axis_titles(value._layout), value.roles, strict=True))
         self.sizes = dict(zip(self.roles, value.shape, strict=True))
@@ -68,7 +65,7 @@ class Subject:
         return not self.lead or any([dim.endswith(INPUT_SUFFIX) for dim in self.free])
 
     def has_few_components(self) -> bool:
-        return math.prod([self.sizes[dim] for dim in self.components]) <= MOST_COMPONENT_LINES
+        return math.prod([self.sizes[dim] for dim in self.components]) <= MOST_LINES
 
     def check_free(self, count: int, kind: str) -> None:
         if len(self.free) > count:
@@ -96,11 +93,19 @@ class Subject:
         )
 
 
+def _check_drawable(value: Value) -> None:
+    readable("plot", value)
+    if value.dtype.is_complex or 0 in value.shape:
+        problem = "is complex. Plot abs(x)" if value.dtype.is_complex else "is empty. Select some entries"
+        raise ValueError(f"plot: {value._describe()} {problem}.")
+
+
 def paired(y: Value, x: Value) -> tuple[Value, Value]:
     """Two values on the same axes, for plotting one against the other. A `Scalar` meets every component."""
     if not (is_scalar(x) or is_scalar(y) or (type(x) is type(y) and x._layout.base == y._layout.base)):
         raise wrong_types("plot(x=...)", ["values of one type", "a value and a Scalar"], [y, x])
-    readable("plot", x)
+    _check_drawable(y)
+    _check_drawable(x)
     leader = x if is_scalar(y) else y
     physical = [value._with_data(value._physical().detach().to("cpu", torch.float64)) for value in (y, x)]
     data, layout, labels = line_up(physical, broadcast_base=True)
@@ -117,6 +122,26 @@ def is_discrete(subject: Subject, dim: str) -> bool:
     kind = "i" if labels is None else labels.dtype.kind
     is_list = kind in "UO" or (kind != "f" and subject.roles[dim] != "batch")
     return is_list and subject.sizes[dim] <= MOST_BARS
+
+
+def has_few_series(subject: Subject) -> bool:
+    """Whether a `Scalar`'s second axis lists a few things, such as principal values, along its first."""
+    if len(subject.free) != 2 or subject.components:
+        return False
+    along, hue = subject.free
+    return not is_discrete(subject, along) and is_discrete(subject, hue) and subject.sizes[hue] <= MOST_LINES
+
+
+def place_cells(subject: Subject, x: str | None, y: str | None) -> tuple[str, str]:
+    """A heat map's axes across and up. The first goes across, unless its name or CF attrs say it is y."""
+    subject.check_free([x, y].count(None), "a heat map")
+    ups = [name for name, axis in subject.value._labels.items() if str(axis.attrs.get("axis")) == "Y"]
+    free = sorted(subject.free, key=lambda dim: dim in ("y", *ups))
+    places = x or free[0], y or free[-1]
+    for dim in places:
+        if subject.sizes[dim] == 1:
+            raise AxisError(f"axis {dim!r} has one entry, too few for a heat map. Use .plot.line().")
+    return places
 
 
 def only_axis(against: Value, taken: Sequence[str | None]) -> str | None:

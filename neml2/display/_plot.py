@@ -13,15 +13,25 @@ from ..types._entry import entry_point
 from ..types._operation import wrong_types
 from . import _charts, _poles
 from ._canvas import Canvas, axis_title, quantity_title
-from ._choices import Subject, is_discrete, only_axis, paired, place_components, place_lines
+from ._choices import (
+    Subject,
+    has_few_series,
+    is_discrete,
+    only_axis,
+    paired,
+    place_cells,
+    place_components,
+    place_lines,
+)
 
 
 class Plot(RegionOf):
     """Plots of a value's physical components, reached as `x.plot`. They need the extra `plot`.
 
     Calling it picks a kind of plot by type and rank; its methods each draw one kind. All take `col=`, an
-    axis with a panel for each entry, and `ax=`, the matplotlib `Axes` to draw on (one for each panel), and
-    pass other keywords on to matplotlib. They return the `Axes`, or with `col=` a flat array of them.
+    axis with a panel for each entry, and `ax=`, the matplotlib `Axes` to draw on (one for each panel).
+    `figsize`, `col_wrap`, `xscale`, `yscale`, `xlim` and `ylim` are as in xarray, and other keywords go to
+    matplotlib. They return the `Axes`, or with `col=` a flat array of them.
 
     Examples:
         >>> from neml2.types import SR2, Scalar
@@ -36,29 +46,45 @@ class Plot(RegionOf):
     def __init__(self, value: Value) -> None:
         self._value = value
 
+    def __repr__(self) -> str:
+        return f"{self._value._describe()}.plot"
+
     @entry_point("plot")
     def __call__(
         self,
         *,
         x: str | Value | None = None,
+        y: str | None = None,
         hue: str | None = None,
         col: str | None = None,
         ax: Any = None,
         **style: Any,
     ) -> Any:
-        """Draw what suits the value: lines if `x` or `hue` is given, and otherwise as follows.
+        """Draw what suits the value: a heat map if `y` is given, lines if `x` is, and otherwise as follows.
 
         Rotations give a pole figure, and two base axes or the two sides of a Jacobian block a matrix. Two
-        axes of a `Scalar` give a heat map. Components, sites or text labels alone give bars. Anything else
-        gives lines, one for each component.
+        axes of a `Scalar` give a heat map, unless the second is `hue` or lists a few sites or text labels.
+        Components, sites or text labels alone give bars. Anything else gives lines.
+
+        Examples:
+            >>> from neml2.types import SR2, Scalar
+            >>> stress = Scalar([0, 80, 100], dims="time") * SR2.fill(1, 0, 0)
+            >>> [line.get_label() for line in stress.plot().lines]
+            ['xx', 'yy', 'zz', 'yz', 'xz', 'xy']
         """
+        if y is not None:
+            if hue is not None or isinstance(x, Value):
+                raise ValueError("plot: y= makes a heat map, which takes no hue= and only a name as x=.")
+            return self.heatmap(x=x, y=y, col=col, ax=ax, **style)
+        if self._value._ROTATION and x is None:
+            return self.pole_figure(hue=hue, col=col, ax=ax, **style)
         if x is not None or hue is not None:
             return self.line(x=x, hue=hue, col=col, ax=ax, **style)
-        if self._value._ROTATION:
-            return self.pole_figure(col=col, ax=ax, **style)
         subject = Subject(self._value, col=col)
         if subject.is_matrix():
             return self.matrix(col=col, ax=ax, **style)
+        if has_few_series(subject):
+            return self.line(hue=subject.free[1], col=col, ax=ax, **style)
         if len(subject.free) > 1 and not subject.components:
             return self.heatmap(col=col, ax=ax, **style)
         if len(subject.free) == 1 and is_discrete(subject, subject.free[0]):
@@ -100,10 +126,12 @@ class Plot(RegionOf):
         subject = Subject(value, x=along, hue=hue, col=col)
         along, hues, col = place_lines(subject, along, hue, col)
         array = subject.array()
-        canvas = Canvas(array, col, ax)
-        other = None if abscissa is None else subject.array(abscissa)
-        _charts.lines(canvas, array, along, hues, other, style)
-        canvas.label(axis_title(array, along) if against is None else _title(against), _title(self._value))
+        with Canvas(array, col, ax, style) as canvas:
+            other = None if abscissa is None else subject.array(abscissa)
+            _charts.lines(canvas, array, along, hues, other, style)
+            canvas.finish(
+                axis_title(array, along) if against is None else _title(against), _title(self._value)
+            )
         return canvas.result
 
     @entry_point("plot")
@@ -118,9 +146,9 @@ class Plot(RegionOf):
         subject = Subject(self._value, col=col)
         subject.check_free(1, "bars")
         array = subject.array()
-        canvas = Canvas(array, col, ax)
-        _charts.bars(canvas, array, subject.free[0], style)
-        canvas.label(axis_title(array, subject.free[0]), _title(self._value))
+        with Canvas(array, col, ax, style) as canvas:
+            _charts.bars(canvas, array, subject.free[0], style)
+            canvas.finish(axis_title(array, subject.free[0]), _title(self._value))
         return canvas.result
 
     @entry_point("plot")
@@ -135,18 +163,18 @@ class Plot(RegionOf):
     ) -> Any:
         """Colours over two axes, the first across unless `x` or `y` says otherwise.
 
+        All panels share one scale, which `cmap`, `norm`, `vmin`, `vmax` and `robust` set. NaNs are grey.
+
         Examples:
             >>> from neml2.types import Scalar
             >>> Scalar([[1, 2, 3], [4, 5, 6]], dims=("time", "grain")).plot.heatmap().get_ylabel()
             'grain'
         """
         subject = Subject(self._value, x=x, y=y, col=col)
-        subject.check_free([x, y].count(None), "a heat map")
+        x, y = place_cells(subject, x, y)
         array = subject.array()
-        canvas = Canvas(array, col, ax)
-        _charts.heat_map(
-            canvas, array, x or subject.free[0], y or subject.free[-1], _title(self._value), style
-        )
+        with Canvas(array, col, ax, style) as canvas:
+            _charts.heat_map(canvas, array, x, y, _title(self._value), style)
         return canvas.result
 
     @entry_point("plot")
@@ -162,15 +190,15 @@ class Plot(RegionOf):
         subject.check_free(2, "a matrix")
         rows, columns = sorted(subject.free, key=lambda dim: dim.endswith(INPUT_SUFFIX))
         array = subject.array()
-        canvas = Canvas(array, col, ax, panel_size=(3.0, 3.0))
-        _charts.matrix(canvas, array, rows, columns, _title(self._value), style)
+        with Canvas(array, col, ax, style, panel_size=(3.0, 3.0)) as canvas:
+            _charts.matrix(canvas, array, rows, columns, _title(self._value), style)
         return canvas.result
 
     @entry_point("plot")
     def hist(
         self,
-        *,
         bins: Any = None,
+        *,
         hue: str | None = None,
         col: str | None = None,
         ax: Any = None,
@@ -186,9 +214,9 @@ class Plot(RegionOf):
         subject = Subject(self._value, hue=hue, col=col)
         hues, col = place_components(subject, hue, col, "a histogram")
         array = subject.array()
-        canvas = Canvas(array, col, ax)
-        _charts.histogram(canvas, array, hues, bins, style)
-        canvas.label(_title(self._value), "density" if style.get("density") else "count")
+        with Canvas(array, col, ax, style) as canvas:
+            _charts.histogram(canvas, array, hues, bins, style)
+            canvas.finish(_title(self._value), "density" if style.get("density") else "count")
         return canvas.result
 
     @entry_point("plot")
@@ -235,9 +263,9 @@ class Plot(RegionOf):
         if not subject.components:
             raise AxisError("a pole figure needs whole rotations. Give hue= and col= batch or sub axes.")
         array = subject.array()
-        canvas = Canvas(array, col, ax, panel_size=(3.0, 3.0))
-        _poles.pole_figure(canvas, array, [hue] if hue else [], normals, projection, style)
-        canvas.label(_poles.pole_title(indices, symmetry, projection), "")
+        with Canvas(array, col, ax, style, panel_size=(3.0, 3.0)) as canvas:
+            _poles.pole_figure(canvas, array, [hue] if hue else [], normals, projection, style)
+            canvas.finish(_poles.pole_title(indices, symmetry, projection), "")
         return canvas.result
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import reprlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def axis_rows(value: Core) -> list[Row]:
     for name, role, size in zip(value.dims, value.roles, value.shape, strict=True):
         labels, text = labels_of(value, name), ""
         if labels is not None:
-            words = [GAP if at is None else short_label(labels[at]) for at in _ends(len(labels))]
+            words = _places(labels, _ends(len(labels)))
             text = (", " if " " in "".join(words) else " ").join(words)
         if name in value._labels and "units" in value._labels[name].attrs:
             text += f" [{shortened(str(value._labels[name].attrs['units']), 24)}]"
@@ -94,27 +95,32 @@ def preview(value: Core) -> tuple[list[Row], int]:
     labels = [labels_of(value, name) for name in value.dims]
     margin = max(len(down), 1)
     corner = [*[Cell("")] * (margin - 1), Cell(titles[-1], roles[-1])]
-    table: list[Row] = [corner + [Cell(_place(labels[-1], column), "head number") for column in columns]]
+    table: list[Row] = [corner + [Cell(text, "head number") for text in _places(labels[-1], columns)]]
     if down:
         names = [Cell(title, role) for title, role in zip(titles[:-1], roles[:-1], strict=True)]
         table.append(names + [Cell("")] * len(columns))
-    for row in rows:
+    sides = [_places(labels[axis], [row[axis] if row else None for row in rows]) for axis in range(len(down))]
+    for number, row in enumerate(rows):
         if row is None:
             table.append([Cell(GAP, "faint"), *[Cell("")] * (margin - 1 + len(columns))])
             continue
-        places = [Cell(_place(labels[axis], at), "head") for axis, at in enumerate(row)] or [Cell("")]
+        places = [Cell(side[number], "head") for side in sides] or [Cell("")]
         table.append(
             places + [Cell(GAP if at is None else _number(next(numbers)), "number") for at in columns]
         )
     return table, 2 if down else 1
 
 
-def short_label(label: Any) -> str:
-    if isinstance(label, np.datetime64):
-        return str(np.datetime_as_string(label, unit="auto"))
-    if isinstance(label, float | np.floating):
-        return repr(float(f"{float(str(label)):.8g}"))
-    return shortened(str(label), 24)
+def short_labels(labels: NDArray[Any]) -> list[str]:
+    """Labels as text, shortened unless different ones would then look alike."""
+    if labels.dtype.kind == "M":
+        return [str(np.datetime_as_string(label, unit="auto")) for label in labels]
+    whole = [str(label) for label in labels]
+    if labels.dtype.kind == "f":
+        short = [repr(float(f"{float(text):.8g}")) for text in whole]
+    else:
+        short = [shortened(text, 24) for text in whole]
+    return short if len(set(short)) == len(set(whole)) else whole
 
 
 def _ends(count: int, most: int = MOST_LABELS) -> list[int | None]:
@@ -138,10 +144,11 @@ def _physical_entries(value: Core, indices: list[tuple[int, ...]]) -> list[Any]:
         return entries.reshape(-1).tolist()
 
 
-def _place(labels: NDArray[Any] | None, position: int | None) -> str:
-    if position is None:
-        return GAP
-    return f"[{position}]" if labels is None else short_label(labels[position])
+def _places(labels: NDArray[Any] | None, positions: Sequence[int | None]) -> list[str]:
+    """What to call some entries of an axis, and the gap between them."""
+    shown = [at for at in positions if at is not None]
+    texts = iter([f"[{at}]" for at in shown] if labels is None else short_labels(labels[shown]))
+    return [GAP if at is None else next(texts) for at in positions]
 
 
 def _number(number: complex) -> str:

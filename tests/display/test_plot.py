@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import neml2
 from neml2 import AxisError
-from neml2.types import R2, SR2, SSR4, Scalar, Tensor, Vec
+from neml2.types import MRP, R2, SR2, SSR4, Scalar, Tensor, Vec
 
 COMPONENTS = ["xx", "yy", "zz", "yz", "xz", "xy"]
 TIMES = np.arange(8) / 4
@@ -197,6 +197,13 @@ def test_too_many_axes_says_what_to_select(stress):
         (lambda: Scalar.zeros(99, 2).named("a", "b").plot(col="a"), "99 panels"),
         (lambda: Scalar.zeros(0).plot(), "is empty"),
         (lambda: Scalar([1j, 2]).plot(), "is complex"),
+        (lambda: Scalar([1j, 2]).plot(x=Scalar([1, 2])), "is complex"),
+        (lambda: Scalar([1, 2]).plot(x=Scalar([1j, 2])), "is complex"),
+        (lambda: Scalar.zeros(1, 3).named("a", "b").plot(y="a"), "one entry"),
+        (lambda: Scalar.zeros(2, 3).named("a", "b").plot(y="a", hue="b"), "takes no hue"),
+        (lambda: Scalar.zeros(2, 3).plot(norm="log"), "colour scale cannot run"),
+        (lambda: Scalar.zeros(2, 3).plot(vmin=5), "colour scale cannot run"),
+        (lambda: Scalar.zeros(2, 3).named("a", "b").plot(col="a", col_wrap=0), "col_wrap"),
         (lambda: Scalar.zeros(3, device="meta").plot(), "meta device"),
     ],
 )
@@ -204,3 +211,102 @@ def test_refusals_leave_no_figure_behind(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
     assert not plt.get_fignums()
+
+
+def test_a_few_sites_along_a_history_are_lines(stress, physical):
+    sites = stress.component("xy").retag(grain="sub")
+    assert_allclose(curves(sites.plot())[1], physical[..., 5])
+    assert not Scalar.zeros(5, 12).sub_batch.retag(1).plot().lines
+
+
+def test_y_asks_for_a_heat_map(stress, physical):
+    assert_allclose(stress.component("xx").plot(y="time").collections[0].get_array(), physical[..., 0])
+
+
+@pytest.mark.parametrize(("name", "attrs"), [("y", {}), ("lat", {"axis": "Y"})])
+def test_an_axis_that_says_it_is_y_goes_up(name, attrs):
+    value = Scalar(torch.rand(2, 3), dims=(name, "across"), coords={name: ([0.0, 1.0], attrs)})
+    assert value.plot().get_ylabel() == name
+
+
+@pytest.mark.parametrize("labels", [[1.0, 1.0, 1.0], [0.0, 1.0, np.nan]])
+def test_no_cell_is_hidden_by_its_label(labels):
+    axes = Scalar(torch.rand(3, 2), dims=("time", "b"), coords={"time": labels}).plot()
+    assert axes.collections[0].get_coordinates()[0, :, 0].tolist() == [-0.5, 0.5, 1.5, 2.5]
+    assert texts(axes.get_xticklabels()) == list(map(str, labels))
+
+
+def test_a_nan_does_not_look_like_zero():
+    mesh = Scalar([[-1, 0], [np.nan, 1]]).plot().collections[0]
+    zero, missing = mesh.to_rgba(np.array([0, np.nan]))
+    assert missing[3] == 1
+    assert abs(zero - missing).max() > 0.25
+
+
+@pytest.mark.parametrize(
+    ("style", "limits", "cmap", "extend"),
+    [
+        ({"norm": "log"}, (1, 80), "viridis", "min"),
+        ({"vmin": 0}, (0, 80), "viridis", "min"),
+        ({"vmin": -9, "vmax": 9}, (-9, 9), "RdBu_r", "both"),
+        ({"robust": True}, (-78.02, 78.02), "RdBu_r", "max"),
+    ],
+)
+def test_colour_keywords_apply_to_all_panels_alike(style, limits, cmap, extend):
+    panels = Scalar(torch.arange(-19.0, 81).reshape(2, 5, 10), dims=("a", "b", "c")).plot(col="a", **style)
+    meshes = [axes.collections[0] for axes in panels]
+    assert_allclose([mesh.get_clim() for mesh in meshes], [limits] * 2)
+    assert (meshes[0].cmap.name, meshes[1].colorbar.extend) == (cmap, extend)
+
+
+def test_round_off_does_not_centre_the_colours():
+    for sign in (1, -1):
+        assert (sign * Scalar([[-1e-16, 1], [2, 3]])).plot().collections[0].cmap.name == "viridis"
+
+
+def test_xarrays_keywords_for_the_figure_and_the_axes(stress):
+    panels = stress.plot(col="grain", col_wrap=2, figsize=(5, 4), yscale="log", xlim=(0, 1))
+    assert panels[2].get_subplotspec().get_geometry() == (2, 2, 2, 2)
+    assert panels[0].figure.get_size_inches().tolist() == [5, 4]
+    assert {(axes.get_yscale(), axes.get_xlim()) for axes in panels} == {("log", (0, 1))}
+
+
+def test_cells_and_bins_follow_a_logarithmic_axis():
+    value = Scalar(torch.rand(3, 2), dims=("time", "b"), coords={"time": [1, 100, 10000]})
+    assert_allclose(value.plot(xscale="log").collections[0].get_coordinates()[0, :, 0], [0.1, 10, 1e3, 1e5])
+    bars = Scalar([3, 20, 500, 3e4]).plot.hist(2, xscale="log").patches
+    assert_allclose([(bar.get_x(), bar.get_height()) for bar in bars], [(3, 2), (300, 2)])
+
+
+@pytest.mark.parametrize("kind", ["line", "heatmap", "matrix", "hist"])
+def test_an_unknown_keyword_is_named_and_leaves_no_figure(kind):
+    value = Scalar(torch.rand(3, 2), dims=("a", "b"))
+    with pytest.raises(TypeError, match="no keyword 'levels'"):
+        getattr(value.plot, kind)(levels=3, **({"x": "a"} if kind == "line" else {}))
+    assert not plt.get_fignums()
+
+
+def test_twin_axes_keep_their_ticks_on_the_right():
+    twin = plt.subplots()[1].twinx()
+    Scalar([1, 2]).plot(ax=twin)
+    assert not twin.yaxis.get_major_ticks()[0].label1.get_visible()
+
+
+def test_rotations_with_hue_are_still_a_pole_figure():
+    axes = MRP(torch.rand(4, 3, 3), dims=("time", "grain")).plot(hue="grain")
+    assert [len(points.get_offsets()) for points in axes.collections] == [4] * 3
+
+
+def test_long_labels_stay_distinct_in_a_legend():
+    names = [f"deformation_gradient_at_point_{number}" for number in (1, 2)]
+    axes = Scalar(torch.rand(3, 2), dims=("time", "field"), coords={"field": names}).plot()
+    assert texts(axes.get_legend().get_texts()) == names
+
+
+def test_real_files(shared_data):
+    stress = neml2.load(shared_data / "fields" / "poly8_sym6.e")["stress"].isel(time=-1, element=0)
+    heights = [bar.get_height() for bar in stress.plot().patches]
+    assert_allclose(heights[3:], [-0.0787283728, -0.0343103079, 0.1055274081])
+    cells = neml2.load(shared_data / "fields" / "sst_packed.nc")["sst"].plot().collections[0].get_array()
+    assert (cells.shape, cells.mask.sum()) == ((90, 180), 4448)
+    assert cells[45, 90] == pytest.approx(28.03)

@@ -161,3 +161,8 @@ except ImportError as error:
     home = Path(neml2.__file__).parents[1]
     output = subprocess.check_output([sys.executable, "-c", program], cwd=home, text=True)
     assert output == "[]\nplots need matplotlib. Install it with: pip install 'neml2-named[plot]'\n"
+
+
+def test_labels_that_differ_never_look_alike():
+    lines = repr(Scalar([1, 2], dims="time", coords={"time": [1e9, 1e9 + 1]})).splitlines()
+    assert lines[1].split()[-2:] == lines[-2].split()[-2:] == ["1000000000.0", "1000000001.0"]

@@ -54,6 +54,8 @@ def assert_allclose(
         ...
     """
     __tracebackhide__ = True
+    if not (rtol >= 0 and atol >= 0):
+        raise ValueError(f"assert_allclose takes tolerances of 0 or more, not rtol={rtol}, atol={atol}.")
 
     def compare(ours: Core, theirs: Core) -> Iterator[str]:
         a, b = _in_double(ours), _in_double(theirs)

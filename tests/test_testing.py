@@ -143,3 +143,9 @@ def test_what_cannot_be_compared(check):
         check(FORCE, {"a": FORCE})
     with pytest.raises(ValueError, match="meta device"):
         check(FORCE.to("meta"), FORCE)
+
+
+@pytest.mark.parametrize("tolerance", [{"rtol": -1}, {"atol": NAN}])
+def test_a_tolerance_must_be_0_or_more(tolerance):
+    with pytest.raises(ValueError, match="tolerances of 0 or more"):
+        assert_allclose(FORCE, FORCE, **tolerance)

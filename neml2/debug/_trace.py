@@ -7,6 +7,7 @@ import inspect
 import linecache
 import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from types import FrameType
@@ -15,11 +16,15 @@ import einops
 import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
+from .. import types
+from ..axes._layout import ROLES
 from ..types import _entry
+from ..types._alignment import line_up
 from ..types._core import Core
 from . import _mistakes
 from ._entries import index_of_largest, locate
 from ._log import Log, Step
+from ._mistakes import Meeting
 
 # Code in these folders stands between the user's line and an operation.
 _LIBRARIES = tuple(
@@ -29,6 +34,10 @@ _LIBRARIES = tuple(
     ]
 )
 
+_OPERATORS = ("add", "subtract", "multiply", "divide", "pow", "matmul")
+# A NaN from these marks a missing entry, which the caller asked for.
+_FILLING = ("where", "shift", "align", "interp")
+
 _watchers: ContextVar[tuple[_Watcher, ...]] = ContextVar("neml2_watchers", default=())
 
 
@@ -37,10 +46,12 @@ def trace(*, nan: bool = False) -> Iterator[Log]:
     """Record the operations in a `with` block, and flag those that look like axis mistakes.
 
     It flags a result much larger than its operands, near-identical names, and unnamed axes that are matched
-    only because their sizes agree. It sees the current thread alone, and nothing inside compiled code.
+    only because their sizes agree. It sees nothing inside compiled code, and other threads only if they
+    inherit this one's context, as those of `asyncio.to_thread` do.
 
     Args:
-        nan: raise `FloatingPointError` at the first operation that gives a NaN from operands with none.
+        nan: raise `FloatingPointError` at the first operation that computes a new NaN. Those that
+            `where`, `shift`, `align` and `interp` fill in are only flagged.
 
     Examples:
         >>> from neml2.debug import trace
@@ -69,10 +80,12 @@ class _Origin:
     joined: _Origin | None = None
 
     def root(self) -> _Origin:
-        origin = self
-        while origin.joined is not None:
-            origin = origin.joined
-        return origin
+        root = self
+        while root.joined is not None:
+            root = root.joined
+        if root is not self:  # or a constant in a loop would walk an ever longer chain
+            self.joined = root
+        return root
 
 
 class _Watcher:
@@ -80,6 +93,7 @@ class _Watcher:
         self.log = Log()
         self.nan = nan
         self.origins = WeakIdKeyDictionary()
+        self.lock = threading.RLock()  # threads that inherit the context share the watcher
 
     def observe(self, operation: str, operands: list[Core], result: object) -> None:
         if self not in _watchers.get():  # another thread's operation
@@ -88,6 +102,12 @@ class _Watcher:
         if caller is None:
             return
         results = _entry.values_in([result])
+        meeting = _mistakes.meet(operands)
+        with self.lock:
+            warnings = self._warnings(operation, operands, results, meeting)
+        nans = _new_nans(operation, operands, results, meeting) if self.nan else None
+        if nans:
+            warnings.append(nans)
         filename, line = caller.f_code.co_filename, caller.f_lineno
         step = Step(
             operation,
@@ -96,17 +116,19 @@ class _Watcher:
             _shown_name(filename),
             line,
             linecache.getline(filename, line, caller.f_globals).strip(),
-            self._warnings(operation, operands, results),
+            tuple(warnings),
         )
         self.log._steps.append(step)
-        if self.nan:
-            _stop_at_new_nan(step, operands, results)
+        if nans and operation not in _FILLING:
+            listing = [f"  operand {number}: {text}" for number, text in enumerate(step.operands, 1)]
+            raise FloatingPointError("\n".join([nans, *listing, f"  {step.filename}:{line}: {step.code}"]))
 
-    def _warnings(self, operation: str, operands: Sequence[Core], results: Sequence[Core]) -> tuple[str, ...]:
+    def _warnings(
+        self, operation: str, operands: Sequence[Core], results: Sequence[Core], meeting: Meeting | None
+    ) -> list[str]:
         found = list(_mistakes.similar_names(operands))
-        meeting = _mistakes.meet(operands)
         if meeting is None:
-            return tuple(found)
+            return found
         # A function of one value gives that value's axes, so `x + dev(x)` is no coincidence of sizes.
         coincidences: dict[int, str] = {}
         for position, first, second in _mistakes.unnamed_matches(meeting):
@@ -115,14 +137,12 @@ class _Watcher:
                 theirs.joined = ours
                 coincidences.setdefault(position, _mistakes.matched_by_size(meeting, position, first, second))
         found += coincidences.values()
-        broadcast = [result for result in results if _has_axes_of(meeting, result)]
-        if broadcast and operation != "broadcast_like":
+        if operation != "broadcast_like" and any([_has_axes_of(meeting, result) for result in results]):
             found += _mistakes.growth(operands, meeting)
-        for result in broadcast:
-            self.origins[result] = [
-                self._origin(operands, facing[0]) if facing else _Origin() for facing in meeting.facing
-            ]
-        return tuple(found)
+        origins = [self._origin(operands, facing[0]) if facing else _Origin() for facing in meeting.facing]
+        for result in results:
+            self.origins[result] = _inherited(origins, meeting, result)
+        return found
 
     def _origin(self, operands: Sequence[Core], axis: _mistakes.Axis) -> _Origin:
         operand = operands[axis[0]]
@@ -132,7 +152,19 @@ class _Watcher:
         return origin.root()
 
 
-def _has_axes_of(meeting: _mistakes.Meeting, result: Core) -> bool:
+def _inherited(origins: list[_Origin], meeting: Meeting, result: Core) -> list[_Origin]:
+    """A result's axes are its operands' in each region that it leaves as it is, and new in the others."""
+    if _has_axes_of(meeting, result):
+        return origins
+    inherited = []
+    for role in ROLES[:-1]:
+        span, names = meeting.layout.span(role), result._layout.region(role)
+        is_kept = names == meeting.layout.region(role) and result._region_shape(role) == meeting.shape[span]
+        inherited += origins[span] if is_kept else [_Origin() for _ in names]
+    return inherited
+
+
+def _has_axes_of(meeting: Meeting, result: Core) -> bool:
     lead = result._layout.lead
     return lead == meeting.layout.lead and result._data.shape[: len(lead)] == meeting.shape
 
@@ -155,18 +187,31 @@ def _shown_name(filename: str) -> str:
     return filename if cell is None else str(cell[1])
 
 
-def _stop_at_new_nan(step: Step, operands: Sequence[Core], results: Sequence[Core]) -> None:
-    for result in results:
-        if _holds_nan(result) and not any(map(_holds_nan, operands)):
-            mask = result._data.isnan()
-            count = int(mask.sum())
-            lines = [
-                f"{step.operation} made {count:,} NaN{'s' * (count > 1)} in {result._describe()}, "
-                f"the first at {locate(result, index_of_largest(mask))}.",
-                *[f"  operand {number}: {text}" for number, text in enumerate(step.operands, 1)],
-                f"  {step.filename}:{step.line}: {step.code}",
-            ]
-            raise FloatingPointError("\n".join(lines))
+def _new_nans(
+    operation: str, operands: Sequence[Core], results: Sequence[Core], meeting: Meeting | None
+) -> str | None:
+    """In words, the NaNs in a result that its operands' NaNs do not account for."""
+    for result in filter(_holds_nan, results):
+        mask = result._data.isnan()
+        carriers = list(filter(_holds_nan, operands))
+        if carriers and not (meeting and _has_axes_of(meeting, result) and _is_pointwise(operation)):
+            continue  # there is no telling where the old ones went
+        for operand in carriers:
+            _, old = line_up([result, operand])[0]
+            lead = len(result._layout.lead)
+            at_points = old.isnan().unsqueeze(-1).flatten(lead).any(-1)
+            mask = mask & ~at_points.reshape(at_points.shape + (1,) * (mask.ndim - lead))
+        if count := int(mask.sum()):
+            return (
+                f"{operation} made {count:,} NaN{'s' * (count > 1)} in {result._describe()}, "
+                f"the first at {locate(result, index_of_largest(mask))}."
+            )
+    return None
+
+
+def _is_pointwise(operation: str) -> bool:
+    """Whether an operation that keeps its operands' axes works on each point alone, as verbs need not."""
+    return operation in _OPERATORS or (operation in types.__all__ and not hasattr(types.Value, operation))
 
 
 def _holds_nan(value: Core) -> bool:

@@ -1,5 +1,7 @@
+import asyncio
 import gc
 import inspect
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -191,3 +193,59 @@ def test_long_logs_count_repeats_and_keep_what_is_flagged():
     assert "add (x500)" in lines[2]
     assert len(lines) < 60
     assert [line.split()[2] for line in lines if line.startswith("  !")] == ["multiply"]
+
+
+def test_deliberate_fills_are_flagged_and_do_not_stop():
+    x = Scalar([1, 2, 3], dims="time", coords={"time": [0.0, 0.5, 1.0]})
+    with trace(nan=True) as log:
+        x.where(x > 1).mean(skipna=True)
+        x - x.shift(time=-1)
+        neml2.align(x, x.isel(time=[0]), join="outer")
+        x.interp(time=[2.0], fill_value=float("nan"))
+    assert operations(log.flagged) == ["where", "shift", "align", "interp"]
+    assert log.flagged[1].warnings == ("shift made 1 NaN in Scalar[time=3], the first at time=1.0.",)
+
+
+def test_gaps_in_the_data_do_not_hide_a_new_nan():
+    level = Scalar([float("nan"), 1, 0], dims="time")
+    stress = Scalar([1, 2], dims="grain") * level * SR2.fill(1, 0, 0)
+    with trace(nan=True):
+        von_mises(stress).cumsum("time") + level.isel(time=[1, 0, 2])
+        with pytest.raises(
+            FloatingPointError, match=r"^divide made 12 NaNs .* grain\[0\], time\[2\], sr2='xx'"
+        ):
+            stress / level
+        with pytest.raises(FloatingPointError, match=r"^sqrt made 1 NaN .* time\[1\]"):
+            sqrt(-level)
+
+
+def test_unnamed_axes_are_followed_through_copies_and_sums_over_sites():
+    rate = Scalar.ones(5, 12).sub_batch.retag(1)
+    with trace() as log:
+        rate / neml2.types.sum(rate.sub_batch, 0)
+        rate.detach() + rate.clone() + rate.to(torch.float32)
+    assert (len(log), log.flagged) == (7, [])
+
+
+def test_threads_that_share_a_trace_lose_no_step():
+    fields = [Scalar.ones(3) for _ in range(20)]
+
+    def work(offset):
+        for number in range(200):
+            fields[number % 20] + fields[(number + offset) % 20]
+            with trace() as inner:
+                -fields[offset]
+            assert operations(inner) == ["negate"]
+
+    async def main():
+        await asyncio.gather(*[asyncio.to_thread(work, offset) for offset in (1, 19, 3, 17)])
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with trace(nan=True) as log:
+            asyncio.run(main())
+    finally:
+        sys.setswitchinterval(interval)
+    assert len(log) == 1600
+    assert len(log.flagged) == 19  # each joins two of the twenty axes

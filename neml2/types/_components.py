@@ -11,11 +11,10 @@ import torch
 from ..axes._components import SYMMETRIC, base_axis
 from ..axes._errors import AxisError, did_you_mean
 from ..axes._layout import Names
-from ._alignment import promote
 from ._core import Core
 from ._entry import entry_point
 from ._inputs import as_data
-from ._mandel import to_physical, to_storage
+from ._mandel import to_storage
 
 Order = Literal["voigt", "abaqus", "vumat", "ansys", "vtk"]
 Shear = Literal["tensor", "engineering"]
@@ -91,8 +90,7 @@ class Voigt(Core):
             tensor([ 1.,  2.,  3., 12., 10.,  8.], dtype=torch.float64)
         """
         labels = _labels_in_order("to_voigt", order, shear)
-        data = promote([self], floating=True)[0]._data
-        data = to_physical(data, self._layout)
+        data = self._physical()
         if shear == "engineering":
             data = data * _doubling(data, len(self._layout.base))
         return _reordered(data, [SYMMETRIC.index(label) for label in labels], len(self._layout.base))

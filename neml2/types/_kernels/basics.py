@@ -101,7 +101,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not in_blocks():
         return a @ b
     # A constant would leave torch in doubt about the strides.
-    a, b = torch.broadcast_tensors(a, b)  # type: ignore[no-untyped-call]
+    a, b = torch.broadcast_tensors(a, b)
     return dot(gathered(a, 2).unsqueeze(-2), gathered(b, 2).mT.unsqueeze(-3))
 
 

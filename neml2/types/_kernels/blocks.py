@@ -71,7 +71,7 @@ def _is_plain(tensor: Tensor) -> bool:
         tensor.is_cpu
         and not (tensor.requires_grad and torch.is_grad_enabled())
         and not torch._C._functorch.is_functorch_wrapped_tensor(tensor)
-        and unpack_dual(tensor).tangent is None  # type: ignore[no-untyped-call]
+        and unpack_dual(tensor).tangent is None
     )
 
 

@@ -79,9 +79,9 @@ def test_undefined_products_are_refused():
     "diagonal", [(1e-14,) * 3, (1e13,) * 3, (1e30,) * 3, (1e20, 1, 1e-20), (1e-25, 1e-25, 1)]
 )
 def test_inverse_is_right_where_the_determinant_leaves_the_range(diagonal):
-    value = SR2.fill(*diagonal, dtype=torch.float32)
+    value = SR2([[*diagonal, 0, 0, 0]], dtype=torch.float32)
     for tensor in (value, T.r2_from_sr2(value)):
-        np.testing.assert_allclose(full(T.inv(tensor)), np.diag(1 / np.array(diagonal)), rtol=1e-6)
+        np.testing.assert_allclose(full(T.inv(tensor))[0], np.diag(1 / np.array(diagonal)), rtol=1e-6)
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

@@ -92,6 +92,10 @@ def test_from_voigt_takes_integers_and_the_constructors_keywords():
     assert SR2.from_voigt([1, 2, 3, 4, 5, 6], dtype=torch.float32).dtype == torch.float32
 
 
+def test_masks_are_reordered_but_not_scaled():
+    assert T.gt(SR2.from_components(xy=1), 0).to_voigt("abaqus").tolist() == [0, 0, 0, 1, 0, 0]
+
+
 def test_voigt_mistakes_are_explained():
     with pytest.raises(ValueError, match="no order 'nye'.*voigt, abaqus, vumat, ansys, vtk"):
         TENSOR.to_voigt("nye")

@@ -169,6 +169,16 @@ def test_blocks_give_what_the_plain_path_gives(case, shapes, monkeypatch):
     assert all(torch.equal(value.data, old) for value, old in zip(operands, before, strict=True))
 
 
+def test_large_fields_on_several_threads():
+    matrix = neml2.types.R2(numbers(neml2.types.R2, 100_000))
+    torch.set_num_threads(2)
+    try:
+        determinant = functions.det(matrix)
+    finally:
+        torch.set_num_threads(1)
+    np.testing.assert_allclose(determinant.data, np.linalg.det(matrix.data), rtol=1e-13)
+
+
 def test_large_fields_keep_their_derivatives():
     data = torch.zeros(2 * blocks.MIN_POINTS, 6, dtype=torch.float64)
     data[1:, 0] = 1

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...axes._errors import AxisError
 from ...axes._layout import layout_of
-from .._alignment import common_dtype
 from .._core import FIXED_TYPES, Core, CoreT, wrap
-from ._arguments import axis_position, labels_of, scalar_argument
+from .._dtypes import common_dtype
+from ._arguments import axis_position, labels_of, one_of, scalar_argument
 from ._entries import in_dtype, inexact
 from ._lookup import as_index
 
@@ -26,6 +26,8 @@ def with_abscissa(
     """
     position = axis_position(value._layout, name)
     value = inexact(value)
+    if datetime_unit is not None:
+        _check_datetime_unit(value, name, over, datetime_unit)
     if over is not None:
         abscissa = scalar_argument(over, "over")
         if name not in abscissa.dims:
@@ -37,12 +39,25 @@ def with_abscissa(
     return value, wrap(FIXED_TYPES[()], numbers, layout_of([(name, role)]))
 
 
+def _check_datetime_unit(value: Core, name: str, over: object, unit: object) -> None:
+    if isinstance(unit, Core):
+        raise TypeError("an abscissa goes in over=, as in x.integrate('step', over=time).")
+    one_of(unit, "datetime_unit", ("W", "D", "h", "m", "s", "ms", "us", "ns"))
+    if over is not None or labels_of(value, name).values.dtype.kind not in "mM":
+        raise AxisError(
+            f"datetime_unit is for dates and durations, which the abscissa along {name!r} is not. "
+            "Leave it out, and scale numbers yourself."
+        )
+
+
 def as_numbers(
     name: str, points: NDArray[Any], labels: NDArray[Any], unit: str | None = None
 ) -> NDArray[Any]:
     """Points on an axis as float64. Dates and durations count from its first label, in `unit`."""
     if labels.dtype.kind in "mM" and points.dtype.kind == labels.dtype.kind:
-        step = np.array(1, dtype=f"timedelta64[{unit or as_index(labels).unit}]")
+        index = as_index(labels)
+        labels = np.asarray(index)  # in seconds or finer, since months and years are no fixed steps
+        step = np.array(1, dtype=f"timedelta64[{unit or index.unit}]")
         return np.asarray((points - labels[0]) / step) if len(labels) else np.full(points.shape, np.nan)
     if labels.dtype.kind not in "iufmM":
         raise AxisError(

@@ -14,9 +14,10 @@ from ...axes._labels import Labels, first_difference, merge_labels
 from .._core import Core, wrap
 from .._entry import entry_point
 from .._operation import wrong_types
-from ._arguments import as_tuple, labels_of, one_of
+from ._arguments import as_tuple, labels_of, one_of, require_axis
 from ._filling import reindex
-from ._lookup import as_index, find, shared_attrs
+from ._lookup import as_index, find
+from ._metadata import axis_attrs
 
 JOINS = ("inner", "outer", "left", "right", "exact", "override")
 
@@ -50,6 +51,8 @@ def align(
     if not all([isinstance(value, Core) for value in values]):
         raise wrong_types("align", ["values"], values)
     results, excluded = list(values), as_tuple(exclude)
+    for dim in excluded:
+        require_axis(values, dim)
     for name in dict.fromkeys([name for value in values for name in value._layout.lead]):
         sharing = [number for number, value in enumerate(values) if name in value._layout.lead]
         if name is not None and name not in excluded and len(sharing) > 1:
@@ -70,7 +73,7 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
     if same_size and join == "override":
         return [_labelled(value, name, axes[0]) for value in values]
     if same_size and all([first_difference(axes[0].values, axis.values) is None for axis in axes]):
-        labels = Labels(axes[0].values, shared_attrs(name, axes))
+        labels = Labels(axes[0].values, axis_attrs(name, axes))
         return [_labelled(value, name, labels) for value in values]
     if join in ("exact", "override"):
         raise AxisError(
@@ -78,7 +81,7 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
             "Use 'inner', 'outer', 'left' or 'right'."
         )
     axes = [labels_of(value, name) for value in values]
-    attrs = shared_attrs(name, axes)
+    attrs = axis_attrs(name, axes)
     labels = Labels(_joined(axes, join), attrs)
     return [
         reindex("align", value, name, find(name, axis.values, labels.values), labels, fill_value)

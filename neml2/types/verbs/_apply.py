@@ -18,7 +18,7 @@ from .._inputs import check_reserved_sizes
 from .._mandel import to_storage
 from .._operation import wrong_types
 from .._tensor import Tensor
-from ._arguments import as_tuple, one_of
+from ._arguments import as_tuple, one_of, require_axis
 
 CoreDims = str | Sequence[str] | Sequence[Sequence[str]]
 
@@ -119,8 +119,7 @@ def _core_dims(values: Sequence[Any], core_dims: CoreDims) -> list[tuple[str, ..
             raise AxisError(f"the core axes {core} have one name twice. Give each once.")
     if _is_flat(core_dims):
         for name in cores[0]:
-            if not any([name in own for own in dims]):
-                next(value for value in values if isinstance(value, Core))._layout.position(name)
+            require_axis([value for value in values if isinstance(value, Core)], name)
         return [tuple([name for name in cores[0] if name in own]) for own in dims]
     for core, own in zip(cores, dims, strict=True):
         for dim in own:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
-from ...axes._labels import Labels
+from ...axes._labels import Labels, merge_labels
 from ...axes._layout import Layout
 from .._core import Core, is_scalar
+from .._inputs import axis_labels
 
 if TYPE_CHECKING:
     from .._scalar import Scalar
@@ -77,6 +79,12 @@ def axis_positions(layout: Layout, dim: Dim) -> tuple[int, ...]:
     return tuple(sorted(positions))
 
 
+def require_axis(values: Sequence[Core], name: str) -> None:
+    """Raise unless one of the values has the axis."""
+    if values and not any([name in value.dims for value in values]):
+        values[0]._layout.position(name)
+
+
 def only_axis(layout: Layout, dim: str | None) -> int:
     """The position of `dim`, which may be left out where there is just one batch or sub axis."""
     if dim is not None:
@@ -114,16 +122,40 @@ def labels_of(value: Core, name: str) -> Labels:
     return value._labels[name]
 
 
-def numeric_labels(value: Core, name: str) -> torch.Tensor:
-    """A copy of an axis's labels, on the value's device."""
+def numeric_labels(value: Core, name: str, remedy: str) -> torch.Tensor:
+    """A copy of an axis's labels, on the value's device. `remedy` says what to do if they are no numbers."""
     labels = labels_of(value, name).values
     if labels.dtype.kind not in "biuf":
         raise AxisError(
             f"the labels of axis {name!r} are of dtype {labels.dtype}, and a Scalar holds only numbers. "
-            f"Read them from .coords[{name!r}], by position if need be (argmin and argmax give positions)."
+            + remedy
         )
     dtype = np.int64 if labels.dtype.kind == "u" else labels.dtype.newbyteorder("=")
     return torch.from_numpy(labels.astype(dtype)).to(value.device)
+
+
+def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:
+    """Positions, labels or points for one axis as an array. They may be a `DataArray` on that axis."""
+    if hasattr(key, "dims") and key.dims not in ((), (name,)):
+        raise TypeError(
+            f"the key for {name!r} is a {type(key).__name__} on other axes. "
+            "Convert it with neml2.from_xarray to work pointwise."
+        )
+    try:
+        array = None if isinstance(key, Set | Mapping) else np.asarray(key)
+    except ValueError:  # ragged
+        array = None
+    if array is None:
+        raise AxisError(f"the key for {name!r} is neither one entry nor a flat sequence. Give a list.")
+    if array.dtype.kind == "b" and hasattr(key, "dims"):
+        check_coords(value, key)
+    return array
+
+
+def check_coords(value: Core, array: Any) -> None:
+    """Raise unless the labels of a `DataArray` are those of the value."""
+    theirs = {name: axis_labels(name, array[name]) for name in array.dims if name in array.coords}
+    merge_labels([value._labels, theirs])
 
 
 def scalar_argument(thing: object, argument: str) -> Scalar:

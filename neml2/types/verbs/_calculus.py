@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, Self
 
+import numpy as np
 import torch
 
 from ...axes._errors import AxisError
@@ -52,7 +53,7 @@ class Calculus(Core):
         refuse_rotations(self, "diff")
         one_of(label, "label", ("upper", "lower"))
         axis = axis_position(self._layout, dim)
-        if not isinstance(n, int) or n < 0:
+        if not isinstance(n, int | np.integer) or n < 0:
             raise ValueError(f"n counts differences, so give an integer from 0 up, not {n!r}.")
         kept = pick(self, {dim: slice(n, None) if label == "upper" else slice(None, -n or None)})
         data = self._data.diff(n, axis) if self.shape[axis] > n else kept._data
@@ -72,7 +73,8 @@ class Calculus(Core):
         Args:
             coord: the axis, whose labels are the abscissa.
             edge_order: the order of the one-sided differences at the ends.
-            datetime_unit: the unit of time, such as "s", where the labels are dates or durations.
+            datetime_unit: the unit of time, such as "h", where the labels are dates or durations. By
+                default their own resolution, but no coarser than seconds.
             over: an abscissa to use in place of the labels. It may differ from point to point.
 
         Examples:
@@ -81,8 +83,8 @@ class Calculus(Core):
             >>> x.differentiate("time", edge_order=2).data.tolist()
             [0.0, 2.0, 6.0]
         """
-        if edge_order not in (1, 2):
-            raise ValueError(f"edge_order must be 1 or 2, not {edge_order!r}.")
+        if not isinstance(edge_order, int | np.integer) or edge_order not in (1, 2):
+            raise ValueError(f"edge_order must be 1 or 2, not {edge_order!r}. An abscissa goes in over=.")
         value, axis, f, h = _with_steps(self, "differentiate", coord, over, datetime_unit)
         if f.shape[0] <= edge_order:
             raise AxisError(

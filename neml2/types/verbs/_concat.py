@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch.compiler import is_compiling
 
@@ -19,21 +18,26 @@ from .._inputs import as_labels
 from .._operation import wrong_types
 from ._arguments import axis_position, one_of
 from ._entries import as_table
-from ._filling import in_common_dtype, uncontested_attrs
-from ._lookup import shared_attrs
+from ._filling import in_common_dtype
+from ._metadata import joined_attrs, joined_labels
 
 
 @entry_point()
 def concat(
-    values: Iterable[CoreT], dim: str | Mapping[str, Any], *, role: Literal["k", "batch", "sub"] | None = None
+    values: Iterable[CoreT],
+    dim: str | Mapping[str, Any] | Core,
+    *,
+    role: Literal["k", "batch", "sub"] | None = None,
 ) -> CoreT:
     """Join values of one type along an axis that they have, or along a new one.
 
-    The other axes broadcast as in arithmetic, so their labels must be equal.
+    The other axes broadcast as in arithmetic, so their labels must be equal. The result has the attrs
+    that all the values have alike, and values in different `units` are an error.
 
     Args:
         values: the values. One that lacks the axis counts as a single entry on it.
-        dim: the axis's name; or a mapping from it to the labels that it gets, or a named `pandas.Index`.
+        dim: the axis's name; or the labels that it gets, as a mapping from its name, a `Scalar` or
+            `DataArray` on that axis, or a named `pandas.Index`.
         role: the role of a new axis, which goes first in its region. By default batch.
 
     Examples:
@@ -44,7 +48,7 @@ def concat(
         >>> neml2.concat([slow, fast], {"rate": [0.01, 1.0]}).sizes
         {'rate': 2, 'time': 41, 'sr2': 6}
     """
-    if isinstance(values, Core):
+    if isinstance(values, Core | Mapping):
         raise TypeError("concat takes its values in a list, as in concat([a, b], 'time').")
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
@@ -61,8 +65,8 @@ def concat(
     if coords is not None:
         labels = {**labels, **as_labels(coords, layout, joined.shape)}
     elif not is_compiling() and any([name in part._labels for part in parts]):
-        labels = {**labels, name: _joined_labels(parts, name)}
-    return wrap(type(parts[0]), joined, layout, labels, uncontested_attrs(parts))
+        labels = {**labels, name: joined_labels(name, _labels_of_each(parts, name))}
+    return wrap(type(parts[0]), joined, layout, labels, joined_attrs(parts))
 
 
 def _check_alike(parts: Sequence[Core]) -> None:
@@ -83,8 +87,9 @@ def _name_and_coords(dim: Any) -> tuple[str, Mapping[str, Any] | None]:
         return dim, None
     if isinstance(dim, Mapping) and len(dim) == 1:
         return next(iter(dim)), dim
-    if isinstance(getattr(dim, "name", None), str):
-        return dim.name, {dim.name: dim}
+    names = dim.dims if hasattr(dim, "dims") else [getattr(dim, "name", None)]
+    if len(names) == 1 and isinstance(names[0], str):
+        return names[0], {names[0]: dim}
     raise AxisError(
         f"dim must be one name, or a mapping such as {{'case': labels}}, not {type(dim).__name__}."
     )
@@ -112,13 +117,11 @@ def _with_axis_in_base(part: Core, name: str) -> Core:
     )
 
 
-def _joined_labels(parts: Sequence[Core], name: str) -> Labels:
+def _labels_of_each(parts: Sequence[Core], name: str) -> list[Labels]:
     for number, part in enumerate(parts, 1):
         if name not in part._labels:
             raise AxisError(
                 f"operand {number} has no labels on axis {name!r}, while others have. Label it with "
                 f"assign_coords or expand_dims({{{name!r}: [label]}}), or remove theirs with drop_vars."
             )
-    axes = [part._labels[name] for part in parts]
-    attrs = shared_attrs(name, axes)
-    return Labels(np.concatenate([axis.values for axis in axes if len(axis)] or [axes[0].values]), attrs)
+    return [part._labels[name] for part in parts]

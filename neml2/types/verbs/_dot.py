@@ -13,7 +13,7 @@ from .._core import Core, is_scalar, wrap
 from .._entry import entry_point
 from .._operation import wrong_types
 from ._arguments import Dim, axis_positions
-from ._entries import refuse_rotations
+from ._entries import refuse_rotations, widened
 from ._filling import in_common_dtype
 
 
@@ -45,7 +45,6 @@ def dot(a: Core, b: Core, dim: Dim = None) -> Any:
     axes = axis_positions(layout, dim)
     letters = ascii_letters[: len(layout.lead)]
     kept = "".join([letter for axis, letter in enumerate(letters) if axis not in axes])
-    factors = [tensor.long() if tensor.dtype == torch.bool else tensor for tensor in data]
-    product = torch.einsum(f"{letters}...,{letters}...->{kept}...", *factors)
+    product = torch.einsum(f"{letters}...,{letters}...->{kept}...", *[widened(tensor) for tensor in data])
     layout = layout.without(axes)
     return wrap(type(typed), product, layout, {name: labels[name] for name in labels if name in layout.dims})

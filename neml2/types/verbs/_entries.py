@@ -22,14 +22,29 @@ def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:
     return value._with_data(data.to(dtype) if is_inexact(data) else to_storage(data.to(dtype), value._layout))
 
 
+def widened(data: torch.Tensor) -> torch.Tensor:
+    """Booleans and short integers as int64, in which products and sums do not wrap round."""
+    return data if is_inexact(data) else data.long()
+
+
 def inexact(value: CoreT) -> CoreT:
     """The value in a dtype that holds fractions and NaN."""
     return value if is_inexact(value._data) else in_dtype(value, torch.float64)
 
 
 def is_rotation(value: Core) -> bool:
-    """Whether the entries are rotations. Those of a tangent are not: they add up like vectors."""
-    return value._ROTATION is not None and not value._layout.k
+    """Whether the entries are rotations. Tangents, booleans and counts are not: they add up like vectors."""
+    return value._ROTATION is not None and not value._layout.k and is_inexact(value._data)
+
+
+def holds_rotations(value: Core, verb: str) -> bool:
+    """`is_rotation` for a verb that has a meaning both for rotations and for counts."""
+    if value._ROTATION and not (value._layout.k or is_inexact(value._data) or value.dtype == torch.bool):
+        raise TypeError(
+            f"{verb} cannot tell whether these {type(value).__name__} integers are rotations or counts. "
+            "Convert rotations with .to(torch.float64), and take a .component(...) of counts."
+        )
+    return is_rotation(value)
 
 
 def refuse_rotations(value: Core, verb: str) -> None:

@@ -56,6 +56,8 @@ class Extremes(Core):
     def idxmax(self, dim: str | None = None, *, skipna: bool = False) -> Self:
         """The numeric label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
 
+        A `Scalar` holds no text or dates. For such labels, use `x.coords["slip"][x.argmax("slip")]`.
+
         Examples:
             >>> from neml2.types import Scalar
             >>> Scalar([4, 9, 2], dims="time", coords={"time": [0.0, 0.5, 1.0]}).idxmax("time").item()
@@ -91,7 +93,11 @@ def _label(value: CoreT, verb: str, dim: str | None, skipna: bool, largest: bool
     if name is None:
         raise AxisError("an unnamed axis has no labels. Use argmin or argmax for a position.")
     position = extreme_position(data, axis, skipna, largest)
-    found = take(numeric_labels(value, name)[(None,) * position.ndim], [position])
+    remedy = (
+        f"x.coords[{name!r}][x.{verb.replace('idx', 'arg')}({name!r})] gives them as an array, "
+        f"and x.to_xarray().{verb}({name!r}) as a DataArray."
+    )
+    found = take(numeric_labels(value, name, remedy)[(None,) * position.ndim], [position])
     layout = value._layout.without((axis,))
     units = {key: unit for key, unit in labels_of(value, name).attrs.items() if key == "units"}
     result = wrap(type(value), found, layout, value._labels_on(layout), units)

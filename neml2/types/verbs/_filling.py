@@ -9,12 +9,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._labels import Attrs, Labels
-from .._alignment import as_operands, common_dtype, line_up, promote
+from ...axes._labels import Labels
+from .._alignment import as_operands, line_up, promote
 from .._core import FIXED_TYPES, Core, CoreT, is_scalar, wrap
+from .._dtypes import common_dtype
 from .._mandel import to_storage
 from .._operation import wrong_types
 from ._entries import in_dtype
+from ._metadata import filled_attrs
 
 
 def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
@@ -22,12 +24,21 @@ def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
     operands = as_operands([value, other])
     if operands is None or not (is_scalar(operands[1]) or isinstance(operands[1], type(value))):
         raise wrong_types(verb, ["a number", "a Scalar", "a value of the same type to fill with"], [other])
+    if isinstance(other, int | np.integer) and not _fits(other, value.dtype):
+        operands[0] = in_dtype(value, torch.int64)
     ours, theirs = promote(in_common_dtype(operands))
     (data, mask, fill), layout, labels = line_up([ours, keep, theirs], broadcast_base=True)
     if is_scalar(theirs):
         fill = to_storage(fill, layout)
     chosen = torch.where(mask.to(data.device), data, fill)
-    return wrap(type(value), chosen, layout, labels, uncontested_attrs(operands))
+    return wrap(type(value), chosen, layout, labels, filled_attrs(*operands))
+
+
+def _fits(number: int | np.integer, dtype: torch.dtype) -> bool:
+    """Whether a short integer dtype can hold the number, as uint8 cannot hold a fill of -1."""
+    if dtype not in (torch.uint8, torch.int8, torch.int16, torch.int32):
+        return True
+    return bool(torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max)
 
 
 def fill_unless(verb: str, value: CoreT, keep: torch.Tensor, other: object) -> CoreT:
@@ -60,16 +71,3 @@ def reindex(
 def in_common_dtype(values: Sequence[CoreT]) -> list[CoreT]:
     dtype = common_dtype(values)
     return [in_dtype(value, dtype) for value in values]
-
-
-def uncontested_attrs(values: Sequence[Core]) -> Attrs:
-    """The first value's attrs, less those for which another value says something else."""
-    attrs = values[0]._attrs
-    for value in values[1:]:
-        theirs = value._attrs
-        if theirs and theirs is not attrs:
-            contested = [
-                key for key in attrs if key in theirs and not np.array_equal(attrs[key], theirs[key])
-            ]
-            attrs = {key: attrs[key] for key in attrs if key not in contested}
-    return attrs

@@ -11,30 +11,33 @@ from numpy.typing import NDArray
 
 from ...axes._errors import AxisError
 from ...axes._labels import Labels
-from .._core import Core
+from .._core import Core, CoreT, wrap
 from .._entry import entry_point
-from .._inputs import axis_labels
-from ._arguments import axis_position, by_name
+from .._inputs import as_array, axis_labels
+from ._arguments import by_name
 from ._groups import GroupBy
 from ._lookup import as_index
-from ._select import along_one_axis
+from ._select import along_one_axis, keys_along
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from .._scalar import Scalar
+
+    Keys = str | Scalar | xr.DataArray | Mapping[str, Any]
 
 
 class Grouping(Core):
     __slots__ = ()
 
     @entry_point()
-    def groupby(
-        self, group: str | Scalar | Mapping[str, Any] | None = None, /, **named: Any
-    ) -> GroupBy[Self]:
+    def groupby(self, /, group: Keys | None = None, **named: Any) -> GroupBy[Self]:
         """Split one axis into groups, to reduce each. The groups come sorted, and NaN is in none.
 
         Args:
-            group: a `Scalar` on one axis, which gives an axis `group`; the name of an axis, to group by its
-                labels; or one new name mapped to a `Scalar` or to a pair of an axis and one key per entry.
+            group: the name of an axis, to group by its labels; a `Scalar` on one axis, which gives an axis
+                `group`, or a `DataArray`, which gives one of its own name; or one new name mapped to such
+                keys or to a pair of an axis and one key per entry.
             named: that mapping as a keyword.
 
         Examples:
@@ -44,19 +47,19 @@ class Grouping(Core):
             >>> means.coords["phase"].tolist(), means.data.tolist()
             (['bcc', 'fcc'], [10.0, 2.0])
         """
-        name, dim, keys = _keys(self, group, named)
+        value, name, dim, keys = _keys(self, group, named)
         codes, distinct = as_index(keys.values).factorize(sort=True)
         labels = np.asarray(distinct).astype(keys.values.dtype)
-        return GroupBy(self, dim, name, codes, Labels(labels, keys.attrs))
+        return GroupBy(value, dim, name, codes, Labels(labels, keys.attrs))
 
     @entry_point()
     def groupby_bins(
         self,
-        group: str | Scalar | Mapping[str, Any],
+        group: Keys,
         bins: int | Sequence[float] | NDArray[Any],
         right: bool = True,
         labels: Sequence[Any] | None = None,
-        precision: int = 3,
+        *,
         include_lowest: bool = False,
     ) -> GroupBy[Self]:
         """Group by the interval that each key lies in, on an axis with the suffix `_bins`.
@@ -65,54 +68,74 @@ class Grouping(Core):
             group: the keys, as for `groupby`. Those in no bin are left out.
             bins: the edges of the bins, or a number of equal bins over the keys' range.
             right: whether a bin includes its right edge, or else its left.
-            labels: a label for each bin, in place of its `pandas.Interval`.
-            precision: the decimals that those intervals show.
+            labels: a label for each bin. By default its midpoint, which can be saved and plotted.
             include_lowest: whether the first bin includes its left edge too.
 
         Examples:
             >>> from neml2.types import Scalar
             >>> size = Scalar([1, 2, 8], dims="grain")
-            >>> size.groupby_bins(size, [0, 5, 10], labels=["fine", "coarse"]).count().data.tolist()
-            [2, 1]
+            >>> counts = size.groupby_bins({"size": size}, [0, 5, 10]).count()
+            >>> counts.coords["size_bins"].tolist(), counts.data.tolist()
+            ([2.5, 7.5], [2, 1])
         """
         import pandas as pd
 
-        name, dim, keys = _keys(self, group, {})
+        value, name, dim, keys = _keys(self, group, {})
+
         try:
-            edges: Any = bins.tolist() if isinstance(bins, torch.Tensor) else np.asarray(bins).tolist()
-            cut = pd.cut(keys.values, edges, right=right, precision=precision, include_lowest=include_lowest)
+            edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
+            cut, edges = pd.cut(keys.values, edges, right, retbins=True, include_lowest=include_lowest)
         except (TypeError, ValueError) as error:
             raise AxisError(
                 f"the keys along {dim!r} cannot be binned ({error}). Give numeric keys and increasing edges."
             ) from None
-        intervals = Labels(np.asarray(cut.categories), keys.attrs)
-        chosen = intervals if labels is None else axis_labels(f"{name}_bins", labels)
+        # The intervals in `cut` are rounded for show.
+        intervals = edges if isinstance(edges, pd.IntervalIndex) else pd.IntervalIndex.from_breaks(edges)
+        if len(intervals) == 0:
+            raise AxisError(
+                "a bin needs two edges. Give at least two, or the number of bins as a bare integer."
+            )
+        chosen = Labels(intervals.mid, keys.attrs) if labels is None else axis_labels(f"{name}_bins", labels)
         if len(chosen) != len(intervals):
             raise AxisError(
                 f"there are {len(intervals)} bins but {len(chosen)} labels. Give one for each bin."
             )
-        return GroupBy(self, dim, f"{name}_bins", cut.codes.astype(np.intp), chosen)
+        return GroupBy(value, dim, f"{name}_bins", cut.codes.astype(np.intp), chosen)
 
 
-def _keys(value: Core, group: object, named: dict[str, Any]) -> tuple[str, str, Labels]:
-    """The name of the groups' axis, the axis to split, and the key of each of its entries."""
+def _keys(value: CoreT, group: object, named: dict[str, Any]) -> tuple[CoreT, str, str, Labels]:
+    """The value to split, the name of the groups' axis, the axis to split, and its entries' keys."""
+    name, dim, keys = _name_dim_and_keys(group, named)
+    if dim is not None and getattr(getattr(keys, "index", None), "name", None) == dim:
+        keys = keys.to_xarray()  # a pandas Series that is indexed by the axis's labels
+    if dim is not None and getattr(keys, "dims", (None,)) == (None,):
+        if isinstance(keys, list | tuple) and any([isinstance(key, str) for key in keys]):
+            keys = np.array(keys, dtype=object)  # or else numpy would make a missing key the text "nan"
+        return value, name, dim, keys_along(value, dim, keys)
+    own, entries = along_one_axis(value, keys, "a group")
+    if dim not in (None, own):
+        raise AxisError(f"the keys do not lie along {dim!r}. Give them alone, or rename their axis.")
+    if own not in value._labels and own in keys.coords:  # so that weights are checked against these too
+        labels = {**value._labels, own: Labels(keys.coords[own])}
+        value = wrap(type(value), value._data, value._layout, labels, value._attrs)
+    return value, name, own, entries
+
+
+def _name_dim_and_keys(group: object, named: dict[str, Any]) -> tuple[str, str | None, Any]:
+    """The arguments taken apart. The axis is None where the keys themselves say which it is."""
     if group is None or isinstance(group, Mapping):
         groups = list(by_name(group, named).items())
     else:
-        groups = [(group if isinstance(group, str) else "group", group), *named.items()]
+        name = group if isinstance(group, str) else getattr(group, "name", None) or "group"
+        groups = [(name, group), *named.items()]
     if len(groups) != 1:
         raise AxisError(f"there are {len(groups)} sets of keys. Group by one, such as phase=('grain', keys).")
     name, keys = groups[0]
-    if not isinstance(keys, tuple):
-        dim, entries = along_one_axis(value, keys, "a group")
-        return name, dim, value._labels[dim] if isinstance(keys, str) else Labels(entries, keys._attrs)
-    if len(keys) != 2:
-        raise AxisError(f"a group is a pair of an axis and its keys, not {len(keys)} things. Give a pair.")
-    dim, keys = keys
-    size = value.shape[axis_position(value._layout, dim)]
-    if isinstance(keys, Core) and keys.dims != (None,) and along_one_axis(value, keys, "a group")[0] != dim:
-        raise AxisError(f"the keys do not lie along {dim!r}. Give the Scalar alone, or rename its axis.")
-    labels = axis_labels(dim, keys)
-    if len(labels) != size:
-        raise AxisError(f"axis {dim!r} has size {size} but {len(labels)} keys. Give one key for each entry.")
-    return name, dim, labels
+    if isinstance(keys, str) or hasattr(keys, "dims"):
+        return name, None, keys
+    if not isinstance(keys, tuple) or len(keys) != 2 or not isinstance(keys[0], str):
+        raise AxisError(
+            f"the keys in a bare {type(keys).__name__} do not say which axis they lie along. "
+            "Pair them with its name, as in phase=('grain', keys)."
+        )
+    return name, keys[0], keys[1]

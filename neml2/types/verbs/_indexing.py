@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from .._alignment import line_up
 from .._core import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
 from .._entry import can_read, eager_cache
 from .._inputs import as_array
-from ._arguments import PositionError, axis_position, scalar_argument
+from ._arguments import PositionError, as_key, axis_position, scalar_argument
 from ._entries import as_table, is_inexact, take
 
 _BOUNDS = (int, type(None), np.integer, torch.SymInt)
@@ -36,7 +36,10 @@ def pick(value: CoreT, keys: Mapping[str, Any]) -> CoreT:
             value = _pick_array(value, name, _mask_along(value, name, key))
         else:
             pointwise = {**(pointwise or {}), name: scalar_argument(key, f"the index of {name!r}")}
-    return value if pointwise is None else _pick_pointwise(value, pointwise)
+    if pointwise is None:
+        return value
+    _check_apart(pointwise, [name for name in keys if name not in pointwise])
+    return _pick_pointwise(value, pointwise)
 
 
 @eager_cache
@@ -79,7 +82,7 @@ def _pick_slice(value: CoreT, name: str, key: slice) -> CoreT:
 def _pick_array(value: CoreT, name: str, key: Any) -> CoreT:
     position = axis_position(value._layout, name)
     size = value._data.shape[position]
-    index = _as_index_tensor(name, key)
+    index = _as_index_tensor(value, name, key)
     if index.ndim > 1:
         raise AxisError(
             f"the index of {name!r} has {index.ndim} axes without names. "
@@ -101,18 +104,14 @@ def _pick_array(value: CoreT, name: str, key: Any) -> CoreT:
     return _along(value, name, data, index)
 
 
-def _as_index_tensor(name: str, key: Any) -> torch.Tensor:
+def _as_index_tensor(value: Core, name: str, key: Any) -> torch.Tensor:
     if isinstance(key, list | tuple | range) and is_compiling():
         key = torch.tensor(list(key)) if len(key) else torch.zeros(0, dtype=torch.int64)
     if isinstance(key, torch.Tensor):
         if is_inexact(key):
             raise _not_positions(name, str(key.dtype))
         return key
-    if hasattr(key, "dims"):
-        raise TypeError(
-            f"the index of {name!r} is a {type(key).__name__}. Convert it with neml2.from_xarray."
-        )
-    array = np.asarray(key)
+    array = as_key(value, name, key)
     if array.size and array.dtype.kind not in "biu":
         raise _not_positions(name, repr(key) if array.ndim == 0 else str(array.dtype))
     return torch.from_numpy(array.astype(bool if array.dtype.kind == "b" else np.int64))
@@ -139,6 +138,17 @@ def _mask_along(value: Core, name: str, mask: Core) -> torch.Tensor:
         )
     merge_labels((value._labels, mask._labels))
     return mask._data
+
+
+def _check_apart(pointwise: Mapping[str, Core], others: Sequence[str]) -> None:
+    """An index made for each grain would be paired with other grains once those are selected too."""
+    for name, index in pointwise.items():
+        for other in others:
+            if other in index.dims:
+                raise AxisError(
+                    f"the index of {name!r} lies along {other!r}, which is being selected too. "
+                    f"Select along {name!r} first, and along {other!r} in a second call."
+                )
 
 
 def _pick_pointwise(value: CoreT, keys: Mapping[str, Core]) -> CoreT:

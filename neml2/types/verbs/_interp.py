@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -19,10 +19,11 @@ from .._core import FIXED_TYPES, Core, CoreT, wrap
 from .._entry import can_read, entry_point
 from .._inputs import as_array, as_data
 from ._abscissa import as_numbers, with_abscissa
-from ._arguments import by_name, one_of, scalar_argument
-from ._entries import as_table, is_rotation, take, with_unit_base
+from ._arguments import as_key, by_name, one_of, scalar_argument
+from ._entries import as_table, holds_rotations, take, with_unit_base
 from ._filling import fill_unless
 from ._lookup import in_kind_of, in_precision_of
+from ._metadata import check_units
 from ._rotations import slerp
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ class Interpolation(Core):
     @entry_point()
     def interp(
         self,
-        coords: Mapping[str, Any] | None = None,
         /,
+        coords: Mapping[str, Any] | None = None,
         *,
         method: Literal["linear", "nearest"] = "linear",
         fill_value: Any = None,
@@ -54,7 +55,7 @@ class Interpolation(Core):
             over: an abscissa to use in place of the labels. It may differ from point to point.
             kwargs: xarray's spelling, `{"fill_value": ...}`.
             points: for each axis a number, which removes it; a sequence, which becomes its labels; or a
-                `Scalar`, which is read pointwise and whose axes take its place.
+                `Scalar`, which is read pointwise and whose axes take its place, with their labels.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -80,6 +81,9 @@ class Interpolation(Core):
         return result
 
 
+_Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
+
+
 class _Points(NamedTuple):
     """Where to interpolate: pointwise at a `Scalar`, or else at a vector that replaces the axis."""
 
@@ -88,6 +92,7 @@ class _Points(NamedTuple):
 
 
 def _interpolate(value: CoreT, name: str, target: Any, over: Any, method: str, fill_value: Any) -> CoreT:
+    blend: _Blend = slerp if holds_rotations(value, "interp") else torch.lerp
     value, abscissa = with_abscissa(value, name, over)
     position = value._layout.position(name)
     points = _as_points(value, name, target, None if over is None else abscissa)
@@ -120,7 +125,7 @@ def _interpolate(value: CoreT, name: str, target: Any, over: Any, method: str, f
         _check(value, name, over, x, t, outside if fill_value is None else None)
     if not extrapolate:  # so that what is filled in below leaves no trace in gradients
         t = torch.where(outside, x[..., 0].detach(), t)
-    data = _between(value, table, x, order, t, method)
+    data = _between(table, x, order, t, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
     result = wrap(type(value), data, layout, labels, value._units)
     if extrapolate:
@@ -136,22 +141,22 @@ def _axis_alone(value: Core, name: str) -> Core:
 
 
 def _between(
-    value: Core, table: torch.Tensor, x: torch.Tensor, order: torch.Tensor, t: torch.Tensor, method: str
+    table: torch.Tensor, x: torch.Tensor, order: torch.Tensor, t: torch.Tensor, blend: _Blend | None
 ) -> torch.Tensor:
-    """The table's entries at `t`, where `x` is its abscissa once sorted by `order`."""
+    """The table's entries at `t`, where `x` is its abscissa once sorted by `order`. No blend: nearest."""
     last = x.shape[-1] - 1
     lower = (_search(x.detach(), t.detach()) - 1).clamp(0, max(last - 1, 0))
     upper = (lower + 1).clamp(max=last)
     start, end = take(x, [lower]), take(x, [upper])
     fraction = (t - start) / (end - start).masked_fill(upper == lower, 1)
-    fraction = with_unit_base(fraction, len(value._layout.base))
+    fraction = with_unit_base(fraction, table.ndim - x.ndim)
     a, b = take(table, [take(order, [lower])]), take(table, [take(order, [upper])])
-    if method == "nearest":
+    if blend is None:
         return torch.where(fraction <= 0.5, a, b).masked_fill(fraction.isnan(), math.nan)
-    blend = (slerp if is_rotation(value) else torch.lerp)(a, b, fraction.to(a.dtype))
+    result = blend(a, b, fraction.to(a.dtype))
     # An entry is itself at its own point, even beside a NaN.
     on_entry = (fraction == 0) | (fraction == 1)
-    return torch.where(on_entry & blend.isnan(), torch.where(fraction == 0, a, b), blend)
+    return torch.where(on_entry & result.isnan(), torch.where(fraction == 0, a, b), result)
 
 
 def _search(x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
@@ -167,7 +172,9 @@ def _search(x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
 
 
 def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Points:
+    attrs = value._labels[name].attrs if over is None else over._units
     if isinstance(target, Core):
+        check_units(f"the abscissa along {name!r} and the points", [attrs, target._attrs])
         scalar = scalar_argument(target, f"the points for {name!r}")
         at, given = _as_tensor(value, name, scalar._data, over)
         if scalar.dims != (name,):
@@ -185,7 +192,6 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Point
         )
     if not can_read(at):
         return _Points(at)
-    attrs = value._labels[name].attrs if over is None else over._units
     return _Points(at, Labels(as_array(at) if given is None else given, attrs))
 
 
@@ -200,14 +206,13 @@ def _as_tensor(
         if over is None:
             as_numbers(name, np.zeros(0), value.coords[name])  # raises if the labels are dates
         return target, None
-    if hasattr(target, "dims") and target.dims not in ((), (name,)):
-        raise TypeError(
-            f"the points for {name!r} are a {type(target).__name__}. Use neml2.from_xarray first."
-        )
+    if over is not None and is_compiling():
+        return as_data(target, over.dtype), None
+    given = as_key(value, name, target)
     if over is not None:
-        return as_data(target, over.dtype), None if is_compiling() else np.asarray(target)
+        return as_data(given.copy(), over.dtype), given
     labels = value.coords[name]
-    given = in_kind_of(labels, target)
+    given = in_kind_of(labels, given)
     return torch.tensor(as_numbers(name, in_precision_of(labels, given), labels)), given
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...axes._errors import AxisError, did_you_mean
-from ...axes._labels import Attrs, Labels, merge_labels, show_label
+from ...axes._labels import Labels, show_label
 from ._arguments import LabelError
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
@@ -100,6 +99,11 @@ def in_precision_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
 
 
 def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
+    if not isinstance(key.step, int | np.integer | None):
+        raise AxisError(
+            f"the step of a slice counts entries of {name!r}, so it cannot be {key.step!r}. "
+            "For evenly spaced points, give a list of them to sel or interp."
+        )
     bounds = [
         None if bound is None else in_precision_of(labels, bound)[()] for bound in (key.start, key.stop)
     ]
@@ -111,7 +115,8 @@ def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
     # pandas would compare numbers with text as text.
     if not isinstance(found, slice) or (labels.dtype.kind in "iuf" and str in map(type, bounds)):
         raise LabelError(
-            f"axis {name!r} cannot be sliced from {key.start!r} to {key.stop!r}. {_listing(labels)} "
+            f"axis {name!r} cannot be sliced from {show_label(bounds[0])} to {show_label(bounds[1])}. "
+            f"{_listing(labels)} "
             f"Give bounds of the same kind; unless each is there just once, use .sortby({name!r}) first."
         )
     return found
@@ -150,17 +155,3 @@ def _closest(labels: NDArray[Any], label: Any, suggest_nearest: bool) -> str:
         return ""
     remedy = "; sel takes it with method='nearest'" if suggest_nearest else ""
     return f" The closest is {show_label(closest)}{remedy}."
-
-
-def shared_attrs(name: str, axes: Sequence[Labels]) -> Attrs:
-    """The attrs of an axis made from these, once their labels are found to be of one kind and unit."""
-    filled = [axis.values.dtype for axis in axes if len(axis)]
-    for dtype in filled:
-        kinds = {dtype.kind, filled[0].kind}
-        if len(kinds) > 1 and "O" not in kinds and not kinds <= set("iuf"):
-            raise AxisError(
-                f"axis {name!r} has labels of dtype {filled[0]} and of dtype {dtype}. "
-                "Make them one kind with assign_coords."
-            )
-    # Labels without entries are equal, which leaves the units to be checked and the attrs to be merged.
-    return merge_labels([{name: Labels((), axis.attrs)} for axis in axes])[name].attrs

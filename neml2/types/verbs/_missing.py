@@ -117,7 +117,7 @@ class Missing(Core):
 
     @entry_point()
     def shift(
-        self, shifts: Mapping[str, int] | None = None, /, *, fill_value: Any = math.nan, **steps: int
+        self, /, shifts: Mapping[str, int] | None = None, *, fill_value: Any = math.nan, **steps: int
     ) -> Self:
         """Move entries along axes, towards the end for a positive count, while the labels stay.
 

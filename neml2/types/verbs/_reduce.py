@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 import torch
 from torch.compiler import is_compiling
 
@@ -17,7 +18,7 @@ from .._entry import eager_cache, entry_point
 from .._mandel import to_storage
 from . import _statistics
 from ._arguments import Dim, as_tuple, axis_positions, one_of, scalar_argument
-from ._entries import inexact, is_inexact, is_rotation, refuse_rotations, with_unit_base
+from ._entries import holds_rotations, inexact, is_inexact, refuse_rotations, with_unit_base
 from ._rotations import rotation_mean
 from ._statistics import Axes
 
@@ -45,7 +46,7 @@ class Reductions(Core):
             dim: a name or several. By default every batch and sub axis, never k or base.
             weights: a `Scalar` that multiplies the entries.
             skipna: whether to pass over NaN, which otherwise propagates.
-            min_count: with `skipna`, a sum of fewer entries than this is NaN.
+            min_count: a sum of fewer entries than this, not counting NaN, is NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -54,7 +55,7 @@ class Reductions(Core):
         """
         if self._ROTATION:
             refuse_rotations(self, "sum")
-        if weights is None and not skipna:
+        if weights is None and not skipna and not min_count:
             return reduce(self, dim, torch.sum, self._units)
         attrs = self._units if weights is None else NO_ATTRS
         return _reduce_weighted(
@@ -74,9 +75,8 @@ class Reductions(Core):
             >>> Scalar([100, 200], dims="grain").mean("grain", weights=volume).item()
             125.0
         """
-        if is_rotation(self):
-            return _reduce_weighted(inexact(self), dim, weights, rotation_mean, self._units, skipna)
-        return _reduce_weighted(inexact(self), dim, weights, _statistics.mean, self._units, skipna)
+        kernel = rotation_mean if holds_rotations(self, "mean") else _statistics.mean
+        return _reduce_weighted(inexact(self), dim, weights, kernel, self._units, skipna)
 
     @entry_point()
     def std(
@@ -279,8 +279,11 @@ def _quantile(value: CoreT, q: Any, dim: Dim, method: str, skipna: bool) -> Core
     q = q.tolist() if hasattr(q, "tolist") else q
     several = isinstance(q, Sequence)
     levels = list(q) if several else [q]
-    if not all([isinstance(level, int | float) and 0 <= level <= 1 for level in levels]):
+    if not all(
+        [isinstance(level, int | float | np.floating | np.integer) and 0 <= level <= 1 for level in levels]
+    ):
         raise ValueError(f"q must be a number from 0 to 1 or a flat sequence of them, not {q!r}.")
+    levels = [float(level) for level in levels]
     at = torch.tensor(levels, dtype=torch.float64, device=value.device)
     result = reduce(
         value, dim, lambda data, axes: _statistics.quantiles(data, axes, at, method, skipna), value._units
@@ -290,5 +293,5 @@ def _quantile(value: CoreT, q: Any, dim: Dim, method: str, skipna: bool) -> Core
         return result._with_data(data[..., 0])
     layout = layout.with_region("batch", ("quantile", *layout.batch)).checked()
     if not is_compiling():
-        labels = {**labels, "quantile": Labels([float(level) for level in levels])}
+        labels = {**labels, "quantile": Labels(levels)}
     return wrap(type(value), data.movedim(-1, len(layout.k)), layout, labels, result._attrs)

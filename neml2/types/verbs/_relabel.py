@@ -69,8 +69,8 @@ class Relabelling(Core):
     @entry_point()
     def expand_dims(
         self,
-        dim: str | Iterable[str] | Mapping[str, Any] | None = None,
         /,
+        dim: str | Iterable[str] | Mapping[str, Any] | None = None,
         *,
         axis: int = 0,
         role: Literal["k", "batch", "sub"] = "batch",
@@ -133,7 +133,7 @@ class Relabelling(Core):
         return wrap(type(self), expanded, layout.with_base(self._layout.base).checked(), labels, self._attrs)
 
     @entry_point()
-    def assign_coords(self, coords: Mapping[str, Any] | None = None, /, **labels: Any) -> Self:
+    def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
         """Give axes labels: a sequence, a `Scalar`, a pair of labels and attrs, or a function of the value.
 
         Examples:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._kernels import quaternions
-from .._kernels.basics import direction
+from .._kernels.basics import direction, dot
 from ._statistics import Axes
 
 
@@ -47,7 +47,7 @@ def _principal_vector(matrix: Tensor) -> Tensor:
 def slerp(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
     """The rotation that lies `fraction` of the shorter way from `start` to `end`."""
     a, b = _unit_quaternion(start), _unit_quaternion(end)
-    b = torch.where((a * b).sum(-1, keepdim=True) < 0, -b, b)
+    b = torch.where(dot(a, b)[..., None] < 0, -b, b)
     half_turns = quaternions.arc(a, b)[..., None] / math.tau  # the angle between a and b, over π
     # sin(tθ) / sin θ through sinc, which is smooth where the rotations are equal.
     rest = 1 - fraction

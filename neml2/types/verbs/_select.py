@@ -10,16 +10,20 @@ import torch
 from numpy.typing import NDArray
 
 from ...axes._errors import AxisError
+from ...axes._labels import Labels
 from ...axes._layout import layout_of
 from .._alignment import line_up
 from .._core import FIXED_TYPES, Core, wrap
 from .._entry import entry_point
-from .._inputs import as_array
+from .._inputs import as_array, axis_labels
 from ._arguments import (
     Dim,
     LabelError,
+    as_key,
+    axis_position,
     axis_positions,
     by_name,
+    check_coords,
     labels_of,
     numeric_labels,
     one_of,
@@ -27,6 +31,7 @@ from ._arguments import (
 )
 from ._indexing import pick
 from ._lookup import METHODS, as_index, locate, named_by
+from ._metadata import check_units
 
 if TYPE_CHECKING:
     from .._scalar import Scalar
@@ -36,7 +41,7 @@ class Selection(Core):
     __slots__ = ()
 
     @entry_point()
-    def isel(self, indexers: Mapping[str, Any] | None = None, /, *, drop: bool = True, **keys: Any) -> Self:
+    def isel(self, /, indexers: Mapping[str, Any] | None = None, *, drop: bool = True, **keys: Any) -> Self:
         """Select by position.
 
         Args:
@@ -58,8 +63,8 @@ class Selection(Core):
     @entry_point()
     def sel(
         self,
-        indexers: Mapping[str, Any] | None = None,
         /,
+        indexers: Mapping[str, Any] | None = None,
         *,
         method: Literal["nearest", "pad", "ffill", "backfill", "bfill"] | None = None,
         tolerance: Any = None,
@@ -92,7 +97,7 @@ class Selection(Core):
             if isinstance(key, Core) and key.dtype == torch.bool:
                 positions[name] = key
                 continue
-            found = locate(name, labels_of(self, name), _as_labels(name, key), method, tolerance)
+            found = locate(name, labels_of(self, name), _as_labels(self, name, key), method, tolerance)
             if isinstance(key, Core) and key.ndim:
                 found = key._with_data(torch.from_numpy(found))
             positions[name] = found
@@ -101,8 +106,8 @@ class Selection(Core):
     @entry_point()
     def drop_sel(
         self,
-        labels: Mapping[str, Any] | None = None,
         /,
+        labels: Mapping[str, Any] | None = None,
         *,
         errors: Literal["raise", "ignore"] = "raise",
         **keys: Any,
@@ -117,14 +122,14 @@ class Selection(Core):
         """
         one_of(errors, "errors", ("raise", "ignore"))
         kept = {
-            name: ~named_by(name, labels_of(self, name), _as_labels(name, key), errors == "raise")
+            name: ~named_by(name, labels_of(self, name), _as_labels(self, name, key), errors == "raise")
             for name, key in by_name(labels, keys).items()
         }
         return pick(self, kept)
 
     @entry_point()
     def sortby(self, variables: str | Scalar | Sequence[str | Scalar], ascending: bool = True) -> Self:
-        """Sort by an axis's labels, or by a `Scalar` on one axis. Of several keys, the first counts most.
+        """Sort by an axis's labels, or by a `Scalar` or `DataArray` on one axis. The first key counts most.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -135,7 +140,7 @@ class Selection(Core):
         ranks: dict[str, list[NDArray[Any]]] = {}
         for variable in variables if isinstance(variables, list | tuple) else [variables]:
             name, entries = along_one_axis(self, variable, "a sort key")
-            codes, distinct = as_index(entries).factorize(sort=True)
+            codes, distinct = as_index(entries.values).factorize(sort=True)
             ranks.setdefault(name, []).insert(0, np.where(codes < 0, len(distinct), codes))  # NaN goes last
         return pick(self, {name: np.lexsort(keys)[:: 1 if ascending else -1] for name, keys in ranks.items()})
 
@@ -178,39 +183,53 @@ class Selection(Core):
         except AxisError as error:
             raise LabelError(str(error)) from None
         layout = layout_of([(name, self.roles[self._layout.position(name)])])
-        scalar: Scalar = wrap(
-            FIXED_TYPES[()], numeric_labels(self, name), layout, {name: labels}, labels.attrs
-        )
+        data = numeric_labels(self, name, f"Read them from .coords[{name!r}].")
+        scalar: Scalar = wrap(FIXED_TYPES[()], data, layout, {name: labels}, labels.attrs)
         return scalar
 
     def _ipython_key_completions_(self) -> list[str]:
         return [name for name in self._layout.lead if name is not None and name in self._labels]
 
 
-def _as_labels(name: str, key: Any) -> Any:
-    """A key with every tensor and `Scalar` in it as an array."""
+def _as_labels(value: Core, name: str, key: Any) -> Any:
+    """A key as an array, or as a slice between such."""
     if isinstance(key, slice):
-        return slice(_as_labels(name, key.start), _as_labels(name, key.stop), key.step)
+        start, stop = [None if end is None else _as_labels(value, name, end) for end in (key.start, key.stop)]
+        return slice(start, stop, key.step)
     if isinstance(key, Core):
+        check_units(f"the labels of {name!r} and the key", [value._labels[name].attrs, key._attrs])
         key = scalar_argument(key, f"the labels of {name!r}")._data
-    elif hasattr(key, "dims") and key.dims not in ((), (name,)):
-        raise TypeError(
-            f"the labels of {name!r} are a {type(key).__name__}. Convert it with neml2.from_xarray."
-        )
-    return as_array(key) if isinstance(key, torch.Tensor) else key
+    return as_array(key) if isinstance(key, torch.Tensor) else as_key(value, name, key)
 
 
-def along_one_axis(value: Core, key: object, argument: str) -> tuple[str, NDArray[Any]]:
-    """One of the value's axes and an entry for each position on it: its labels, or a `Scalar`'s numbers."""
+def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
+    """One of the value's axes and an entry for each position on it, from its name or an array along it."""
     if isinstance(key, str):
-        return key, labels_of(value, key).values
-    scalar = scalar_argument(key, f"{argument} that is not the name of an axis")
-    name = scalar.dims[0] if scalar.ndim == 1 else None
-    if name is None:
+        return key, labels_of(value, key)
+    if not hasattr(key, "dims"):
+        raise TypeError(
+            f"{argument} must be the name of an axis, or a Scalar or DataArray along one, "
+            f"not {type(key).__name__}. Wrap an array first, as in Scalar(array, dims=(...))."
+        )
+    if isinstance(key, Core):
+        scalar_argument(key, argument)
+    if len(key.dims) != 1 or key.dims[0] is None:
         raise AxisError(
-            f"{argument} must lie along one named axis, which {scalar._describe()} does not. "
+            f"{argument} must lie along one named axis, not along {key.dims}. "
             "Name its axis, select one entry of the others, or merge them with rearrange."
         )
-    axis_positions(value._layout, name)
-    line_up([value, scalar])
-    return name, as_array(scalar._data)
+    name = key.dims[0]
+    entries = keys_along(value, name, key)
+    if isinstance(key, Core):
+        line_up([value, key])
+    else:
+        check_coords(value, key)
+    return name, entries
+
+
+def keys_along(value: Core, name: str, keys: Any) -> Labels:
+    """One key for each entry of an axis."""
+    size, entries = value.shape[axis_position(value._layout, name)], axis_labels(name, keys)
+    if len(entries) != size:
+        raise AxisError(f"axis {name!r} has size {size} but {len(entries)} keys. Give one for each entry.")
+    return entries

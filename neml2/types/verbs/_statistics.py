@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ...axes._errors import AxisError
 from .._kernels.basics import root
+from ._entries import widened
 
 Axes = tuple[int, ...]
 
@@ -16,9 +17,9 @@ QUANTILE_METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
 def total(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, min_count: int | None) -> Tensor:
-    present = data.masked_fill(data.isnan(), 0) if skipna else data
-    result = (present if weights is None else present * weights).sum(axes)
-    if skipna and min_count:
+    present, factors = _weighted(widened(data), weights, skipna)
+    result = (present if weights is None else present * factors).sum(axes)
+    if min_count:
         return result.masked_fill(count(data, axes) < min_count, math.nan)
     return result
 

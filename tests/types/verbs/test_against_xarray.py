@@ -47,6 +47,28 @@ SAME_CALL = {
     "isel lists": (lambda x: x.isel(time=[3, -1, 3], grain=[1, 0]), FILLED),
     "isel nothing": (lambda x: x.isel({"time": []}), ALL),
     "isel mask": (lambda x: x.isel(grain=[True, False, False, True]), ALL),
+    "mappings by keyword": (
+        lambda x: (
+            x.isel(indexers={"time": [3, 1, 0]}).sel(indexers={"grain": [12, 13]}).shift(shifts={"time": 1})
+        ),
+        FILLED,
+    ),
+    "more mappings by keyword": (
+        lambda x: (
+            x.assign_coords(coords={"grain": [1, 2, 3, 4]})
+            .drop_sel(labels={"grain": 2})
+            .interp(coords={"grain": [1.5]})
+        ),
+        ("uneven",),
+    ),
+    "isel DataArray": (lambda x: x.isel(grain=xr.DataArray([3, 0], dims="grain")), ("uneven",)),
+    "numpy numbers": (
+        lambda x: (
+            x.diff("time", np.int64(2)).quantile([np.float32(0.5)], "time", skipna=True).isel(quantile=0)
+        ),
+        ("uneven",),
+    ),
+    "sum of too few": (lambda x: x.fillna(0).sum("time", min_count=7), ("uneven",)),
     "sel label": (lambda x: x.sel(time=times(x)[3], grain=15), FILLED),
     "sel repeated label": (lambda x: x.sel(time=1.0), ("repeated",)),
     "sel list": (lambda x: x.sel(time=times(x)[[4, 0, 4]], grain=[13, 11]), UNIQUE),
@@ -215,7 +237,7 @@ def test_transpose_expand_dims_and_broadcast_like():
         assert_same(value.transpose("grain", ...), array.transpose("grain", ...), ordered=True)
         assert_same(value.transpose(), array.transpose("grain", "time", ...), ordered=True)
         for new in ("run", ["run", "case"], {"run": 3, "case": ["a", "b"]}):
-            assert_same(value.expand_dims(new), array.expand_dims(new), ordered=True)
+            assert_same(value.expand_dims(dim=new), array.expand_dims(dim=new), ordered=True)
         assert_same(value.expand_dims("run", axis=1), array.expand_dims("run", axis=1), ordered=True)
         other, theirs = twins(Scalar, roles="tangent")
         assert_same(value.isel(time=0).broadcast_like(other), array.isel(time=0).broadcast_like(theirs))
@@ -275,11 +297,13 @@ def test_groupby_bins(bins, options):
     for value, array in cases():
         ours, theirs = (
             value.groupby_bins("time", bins, **options),
-            array.groupby_bins("time", bins, **options),
+            array.groupby_bins("time", bins, precision=15, **options),
         )
-        for verb in ("mean", "sum", "max"):
-            assert_same(getattr(ours, verb)(), getattr(theirs, verb)(skipna=False))
-        assert_same(ours.count(), theirs.count().fillna(0).astype(int))
+        labels, intervals = ours.count().coords["time_bins"], theirs.count().indexes["time_bins"]
+        assert labels.tolist() == (options.get("labels") or pytest.approx(list(intervals.mid)))
+        expected = {verb: getattr(theirs, verb)(skipna=False) for verb in ("mean", "sum", "max")}
+        for verb, result in (expected | {"count": theirs.count().fillna(0).astype(int)}).items():
+            assert_same(getattr(ours, verb)(), result.assign_coords(time_bins=labels))
 
 
 def test_concat():
@@ -290,6 +314,9 @@ def test_concat():
         cases_ = pd.Index(["a", "b"], name="case")
         assert_same(neml2.concat([value, 2 * value], "case"), xr.concat([array, 2 * array], "case"))
         assert_same(neml2.concat([value, -value], cases_), xr.concat([array, -array], cases_))
+        for rates in scalar_twins([0.1, 10.0], ("rate",)):
+            expected = xr.concat([array, -array], xr.DataArray([0.1, 10.0], dims="rate"))
+            assert_same(neml2.concat([value, -value], rates), expected)
         assert_same(neml2.concat([value.isnull(), value], "case"), xr.concat([array.isnull(), array], "case"))
 
 

@@ -4,10 +4,11 @@ import re
 import numpy as np
 import pytest
 import torch
+import xarray as xr
 
 import neml2
 from neml2 import AxisError
-from neml2.types import SR2, Scalar, Tensor, Vec
+from neml2.types import SR2, Scalar, Tensor, Vec, cat, stack
 
 X = SR2(
     torch.zeros(3, 2, 4, 6, dtype=torch.float64),
@@ -19,6 +20,9 @@ S = X.component("xx")
 REPEATED, UNSORTED = X.assign_coords(time=[0, 1, 1]), X.assign_coords(time=[2, 0, 1])
 DATED = X.assign_coords(time=np.array(["2024-01-01", "2024-01-05", "2024-02-01"], dtype="M8[D]"))
 LONG = Scalar.zeros(100).named("cell").assign_coords(cell=np.arange(100, dtype=np.uint8))
+MPA, PA = X.assign_attrs(units="MPa"), X.assign_attrs(units="Pa")
+HOURS = Scalar([0.5, 1.0], dims="probe", attrs={"units": "h"})
+BACKWARDS = xr.DataArray([True, False], {"grain": ["beta", "alpha"]})
 
 
 def index(numbers, dims):
@@ -51,7 +55,7 @@ AXIS_ERRORS = [
     (lambda: X["slip"], "axis 'slip' has no labels"),
     (lambda: X.drop_vars("slip"), "axis 'slip' has no labels"),
     (lambda: X["grain"], "Read them from .coords['grain']"),
-    (lambda: S.idxmax("grain"), "argmin and argmax give positions"),
+    (lambda: S.idxmax("grain"), "x.coords['grain'][x.argmax('grain')]"),
     (lambda: X.integrate("grain"), "no distances"),
     (lambda: X.sel(sr2="xy"), ".component(...)"),
     (lambda: X.sum("sr2"), "'sr2' is a base axis"),
@@ -75,6 +79,30 @@ AXIS_ERRORS = [
     (lambda: X.isel(time=S > 0), "on that axis alone"),
     (lambda: X.isel(time=UNSORTED["time"] > 0), "labels of axis 'time' differ"),
     (lambda: X.isel({"time": 0}, time=1), "Give it once"),
+    (lambda: X.isel(time=S.argmax("time"), grain=0), "lies along 'grain', which is being selected too"),
+    (lambda: X.sel(grain=["beta", "alpha"], time=S.idxmax("time")), "in a second call"),
+    (lambda: X.isel(time=[[0], [1, 2]]), "neither one entry nor a flat sequence"),
+    (lambda: X.sel(time={0, 1}), "neither one entry nor a flat sequence"),
+    (lambda: X.interp(time=[[0], [0.5, 1]]), "neither one entry nor a flat sequence"),
+    (lambda: X.sel(time=slice(0, 1, 0.5)), "the step of a slice counts entries"),
+    (lambda: X.sel(time=HOURS), "are in 's' and in 'h'"),
+    (lambda: X.interp(time=HOURS), "are in 's' and in 'h'"),
+    (lambda: X.interp(time=HOURS, over=X["time"]), "are in 's' and in 'h'"),
+    (lambda: MPA.fillna(PA), "are in 'MPa' and in 'Pa'"),
+    (lambda: MPA.where(S > 0, PA), "are in 'MPa' and in 'Pa'"),
+    (lambda: neml2.concat([X, MPA, PA], "run"), "are in 'MPa' and in 'Pa'"),
+    (lambda: cat([MPA.sub_batch, PA.sub_batch]), "are in 'MPa' and in 'Pa'"),
+    (lambda: stack([MPA.dynamic_batch, PA.dynamic_batch]), "are in 'MPa' and in 'Pa'"),
+    (lambda: neml2.align(X, X, join="inner", exclude="grian"), "Did you mean 'grain'?"),
+    (lambda: X.integrate("time", datetime_unit="h"), "datetime_unit is for dates and durations"),
+    (lambda: X.sel(grain=BACKWARDS), "labels of axis 'grain' differ"),
+    (lambda: X.sortby(BACKWARDS), "labels of axis 'grain' differ"),
+    (lambda: X.groupby(BACKWARDS), "labels of axis 'grain' differ"),
+    (lambda: X.groupby(phase=("grain", BACKWARDS)), "labels of axis 'grain' differ"),
+    (lambda: X.groupby(phase=("grain", BACKWARDS.to_series())), "labels of axis 'grain' differ"),
+    (lambda: X.drop_vars("time").groupby(X["time"]).mean(weights=UNSORTED["time"]), "'time' differ"),
+    (lambda: X.groupby(phase=["fcc", "bcc"]), "as in phase=('grain', keys)"),
+    (lambda: X.groupby_bins("time", [10]), "a bin needs two edges"),
     (lambda: X.squeeze("time"), "size 3, not 1"),
     (lambda: X.sortby(S), "along one named axis"),
     (lambda: X.component("xw"), "Choose among 'xx', 'yy', 'zz', 'yz', 'xz', 'xy'"),
@@ -197,6 +225,10 @@ def test_handlers_written_for_xarray_catch_missing_labels_and_positions():
         (lambda: X.sel(time=0, method="closest"), ValueError, "'nearest'"),
         (lambda: X.sel(time=0, tolerance=1), ValueError, "needs a method"),
         (lambda: X.interp(time=0, method="cubic"), ValueError, "'linear', 'nearest'"),
+        (lambda: X.integrate("time", X["time"]), TypeError, "goes in over="),
+        (lambda: X.differentiate("time", X["time"]), ValueError, "goes in over="),
+        (lambda: DATED.integrate("time", "hours"), ValueError, "datetime_unit must be one of"),
+        (lambda: X.isel(time=S.argmax("time").to_xarray()), TypeError, "neml2.from_xarray"),
         (lambda: X.quantile(50), ValueError, "from 0 to 1"),
         (lambda: X.std(weights=S, ddof=1), ValueError, "weights or ddof"),
     ],

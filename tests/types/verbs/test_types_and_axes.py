@@ -2,11 +2,12 @@
 
 import einops
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import neml2
-from neml2.types import R2, SR2, SSR4, WR2, Scalar, Tensor, Vec
+from neml2.types import MRP, R2, SR2, SSR4, WR2, Scalar, Tensor, Vec, cat
 from tests.types.verbs.twins import twins
 
 
@@ -43,6 +44,7 @@ KEEP_ALL = [
     lambda x: x.rename(time="t").transpose().expand_dims("run").rearrange("(row: t grain)"),
     lambda x: x.isel(time=0).broadcast_like(x).assign_coords(grain=[1, 2, 3, 4]).drop_vars("time"),
     lambda x: neml2.concat([x, x], "run"),
+    lambda x: cat([x.batch, x.batch]),
     lambda x: neml2.align(x.isel(time=[0]), x, join="outer")[0],
 ]
 KEEP_UNITS = [
@@ -56,6 +58,8 @@ KEEP_UNITS = [
     lambda x: x.diff("time"),
     lambda x: x.interp(time=0.2),
     lambda x: x.component("xy"),
+    lambda x: x.fillna(x.assign_attrs(long_name="load")),
+    lambda x: neml2.concat([x, x.assign_attrs(long_name="load")], "run"),
     lambda x: x.groupby_bins("time", [-1, 0.3, 0.35, 5]).mean(),
 ]
 KEEP_NONE = [
@@ -68,8 +72,7 @@ KEEP_NONE = [
     lambda x: x.component("xx").idxmax("time"),
     lambda x: neml2.dot(x["time"], x),
     lambda x: neml2.apply(torch.square, x),
-    lambda x: neml2.concat([x, x.assign_attrs(units="Pa", long_name="load")], "run"),
-    lambda x: x.fillna(x.assign_attrs(units="Pa", long_name="load")),
+    lambda x: neml2.concat([x, 1e6 * x], "run"),
 ]
 
 
@@ -82,6 +85,64 @@ def test_attrs_survive_only_where_they_stay_true(calls, kept):
     for number, call in enumerate(calls):
         assert dict(call(x).attrs) == {key: attrs[key] for key in kept}, number
     assert list(x.coords) == ["time", "grain"]
+
+
+def test_a_state_vector_may_join_quantities_in_different_units():
+    parts = [Tensor([1.0, 2.0], attrs={"units": unit}).base for unit in ("MPa", "K")]
+    assert (cat(parts).data.tolist(), dict(cat(parts).attrs)) == ([1, 2, 1, 2], {})
+
+
+def test_short_integers_do_not_wrap_round():
+    x, twice = (Scalar(np.array(numbers, np.uint8), dims="grain") for numbers in ([200, 100], [2, 2]))
+    assert (neml2.dot(x, twice).item(), x.sum(weights=twice).item()) == (600, 600)
+    assert x.shift(grain=1, fill_value=-1).data.tolist() == [-1, 200]
+    assert x.where(x > 150, 0).dtype == torch.uint8
+
+
+def test_a_skipped_entry_takes_its_weight_with_it():
+    x, volume = Scalar([2, np.nan, 4], dims="cell"), Scalar([3, np.nan, 1], dims="cell")
+    assert (x.sum(weights=volume, skipna=True).item(), x.mean(weights=volume, skipna=True).item()) == (
+        10,
+        2.5,
+    )
+
+
+def test_booleans_and_counts_of_rotations_are_no_rotations():
+    x = MRP([[0.1, 0, 0], [np.nan, 0, 0], [0, 0.2, 0], [0, 0, 0.3]], dims="grain")
+    assert x.isnull().sum("grain").data.tolist() == [1, 0, 0]
+    assert x.notnull().mean("grain").data.tolist() == [0.75, 1, 1]
+    with pytest.raises(TypeError, match="rotations or counts"):
+        x.expand_dims(time=2).count("grain").mean("time")
+
+
+def test_text_labels_of_extremes_come_through_coords():
+    x = Scalar([[1, 5, 2], [7, 0, 3]], dims=("grain", "slip"), coords={"slip": ["a1", "b2", "c3"]})
+    assert x.coords["slip"][x.argmax("slip")].tolist() == ["b2", "a1"]
+    assert x.coords["slip"][x.isel(grain=1).argmax("slip")] == "a1"
+
+
+def test_a_missing_key_among_text_keys_is_in_no_group():
+    x = Scalar([1, 10, 3], dims="grain", coords={"grain": [7, 8, 9]})
+    table = pd.DataFrame({"grain": [7, 8, 9], "phase": ["fcc", np.nan, "fcc"]})
+    for keys in (table["phase"].tolist(), table["phase"], table.set_index("grain")["phase"]):
+        means = x.groupby(phase=("grain", keys)).mean()
+        assert (means.coords["phase"].tolist(), means.data.tolist()) == (["fcc"], [2])
+
+
+def test_bins_are_labelled_by_their_midpoints_and_can_be_saved(tmp_path):
+    size = Scalar([1e-6, 2e-6, 8e-6], dims="grain", attrs={"units": "m"})
+    neml2.save(tmp_path / "bins.nc", {"count": size.groupby_bins({"size": size}, [0, 4e-6, 1e-5]).count()})
+    counts = neml2.load(tmp_path / "bins.nc")["count"]
+    np.testing.assert_allclose(counts["size_bins"], [2e-6, 7e-6])
+    assert (counts.data.tolist(), counts["size_bins"].attrs["units"]) == ([2, 1], "m")
+
+
+def test_dates_in_months_are_integrated_and_binned():
+    months = np.array(["2024-01", "2024-02", "2024-03"], dtype="M8[M]")
+    x = Scalar([1, 1, 1], dims="time", coords={"time": months})
+    assert x.integrate("time", "D").item() == 31 + 29
+    edges = np.array(["2023-12-15", "2024-02-15", "2024-04-15"], dtype="M8[ns]")
+    assert x.groupby_bins("time", edges).count().data.tolist() == [2, 1]
 
 
 def test_labels_and_fill_values_never_widen_float32():

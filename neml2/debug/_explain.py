@@ -14,9 +14,10 @@ from ..axes._labels import AxisLabels, merge_labels
 from ..axes._layout import ROLES, Layout, Role, describe, layout_of
 from ..axes._resolver import Placement, Plan, check_sizes, resolve
 from ..types import Value
-from ..types._alignment import as_operands, common_dtype
+from ..types._alignment import as_operands
 from ..types._arithmetic import entrywise_type
 from ..types._core import Core
+from ..types._dtypes import common_dtype
 from ..types._operation import wrong_types
 from . import _mistakes
 from ._tables import Cell, Row, element, html_page, html_table, show_bytes, text_table

@@ -14,6 +14,7 @@ from ..axes._labels import AxisLabels, merge_labels
 from ..axes._layout import Layout
 from ..axes._resolver import Placement, Plan, check_sizes, resolve
 from ._core import FIXED_TYPES, NO_LABELS, Core, wrap
+from ._dtypes import REAL, category, check_conversion, common_dtype, widest, within_int64
 from ._entry import eager_cache
 
 NUMBERS = (float, int, complex, torch.SymInt, torch.SymFloat)
@@ -82,10 +83,7 @@ def _without_lost_base_labels(
 
 
 def promote(values: Sequence[Core], floating: bool = False) -> Sequence[Core]:
-    """The operands in one dtype, on one device. With `floating`, integers and booleans become float64.
-
-    As in torch, with a value that has base axes alone counting as 0-d: it follows the fields.
-    """
+    """The operands in one dtype, on one device. With `floating`, integers and booleans become float64."""
     first = values[0]._data
     dtype, on_cpu = first.dtype, first.is_cpu
     for value in values:
@@ -95,8 +93,11 @@ def promote(values: Sequence[Core], floating: bool = False) -> Sequence[Core]:
         if not floating or dtype.is_floating_point or dtype.is_complex:
             return values
     dtype = common_dtype(values)
-    if floating and _category(dtype) < _category(torch.float64):
+    if floating and category(dtype) < REAL:
         dtype = torch.float64
+    for value in values:
+        if value._data.dtype != dtype:
+            check_conversion(value, dtype)
     elsewhere = [value._data.device for value in values if not value._data.is_cpu]
     device = elsewhere[0] if elsewhere else first.device
     return [
@@ -105,34 +106,16 @@ def promote(values: Sequence[Core], floating: bool = False) -> Sequence[Core]:
     ]
 
 
-def common_dtype(values: Sequence[Core]) -> torch.dtype:
-    fields = _widest([value._data.dtype for value in values if value._layout.lead])
-    constants = _widest([value._data.dtype for value in values if not value._layout.lead])
-    if _category(constants) <= _category(fields):
-        return fields
-    if fields.is_floating_point:  # a complex constant keeps the fields' precision
-        return torch.promote_types(fields, torch.complex64)
-    return torch.promote_types(fields, constants)
-
-
-def _widest(dtypes: Sequence[torch.dtype]) -> torch.dtype:
-    widest = torch.bool
-    for dtype in dtypes:
-        widest = torch.promote_types(widest, dtype)
-    return widest
-
-
-def _category(dtype: torch.dtype) -> int:
-    return 3 if dtype.is_complex else 2 if dtype.is_floating_point else 0 if dtype == torch.bool else 1
-
-
 def as_operands(things: Sequence[object]) -> list[Core] | None:
     """Values as they are and numbers as `Scalar`s; None if there is anything else. Bare arrays raise.
 
     A Python or numpy number takes the precision of the values beside it, as it does in torch.
     """
+    operands = [thing for thing in things if isinstance(thing, Core)]
+    if len(operands) == len(things):
+        return operands
     typed = [thing._data if isinstance(thing, Core) else thing for thing in things]
-    dtype = _widest([thing.dtype for thing in typed if isinstance(thing, torch.Tensor)])
+    dtype = widest([thing.dtype for thing in typed if isinstance(thing, torch.Tensor)])
     operands = []
     for thing in things:
         if not isinstance(thing, Core):
@@ -157,13 +140,16 @@ def _number_as_tensor(thing: object, beside: torch.dtype) -> torch.Tensor | None
         raise _bare_array(f"{type(thing).__name__} of length {len(thing)}")
     if not isinstance(thing, NUMBERS):
         return None
+    thing = within_int64(thing)
     if isinstance(thing, complex):
-        own = torch.promote_types(beside, torch.complex64) if _category(beside) > 1 else torch.complex128
+        own = torch.promote_types(beside, torch.complex64) if category(beside) >= REAL else torch.complex128
     elif isinstance(thing, float | torch.SymFloat):
         own = torch.float64
     else:
         own = torch.bool if isinstance(thing, bool) else torch.int64
-    return torch.full((), thing, dtype=beside if _category(beside) >= max(_category(own), 2) else own)  # type: ignore[arg-type]
+    # Converted afterwards, since torch.full refuses what overflows, such as a bound of 1e300 in float32.
+    number = torch.full((), thing, dtype=own)
+    return number.to(beside) if category(beside) >= max(category(own), REAL) else number
 
 
 def _bare_array(what: str) -> BareArrayError:

@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 import torch
 from torch.compiler import is_compiling
 
+from ..axes._components import base_axis
 from ..axes._labels import merge_labels
-from ._alignment import as_operands, line_up, promote
-from ._core import Core, CoreT, is_scalar, wrap
-from ._entry import entry_point
+from ..axes._layout import Layout
+from ..axes._resolver import Plan
+from ._alignment import as_operands, checked_plan, line_up, place, promote
+from ._core import FIXED_TYPES, Core, CoreT, is_scalar, wrap
+from ._dtypes import INTEGER, REAL, category, common_dtype, within_int64
+from ._entry import eager_cache, entry_point
 from ._operation import Operation, wrong_types
 
 if TYPE_CHECKING:
@@ -34,7 +38,8 @@ def entrywise(
     cls = None if values is None else entrywise_type(values)
     if values is None or cls is None:
         raise wrong_types(name, _ENTRYWISE_TYPES, operands)
-    return _combine(cls, function, values, floating)
+    data, layout, labels = line_up(promote(values, floating), broadcast_base=True)
+    return wrap(cls, function(*data), layout, labels)
 
 
 def entrywise_type(values: Sequence[Core]) -> type[Core] | None:
@@ -48,13 +53,6 @@ def entrywise_type(values: Sequence[Core]) -> type[Core] | None:
         elif not isinstance(value, type(leader)):
             return None
     return type(leader)
-
-
-def _combine(
-    cls: type[Core], function: Callable[..., torch.Tensor], values: Sequence[Core], floating: bool
-) -> Core:
-    data, layout, labels = line_up(promote(values, floating), broadcast_base=True)
-    return wrap(cls, function(*data), layout, labels)
 
 
 def _binary(name: str, function: Callable[[Any, Any], Any], a: Any, b: Any, floating: bool = False) -> Any:
@@ -77,14 +75,44 @@ def _binary(name: str, function: Callable[[Any, Any], Any], a: Any, b: Any, floa
             return wrap(left, function(x, y), a._layout, labels)
     elif right is float or right is int:
         if a._data.dtype.is_floating_point:
-            return wrap(left, function(a._data, b), a._layout, a._labels)
+            return wrap(
+                left, function(a._data, b if right is float else within_int64(b)), a._layout, a._labels
+            )
     elif (left is float or left is int) and b._data.dtype.is_floating_point and not floating:
-        return wrap(right, function(a, b._data), b._layout, b._labels)
+        return wrap(right, function(a if left is float else within_int64(a), b._data), b._layout, b._labels)
     if isinstance(a, Core) and isinstance(b, Core):
-        cls = entrywise_type((a, b))
-        if cls is not None:
-            return _combine(cls, function, (a, b), floating)
+        x, y = a._data, b._data
+        if x.dtype is not y.dtype:
+            if function is operator.mul or function is operator.truediv:
+                a, b = _as_factor(a, b), _as_factor(b, a)
+        elif not is_compiling() and x.dtype.is_floating_point and x.is_cpu is y.is_cpu:
+            scaling = _scaling(left, right, (a._layout, b._layout), (x.shape, y.shape))
+            if scaling is not None:
+                cls, (layout, (first, second)) = scaling
+                labels = merge_labels((a._stored_labels, b._stored_labels))
+                return wrap(cls, function(place(x, first), place(y, second)), layout, labels)
     return entrywise(name, function, (a, b), floating)
+
+
+@eager_cache
+def _scaling(
+    left: type[Core], right: type[Core], layouts: tuple[Layout, Layout], shapes: tuple[torch.Size, torch.Size]
+) -> tuple[type[Core], Plan] | None:
+    """The result's type and plan if a `Scalar` meets any type, or a fixed type meets itself."""
+    scalar = FIXED_TYPES[()]
+    if left is scalar or right is scalar or (left is right and hasattr(left, "BASE_DIMS")):
+        return right if left is scalar else left, checked_plan(layouts, shapes, True)
+    return None
+
+
+def _as_factor(value: Core, other: Core) -> Core:
+    """Counts that multiply or divide Mandel storage need no weights of their own, as in `total / count`."""
+    if category(value.dtype) != INTEGER or category(other.dtype) < REAL:
+        return value
+    bases = zip(reversed(value._layout.base), reversed(other._layout.base), strict=False)
+    if any([ours == theirs and base_axis(ours) is not None for ours, theirs in bases]):
+        return value._with_data(value._data.to(common_dtype([value, other])))
+    return value
 
 
 def _power(a: object, b: object) -> Any:

@@ -243,6 +243,14 @@ class Core:
         dims = layout.dims
         return {name: axis for name, axis in labels.items() if name in dims}
 
+    def _labels_without(self, names: Names) -> AxisLabels:
+        labels = self._labels
+        for name in names:
+            if name in labels:
+                labels = labels.copy()
+                del labels[name]
+        return labels
+
     def _with_data(self, data: torch.Tensor) -> Self:
         """The same type, axes, labels and attrs around other data of the same shape."""
         return wrap(type(self), data, self._layout, self._labels, self._attrs)

@@ -14,6 +14,7 @@ from ..axes._layout import Layout, Names
 from ._alignment import as_operands, expand_lead, line_up, promote
 from ._components import entries_by_name
 from ._core import FIXED_TYPES, Core, is_scalar, wrap
+from ._dtypes import within_int64
 from ._entry import eager_cache, entry_point
 from ._inputs import Coords, Device, Dims, as_data, as_names, as_rank, as_shape, named_layout
 from ._mandel import to_storage
@@ -228,15 +229,15 @@ class PrimitiveTensor(TensorWrapper):
             >>> Scalar.full(2, fill_value=7).data
             tensor([7., 7.], dtype=torch.float64)
         """
-        return cls._filled(torch.full, batch, dtype, device, fill_value=fill_value)
+        return cls._filled(torch.full, batch, dtype, device, fill_value=within_int64(fill_value))
 
     @classmethod
     @entry_point()
     def zeros_like(cls, template: Value, *, sub_batch_shape: Sequence[int] | None = None) -> Self:
-        """Zeros of this type with the batch and sub axes, labels, dtype and device of any value.
+        """Zeros of this type with the k, batch and sub axes, labels, dtype and device of any value.
 
         Args:
-            template: the value to follow. Its k axes are left out.
+            template: the value to follow.
             sub_batch_shape: sizes of unnamed sub axes to take the place of the template's.
 
         Examples:
@@ -249,8 +250,9 @@ class PrimitiveTensor(TensorWrapper):
         sub, sub_shape = template._layout.sub, tuple(template.sub_batch_shape)
         if sub_batch_shape is not None:
             sub, sub_shape = (None,) * len(sub_batch_shape), checked_shape("zeros_like", sub_batch_shape)
-        layout = Layout((), template._layout.batch, sub, cls.BASE_DIMS)
-        data = template._data.new_zeros((*template.dynamic_batch_shape, *sub_shape, *cls.BASE_SHAPE))
+        layout = Layout(template._layout.k, template._layout.batch, sub, cls.BASE_DIMS)
+        shape = (*template.k_shape, *template.dynamic_batch_shape, *sub_shape, *cls.BASE_SHAPE)
+        data = template._data.new_zeros(shape)
         return wrap(cls, data, layout, template._labels_on(layout))
 
     @classmethod

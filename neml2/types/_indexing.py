@@ -12,7 +12,7 @@ import torch
 from ..axes._components import base_axis
 from ..axes._errors import AxisError
 from ..axes._labels import merge_labels
-from ..axes._layout import Layout, Role, layout_of
+from ..axes._layout import Layout, Names, Role, layout_of
 from ._core import Core, CoreT, is_scalar, wrap
 from ._entry import can_read, eager_cache
 
@@ -22,8 +22,6 @@ _ALL = slice(None)
 
 def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None) -> CoreT:
     """Index the axes from `start` to `stop`. They have one `role`, or None for batch and sub together."""
-    if type(key) is int and start < stop:
-        return _select(value, start, key)
     layout, shape = value._layout, value._data.shape
     axes: list[Axis] = list(zip(layout.dims, layout.roles, strict=True))
     entries = _spelt_out(value, start, stop, key)
@@ -38,7 +36,8 @@ def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None)
             continue
         name, its_role = axes[position]
         if isinstance(entry, slice) and (entry.step or 1) < 0:  # torch has no negative steps
-            entry = torch.arange(*entry.indices(shape[position]))
+            first, end, step = entry.indices(shape[position])
+            entry = torch.arange(first, min(first, end), step)
         if isinstance(entry, slice | torch.Tensor):
             whole = isinstance(entry, slice) and (entry.start, entry.stop, entry.step) == (None, None, None)
             if isinstance(entry, torch.Tensor):
@@ -65,15 +64,24 @@ def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None)
     return wrap(type(value), data, result, labels, value._attrs)
 
 
-_without = eager_cache(Layout.without)
+def index_region(value: CoreT, role: Role, key: Any) -> CoreT:
+    """`index_axes` on one region, with a short cut for a single integer."""
+    if type(key) is int and (first := _first_axis(value._layout, role)) is not None:
+        position, names, layout = first
+        data = value._data
+        size = data.shape[position]
+        if -size <= key < size:
+            data = data[key] if position == 0 else data.select(position, key)
+            return wrap(type(value), data, layout, value._labels_without(names), value._attrs)
+    span = value._layout.span(role)
+    return index_axes(value, span.start, span.stop, key, role)
 
 
-def _select(value: CoreT, position: int, index: int) -> CoreT:
-    data, size = value._data, value._data.shape[position]
-    if not -size <= index < size:
-        _check_bounds(value._layout.dims[position], size, index)
-    data = data[index] if position == 0 else data.select(position, index)
-    return value._with_axes(data, _without(value._layout, (position,)))
+@eager_cache
+def _first_axis(layout: Layout, role: Role) -> tuple[int, Names, Layout] | None:
+    """The position and name of a region's first axis, and the layout without it."""
+    names, position = layout.region(role), layout.span(role).start
+    return (position, names[:1], layout.without([position])) if names else None
 
 
 def _spelt_out(value: Core, start: int, stop: int, key: Any) -> list[Any]:
@@ -180,12 +188,12 @@ def _check_bounds(name: str | None, size: int, index: Any) -> None:
 
 def _new_axis_role(layout: Layout, position: int) -> Role:
     boundary = layout.span("sub").start
-    if not layout.sub or position < boundary:
+    if position <= boundary:  # as in NEML2
         return "batch"
-    if boundary < position < len(layout.lead):
+    if position < len(layout.lead):
         return "sub"
     raise AxisError(
-        "a new axis here could be a batch axis or a sub axis. "
+        "a new last axis could be meant as a batch axis or as a sub axis. "
         "Use dynamic_batch.unsqueeze or sub_batch.unsqueeze to say which."
     )
 

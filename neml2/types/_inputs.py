@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..axes._errors import AxisError
 from ..axes._labels import Attrs, AxisLabels, Labels
 from ..axes._layout import Layout, Names
 from ._core import NO_ATTRS, NO_LABELS, Core
+from ._dtypes import within_int64
 from ._entry import can_read
 
 Device = torch.device | str | int
@@ -25,6 +27,10 @@ Coords = Mapping[str, Any]
 
 def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> torch.Tensor:
     """Tensors and arrays keep their dtype and memory; Python numbers give float64."""
+    if dtype is not None and not isinstance(dtype, torch.dtype):
+        if not any([dtype is kind for kind in (bool, int, float, complex)]):
+            raise TypeError(f"dtype must be one of torch's, such as torch.float32, not {dtype!r}.")
+        dtype = torch.empty(0, dtype=dtype).dtype
     if isinstance(source, torch.Tensor):
         data = source
     elif isinstance(source, bool):
@@ -32,7 +38,7 @@ def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None
     elif isinstance(source, int | float | torch.SymInt | torch.SymFloat) and not isinstance(
         source, np.generic
     ):
-        return torch.full((), source, dtype=dtype or torch.float64, device=device)  # type: ignore[arg-type]
+        return torch.full((), within_int64(source), dtype=dtype or torch.float64, device=device)
     elif isinstance(source, list | tuple | range | complex):
         data = _from_python(source, dtype)
     else:
@@ -41,37 +47,49 @@ def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None
 
 
 def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
-    leaves = _leaves(source)
-    if any([isinstance(leaf, Core) for leaf in leaves]):
+    kinds = _leaf_types(source)
+    if any([issubclass(kind, Core) for kind in kinds]):
         raise TypeError(
             "a list of values is not data. Join values with neml2.concat, or build a tensor from its "
             "components with fill or from_components."
         )
-    arrays = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor | np.ndarray)]
-    if arrays:  # stacked, so that dtypes, masks and gradients are kept
-        parts = [as_data(part, dtype) for part in source]
+    if any([issubclass(kind, (torch.Tensor, np.ndarray)) for kind in kinds]):
+        parts = [as_data(part, dtype) for part in source]  # stacked, to keep dtypes, masks and gradients
         if any([part.shape != parts[0].shape for part in parts]):
-            raise AxisError("the rows of the data differ in length. Give every row the same shape.")
+            raise _ragged()
         return torch.stack(parts)
-    for leaf in leaves:
-        if not isinstance(leaf, int | float | complex | np.number | np.bool_):
-            raise TypeError(f"data must be numbers, not {type(leaf).__name__}. Labels go in coords.")
-    if dtype is None:
-        dtype = torch.float64
-        if any([isinstance(leaf, complex | np.complexfloating) for leaf in leaves]):
-            dtype = torch.complex128
-        elif leaves and all([isinstance(leaf, bool | np.bool_) for leaf in leaves]):
-            dtype = torch.bool
+    for kind in kinds:
+        if not issubclass(kind, (int, float, complex, np.number, np.bool_)):
+            raise TypeError(f"data must be numbers, not {kind.__name__}. Labels go in coords.")
+    if any([issubclass(kind, (complex, np.complexfloating)) for kind in kinds]):
+        if dtype is not None and not dtype.is_complex:
+            raise TypeError(f"complex numbers do not fit in {dtype}. Give a complex dtype, or none.")
+        dtype = dtype or torch.complex128
+    elif kinds and all([issubclass(kind, (bool, np.bool_)) for kind in kinds]):
+        dtype = dtype or torch.bool
     try:
-        return torch.tensor(source, dtype=dtype)
-    except (ValueError, TypeError) as error:
-        raise AxisError(f"the data is no regular array ({error}). Give every row the same shape.") from None
+        return torch.tensor(source, dtype=dtype or torch.float64)
+    except (ValueError, TypeError):
+        raise _ragged() from None
 
 
-def _leaves(source: Any) -> list[Any]:
-    if isinstance(source, list | tuple | range):
-        return [leaf for part in source for leaf in _leaves(part)]
-    return [source]
+def _leaf_types(source: Any) -> set[type]:
+    """The types in nested lists of even lengths. It takes a whole level at a time, since lists get long."""
+    leaves: set[type] = set()
+    level = [source]
+    while level:
+        kinds = set(map(type, level))
+        nested = {kind for kind in kinds if issubclass(kind, (list, tuple, range))}
+        leaves |= kinds - nested
+        rows = [row for row in level if type(row) in nested] if nested else []
+        if len(set(map(len, rows))) > 1:
+            raise _ragged()
+        level = list(itertools.chain.from_iterable(rows))
+    return leaves
+
+
+def _ragged() -> AxisError:
+    return AxisError("the rows of the data differ in length. Give every row the same shape.")
 
 
 def _from_array(source: Any) -> torch.Tensor:
@@ -185,6 +203,8 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
 def axis_labels(name: str, given: Any) -> Labels:
     """Labels from a sequence, a tensor, a `Scalar`, a `DataArray`, or a pair of labels and attrs."""
     attrs = None
+    if isinstance(given, tuple) and len(given) in (2, 3) and _is_xarray_triple(name, given):
+        given = given[1] if len(given) == 2 else given[1:]
     if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
         given, attrs = given
     elif hasattr(given, "dims"):
@@ -203,6 +223,11 @@ def axis_labels(name: str, given: Any) -> Labels:
             "(labels, attrs); what varies along several axes is a Scalar of its own."
         )
     return labels
+
+
+def _is_xarray_triple(name: str, given: tuple[Any, ...]) -> bool:
+    """Whether these are the axis's name, its labels and perhaps attrs, and not two or three labels."""
+    return isinstance(given[0], str) and given[0] == name and not np.isscalar(given[1])
 
 
 def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import torch
 
+from ._dtypes import REAL, category
+from ._entry import can_read
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
 from ._operation import wrong_types
@@ -31,7 +33,7 @@ class Scalar(PrimitiveTensor, base=()):
 
     @classmethod
     def from_value(cls, x: Any, *, like: Value) -> Self:
-        """A number as a `Scalar` with the dtype and device of another value.
+        """A number as a `Scalar` with the dtype and device of another value, if that dtype holds it.
 
         Examples:
             >>> import torch
@@ -41,9 +43,14 @@ class Scalar(PrimitiveTensor, base=()):
         """
         if not isinstance(like, Value):
             raise wrong_types("Scalar.from_value", ["a value for like="], [like])
-        # An integer `like` would truncate the number.
-        exact = like.dtype.is_floating_point or like.dtype.is_complex or not isinstance(x, float)
-        return cls(x, dtype=like.dtype if exact else None, device=like.device)
+        data, wanted = cls(x)._data, like.dtype
+        if category(wanted) >= REAL:
+            holds = category(data.dtype) <= category(wanted)
+        elif can_read(data):
+            holds = not data.is_complex() and torch.equal(data.to(wanted).to(data), data)
+        else:
+            holds = isinstance(x, int)
+        return cls(x, dtype=wanted if holds else None, device=like.device)
 
     @classmethod
     def arange(

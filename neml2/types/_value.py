@@ -12,6 +12,7 @@ from . import _pytree
 from ._arithmetic import Arithmetic
 from ._conveniences import Conveniences
 from ._core import NO_ATTRS, NO_LABELS
+from ._dtypes import check_conversion
 from ._entry import entry_point
 from ._expect import Expect
 from ._inputs import Coords, as_attrs, as_labels, carried_labels
@@ -67,7 +68,9 @@ class Value(Arithmetic, Naming, Expect, Regions, Verbs, Conveniences):
             torch.float32
         """
         targets: list[Any] = [target._data if isinstance(target, Value) else target for target in args]
-        return self._with_data(self._data.to(*targets, **kwargs))
+        data = self._data.to(*targets, **kwargs)
+        check_conversion(self, data.dtype)
+        return self._with_data(data)
 
     @entry_point()
     def clone(self) -> Self:

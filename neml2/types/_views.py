@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, Literal
 
 import torch
@@ -11,9 +12,9 @@ from ..axes._components import INPUT_SUFFIX, base_axis
 from ..axes._errors import AxisError
 from ..axes._layout import Layout, Role
 from ._alignment import line_up, promote
-from ._core import NO_ATTRS, Core, CoreT, RegionOf, wrap
+from ._core import FIXED_TYPES, NO_ATTRS, Core, CoreT, RegionOf, wrap
 from ._entry import entry_point
-from ._indexing import index_axes
+from ._indexing import index_axes, index_region
 from ._inputs import as_rank, as_shape
 from ._naming import with_sub_rank
 from ._operation import wrong_types
@@ -34,9 +35,6 @@ class View(RegionOf, Generic[CoreT]):
     _value: CoreT
     _NAME: ClassVar[str]
     _ROLE: ClassVar[Role]
-
-    # Without this, Python would iterate by indexing.
-    __iter__ = None
 
     def __init__(self, value: CoreT) -> None:
         self._value = value
@@ -73,7 +71,7 @@ class View(RegionOf, Generic[CoreT]):
 
     def _position(self, dim: int, new_axes: int = 0) -> int:
         """The place in `data.shape` of the region's axis `dim`, once it has `new_axes` more."""
-        if isinstance(dim, bool) or not hasattr(dim, "__index__"):
+        if type(dim) is not int and (isinstance(dim, bool) or not hasattr(dim, "__index__")):
             raise TypeError(
                 f"dim counts axes within {self._NAME}, so it is an integer, not {dim!r}. "
                 "The value's own methods take names."
@@ -120,7 +118,7 @@ class BaseView(View[CoreT]):
 
     @entry_point("base.transpose")
     def transpose(self, dim0: int = -2, dim1: int = -1) -> CoreT:
-        """Swap two base axes. A `Tensor`'s names move with them.
+        """Swap two base axes. A `Tensor`'s names move too, except a type's own pair, such as `r2_i`, `r2_j`.
 
         Examples:
             >>> from neml2.types import R2
@@ -132,12 +130,36 @@ class BaseView(View[CoreT]):
             raise TypeError(f"base.transpose takes a base of two axes or more, not {value._describe()}.")
         first, second = self._position(dim0), self._position(dim1)
         dims = list(value._layout.dims)
-        if not hasattr(value, "BASE_DIMS"):
+        pair = dims[min(first, second)], dims[max(first, second)]
+        own_pairs = [
+            tuple([f"{name}{end}" for name in base]) for base in FIXED_TYPES for end in ("", INPUT_SUFFIX)
+        ]
+        if pair not in own_pairs:  # or else reading by name would undo the transposition
             dims[first], dims[second] = dims[second], dims[first]
         return value._with_axes(value._data.transpose(first, second), value._layout.renamed(dims))
 
 
-class BatchView(View[CoreT]):
+class IndexedView(View[CoreT]):
+    """A view that can be indexed. Iterating over it steps along its first axis.
+
+    Examples:
+        >>> from neml2.types import Scalar
+        >>> [entry.item() for entry in Scalar([5, 7]).dynamic_batch]
+        [5.0, 7.0]
+    """
+
+    __slots__ = ()
+
+    def __getitem__(self, key: Any) -> CoreT:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[CoreT]:
+        if self.ndim == 0:
+            raise TypeError(f"{self!r} has no axis to iterate over.")
+        return (self[index] for index in range(self.shape[0]))
+
+
+class BatchView(IndexedView[CoreT]):
     """`x.batch` on a fixed type: the batch axes and then the sub axes. It can be indexed.
 
     Examples:
@@ -168,7 +190,7 @@ class BatchView(View[CoreT]):
     unsqueeze = squeeze = expand = _ambiguous
 
 
-class ShapedView(View[CoreT]):
+class ShapedView(IndexedView[CoreT]):
     """A region whose shape can change. It is indexed as a torch tensor is, and new axes are unnamed.
 
     Examples:
@@ -182,8 +204,7 @@ class ShapedView(View[CoreT]):
 
     @entry_point("index")
     def __getitem__(self, key: Any) -> CoreT:
-        span = self._span
-        return index_axes(self._value, span.start, span.stop, key, self._ROLE)
+        return index_region(self._value, self._ROLE, key)
 
     @entry_point()
     def unsqueeze(self, dim: int = -1, n: int = 1) -> CoreT:
@@ -242,7 +263,7 @@ class ShapedView(View[CoreT]):
         """
         value, span, target = self._value, self._span, as_shape(shape)
         added = len(target) - self.ndim
-        if added < 0 or any([size < 0 for size in target[:added]]):
+        if added < 0 or any([size < -1 for size in target[:added]]):
             raise AxisError(
                 f"{self._NAME} of shape {tuple(self.shape)} cannot become {target}. Give a size for each "
                 "axis that is there, after those of the new ones."
@@ -306,7 +327,7 @@ class ShapedView(View[CoreT]):
             raise wrong_types(f"{self._NAME}.set", [type(self._value).__name__], [other])
         value, source = promote([self._value, other])
         span = self._span
-        target = index_axes(value, span.start, span.stop, key, self._ROLE)
+        target = index_region(value, self._ROLE, key)
         (slots, new), _, _ = line_up([target, source], broadcast_base=True)
         if torch.broadcast_shapes(slots.shape, new.shape) != target.shape:
             raise AxisError(
@@ -317,7 +338,7 @@ class ShapedView(View[CoreT]):
         count = math.prod(self.shape)
         numbers = torch.arange(count, device=value.device).reshape(self.shape)
         region = Layout().with_region(self._ROLE, value._layout.region(self._ROLE))
-        where = index_axes(wrap(Core, numbers, region), 0, self.ndim, key, self._ROLE)._data.flatten()
+        where = index_region(wrap(Core, numbers, region), self._ROLE, key)._data.flatten()
         before, after = value.shape[: span.start], value.shape[span.stop :]
         new = new.expand(target.shape).reshape(*before, where.shape[0], *after)
         data = value._data.reshape(*before, count, *after).index_copy(span.start, where, new)

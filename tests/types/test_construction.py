@@ -140,6 +140,9 @@ def test_copies_are_whole(duplicate):
         (lambda: Tensor(torch.ones(3), 1, 1), AxisError),
         (lambda: Scalar(torch.ones(3), ("time",)), TypeError),
         (lambda: Scalar([[1, 2], [3]]), AxisError),
+        (lambda: Scalar([[], [1]]), AxisError),
+        (lambda: Scalar([3, [1, 2]]), AxisError),
+        (lambda: Scalar([1j], dtype=torch.float64), TypeError),
         (lambda: Scalar([1], dims=""), AxisError),
         (lambda: Scalar([1], dims=[["a"]]), AxisError),
         (lambda: Scalar([1], dims={"a"}), AxisError),
@@ -176,20 +179,47 @@ def test_fill_takes_physical_components_of_an_sr2_and_keeps_gradients():
     assert a.grad == 3
 
 
-def test_zeros_like_follows_the_template_without_its_k_axes():
+def test_zeros_like_follows_the_template():
     x = Vec.zeros_like(labelled())
     assert (x.dims, x.dtype, list(x.coords), x.attrs) == (
-        ("time", "slip", "vec"),
+        (None, "time", "slip", "vec"),
         torch.float32,
         ["time", "slip"],
         {},
     )
     y = Scalar.zeros_like(labelled(), sub_batch_shape=(7, 2))
-    assert (y.dims, y.sub_batch_shape, list(y.coords)) == (("time", None, None), (7, 2), ["time"])
+    assert (y.dims, y.sub_batch_shape, list(y.coords)) == ((None, "time", None, None), (7, 2), ["time"])
+    assert x.k_shape == y.k_shape == (4,)
 
 
-def test_from_value_never_truncates():
-    assert Scalar.from_value(0.5, like=Scalar(torch.tensor([1]))).data == 0.5
+@pytest.mark.parametrize(
+    ("number", "like", "dtype"),
+    [
+        (2, torch.uint8, torch.uint8),
+        (2, torch.float32, torch.float32),
+        (0.5, torch.int64, torch.float64),
+        (np.float32(0.5), torch.int64, torch.float32),
+        (300, torch.uint8, torch.float64),
+        (2, torch.bool, torch.float64),
+        (1j, torch.float32, torch.complex128),
+    ],
+)
+def test_from_value_never_truncates(number, like, dtype):
+    x = Scalar.from_value(number, like=Scalar.ones(2, dtype=like))
+    assert (x.data.item(), x.dtype) == (number, dtype)
+
+
+def test_coords_take_xarrays_tuples():
+    x = Scalar([1, 2], dims="t", coords={"t": ("t", [0, 5], {"units": "s"})})
+    assert (list(x.coords["t"]), x["t"].attrs) == ([0, 5], {"units": "s"})
+    for given, labels in [(("t", [0, 5]), [0, 5]), (("t", "u"), ["t", "u"])]:
+        assert list(Scalar([1, 2], dims="t", coords={"t": given}).coords["t"]) == labels
+
+
+def test_a_dtype_is_torchs_or_pythons():
+    assert Scalar([1], dtype=int).dtype == torch.int64
+    with pytest.raises(TypeError, match="such as torch.float32"):
+        Scalar([1], dtype=np.float32)
 
 
 def test_named_carries_labels_to_the_new_names():

@@ -159,3 +159,24 @@ def test_views_trace_once_for_every_batch_size():
         )
         torch.testing.assert_close(compiled(x).data, update(x).data)
     assert len(graphs) == 1
+
+
+@pytest.mark.parametrize("base", [(), (3,), (2, 3)])
+@pytest.mark.parametrize("eps", [0, 0.5])
+def test_the_norm_of_a_tensors_base_is_a_tensor(base, eps):
+    data = torch.randn(2, 2, *base)
+    block = Tensor(data, 1, 1, dims=("grain", "slip"), coords={"grain": [4, 7]}, attrs={"units": "m"})
+    result = T.norm(block.base, eps)
+    torch.testing.assert_close(result.data, (data.reshape(2, 2, -1).square().sum(-1) + eps).sqrt())
+    assert (type(result), result.roles, result.attrs) == (Tensor, ("batch", "sub"), {"units": "m"})
+    assert list(result.coords["grain"]) == [4, 7]
+
+
+def test_cat_joins_the_directions_of_tangents():
+    joined = T.cat([Scalar([[1, 2]], k_ndim=1).k, Scalar([[3, 4]], k_ndim=1).k])
+    assert (joined.roles, joined.data.tolist()) == (("k", "batch"), [[1, 2], [3, 4]])
+
+
+def test_align_sub_batch_never_puts_different_axes_face_to_face():
+    with pytest.raises(AxisError, match="face each other"):
+        T.align_sub_batch(Scalar([1, 2], 1, dims="slip"), Scalar([1, 2], 1, dims="cell"), Scalar([1], 1))

@@ -102,3 +102,8 @@ def test_interpolation_works_under_vmap_and_compile():
         torch.compile(look_up, backend="eager", fullgraph=True, dynamic=True),
     ):
         assert transformed(x).data.tolist() == [-1, 0.5, 7]
+
+
+def test_a_complex_table_is_refused():
+    with pytest.raises(TypeError, match="takes real numbers"):
+        T.linear_interpolation(Scalar(0.5), Scalar([0, 1], 1), Scalar([0, 1j], 1))

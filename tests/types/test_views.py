@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from neml2 import AxisError
-from neml2.types import R2, SR2, Scalar, Tensor, Vec
+from neml2.types import R2, SR2, SSR4, Scalar, Tensor, Vec
 
 DIMS = ("seed", "time", "grain", "slip", "cell")
 COORDS = {name: [f"{name}{i}" for i in range(3)] for name in DIMS}
@@ -52,7 +52,8 @@ def test_a_region_is_indexed_as_if_it_were_the_whole_tensor(x, view, start, key,
 
 
 @pytest.mark.parametrize(
-    "key", [slice(1, None), slice(None, None, -1), [2, 0, 0], [-1], np.array([True, False, True])]
+    "key",
+    [slice(1, None), slice(None, None, -1), slice(0, 2, -1), [2, 0, 0], [-1], np.array([True, False, True])],
 )
 def test_labels_follow_their_entries(key):
     time = np.array([0.0, 0.5, 2.0])
@@ -79,8 +80,10 @@ def test_a_scalar_mask_is_matched_by_name(x):
 def test_the_batch_view_keeps_each_role(x):
     assert x.batch[:, 0, :, 1].roles == ("k", "batch", "sub", "base")
     assert x.batch[None].roles == ("k", "batch", "batch", "batch", "sub", "sub", "base")
+    assert x.batch[:, :, None].dynamic_batch_shape == (3, 3, 1)
+    assert Scalar([1, 2], 1).batch[None].roles == ("batch", "sub")
     assert torch.equal(x.batch[..., [2, 0], :].data, x.data[:, :, :, [2, 0]])
-    for key in [(..., None), (slice(None), slice(None), None), (slice(None), MASK)]:
+    for key in [(..., None), (slice(None), MASK)]:
         with pytest.raises(AxisError):
             x.batch[key]
     for method in (x.batch.unsqueeze, x.batch.squeeze, x.batch.expand):
@@ -136,7 +139,8 @@ def test_expand_copies_and_drops_the_labels_of_a_stretched_axis(x):
         True,
     )
     assert x.sub_batch.expand_at(5, -1).sub_batch_shape == (3, 3, 5)
-    for shape in [(3,), (4, 3), (-1, 3, 3)]:
+    assert x.sub_batch.expand(-1, 3, 3).sub_batch_shape == (1, 3, 3)
+    for shape in [(3,), (4, 3), (-2, 3, 3)]:
         with pytest.raises(AxisError):
             x.sub_batch.expand(*shape)
 
@@ -155,6 +159,19 @@ def test_base_transpose():
     assert Tensor(data, 1, dims=(None, "vec", "wr2")).base.transpose().dims == (None, "wr2", "vec")
     with pytest.raises(TypeError, match="two axes"):
         SR2.zeros().base.transpose()
+
+
+@pytest.mark.parametrize("cls", [R2, SSR4])
+def test_a_transposed_block_exports_what_its_typed_form_does(cls):
+    typed = cls(torch.randn(cls.BASE_SHAPE))
+    assert Tensor.from_typed(typed).base.transpose().to_xarray().equals(typed.base.transpose().to_xarray())
+
+
+def test_a_view_iterates_along_its_first_axis(x):
+    assert torch.equal(torch.stack([part.data for part in x.sub_batch], 3), x.data)
+    assert [part.dims for part in x.batch] == [("seed", "grain", "slip", "cell", "vec")] * 3
+    with pytest.raises(TypeError, match="no axis to iterate"):
+        list(Vec.zeros(4).sub_batch)
 
 
 def test_a_changed_base_axis_no_longer_claims_to_hold_components():

@@ -6,7 +6,9 @@ from typing import Any, TypeVar, overload
 
 import torch
 
+from .._alignment import promote
 from .._arithmetic import matmul
+from .._core import wrap
 from .._entry import entry_point
 from .._fixed import TensorWrapper
 from .._kernels import basics, tensors
@@ -17,7 +19,9 @@ from .._r2 import R2
 from .._scalar import Scalar
 from .._sr2 import SR2
 from .._ssr4 import SSR4
+from .._tensor import Tensor
 from .._vectors import MillerIndex, Vec
+from .._views import TensorBaseView
 from .._wr2 import WR2
 
 Fixed = TypeVar("Fixed", bound=TensorWrapper)
@@ -162,18 +166,33 @@ def _checked_eps(function: str, eps: Any) -> Any:
     return eps
 
 
+@overload
+def norm(A: TensorWrapper, eps: float = 0.0) -> Scalar: ...
+@overload
+def norm(A: TensorBaseView[Tensor], eps: float = 0.0) -> Tensor: ...
 @entry_point()
-def norm(A: TensorWrapper, eps: float = 0.0) -> Scalar:
+def norm(A: TensorWrapper | TensorBaseView[Tensor], eps: float = 0.0) -> Scalar | Tensor:
     """√(inner(A, A) + eps): a vector's length, or a tensor's Frobenius norm. Its slope at zero is 0.
+
+    The view `x.base` of a `Tensor` gives a `Tensor`: the norm over all its base axes.
 
     Examples:
         >>> from neml2.types import Vec, norm
         >>> norm(Vec.fill(3, 4, 0)).data.item()
         5.0
     """
+    if type(A) is TensorBaseView:
+        return _norm_of_base(A._value, _checked_eps("norm", eps))
     if type(eps) is float and eps == 0:
         return _norm(A)
     return _norm(A, eps=_checked_eps("norm", eps))
+
+
+def _norm_of_base(tensor: Tensor, eps: float) -> Tensor:
+    data, layout = promote([tensor], floating=True)[0]._data, tensor._layout.with_base(())
+    entries = data.unsqueeze(-1).flatten(len(layout.lead))
+    length = ((entries * entries).sum(-1) + eps).sqrt() if eps else torch.linalg.vector_norm(entries, 2, -1)
+    return wrap(type(tensor), length, layout, tensor._labels_on(layout), tensor._units)
 
 
 @entry_point()

@@ -57,7 +57,9 @@ def allclose(
     if isinstance(a, Core) and isinstance(b, Core):
         if not _same_type(a, b):
             return False
-        (x, y), _, _ = line_up(promote([a, b], floating=True), broadcast_base=True)
+        (x, y), _, _ = line_up(promote([a, b]), broadcast_base=True)
+        if not (x.is_floating_point() or x.is_complex()):
+            x, y = x.double(), y.double()
     else:
         x, y = _bare_pair("allclose", a, b)
         if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):

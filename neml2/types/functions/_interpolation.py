@@ -136,6 +136,8 @@ class _Table(NamedTuple):
             raise wrong_types(function, ["Scalars, and an ordinate of any fixed type"], given)
         count = len(arguments)
         *scalars, ordinate = promote(values, floating=True)
+        if ordinate.dtype.is_complex:
+            raise TypeError(f"{function} takes real numbers, not {ordinate.dtype}.")
         positions = _knot_axes(scalars[count:], ordinate)
         knots = [_set_aside(abscissa, [abscissa.ndim - 1]) for abscissa in scalars[count:]]
         for abscissa in knots:

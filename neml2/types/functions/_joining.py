@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
 from ...axes._errors import AxisError
-from ...axes._labels import AxisLabels, Labels
-from ...axes._layout import Layout, layout_of
+from ...axes._labels import Attrs, AxisLabels
+from ...axes._layout import Layout, Role, layout_of
 from .._alignment import line_up, promote
-from .._core import NO_ATTRS, Core, CoreT, wrap
+from .._core import Core, CoreT, wrap
 from .._entry import entry_point
 from .._operation import wrong_types
-from .._views import BatchView, ShapedView, View, without_reserved_name
+from .._views import IndexedView, KView, ShapedView, View, without_reserved_name
+from ..verbs._metadata import joined_attrs, joined_labels
 from ._regions import SHAPED_VIEWS
 
 
@@ -34,11 +34,12 @@ def stack(views: Iterable[ShapedView[CoreT]], dim: int = 0) -> CoreT:
     result = type(views[0])(wrap(type(views[0]._value), data[0], layout))
     position = result._position(dim, new_axes=1)
     layout = result._layout_with_new_axes(position)
-    return wrap(type(result._value), torch.stack(data, position), layout, labels, _shared_units(values))
+    attrs = _attrs(values, layout.roles[position])
+    return wrap(type(result._value), torch.stack(data, position), layout, labels, attrs)
 
 
 @entry_point()
-def cat(views: Iterable[ShapedView[CoreT] | BatchView[CoreT]], dim: int = -1) -> CoreT:
+def cat(views: Iterable[IndexedView[CoreT] | KView[CoreT]], dim: int = -1) -> CoreT:
     """Values of one type, end to end along an axis of the viewed region. Their labels are joined too.
 
     `dim` counts in the first view. If that axis has a name, it is found in the others by name.
@@ -49,7 +50,7 @@ def cat(views: Iterable[ShapedView[CoreT] | BatchView[CoreT]], dim: int = -1) ->
         tensor([1., 2., 3.], dtype=torch.float64)
     """
     views = list(views)
-    values = _operands("cat", views, (ShapedView, BatchView))
+    values = _operands("cat", views, (IndexedView, KView))
     position = views[0]._position(dim)
     role = values[0]._layout.roles[position]
     name, positions = _joined_axis(values, position)
@@ -62,10 +63,10 @@ def cat(views: Iterable[ShapedView[CoreT] | BatchView[CoreT]], dim: int = -1) ->
     axes = list(zip(layout.dims, layout.roles, strict=True))
     layout = layout_of([*axes[:position], (name, role), *axes[position:]]).checked()
     if name is not None and all([name in value._labels for value in values]):
-        labels = {**labels, name: _joined_labels(name, [value._labels[name] for value in values])}
+        labels = {**labels, name: joined_labels(name, [value._labels[name] for value in values])}
     joined = torch.cat([tensor.movedim(-1, position) for tensor in data], position)
     layout = without_reserved_name(layout, position) if len(values) > 1 else layout
-    return wrap(type(views[0]._value), joined, layout, labels, _shared_units(values))
+    return wrap(type(views[0]._value), joined, layout, labels, _attrs(values, role))
 
 
 def _operands(function: str, views: Sequence[View[Any]], kinds: tuple[type, ...]) -> Sequence[Core]:
@@ -88,7 +89,8 @@ def _operands(function: str, views: Sequence[View[Any]], kinds: tuple[type, ...]
 def _joined_axis(values: Sequence[Core], position: int) -> tuple[str | None, list[int]]:
     """The name of the joined axis, and its position in each value."""
     at_position = [value._layout.dims[position] for value in values]
-    name = ([name for name in at_position if name is not None] or [None])[0]
+    names = [name for name in at_position if name is not None]
+    name = names[0] if names else None
     role = values[0]._layout.roles[position]
     if role == "base":  # base axes go by position, and keep a name only if they agree on it
         return name if set(at_position) <= {name, None} else None, [position] * len(values)
@@ -119,13 +121,6 @@ def _lined_up_exactly(values: Sequence[Core]) -> tuple[list[torch.Tensor], Layou
     return data, layout, labels
 
 
-def _joined_labels(name: str, parts: Sequence[Labels]) -> Labels:
-    kinds = {"number" if part.values.dtype.kind in "biuf" else part.values.dtype.kind for part in parts}
-    if len(kinds) > 1 or len({part.attrs.get("units") for part in parts} - {None}) > 1:
-        raise AxisError(f"labels of axis {name!r} differ in kind or unit. Unify them with assign_coords.")
-    return Labels(np.concatenate([part.values for part in parts]), parts[0].attrs)
-
-
-def _shared_units(values: Sequence[Core]) -> dict[str, Any]:
-    units = values[0]._units
-    return units if all([value._units == units for value in values]) else NO_ATTRS
+def _attrs(values: Sequence[Core], role: Role) -> Attrs:
+    # A base may hold a state vector, whose parts are different quantities.
+    return joined_attrs(values, mixed_units=role == "base")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import torch
 
 from ...axes._errors import AxisError
-from ...axes._layout import Layout
+from ...axes._layout import Layout, Names
 from .._alignment import line_up, promote
 from .._arithmetic import entrywise, entrywise_type
 from .._core import CoreT, wrap
@@ -35,7 +35,7 @@ def _checked(function: str, view: ShapedView[CoreT]) -> CoreT:
 def _positions(view: ShapedView[Any], dims: Dims) -> tuple[int, ...]:
     if dims is None:
         return tuple(range(view._span.start, view._span.stop))
-    if not isinstance(dims, list | tuple | range):
+    if not isinstance(dims, (list, tuple, range)):
         return (view._position(dims),)  # type: ignore[arg-type]
     positions = tuple([view._position(dim) for dim in dims])
     if len(set(positions)) != len(positions):
@@ -44,15 +44,17 @@ def _positions(view: ShapedView[Any], dims: Dims) -> tuple[int, ...]:
 
 
 @eager_cache
-def _reduced_layout(layout: Layout, positions: tuple[int, ...], keepdim: bool) -> Layout:
+def _reduced_layout(layout: Layout, positions: tuple[int, ...], keepdim: bool) -> tuple[Layout, Names]:
+    """The result's layout, and the names that it has lost."""
+    lost = tuple([layout.dims[axis] for axis in positions])
     if not keepdim:
-        return layout.without(positions)
-    return layout.renamed([None if axis in positions else name for axis, name in enumerate(layout.dims)])
+        return layout.without(positions), lost
+    return layout.renamed([None if name in lost else name for name in layout.dims]), lost
 
 
 def _reduced(value: CoreT, data: torch.Tensor, positions: tuple[int, ...], keepdim: bool) -> CoreT:
-    layout = _reduced_layout(value._layout, positions, keepdim)
-    return wrap(type(value), data, layout, value._labels_on(layout), value._units)
+    layout, lost = _reduced_layout(value._layout, positions, keepdim)
+    return wrap(type(value), data, layout, value._labels_without(lost), value._units)
 
 
 @entry_point()
@@ -164,7 +166,7 @@ def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep
 
 @entry_point()
 def align_sub_batch(*wrappers: Value) -> tuple[tuple[Any, ...], int]:
-    """The values with the same number of sub axes, lined up for their `.data` to broadcast, and that number.
+    """The values with their sub axes lined up for their `.data` to broadcast, and the number of those axes.
 
     Missing axes are added, unnamed and of size 1. Named axes are put in one order.
 
@@ -177,10 +179,11 @@ def align_sub_batch(*wrappers: Value) -> tuple[tuple[Any, ...], int]:
     if not all([isinstance(value, Value) for value in wrappers]):
         raise wrong_types("align_sub_batch", ["values"], wrappers)
     rank = max([0] + [value.sub_batch_ndim for value in wrappers])
-    if rank == 0 or any([None in value._layout.sub for value in wrappers]):
+    names = [name for value in wrappers for name in value._layout.sub]
+    order = line_up(wrappers)[1].sub if any(names) else ()  # raises if different axes would face each other
+    if not names or None in names:
         padded = [SubBatchView(value).unsqueeze(0, rank - value.sub_batch_ndim) for value in wrappers]
         return tuple(padded), rank
-    order = line_up(wrappers)[1].sub
     return tuple([_in_sub_order(value, order) for value in wrappers]), len(order)
 
 

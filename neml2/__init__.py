@@ -21,6 +21,7 @@ __all__ = [
     "SSR4",
     "WR2",
     "AxisError",
+    "FileFormatError",
     "MillerIndex",
     "Quaternion",
     "Recorder",
@@ -54,13 +55,14 @@ __all__ = [
 # These load on first use, so that importing the types does not import xarray, pandas or netCDF4.
 _LAZY_MODULES = ("debug", "display", "testing")
 _LAZY_NAMES = {
-    **dict.fromkeys(["Recorder", "from_xarray", "load", "open_dataset", "save", "to_xarray"], "io"),
+    **dict.fromkeys(["FileFormatError", "Recorder", "load", "open_dataset", "save"], "io"),
+    **dict.fromkeys(["from_xarray", "to_xarray"], "io"),
     "map_batches": "parallel",
 }
 
 if _TYPE_CHECKING:
     from . import debug, display, testing
-    from .io import Recorder, from_xarray, load, open_dataset, save, to_xarray
+    from .io import FileFormatError, Recorder, from_xarray, load, open_dataset, save, to_xarray
     from .parallel import map_batches
 else:
 

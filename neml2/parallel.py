@@ -15,6 +15,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .axes._errors import AxisError
+from .axes._layout import placeholder_role
 from .io._chunks import CHUNK_BYTES, auto_chunks, check_dims
 from .io._compare import find_difference
 from .io._convention import read_roles
@@ -61,9 +62,14 @@ def map_batches(
     import_extra("dask.array", "map_batches")
     if not callable(fn):
         raise TypeError(f"map_batches takes a function and then a Dataset, not a {type(fn).__name__} first.")
+    if not isinstance(dataset, Mapping):
+        raise TypeError(
+            f"map_batches takes a Dataset or values by name, but got {type(dataset).__name__}. Open a file "
+            "with neml2.open_dataset, and turn a DataArray into a Dataset with to_dataset."
+        )
     if not isinstance(dataset, xr.Dataset):
         dataset = to_xarray(dataset, packing="mandel")
-    core = [core_dims] if isinstance(core_dims, str) else list(core_dims)
+    core = [core_dims] if isinstance(core_dims, str) else list(core_dims or ())
     check_dims(dataset, core, "core_dims")
     inputs = _numeric_part(dataset)
     free = [dim for dim, role in read_roles(inputs).items() if role == "batch" and dim not in core]
@@ -133,6 +139,8 @@ def _check_alike(
     if difference := find_difference(template, result, along=split):
         if not split:
             raise AxisError(f"map_batches: fn gave another result for the same data: {difference}.")
+        if unnamed := [dim for dim in result.dims if placeholder_role(str(dim)) and dim not in chunk.dims]:
+            difference += f" (if {unnamed[0]!r} is one of the input's axes, name it in fn with .named(...))"
         raise _dependence(split, f"for one chunk, {difference}")
 
 
@@ -156,7 +164,8 @@ def _probe(
     random = np.random.default_rng(0)
     for dim in split:
         _compare_with_parts(fn, sample, template, dim)
-        # Real data may hide a dependence: a uniform field equals its mean, and a long window sees no entries.
+        # Real data may hide a dependence: a uniform field equals its mean, a long window sees no entries,
+        # and a sum of small increments passes for rounding until it has grown.
         length = _PROBE_LENGTH
         while True:
             trial = _perturbed(_lengthened(inputs, sample, free, dim, length), random, 0.05)
@@ -166,8 +175,9 @@ def _probe(
                 if (whole := _try(fn, trial)) is not None:
                     _compare_with_parts(fn, trial, whole, dim)
                 break
-            _compare_with_parts(fn, trial, whole, dim)
-            if trial.sizes[dim] < length or not any(_is_uniform(v, dim) for v in whole.data_vars.values()):
+            is_exact = _compare_with_parts(fn, trial, whole, dim)
+            is_telling = is_exact and not any(_is_uniform(v, dim) for v in whole.data_vars.values())
+            if is_telling or trial.sizes[dim] < length:
                 break
             length *= _PROBE_LENGTH
     return template
@@ -221,8 +231,10 @@ def _agree(a: NDArray[Any], b: NDArray[Any], slack: float = 0) -> bool:
     return bool(np.allclose(a, b, rtol=math.sqrt(np.finfo(a.dtype).eps), atol=slack, equal_nan=True))
 
 
-def _compare_with_parts(fn: _Function, sample: xr.Dataset, whole: xr.Dataset, dim: Hashable) -> None:
+def _compare_with_parts(fn: _Function, sample: xr.Dataset, whole: xr.Dataset, dim: Hashable) -> bool:
+    """Raise unless the results for two parts agree with that for the whole. True if they do so exactly."""
     _check_alike(whole, sample, whole, [dim])
+    is_exact = True
     middle = (sample.sizes[dim] + 1) // 3
     for part in ({dim: slice(middle)}, {dim: slice(middle, None)}):
         try:
@@ -236,6 +248,8 @@ def _compare_with_parts(fn: _Function, sample: xr.Dataset, whole: xr.Dataset, di
                 raise _dependence(
                     [dim], f"on a sample, field {name!r} differs between the whole and its parts"
                 )
+            is_exact &= np.array_equal(expected, found, equal_nan=True)
+    return is_exact
 
 
 def _rounding(fn: _Function, sample: xr.Dataset, whole: xr.Dataset, name: Hashable) -> float:

@@ -141,6 +141,28 @@ def test_a_result_that_depends_on_the_chunks_is_refused(kind, entries):
         )
 
 
+def test_a_sum_of_small_increments_is_not_taken_for_rounding():
+    fields = {
+        "ambient": Scalar(torch.linspace(300, 900, 5000), dims="time"),
+        "heating": Scalar(torch.full((5000,), 1e-3), dims="time"),
+    }
+    with pytest.raises(AxisError, match="axis 'time' is split"):
+        neml2.map_batches(
+            lambda x: {"temperature": x["ambient"] + x["heating"].cumsum("time")}, chunked(fields, time=500)
+        )
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
+def test_derivatives_may_be_taken_in_several_threads():
+    def tangent(fields):
+        return {"tangent": neml2.jacobian(lambda strain: von_mises(strain) * strain, fields["strain"])}
+
+    fields = inputs()
+    result = neml2.map_batches(tangent, chunked(fields, time=1, point=4))
+    found = neml2.from_xarray(result.compute(num_workers=4))["tangent"]
+    torch.testing.assert_close(found.data, tangent(fields)["tangent"].data)
+
+
 def test_a_reduction_that_the_samples_miss_is_caught_in_the_chunks():
     x = torch.zeros(100)
     x[70] = 1000
@@ -186,6 +208,10 @@ def test_mistakes_in_the_call_are_explained():
         neml2.map_batches(lambda fields: fields["strain"], dataset)
     with pytest.raises(TypeError, match="a function and then a Dataset"):
         neml2.map_batches(dataset, model)
+    with pytest.raises(TypeError, match="Open a file with"):
+        neml2.map_batches(model, "run.nc")
+    with pytest.raises(AxisError, match=r"name it in fn with \.named"):
+        neml2.map_batches(lambda fields: {"y": SR2(fields["strain"].data)}, dataset)
     with pytest.raises(AxisError, match="belong in the Dataset"):
         neml2.map_batches(lambda fields: {"y": fields["strain"] * inputs()["time"]}, dataset)
 

@@ -6,7 +6,6 @@ import argparse
 import contextlib
 import fnmatch
 import importlib.util
-import inspect
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ import xarray as xr
 
 from ..axes._errors import AxisError, did_you_mean
 from ..io import open_dataset, save
-from ..io._open import _recognise
+from ..io._open import format_options
 from ._arguments import READER_FLAGS, reader_options
 from ._diff import differences
 from ._fields import fields_of
@@ -68,7 +67,7 @@ def _opened(arguments: argparse.Namespace, *files: str) -> Iterator[list[xr.Data
     """The files' chosen fields. Each reader flag goes to the files whose format has that option."""
     paths = [Path(file).expanduser() for file in files]
     options = reader_options(arguments)
-    accepted = [inspect.signature(_recognise(path)).parameters.keys() for path in paths]
+    accepted = [format_options(path) for path in paths]
     if unused := set(options).difference(*accepted):
         raise ValueError(f"{READER_FLAGS[min(unused)]} does not apply to the format of {' or '.join(files)}.")
     with contextlib.ExitStack() as stack:

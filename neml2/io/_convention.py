@@ -16,6 +16,7 @@ from ..types._core import FIXED_TYPES
 Packing = Literal["physical", "mandel"]
 
 FORMAT_VERSION = 1
+CF_VERSION = "CF-1.11"  # which split files follow
 FORMAT_ATTR = "neml2_format"  # on the dataset
 NOTES_ATTR = "neml2"  # on a variable: a JSON object
 ROLE_ATTR = "neml2_role"  # on a coordinate

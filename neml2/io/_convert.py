@@ -94,7 +94,7 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
             attrs = _own_attrs(axis.labels.attrs, f"axis {dim!r}")
             if dim in coordinate_fields:
                 attrs = with_notes(attrs, field=_numpy_dtype(dim, fields[dim]).name)
-            coords[dim] = xr.Variable((dim,), axis.labels.values.copy(), attrs)
+            coords[dim] = xr.Variable((dim,), _label_array(dim, axis.labels), attrs)
     variables = {name: _variable(name, value) for name, value in fields.items() if name not in axes}
     dataset = xr.Dataset(variables, coords, {FORMAT_ATTR: FORMAT_VERSION})
     return repack(write_roles(dataset, {dim: axis.role for dim, axis in axes.items()}), packing)
@@ -103,7 +103,7 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
 def check_fields(fields: Mapping[str, Value]) -> None:
     if isinstance(fields, xr.Dataset) or not isinstance(fields, Mapping):
         raise TypeError(
-            f"expected values by name, such as {{'stress': stress}}, not a {type(fields).__name__}."
+            f"expected values by name, such as {{'stress': stress}}, but got {type(fields).__name__}."
         )
     for name, value in fields.items():
         if not isinstance(name, str) or not name:
@@ -155,7 +155,10 @@ def _add_coordinate_field(axes: dict[str, _Axis], name: str, fields: Mapping[str
     value = fields[name]
     problem = f"field {name!r} is named like an axis, so xarray would take it for that axis's labels"
     if not isinstance(value, Scalar) or value.dims != (name,):
-        raise AxisError(f"{problem}, but it is {value._describe()}. Rename the field or the axis.")
+        raise AxisError(
+            f"{problem}, but it is {value._describe()}. Give the field another name, such as "
+            f"{f'{name}_values'!r}."
+        )
     supplied = Labels(np.asarray(_variable(name, value)), value._attrs)
     axis = axes[name]
     if axis.labels is not None:
@@ -168,6 +171,16 @@ def _add_coordinate_field(axes: dict[str, _Axis], name: str, fields: Mapping[str
             ) from None
         supplied = Labels(axis.labels.values, {**axis.labels.attrs, **supplied.attrs})
     axes[name] = axis._replace(labels=supplied)
+
+
+def _label_array(dim: str, labels: Labels) -> NDArray[Any]:
+    values = labels.values
+    if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("ps", "fs", "as"):
+        raise TypeError(
+            f"axis {dim!r} has labels of dtype {values.dtype}, which xarray would round to nanoseconds. "
+            "Label it with plain numbers, and state their units."
+        )
+    return values.copy()
 
 
 def _variable(name: str, value: Value) -> xr.Variable:

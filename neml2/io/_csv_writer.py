@@ -17,14 +17,14 @@ from ..axes._errors import AxisError
 from ..types import MRP
 from ._convention import read_roles
 from ._lazy import block_keys, block_shape
-from ._stream import _progress_bar
+from ._stream import progress_bar
 from .readers._cells import escape_text
 
 _CELLS_AT_A_TIME = 2**18
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$')
 
 
-def write_csv(path: Path, dataset: xr.Dataset, progress: bool | None = False, title: str = "") -> None:
+def write_csv(path: Path, dataset: xr.Dataset, progress: bool = False, title: str = "") -> None:
     """Write the labels and the fields. Those that lack an axis of the table repeat along it."""
     base = {dim for dim, role in read_roles(dataset).items() if role == "base"}
     fields = {name: v for name, v in dataset.variables.items() if name not in dataset.dims}
@@ -51,7 +51,7 @@ def write_csv(path: Path, dataset: xr.Dataset, progress: bool | None = False, ti
     )
     with (
         path.open("w", encoding=encoding, newline="") as file,
-        _progress_bar(row_bytes * math.prod(sizes.values()), title, progress) as advance,
+        progress_bar(row_bytes * math.prod(sizes.values()), title, progress) as advance,
     ):
         file.write(",".join(_text_cell(name, always_quote=False) for name in header) + "\n")
         for key in block_keys(list(sizes.values()), block_shape(sizes, _CELLS_AT_A_TIME // len(header), {})):

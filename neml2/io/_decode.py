@@ -19,11 +19,12 @@ from ._convention import FORMAT_ATTR, FORMAT_VERSION, with_renamed_axes
 from ._encode import EPOCH, NAMES_ATTR, TIME_UNITS
 from ._errors import FileFormatError
 from ._lazy import Key, lazy_variable, map_entries, stored_chunks
-from ._memory import check_memory
+from ._memory import bytes_to_read, require_memory
 from ._split import join_components
 
 RECORDER_ATTR = "neml2_recorder"
 
+_FILL_ATTRS = ("_FillValue", "missing_value")
 _EPOCH_UNITS = {units + EPOCH: unit for unit, units in TIME_UNITS.items()}
 
 
@@ -35,7 +36,8 @@ def original_names(attrs: Mapping[Any, Any], kind: str) -> dict[Hashable, str]:
 def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_times: bool = True) -> xr.Dataset:
     """Undo `encode`, the CF conventions' packing and masking, and `split=True`."""
     _check_version(raw.attrs, path)
-    check_memory(path, {name: raw.variables[name] for name in raw.dims if name in raw.variables}, labels=True)
+    coordinates = [raw.variables[name] for name in raw.dims if name in raw.variables]
+    require_memory(path, bytes_to_read(coordinates), "the labels of its axes")
     raw = _without_unlabelled_steps(raw)
     variables = {name: _prepared(path, name, var, mask_and_scale) for name, var in raw.variables.items()}
     dates = _dates(variables) if decode_times else {}
@@ -102,16 +104,23 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
     attrs = variable.attrs
     if dtype.names == ("r", "i") and dtype[0] == dtype[1] and dtype[0].kind == "f":
         return map_entries(_as_complex, variable, f"c{dtype.itemsize}")
+    if dtype.kind in "OSTU":  # text has no NaN; what was never written reads as it is stored
+        variable.attrs = {key: value for key, value in attrs.items() if key not in _FILL_ATTRS}
+        return variable
     if not mask:
         return variable
     packed = "scale_factor" in attrs or "add_offset" in attrs
     if packed:  # these are in packed units, and would be wrong for the unpacked numbers
         for key in ("valid_range", "valid_min", "valid_max"):
             attrs.pop(key, None)
-    fills = [fill for key in ("_FillValue", "missing_value") if key in attrs for fill in np.ravel(attrs[key])]
+    if dtype.kind == "f" and np.asarray(attrs.get("missing_value")).dtype.kind == "f":
+        with np.errstate(over="ignore"):  # a float64 1e20 equals no float32
+            attrs["missing_value"] = np.asarray(attrs["missing_value"]).astype(dtype)[()]
+    fills = [fill for key in _FILL_ATTRS if key in attrs for fill in np.ravel(attrs[key])]
     if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not has_time_units(attrs):
         return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
-    if dtype.kind == "f" and "_FillValue" not in attrs and variable.dims != (name,) and not path.is_dir():
+    is_real = dtype.kind == "f" or (packed and dtype.itemsize > 1 and "_Unsigned" not in attrs)
+    if is_real and "_FillValue" not in attrs and variable.dims != (name,) and not path.is_dir():
         attrs["_FillValue"] = _default_fill(dtype)  # what NetCDF leaves in cells that were never written
     return variable
 
@@ -119,6 +128,8 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
 def _read(path: Path, name: Hashable, variable: xr.Variable, key: Key) -> NDArray[Any]:
     try:
         return variable[key].values
+    except FileFormatError:
+        raise
     except (RuntimeError, ValueError, EOFError) as error:
         raise FileFormatError(f"{path} is damaged: variable {name!r} cannot be read ({error}).") from error
 

@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 
 from ._attrs import encode_attrs
-from ._convention import FORMAT_ATTR, FORMAT_VERSION, check_distinct_dims, with_renamed_axes
+from ._convention import CF_VERSION, FORMAT_ATTR, FORMAT_VERSION, check_distinct_dims, with_renamed_axes
 from ._lazy import map_entries, stored_chunks
 from ._names import Namer, NameRules
 
@@ -64,6 +64,11 @@ def encode(dataset: xr.Dataset, file_format: Format, cf: bool = False) -> Conten
         check_distinct_dims(original.dims, f"variable {name!r}")
         variable, instructions = _encode_data(name, original.to_base_variable(), file_format, namer)
         attrs = encode_attrs(with_renamed_axes(original.attrs, dims), repr(name), file_format != "Zarr")
+        if clashes := sorted(instructions.keys() & attrs.keys()):
+            raise ValueError(
+                f"{name!r} holds dates or durations, which a file describes with its own attribute "
+                f"{clashes[0]!r}. Remove that attribute, or use plain numbers."
+            )
         if name in dataset.data_vars:
             own = [
                 names[other] for other in auxiliary if {*dataset.variables[other].dims} <= {*original.dims}
@@ -79,7 +84,7 @@ def encode(dataset: xr.Dataset, file_format: Format, cf: bool = False) -> Conten
     attrs = encode_attrs(dataset.attrs, "the dataset", file_format != "Zarr")
     attrs[FORMAT_ATTR] = FORMAT_VERSION
     if cf:
-        attrs["Conventions"] = "CF-1.11"
+        attrs["Conventions"] = CF_VERSION
     if unlisted := [names[name] for name in auxiliary if names[name] not in listed]:
         attrs["coordinates"] = " ".join(unlisted)
     originals = {
@@ -95,11 +100,11 @@ def check_dtype(name: Hashable, dtype: np.dtype[Any], file_format: Format) -> No
     if dtype.name not in _NUMBERS[file_format]:
         others = [other for other, numbers in _NUMBERS.items() if dtype.name in numbers]
         wider = "float32" if dtype.name == "float16" else "float64"
-        remedy = (
-            "Keep its real and imaginary parts as two fields"
-            if dtype.kind == "c"
-            else f"Convert it to {wider}"
-        )
+        remedies = {
+            "c": "Keep its real and imaginary parts as two fields",
+            "V": "Leave it out, or keep its members as separate fields",
+        }
+        remedy = remedies.get(dtype.kind, f"Convert it to {wider}")
         raise TypeError(
             f"{name!r} has dtype {dtype}, which {file_format} cannot hold. "
             f"{remedy}{f', or use save with a {others[0]} file' if others else ''}."
@@ -147,8 +152,8 @@ def _encode_text(
         for entry in entries:
             if not isinstance(entry, str):
                 raise TypeError(
-                    f"{name!r} holds {entry!r}, a {type(entry).__name__}, which a file cannot. "
-                    "Make its entries all numbers, all text or all numpy dates."
+                    f"{name!r} holds {entry!r}, of type {type(entry).__name__}, which a file cannot. "
+                    "Make its entries all numbers, all text or all numpy dates, or leave it out."
                 )
         if file_format == "Zarr":
             return xr.Variable(variable.dims, np.array(entries, dtype=object).reshape(variable.shape)), {}

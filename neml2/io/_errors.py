@@ -1,23 +1,35 @@
-"""Errors about files and about the optional packages that some of them need."""
+"""Errors and warnings about files, and about the optional packages that some of them need."""
 
 from __future__ import annotations
 
 import importlib
+import inspect
+import warnings
 from types import ModuleType
+
+_PACKAGE = __name__.partition(".")[0]
 
 
 class FileFormatError(ValueError):
     """A file cannot be read. The message names the file and the cause.
 
     Examples:
-        >>> import neml2.io, tempfile
+        >>> import neml2, tempfile
         >>> with tempfile.NamedTemporaryFile() as empty:
         ...     try:
         ...         neml2.load(empty.name)
-        ...     except neml2.io.FileFormatError as error:
+        ...     except neml2.FileFormatError as error:
         ...         print(str(error).removeprefix(empty.name))
          is empty (0 bytes).
     """
+
+
+def warn(message: str) -> None:
+    """Warn at the caller's own line, however deep in the package the reader was called."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def import_extra(module: str, purpose: str) -> ModuleType:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import xarray as xr
@@ -15,23 +15,29 @@ from ._lazy import is_lazy
 _SURELY_FITS = 2**24
 
 
-def _require(path: Path, nbytes: int, remedy: str) -> None:
-    """Raise unless `nbytes` more fit in memory."""
+def require_memory(path: Path, nbytes: int, what: str) -> None:
+    """Raise unless a part of a file that cannot be read lazily fits."""
+    _require(path, nbytes, f"{what}, which are read whole whatever chunks= says")
+
+
+def check_fields_fit(path: Path, variables: Iterable[xr.Variable]) -> None:
+    remedy = ' Use neml2.open_dataset(path, chunks="auto") and select a part, or neml2.map_batches.'
+    _require(path, bytes_to_read(variables), "the fields that it declares", remedy)
+
+
+def bytes_to_read(variables: Iterable[xr.Variable]) -> int:
+    """The size of the lazy ones among these variables, with a working copy of the largest."""
+    sizes = [variable.nbytes for variable in variables if is_lazy(variable)]
+    return sum(sizes) + max(sizes, default=0)
+
+
+def _require(path: Path, nbytes: int, what: str, remedy: str = "") -> None:
     available = available_memory() if nbytes > _SURELY_FITS else None
     if available is not None and nbytes > available:
         raise MemoryError(
-            f"reading all that {path} declares takes {nbytes / 1e9:,.2f} GB of memory, and "
-            f"{available / 1e9:,.2f} GB are available. {remedy}"
+            f"{path} needs {nbytes / 1e9:,.2f} GB of memory for {what}, and {available / 1e9:,.2f} GB are "
+            f"available.{remedy}"
         )
-
-
-def check_memory(path: Path, variables: Mapping[Hashable, xr.Variable], labels: bool = False) -> None:
-    """Raise unless the lazy ones among these variables fit, with a working copy of the largest."""
-    sizes = [variable.nbytes for variable in variables.values() if is_lazy(variable)]
-    remedy = 'Use neml2.open_dataset(path, chunks="auto") and select a part, or neml2.map_batches.'
-    if labels:
-        remedy = "That is for the labels of its axes alone, which are read whole whatever chunks= says."
-    _require(path, sum(sizes) + max(sizes, default=0), remedy)
 
 
 def available_memory() -> int | None:

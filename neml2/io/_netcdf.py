@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import os
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from ._stream import Transfer, write_block_shape
 
 _STORE: Any = xr.backends.NetCDF4DataStore
 _HDF5_SIGNATURE = b"\x89HDF"
+_CACHE_BYTES = 128 * 2**20  # for one file; HDF5 would keep tens of megabytes for each variable
 
 
 def is_hdf5(path: Path) -> bool:
@@ -35,11 +38,50 @@ def is_hdf5(path: Path) -> bool:
     return False
 
 
+@dataclass(unsafe_hash=True)
+class _Opener:
+    """Opens a path as often as xarray asks, but never another file that has taken its place."""
+
+    path: str
+    first: os.stat_result | None = field(default=None, compare=False)
+
+    def __call__(self, mode: Any) -> netCDF4.Dataset:
+        now = os.stat(self.path)
+        first = self.first = self.first or now
+        is_untouched = (now.st_size, now.st_mtime_ns) == (first.st_size, first.st_mtime_ns)
+        has_grown = now.st_ino == first.st_ino and now.st_size > first.st_size  # as a recording does
+        if not (is_untouched or has_grown):
+            raise FileFormatError(
+                f"{self.path} has changed since it was opened, so its numbers may not belong to this "
+                "Dataset's labels. Open it again."
+            )
+        file = netCDF4.Dataset(self.path, mode)
+        if file.disk_format == "HDF5":
+            _share_cache(file)
+        return file
+
+
+def open_store(path: Path, group: str | None = None) -> Any:
+    """xarray's handle on a file. It opens the path again after a close, and on each of Dask's workers."""
+    manager = xr.backends.CachingFileManager(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
+    with NETCDF_LOCK:
+        return _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
+
+
+def _share_cache(group: Any) -> None:
+    chunked = [variable for variable in group.variables.values() if isinstance(variable.chunking(), list)]
+    for variable in chunked:
+        if variable.get_var_chunk_cache()[0] > (share := _CACHE_BYTES // len(chunked)):
+            variable.set_var_chunk_cache(size=share)
+    for inner in group.groups.values():
+        _share_cache(inner)
+
+
 def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[str]]:
     """The contents of a file as they are stored, lazily, and the names of the groups below them."""
     with NETCDF_LOCK:
         try:
-            store = _STORE.open(str(path.absolute()), group=group, lock=NETCDF_LOCK)
+            store = open_store(path, group)
         except OSError as error:
             if group is not None and "group not found" in str(error):
                 raise FileFormatError(f"{path} has no group {group!r}.") from None
@@ -110,7 +152,7 @@ def _library_call() -> Iterator[None]:
 
 
 def _define(file: netCDF4.Dataset, name: str, variable: xr.Variable, compression: int) -> Any:
-    dtype: Any = variable.dtype
+    dtype: Any = variable.dtype.newbyteorder("=")  # Zarr spells out the native order, which netCDF4 minds
     options: dict[str, Any] = {}
     if dtype.kind == "c":
         if (type_name := f"_nc_{dtype.name}") not in file.cmptypes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,12 @@ from ._atomic import as_path
 from ._chunks import requested_chunks
 from ._classic import SIGNATURES, read_header
 from ._decode import decode
-from ._errors import FileFormatError, import_extra
-from ._memory import check_memory
+from ._errors import FileFormatError, import_extra, warn
+from ._memory import check_fields_fit
 from ._netcdf import is_hdf5, open_netcdf
 from ._values import field_variables, read_fields
 from ._zarr import is_zarr, open_zarr
 from .readers import find_reader
-from .readers._reporting import warn
 
 _FORMATS = "NetCDF, Zarr, Exodus II, CSV and NEML2's result.pt"
 
@@ -49,7 +49,7 @@ def open_dataset(path: str | os.PathLike[str], chunks: Any = None, **options: An
     if chunks is not None:
         import_extra("dask.array", "chunks=")
     reader = _recognise(path)
-    _check_options(path, reader, options)
+    _check_options(path, _options(reader), options)
     dataset = reader(path, **options)
     if chunks is None:
         return dataset
@@ -88,8 +88,13 @@ def load(
     if options.get("chunks") is not None:
         raise TypeError("load reads everything into memory. For chunks=, use neml2.open_dataset.")
     with open_dataset(path, **options) as dataset:
-        check_memory(as_path(path), field_variables(dataset))
+        check_fields_fit(as_path(path), field_variables(dataset).values())
         return read_fields(dataset, roles, take=True)
+
+
+def format_options(path: Path) -> list[str]:
+    """The options that `open_dataset` takes for this file."""
+    return _options(_recognise(path))
 
 
 def _recognise(path: Path) -> Callable[..., xr.Dataset]:
@@ -118,9 +123,12 @@ def _recognise(path: Path) -> Callable[..., xr.Dataset]:
     return reader or _read_arrays
 
 
-def _check_options(path: Path, reader: Callable[..., xr.Dataset], options: Mapping[str, Any]) -> None:
+def _options(reader: Callable[..., xr.Dataset]) -> list[str]:
     parameters = inspect.signature(reader).parameters.values()
-    known = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+
+
+def _check_options(path: Path, known: list[str], options: Mapping[str, Any]) -> None:
     for option in options:
         if option not in known:
             takes = f"takes {', '.join(known)}" if known else "takes no options"
@@ -137,7 +145,9 @@ def _read_arrays(
     raw, groups = (open_zarr if path.is_dir() else open_netcdf)(path, group)
     try:
         try:
-            dataset = decode(raw, path, mask_and_scale, decode_times)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Duplicate dimension names")  # refused when it is used
+                dataset = decode(raw, path, mask_and_scale, decode_times)
         except FileFormatError:
             raise
         except (ValueError, TypeError, KeyError, AttributeError, IndexError) as error:

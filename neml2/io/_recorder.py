@@ -28,6 +28,7 @@ from ._decode import RECORDER_ATTR, decode, original_names
 from ._encode import encode
 from ._errors import FileFormatError
 from ._netcdf import create_netcdf, open_netcdf
+from ._save import OTHER_FORMATS
 from ._steps import Step, as_step, check_same_fields
 from ._stream import stream
 
@@ -70,7 +71,7 @@ class Recorder:
             check_packing(packing)
         check_name(dim, "batch")
         self._path, self._dim, self._packing = as_path(path).absolute(), dim, packing
-        if self._path.suffix.lower() in (".zarr", ".csv"):
+        if self._path.suffix.lower() in {".zarr", ".csv", *OTHER_FORMATS}:
             raise ValueError(
                 f"cannot record to {path}: only NetCDF survives a kill. Record to .nc and convert."
             )

@@ -20,7 +20,7 @@ from ._stream import stream
 from ._zarr import create_zarr
 
 # NetCDF under one of these names would mislead whoever opens it next.
-_OTHER_FORMATS = {
+OTHER_FORMATS = {
     *(".e", ".ex2", ".exo", ".exodus", ".g", ".json", ".mat", ".npy", ".npz", ".parquet", ".pkl", ".pt"),
     *(".pth", ".tsv", ".txt", ".vti", ".vtk", ".vtu", ".xdmf", ".xls", ".xlsx", ".xmf", ".zip", ".gz"),
 }
@@ -59,7 +59,7 @@ def save(
     """
     path = as_path(path)
     suffix, level = path.suffix.lower(), _compression_level(compression)
-    if suffix in _OTHER_FORMATS:
+    if suffix in OTHER_FORMATS:
         raise ValueError(f"cannot write {path}: save writes NetCDF-4 (.nc), Zarr (.zarr) and CSV (.csv).")
     if suffix == ".csv" and level:
         raise ValueError(f"cannot write {path} with compression. Leave it out, or write .nc or .zarr.")
@@ -70,7 +70,7 @@ def save(
     dataset = _dataset(fields, packing)
     if suffix == ".csv":
         with replacing(path) as temporary:
-            write_csv(temporary, dataset)
+            write_csv(temporary, dataset, bool(progress), path.name)
         return
     is_store = suffix == ".zarr"
     contents = encode(

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..axes._errors import AxisError
-from ._convention import base_coords, component_axis, read_notes, usual_base_order
+from ._convention import CF_VERSION, base_coords, component_axis, read_notes, usual_base_order
 from ._lazy import Key, lazy_variable
 from ._packing import known_positions
 
@@ -69,7 +69,10 @@ def join_components(dataset: xr.Dataset) -> xr.Dataset:
     if not used:
         return dataset
     kept = {name: variable for name, variable in variables.items() if name not in used}
-    return xr.Dataset(kept, attrs=dataset.attrs).set_coords(kept.keys() & dataset.coords.keys())
+    attrs = dict(dataset.attrs)
+    if attrs.get("Conventions") == CF_VERSION:  # which the joined fields do not follow
+        del attrs["Conventions"]
+    return xr.Dataset(kept, attrs=attrs).set_coords(kept.keys() & dataset.coords.keys())
 
 
 def _component_dims(variable: xr.Variable) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import netCDF4
 import numpy as np
 import torch
 import xarray as xr
@@ -76,4 +77,6 @@ def _as_number(dim: str, label: Any) -> float:
         )
     if not math.isfinite(number) or (isinstance(number, int) and abs(number) >= 2**63 - 2):
         raise ValueError(f"a step's label must be finite and fit in 64 bits, but is {number!r}.")
+    if number == netCDF4.default_fillvals["f8"]:
+        raise ValueError(f"{number!r} cannot label a step, since it is NetCDF's mark for 'never written'.")
     return number

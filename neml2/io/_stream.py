@@ -51,7 +51,7 @@ def stream(transfers: Sequence[Transfer], progress: bool | None, title: str) -> 
     """Write all blocks, one at a time. With `progress=None` Dask's work gets a bar if someone is watching."""
     chunked = [transfer for transfer in transfers if transfer.variable.chunks and transfer.variable.size]
     total = sum(transfer.variable.nbytes for transfer in transfers)
-    with _progress_bar(total, title, progress if chunked else bool(progress)) as advance:
+    with progress_bar(total, title, progress if chunked else bool(progress)) as advance:
         gate = _Gate(advance)
         try:
             _copy([transfer for transfer in transfers if not transfer.variable.chunks], gate)
@@ -157,7 +157,7 @@ def _is_watched() -> bool:
 
 
 @contextlib.contextmanager
-def _progress_bar(total: int, title: str, wanted: bool | None) -> Iterator[Callable[[int], object]]:
+def progress_bar(total: int, title: str, wanted: bool | None) -> Iterator[Callable[[int], object]]:
     tqdm = None
     if wanted or (wanted is None and _is_watched()):
         # Without ipywidgets tqdm warns, and then draws its bar as text, which is good enough.

@@ -28,10 +28,9 @@ from ._convention import (
     read_roles,
     usual_base_order,
 )
-from ._errors import import_extra
+from ._errors import import_extra, warn
 from ._lazy import is_lazy
 from ._packing import component_positions, holds_counts, mandel_weights, scale
-from .readers._reporting import warn
 
 
 class _Axis(NamedTuple):
@@ -260,7 +259,8 @@ def _component_axis(
     else:
         raise AxisError(
             f"axis {dim!r} has {size} entries and no labels, and components are read by label. "
-            f"Label it with assign_coords, from {' '.join(axis.labels)}."
+            f"Label it with assign_coords, from {' '.join(axis.labels)}, or pass roles={{{dim!r}: {name!r}}} "
+            "if it has them all in that order."
         )
     if size != axis.size or set(positions) != set(range(size)):
         assert coordinate is not None

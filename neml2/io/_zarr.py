@@ -31,9 +31,10 @@ def open_zarr(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[st
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Object at .* is not recognized")  # such as .DS_Store
-            root = zarr.open_group(path.absolute(), path=group, mode="r")
+            store = zarr.storage.LocalStore(path.absolute(), read_only=True)  # a path might pass for a URL
+            root = zarr.open_group(store, path=group, mode="r")
             raw = xr.open_dataset(
-                path.absolute(),
+                store,
                 engine="zarr",
                 group=group,
                 consolidated=False if root.metadata.consolidated_metadata is None else None,

@@ -1,3 +1,5 @@
+import contextlib
+import os
 import pickle
 import shutil
 import warnings
@@ -13,6 +15,7 @@ import xarray as xr
 import neml2
 from neml2 import AxisError
 from neml2.io import FileFormatError
+from neml2.io._netcdf import open_store
 from neml2.types import SR2, Scalar
 from tests.io.samples import assert_same_fields, every_kind, numbers
 
@@ -234,7 +237,7 @@ def test_load_checks_the_declared_size_before_it_allocates(path):
         file.createDimension("i", 10**7)
         file.createDimension("j", 10**7)
         file.createVariable("x", "f8", ("i", "j"), chunksizes=(100, 100))[0, 0] = 5
-    with pytest.raises(MemoryError, match=r"data\.nc declares.*chunks="):
+    with pytest.raises(MemoryError, match=r"data\.nc needs 1,600,000\.00 GB.*declares.*chunks="):
         neml2.load(path)
     with neml2.open_dataset(path) as dataset:
         assert dataset["x"][0, 0].item() == 5
@@ -304,3 +307,72 @@ def test_a_recording_of_format_1_can_be_continued(path):
         recorder.append(1, {"state/S": SR2(numbers(3, 6)[2])})
     expected = SR2(numbers(3, 6), dims="time", coords={"time": [0, 0.5, 1]})
     assert_same_fields(neml2.load(path), {"state/S": expected}, ulps=2)
+
+
+def test_the_error_for_a_bad_file_is_a_top_level_name():
+    assert neml2.FileFormatError is FileFormatError
+
+
+def test_a_lazy_dataset_never_reads_the_file_that_replaced_its_own(path):
+    neml2.save(path, {"x": Scalar([1, 2], dims="i", coords={"i": [10, 20]})})
+    with neml2.open_dataset(path) as dataset:
+        pickled = pickle.dumps(dataset)
+    assert pickle.loads(pickled)["x"].values.tolist() == [1, 2]
+    os.utime(path, (0, 0))  # so that a coarse clock cannot make the two files equally old
+    with neml2.open_dataset(path) as dataset:
+        pickled = pickle.dumps(dataset)
+    neml2.save(path, {"x": Scalar([3, 4], dims="i", coords={"i": [30, 40]})})
+    for stale in (dataset, pickle.loads(pickled)):
+        with pytest.raises(FileFormatError, match=r"^\S*data\.nc has changed since it was opened"):
+            stale["x"].load()
+
+
+def test_a_lazy_dataset_outlasts_the_growth_of_a_recording(path):
+    with neml2.Recorder(path) as recorder:
+        recorder.append(0, {"x": Scalar(1.0)})
+        dataset = neml2.open_dataset(path)
+        dataset.close()
+        recorder.append(1, {"x": Scalar(2.0)})
+    with dataset:
+        assert dataset["x"].values.tolist() == [1]
+
+
+def test_the_variables_of_a_file_share_one_chunk_cache(path):
+    with netCDF4.Dataset(path, "w") as file:
+        for group in (file, file.createGroup("inner")):
+            group.createDimension("time", None)
+            for number in range(40):
+                group.createVariable(f"x{number}", "f8", "time")
+    for group in (None, "inner"):
+        with contextlib.closing(open_store(path, group)) as store:
+            assert sum(x.get_var_chunk_cache()[0] for x in store.ds.variables.values()) <= 2**27
+
+
+def test_unwritten_cells_of_packed_data_are_nan(path):
+    write_foreign(path, np.array([2, netCDF4.default_fillvals["i2"]], "i2"), scale_factor=0.5)
+    np.testing.assert_array_equal(neml2.load(path)["x"].data, [1, np.nan])
+
+
+def test_a_missing_value_of_a_wider_type_is_masked(path):
+    write_foreign(path, np.array([1e20, 1], "f4"))
+    with netCDF4.Dataset(path, "a") as file:
+        file["x"].setncattr("missing_value", np.float64(1e20))
+    np.testing.assert_array_equal(neml2.load(path)["x"].data, [np.nan, 1])
+
+
+def test_text_with_unwritten_entries_can_be_converted(tmp_path, path):
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("i", 2)
+        file.createDimension("letter", 2)
+        file.createVariable("strings", str, "i", fill_value="")[0] = "ab"
+        file.createVariable("characters", "S1", ("i", "letter"), fill_value=b"\0")[0] = [b"a", b"b"]
+    with neml2.open_dataset(path) as dataset:
+        neml2.save(tmp_path / "copy.nc", dataset)
+    with neml2.open_dataset(tmp_path / "copy.nc") as copy:
+        assert copy["strings"].values.tolist() == ["ab", ""]
+        assert copy["characters"].values.tolist() == [b"ab", b""]
+
+
+def test_a_store_whose_name_resembles_a_url_is_read(tmp_path):
+    neml2.save(tmp_path / "a::b.zarr", {"x": Scalar(2.0)})
+    assert neml2.load(tmp_path / "a::b.zarr")["x"].item() == 2

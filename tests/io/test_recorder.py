@@ -211,3 +211,13 @@ def test_memory_does_not_grow_with_the_steps(path):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < 6 * fields["s"].data.nbytes
+
+
+def test_a_label_that_readers_would_ignore_is_refused(path):
+    with neml2.Recorder(path) as recorder, pytest.raises(ValueError, match="never written"):
+        recorder.append(9.969209968386869e36, {"x": Scalar(1.0)})
+
+
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"Record to \.nc"):
+        neml2.Recorder(tmp_path / "result.pt")

@@ -13,7 +13,7 @@ import xarray as xr
 
 import neml2
 from neml2 import AxisError
-from neml2.types import R2, SR2, Scalar
+from neml2.types import R2, SR2, Scalar, principal_values
 from tests.io.samples import SYMMETRIC, assert_same_fields, every_kind, numbers, start_python
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -376,16 +376,17 @@ def test_progress_is_shown_for_dask_on_a_terminal_only(tmp_path, capsys, monkeyp
     dataset = xr.Dataset({"x": ("i", np.zeros(10))})
     neml2.save(tmp_path / "piped.nc", dataset.chunk(5))
     neml2.save(tmp_path / "asked.nc", dataset, progress=True)
+    neml2.save(tmp_path / "table.csv", dataset, progress=True)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     neml2.save(tmp_path / "in_memory.nc", dataset)
     neml2.save(tmp_path / "silenced.nc", dataset.chunk(5), progress=False)
     neml2.save(tmp_path / "watched.nc", dataset.chunk(5))
-    assert set(re.findall(r"(\w+)\.nc: 100%", capsys.readouterr().err)) == {"asked", "watched"}
+    assert set(re.findall(r"(\w+)\.\w+: 100%", capsys.readouterr().err)) == {"asked", "table", "watched"}
 
 
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["dask", "distributed", "zarr", "tqdm"]))
+sys.modules.update(dict.fromkeys(["dask", "distributed", "zarr", "tqdm", "matplotlib", "scipy", "psutil"]))
 import os, neml2
 os.chdir(sys.argv[1])
 fields = {"stress": neml2.SR2.fill(1, 2, 3, 4, 5, 6)}
@@ -412,3 +413,37 @@ def test_netcdf_needs_no_extra_and_the_rest_names_it(tmp_path):
     assert float(number) == pytest.approx(6)
     assert ["neml2-named[parallel]" in error for error in errors] == [True] * 4
     assert sorted(os.listdir(tmp_path)) == ["a.nc", "b.nc", "c.nc"]
+
+
+def test_a_store_converts_to_netcdf_without_a_warning(tmp_path):
+    neml2.save(tmp_path / "run.zarr", every_kind(), packing="mandel")
+    with neml2.open_dataset(tmp_path / "run.zarr") as dataset:
+        neml2.save(tmp_path / "run.nc", dataset)
+    assert_same_fields(neml2.load(tmp_path / "run.nc"), every_kind())
+
+
+def test_a_field_named_like_its_new_axis_is_offered_a_name_that_works(path):
+    values = principal_values(SR2(numbers(2, 6), dims="grain"))
+    with pytest.raises(AxisError, match="another name, such as 'principal_values'"):
+        neml2.save(path, {"principal": values})
+    neml2.save(path, {"principal_values": values})
+    assert_same_fields(neml2.load(path), {"principal_values": values})
+
+
+@pytest.mark.parametrize(
+    ("labels", "error", "message"),
+    [
+        (np.array([1, 2], "m8[ps]"), TypeError, "would round to nanoseconds"),
+        ((np.array([1, 2], "m8[s]"), {"units": "min"}), ValueError, "its own attribute 'units'"),
+        ((np.array([1, 2], "M8[s]"), {"calendar": "noleap"}), ValueError, "its own attribute 'calendar'"),
+    ],
+)
+def test_times_that_would_not_come_back_are_refused(path, labels, error, message):
+    with pytest.raises(error, match=message):
+        neml2.save(path, {"x": Scalar([1, 2], dims="time", coords={"time": labels})})
+
+
+def test_reassembled_fields_do_not_claim_to_follow_cf(tmp_path):
+    neml2.save(tmp_path / "split.nc", {"stress": SR2.identity()}, split=True)
+    with neml2.open_dataset(tmp_path / "split.nc") as dataset:
+        assert "Conventions" not in dataset.attrs

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from ...axes._errors import did_you_mean
 from ...types import MRP, SR2, Vec
 from .._convention import base_coords
-from .._errors import FileFormatError
+from .._errors import FileFormatError, warn
+from .._memory import require_memory
 from ._cells import is_missing, is_number, parse_numbers, unescape_text
 from ._grouping import Group, distinct_names, group_components
-from ._reporting import require_memory, warn
 from ._table import Row, Table, decode, find_table, is_time
 
 # What a file's shear column is, as a multiple of the tensor component.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +16,9 @@ from .._convention import base_coords
 from .._errors import FileFormatError
 from .._lazy import Key, lazy_variable
 from .._lock import NETCDF_LOCK
+from .._memory import require_memory
+from .._netcdf import open_store
 from ._grouping import Group, distinct_names, group_components
-from ._reporting import require_memory
 
 # Writers differ in which of these attributes and variables they leave out.
 _MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
@@ -55,7 +55,7 @@ def is_exodus(path: Path) -> bool:
 def read_exodus(path: Path) -> xr.Dataset:
     """Element, nodal and global results as lazy fields. Only names, ids and the mesh are read now."""
     with NETCDF_LOCK:
-        store = NetCDF4DataStore.open(path.absolute(), lock=NETCDF_LOCK)  # type: ignore[no-untyped-call]
+        store = open_store(path)
         try:
             labels = sum(_size(store.ds, dim) for dim in ("time_step", "num_elem", "num_nodes"))
             require_memory(path, _BYTES_PER_LABEL * labels, "its ids and node positions")
@@ -103,7 +103,6 @@ def _read_piece(
     file: Any, piece: _Piece, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
 ) -> None:
     variable = _raw(file, piece.variable)
-    _limit_cache(variable)
     column = () if piece.column is None else (piece.column,)
     period, span = slice(steps[0], steps[-1] + 1), slice(wanted[0], wanted[-1] + 1)
     if variable.ndim == 1 + len(column):  # a global result
@@ -114,15 +113,6 @@ def _read_piece(
         # The library reads strided or scattered entries one at a time, which is far slower than this.
         for row, step in enumerate(steps):
             out[row] = _read(variable, (step, *column, span))[wanted - wanted[0]]
-
-
-def _limit_cache(variable: Any) -> None:
-    """HDF5 would keep tens of megabytes of each variable. Only a chunk that was decompressed is worth it."""
-    chunk = variable.chunking()
-    if isinstance(chunk, list):
-        size = math.prod(chunk) * variable.dtype.itemsize if any(variable.filters().values()) else 1
-        if variable.get_var_chunk_cache()[0] > size:
-            variable.set_var_chunk_cache(size=size)
 
 
 def _is_run(positions: NDArray[np.intp]) -> bool:

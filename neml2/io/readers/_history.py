@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._errors import FileFormatError
 from .._lazy import Key
-from ._reporting import require_memory
+from .._memory import require_memory
 
 Shape = tuple[int, ...]
 

@@ -218,12 +218,7 @@ def reduce(
     axes, layout, gone = _plan(value._layout, dim if type(dim) is str else _hashable(dim))
     # To torch, no axes means all of them.
     data = kernel(value._data, axes) if axes else kernel(value._data[None], (0,))
-    labels = value._labels
-    for name in gone:
-        if name in labels:
-            labels = labels.copy()
-            del labels[name]
-    return wrap(type(value), data, layout, labels, attrs)
+    return wrap(type(value), data, layout, value._labels_without(gone), attrs)
 
 
 def _hashable(dim: Dim) -> Dim:

@@ -139,7 +139,10 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             ('grain', 'mrp')
         """
         data = component_data("MRP.from_euler", angles, (3,), options)
-        return cls(quaternions.to_mrp(quaternions.from_euler(data.deg2rad() if degrees else data)), **options)
+        if data.is_complex():
+            raise TypeError(f"MRP.from_euler takes real numbers, not {data.dtype}.")
+        radians = data.deg2rad() if _in_degrees("MRP.from_euler", degrees) else data
+        return cls(quaternions.to_mrp(quaternions.from_euler(radians)), **options)
 
     @entry_point()
     def to_euler(self, degrees: bool = False) -> torch.Tensor:
@@ -153,7 +156,14 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             [300.0, 20.0, 10.0]
         """
         angles = quaternions.to_euler(quaternions.from_mrp(promote([self], floating=True)[0]._data))
-        return angles.rad2deg() if degrees else angles
+        return angles.rad2deg() if _in_degrees("to_euler", degrees) else angles
+
+
+def _in_degrees(function: str, degrees: bool) -> bool:
+    # Any text is true, be it "radians" or a name that was meant for dims.
+    if degrees not in (True, False):
+        raise TypeError(f"{function} takes degrees=True or degrees=False, not {degrees!r}.")
+    return degrees
 
 
 _from_quaternion = Operation("MRP.from_quaternion", real=True)

@@ -8,7 +8,7 @@ import torch
 
 from ..axes._components import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
 from ._components import Voigt
-from ._entry import entry_point
+from ._entry import can_read, entry_point
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
 from ._kernels.basics import join_matrix
@@ -128,6 +128,9 @@ class SSR4(
     ) -> SSR4:
         """The isotropic stiffness for a Young's modulus and a Poisson's ratio, which broadcast.
 
+        Raises:
+            ValueError: unless −1 < nu < ½. Traced code does not check.
+
         Examples:
             >>> from neml2.types import SSR4
             >>> SSR4.isotropic(E=250, nu=0.25).to_voigt().diag().tolist()
@@ -181,6 +184,11 @@ def _cubic_stiffness(c11: torch.Tensor, c12: torch.Tensor, c44: torch.Tensor) ->
 
 @_isotropic.formula(Scalar, Scalar, gives=SSR4)
 def _isotropic_stiffness(young: torch.Tensor, poisson: torch.Tensor) -> torch.Tensor:
+    if can_read(poisson) and ((poisson.real <= -1) | (poisson.real >= 0.5)).any():
+        raise ValueError(
+            "SSR4.isotropic takes a Poisson's ratio above -1 and below 0.5. "
+            "Check the order of E and nu; for an incompressible solid, give a ratio such as 0.499."
+        )
     shear = young / (2 * (1 + poisson))
     lame = 2 * shear * poisson / (1 - 2 * poisson)
     return _cubic_stiffness(lame + 2 * shear, lame, shear)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 
-from .blocks import in_blocks, transposing_copy
+from .blocks import in_blocks
 
 SQRT2 = 2**0.5
 
@@ -39,9 +39,7 @@ def gathered(tensor: Tensor, rank: int = 1) -> Tensor:
     """The same numbers; in a block, with each component contiguous. It pays where they are read often."""
     if not in_blocks() or tensor.stride(-1) != 1:
         return tensor
-    base, front = tuple(range(-rank, 0)), tuple(range(rank))
-    by_component = tensor.new_empty(tensor.movedim(base, front).shape).movedim(front, base)
-    return transposing_copy(by_component, tensor)
+    return join(*tensor.unbind(-1)) if rank == 1 else join_matrix(*entries(tensor))
 
 
 def entries(matrix: Tensor) -> tuple[Tensor, ...]:
@@ -115,8 +113,12 @@ def apply(matrix: Tensor, vector: Tensor) -> Tensor:
 
 
 def length(vector: Tensor) -> Tensor:
-    """The Euclidean norm, whose slope at zero is zero."""
-    return root(dot(vector, vector)) if in_blocks() else torch.linalg.vector_norm(vector, dim=-1)
+    """The Euclidean norm, whose slopes of every order are zero at zero."""
+    # Differentiated backwards twice, torch's norm is NaN at zero.
+    if (vector.requires_grad or in_blocks()) and not vector.is_complex():
+        return root(dot(vector, vector))
+    size: Tensor = torch.linalg.vector_norm(vector, 2, -1)
+    return size
 
 
 def direction(vector: Tensor) -> Tensor:

@@ -44,7 +44,7 @@ def evaluate(formula: Callable[..., Tensor], operands: Sequence[Tensor], lead: i
             block = formula(*[_part(operand, key) for operand in operands])
             if result is None:
                 result = block.new_empty((*shape, *block.shape[lead:]))
-            transposing_copy(result[key], block)
+            result[key].unsqueeze(0).copy_(block)  # with exactly two axes, torch takes a slower routine
     finally:
         _running.reset(token)
     assert result is not None
@@ -58,20 +58,23 @@ def _shape_to_block(operands: Sequence[Tensor], lead: int) -> list[int] | None:
         if type(operand) is not Tensor:
             return None
         most *= operand.numel()
-    if most < MIN_POINTS or not all(map(_is_plain, operands)):
-        return None
-    if is_in_torch_dispatch_mode() or torch._C._is_tracing():
+    if most < MIN_POINTS or not all(map(is_plain, operands)):
         return None
     shape = [max(sizes) for sizes in zip(*[operand.shape[:lead] for operand in operands], strict=True)]
     return shape if math.prod(shape) >= MIN_POINTS else None
 
 
-def _is_plain(tensor: Tensor) -> bool:
+def is_plain(tensor: Tensor) -> bool:
+    """Whether a tensor's numbers are cheap to read, and nothing records what is done to them."""
     return (
-        tensor.is_cpu
+        not is_compiling()
+        and type(tensor) is Tensor
+        and tensor.is_cpu
         and not (tensor.requires_grad and torch.is_grad_enabled())
         and not torch._C._functorch.is_functorch_wrapped_tensor(tensor)
         and unpack_dual(tensor).tangent is None
+        and not is_in_torch_dispatch_mode()
+        and not torch._C._is_tracing()
     )
 
 
@@ -88,9 +91,3 @@ def _part(operand: Tensor, key: tuple[slice, ...]) -> Tensor:
     return operand[
         tuple([slice(None) if size == 1 else cut for size, cut in zip(operand.shape, key, strict=False)])
     ]
-
-
-def transposing_copy(target: Tensor, source: Tensor) -> Tensor:
-    """`target.copy_(source)`, avoiding torch's slower routine for tensors with exactly two axes."""
-    target.unsqueeze(0).copy_(source)
-    return target

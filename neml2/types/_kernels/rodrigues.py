@@ -29,12 +29,18 @@ def to_matrix(r: Tensor) -> Tensor:
 
 def compose(a: Tensor, b: Tensor) -> Tensor:
     """The rotation b and then a. Where the parameters would pass 1000, near a full turn, their shadow."""
-    (aw, av), (bw, bv) = parts_from_mrp(a), parts_from_mrp(b)
+    (aw, av), (bw, bv) = _half_quaternion(a), _half_quaternion(b)
     v = cross(av, bv).addcmul(av, bw).addcmul(bv, aw)
-    # The product's 1 + w, as a sum of squares so that it keeps its digits near a full turn.
+    # The product's (1 + w)/2, as a sum of squares so that it keeps its digits near a full turn.
     total, difference = aw + bw, av - bv
-    divisor = dot(difference, difference).unsqueeze(-1).addcmul(total, total) / 2
-    return v / torch.where(divisor < 2e-6, divisor - 2, divisor)
+    divisor = dot(difference, difference).unsqueeze(-1).addcmul(total, total)
+    return (v + v) / divisor.add(divisor < 1e-6, alpha=-1)
+
+
+def _half_quaternion(r: Tensor) -> tuple[Tensor, Tensor]:
+    r = gathered(r)
+    factor = (dot(r, r).unsqueeze(-1) + 1).reciprocal()
+    return factor - 0.5, r * factor
 
 
 def rate_by_spin(r: Tensor) -> Tensor:

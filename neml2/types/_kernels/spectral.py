@@ -1,8 +1,8 @@
 """Principal values and directions of symmetric tensors in Mandel form, in closed form.
 
 With N the unit deviator and θ the Lode angle, √6 dev(N²) is a unit tensor whose part along N is cos 3θ and
-whose remainder has the norm sin 3θ. Measuring that remainder, rather than taking arccos(cos 3θ), keeps every
-digit where two principal values meet.
+whose remainder has the norm sin 3θ. One outer value is always well apart from the other two, and is a smooth
+function of cos 3θ. The gap between those two comes from sin 3θ, which keeps every digit where they meet.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from torch import Tensor
 
 from .basics import (
     EYE,
-    SQRT2,
     Constant,
     apply,
     cross,
@@ -21,11 +20,11 @@ from .basics import (
     dot,
     join,
     join_rows,
-    length,
     magnitude,
     matmul,
     perpendicular,
     polar_angle,
+    root,
 )
 from .blocks import in_blocks
 from .tensors import deviator, full_from_symmetric, symmetric_cofactors, symmetric_trace
@@ -35,34 +34,34 @@ _ANY_DEVIATOR = Constant((1, 0, -1, 0, 0, 0))
 
 
 def principal_values(mandel: Tensor) -> Tensor:
-    """Largest first. They are built from gaps that are never negative, so rounding cannot reorder them."""
-    upper, lower = principal_gaps(mandel)
-    middle = (symmetric_trace(mandel) + (lower - upper)) / 3
-    return join(middle + upper, middle, middle - lower)
-
-
-def principal_gaps(mandel: Tensor) -> tuple[Tensor, Tensor]:
-    """σ1 − σ2 and σ2 − σ3."""
+    """Largest first."""
     size, unit = _polar_deviator(mandel)
-    sin, cos = _lode(unit)
-    size = SQRT2 * size
-    return size * (torch.atan2(sin, -cos) / 3).sin(), size * (torch.atan2(sin, cos) / 3).sin()
+    mean = symmetric_trace(mandel) / 3
+    return join(*[mean.addcmul(size, value) for value in _unit_values(unit)])
+
+
+def principal_range(mandel: Tensor) -> Tensor:
+    """σ1 − σ3."""
+    size, unit = _polar_deviator(mandel)
+    largest, _, smallest = _unit_values(unit)
+    return size * (largest - smallest)
 
 
 def principal_directions(mandel: Tensor) -> Tensor:
     """The rows of a rotation matrix, in the order of `principal_values`."""
     _, unit = _polar_deviator(mandel)
-    sin, cos = _lode(unit)
-    # One of the outer values is well apart from the others. With this sign, it is the largest.
-    flipped = (cos < 0).unsqueeze(-1)
-    matrix = full_from_symmetric(torch.where(flipped, -unit, unit))
-    angle = torch.atan2(sin, torch.where(cos < 0, -cos, cos)) / 3
-    largest = (2 / 3) ** 0.5 * angle.cos()[..., None, None]
+    sign, largest, half_gap = _spectrum(unit)
+    matrix, largest = full_from_symmetric(sign.unsqueeze(-1) * unit), largest[..., None, None]
     projector = matmul(matrix, matrix) + largest * matrix + (largest * largest - 0.5) * EYE.like(matrix)
     apart = direction(dominant_row(projector))
-    middle = _major_axis_across(apart, matrix)
-    first, second = _oriented(torch.where(flipped, cross(apart, middle), apart)), _oriented(middle)
-    return join_rows(first, second, cross(first, second))
+    middle = _major_axis_across(apart, matrix, repeated=half_gap == 0)
+    apart, middle = _orientation(apart) * apart, _orientation(middle) * middle
+    # The direction that is apart is never rebuilt from the others, whose slopes can be huge.
+    other, is_first = cross(apart, middle), (sign > 0).unsqueeze(-1)
+    turn = _orientation(other)
+    return join_rows(
+        torch.where(is_first, apart, turn * other), middle, torch.where(is_first, other, -turn * apart)
+    )
 
 
 def _polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,23 +82,48 @@ def _polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
     return size.masked_fill(zero, 0) * scale.squeeze(-1), tensor / size.unsqueeze(-1)
 
 
-def _lode(unit: Tensor) -> tuple[Tensor, Tensor]:
-    """sin 3θ and cos 3θ of a unit deviator, both over √6."""
+def _unit_values(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The principal values of a unit deviator, in an order that rounding cannot upset."""
+    sign, largest, half_gap = _spectrum(unit)
+    centre = largest / -2
+    apart, middle, other = sign * largest, sign * (centre + half_gap), sign * (centre - half_gap)
+    return torch.maximum(apart, other), middle, torch.minimum(apart, other)
+
+
+def _spectrum(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The sign and the size of the value that is apart, and half the gap between the other two."""
     square = deviator(symmetric_cofactors(unit))  # those of a deviator differ from its square only in trace
-    cos = dot(square, unit)
-    remainder = square - cos.unsqueeze(-1) * unit
-    return length(remainder), cos
+    along = dot(square, unit)
+    remainder = square.addcmul(along.unsqueeze(-1), unit, value=-1)
+    across = dot(remainder, remainder)
+    # A gap of rounding errors would point the gradients anywhere among those that fit.
+    across = root(across.masked_fill(across < (8 * torch.finfo(unit.dtype).eps) ** 2, 0))
+    sign = torch.ones_like(along).copysign(along.detach())
+    cos = _cosine_of_a_third(6**0.5 * sign * along)
+    return sign, (2 / 3) ** 0.5 * cos, 3**0.5 * across / (4 * cos * cos - 1)
 
 
-def _major_axis_across(normal: Tensor, matrix: Tensor) -> Tensor:
-    """The direction at right angles to `normal` in which a symmetric matrix is largest."""
+def _cosine_of_a_third(triple: Tensor) -> Tensor:
+    """cos θ from cos 3θ in [0, 1]."""
+    cos = (triple.detach().clamp_max(1).acos() / 3).cos()
+    # The slope of acos is infinite at 1. Two Newton steps give exact derivatives up to the third instead.
+    for _ in range(0 if in_blocks() else 2):
+        square = 4 * cos * cos
+        cos = cos - (cos * (square - 3) - triple) / (3 * square - 3)
+    return cos
+
+
+def _major_axis_across(normal: Tensor, matrix: Tensor, repeated: Tensor) -> Tensor:
+    """The direction at right angles to `normal` in which a symmetric matrix is largest; any if `repeated`."""
     u = perpendicular(normal)
     v = cross(normal, u)
     mu, mv = apply(matrix, u), apply(matrix, v)
-    angle = polar_angle(2 * dot(u, mv), dot(u, mu) - dot(v, mv)).unsqueeze(-1) / 2
+    angle = polar_angle(2 * dot(u, mv), dot(u, mu) - dot(v, mv)).masked_fill(repeated, 0).unsqueeze(-1) / 2
     return angle.cos() * u + angle.sin() * v
 
 
-def _oriented(vector: Tensor) -> Tensor:
-    """The vector or its opposite, whichever has a positive largest component."""
-    return torch.where(vector.amax(-1, keepdim=True) < -vector.amin(-1, keepdim=True), -vector, vector)
+def _orientation(vector: Tensor) -> Tensor:
+    """The sign of the largest component, on an axis of size 1."""
+    vector = vector.detach()
+    excess = vector.amax(-1, keepdim=True) + vector.amin(-1, keepdim=True)
+    return torch.ones_like(excess).copysign(excess)

@@ -21,7 +21,7 @@ from .basics import (
     root,
     sum_of_products,
 )
-from .blocks import in_blocks
+from .blocks import in_blocks, is_plain
 
 IDENTITY = Constant((1, 1, 1, 0, 0, 0))
 _WEIGHTS = Constant((1, 1, 1, SQRT2, SQRT2, SQRT2))
@@ -116,10 +116,10 @@ def symmetric_cofactors(mandel: Tensor) -> Tensor:
 def inverse(full: Tensor) -> Tensor:
     if in_blocks():
         given, full = full, gathered(full, 2)
-        minors = cofactors(full)
-        det = dot(full[..., 0, :], minors[..., 0, :])
+        adjugate = cofactors(full.mT)
+        det = dot(full[..., 0, :], adjugate[..., 0])
         if _needs_no_scaling(given, det):
-            return minors.mT.div_(det[..., None, None])
+            return adjugate.div_(det[..., None, None])
     # With rows of size about 1, the determinant stays in range whenever the inverse does.
     scale = magnitude(full)
     scaled = full / scale
@@ -129,7 +129,7 @@ def inverse(full: Tensor) -> Tensor:
 
 
 def symmetric_inverse(mandel: Tensor) -> Tensor:
-    if in_blocks():
+    if is_plain(mandel):
         given, mandel = mandel, gathered(mandel)
         minors = symmetric_cofactors(mandel)
         (xx, _, _, _, xz, xy), (of_xx, _, _, _, of_xz, of_xy) = mandel.unbind(-1), minors.unbind(-1)
@@ -139,12 +139,12 @@ def symmetric_inverse(mandel: Tensor) -> Tensor:
     return symmetric_part(inverse(full_from_symmetric(mandel)))
 
 
-def _needs_no_scaling(block: Tensor, det: Tensor) -> bool:
-    if block.is_complex():
+def _needs_no_scaling(tensor: Tensor, det: Tensor) -> bool:
+    if tensor.is_complex() or not tensor.numel():
         return False
-    bound: float = torch.finfo(block.dtype).max ** 0.25
-    least, greatest = block.aminmax()
-    return bool(-bound < least and greatest < bound and det.abs().amin() > bound**-2)
+    bound: float = torch.finfo(tensor.dtype).max ** 0.25
+    least, greatest = map(float, tensor.aminmax())
+    return -bound < least and greatest < bound and float(det.abs().amin()) > bound**-2
 
 
 def mandel_product(a: Tensor, b: Tensor) -> Tensor:

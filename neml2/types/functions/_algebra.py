@@ -132,6 +132,10 @@ _unit = Operation("unit")
 _inner = Operation("inner")
 
 
+def _length(entries: torch.Tensor, eps: float) -> torch.Tensor:
+    return ((entries * entries.conj()).real.sum(-1) + eps).sqrt() if eps else basics.length(entries)
+
+
 def _declare_on_stored_numbers(cls: type[TensorWrapper]) -> None:
     """The functions that treat a base of any shape as one vector."""
     rank = cls.BASE_NDIM
@@ -143,9 +147,9 @@ def _declare_on_stored_numbers(cls: type[TensorWrapper]) -> None:
 
     @_norm.formula(cls, gives=Scalar)
     def measure(a: torch.Tensor, eps: float = 0.0) -> torch.Tensor:
-        if eps:
-            return (contract(a, a) + eps).sqrt()
-        return torch.linalg.vector_norm(a, 2, base) if rank else a.abs()
+        if not rank:
+            return _length(a.unsqueeze(-1), eps) if eps else a.abs()
+        return _length(a if rank == 1 else a.flatten(-rank), eps)
 
     @_unit.formula(cls, gives=cls)
     def normalise(a: torch.Tensor, eps: float) -> torch.Tensor:
@@ -190,8 +194,7 @@ def norm(A: TensorWrapper | TensorBaseView[Tensor], eps: float = 0.0) -> Scalar 
 
 def _norm_of_base(tensor: Tensor, eps: float) -> Tensor:
     data, layout = promote([tensor], floating=True)[0]._data, tensor._layout.with_base(())
-    entries = data.unsqueeze(-1).flatten(len(layout.lead))
-    length = ((entries * entries).sum(-1) + eps).sqrt() if eps else torch.linalg.vector_norm(entries, 2, -1)
+    length = _length(data.unsqueeze(-1).flatten(len(layout.lead)), eps)
     return wrap(type(tensor), length, layout, tensor._labels_on(layout), tensor._units)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from ...axes._errors import AxisError
@@ -75,6 +76,7 @@ def _same_type(a: Core, b: Core) -> bool:
 
 def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tensor]:
     x, y = [thing._data if isinstance(thing, Core) else thing for thing in (a, b)]
+    x, y = [thing.item() if isinstance(thing, np.generic) else thing for thing in (x, y)]
     tensors = [thing for thing in (x, y) if isinstance(thing, torch.Tensor)]
     if not tensors or not all([isinstance(thing, (torch.Tensor, *NUMBERS)) for thing in (x, y)]):
         raise wrong_types(function, ["a value or torch.Tensor, and another or a number"], [a, b])

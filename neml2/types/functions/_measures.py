@@ -45,7 +45,7 @@ def equivalent_strain(strain: SR2) -> Scalar:
 
 
 _tresca = Operation("tresca", keeps_units=True, real=True)
-_tresca.formula(SR2, gives=Scalar, blocked=True)(lambda stress: torch.add(*spectral.principal_gaps(stress)))
+_tresca.formula(SR2, gives=Scalar, blocked=True)(spectral.principal_range)
 
 
 @entry_point()
@@ -129,7 +129,7 @@ def principal_values(A: SR2) -> Scalar:
     """The eigenvalues, largest first, on a new last sub axis `principal` with the labels 1, 2, 3.
 
     They are accurate to rounding, relative to the norm of A, and their gradients are finite, also where
-    they are repeated. There, the repeated values share the gradient of their sum.
+    they are repeated. There, the repeated values share the gradient of their sum equally.
 
     Examples:
         >>> from neml2.types import SR2, principal_values

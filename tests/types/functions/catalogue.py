@@ -140,6 +140,11 @@ def _from_components(a: Scalar, b: Scalar):
     return SR2.from_components(xx=a, xy=b, zz=1)
 
 
+@recipe("SSR4.isotropic")
+def _isotropic(young: Scalar, twice_poisson: Scalar):
+    return SSR4.isotropic(young, twice_poisson / 2)
+
+
 @recipe("R2 @")
 def _second_order_products(a: R2, b: R2 | Vec):
     return a @ b
@@ -157,7 +162,6 @@ METHODS = {
         MRP.from_axis_angle_standard,
         MRP.from_quaternion,
         MRP.rotation_from_to,
-        SSR4.isotropic,
         SSR4.cubic,
     )
 }

@@ -167,3 +167,12 @@ def test_a_subclass_is_taken_as_its_type():
         pass
 
     check(T.tr(Stress.identity()), 3)
+
+
+def test_a_complex_norm_is_real_with_eps_too():
+    check(T.norm(Vec([3j, 0, 0]), eps=16), 5)
+
+
+def test_numpy_numbers_compare_with_values():
+    assert T.equal(Scalar(0.5), np.float32(0.5))
+    assert not T.allclose(Scalar([1, 2]), np.int64(1))

@@ -134,6 +134,12 @@ def test_isotropic_stiffness_and_compliance():
     assert SSR4.isotropic(young, poisson, dtype=torch.float32).dtype == torch.float32
 
 
+@pytest.mark.parametrize("poisson", [200e3, 0.5, -1, Scalar([0.3, 30])], ids=["swapped", "½", "-1", "field"])
+def test_an_impossible_poissons_ratio_is_refused(poisson):
+    with pytest.raises(ValueError, match="Poisson's ratio above -1 and below 0.5"):
+        SSR4.isotropic(0.3, poisson)
+
+
 def test_cubic_stiffness():
     stiffness = SSR4.cubic(168, 121, 75)
     check(stiffness, 121 * IJ_KL + 2 * 75 * SYMMETRISER + (168 - 121 - 2 * 75) * IJKL)

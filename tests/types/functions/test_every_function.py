@@ -169,6 +169,38 @@ def test_blocks_give_what_the_plain_path_gives(case, shapes, monkeypatch):
     assert all(torch.equal(value.data, old) for value, old in zip(operands, before, strict=True))
 
 
+def _by_component(data):
+    return data.movedim(0, -1).contiguous().movedim(-1, 0)
+
+
+def _with_gaps(data):
+    data[1], data[4] = torch.nan, 0
+    return data
+
+
+@every_case
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        _by_component,
+        lambda data: torch.stack([data, data], -1)[..., 0],
+        lambda data: data[:1].expand_as(data),
+        _with_gaps,
+    ],
+    ids=["by component", "strided", "expanded", "NaN and zero"],
+)
+def test_blocks_take_any_strides_and_leave_them_alone(case, arrange, monkeypatch):
+    operands = [cls(arrange(numbers(cls, 9))) for cls in case.takes]
+    versions, plain = [value.data._version for value in operands], case(*operands)
+    monkeypatch.setattr(blocks, "MIN_POINTS", 2)
+    monkeypatch.setattr(blocks, "BLOCK_NUMBERS", 45)
+    with torch.inference_mode():
+        results = case(*operands)
+    for result, expected in zip(results, plain, strict=True):
+        torch.testing.assert_close(result.data, expected.data, rtol=1e-11, atol=1e-13, equal_nan=True)
+    assert [value.data._version for value in operands] == versions
+
+
 def test_large_fields_on_several_threads():
     matrix = neml2.types.R2(numbers(neml2.types.R2, 100_000))
     torch.set_num_threads(2)

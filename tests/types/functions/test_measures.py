@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 import neml2.types as T
 from neml2 import AxisError
 from neml2.types import SR2
-from tests.types.functions.references import EYE, check, full, random, symmetric
+from tests.types.functions.references import BASIS, EYE, check, full, random, symmetric
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 
@@ -98,6 +98,59 @@ def test_the_gradient_of_a_value_apart_from_a_repeated_pair_is_exact():
     value = with_spectra([(1, 0, 0)])
     gradients = torch.vmap(torch.func.grad(lambda x: T.principal_values(SR2(x)).data[0]))(value.data[0])
     check(SR2(gradients), full(value)[0])
+
+
+UNIAXIAL = pytest.mark.parametrize("sign", [1, -1], ids=["tension", "compression"])
+MODES = [torch.func.jacrev, torch.func.jacfwd]
+
+
+def along_many_axes(sign):
+    """Uniaxial states of size 1, and the projectors n ⊗ n on their axes."""
+    projectors = with_spectra([(1, 0, 0)]).data[0]
+    return sign * projectors, full(SR2(projectors))
+
+
+@UNIAXIAL
+@pytest.mark.parametrize("jacobian", MODES)
+def test_repeated_values_share_their_gradient_equally(jacobian, sign):
+    data, axis = along_many_axes(sign)
+    across = (EYE - axis) / 2
+    gradients = torch.vmap(jacobian(lambda x: T.principal_values(SR2(x)).data))(data)
+    check(SR2(gradients), np.stack([axis, across, across][::sign], 1))
+    check(SR2(torch.vmap(jacobian(lambda x: T.tresca(SR2(x)).data))(data)), sign * (axis - across))
+
+
+@UNIAXIAL
+@pytest.mark.parametrize("outer", MODES)
+@pytest.mark.parametrize("inner", MODES)
+def test_second_derivatives_beside_a_repeated_pair_are_exact(outer, inner, sign):
+    def apart_and_total(x):
+        values = T.principal_values(SR2(x)).data
+        return torch.stack([values[0 if sign > 0 else 2], values.sum()])
+
+    data, axis = along_many_axes(sign)
+    hessians = torch.vmap(outer(inner(apart_and_total)))(data)
+    # Second-order perturbation theory, with a gap of 1.
+    check(hessians[:, 0], 2 * sign * np.einsum("aij,pjk,bkl,pli->pab", BASIS, EYE - axis, BASIS, axis), 1e-12)
+    check(hessians[:, 1], 0)
+
+
+@UNIAXIAL
+@pytest.mark.parametrize("jacobian", MODES)
+def test_the_direction_apart_from_a_repeated_pair_has_its_exact_gradient(jacobian, sign):
+    def direction(x):
+        return T.principal_directions(SR2(x)).data[..., 0 if sign > 0 else 2, :]
+
+    data, axis = along_many_axes(sign)
+    expected = sign * np.einsum("pij,ajk,pk->pia", EYE - axis, BASIS, direction(data))
+    check(torch.vmap(jacobian(direction))(data), expected, 1e-12)
+
+
+@pytest.mark.parametrize("function", [T.norm, T.von_mises, T.tresca, T.principal_values])
+def test_differentiating_backwards_twice_is_finite_at_zero_and_in_uniaxial_stress(function):
+    data = SR2.from_components(xx=T.Scalar([0, 2])).data
+    hessian = torch.autograd.functional.hessian(lambda x: function(SR2(x)).data.sum(), data)
+    assert hessian.abs().max() < 2
 
 
 @pytest.mark.parametrize("function", [T.von_mises, T.equivalent_strain, T.tresca, T.principal_directions])

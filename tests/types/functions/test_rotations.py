@@ -280,3 +280,20 @@ def test_gradients_are_finite_at_special_rotations(jacobian):
         return torch.cat([r.to_euler(), *[result.data.flatten() for result in results]])
 
     assert torch.vmap(jacobian(everything))(torch.tensor(PARAMETERS)).isfinite().all()
+
+
+def test_text_does_not_pass_for_degrees():
+    with pytest.raises(TypeError, match="degrees=True or degrees=False, not 'grain'"):
+        MRP.from_euler([[1, 0, 0]], "grain")
+    with pytest.raises(TypeError, match="degrees=True or degrees=False, not 'radians'"):
+        MRP.identity().to_euler("radians")
+
+
+def test_complex_euler_angles_are_refused():
+    with pytest.raises(TypeError, match="from_euler takes real numbers"):
+        MRP.from_euler([1j, 0, 0])
+
+
+def test_the_distance_of_a_rotation_from_itself_can_be_differentiated_backwards_twice():
+    start = MRP.fill(0.1, 0.2, 0.3)
+    check(torch.autograd.functional.hessian(lambda r: T.dist(MRP(r), start).data, start.data.clone()), 0)

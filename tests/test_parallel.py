@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from pathlib import Path
 
 import dask
@@ -154,8 +155,12 @@ def test_a_sum_of_small_increments_is_not_taken_for_rounding():
 
 @pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 def test_derivatives_may_be_taken_in_several_threads():
+    def slow(strain):
+        time.sleep(0.002)  # lets the other threads in
+        return von_mises(strain) * strain
+
     def tangent(fields):
-        return {"tangent": neml2.jacobian(lambda strain: von_mises(strain) * strain, fields["strain"])}
+        return {"tangent": neml2.jacobian(slow, fields["strain"])}
 
     fields = inputs()
     result = neml2.map_batches(tangent, chunked(fields, time=1, point=4))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import math
 import os
 import warnings
 from collections.abc import Iterator
@@ -19,13 +20,14 @@ from numpy.typing import NDArray
 
 from ._encode import Contents
 from ._errors import FileFormatError
-from ._lazy import Key, map_entries
+from ._lazy import Key, lazy_variable, map_entries, stored_chunks
 from ._lock import NETCDF_LOCK
 from ._stream import Transfer, write_block_shape
 
 _STORE: Any = xr.backends.NetCDF4DataStore
+_MANAGER: Any = xr.backends.CachingFileManager
 _HDF5_SIGNATURE = b"\x89HDF"
-_CACHE_BYTES = 128 * 2**20  # for one file; HDF5 would keep tens of megabytes for each variable
+_CACHE_BYTES = 128 * 2**20
 
 
 def is_hdf5(path: Path) -> bool:
@@ -55,26 +57,38 @@ class _Opener:
                 f"{self.path} has changed since it was opened, so its numbers may not belong to this "
                 "Dataset's labels. Open it again."
             )
-        file = netCDF4.Dataset(self.path, mode)
-        if file.disk_format == "HDF5":
-            _share_cache(file)
-        return file
+        return netCDF4.Dataset(self.path, mode)
+
+
+class ChunkCaches:
+    """Bounds what HDF5 keeps of one file, which would be tens of megabytes for every variable ever read."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[str, int] = {}  # by variable, the one that was read last at the end
+
+    def make_room(self, group: Any, name: str) -> None:
+        """Call this, with the lock held, before reading a variable."""
+        variable = group.variables[name]
+        if not isinstance(chunk := variable.chunking(), list):
+            return
+        # Less than a chunk would have it decompressed again for each of its steps.
+        chunk_bytes = math.prod(chunk) * np.dtype(variable.dtype).itemsize
+        size = min(_CACHE_BYTES, max(chunk_bytes, _CACHE_BYTES // len(group.variables)))
+        if variable.get_var_chunk_cache()[0] != size:
+            variable.set_var_chunk_cache(size=size)
+        self._sizes.pop(name, None)
+        while self._sizes and sum(self._sizes.values()) + size > _CACHE_BYTES:
+            oldest = next(iter(self._sizes))
+            group.variables[oldest].set_var_chunk_cache(size=1)
+            del self._sizes[oldest]
+        self._sizes[name] = size
 
 
 def open_store(path: Path, group: str | None = None) -> Any:
     """xarray's handle on a file. It opens the path again after a close, and on each of Dask's workers."""
-    manager = xr.backends.CachingFileManager(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
+    manager = _MANAGER(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
     with NETCDF_LOCK:
         return _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
-
-
-def _share_cache(group: Any) -> None:
-    chunked = [variable for variable in group.variables.values() if isinstance(variable.chunking(), list)]
-    for variable in chunked:
-        if variable.get_var_chunk_cache()[0] > (share := _CACHE_BYTES // len(chunked)):
-            variable.set_var_chunk_cache(size=share)
-    for inner in group.groups.values():
-        _share_cache(inner)
 
 
 def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[str]]:
@@ -93,16 +107,29 @@ def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Duplicate dimension names")
                 raw = xr.open_dataset(store, decode_cf=False, cache=False, create_default_indexes=False)
+            caches = ChunkCaches()
             for name, stored in store.ds.variables.items():
+                variable = raw.variables[name]
                 # xarray gives rows of varying length the dtype of their entries, until they are read.
                 if isinstance(stored.datatype, netCDF4.VLType) and stored.dtype is not str:
-                    raw[name] = map_entries(np.asarray, raw.variables[name], object)
+                    raw[name] = map_entries(np.asarray, variable, object)
+                elif stored_chunks(variable) and len(set(variable.dims)) == variable.ndim:
+                    read = partial(_read_chunked, store, caches, name, variable.copy(deep=False))
+                    variable.data = lazy_variable(read, variable.sizes, variable.dtype, variable)._data
             return raw, list(store.ds.groups)
         except BaseException as error:
             store.close()
             if isinstance(error, ValueError):
                 raise FileFormatError(f"{path} does not fit in an xarray Dataset: {error}.") from error
             raise
+
+
+def _read_chunked(
+    store: Any, caches: ChunkCaches, name: str, variable: xr.Variable, key: Key
+) -> NDArray[Any]:
+    with NETCDF_LOCK:
+        caches.make_room(store.ds, name)
+        return variable[key].values
 
 
 @contextlib.contextmanager

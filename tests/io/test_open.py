@@ -1,4 +1,3 @@
-import contextlib
 import os
 import pickle
 import shutil
@@ -337,15 +336,16 @@ def test_a_lazy_dataset_outlasts_the_growth_of_a_recording(path):
         assert dataset["x"].values.tolist() == [1]
 
 
-def test_the_variables_of_a_file_share_one_chunk_cache(path):
-    with netCDF4.Dataset(path, "w") as file:
-        for group in (file, file.createGroup("inner")):
-            group.createDimension("time", None)
-            for number in range(40):
-                group.createVariable(f"x{number}", "f8", "time")
-    for group in (None, "inner"):
-        with contextlib.closing(open_store(path, group)) as store:
-            assert sum(x.get_var_chunk_cache()[0] for x in store.ds.variables.values()) <= 2**27
+def test_only_the_variables_read_last_keep_a_chunk_in_memory(path, monkeypatch):
+    neml2.save(path, {f"x{n}": Scalar(n + numbers(100), dims="i") for n in range(9)}, compression=True)
+    stores = []
+    monkeypatch.setattr("neml2.io._netcdf._CACHE_BYTES", 2000)
+    monkeypatch.setattr("neml2.io._netcdf.open_store", lambda *a: stores.append(open_store(*a)) or stores[0])
+    with neml2.open_dataset(path) as dataset:
+        for n in [*range(9), 0]:
+            np.testing.assert_array_equal(dataset[f"x{n}"], n + numbers(100))
+        caches = [x.get_var_chunk_cache()[0] for x in stores[0].ds.variables.values()]
+    assert caches == [800, *[1] * 7, 800]
 
 
 def test_unwritten_cells_of_packed_data_are_nan(path):

@@ -17,7 +17,7 @@ from .._errors import FileFormatError
 from .._lazy import Key, lazy_variable
 from .._lock import NETCDF_LOCK
 from .._memory import require_memory
-from .._netcdf import open_store
+from .._netcdf import ChunkCaches, open_store
 from ._grouping import Group, distinct_names, group_components
 
 # Writers differ in which of these attributes and variables they leave out.
@@ -73,6 +73,7 @@ class _Result(NamedTuple):
     """One field, put together from a variable for each component and block when it is read."""
 
     store: NetCDF4DataStore
+    caches: ChunkCaches
     components: list[list[_Piece]]
     lead_shape: tuple[int, ...]
     base_shape: tuple[int, ...]
@@ -95,6 +96,7 @@ class _Result(NamedTuple):
                     first, last = np.searchsorted(entities, [piece.start, piece.start + piece.size])
                     if first < last and len(steps):
                         wanted = entities[first:last] - piece.start
+                        self.caches.make_room(file, piece.variable)
                         _read_piece(file, piece, steps, wanted, out=block[:, first:last, slot])
         return block.reshape([len(pick) for pick in picks])
 
@@ -147,10 +149,10 @@ def _describe(store: NetCDF4DataStore, file: Any) -> xr.Dataset:
     if sum(blocks) != _size(file, "num_elem"):
         raise ValueError(f"its blocks hold {sum(blocks)} elements, but it declares {_size(file, 'num_elem')}")
 
-    coords = {"time": xr.Variable("time", times)}
+    coords, caches = {"time": xr.Variable("time", times)}, ChunkCaches()
     # In the order in which they may claim a name, each with the suffix that it takes otherwise.
     fields = [
-        (group.name, kind.suffix, _result(store, file, kind, group))
+        (group.name, kind.suffix, _result(store, caches, file, kind, group))
         for kind in _kinds(file, len(times), blocks)
         for group in group_components(kind.names)
     ]
@@ -221,7 +223,9 @@ def _ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
     return np.arange(1, count + 1, dtype=np.int64)
 
 
-def _result(store: NetCDF4DataStore, file: Any, kind: _Kind, group: Group) -> xr.Variable:
+def _result(
+    store: NetCDF4DataStore, caches: ChunkCaches, file: Any, kind: _Kind, group: Group
+) -> xr.Variable:
     # Some writers make room for a result only when they write its first step.
     components = [kind.pieces[member] if kind.sizes["time"] else [] for member in group.members]
     dtypes = []
@@ -233,7 +237,7 @@ def _result(store: NetCDF4DataStore, file: Any, kind: _Kind, group: Group) -> xr
             raise ValueError(f"{piece.variable} has the shape {variable.shape}, which does not fit the mesh")
         dtypes.append(variable.dtype)
     dtype = np.result_type(np.float32, *set(dtypes or [np.float64]))
-    result = _Result(store, components, tuple(kind.sizes.values()), group.base_shape, dtype)
+    result = _Result(store, caches, components, tuple(kind.sizes.values()), group.base_shape, dtype)
     sizes = kind.sizes | dict(zip(group.base_dims, group.base_shape, strict=True))
     return lazy_variable(result.read, sizes, dtype, xr.Variable((), 0))
 

@@ -150,9 +150,9 @@ class Tensor(Value):
             >>> Tensor.zeros(batch_shape=(8,), base_shape=(6, 6)).shape
             torch.Size([8, 6, 6])
         """
-        shape = checked_shape("Tensor.zeros", (*batch_shape, *sub_batch_shape, *base_shape))
-        data = torch.zeros(shape, dtype=dtype or torch.float64, device=device)
-        return cls(data, len(batch_shape), len(sub_batch_shape))
+        batch, sub, base = [_sizes("Tensor.zeros", s) for s in (batch_shape, sub_batch_shape, base_shape)]
+        data = torch.zeros(batch + sub + base, dtype=dtype or torch.float64, device=device)
+        return cls(data, len(batch), len(sub))
 
     @classmethod
     @entry_point()
@@ -188,7 +188,8 @@ class Tensor(Value):
             if sizes is None:
                 shape += tuple(self._region_shape(role))
             else:
-                shape += checked_shape("new_zeros", sizes)
+                sizes = _sizes("new_zeros", sizes)
+                shape += sizes
                 layout = layout.with_region(role, (None,) * len(sizes))
         return wrap(type(self), self._data.new_zeros(shape), layout, self._labels_on(layout))
 
@@ -327,6 +328,10 @@ class Tensor(Value):
         lead, shape = len(k) + len(batch) + len(sub), self._data.shape
         names = without_half_pairs(names_after_reshape(self._layout.dims[lead:], shape[lead:], base_shape))
         return self._with_axes(self._data.reshape((*shape[:lead], *base_shape)), Layout(k, batch, sub, names))
+
+
+def _sizes(function: str, shape: Sequence[int]) -> tuple[int, ...]:
+    return checked_shape(function, as_shape([shape]))
 
 
 def _as_tensor(operation: str, other: object) -> Tensor:

@@ -11,7 +11,7 @@ from ..axes._components import INPUT_SUFFIX, base_axis
 from ..axes._errors import AxisError
 from ..axes._layout import Names
 from ._alignment import line_up, promote
-from ._core import Core, wrap
+from ._core import FIXED_TYPES, Core, wrap
 from ._tensor_axes import check_contraction, stem, without_half_pairs
 
 TensorT = TypeVar("TensorT", bound=Core)
@@ -67,9 +67,10 @@ def _apply(
     columns = other._layout.base[1:]
     data = function(a, b) if columns else function(a, b.unsqueeze(-1)).squeeze(-1)
     names: Names = (kept_as, *columns)
-    if kept_as is not None and columns == (kept_as,):
-        names = (stem(kept_as), stem(kept_as) + INPUT_SUFFIX)
-    names = without_half_pairs(names)
+    if names not in FIXED_TYPES:
+        names = tuple([without_half_pairs((name,))[0] for name in names])
+    if names[0] is not None and names[1:] == names[:1]:
+        names = (stem(names[0]), stem(names[0]) + INPUT_SUFFIX)
     sources: list[Core] = [matrix, other]
     for name, source, old in zip(names, sources, (kept_axis, *columns), strict=False):
         if name is not None and old is not None and old in source._labels:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from ..axes._components import INPUT_SUFFIX, base_axis
 from ..axes._errors import AxisError
 from ..axes._labels import merge_labels
-from ..axes._layout import Names
+from ..axes._layout import Layout, Names
 from ._core import FIXED_TYPES, Core
 
 
@@ -63,7 +63,7 @@ def names_after_reshape(names: Names, before: Sequence[int], after: Sequence[int
 
 
 def without_half_pairs(names: Names) -> Names:
-    """An axis such as `ssr4_i` that has lost its partner becomes what it now is: `sr2`."""
+    """An axis such as `ssr4_i` that has lost its partner becomes what it now is, `sr2`, if that is free."""
     result = list(names)
     for position, name in enumerate(names):
         axis = base_axis(name)
@@ -71,8 +71,12 @@ def without_half_pairs(names: Names) -> Names:
             continue
         suffix = name.removeprefix(stem(name))
         pairs = [dims for dims in FIXED_TYPES if stem(name) in dims]
-        if all([f"{partner}{suffix}" in names for partner in pairs[0]]):
-            continue
-        free = [new for new in (axis.kind + suffix, axis.kind, axis.kind + INPUT_SUFFIX) if new not in result]
-        result[position] = free[0] if free else name
+        whole = all([f"{partner}{suffix}" in names for partner in pairs[0]])
+        if not whole and axis.kind + suffix not in result:
+            result[position] = axis.kind + suffix
     return tuple(result)
+
+
+def with_whole_axes(layout: Layout) -> Layout:
+    """A layout that may have lost base axes, or their names, without half pairs."""
+    return layout.with_base(without_half_pairs(layout.base))

@@ -18,6 +18,7 @@ from ._indexing import index_axes, index_region
 from ._inputs import as_rank, as_shape
 from ._naming import with_sub_rank
 from ._operation import wrong_types
+from ._tensor_axes import with_whole_axes
 
 AxisKind = Literal["batch", "sub_batch", "base"]
 
@@ -374,6 +375,11 @@ class TensorBaseView(ShapedView[CoreT], BaseView[CoreT]):
 
     __slots__ = ()
 
+    @entry_point("index")
+    def __getitem__(self, key: Any) -> CoreT:
+        part = index_region(self._value, self._ROLE, key)
+        return part._with_axes(part._data, with_whole_axes(part._layout))
+
 
 class SubBatchView(ShapedView[CoreT]):
     """`x.sub_batch`: the sub axes.
@@ -450,4 +456,4 @@ def without_reserved_name(layout: Layout, position: int) -> Layout:
     dims = layout.dims
     if base_axis(dims[position]) is None:
         return layout
-    return layout.renamed((*dims[:position], None, *dims[position + 1 :]))
+    return with_whole_axes(layout.renamed((*dims[:position], None, *dims[position + 1 :])))

@@ -6,7 +6,9 @@ import torch
 from torch.func import jacfwd, jacrev, vmap
 from torch.testing import assert_close
 
+import neml2
 from neml2 import R2, SR2, SSR4, WR2, AxisError, Scalar, Tensor, Vec
+from neml2.types import functions
 from tests.derivatives.values import TYPES, assert_same, field, randn
 
 
@@ -73,6 +75,33 @@ def test_a_name_stays_only_on_an_axis_that_a_reshape_leaves_whole(reshape, sub, 
     assert torch.equal(result.data.flatten(), x.data.flatten())
 
 
+@pytest.mark.parametrize(
+    ("base", "take", "left"),
+    [
+        (("ssr4_i", "ssr4_j"), lambda base: base[0], ("sr2",)),
+        (("ssr4_i", "ssr4_j"), lambda base: base[:, :3], ("sr2", None)),
+        (("ssr4_i", "ssr4_j"), lambda base: base[...], ("ssr4_i", "ssr4_j")),
+        (("ssr4_i", "ssr4_j"), functions.sum, ("sr2",)),
+        (("ssr4_i", "ssr4_j"), lambda base: functions.sum(base, 1, keepdim=True), ("sr2", None)),
+        (("r2_i", "r2_j"), lambda base: base.flip(), (None, "vec")),
+        (("r2_i", "r2_j", "r2_i_in", "r2_j_in"), lambda base: base[:, 0, 1], ("vec", "vec_in")),
+        (("vec", "r2_i", "r2_j"), lambda base: base[..., 0], ("vec", "r2_i")),
+    ],
+)
+def test_an_axis_that_loses_its_partner_keeps_its_components(base, take, left, tmp_path):
+    size = 6 if "ssr4_i" in base else 3
+    part = take(Tensor(randn(2, *[size] * len(base)), 1, dims=("grain", *base)).base)
+    assert part.dims == ("grain", *left)
+    neml2.save(tmp_path / "part.nc", {"part": part})
+    loaded = neml2.load(tmp_path / "part.nc")["part"]
+    assert (loaded.dims, loaded.roles) == (part.dims, part.roles)
+    assert_close(loaded.data, part.data)
+
+
+def test_one_size_is_a_shape():
+    assert regions(Tensor.zeros(batch_shape=2, base_shape=3).new_zeros(base_shape=4)) == ((), (2,), (), (4,))
+
+
 def test_reshapes_at_the_edges():
     assert regions(Tensor(randn(2), 1).flatten_base()) == ((), (2,), (), (1,))
     assert regions(Tensor(randn(2, 1), 1).unflatten_base()) == ((), (2,), (), ())
@@ -131,6 +160,7 @@ def test_solve_is_right_under_nested_transforms(transform):
         (("ssr4_i", "ssr4_j"), ("ssr4_i", "ssr4_j"), ("ssr4_i", "ssr4_j"), ("sr2", "sr2_in")),
         (("ssr4_i", "ssr4_j"), ("sr2", "sr2_in"), ("sr2", "sr2_in"), ("sr2", "sr2_in")),
         (("sr2", "sr2_in"), ("sr2_in", "sr2"), ("sr2", "sr2_in"), ("sr2", "sr2_in")),
+        (("ssr4_i", "ssr4_j"), ("sr2_in", "sr2"), ("sr2", "sr2_in"), ("sr2", "sr2_in")),
         ((None, "sr2_in"), ("sr2",), (None,), ("sr2",)),
         (("sr2", None), (None,), ("sr2",), (None,)),
         (("dof", "dof_in"), ("dof", "case"), ("dof", "case"), ("dof", "case")),

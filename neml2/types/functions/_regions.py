@@ -17,6 +17,7 @@ from .._inputs import as_rank
 from .._mandel import to_storage
 from .._operation import wrong_types
 from .._tensor import Tensor
+from .._tensor_axes import with_whole_axes
 from .._value import Value
 from .._views import ShapedView, SubBatchView, TensorBaseView, without_reserved_name
 
@@ -48,8 +49,8 @@ def _reduced_layout(layout: Layout, positions: tuple[int, ...], keepdim: bool) -
     """The result's layout, and the names that it has lost."""
     lost = tuple([layout.dims[axis] for axis in positions])
     if not keepdim:
-        return layout.without(positions), lost
-    return layout.renamed([None if name in lost else name for name in layout.dims]), lost
+        return with_whole_axes(layout.without(positions)), lost
+    return with_whole_axes(layout.renamed([None if name in lost else name for name in layout.dims])), lost
 
 
 def _reduced(value: CoreT, data: torch.Tensor, positions: tuple[int, ...], keepdim: bool) -> CoreT:

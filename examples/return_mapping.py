@@ -25,7 +25,8 @@ def update(strain_step, old):
 
     def residual(new, strain_step):
         flow = new["plastic_strain"] - old["plastic_strain"]
-        direction = 1.5 * dev(new["stress"]) / von_mises(new["stress"])
+        # At zero stress the quotient is NaN, which `where` keeps out of the value and its derivatives.
+        direction = where(yields, 1.5 * dev(new["stress"]) / von_mises(new["stress"]), 0)
         overstress = von_mises(new["stress"]) - flow_stress(new["plastic_strain"])
         return {
             "elasticity": new["stress"] - old["stress"] - STIFFNESS @ (strain_step - flow * direction),

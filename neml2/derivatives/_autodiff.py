@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -12,16 +15,36 @@ from torch.compiler import is_compiling, is_dynamo_compiling
 Tensors = Sequence[torch.Tensor]
 Pair = tuple[Tensors, Tensors]
 
+_one_by_one = ContextVar("one_by_one", default=False)
+# torch has one level of forward-mode derivatives for the whole process, so threads must take turns.
+_forward_mode_lock = threading.RLock()
+
+
+@contextmanager
+def directions_one_by_one() -> Iterator[None]:
+    """Export derivatives without `vmap`, whose rules for `cat`, indexing and more fix every traced size."""
+    token = _one_by_one.set(True)
+    try:
+        yield
+    finally:
+        _one_by_one.reset(token)
+
 
 def directional_derivatives(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Pair:
     """The results at the points, and their derivatives. Directions and derivatives are stacked on axis 0."""
     if is_dynamo_compiling():
         return _reverse_mode_twice(function, points, directions)
     if is_compiling():
-        return _as_plain_operators(partial(_reverse_mode_twice, function), points, directions)
+        differentiate = partial(_reverse_mode_twice, function, one_by_one=_one_by_one.get())
+        return _as_plain_operators(differentiate, points, directions)
     try:
         return _forward_mode(function, points, directions)
     except RuntimeError as error:
+        if "Cannot access data pointer" in str(error):
+            raise TypeError(
+                "f converts a value to numpy or xarray, where derivatives cannot follow. Compute with the "
+                "functions of neml2.types, or with torch on .data, and convert constants outside f."
+            ) from error
         # torch widens the tangent of a 0-d float32 that meets a Python float, and a later product fails.
         if "dtype" not in str(error) and "scalar type" not in str(error):
             raise
@@ -37,12 +60,18 @@ def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions:
         return torch.func.jvp(function, compact, direction)
 
     # The results are stretched over the directions, since an outer vmap would refuse out_dims=None.
-    results, derivatives = torch.vmap(along, randomness="same")(*directions)
+    with _forward_mode_lock:
+        results, derivatives = torch.vmap(along, randomness="same")(*directions)
     return [result[0] for result in results], derivatives
 
 
-def _reverse_mode_twice(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Pair:
-    """The same by transposing the reverse-mode derivative, since forward mode fixes every traced size."""
+def _reverse_mode_twice(
+    function: Callable[..., Tensors], points: Tensors, directions: Tensors, one_by_one: bool = False
+) -> Pair:
+    """The same by transposing the reverse-mode derivative, since forward mode fixes every traced size.
+
+    The transpose runs in forward order, so `where` drops a NaN slope in its unused branch here too.
+    """
 
     def with_floats(*points: torch.Tensor) -> Pair:
         results = function(*points)
@@ -50,7 +79,10 @@ def _reverse_mode_twice(function: Callable[..., Tensors], points: Tensors, direc
 
     floats, pull_back, results = torch.func.vjp(with_floats, *points, has_aux=True)  # type: ignore[misc]
     push_forward = torch.func.vjp(pull_back, [torch.zeros_like(result) for result in floats])[1]
-    return results, torch.vmap(push_forward)(tuple(directions))[0]
+    if not one_by_one:
+        return results, torch.vmap(push_forward)(tuple(directions))[0]
+    slopes = [push_forward(direction)[0] for direction in zip(*directions, strict=True)]
+    return results, [torch.stack(parts) for parts in zip(*slopes, strict=True)]
 
 
 def _as_plain_operators(function: Callable[..., Pair], points: Tensors, directions: Tensors) -> Pair:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch.compiler import is_compiling
 
 from ..axes._components import INPUT_SUFFIX
 from ..axes._errors import AxisError
@@ -161,17 +160,7 @@ def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value])
 
 def _joined(matrices: list[torch.Tensor], axis: int) -> torch.Tensor:
     """Matrices one below the other (axis -2) or side by side (axis -1)."""
-    if len(matrices) == 1:
-        return matrices[0]
-    if not is_compiling():
-        return torch.cat(matrices, axis)
-    # The traced derivative of cat would fix the batch size.
-    joined = matrices[0]
-    for matrix in matrices[1:]:
-        columns = (0, 0) if axis == -2 else ()
-        after, before = (*columns, 0, matrix.shape[axis]), (*columns, joined.shape[axis], 0)
-        joined = torch.nn.functional.pad(joined, after) + torch.nn.functional.pad(matrix, before)
-    return joined
+    return matrices[0] if len(matrices) == 1 else torch.cat(matrices, axis)
 
 
 def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:
@@ -198,7 +187,8 @@ def _matched(side: _Side, title: str, leader: _Side, leader_title: str, as_outpu
         raise AxisError(
             f"{title} has {side.describe()}, but {leader_title} has {leader.describe()}. They must be the "
             f"axes of one quantity; those on the input side of a block end in {INPUT_SUFFIX!r}. Use rename "
-            "or named, or retag an axis as batch if its entries are separate problems."
+            "or named, which covers a Tensor's base axes too, or retag an axis as batch if its entries are "
+            "separate problems."
         )
     side = _Side(side.value, [side.sub[ours.index(name)] for name in wanted], side.base)
     for theirs, position in zip(leader.sub + leader.base, side.sub + side.base, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from ..axes._errors import AxisError
 from ..types import Value
 from ..types._core import wrap
 from ..types._entry import entry_point
+from ._autodiff import directions_one_by_one
 
 # A batch axis is known by its name, or else by its position from the right, as -1, -2...
 _Axis = str | int
@@ -41,6 +43,7 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
 
     Raises:
         AxisError: if `f` works for some batch sizes only, as when it closes over a value with that axis.
+        TypeError: if `f` branches on the numbers in a value.
 
     Examples:
         >>> from neml2 import SR2, export
@@ -62,7 +65,7 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
 
     module = f if isinstance(f, torch.nn.Module) else _Function(f)
     try:
-        program = torch.export.export(module, stand_ins, dynamic_shapes=shapes, strict=False)
+        program = _trace(module, stand_ins, shapes)
     except Exception as error:
         if isinstance(error, UserError) and error.error_type == UserErrorType.CONSTRAINT_VIOLATION:
             blamed = re.findall(r"batch_axis_\d+", str(error).partition("\n")[0])
@@ -75,6 +78,22 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
         raise
     program.example_inputs = None
     return program
+
+
+def _trace(module: torch.nn.Module, examples: tuple[Any, ...], shapes: Any) -> torch.export.ExportedProgram:
+    from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+    trace = partial(torch.export.export, module, examples, dynamic_shapes=shapes, strict=False)
+    try:
+        return trace()
+    except GuardOnDataDependentSymNode as error:
+        raise TypeError(
+            "export: f branches or loops on the numbers in a value, which a program cannot record. Choose "
+            "between results with where, and iterate a fixed number of times."
+        ) from error
+    except Exception:  # the cause may be the vmap in a derivative, which a longer program does without
+        with directions_one_by_one():
+            return trace()
 
 
 def _is_value(thing: object) -> bool:

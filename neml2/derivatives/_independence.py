@@ -19,38 +19,52 @@ Push = Callable[[torch.Tensor], Sequence[torch.Tensor]]
 
 
 class Probe(NamedTuple):
-    """A random direction, whose derivative the unit directions predict if the entries are independent."""
+    """Random directions, whose derivatives the unit directions predict if the entries are independent.
+
+    The weights of the entries span many orders of magnitude, so that even a weak reach from a heavy entry
+    swamps a light one. The second direction has their reciprocals, and shows a reach the other way.
+    """
 
     mixture: torch.Tensor  # a weight for each unit direction
-    factors: dict[int, torch.Tensor]  # for each axis under test, by position, a weight for each entry
-    direction: torch.Tensor
+    factors: dict[int, torch.Tensor]  # for each axis under test, by position, two rows of entries' weights
+    even: torch.Tensor  # the mixture of the unit directions, the same for every entry
+
+    @property
+    def directions(self) -> torch.Tensor:
+        return _spread(self.even, self.factors)
 
 
 def random_probe(units: torch.Tensor, positions: Sequence[int]) -> Probe:
     """A probe of these axes of an input, given its unit directions."""
     # Not torch's generator: this one leaves the global state alone and may be used under vmap.
     generator = np.random.default_rng(0)
+    lightest = torch.finfo(units.dtype).eps ** (1 / len(positions))
 
     def weights(count: int) -> torch.Tensor:
-        return torch.from_numpy(generator.uniform(0.5, 2.0, count)).to(units.device, units.dtype)
+        ranks = generator.permutation(count) + generator.uniform(0, 0.5, count)
+        exponents = 2 * ranks / count - 1
+        return torch.from_numpy(lightest ** np.stack([exponents, -exponents])).to(units.device, units.dtype)
 
-    mixture = weights(len(units))
+    mixture = torch.from_numpy(generator.uniform(0.5, 2.0, len(units))).to(units.device, units.dtype)
     factors = {position: weights(units.shape[1 + position]) for position in positions}
-    return Probe(mixture, factors, _weighted(units, mixture, factors))
+    return Probe(mixture, factors, _mixed(units, mixture))
 
 
 def mismatches(
     probe: Probe, slopes: torch.Tensor, observed: torch.Tensor, places: dict[int, int]
 ) -> torch.Tensor:
-    """Where an output's derivative along the probe is not what its `slopes` along the units predict.
+    """Where an output's derivatives along the probe are not what its `slopes` along the units predict.
 
     `places` gives the output's position for each of the input's axes under test.
     """
     factors = {places[position]: factor for position, factor in probe.factors.items()}
     slopes, observed = slopes.detach(), observed.detach()
-    error = (observed - _weighted(slopes, probe.mixture, factors)).abs()
     precision = max(torch.finfo(slopes.dtype).eps, torch.finfo(probe.mixture.dtype).eps)
-    return error > math.sqrt(precision) * _weighted(slopes.abs(), probe.mixture, factors).abs()
+    size = _mixed(slopes.abs(), probe.mixture.abs())
+    error = observed - _spread(_mixed(slopes, probe.mixture), factors)
+    allowed = math.sqrt(precision) * _spread(size, factors).abs() + torch.finfo(slopes.dtype).tiny
+    # An overflow along the probe proves nothing, so it is a mismatch. A block that is NaN hides nothing.
+    return ~(error.abs() < allowed).all(0) & size.isfinite()
 
 
 def coupled_axis(
@@ -63,9 +77,9 @@ def coupled_axis(
     """
     if not any(suspect.any() for suspect in suspects):
         return None
-    for position, factor in probe.factors.items():
-        for moving in _separating_masks(len(factor)).to(factor.device):
-            direction = probe.direction * _along(moving, position, probe.direction.ndim)
+    for position in probe.factors:
+        for moving in _separating_masks(probe.even.shape[position]).to(probe.even.device):
+            direction = probe.even * _along(moving, position, probe.even.ndim)
             for number, slope in enumerate(push(direction)):
                 still = ~_along(moving, places[number][position], slope.ndim).to(slope.device)
                 if (suspects[number] & still & (slope.abs() > 0)).any():
@@ -81,11 +95,17 @@ def _separating_masks(size: int) -> torch.Tensor:
     return torch.from_numpy(np.stack([(subsets == mask).any(-1) for mask in range(count)]))
 
 
-def _weighted(stacked: torch.Tensor, mixture: torch.Tensor, factors: dict[int, torch.Tensor]) -> torch.Tensor:
-    total = (stacked * _along(mixture, 0, stacked.ndim).to(stacked.device)).sum(0)
-    for position, factor in factors.items():
-        total = total * _along(factor, position, total.ndim).to(total.device)
-    return total
+def _mixed(stacked: torch.Tensor, mixture: torch.Tensor) -> torch.Tensor:
+    return (stacked * _along(mixture, 0, stacked.ndim).to(stacked.device)).sum(0)
+
+
+def _spread(tensor: torch.Tensor, factors: dict[int, torch.Tensor]) -> torch.Tensor:
+    """The tensor times each row of the weights, stacked."""
+    rank = tensor.ndim
+    for position, rows in factors.items():
+        shape = [len(rows), *[-1 if axis == position else 1 for axis in range(rank)]]
+        tensor = tensor * rows.reshape(shape).to(tensor.device)
+    return tensor
 
 
 def _along(vector: torch.Tensor, position: int, rank: int) -> torch.Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -47,8 +48,8 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
             have names.
         diagonal: sub axes whose entries are independent too, which saves passes. The block is zero off
             their diagonal.
-        check: whether to test the independence, with one more direction for each input. Traced code never
-            does.
+        check: whether to test the independence, with two more directions for each input. Traced code
+            never does.
 
     Returns:
         A block, or with tuples and dicts the blocks as `J[output][input]`.
@@ -62,13 +63,15 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
         >>> block.as_typed(SSR4).data[0, 0, 0].item()
         200.0
     """
+    if not isinstance(diagonal, str | Iterable):
+        raise TypeError(f"diagonal takes the names of sub axes, such as ('slip',), not {diagonal!r}.")
     inputs = _inputs(primals_in(x, "x"), (diagonal,) if isinstance(diagonal, str) else tuple(diagonal))
     values = [each.value for each in inputs]
     x = rebuild(x, values)
     directions = unit_directions(values, [each.seeded_shape for each in inputs])
     probes = _probes(inputs, directions) if check and all([can_read(value._data) for value in values]) else {}
     if probes:
-        probing = [_only(number, probe.direction, values) for number, probe in probes.items()]
+        probing = [_only(number, probe.directions, values) for number, probe in probes.items()]
         directions = [torch.cat(parts) for parts in zip(directions, *probing, strict=True)]
 
     y, slopes = push_forward(f, x, directions)
@@ -79,9 +82,9 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
         for (title, output), slope in zip(outputs.items(), slopes, strict=True)
     ]
     if probes and all([can_read(slope) for slope in slopes]):
-        for row, (number, probe) in enumerate(probes.items(), inputs[-1].rows.stop):
+        for row, (number, probe) in zip(itertools.count(inputs[-1].rows.stop, 2), probes.items()):
             suspects = [
-                mismatches(probe, slope[inputs[number].rows], slope[row], place)
+                mismatches(probe, slope[inputs[number].rows], slope[row : row + 2], place)
                 for slope, place in zip(slopes, places[number], strict=True)
             ]
             coupled = coupled_axis(probe, partial(_push_one, f, x, number), suspects, places[number])
@@ -130,16 +133,16 @@ def _probes(inputs: list[_Input], directions: list[torch.Tensor]) -> dict[int, P
     return probes
 
 
-def _only(number: int, direction: torch.Tensor, values: list[Value]) -> list[torch.Tensor]:
-    """One direction, in which a single input moves."""
+def _only(number: int, directions: torch.Tensor, values: list[Value]) -> list[torch.Tensor]:
+    """Directions in which a single input moves."""
     return [
-        direction[None] if other == number else torch.zeros_like(value._data)[None]
+        directions if other == number else value._data.new_zeros((len(directions), *value.shape))
         for other, value in enumerate(values)
     ]
 
 
 def _push_one(f: Callable[..., Any], x: Any, number: int, direction: torch.Tensor) -> list[torch.Tensor]:
-    _, slopes = push_forward(f, x, _only(number, direction, list(leaves(x, "x").values())))
+    _, slopes = push_forward(f, x, _only(number, direction[None], list(leaves(x, "x").values())))
     return [slope[0] for slope in slopes]
 
 
@@ -215,7 +218,7 @@ def _coupling_error(source: _Input, position: int, title: str) -> AxisError:
     return AxisError(
         f"f couples the entries along {_axis(source, position)}: an entry of {title} depends on other "
         f"entries of {source.title}, which the block takes as independent. To get those derivatives too, "
-        f"{_remedy(source, position)}."
+        f"{_remedy(source, position)}. If they cancel, pass check=False."
     )
 
 

@@ -59,3 +59,13 @@ def test_fit_relaxation_recovers_the_parameters(tmp_path, monkeypatch):
     assert results["moduli"].data.tolist() == pytest.approx([900, 500], rel=0.01)
     assert results["times"].data.tolist() == pytest.approx([0.2, 15], rel=0.01)
     assert results["sensitivity"].coords["mode_in"].tolist() == ["fast", "slow"]
+
+
+def test_return_mapping_is_elastic_at_zero_stress():
+    example = runpy.run_path(str(EXAMPLES / "return_mapping.py"))
+    zero = 0 * example["YIELD_STRESS"]
+    new, tangent = example["update"](
+        neml2.SR2.zeros(), {"stress": zero * neml2.SR2.ones(), "plastic_strain": zero}
+    )
+    assert not new["stress"].data.any()
+    np.testing.assert_allclose(tangent.data[0], example["STIFFNESS"].data, atol=1e-9)

@@ -138,6 +138,20 @@ def test_the_derivative_of_a_solved_system_exports():
     assert_same(export(tangent, unknowns(2)).module()(x), tangent(x))
 
 
+def test_derivatives_through_joining_and_picking_leave_the_batch_free():
+    def f(x):
+        return neml2.concat([x.isel(slip=[1, 0]) ** 2, x.shift(slip=1, fill_value=0)], "slip")
+
+    program = export(lambda x: jacobian(f, x), field(Scalar, point=1, slip=2, sub=["slip"])).module()
+    x = field(Scalar, point=5, slip=2, sub=["slip"])
+    assert_same(program(x), jacobian(f, x))
+
+
+def test_a_branch_on_the_numbers_is_refused():
+    with pytest.raises(TypeError, match=r"branches or loops on the numbers.*where"):
+        export(lambda x: x if x.max() > 0 else -x, field(Scalar, point=2))
+
+
 @pytest.mark.parametrize("size", [1, 2, 5])
 @pytest.mark.parametrize("typed", [True, False])
 def test_a_closure_that_fixes_a_batch_size_is_refused(size, typed):

@@ -160,6 +160,61 @@ def test_coupled_batch_entries_are_refused(f):
     assert jacobian(f, x, check=False).shape == (2, 500, 3, 3)
 
 
+def from_a_single_entry(source, target, strength):
+    def f(data):
+        return data + strength * data[source] * (torch.arange(len(data)) == target)
+
+    return f
+
+
+@pytest.mark.parametrize(("dtype", "weak"), [(torch.float32, 1e-5), (torch.float64, 1e-12)])
+@pytest.mark.parametrize(
+    "coupling",
+    [
+        lambda weak: lambda x: x - x.mean(),
+        lambda weak: lambda x: x - weak * x.mean(),
+        lambda weak: lambda x: x + weak * x.max(),
+        lambda weak: lambda x: x + weak * x.roll(1),
+        lambda weak: lambda x: x.cumsum(0),
+        lambda weak: lambda x: x.sqrt() - weak * x.mean(),  # NaN at half of the entries
+        lambda weak: from_a_single_entry(5, 99_997, 1000 * weak),
+        lambda weak: from_a_single_entry(99_997, 5, 1000 * weak),
+    ],
+)
+def test_weak_couplings_among_many_entries_are_refused(coupling, dtype, weak):
+    with pytest.raises(AxisError, match="f couples"):
+        jacobian(
+            lambda x: Scalar(coupling(weak)(x.data), dims="grain"), field(Scalar, grain=100_000).to(dtype)
+        )
+
+
+def test_an_exchange_of_two_batch_axes_is_refused():
+    with pytest.raises(AxisError, match="f couples"):
+        jacobian(lambda x: Scalar(x.data.T, dims=x.dims), field(Scalar, time=2, grain=2))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_slopes_that_are_not_finite_or_overflow_in_the_probe_are_no_coupling(dtype):
+    x = Scalar([-1, 0, 4, 9], dims="grain").to(dtype)
+    assert_close(jacobian(lambda x: x**0.5, x).data, 0.5 / x.data.sqrt(), equal_nan=True)
+    for factor in torch.finfo(dtype).max / 10, torch.finfo(dtype).tiny:
+        assert_close(jacobian(lambda x, factor=factor: factor * x, x).data / factor, torch.ones_like(x.data))
+
+
+def test_leaving_torch_inside_the_function_is_refused():
+    with pytest.raises(TypeError, match="cannot carry the derivative"):
+        jacobian(lambda x: x * math.exp(x), Scalar(1))
+    with pytest.raises(TypeError, match="converts a value to numpy"):
+        jacobian(lambda x: Scalar(np.exp(x.to_numpy())), Scalar(1))
+    constant = Scalar(2)
+    assert jacobian(lambda x: x * math.sqrt(2 * constant) * x.item(), Scalar(3)).item() == 6
+
+
+def test_diagonal_takes_names():
+    with pytest.raises(TypeError, match="names of sub axes"):
+        jacobian(abs, Scalar(1), diagonal=True)
+
+
 def test_the_remedy_gives_the_coupled_derivatives():
     x = field(Scalar, grain=4).retag(grain="sub")
     assert_close(jacobian(lambda x: x - x.mean("grain"), x).data, torch.eye(4).double() - 0.25)

@@ -194,3 +194,31 @@ def test_derivatives_compile_once_for_all_batch_sizes():
         for actual, expected in zip(compiled(x), newton_step(x), strict=True):
             assert_same(actual, expected)
     assert counter.frame_count == 1
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [neml2.export, lambda f, _: torch.compile(f, backend="aot_eager", fullgraph=True)],
+    ids=["export", "compile"],
+)
+def test_a_nan_slope_in_the_unused_branch_stays_out_of_traced_derivatives(trace):
+    def radial_return(trial):
+        length = inner(trial, trial) ** 0.5
+        return where(length > 1, trial / length, trial)
+
+    trial = SR2([[0, 0, 0, 0, 0, 0], [2, 0, 0, 0, 0, 0]], dims="point")
+    traced = trace(lambda trial: neml2.jacobian(radial_return, trial), trial)
+    block = (traced.module() if trace is neml2.export else traced)(trial)
+    assert_close(block.data, torch.diag_embed(torch.tensor([[1.0] * 6, [0] + [0.5] * 5])).double())
+
+
+def test_derivatives_of_cross_products_compile_once():
+    def block(a, b):
+        return neml2.jacobian(lambda a: neml2.types.cross(a, b), a)
+
+    counter = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(block, backend=counter, fullgraph=True, dynamic=True)
+    for points in 5, 7:
+        case = field(Vec, point=points), field(Vec, point=points)
+        assert_same(compiled(*case), block(*case))
+    assert counter.frame_count == 1

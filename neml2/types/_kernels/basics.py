@@ -83,7 +83,8 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 
 def cross(a: Tensor, b: Tensor) -> Tensor:
-    if not in_blocks():
+    # In traced code, a derivative of torch's own would fix the batch size.
+    if not in_blocks() and not is_compiling():
         product: Tensor = torch.linalg.cross(a, b)
         return product
     (ax, ay, az), (bx, by, bz) = a.unbind(-1), b.unbind(-1)

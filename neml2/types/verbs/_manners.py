@@ -6,6 +6,8 @@ from typing import Any, NoReturn, Self
 
 import torch
 from numpy.typing import DTypeLike, NDArray
+from torch.autograd.forward_ad import unpack_dual
+from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
 from .._alignment import line_up
@@ -33,6 +35,12 @@ class Manners(Core):
         return self._data.item()
 
     def __float__(self) -> float:
+        # The math module calls this unasked, and the derivative would come out as zero.
+        if not is_compiling() and unpack_dual(self._data).tangent is not None:
+            raise TypeError(
+                "a Python float cannot carry the derivative that is being taken. Use the functions of "
+                "neml2.types in place of those of math, or .item() if a constant is meant."
+            )
         return float(self.item())
 
     def __int__(self) -> int:

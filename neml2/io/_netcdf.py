@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import math
-import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,14 +17,12 @@ from numpy.typing import NDArray
 
 from ._encode import Contents
 from ._errors import FileFormatError
+from ._handles import ChunkCaches, open_store
 from ._lazy import Key, lazy_variable, map_entries, stored_chunks
 from ._lock import NETCDF_LOCK
 from ._stream import Transfer, write_block_shape
 
-_STORE: Any = xr.backends.NetCDF4DataStore
-_MANAGER: Any = xr.backends.CachingFileManager
 _HDF5_SIGNATURE = b"\x89HDF"
-_CACHE_BYTES = 128 * 2**20
 
 
 def is_hdf5(path: Path) -> bool:
@@ -38,57 +33,6 @@ def is_hdf5(path: Path) -> bool:
             if file.read(4) == _HDF5_SIGNATURE:
                 return True
     return False
-
-
-@dataclass(unsafe_hash=True)
-class _Opener:
-    """Opens a path as often as xarray asks, but never another file that has taken its place."""
-
-    path: str
-    first: os.stat_result | None = field(default=None, compare=False)
-
-    def __call__(self, mode: Any) -> netCDF4.Dataset:
-        now = os.stat(self.path)
-        first = self.first = self.first or now
-        is_untouched = (now.st_size, now.st_mtime_ns) == (first.st_size, first.st_mtime_ns)
-        has_grown = now.st_ino == first.st_ino and now.st_size > first.st_size  # as a recording does
-        if not (is_untouched or has_grown):
-            raise FileFormatError(
-                f"{self.path} has changed since it was opened, so its numbers may not belong to this "
-                "Dataset's labels. Open it again."
-            )
-        return netCDF4.Dataset(self.path, mode)
-
-
-class ChunkCaches:
-    """Bounds what HDF5 keeps of one file, which would be tens of megabytes for every variable ever read."""
-
-    def __init__(self) -> None:
-        self._sizes: dict[str, int] = {}  # by variable, the one that was read last at the end
-
-    def make_room(self, group: Any, name: str) -> None:
-        """Call this, with the lock held, before reading a variable."""
-        variable = group.variables[name]
-        if not isinstance(chunk := variable.chunking(), list):
-            return
-        # Less than a chunk would have it decompressed again for each of its steps.
-        chunk_bytes = math.prod(chunk) * np.dtype(variable.dtype).itemsize
-        size = min(_CACHE_BYTES, max(chunk_bytes, _CACHE_BYTES // len(group.variables)))
-        if variable.get_var_chunk_cache()[0] != size:
-            variable.set_var_chunk_cache(size=size)
-        self._sizes.pop(name, None)
-        while self._sizes and sum(self._sizes.values()) + size > _CACHE_BYTES:
-            oldest = next(iter(self._sizes))
-            group.variables[oldest].set_var_chunk_cache(size=1)
-            del self._sizes[oldest]
-        self._sizes[name] = size
-
-
-def open_store(path: Path, group: str | None = None) -> Any:
-    """xarray's handle on a file. It opens the path again after a close, and on each of Dask's workers."""
-    manager = _MANAGER(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
-    with NETCDF_LOCK:
-        return _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
 
 
 def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[str]]:

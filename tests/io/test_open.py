@@ -14,9 +14,9 @@ import xarray as xr
 import neml2
 from neml2 import AxisError
 from neml2.io import FileFormatError
-from neml2.io._netcdf import open_store
+from neml2.io._handles import open_store
 from neml2.types import SR2, Scalar
-from tests.io.samples import assert_same_fields, every_kind, numbers
+from tests.io.samples import assert_same_fields, every_kind, numbers, start_python
 
 CLASSIC = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"]
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -339,7 +339,7 @@ def test_a_lazy_dataset_outlasts_the_growth_of_a_recording(path):
 def test_only_the_variables_read_last_keep_a_chunk_in_memory(path, monkeypatch):
     neml2.save(path, {f"x{n}": Scalar(n + numbers(100), dims="i") for n in range(9)}, compression=True)
     stores = []
-    monkeypatch.setattr("neml2.io._netcdf._CACHE_BYTES", 2000)
+    monkeypatch.setattr("neml2.io._handles._CACHE_BYTES", 2000)
     monkeypatch.setattr("neml2.io._netcdf.open_store", lambda *a: stores.append(open_store(*a)) or stores[0])
     with neml2.open_dataset(path) as dataset:
         for n in [*range(9), 0]:
@@ -376,3 +376,29 @@ def test_text_with_unwritten_entries_can_be_converted(tmp_path, path):
 def test_a_store_whose_name_resembles_a_url_is_read(tmp_path):
     neml2.save(tmp_path / "a::b.zarr", {"x": Scalar(2.0)})
     assert neml2.load(tmp_path / "a::b.zarr")["x"].item() == 2
+
+
+OPENED_TWICE = """
+import sys, neml2
+with neml2.open_dataset(sys.argv[1]) as first:
+    first["name"].values
+    for _ in range(20):
+        with neml2.open_dataset(sys.argv[1]) as second:
+            second.load()
+    print(*first["name"].values)
+"""
+
+
+def test_a_file_with_strings_may_be_opened_while_it_is_open(path):
+    xr.Dataset({"name": ("i", ["a", "b"])}).to_netcdf(path)
+    assert start_python(OPENED_TWICE, path).communicate()[0] == "a b\n"
+
+
+def test_a_file_is_released_when_its_last_reader_closes(path):
+    neml2.save(path, {"x": Scalar(1.0)})
+    first, second = neml2.open_dataset(path), neml2.open_dataset(path)
+    first.close()
+    first.close()
+    assert second["x"].item() == 1
+    second.close()
+    netCDF4.Dataset(path, "a").close()  # HDF5 refuses this while the file is open for reading

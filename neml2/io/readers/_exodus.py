@@ -14,10 +14,10 @@ from xarray.backends import NetCDF4DataStore
 
 from .._convention import base_coords
 from .._errors import FileFormatError
+from .._handles import ChunkCaches, open_store
 from .._lazy import Key, lazy_variable
 from .._lock import NETCDF_LOCK
 from .._memory import require_memory
-from .._netcdf import ChunkCaches, open_store
 from ._grouping import Group, distinct_names, group_components
 
 # Writers differ in which of these attributes and variables they leave out.
@@ -46,7 +46,8 @@ class _Kind(NamedTuple):
 def is_exodus(path: Path) -> bool:
     """Whether a NetCDF file follows the Exodus II data model."""
     try:
-        with NETCDF_LOCK, netCDF4.Dataset(path) as file:
+        with NETCDF_LOCK, open_store(path) as store:
+            file = store.ds
             return "num_dim" in file.dimensions and not _MARKS.isdisjoint([*file.ncattrs(), *file.variables])
     except (OSError, RuntimeError, UnicodeError):
         return False  # the general reader explains what is wrong

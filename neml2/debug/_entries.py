@@ -13,7 +13,7 @@ from ..axes._components import base_axis
 from ..axes._labels import show_label
 from ..axes._layout import Layout
 from ..types._core import Core
-from ..types._entry import can_read
+from ..types._tracing import can_read
 
 
 def axis_titles(layout: Layout) -> list[str]:

@@ -21,6 +21,7 @@ from ..axes._layout import ROLES
 from ..types import _entry
 from ..types._alignment import line_up
 from ..types._core import Core
+from ..types._tracing import can_read
 from . import _mistakes
 from ._entries import index_of_largest, locate
 from ._log import Log, Step
@@ -215,4 +216,4 @@ def _is_pointwise(operation: str) -> bool:
 
 
 def _holds_nan(value: Core) -> bool:
-    return _entry.can_read(value._data) and bool(value._data.isnan().any())
+    return can_read(value._data) and bool(value._data.isnan().any())

@@ -10,7 +10,9 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling, is_dynamo_compiling
+from torch.compiler import is_dynamo_compiling
+
+from ..types._tracing import is_compiling
 
 Tensors = Sequence[torch.Tensor]
 Pair = tuple[Tensors, Tensors]

@@ -15,7 +15,8 @@ from ..axes._errors import AxisError, did_you_mean
 from ..axes._layout import Layout, Names
 from ..types import Tensor, Value
 from ..types._core import wrap
-from ..types._entry import can_read, entry_point
+from ..types._entry import entry_point
+from ..types._tracing import can_read
 from ._forward import primals_in, push_forward, unit_directions
 from ._independence import Probe, coupled_axis, mismatches, random_probe
 from ._trees import leaves, rebuild

@@ -16,8 +16,8 @@ from torch.utils._python_dispatch import _disable_current_modes
 from ..debug._entries import axis_titles, labels_of
 from ..debug._tables import GAP, Cell, Row, shortened, show_bytes
 from ..types._core import Core
-from ..types._entry import can_read
 from ..types._mandel import mandel_weights
+from ..types._tracing import can_read
 
 MOST_LABELS = 6
 MOST_COLUMNS = 6

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import einops
 import numpy as np
 import torch
-from torch.compiler import is_compiling
 
 from ..axes._errors import BareArrayError
 from ..axes._labels import AxisLabels, merge_labels
@@ -15,7 +14,7 @@ from ..axes._layout import Layout
 from ..axes._resolver import Placement, Plan, check_sizes, resolve
 from ._core import FIXED_TYPES, NO_LABELS, Core, wrap
 from ._dtypes import REAL, category, check_conversion, common_dtype, widest, within_int64
-from ._entry import eager_cache
+from ._tracing import eager_cache, is_compiling
 
 NUMBERS = (float, int, complex, torch.SymInt, torch.SymFloat)
 

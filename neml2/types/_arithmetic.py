@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import torch
-from torch.compiler import is_compiling
 
 from ..axes._components import base_axis
 from ..axes._labels import merge_labels
@@ -16,8 +15,9 @@ from ..axes._resolver import Plan
 from ._alignment import as_operands, checked_plan, line_up, place, promote
 from ._core import FIXED_TYPES, Core, CoreT, is_scalar, wrap
 from ._dtypes import INTEGER, REAL, category, common_dtype, within_int64
-from ._entry import eager_cache, entry_point
+from ._entry import entry_point
 from ._operation import Operation, wrong_types
+from ._tracing import eager_cache, is_compiling
 
 if TYPE_CHECKING:
     from ._scalar import Scalar

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from torch.compiler import is_compiling
-
 from ._core import Core
+from ._tracing import is_compiling
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import torch
 from numpy.typing import NDArray
-from torch.compiler import is_compiling
 
 from ..axes._labels import Attrs, AxisLabels, Labels
 from ..axes._layout import Layout, Names, Role, describe
 from ._mandel import to_physical
+from ._tracing import is_compiling
 
 NO_LABELS: AxisLabels = {}
 NO_ATTRS: Attrs = {}

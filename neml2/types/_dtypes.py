@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling
 
 from ..axes._components import base_axis
 from ._core import Core
-from ._entry import can_read
+from ._tracing import can_read, is_compiling
 
 BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
 

@@ -1,17 +1,14 @@
-"""What surrounds every public operation: error context, observers, and telling eager code from traced."""
+"""What surrounds every public operation: error context and observers."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ParamSpec, TypeVar
-
-import torch
-from torch._subclasses.fake_tensor import is_fake
-from torch.compiler import is_compiling
+from typing import ParamSpec, TypeVar
 
 from ..axes._errors import AxisError
 from ._core import Core, RegionOf
+from ._tracing import is_compiling
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,30 +62,3 @@ def values_in(things: Iterable[object]) -> list[Core]:
         elif isinstance(thing, Mapping):
             found += values_in(thing.values())
     return found
-
-
-def eager_cache(function: Callable[..., T]) -> Callable[..., T]:
-    """A bounded cache for a pure function of layouts and shapes, which traced code bypasses."""
-    cached = functools.lru_cache(maxsize=2048)(function)
-
-    def lookup(*args: Any) -> T:
-        if not is_compiling():
-            try:
-                return cached(*args)
-            except TypeError:  # symbolic sizes do not hash; any other cause is raised again below
-                pass
-        return function(*args)
-
-    return lookup
-
-
-def can_read(tensor: torch.Tensor) -> bool:
-    """Whether Python may branch on a tensor's numbers: not when traced, fake, meta or under vmap."""
-    if is_compiling() or tensor.is_meta or is_fake(tensor):
-        return False
-    functorch = torch._C._functorch
-    while functorch.is_functorch_wrapped_tensor(tensor):
-        if functorch.is_batchedtensor(tensor):
-            return False
-        tensor = functorch.get_unwrapped(tensor)
-    return True

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 from ..axes._errors import AxisError, did_you_mean
 from ..axes._layout import Layout, Names, Role
 from ._core import Core
-from ._entry import eager_cache, entry_point
+from ._entry import entry_point
+from ._tracing import eager_cache
 
 
 class _Item(NamedTuple):

@@ -15,10 +15,11 @@ from ._alignment import as_operands, expand_lead, line_up, promote
 from ._components import entries_by_name
 from ._core import FIXED_TYPES, Core, is_scalar, wrap
 from ._dtypes import within_int64
-from ._entry import eager_cache, entry_point
+from ._entry import entry_point
 from ._inputs import Coords, Device, Dims, as_data, as_names, as_rank, as_shape, named_layout
 from ._mandel import to_storage
 from ._operation import wrong_types
+from ._tracing import eager_cache
 from ._value import Value
 from ._views import BaseView, BatchView
 

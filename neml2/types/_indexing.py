@@ -14,7 +14,7 @@ from ..axes._errors import AxisError
 from ..axes._labels import merge_labels
 from ..axes._layout import Layout, Names, Role, layout_of
 from ._core import Core, CoreT, is_scalar, wrap
-from ._entry import can_read, eager_cache
+from ._tracing import can_read, eager_cache
 
 Axis = tuple[str | None, Role]
 _ALL = slice(None)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.compiler import is_compiling
 
 from ..axes._components import base_axis
 from ..axes._errors import AxisError
@@ -18,7 +17,7 @@ from ..axes._labels import Attrs, AxisLabels, Labels
 from ..axes._layout import Layout, Names
 from ._core import NO_ATTRS, NO_LABELS, Core
 from ._dtypes import within_int64
-from ._entry import can_read
+from ._tracing import can_read, is_compiling
 
 Device = torch.device | str | int
 Dims = str | Iterable[str | None]

@@ -10,7 +10,7 @@ import torch
 from ..axes._components import XYZ, BaseAxis
 from ._alignment import promote
 from ._components import component_data
-from ._entry import can_read, entry_point
+from ._entry import entry_point
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
 from ._kernels import basics, quaternions, tensors
@@ -18,6 +18,7 @@ from ._operation import Operation
 from ._quaternion import Quaternion
 from ._r2 import R2
 from ._scalar import Scalar
+from ._tracing import can_read
 from ._vectors import Vec
 
 # How far R Rᵀ may be from the unit matrix. A rotation printed with two decimals passes.

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
-from torch.compiler import is_compiling
 
 from ..axes._errors import AxisError, BareArrayError
 from ..axes._labels import AxisLabels, Labels
@@ -15,6 +14,7 @@ from ..axes._layout import Layout
 from ._alignment import as_operands, expand_lead, line_up, promote
 from ._core import NO_ATTRS, Core, CoreT, wrap
 from ._kernels import blocks
+from ._tracing import is_compiling
 
 Formula = Callable[..., torch.Tensor]
 FormulaT = TypeVar("FormulaT", bound=Formula)

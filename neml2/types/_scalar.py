@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import torch
 
 from ._dtypes import REAL, category
-from ._entry import can_read
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
 from ._operation import wrong_types
+from ._tracing import can_read
 from ._value import Value
 
 if TYPE_CHECKING:

@@ -8,12 +8,13 @@ import torch
 
 from ..axes._components import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
 from ._components import Voigt
-from ._entry import can_read, entry_point
+from ._entry import entry_point
 from ._fixed import PrimitiveTensor
 from ._inputs import Device
 from ._kernels.basics import join_matrix
 from ._operation import Operation
 from ._scalar import Scalar
+from ._tracing import can_read
 
 Entry = TypeVar("Entry")
 

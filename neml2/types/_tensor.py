@@ -12,7 +12,7 @@ from ..axes._components import base_axis
 from ..axes._errors import AxisError
 from ..axes._layout import ROLES, Layout, Names
 from ._core import wrap
-from ._entry import eager_cache, entry_point
+from ._entry import entry_point
 from ._fixed import TensorWrapper, checked_shape
 from ._inputs import (
     Coords,
@@ -28,6 +28,7 @@ from ._inputs import (
 from ._operation import wrong_types
 from ._tensor_algebra import product, solution
 from ._tensor_axes import check_same_kind, names_after_reshape, without_half_pairs
+from ._tracing import eager_cache
 from ._value import Value
 from ._views import DynamicBatchView, TensorBaseView
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.compiler import is_compiling
 
+from .._tracing import is_compiling
 from .blocks import in_blocks
 
 SQRT2 = 2**0.5

@@ -15,8 +15,9 @@ from contextvars import ContextVar
 import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
-from torch.compiler import is_compiling
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+from .._tracing import is_compiling
 
 MIN_POINTS = 1024  # below this, the extra calls cost more than they save
 BLOCK_NUMBERS = 200_000  # of the operand with the widest base

@@ -12,10 +12,11 @@ from ...axes._labels import AxisLabels, merge_labels
 from ...axes._layout import Layout
 from .._alignment import as_operands, line_up, promote
 from .._core import Core, wrap
-from .._entry import can_read, entry_point
+from .._entry import entry_point
 from .._fixed import TensorWrapper
 from .._operation import wrong_types
 from .._scalar import Scalar
+from .._tracing import can_read
 
 TypedT = TypeVar("TypedT", bound=TensorWrapper)
 

@@ -12,12 +12,13 @@ from ...axes._layout import Layout, Names
 from .._alignment import line_up, promote
 from .._arithmetic import entrywise, entrywise_type
 from .._core import CoreT, wrap
-from .._entry import eager_cache, entry_point
+from .._entry import entry_point
 from .._inputs import as_rank
 from .._mandel import to_storage
 from .._operation import wrong_types
 from .._tensor import Tensor
 from .._tensor_axes import with_whole_axes
+from .._tracing import eager_cache
 from .._value import Value
 from .._views import ShapedView, SubBatchView, TensorBaseView, without_reserved_name
 

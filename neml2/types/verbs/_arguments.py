@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
 from ...axes._labels import Labels, merge_labels
 from ...axes._layout import Layout
 from .._core import Core, is_scalar
 from .._inputs import axis_labels
+from .._tracing import is_compiling
 
 if TYPE_CHECKING:
     from .._scalar import Scalar

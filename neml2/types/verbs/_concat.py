@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import torch
-from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
 from ...axes._labels import Labels
@@ -16,6 +15,7 @@ from .._core import Core, CoreT, wrap
 from .._entry import entry_point
 from .._inputs import as_labels
 from .._operation import wrong_types
+from .._tracing import is_compiling
 from ._arguments import axis_position, one_of
 from ._entries import as_table
 from ._filling import in_common_dtype

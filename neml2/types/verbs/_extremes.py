@@ -7,7 +7,8 @@ from typing import Self
 
 from ...axes._errors import AxisError
 from .._core import Core, CoreT, is_scalar, wrap
-from .._entry import can_read, entry_point
+from .._entry import entry_point
+from .._tracing import can_read
 from ._arguments import labels_of, numeric_labels, only_axis
 from ._entries import inexact, take
 from ._statistics import extreme_position

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
 from ...axes._labels import merge_labels
 from ...axes._layout import Layout
 from .._alignment import line_up
 from .._core import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
-from .._entry import can_read, eager_cache
 from .._inputs import as_array
+from .._tracing import can_read, eager_cache, is_compiling
 from ._arguments import PositionError, as_key, axis_position, scalar_argument
 from ._entries import as_table, is_inexact, take
 

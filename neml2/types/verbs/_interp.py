@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
 from ...axes._labels import Labels, show_label
 from ...axes._layout import Layout
 from .._alignment import line_up
 from .._core import FIXED_TYPES, Core, CoreT, wrap
-from .._entry import can_read, entry_point
+from .._entry import entry_point
 from .._inputs import as_array, as_data
+from .._tracing import can_read, is_compiling
 from ._abscissa import as_numbers, with_abscissa
 from ._arguments import as_key, by_name, one_of, scalar_argument
 from ._entries import as_table, holds_rotations, take, with_unit_base

@@ -7,12 +7,12 @@ from typing import Any, NoReturn, Self
 import torch
 from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
-from torch.compiler import is_compiling
 
 from ...axes._errors import AxisError
 from .._alignment import line_up
 from .._core import Core, is_scalar, wrap
 from .._entry import entry_point
+from .._tracing import is_compiling
 
 
 class Manners(Core):

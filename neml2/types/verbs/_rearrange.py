@@ -12,7 +12,8 @@ import torch
 from ...axes._errors import AxisError, did_you_mean
 from ...axes._layout import Layout, Role, layout_of
 from .._core import Core, wrap
-from .._entry import eager_cache, entry_point
+from .._entry import entry_point
+from .._tracing import eager_cache
 from ._arguments import axis_position, by_name
 
 _USAGE = "Merge with '(cell: element qp)', and split with 'cell -> element qp' and a size such as qp=8."

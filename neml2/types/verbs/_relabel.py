@@ -8,7 +8,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import torch
-from torch.compiler import is_compiling
 
 from ...axes._components import base_axis
 from ...axes._errors import AxisError
@@ -17,6 +16,7 @@ from .._alignment import expand_lead, line_up
 from .._core import Core, wrap
 from .._entry import entry_point
 from .._inputs import as_attrs, as_labels, axis_labels, carried_labels, check_reserved_sizes
+from .._tracing import is_compiling
 from ._arguments import as_tuple, by_name, labels_of, one_of
 
 

@@ -216,6 +216,6 @@ def _pyplot() -> Any:
         import matplotlib.pyplot
     except ImportError as error:
         raise ImportError(
-            "plots need matplotlib. Install it with: pip install 'neml2-named[plot]'"
+            "plots need matplotlib. Install the extra 'plot', or run: pip install matplotlib"
         ) from error
     return matplotlib.pyplot

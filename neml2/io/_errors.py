@@ -37,7 +37,7 @@ def import_extra(module: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        package = module.partition(".")[0]
         raise ImportError(
-            f"{purpose} needs {module.partition('.')[0]}, which comes with the extra 'parallel': "
-            'pip install "neml2-named[parallel]"'
+            f"{purpose} needs {package}. Install the extra 'parallel', or run: pip install {package}"
         ) from error

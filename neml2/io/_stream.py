@@ -61,21 +61,30 @@ def stream(transfers: Sequence[Transfer], progress: bool | None, title: str) -> 
             gate.close()
 
 
+def _copy_shape(variable: xr.Variable) -> tuple[int, ...]:
+    """Up to four blocks of a large variable at once, since each write has a fixed cost."""
+    limit = min(4 * BLOCK_BYTES, variable.nbytes // 4) // variable.dtype.itemsize
+    return block_shape(
+        variable.sizes, limit, dict(zip(variable.dims, write_block_shape(variable), strict=True))
+    )
+
+
 def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
     """Read and scale each block while a second thread writes the one before."""
     with ThreadPoolExecutor(1) as writer:
-        previous: Future[None] | None = None
+        pending: list[Future[None]] = []
         for variable, write in transfers:
-            for key in block_keys(variable.shape, write_block_shape(variable)):
+            for key in block_keys(variable.shape, _copy_shape(variable)):
                 block = variable[key].values
-                if previous is not None:
-                    previous.result()
+                # Queued before the last one is awaited, so that the writer never sleeps between blocks.
                 try:
-                    previous = writer.submit(gate.admit, write, key, block)
+                    pending.append(writer.submit(gate.admit, write, key, block))
                 except RuntimeError:  # Python starts no threads while it exits, but a last save must work
                     gate.admit(write, key, block)
-        if previous is not None:
-            previous.result()
+                if len(pending) > 1:
+                    pending.pop(0).result()
+        for last in pending:
+            last.result()
 
 
 class _Gate:

@@ -411,7 +411,7 @@ for call in (
 def test_netcdf_needs_no_extra_and_the_rest_names_it(tmp_path):
     number, *errors = start_python(WITHOUT_EXTRAS, tmp_path).communicate()[0].splitlines()
     assert float(number) == pytest.approx(6)
-    assert ["neml2-named[parallel]" in error for error in errors] == [True] * 4
+    assert ["the extra 'parallel'" in error for error in errors] == [True] * 4
     assert sorted(os.listdir(tmp_path)) == ["a.nc", "b.nc", "c.nc"]
 
 

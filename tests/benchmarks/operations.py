@@ -108,7 +108,7 @@ def main():
     parser.add_argument(
         "--large", type=int, nargs="*", default=[200_000, 2_000_000], help="points in the fields"
     )
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
     pythons = dict.fromkeys(Case._fields, sys.executable) | {"neml2": neml2_python()}
     workers = {

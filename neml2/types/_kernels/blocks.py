@@ -20,7 +20,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from .._tracing import is_compiling
 
 MIN_POINTS = 1024  # below this, the extra calls cost more than they save
-BLOCK_NUMBERS = 200_000  # of the operand with the widest base
+BLOCK_NUMBERS = 300_000  # of the operand with the widest base
 _THREAD_GRAIN = 32768  # torch gives a thread no fewer numbers than this
 
 _running = ContextVar("running", default=False)

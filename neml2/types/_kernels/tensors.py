@@ -59,7 +59,7 @@ def symmetric_trace(mandel: Tensor) -> Tensor:
 
 def deviator(mandel: Tensor) -> Tensor:
     xx, yy, zz = mandel[..., :1], mandel[..., 1:2], mandel[..., 2:3]
-    return mandel.addcmul((xx + yy + zz) / -3, IDENTITY.like(mandel))
+    return mandel.addcmul((xx + yy).add_(zz).div_(-3), IDENTITY.like(mandel))
 
 
 def von_mises(mandel: Tensor) -> Tensor:
@@ -93,10 +93,10 @@ def cofactors(full: Tensor) -> Tensor:
     if not in_blocks():
         return cross(full.roll(-1, -2), full.roll(1, -2))
     xx, xy, xz, yx, yy, yz, zx, zy, zz = entries(gathered(full, 2))
+    x, y, z = (xx, xy, xz), (yx, yy, yz), (zx, zy, zz)
+    pairs = ((1, 2), (2, 0), (0, 1))
     return join_matrix(
-        *(yy * zz - yz * zy, yz * zx - yx * zz, yx * zy - yy * zx),
-        *(zy * xz - zz * xy, zz * xx - zx * xz, zx * xy - zy * xx),
-        *(xy * yz - xz * yy, xz * yx - xx * yz, xx * yy - xy * yx),
+        *[(a[i] * b[j]).sub_(a[j] * b[i]) for a, b in ((y, z), (z, x), (x, y)) for i, j in pairs]
     )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Self
 
 from ._core import Core
-from ._views import DynamicBatchView, KView, SubBatchView
+from ._shaped_views import DynamicBatchView, SubBatchView
+from ._views import KView
 
 
 class Regions(Core):

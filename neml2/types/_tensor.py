@@ -26,11 +26,11 @@ from ._inputs import (
     named_layout,
 )
 from ._operation import wrong_types
+from ._shaped_views import DynamicBatchView, TensorBaseView
 from ._tensor_algebra import product, solution
 from ._tensor_axes import check_same_kind, names_after_reshape, without_half_pairs
 from ._tracing import eager_cache
 from ._value import Value
-from ._views import DynamicBatchView, TensorBaseView
 
 FixedT = TypeVar("FixedT", bound=TensorWrapper)
 

@@ -17,11 +17,11 @@ from .._operation import Operation, wrong_types
 from .._quaternion import Quaternion
 from .._r2 import R2
 from .._scalar import Scalar
+from .._shaped_views import TensorBaseView
 from .._sr2 import SR2
 from .._ssr4 import SSR4
 from .._tensor import Tensor
 from .._vectors import MillerIndex, Vec
-from .._views import TensorBaseView
 from .._wr2 import WR2
 
 Fixed = TypeVar("Fixed", bound=TensorWrapper)

@@ -14,7 +14,8 @@ from .._alignment import line_up, promote
 from .._core import Core, CoreT, wrap
 from .._entry import entry_point
 from .._operation import wrong_types
-from .._views import IndexedView, KView, ShapedView, View, without_reserved_name
+from .._shaped_views import ShapedView, without_reserved_name
+from .._views import IndexedView, KView, View
 from ..verbs._metadata import joined_attrs, joined_labels
 from ._regions import SHAPED_VIEWS
 

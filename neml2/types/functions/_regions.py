@@ -16,11 +16,11 @@ from .._entry import entry_point
 from .._inputs import as_rank
 from .._mandel import to_storage
 from .._operation import wrong_types
+from .._shaped_views import ShapedView, SubBatchView, TensorBaseView, without_reserved_name
 from .._tensor import Tensor
 from .._tensor_axes import with_whole_axes
 from .._tracing import eager_cache
 from .._value import Value
-from .._views import ShapedView, SubBatchView, TensorBaseView, without_reserved_name
 
 ValueT = TypeVar("ValueT", bound=Value)
 Dims = int | Sequence[int] | None

@@ -90,7 +90,9 @@ def create_netcdf(
             for dim, size in contents.sizes.items():
                 file.createDimension(str(dim), None if dim == record_dim else size)
             transfers = [
-                Transfer(variable, partial(_write, _define(file, name, variable, compression)))
+                Transfer(
+                    variable, partial(_write, _define(file, name, variable, compression)), not compression
+                )
                 for name, variable in contents.variables.items()
             ]
         yield transfers

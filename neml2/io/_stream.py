@@ -33,6 +33,7 @@ class Transfer(NamedTuple):
 
     variable: xr.Variable
     write: Write
+    contiguous: bool = False  # whether the file takes a write of any size without a copy
 
 
 def write_block_shape(variable: xr.Variable) -> tuple[int, ...]:
@@ -61,20 +62,19 @@ def stream(transfers: Sequence[Transfer], progress: bool | None, title: str) -> 
             gate.close()
 
 
-def _copy_shape(variable: xr.Variable) -> tuple[int, ...]:
-    """Up to four blocks of a large variable at once, since each write has a fixed cost."""
-    limit = min(4 * BLOCK_BYTES, variable.nbytes // 4) // variable.dtype.itemsize
-    return block_shape(
-        variable.sizes, limit, dict(zip(variable.dims, write_block_shape(variable), strict=True))
-    )
+def _copy_shape(variable: xr.Variable, contiguous: bool) -> tuple[int, ...]:
+    """One block, or up to three of a large variable where that is free, since each write has a fixed cost."""
+    block = write_block_shape(variable)
+    limit = min(3 * BLOCK_BYTES, variable.nbytes // 4) // variable.dtype.itemsize if contiguous else 0
+    return block_shape(variable.sizes, limit, dict(zip(variable.dims, block, strict=True)))
 
 
 def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
     """Read and scale each block while a second thread writes the one before."""
     with ThreadPoolExecutor(1) as writer:
         pending: list[Future[None]] = []
-        for variable, write in transfers:
-            for key in block_keys(variable.shape, _copy_shape(variable)):
+        for variable, write, contiguous in transfers:
+            for key in block_keys(variable.shape, _copy_shape(variable, contiguous)):
                 block = variable[key].values
                 # Queued before the last one is awaited, so that the writer never sleeps between blocks.
                 try:

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.compiler import is_dynamo_compiling
 
+from ..types._dtypes import is_inexact
 from ..types._tracing import is_compiling
 
 Tensors = Sequence[torch.Tensor]
@@ -100,7 +101,3 @@ def _as_plain_operators(function: Callable[..., Pair], points: Tensors, directio
     operators.recompile()
     results, derivatives = operators(points, directions)
     return results, derivatives
-
-
-def is_inexact(tensor: torch.Tensor) -> bool:
-    return tensor.is_floating_point() or tensor.is_complex()

@@ -13,11 +13,12 @@ from ..axes._labels import AxisLabels, merge_labels
 from ..axes._layout import Layout
 from ..types import Value
 from ..types._alignment import line_up, promote
-from ..types._core import Core, wrap
+from ..types._core import Core, same_type, wrap
+from ..types._dtypes import is_inexact
 from ..types._entry import entry_point
 from ..types._tensor_algebra import lead_only
 from ..types._tensor_axes import check_same_kind
-from ._autodiff import directional_derivatives, is_inexact
+from ._autodiff import directional_derivatives
 from ._trees import call, leaves, rebuild
 
 TreeT = TypeVar("TreeT")
@@ -162,7 +163,7 @@ def _shared_k_axes(tangents: dict[str, Value]) -> tuple[tuple[str | None, ...], 
 
 def _stacked(tangent: Core, primal: Core, title: str) -> torch.Tensor:
     """A tangent's directions on one axis, each with the shape of the primal."""
-    if getattr(tangent, "BASE_DIMS", None) != getattr(primal, "BASE_DIMS", None):
+    if not same_type(tangent, primal):
         raise TypeError(
             f"{title} is a {type(tangent).__name__}, but its primal is a {type(primal).__name__}. "
             "A tangent has the type of its primal."

@@ -14,7 +14,7 @@ from ..axes._layout import Layout
 from ..axes._resolver import Plan
 from ._alignment import as_operands, checked_plan, line_up, place, promote
 from ._core import FIXED_TYPES, Core, CoreT, is_scalar, wrap
-from ._dtypes import INTEGER, REAL, category, common_dtype, within_int64
+from ._dtypes import INTEGER, REAL, category, common_dtype, is_inexact, within_int64
 from ._entry import entry_point
 from ._operation import Operation, wrong_types
 from ._tracing import eager_cache, is_compiling
@@ -140,7 +140,7 @@ def _equality(name: str, function: Callable[[Any, Any], Any], a: Core, b: object
 
 def _logical(name: str, function: Callable[..., torch.Tensor], *operands: object) -> Any:
     def on_booleans(*data: torch.Tensor) -> torch.Tensor:
-        if data[0].dtype.is_floating_point or data[0].dtype.is_complex:
+        if is_inexact(data[0]):
             raise TypeError(
                 f"{name} takes boolean or integer values, not {data[0].dtype}. "
                 "Put each comparison in brackets: (a > 0) & (b > 0)."

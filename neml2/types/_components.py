@@ -12,6 +12,7 @@ from ..axes._components import SYMMETRIC, base_axis
 from ..axes._errors import AxisError, did_you_mean
 from ..axes._layout import Names
 from ._core import Core
+from ._dtypes import is_inexact
 from ._entry import entry_point
 from ._inputs import as_data
 from ._mandel import to_storage
@@ -62,7 +63,7 @@ def component_data(
             f"the data has shape {tuple(tensor.shape)}, which does not end in {tuple(base_shape)}. "
             "Put the components last."
         )
-    if tensor.is_floating_point() or tensor.is_complex():
+    if is_inexact(tensor):
         return tensor
     if options.get("dtype") is not None:
         raise TypeError(f"{function} gives floating-point numbers, not {tensor.dtype}. Leave out dtype.")

@@ -305,3 +305,8 @@ def wrap(
 def is_scalar(value: object) -> bool:
     """`isinstance(value, Scalar)`, for the modules that `Scalar` is built from."""
     return isinstance(value, FIXED_TYPES[()])
+
+
+def same_type(a: Core, b: Core) -> bool:
+    """Whether both have one fixed type, subclasses included, or both are `Tensor`s."""
+    return getattr(a, "BASE_DIMS", None) == getattr(b, "BASE_DIMS", None)

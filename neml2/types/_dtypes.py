@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from ..axes._components import base_axis
-from ._core import Core
 from ._tracing import can_read, is_compiling
+
+if TYPE_CHECKING:
+    from ._core import Core
 
 BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
 
@@ -21,6 +23,10 @@ def category(dtype: torch.dtype) -> int:
     if dtype.is_floating_point:
         return REAL
     return COMPLEX if dtype.is_complex else BOOLEAN if dtype == torch.bool else INTEGER
+
+
+def is_inexact(data: torch.Tensor) -> bool:
+    return data.is_floating_point() or data.is_complex()
 
 
 def widest(dtypes: Sequence[torch.dtype]) -> torch.dtype:

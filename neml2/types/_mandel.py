@@ -6,6 +6,7 @@ import torch
 
 from ..axes._components import base_axis
 from ..axes._layout import Layout
+from ._dtypes import is_inexact
 
 
 def to_physical(data: torch.Tensor, layout: Layout) -> torch.Tensor:
@@ -22,7 +23,7 @@ def to_storage(physical: torch.Tensor, layout: Layout) -> torch.Tensor:
 
 def mandel_weights(data: torch.Tensor, layout: Layout) -> torch.Tensor | None:
     """One weight per base entry, to broadcast against `data`; None if nothing is weighted."""
-    if not (data.is_floating_point() or data.is_complex()):
+    if not is_inexact(data):
         return None
     squares = None
     for trailing, name in enumerate(reversed(layout.base)):

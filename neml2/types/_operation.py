@@ -116,10 +116,9 @@ class Operation:
 def _with_new_axis(layout: Layout, labels: AxisLabels, name: str, axis: Labels) -> tuple[Layout, AxisLabels]:
     if name in layout.dims:
         raise AxisError(f"the result needs the name {name!r} for a new axis. Rename the operand's first.")
-    return layout.with_region("sub", (*layout.sub, name)), labels if is_compiling() else {
-        **labels,
-        name: axis,
-    }
+    if not is_compiling():
+        labels = {**labels, name: axis}
+    return layout.with_region("sub", (*layout.sub, name)), labels
 
 
 def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[object]) -> TypeError:

@@ -9,7 +9,8 @@ import torch
 
 from ...axes._errors import AxisError
 from .._alignment import NUMBERS, line_up, promote
-from .._core import Core
+from .._core import Core, same_type
+from .._dtypes import is_inexact
 from .._entry import entry_point
 from .._operation import wrong_types
 from .._value import Value
@@ -28,7 +29,7 @@ def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> b
     """
     if not (isinstance(a, Core) and isinstance(b, Core)):
         return torch.equal(*_bare_pair("equal", a, b))
-    if not _same_type(a, b) or a._layout.roles != b._layout.roles:
+    if not same_type(a, b) or a._layout.roles != b._layout.roles:
         return False
     try:
         (x, y), layout, _ = line_up(promote([a, b]), broadcast_base=True)
@@ -56,10 +57,10 @@ def allclose(
         True
     """
     if isinstance(a, Core) and isinstance(b, Core):
-        if not _same_type(a, b):
+        if not same_type(a, b):
             return False
         (x, y), _, _ = line_up(promote([a, b]), broadcast_base=True)
-        if not (x.is_floating_point() or x.is_complex()):
+        if not is_inexact(x):
             x, y = x.double(), y.double()
     else:
         x, y = _bare_pair("allclose", a, b)
@@ -68,10 +69,6 @@ def allclose(
                 f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Compare like with like."
             )
     return torch.allclose(x, y, rtol, atol, equal_nan)
-
-
-def _same_type(a: Core, b: Core) -> bool:
-    return getattr(a, "BASE_DIMS", None) == getattr(b, "BASE_DIMS", None)
 
 
 def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tensor]:

@@ -14,13 +14,13 @@ from .._arithmetic import entrywise, entrywise_type
 from .._core import CoreT, wrap
 from .._entry import entry_point
 from .._inputs import as_rank
-from .._mandel import to_storage
 from .._operation import wrong_types
 from .._shaped_views import ShapedView, SubBatchView, TensorBaseView, without_reserved_name
 from .._tensor import Tensor
 from .._tensor_axes import with_whole_axes
 from .._tracing import eager_cache
 from .._value import Value
+from ..verbs._entries import inexact
 
 ValueT = TypeVar("ValueT", bound=Value)
 Dims = int | Sequence[int] | None
@@ -83,9 +83,7 @@ def mean(view: ShapedView[CoreT], dim: Dims = 0) -> CoreT:
         tensor([2., 3.], dtype=torch.float64)
     """
     value, positions = _checked("mean", view), _positions(view, dim)
-    data = value._data
-    if not (data.is_floating_point() or data.is_complex()):
-        data = to_storage(data.double(), value._layout)
+    data = inexact(value)._data
     return _reduced(value, data.mean(positions) if positions else data, positions, False)
 
 

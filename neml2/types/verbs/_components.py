@@ -11,9 +11,9 @@ import numpy as np
 from ...axes._components import base_axis
 from ...axes._errors import AxisError, did_you_mean
 from .._core import FIXED_TYPES, Core, wrap
+from .._dtypes import is_inexact
 from .._entry import entry_point
 from ._arguments import LabelError
-from ._entries import is_inexact
 
 if TYPE_CHECKING:
     from .._scalar import Scalar

@@ -7,11 +7,8 @@ from collections.abc import Sequence
 import torch
 
 from .._core import Core, CoreT, wrap
+from .._dtypes import is_inexact
 from .._mandel import to_storage
-
-
-def is_inexact(data: torch.Tensor) -> bool:
-    return data.is_floating_point() or data.is_complex()
 
 
 def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:

@@ -13,12 +13,13 @@ from ...axes._labels import Attrs, Labels
 from ...axes._layout import Layout
 from .._alignment import line_up, promote
 from .._core import NO_ATTRS, Core, CoreT, wrap
+from .._dtypes import is_inexact
 from .._entry import entry_point
 from .._mandel import to_storage
 from .._tracing import eager_cache, is_compiling
 from . import _statistics
 from ._arguments import Dim, as_tuple, axis_positions, one_of, scalar_argument
-from ._entries import holds_rotations, inexact, is_inexact, refuse_rotations, with_unit_base
+from ._entries import holds_rotations, inexact, refuse_rotations, with_unit_base
 from ._rotations import rotation_mean
 from ._statistics import Axes
 

@@ -7,10 +7,8 @@ from . import types
 from .axes import AxisError
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
-from .types.verbs._align import align
-from .types.verbs._apply import apply
-from .types.verbs._concat import concat
-from .types.verbs._dot import dot
+from .types._apply import apply
+from .types.verbs import align, concat, dot
 
 __version__ = "0.1.0"
 

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from .axes._errors import did_you_mean
-from .axes._labels import Attrs, first_difference, show_label
-from .axes._layout import ROLES
-from .debug._entries import axis_titles, index_of_largest, locate, readable
+from ._core import Core
+from ._report import axis_titles, index_of_largest, locate, readable
+from .axes import ROLES, Attrs, did_you_mean, first_difference, show_label
 from .types import Value
-from .types._core import Core
 
 __all__ = ["assert_allclose", "assert_identical"]
 

@@ -2,8 +2,8 @@
 
 import torch
 
-from neml2.axes._components import base_axis
-from neml2.types._entry import values_in
+from neml2._core import values_in
+from neml2.axes import base_axis
 
 
 def check_results(operation, operands, result):

@@ -1,7 +1,20 @@
 """Roles, layouts, labels and the resolver. Nothing here touches data or imports torch."""
 
 from .._environment import warn_if_argonne_neml2_is_installed
-from ._errors import AxisError
+from ._errors import AxisError, BareArrayError, did_you_mean
+from ._labels import Attrs, AxisLabels, Labels, first_difference, merge_labels, show_label
+from ._layout import ROLES, Layout, Names, Role, check_name, describe, layout_of, placeholder_role
+from ._reserved import (
+    INPUT_SUFFIX,
+    MANDEL_SUFFIX,
+    MANDEL_WEIGHTS,
+    SYMMETRIC,
+    XYZ,
+    BaseAxis,
+    base_axis,
+    reserve,
+)
+from ._resolver import Placement, Plan, check_sizes, resolve
 
 __all__ = ["AxisError"]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ._components import MANDEL_SUFFIX, base_axis
 from ._errors import AxisError, did_you_mean
+from ._reserved import MANDEL_SUFFIX, base_axis
 
 Role = Literal["k", "batch", "sub", "base"]
 Names = tuple[str | None, ...]

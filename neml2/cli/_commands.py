@@ -12,7 +12,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..axes._errors import AxisError, did_you_mean
+from ..axes import AxisError, did_you_mean
 from ..io import open_dataset, save
 from ..io._open import format_options
 from ._arguments import READER_FLAGS, reader_options

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._labels import first_difference, show_label
+from ..axes import first_difference, show_label
 from ..io._convention import base_coords, component_axis, packed_name, read_roles
 from ..io._packing import known_positions, repack
 from ._fields import NUMBER_KINDS, blocks, fields_of, type_name

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 import numpy as np
 import xarray as xr
 
-from ..axes._labels import show_label
+from ..axes import show_label
 from ..io._convention import read_roles
 from ..io._packing import repack
 from ._fields import blocks, fields_of, type_name

@@ -9,18 +9,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..axes._errors import AxisError
-from ..axes._labels import AxisLabels, merge_labels
-from ..axes._layout import ROLES, Layout, Role, describe, layout_of
-from ..axes._resolver import Placement, Plan, check_sizes, resolve
+from .._core import Core, as_operands, common_dtype, entrywise_type, wrong_types
+from .._report import Cell, Row, element, html_page, html_table, show_bytes, text_table
+from ..axes import (
+    ROLES,
+    AxisError,
+    AxisLabels,
+    Layout,
+    Placement,
+    Plan,
+    Role,
+    check_sizes,
+    describe,
+    layout_of,
+    merge_labels,
+    resolve,
+)
 from ..types import Value
-from ..types._alignment import as_operands
-from ..types._arithmetic import entrywise_type
-from ..types._core import Core
-from ..types._dtypes import common_dtype
-from ..types._operation import wrong_types
 from . import _mistakes
-from ._tables import Cell, Row, element, html_page, html_table, show_bytes, text_table
 
 
 @dataclass(frozen=True, repr=False)

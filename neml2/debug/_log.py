@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple, overload
 
-from ._tables import GAP, Cell, Row, element, html_page, html_section, html_table, shortened, text_table
+from .._report import GAP, Cell, Row, element, html_page, html_section, html_table, shortened, text_table
 
 MOST_ROWS = 40
 

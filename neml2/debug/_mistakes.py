@@ -9,11 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..axes._components import INPUT_SUFFIX
-from ..axes._errors import AxisError
-from ..axes._layout import Layout
-from ..types._alignment import checked_plan
-from ..types._core import Core
+from .._core import Core, checked_plan
+from ..axes import INPUT_SUFFIX, AxisError, Layout
 
 # How many times more entries than any operand count as too many. Batch axes times sub axes is the normal
 # way to grow, so the whole is allowed more than one region is.

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core import Core
+from .._report import axis_titles, labels_of, readable
 from ..types import Tensor, Value
-from ..types._core import Core
-from ._entries import axis_titles, labels_of, readable
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -17,13 +17,11 @@ import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .. import types
-from ..axes._layout import ROLES
-from ..types import _entry
-from ..types._alignment import line_up
-from ..types._core import Core
-from ..types._tracing import can_read
+from .._compat import can_read
+from .._core import Core, entry_point, line_up, observers, values_in
+from .._report import index_of_largest, locate
+from ..axes import ROLES
 from . import _mistakes
-from ._entries import index_of_largest, locate
 from ._log import Log, Step
 from ._mistakes import Meeting
 
@@ -67,11 +65,11 @@ def trace(*, nan: bool = False) -> Iterator[Log]:
     watcher = _Watcher(nan)
     observer = watcher.observe
     _watchers.set((*_watchers.get(), watcher))
-    _entry.observers.append(observer)
+    observers.append(observer)
     try:
         yield watcher.log
     finally:
-        _entry.observers.remove(observer)
+        observers.remove(observer)
         _watchers.set(tuple([other for other in _watchers.get() if other is not watcher]))
 
 
@@ -102,7 +100,7 @@ class _Watcher:
         caller = _user_frame()
         if caller is None:
             return
-        results = _entry.values_in([result])
+        results = values_in([result])
         meeting = _mistakes.meet(operands)
         with self.lock:
             warnings = self._warnings(operation, operands, results, meeting)
@@ -174,7 +172,7 @@ def _user_frame() -> FrameType | None:
     """The frame that asked for the running operation; None if that was another of our operations."""
     frame, operations = inspect.currentframe(), 0
     while frame is not None and frame.f_code.co_filename.startswith(_LIBRARIES):
-        operations += frame.f_globals is vars(_entry)
+        operations += frame.f_globals is entry_point.__globals__
         if operations > 1:
             return None
         frame = frame.f_back

@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch.compiler import is_dynamo_compiling
 
-from ..types._dtypes import is_inexact
-from ..types._tracing import is_compiling
+from .._compat import as_plain_operators, is_compiling, is_dtype_error, is_numpy_error
+from .._kernels.basics import is_inexact
 
 Tensors = Sequence[torch.Tensor]
 Pair = tuple[Tensors, Tensors]
@@ -39,17 +39,17 @@ def directional_derivatives(function: Callable[..., Tensors], points: Tensors, d
         return _reverse_mode_twice(function, points, directions)
     if is_compiling():
         differentiate = partial(_reverse_mode_twice, function, one_by_one=_one_by_one.get())
-        return _as_plain_operators(differentiate, points, directions)
+        return as_plain_operators(differentiate, points, directions)
     try:
         return _forward_mode(function, points, directions)
     except RuntimeError as error:
-        if "Cannot access data pointer" in str(error):
+        if is_numpy_error(error):
             raise TypeError(
                 "f converts a value to numpy or xarray, where derivatives cannot follow. Compute with the "
                 "functions of neml2.types, or with torch on .data, and convert constants outside f."
             ) from error
         # torch widens the tangent of a 0-d float32 that meets a Python float, and a later product fails.
-        if "dtype" not in str(error) and "scalar type" not in str(error):
+        if not is_dtype_error(error):
             raise
     return _reverse_mode_twice(function, points, directions)
 
@@ -86,18 +86,3 @@ def _reverse_mode_twice(
         return results, torch.vmap(push_forward)(tuple(directions))[0]
     slopes = [push_forward(direction)[0] for direction in zip(*directions, strict=True)]
     return results, [torch.stack(parts) for parts in zip(*slopes, strict=True)]
-
-
-def _as_plain_operators(function: Callable[..., Pair], points: Tensors, directions: Tensors) -> Pair:
-    """Run `function` as the operators that it comes down to: `torch.export` cannot record `torch.func`."""
-    from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing, get_proxy_mode, make_fx
-
-    recorder = get_proxy_mode()
-    if recorder is None or not recorder.pre_dispatch:
-        return function(points, directions)
-    with disable_proxy_modes_tracing(), torch._C.DisableTorchFunction():
-        operators = make_fx(lambda points, directions: function(points, directions))(points, directions)
-    operators.graph.eliminate_dead_code()
-    operators.recompile()
-    results, derivatives = operators(points, directions)
-    return results, derivatives

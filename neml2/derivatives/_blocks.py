@@ -8,17 +8,21 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..axes._components import INPUT_SUFFIX
-from ..axes._errors import AxisError
-from ..axes._labels import AxisLabels
-from ..axes._layout import Layout, Names
+from .._core import (
+    FIXED_TYPES,
+    Core,
+    check_contraction,
+    entry_point,
+    expand_lead,
+    line_up,
+    promote,
+    stem,
+    wrap,
+    wrong_types,
+)
+from .._kernels.basics import solve_matrices
+from ..axes import INPUT_SUFFIX, AxisError, AxisLabels, Layout, Names
 from ..types import Tensor, Value
-from ..types._alignment import expand_lead, line_up, promote
-from ..types._core import FIXED_TYPES, Core, wrap
-from ..types._entry import entry_point
-from ..types._operation import wrong_types
-from ..types._tensor_algebra import solve_matrices
-from ..types._tensor_axes import check_contraction, stem
 
 
 class _Side(NamedTuple):

@@ -8,12 +8,11 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
-from ..axes._errors import AxisError
+from .._compat import is_branching_error, is_fixed_size_error, require
+from .._core import entry_point, wrap
+from ..axes import AxisError
 from ..types import Value
-from ..types._core import wrap
-from ..types._entry import entry_point
 from ._autodiff import directions_one_by_one
 
 # A batch axis is known by its name, or else by its position from the right, as -1, -2...
@@ -51,15 +50,11 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
         >>> program.module()(SR2.zeros(1000).named("point")).sizes
         {'point': 1000, 'sr2': 6}
     """
-    # These take most of a second to import.
-    from torch._dynamo.exc import UserError, UserErrorType
-    from torch.export import Dim, ShapesCollection
-
     sizes = _tracing_sizes(_values(examples))
     symbols = {axis: f"batch_axis_{number}" for number, axis in enumerate(sizes)}
-    dims = {axis: Dim(symbol) for axis, symbol in symbols.items()}
-    stand_ins = pytree.tree_map(lambda leaf: _stand_in(leaf, sizes), examples, is_leaf=_is_value)
-    shapes: Any = ShapesCollection()
+    dims = {axis: torch.export.Dim(symbol) for axis, symbol in symbols.items()}
+    stand_ins = require("tree_map")(lambda leaf: _stand_in(leaf, sizes), examples, is_leaf=_is_value)
+    shapes: Any = torch.export.ShapesCollection()
     for value in _values(stand_ins):
         shapes[value._data] = {position: dims[axis] for position, axis in _batch_axes(value).items()}
 
@@ -67,7 +62,7 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
     try:
         program = _trace(module, stand_ins, shapes)
     except Exception as error:
-        if isinstance(error, UserError) and error.error_type == UserErrorType.CONSTRAINT_VIOLATION:
+        if is_fixed_size_error(error):
             blamed = re.findall(r"batch_axis_\d+", str(error).partition("\n")[0])
             raise _fixes_size([axis for axis in sizes if symbols[axis] in blamed] or list(sizes)) from error
         f(*examples)  # a mistake that has nothing to do with tracing is clearest from here
@@ -81,17 +76,16 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
 
 
 def _trace(module: torch.nn.Module, examples: tuple[Any, ...], shapes: Any) -> torch.export.ExportedProgram:
-    from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
-
     trace = partial(torch.export.export, module, examples, dynamic_shapes=shapes, strict=False)
     try:
         return trace()
-    except GuardOnDataDependentSymNode as error:
-        raise TypeError(
-            "export: f branches or loops on the numbers in a value, which a program cannot record. Choose "
-            "between results with where, and iterate a fixed number of times."
-        ) from error
-    except Exception:  # the cause may be the vmap in a derivative, which a longer program does without
+    except Exception as error:
+        if is_branching_error(error):
+            raise TypeError(
+                "export: f branches or loops on the numbers in a value, which a program cannot record. "
+                "Choose between results with where, and iterate a fixed number of times."
+            ) from error
+        # The cause may be the vmap in a derivative, which a longer program does without.
         with directions_one_by_one():
             return trace()
 
@@ -101,7 +95,7 @@ def _is_value(thing: object) -> bool:
 
 
 def _values(tree: object) -> list[Value]:
-    return [leaf for leaf in pytree.tree_leaves(tree, _is_value) if isinstance(leaf, Value)]
+    return [leaf for leaf in require("tree_leaves")(tree, _is_value) if isinstance(leaf, Value)]
 
 
 def _batch_axes(value: Value) -> dict[int, _Axis]:

@@ -8,16 +8,10 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..axes._errors import AxisError
-from ..axes._labels import AxisLabels, merge_labels
-from ..axes._layout import Layout
+from .._core import Core, check_same_kind, entry_point, lead_only, line_up, promote, same_type, wrap
+from .._kernels.basics import is_inexact
+from ..axes import AxisError, AxisLabels, Layout, merge_labels
 from ..types import Value
-from ..types._alignment import line_up, promote
-from ..types._core import Core, same_type, wrap
-from ..types._dtypes import is_inexact
-from ..types._entry import entry_point
-from ..types._tensor_algebra import lead_only
-from ..types._tensor_axes import check_same_kind
 from ._autodiff import directional_derivatives
 from ._trees import call, leaves, rebuild
 

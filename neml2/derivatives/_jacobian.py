@@ -10,13 +10,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..axes._components import INPUT_SUFFIX, base_axis
-from ..axes._errors import AxisError, did_you_mean
-from ..axes._layout import Layout, Names
+from .._compat import can_read
+from .._core import entry_point, wrap
+from ..axes import INPUT_SUFFIX, AxisError, Layout, Names, base_axis, did_you_mean
 from ..types import Tensor, Value
-from ..types._core import wrap
-from ..types._entry import entry_point
-from ..types._tracing import can_read
 from ._forward import primals_in, push_forward, unit_directions
 from ._independence import Probe, coupled_axis, mismatches, random_probe
 from ._trees import leaves, rebuild

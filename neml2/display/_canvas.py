@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..axes._components import base_axis
-from ..axes._errors import AxisError
+from ..axes import AxisError, base_axis
 from ._summary import short_labels
 
 if TYPE_CHECKING:

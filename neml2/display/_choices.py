@@ -9,14 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from ..axes._components import INPUT_SUFFIX
-from ..axes._errors import AxisError, did_you_mean
-from ..debug._entries import axis_titles, labels_of, readable
+from .._core import is_scalar, line_up, to_storage, wrap, wrong_types
+from .._report import axis_titles, labels_of, readable
+from ..axes import INPUT_SUFFIX, AxisError, did_you_mean
 from ..types import Tensor, Value
-from ..types._alignment import line_up
-from ..types._core import is_scalar, wrap
-from ..types._mandel import to_storage
-from ..types._operation import wrong_types
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ..axes._components import INPUT_SUFFIX
-from ..axes._errors import AxisError
+from .._core import RegionOf, entry_point, is_scalar, wrong_types
+from ..axes import INPUT_SUFFIX, AxisError
 from ..types import MillerIndex, Value
-from ..types._core import RegionOf, is_scalar
-from ..types._entry import entry_point
-from ..types._operation import wrong_types
 from . import _charts, _poles
 from ._canvas import Canvas, axis_title, quantity_title
 from ._choices import (

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from .._kernels import quaternions
 from ..types import MillerIndex
-from ..types._kernels import quaternions
 from ._canvas import Canvas, Series, styled
 
 if TYPE_CHECKING:

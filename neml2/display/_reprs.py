@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import torch
 
-from ..debug._tables import Cell, element, html_page, html_section, html_table, text_table
-from ..types._core import Core
+from .._core import Core
+from .._report import Cell, element, html_page, html_section, html_table, text_table
 from ._summary import attr_rows, axis_rows, preview, storage
 
 

@@ -10,14 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch._subclasses.fake_tensor import is_fake
-from torch.utils._python_dispatch import _disable_current_modes
 
-from ..debug._entries import axis_titles, labels_of
-from ..debug._tables import GAP, Cell, Row, shortened, show_bytes
-from ..types._core import Core
-from ..types._mandel import mandel_weights
-from ..types._tracing import can_read
+from .._compat import can_read, is_fake, unrecorded
+from .._core import Core, mandel_weights
+from .._report import GAP, Cell, Row, axis_titles, labels_of, shortened, show_bytes
 
 MOST_LABELS = 6
 MOST_COLUMNS = 6
@@ -135,8 +131,7 @@ def _unravel(flat: int, shape: list[int]) -> tuple[int, ...]:
 
 
 def _physical_entries(value: Core, indices: list[tuple[int, ...]]) -> list[Any]:
-    # As in torch's own repr: looking is neither faked nor recorded by a tracer.
-    with _disable_current_modes():
+    with unrecorded():
         data = value._data.detach()
         weights = mandel_weights(data, value._layout)
         index = tuple(torch.tensor(indices, device=data.device).T)

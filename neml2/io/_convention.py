@@ -8,10 +8,8 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from ..axes._components import INPUT_SUFFIX, MANDEL_SUFFIX, BaseAxis, base_axis
-from ..axes._errors import AxisError
-from ..axes._layout import ROLES, Role, placeholder_role
-from ..types._core import FIXED_TYPES
+from .._core import FIXED_TYPES
+from ..axes import INPUT_SUFFIX, MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Role, base_axis, placeholder_role
 
 Packing = Literal["physical", "mandel"]
 

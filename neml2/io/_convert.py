@@ -12,10 +12,7 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._components import base_axis
-from ..axes._errors import AxisError
-from ..axes._labels import Labels, merge_labels
-from ..axes._layout import ROLES, Role, placeholder_role
+from ..axes import ROLES, AxisError, Labels, Role, base_axis, merge_labels, placeholder_role
 from ..types import Scalar, Tensor, Value
 from ._convention import (
     CONVENTION_ATTRS,

@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._errors import AxisError
+from ..axes import AxisError
 from ..types import MRP
 from ._convention import read_roles
 from ._lazy import block_keys, block_shape

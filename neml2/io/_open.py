@@ -11,7 +11,7 @@ from typing import Any
 
 import xarray as xr
 
-from ..axes._errors import did_you_mean
+from ..axes import did_you_mean
 from ._atomic import as_path
 from ._chunks import requested_chunks
 from ._classic import SIGNATURES, read_header

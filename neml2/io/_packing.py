@@ -11,18 +11,9 @@ import torch
 import xarray as xr
 from numpy.typing import DTypeLike, NDArray
 
-from ..axes._components import BaseAxis
-from ..axes._errors import AxisError
-from ..axes._layout import Layout
-from ..types._mandel import to_storage
-from ._convention import (
-    AXIS_ATTR,
-    Packing,
-    component_axis,
-    packed_name,
-    read_notes,
-    with_renamed_axes,
-)
+from .._core import to_storage
+from ..axes import AxisError, BaseAxis, Layout
+from ._convention import AXIS_ATTR, Packing, component_axis, packed_name, read_notes, with_renamed_axes
 from ._lazy import Key, lazy_variable, map_entries
 
 

@@ -18,8 +18,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._errors import AxisError
-from ..axes._layout import check_name
+from ..axes import AxisError, check_name
 from ..types import Value
 from ._atomic import as_path, check_destination, replacing, write_failure
 from ._classic import COUNT_OFFSET, DTYPES, SIGNATURES, Extent, Header, read_header

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._errors import AxisError
+from ..axes import AxisError
 from ._convention import CF_VERSION, base_coords, component_axis, read_notes, usual_base_order
 from ._lazy import Key, lazy_variable
 from ._packing import known_positions

@@ -12,10 +12,9 @@ import numpy as np
 import torch
 import xarray as xr
 
-from ..axes._errors import AxisError
-from ..axes._labels import Labels
+from .._core import wrap
+from ..axes import AxisError, Labels
 from ..types import Scalar, Value
-from ..types._core import wrap
 from ._compare import find_difference
 from ._convention import Packing
 from ._convert import as_dataset, check_fields

@@ -11,12 +11,9 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._components import MANDEL_SUFFIX, BaseAxis
-from ..axes._errors import AxisError
-from ..axes._labels import Labels
-from ..axes._layout import ROLES, Role, layout_of, placeholder_role
+from .._core import FIXED_TYPES, wrap
+from ..axes import MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Labels, Role, layout_of, placeholder_role
 from ..types import Tensor, Value
-from ..types._core import FIXED_TYPES, wrap
 from ._chunks import check_dims
 from ._convention import (
     AXIS_ATTR,

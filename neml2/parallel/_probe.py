@@ -11,8 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._errors import AxisError
-from ..axes._layout import placeholder_role
+from ..axes import AxisError, placeholder_role
 from ..io._chunks import CHUNK_BYTES
 from ..io._compare import find_difference
 from ..io._convert import to_xarray

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._core import Core
-from ._tracing import is_compiling
+from .._compat import is_compiling
+from .._core import Core
 
 if TYPE_CHECKING:
     import xarray as xr

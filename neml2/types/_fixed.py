@@ -8,20 +8,33 @@ from typing import Any, ClassVar, Self
 
 import torch
 
-from ..axes._components import BaseAxis, reserve
-from ..axes._errors import AxisError
-from ..axes._layout import Layout, Names
-from ._alignment import as_operands, expand_lead, line_up, promote
-from ._components import entries_by_name
-from ._core import FIXED_TYPES, Core, is_scalar, wrap
-from ._dtypes import within_int64
-from ._entry import entry_point
-from ._inputs import Coords, Device, Dims, as_data, as_names, as_rank, as_shape, named_layout
-from ._mandel import to_storage
-from ._operation import wrong_types
-from ._tracing import eager_cache
+from .._compat import eager_cache
+from .._core import (
+    FIXED_TYPES,
+    Coords,
+    Core,
+    Device,
+    Dims,
+    as_data,
+    as_names,
+    as_operands,
+    as_rank,
+    as_shape,
+    entry_point,
+    expand_lead,
+    is_scalar,
+    line_up,
+    named_layout,
+    promote,
+    to_storage,
+    within_int64,
+    wrap,
+    wrong_types,
+)
+from ..axes import AxisError, BaseAxis, Layout, Names, reserve
 from ._value import Value
 from ._views import BaseView, BatchView
+from ._voigt import entries_by_name
 
 
 class TensorWrapper(Value):

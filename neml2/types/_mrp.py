@@ -7,19 +7,17 @@ from typing import Any, Self
 
 import torch
 
-from ..axes._components import XYZ, BaseAxis
-from ._alignment import promote
-from ._components import component_data
-from ._entry import entry_point
+from .._compat import can_read
+from .._core import Device, Operation, entry_point, promote
+from .._kernels import basics, quaternions, tensors
+from .._kernels.constants import EYE
+from ..axes import XYZ, BaseAxis
 from ._fixed import PrimitiveTensor
-from ._inputs import Device
-from ._kernels import basics, quaternions, tensors
-from ._operation import Operation
 from ._quaternion import Quaternion
 from ._r2 import R2
 from ._scalar import Scalar
-from ._tracing import can_read
 from ._vectors import Vec
+from ._voigt import component_data
 
 # How far R Rᵀ may be from the unit matrix. A rotation printed with two decimals passes.
 _ORTHOGONALITY = 0.02
@@ -191,7 +189,7 @@ def _shortest_turn(axis: torch.Tensor, angle: torch.Tensor) -> torch.Tensor:
 @_from_matrix.formula(R2, gives=MRP, blocked=True)
 def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
     numbers = matrix.detach()
-    distortion = (basics.matmul(numbers, numbers.mT) - basics.EYE.like(numbers)).abs().amax((-2, -1))
+    distortion = (basics.matmul(numbers, numbers.mT) - EYE.like(numbers)).abs().amax((-2, -1))
     invalid = (distortion > _ORTHOGONALITY) | (tensors.determinant(numbers) < 0)
     if can_read(invalid) and invalid.any():
         raise ValueError(

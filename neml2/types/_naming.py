@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from ..axes._errors import AxisError
-from ..axes._layout import ROLES, Layout, Role, layout_of
-from ._core import Core, CoreT, wrap
-from ._entry import entry_point
-from ._inputs import as_rank, carried_labels, check_reserved_sizes, named_layout
+from .._core import (
+    Core,
+    CoreT,
+    as_rank,
+    carried_labels,
+    check_reserved_sizes,
+    entry_point,
+    named_layout,
+    wrap,
+)
+from ..axes import ROLES, AxisError, Layout, Role, layout_of
 
 
 class Naming(Core):

@@ -6,9 +6,9 @@ from typing import Self
 
 import torch
 
-from ..axes._components import XYZ, BaseAxis
+from .._core import Device
+from ..axes import XYZ, BaseAxis
 from ._fixed import PrimitiveTensor
-from ._inputs import Device
 
 
 class Quaternion(PrimitiveTensor, base=[BaseAxis("quaternion", "quaternion", ("w", *XYZ))]):

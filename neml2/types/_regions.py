@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Self
 
-from ._core import Core
-from ._shaped_views import DynamicBatchView, SubBatchView
-from ._views import KView
+from .._core import Core
+from ._views import DynamicBatchView, KView, SubBatchView
 
 
 class Regions(Core):

@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import torch
 
-from ._dtypes import REAL, category
+from .._compat import can_read
+from .._core import REAL, Device, category, wrong_types
 from ._fixed import PrimitiveTensor
-from ._inputs import Device
-from ._operation import wrong_types
-from ._tracing import can_read
 from ._value import Value
 
 if TYPE_CHECKING:

@@ -6,13 +6,10 @@ from typing import Any, Self
 
 import torch
 
-from ..axes._components import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
-from ..axes._errors import AxisError
-from ._components import Voigt
-from ._entry import entry_point
+from .._core import Device, entry_point, to_storage
+from ..axes import MANDEL_WEIGHTS, SYMMETRIC, AxisError, BaseAxis
 from ._fixed import PrimitiveTensor
-from ._inputs import Device
-from ._mandel import to_storage
+from ._voigt import Voigt
 
 
 class SR2(PrimitiveTensor, Voigt, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):

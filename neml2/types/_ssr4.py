@@ -6,15 +6,13 @@ from typing import Self, TypeVar
 
 import torch
 
-from ..axes._components import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
-from ._components import Voigt
-from ._entry import entry_point
+from .._compat import can_read
+from .._core import Device, Operation, entry_point
+from .._kernels.basics import join_matrix
+from ..axes import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
 from ._fixed import PrimitiveTensor
-from ._inputs import Device
-from ._kernels.basics import join_matrix
-from ._operation import Operation
 from ._scalar import Scalar
-from ._tracing import can_read
+from ._voigt import Voigt
 
 Entry = TypeVar("Entry")
 

@@ -8,13 +8,8 @@ from typing import Any, Self, TypeVar
 
 import torch
 
-from ..axes._components import base_axis
-from ..axes._errors import AxisError
-from ..axes._layout import ROLES, Layout, Names
-from ._core import wrap
-from ._entry import entry_point
-from ._fixed import TensorWrapper, checked_shape
-from ._inputs import (
+from .._compat import eager_cache
+from .._core import (
     Coords,
     Device,
     Dims,
@@ -23,14 +18,19 @@ from ._inputs import (
     as_rank,
     as_shape,
     check_reserved_sizes,
+    check_same_kind,
+    entry_point,
     named_layout,
+    names_after_reshape,
+    without_half_pairs,
+    wrap,
+    wrong_types,
 )
-from ._operation import wrong_types
-from ._shaped_views import DynamicBatchView, TensorBaseView
+from ..axes import ROLES, AxisError, Layout, Names, base_axis
+from ._fixed import TensorWrapper, checked_shape
 from ._tensor_algebra import product, solution
-from ._tensor_axes import check_same_kind, names_after_reshape, without_half_pairs
-from ._tracing import eager_cache
 from ._value import Value
+from ._views import DynamicBatchView, TensorBaseView
 
 FixedT = TypeVar("FixedT", bound=TensorWrapper)
 

@@ -7,12 +7,19 @@ from typing import TypeVar
 
 import torch
 
-from ..axes._components import INPUT_SUFFIX, base_axis
-from ..axes._errors import AxisError
-from ..axes._layout import Names
-from ._alignment import line_up, promote
-from ._core import FIXED_TYPES, Core, wrap
-from ._tensor_axes import check_contraction, stem, without_half_pairs
+from .._core import (
+    FIXED_TYPES,
+    Core,
+    check_contraction,
+    lead_only,
+    line_up,
+    promote,
+    stem,
+    without_half_pairs,
+    wrap,
+)
+from .._kernels.basics import solve_matrices
+from ..axes import INPUT_SUFFIX, AxisError, Names, base_axis
 
 TensorT = TypeVar("TensorT", bound=Core)
 
@@ -35,15 +42,6 @@ def solution(matrix: TensorT, other: Core) -> TensorT:
     if columns is not None and (base_axis(columns) is not None or stem(columns) == rows):
         unknowns = stem(columns)
     return _apply(solve_matrices, matrix, other, columns, unknowns)
-
-
-def solve_matrices(matrix: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
-    """X with `matrix @ X == columns`. The axes before the last two broadcast."""
-    # In torch 2.13, linalg.solve and lu_solve give wrong numbers under nested vmap and jvp, and the inverse
-    # does not. One step of refinement brings its residual down to theirs.
-    inverse: torch.Tensor = torch.linalg.inv(matrix)
-    estimate = inverse @ columns
-    return estimate + inverse @ (columns - matrix @ estimate)
 
 
 def _check_ranks(matrix: Core, other: Core) -> None:
@@ -76,8 +74,3 @@ def _apply(
         if name is not None and old is not None and old in source._labels:
             labels = {**labels, name: source._labels[old]}
     return wrap(type(matrix), data, layout.with_base(names).checked(), labels)
-
-
-def lead_only(value: Core) -> Core:
-    """The value without names or labels on its base axes, which take no part in alignment."""
-    return value._with_axes(value._data, value._layout.with_base((None,) * len(value._layout.base)))

@@ -7,21 +7,56 @@ from typing import Any, Self
 
 import torch
 
-from ..axes._layout import Layout
-from . import _pytree
-from ._arithmetic import Arithmetic
+from .._core import (
+    NO_ATTRS,
+    NO_LABELS,
+    Coords,
+    as_attrs,
+    as_labels,
+    carried_labels,
+    check_conversion,
+    entry_point,
+    register_pytree,
+)
+from ..axes import Layout
 from ._conveniences import Conveniences
-from ._core import NO_ATTRS, NO_LABELS
-from ._dtypes import check_conversion
-from ._entry import entry_point
-from ._expect import Expect
-from ._inputs import Coords, as_attrs, as_labels, carried_labels
 from ._naming import Naming
+from ._operators import Arithmetic
 from ._regions import Regions
-from .verbs import Verbs
+from .verbs import (
+    Calculus,
+    Components,
+    Expect,
+    Extremes,
+    Grouping,
+    Interpolation,
+    Manners,
+    Missing,
+    Rearranging,
+    Reductions,
+    Relabelling,
+    Selection,
+)
 
 
-class Value(Arithmetic, Naming, Expect, Regions, Verbs, Conveniences):
+class Value(
+    Arithmetic,
+    Naming,
+    Expect,
+    Regions,
+    Components,
+    Selection,
+    Missing,
+    Relabelling,
+    Rearranging,
+    Reductions,
+    Extremes,
+    Calculus,
+    Interpolation,
+    Grouping,
+    Manners,
+    Conveniences,
+):
     """An immutable tensor whose every axis has a role and may have a name and labels.
 
     This is the base class of the fixed types and of `Tensor`, for annotations and `isinstance`.
@@ -36,7 +71,7 @@ class Value(Arithmetic, Naming, Expect, Regions, Verbs, Conveniences):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        _pytree.register(cls)
+        register_pytree(cls)
 
     def _initialise(
         self,

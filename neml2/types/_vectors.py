@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..axes._components import XYZ, BaseAxis
+from ..axes import XYZ, BaseAxis
 from ._fixed import PrimitiveTensor
 
 

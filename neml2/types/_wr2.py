@@ -6,9 +6,9 @@ from typing import Self
 
 import torch
 
-from ..axes._components import BaseAxis
+from .._core import Device
+from ..axes import BaseAxis
 from ._fixed import PrimitiveTensor
-from ._inputs import Device
 
 
 class WR2(PrimitiveTensor, base=[BaseAxis("wr2", "wr2", ("zy", "xz", "yx"))]):

@@ -13,9 +13,9 @@ import xarray as xr
 
 import neml2
 from neml2 import AxisError, Scalar, Tensor, Vec
+from neml2._core._broadcast import place
 from neml2.axes._layout import Layout
 from neml2.axes._resolver import resolve
-from neml2.types._alignment import place
 
 NAMES = {
     "k": ["seed", "k k", "..."],

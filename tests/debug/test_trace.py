@@ -10,9 +10,9 @@ import pytest
 import torch
 
 import neml2
+from neml2._core import observers
 from neml2.debug import trace
 from neml2.types import SR2, Scalar, dev, sqrt, tr, von_mises
-from neml2.types._entry import observers
 
 
 def operations(log):

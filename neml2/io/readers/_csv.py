@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes._errors import did_you_mean
+from ...axes import did_you_mean
 from ...types import MRP, SR2, Vec
 from .._convention import base_coords
 from .._errors import FileFormatError, warn

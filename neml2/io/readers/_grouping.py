@@ -6,8 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from ...axes._components import MANDEL_SUFFIX, SYMMETRIC, XYZ, base_axis
-from ...axes._layout import placeholder_role
+from ...axes import MANDEL_SUFFIX, SYMMETRIC, XYZ, base_axis, placeholder_role
 from ...types import R2, SR2, WR2, Vec
 
 # With a fourth component, x y z are part of a quaternion and no vector.

@@ -12,9 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import AxisError
-from ...axes._errors import did_you_mean
-from ...axes._layout import Layout, Names
+from ...axes import AxisError, Layout, Names, did_you_mean
 from ...types import Value
 from .._convention import base_coords, packed_name, write_roles
 from .._errors import warn

@@ -7,10 +7,9 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...axes import AxisError
-from ...axes._errors import did_you_mean
+from ..._core import FIXED_TYPES
+from ...axes import AxisError, did_you_mean
 from ...types import R2, SR2, SSR4, Scalar, Tensor, TensorWrapper, Value
-from ...types._core import FIXED_TYPES
 from ._history import TIME_NAMES, History, Shape
 
 # What a shape that ends like this is taken for, in order. A base of 3 could be a Vec, an MRP or a WR2.

@@ -1,16 +1,11 @@
 """The mathematical functions, by topic."""
 
 from ._algebra import cross, det, dev, inner, inv, norm, outer, tr, unit, vdot, vol
+from ._along_views import align_sub_batch, diff, dot, linspace, logspace, mean, norm_sq, sum, sum_sub_batch
 from ._comparison import allclose, equal
 from ._conversions import r2_from_sr2, r2_from_wr2, skew, sym, vec_component, vec_from_scalars
 from ._elementary import acos, asin, atan, cos, cosh, exp, log, log10, reciprocal, sin, sinh, sqrt, tan, tanh
 from ._entrywise import abs, clamp, gt, heaviside, lt, macaulay, opaque_pow, pow, sign, where
-from ._interpolation import (
-    bilinear_interpolation,
-    bilinear_interpolation_slopes,
-    jvp_linear_interpolation,
-    linear_interpolation,
-)
 from ._joining import cat, stack
 from ._measures import (
     equivalent_strain,
@@ -22,7 +17,6 @@ from ._measures import (
     triaxiality,
     von_mises,
 )
-from ._regions import align_sub_batch, diff, dot, linspace, logspace, mean, norm_sq, sum, sum_sub_batch
 from ._rotate import jvp_rotate, rotate
 from ._rotation_derivatives import (
     dexp_map,
@@ -45,6 +39,12 @@ from ._rotations import (
     quaternion_rotation_matrix,
     shadow,
     to_quaternion,
+)
+from ._tables import (
+    bilinear_interpolation,
+    bilinear_interpolation_slopes,
+    jvp_linear_interpolation,
+    linear_interpolation,
 )
 
 __all__ = [

@@ -6,22 +6,20 @@ from typing import Any, TypeVar, overload
 
 import torch
 
-from .._alignment import promote
-from .._arithmetic import matmul
-from .._core import wrap
-from .._entry import entry_point
+from ..._core import Operation, entry_point, promote, wrap, wrong_types
+from ..._kernels import basics, tensors
+from ..._kernels.constants import EYE, IDENTITY
 from .._fixed import TensorWrapper
-from .._kernels import basics, tensors
 from .._mrp import MRP
-from .._operation import Operation, wrong_types
+from .._operators import matmul
 from .._quaternion import Quaternion
 from .._r2 import R2
 from .._scalar import Scalar
-from .._shaped_views import TensorBaseView
 from .._sr2 import SR2
 from .._ssr4 import SSR4
 from .._tensor import Tensor
 from .._vectors import MillerIndex, Vec
+from .._views import TensorBaseView
 from .._wr2 import WR2
 
 Fixed = TypeVar("Fixed", bound=TensorWrapper)
@@ -55,12 +53,12 @@ _vol = Operation("vol", keeps_units=True)
 
 @_vol.formula(SR2, gives=SR2)
 def _symmetric_vol(a: torch.Tensor) -> torch.Tensor:
-    return (tensors.symmetric_trace(a) / 3).unsqueeze(-1) * tensors.IDENTITY.like(a)
+    return (tensors.symmetric_trace(a) / 3).unsqueeze(-1) * IDENTITY.like(a)
 
 
 @_vol.formula(R2, gives=R2)
 def _full_vol(a: torch.Tensor) -> torch.Tensor:
-    return (tensors.trace(a) / 3)[..., None, None] * basics.EYE.like(a)
+    return (tensors.trace(a) / 3)[..., None, None] * EYE.like(a)
 
 
 @entry_point()

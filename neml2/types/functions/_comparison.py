@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...axes._errors import AxisError
-from .._alignment import NUMBERS, line_up, promote
-from .._core import Core, same_type
-from .._dtypes import is_inexact
-from .._entry import entry_point
-from .._operation import wrong_types
+from ..._core import NUMBERS, Core, entry_point, line_up, promote, same_type, wrong_types
+from ..._kernels.basics import is_inexact
+from ...axes import AxisError
 from .._value import Value
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from .._entry import entry_point
-from .._kernels import basics, tensors
-from .._operation import Operation, wrong_types
+from ..._core import Operation, entry_point, wrong_types
+from ..._kernels import basics, tensors
 from .._r2 import R2
 from .._scalar import Scalar
 from .._sr2 import SR2

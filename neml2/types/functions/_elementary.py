@@ -7,10 +7,7 @@ from typing import TypeVar
 
 import torch
 
-from .._alignment import as_operands, promote
-from .._core import wrap
-from .._entry import entry_point
-from .._operation import wrong_types
+from ..._core import as_operands, entry_point, promote, wrap, wrong_types
 from .._scalar import Scalar
 from .._tensor import Tensor
 

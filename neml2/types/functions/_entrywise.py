@@ -8,12 +8,18 @@ from typing import Any, TypeVar
 
 import torch
 
-from .._alignment import as_operands, line_up, promote
-from .._arithmetic import _binary, entrywise, entrywise_type
-from .._core import Core, wrap
-from .._entry import entry_point
-from .._mandel import to_storage
-from .._operation import wrong_types
+from ..._core import (
+    Core,
+    as_operands,
+    entry_point,
+    entrywise_type,
+    line_up,
+    promote,
+    to_storage,
+    wrap,
+    wrong_types,
+)
+from .._operators import _binary, entrywise
 from .._scalar import Scalar
 from .._value import Value
 

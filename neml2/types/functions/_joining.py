@@ -7,17 +7,21 @@ from typing import Any
 
 import torch
 
-from ...axes._errors import AxisError
-from ...axes._labels import Attrs, AxisLabels
-from ...axes._layout import Layout, Role, layout_of
-from .._alignment import line_up, promote
-from .._core import Core, CoreT, wrap
-from .._entry import entry_point
-from .._operation import wrong_types
-from .._shaped_views import ShapedView, without_reserved_name
-from .._views import IndexedView, KView, View
-from ..verbs._metadata import joined_attrs, joined_labels
-from ._regions import SHAPED_VIEWS
+from ..._core import (
+    Core,
+    CoreT,
+    entry_point,
+    joined_attrs,
+    joined_labels,
+    line_up,
+    promote,
+    without_reserved_name,
+    wrap,
+    wrong_types,
+)
+from ...axes import Attrs, AxisError, AxisLabels, Layout, Role, layout_of
+from .._views import IndexedView, KView, ShapedView, View
+from ._along_views import SHAPED_VIEWS
 
 
 @entry_point()

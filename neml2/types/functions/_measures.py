@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import torch
 
-from ...axes._labels import Labels
-from .._entry import entry_point
-from .._kernels import spectral, tensors
-from .._operation import Operation
+from ..._core import Operation, entry_point
+from ..._kernels import spectral, tensors
+from ...axes import Labels
 from .._scalar import Scalar
 from .._sr2 import SR2
 from .._vectors import Vec

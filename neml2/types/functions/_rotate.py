@@ -7,11 +7,10 @@ from typing import TypeVar
 
 import torch
 
-from .._entry import entry_point
+from ..._core import Operation, entry_point
+from ..._kernels import basics, quaternions, rodrigues, tensors
 from .._fixed import TensorWrapper
-from .._kernels import basics, quaternions, rodrigues, tensors
 from .._mrp import MRP
-from .._operation import Operation
 from .._quaternion import Quaternion
 from .._r2 import R2
 from .._sr2 import SR2

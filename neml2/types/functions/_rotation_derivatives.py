@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import torch
 
-from .._entry import entry_point
-from .._kernels import basics, rodrigues
+from ..._core import Operation, entry_point
+from ..._kernels import basics, rodrigues
 from .._mrp import MRP
-from .._operation import Operation
 from .._r2 import R2
 from .._wr2 import WR2
 

@@ -7,10 +7,9 @@ from typing import Literal
 
 import torch
 
-from .._entry import entry_point
-from .._kernels import basics, quaternions, rodrigues
+from ..._core import Operation, entry_point
+from ..._kernels import basics, quaternions, rodrigues
 from .._mrp import MRP
-from .._operation import Operation
 from .._quaternion import Quaternion
 from .._r2 import R2
 from .._scalar import Scalar
@@ -217,8 +216,7 @@ _misorientation = Operation("misorientation", real=True)
 
 
 def _least_angle(a: torch.Tensor, b: torch.Tensor, symmetry: str | None) -> torch.Tensor:
-    a, b = [quaternions.from_mrp(r) if r.shape[-1] == 3 else basics.direction(r) for r in (a, b)]
-    return quaternions.misorientation(a, b, symmetry)
+    return quaternions.misorientation(quaternions.from_either(a), quaternions.from_either(b), symmetry)
 
 
 for _takes in ((MRP, MRP), (MRP, Quaternion), (Quaternion, MRP), (Quaternion, Quaternion)):

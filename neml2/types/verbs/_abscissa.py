@@ -8,12 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError
-from ...axes._layout import layout_of
-from .._core import FIXED_TYPES, Core, CoreT, wrap
-from .._dtypes import common_dtype
-from ._arguments import axis_position, labels_of, one_of, scalar_argument
-from ._entries import in_dtype, inexact
+from ..._core import FIXED_TYPES, Core, CoreT, common_dtype, wrap
+from ..._engines import in_dtype, inexact
+from ...axes import AxisError, layout_of
+from ._arguments import axis_position, one_of, required_labels, scalar_argument
 from ._lookup import as_index
 
 
@@ -33,7 +31,7 @@ def with_abscissa(
         if name not in abscissa.dims:
             raise AxisError(f"over= has no axis {name!r}. Give the abscissa of every entry along that axis.")
         return in_dtype(value, common_dtype([value, abscissa])), inexact(abscissa)
-    labels = labels_of(value, name).values
+    labels = required_labels(value, name).values
     numbers = torch.tensor(as_numbers(name, labels, labels, datetime_unit), device=value.device)
     role = value.roles[position]
     return value, wrap(FIXED_TYPES[()], numbers, layout_of([(name, role)]))
@@ -43,7 +41,7 @@ def _check_datetime_unit(value: Core, name: str, over: object, unit: object) -> 
     if isinstance(unit, Core):
         raise TypeError("an abscissa goes in over=, as in x.integrate('step', over=time).")
     one_of(unit, "datetime_unit", ("W", "D", "h", "m", "s", "ms", "us", "ns"))
-    if over is not None or labels_of(value, name).values.dtype.kind not in "mM":
+    if over is not None or required_labels(value, name).values.dtype.kind not in "mM":
         raise AxisError(
             f"datetime_unit is for dates and durations, which the abscissa along {name!r} is not. "
             "Leave it out, and scale numbers yourself."

@@ -9,15 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels, first_difference, merge_labels
-from .._core import Core, wrap
-from .._entry import entry_point
-from .._operation import wrong_types
-from ._arguments import as_tuple, labels_of, one_of, require_axis
-from ._filling import reindex
-from ._lookup import as_index, find
-from ._metadata import axis_attrs
+from ..._core import Core, axis_attrs, entry_point, wrap, wrong_types
+from ..._engines import reindex
+from ...axes import AxisError, Labels, first_difference, merge_labels
+from ._arguments import as_tuple, one_of, require_axis, required_labels
+from ._lookup import as_index, find_labels
 
 JOINS = ("inner", "outer", "left", "right", "exact", "override")
 
@@ -80,11 +76,11 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
             f"axis {name!r} has the sizes {', '.join(map(str, sizes))}, and join={join!r} moves no entries. "
             "Use 'inner', 'outer', 'left' or 'right'."
         )
-    axes = [labels_of(value, name) for value in values]
+    axes = [required_labels(value, name) for value in values]
     attrs = axis_attrs(name, axes)
     labels = Labels(_joined(axes, join), attrs)
     return [
-        reindex("align", value, name, find(name, axis.values, labels.values), labels, fill_value)
+        reindex("align", value, name, find_labels(name, axis.values, labels.values), labels, fill_value)
         for value, axis in zip(values, axes, strict=True)
     ]
 

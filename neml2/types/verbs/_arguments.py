@@ -10,12 +10,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels, merge_labels
-from ...axes._layout import Layout
-from .._core import Core, is_scalar
-from .._inputs import axis_labels
-from .._tracing import is_compiling
+from ..._compat import is_compiling
+from ..._core import Core, axis_labels, is_scalar
+from ...axes import AxisError, Labels, Layout, merge_labels
 
 if TYPE_CHECKING:
     from .._scalar import Scalar
@@ -106,7 +103,7 @@ def _not_a_name(thing: object) -> AxisError:
     )
 
 
-def labels_of(value: Core, name: str) -> Labels:
+def required_labels(value: Core, name: str) -> Labels:
     """The labels of an axis, for a verb that cannot do without."""
     axis_position(value._layout, name)
     if name not in value._labels:
@@ -124,7 +121,7 @@ def labels_of(value: Core, name: str) -> Labels:
 
 def numeric_labels(value: Core, name: str, remedy: str) -> torch.Tensor:
     """A copy of an axis's labels, on the value's device. `remedy` says what to do if they are no numbers."""
-    labels = labels_of(value, name).values
+    labels = required_labels(value, name).values
     if labels.dtype.kind not in "biuf":
         raise AxisError(
             f"the labels of axis {name!r} are of dtype {labels.dtype}, and a Scalar holds only numbers. "

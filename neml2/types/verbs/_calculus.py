@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 import torch
 
-from ...axes._errors import AxisError
-from .._alignment import line_up
-from .._core import Core, CoreT, wrap
-from .._entry import entry_point
+from ..._core import Core, CoreT, entry_point, line_up, wrap
+from ..._engines import along, refuse_rotations, with_unit_base
+from ...axes import AxisError
 from ._abscissa import with_abscissa
 from ._arguments import Dim, as_tuple, axis_position, axis_positions, one_of
-from ._entries import refuse_rotations, with_unit_base
-from ._filling import along
 from ._indexing import pick
 
 if TYPE_CHECKING:

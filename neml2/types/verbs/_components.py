@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...axes._components import base_axis
-from ...axes._errors import AxisError, did_you_mean
-from .._core import FIXED_TYPES, Core, wrap
-from .._dtypes import is_inexact
-from .._entry import entry_point
+from ..._core import FIXED_TYPES, Core, entry_point, wrap
+from ..._kernels.basics import is_inexact
+from ...axes import AxisError, base_axis, did_you_mean
 from ._arguments import LabelError
 
 if TYPE_CHECKING:

@@ -7,19 +7,23 @@ from typing import Any, Literal
 
 import torch
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels
-from ...axes._layout import ROLES, Role
-from .._alignment import expand_lead, line_up, promote
-from .._core import Core, CoreT, wrap
-from .._entry import entry_point
-from .._inputs import as_labels
-from .._operation import wrong_types
-from .._tracing import is_compiling
+from ..._compat import is_compiling
+from ..._core import (
+    Core,
+    CoreT,
+    as_labels,
+    entry_point,
+    expand_lead,
+    joined_attrs,
+    joined_labels,
+    line_up,
+    promote,
+    wrap,
+    wrong_types,
+)
+from ..._engines import as_table, in_common_dtype
+from ...axes import ROLES, AxisError, Labels, Role
 from ._arguments import axis_position, one_of
-from ._entries import as_table
-from ._filling import in_common_dtype
-from ._metadata import joined_attrs, joined_labels
 
 
 @entry_point()

@@ -7,14 +7,11 @@ from typing import Any
 
 import torch
 
-from ...axes._errors import AxisError
-from .._alignment import line_up, promote
-from .._core import Core, is_scalar, wrap
-from .._entry import entry_point
-from .._operation import wrong_types
+from ..._core import Core, entry_point, is_scalar, line_up, promote, wrap, wrong_types
+from ..._engines import in_common_dtype, refuse_rotations
+from ..._kernels.basics import widened
+from ...axes import AxisError
 from ._arguments import Dim, axis_positions
-from ._entries import refuse_rotations, widened
-from ._filling import in_common_dtype
 
 
 @entry_point()

@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from typing import Self
 
-from ...axes._errors import AxisError
-from .._core import Core, CoreT, is_scalar, wrap
-from .._entry import entry_point
-from .._tracing import can_read
-from ._arguments import labels_of, numeric_labels, only_axis
-from ._entries import inexact, take
-from ._statistics import extreme_position
+from ..._compat import can_read
+from ..._core import Core, CoreT, entry_point, is_scalar, wrap
+from ..._engines import inexact, take
+from ..._kernels.statistics import extreme_position
+from ...axes import AxisError
+from ._arguments import numeric_labels, only_axis, required_labels
 
 
 class Extremes(Core):
@@ -100,7 +99,7 @@ def _label(value: CoreT, verb: str, dim: str | None, skipna: bool, largest: bool
     )
     found = take(numeric_labels(value, name, remedy)[(None,) * position.ndim], [position])
     layout = value._layout.without((axis,))
-    units = {key: unit for key, unit in labels_of(value, name).attrs.items() if key == "units"}
+    units = {key: unit for key, unit in required_labels(value, name).attrs.items() if key == "units"}
     result = wrap(type(value), found, layout, value._labels_on(layout), units)
     undefined = data.isnan().all(axis) if skipna else data.isnan().any(axis)
     if can_read(undefined) and not undefined.any():

@@ -9,11 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels
-from .._core import Core, CoreT, wrap
-from .._entry import entry_point
-from .._inputs import as_array, axis_labels
+from ..._core import Core, CoreT, as_array, axis_labels, entry_point, wrap
+from ...axes import AxisError, Labels
 from ._arguments import by_name
 from ._groups import GroupBy
 from ._lookup import as_index

@@ -10,14 +10,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels
-from .._alignment import line_up
-from .._core import Core, CoreT, RegionOf, wrap
-from .._entry import entry_point
+from ..._core import Core, CoreT, RegionOf, entry_point, line_up, wrap
+from ..._engines import reindex
+from ...axes import AxisError, Labels
 from ._arguments import Dim, as_tuple, axis_position, scalar_argument
 from ._concat import concat
-from ._filling import reindex
 from ._indexing import pick
 from ._reduce import QuantileMethod
 

@@ -8,16 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...axes._errors import AxisError
-from ...axes._labels import merge_labels
-from ...axes._layout import Layout
-from .._alignment import line_up
-from .._core import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
-from .._dtypes import is_inexact
-from .._inputs import as_array
-from .._tracing import can_read, eager_cache, is_compiling
+from ..._compat import can_read, eager_cache, is_compiling
+from ..._core import NO_ATTRS, NO_LABELS, Core, CoreT, as_array, line_up, wrap
+from ..._engines import as_table, take
+from ..._kernels.basics import is_inexact
+from ...axes import AxisError, Layout, merge_labels
 from ._arguments import PositionError, as_key, axis_position, scalar_argument
-from ._entries import as_table, take
 
 _BOUNDS = (int, type(None), np.integer, torch.SymInt)
 

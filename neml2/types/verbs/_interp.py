@@ -10,21 +10,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels, show_label
-from ...axes._layout import Layout
-from .._alignment import line_up
-from .._core import FIXED_TYPES, Core, CoreT, wrap
-from .._entry import entry_point
-from .._inputs import as_array, as_data
-from .._tracing import can_read, is_compiling
+from ..._compat import can_read, is_compiling
+from ..._core import FIXED_TYPES, Core, CoreT, as_array, as_data, check_units, entry_point, line_up, wrap
+from ..._engines import as_table, fill_unless, holds_rotations, take, with_unit_base
+from ..._kernels.averages import slerp
+from ...axes import AxisError, Labels, Layout, show_label
 from ._abscissa import as_numbers, with_abscissa
 from ._arguments import as_key, by_name, one_of, scalar_argument
-from ._entries import as_table, holds_rotations, take, with_unit_base
-from ._filling import fill_unless
 from ._lookup import in_kind_of, in_precision_of
-from ._metadata import check_units
-from ._rotations import slerp
 
 if TYPE_CHECKING:
     from .._scalar import Scalar

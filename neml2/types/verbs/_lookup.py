@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError, did_you_mean
-from ...axes._labels import Labels, show_label
+from ...axes import AxisError, Labels, did_you_mean, show_label
 from ._arguments import LabelError
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
@@ -23,7 +22,7 @@ def as_index(labels: NDArray[Any]) -> Any:
     return pd.Index(labels.astype(dtype, copy=False), copy=False)
 
 
-def locate(name: str, labels: Labels, key: Any, method: str | None, tolerance: Any) -> Any:
+def positions_of(name: str, labels: Labels, key: Any, method: str | None, tolerance: Any) -> Any:
     """What to give `isel` for a label, an array of labels, a mask or an inclusive slice."""
     if isinstance(key, slice):
         if method is not None:
@@ -38,13 +37,13 @@ def locate(name: str, labels: Labels, key: Any, method: str | None, tolerance: A
             return as_index(labels.values).get_loc(wanted.item() if wanted.dtype.kind == "U" else wanted[()])
         except (KeyError, TypeError):
             raise missing_label(name, labels.values, wanted[()]) from None
-    positions = find(name, labels.values, wanted.ravel(), method, tolerance)
+    positions = find_labels(name, labels.values, wanted.ravel(), method, tolerance)
     if (positions < 0).any():
         raise missing_label(name, labels.values, wanted.ravel()[positions.argmin()], method, tolerance)
     return positions.reshape(wanted.shape)
 
 
-def find(
+def find_labels(
     name: str, labels: NDArray[Any], wanted: NDArray[Any], method: str | None = None, tolerance: Any = None
 ) -> NDArray[np.intp]:
     """The position of each wanted label, or -1."""

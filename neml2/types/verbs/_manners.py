@@ -8,11 +8,9 @@ import torch
 from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
 
-from ...axes._errors import AxisError
-from .._alignment import line_up
-from .._core import Core, is_scalar, wrap
-from .._entry import entry_point
-from .._tracing import is_compiling
+from ..._compat import is_compiling
+from ..._core import Core, entry_point, is_scalar, line_up, wrap
+from ...axes import AxisError
 
 
 class Manners(Core):

@@ -9,14 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import torch
 
-from ...axes._errors import AxisError
-from .._alignment import as_operands
-from .._core import Core, is_scalar, wrap
-from .._entry import entry_point
-from .._operation import wrong_types
+from ..._core import Core, as_operands, entry_point, is_scalar, wrap, wrong_types
+from ..._engines import along, choose, fill_unless, is_rotation
+from ...axes import AxisError
 from ._arguments import axis_position, by_name, one_of
-from ._entries import is_rotation
-from ._filling import along, choose, fill_unless
 from ._indexing import pick
 
 if TYPE_CHECKING:

@@ -9,11 +9,9 @@ import einops
 import numpy as np
 import torch
 
-from ...axes._errors import AxisError, did_you_mean
-from ...axes._layout import Layout, Role, layout_of
-from .._core import Core, wrap
-from .._entry import entry_point
-from .._tracing import eager_cache
+from ..._compat import eager_cache
+from ..._core import Core, entry_point, wrap
+from ...axes import AxisError, Layout, Role, did_you_mean, layout_of
 from ._arguments import axis_position, by_name
 
 _USAGE = "Merge with '(cell: element qp)', and split with 'cell -> element qp' and a size such as qp=8."

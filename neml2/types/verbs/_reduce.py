@@ -8,20 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import torch
 
-from ...axes._errors import AxisError
-from ...axes._labels import Attrs, Labels
-from ...axes._layout import Layout
-from .._alignment import line_up, promote
-from .._core import NO_ATTRS, Core, CoreT, wrap
-from .._dtypes import is_inexact
-from .._entry import entry_point
-from .._mandel import to_storage
-from .._tracing import eager_cache, is_compiling
-from . import _statistics
+from ..._compat import eager_cache, is_compiling
+from ..._core import NO_ATTRS, Core, CoreT, entry_point, line_up, promote, to_storage, wrap
+from ..._engines import holds_rotations, inexact, refuse_rotations, with_unit_base
+from ..._kernels import statistics
+from ..._kernels.averages import rotation_mean
+from ..._kernels.basics import is_inexact
+from ..._kernels.statistics import Axes
+from ...axes import Attrs, AxisError, Labels, Layout
 from ._arguments import Dim, as_tuple, axis_positions, one_of, scalar_argument
-from ._entries import holds_rotations, inexact, refuse_rotations, with_unit_base
-from ._rotations import rotation_mean
-from ._statistics import Axes
 
 if TYPE_CHECKING:
     from .._scalar import Scalar
@@ -60,7 +55,7 @@ class Reductions(Core):
             return reduce(self, dim, torch.sum, self._units)
         attrs = self._units if weights is None else NO_ATTRS
         return _reduce_weighted(
-            inexact(self) if min_count else self, dim, weights, _statistics.total, attrs, skipna, min_count
+            inexact(self) if min_count else self, dim, weights, statistics.total, attrs, skipna, min_count
         )
 
     @entry_point()
@@ -76,7 +71,7 @@ class Reductions(Core):
             >>> Scalar([100, 200], dims="grain").mean("grain", weights=volume).item()
             125.0
         """
-        kernel = rotation_mean if holds_rotations(self, "mean") else _statistics.mean
+        kernel = rotation_mean if holds_rotations(self, "mean") else statistics.mean
         return _reduce_weighted(inexact(self), dim, weights, kernel, self._units, skipna)
 
     @entry_point()
@@ -91,7 +86,7 @@ class Reductions(Core):
             2.0
         """
         _check_spread(self, "std", weights, ddof)
-        return _reduce_weighted(inexact(self), dim, weights, _statistics.deviation, self._units, skipna, ddof)
+        return _reduce_weighted(inexact(self), dim, weights, statistics.deviation, self._units, skipna, ddof)
 
     @entry_point()
     def var(
@@ -106,7 +101,7 @@ class Reductions(Core):
         """
         _check_spread(self, "var", weights, ddof)
         physical = self._with_data(inexact(self)._physical())
-        result = _reduce_weighted(physical, dim, weights, _statistics.variance, NO_ATTRS, skipna, ddof)
+        result = _reduce_weighted(physical, dim, weights, statistics.variance, NO_ATTRS, skipna, ddof)
         return result._with_data(to_storage(result._data, result._layout))
 
     @entry_point()
@@ -120,7 +115,7 @@ class Reductions(Core):
         """
         refuse_rotations(self, "min")
         return reduce(
-            self, dim, lambda data, axes: _statistics.extreme(data, axes, skipna, False), self._units
+            self, dim, lambda data, axes: statistics.extreme(data, axes, skipna, False), self._units
         )
 
     @entry_point()
@@ -133,9 +128,7 @@ class Reductions(Core):
             9.0
         """
         refuse_rotations(self, "max")
-        return reduce(
-            self, dim, lambda data, axes: _statistics.extreme(data, axes, skipna, True), self._units
-        )
+        return reduce(self, dim, lambda data, axes: statistics.extreme(data, axes, skipna, True), self._units)
 
     @entry_point()
     def median(self, dim: Dim = None, *, skipna: bool = False) -> Self:
@@ -168,7 +161,7 @@ class Reductions(Core):
             [5.0, 20.0]
         """
         refuse_rotations(self, "quantile")
-        one_of(method, "method", _statistics.QUANTILE_METHODS)
+        one_of(method, "method", statistics.QUANTILE_METHODS)
         return _quantile(inexact(self), q, dim, method, skipna)
 
     @entry_point()
@@ -180,7 +173,7 @@ class Reductions(Core):
             >>> Scalar([1, float("nan"), 3], dims="grain").count().item()
             2
         """
-        return reduce(self, dim, _statistics.count, NO_ATTRS)
+        return reduce(self, dim, statistics.count, NO_ATTRS)
 
     @entry_point()
     def any(self, dim: Dim = None) -> Self:
@@ -282,7 +275,7 @@ def _quantile(value: CoreT, q: Any, dim: Dim, method: str, skipna: bool) -> Core
     levels = [float(level) for level in levels]
     at = torch.tensor(levels, dtype=torch.float64, device=value.device)
     result = reduce(
-        value, dim, lambda data, axes: _statistics.quantiles(data, axes, at, method, skipna), value._units
+        value, dim, lambda data, axes: statistics.quantiles(data, axes, at, method, skipna), value._units
     )
     data, layout, labels = result._data, result._layout, result._labels
     if not several:

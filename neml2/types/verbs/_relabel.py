@@ -9,15 +9,21 @@ from typing import Any, Literal, Self
 import numpy as np
 import torch
 
-from ...axes._components import base_axis
-from ...axes._errors import AxisError
-from ...axes._layout import ROLES, Layout, Role, layout_of
-from .._alignment import expand_lead, line_up
-from .._core import Core, wrap
-from .._entry import entry_point
-from .._inputs import as_attrs, as_labels, axis_labels, carried_labels, check_reserved_sizes
-from .._tracing import is_compiling
-from ._arguments import as_tuple, by_name, labels_of, one_of
+from ..._compat import is_compiling
+from ..._core import (
+    Core,
+    as_attrs,
+    as_labels,
+    axis_labels,
+    carried_labels,
+    check_reserved_sizes,
+    entry_point,
+    expand_lead,
+    line_up,
+    wrap,
+)
+from ...axes import ROLES, AxisError, Layout, Role, base_axis, layout_of
+from ._arguments import as_tuple, by_name, one_of, required_labels
 
 
 class Relabelling(Core):
@@ -181,7 +187,7 @@ class Relabelling(Core):
         names = as_tuple(names)
         for name in names:
             if errors == "raise" and name not in self._labels and not is_compiling():
-                labels_of(self, name)
+                required_labels(self, name)
         labels = {name: axis for name, axis in self._labels.items() if name not in names}
         return wrap(type(self), self._data, self._layout, labels, self._attrs)
 

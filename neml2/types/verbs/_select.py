@@ -9,13 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...axes._errors import AxisError
-from ...axes._labels import Labels
-from ...axes._layout import layout_of
-from .._alignment import line_up
-from .._core import FIXED_TYPES, Core, wrap
-from .._entry import entry_point
-from .._inputs import as_array, axis_labels
+from ..._core import FIXED_TYPES, Core, as_array, axis_labels, check_units, entry_point, line_up, wrap
+from ...axes import AxisError, Labels, layout_of
 from ._arguments import (
     Dim,
     LabelError,
@@ -24,14 +19,13 @@ from ._arguments import (
     axis_positions,
     by_name,
     check_coords,
-    labels_of,
     numeric_labels,
     one_of,
+    required_labels,
     scalar_argument,
 )
 from ._indexing import pick
-from ._lookup import METHODS, as_index, locate, named_by
-from ._metadata import check_units
+from ._lookup import METHODS, as_index, named_by, positions_of
 
 if TYPE_CHECKING:
     from .._scalar import Scalar
@@ -97,7 +91,9 @@ class Selection(Core):
             if isinstance(key, Core) and key.dtype == torch.bool:
                 positions[name] = key
                 continue
-            found = locate(name, labels_of(self, name), _as_labels(self, name, key), method, tolerance)
+            found = positions_of(
+                name, required_labels(self, name), _as_labels(self, name, key), method, tolerance
+            )
             if isinstance(key, Core) and key.ndim:
                 found = key._with_data(torch.from_numpy(found))
             positions[name] = found
@@ -122,7 +118,7 @@ class Selection(Core):
         """
         one_of(errors, "errors", ("raise", "ignore"))
         kept = {
-            name: ~named_by(name, labels_of(self, name), _as_labels(self, name, key), errors == "raise")
+            name: ~named_by(name, required_labels(self, name), _as_labels(self, name, key), errors == "raise")
             for name, key in by_name(labels, keys).items()
         }
         return pick(self, kept)
@@ -179,7 +175,7 @@ class Selection(Core):
                 "Select with .isel(...), .sel(...) or .component(...), or by position with .batch[...]."
             )
         try:
-            labels = labels_of(self, name)
+            labels = required_labels(self, name)
         except AxisError as error:
             raise LabelError(str(error)) from None
         layout = layout_of([(name, self.roles[self._layout.position(name)])])
@@ -205,7 +201,7 @@ def _as_labels(value: Core, name: str, key: Any) -> Any:
 def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
     """One of the value's axes and an entry for each position on it, from its name or an array along it."""
     if isinstance(key, str):
-        return key, labels_of(value, key)
+        return key, required_labels(value, key)
     if not hasattr(key, "dims"):
         raise TypeError(
             f"{argument} must be the name of an axis, or a Scalar or DataArray along one, "

@@ -1,6 +1,6 @@
 import pytest
 
-from neml2.types._kernels import blocks
+from neml2._kernels import blocks
 
 
 @pytest.fixture(params=["plain", "in blocks"])

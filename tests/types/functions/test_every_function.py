@@ -9,8 +9,8 @@ import torch
 from torch.autograd import forward_ad
 
 import neml2.types
+from neml2._kernels import blocks
 from neml2.types import Scalar, functions
-from neml2.types._kernels import blocks
 from tests.types.functions.catalogue import CASES, DRIVERS, FIXED, PUBLIC, RECIPES, numbers, signatures
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)

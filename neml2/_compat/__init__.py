@@ -1,0 +1,13 @@
+"""What depends on the inner workings of torch. No other package uses a private name of it."""
+
+from ._dynamo import teach_operators
+from ._private import require
+from ._tracing import can_read, eager_cache, is_compiling, is_fake, is_plain, read_numbers, unrecorded
+from ._transforms import (
+    as_plain_operators,
+    is_branching_error,
+    is_dtype_error,
+    is_fixed_size_error,
+    is_numpy_error,
+    register_container,
+)

@@ -1,0 +1,83 @@
+"""Telling eager code from traced code, which has no labels, no caches and no numbers to read."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from numpy.typing import NDArray
+from torch.autograd.forward_ad import unpack_dual
+from torch.compiler import is_compiling as any_thread_is_compiling
+from torch.compiler import is_dynamo_compiling
+from torch.func import debug_unwrap
+
+from ._private import find
+
+T = TypeVar("T")
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile` or `torch.export` is tracing the caller.
+
+    torch's own flag holds for the whole process, and would turn off the label checks of other threads.
+    """
+    return any_thread_is_compiling() and (is_dynamo_compiling() or _is_tracing_thread())
+
+
+def _is_tracing_thread() -> bool:
+    context = find("try_get")
+    return context is None or context() is not None
+
+
+def eager_cache(function: Callable[..., T]) -> Callable[..., T]:
+    """A bounded cache for a pure function of layouts and shapes, which traced code bypasses."""
+    cached = functools.lru_cache(maxsize=2048)(function)
+
+    def lookup(*args: Any) -> T:
+        if not is_compiling():
+            try:
+                return cached(*args)
+            except TypeError:  # symbolic sizes do not hash; any other cause is raised again below
+                pass
+        return function(*args)
+
+    return lookup
+
+
+def can_read(tensor: torch.Tensor) -> bool:
+    """Whether Python may branch on a tensor's numbers: not when traced, fake, meta or under vmap."""
+    if is_compiling() or tensor.is_meta or is_fake(tensor):
+        return False
+    return debug_unwrap(tensor).ndim == tensor.ndim  # vmap hides an axis
+
+
+def is_fake(tensor: torch.Tensor) -> bool:
+    test = find("is_fake")
+    return test is not None and test(tensor)
+
+
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether an eager tensor's numbers are cheap to read, and nothing records what is done to them."""
+    is_intercepted = find("is_in_torch_dispatch_mode")
+    return (
+        type(tensor) is torch.Tensor
+        and tensor.is_cpu
+        and not (tensor.requires_grad and torch.is_grad_enabled())
+        and debug_unwrap(tensor) is tensor
+        and unpack_dual(tensor).tangent is None
+        and not (is_intercepted is None or is_intercepted() or torch.jit.is_tracing())
+    )
+
+
+def read_numbers(tensor: torch.Tensor) -> NDArray[Any]:
+    """The numbers of a tensor that can be read, also inside `torch.func.grad` and `jvp`."""
+    with (find("_DisableFuncTorch") or contextlib.nullcontext)():
+        return debug_unwrap(tensor).numpy(force=True)
+
+
+def unrecorded() -> contextlib.AbstractContextManager[Any]:
+    """A context in which looking at a tensor is neither faked nor recorded by a tracer."""
+    return (find("_disable_current_modes") or contextlib.nullcontext)()

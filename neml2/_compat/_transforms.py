@@ -1,0 +1,60 @@
+"""What pytrees, derivatives and export need from inside torch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ._private import find, require
+
+_Tensors = Sequence[torch.Tensor]
+_Pair = tuple[_Tensors, _Tensors]
+
+
+def register_container(cls: type, flatten: Callable[..., Any], unflatten: Any, **options: Any) -> None:
+    """Make a pytree node of a class whose one leaf is its `data`."""
+    register, key = find("register_pytree_node"), find("GetAttrKey")
+
+    def flatten_with_keys(container: object) -> tuple[list[Any], Any]:
+        (leaf,), context = flatten(container)
+        return [(key("data"), leaf)], context
+
+    if register is not None:
+        register(cls, flatten, unflatten, flatten_with_keys_fn=key and flatten_with_keys, **options)
+
+
+def as_plain_operators(function: Callable[..., _Pair], points: _Tensors, directions: _Tensors) -> _Pair:
+    """Run `function` as the operators that it comes down to: `torch.export` cannot record `torch.func`."""
+    recorder = require("get_proxy_mode")()
+    if recorder is None or not recorder.pre_dispatch:
+        return function(points, directions)
+    with require("disable_proxy_modes_tracing")(), require("DisableTorchFunction")():
+        operators = require("make_fx")(lambda points, directions: function(points, directions))(
+            points, directions
+        )
+    operators.graph.eliminate_dead_code()
+    operators.recompile()
+    results, derivatives = operators(points, directions)
+    return results, derivatives
+
+
+def is_fixed_size_error(error: Exception) -> bool:
+    """Whether export failed because the function does not serve every size."""
+    return getattr(error, "error_type", False) is find("CONSTRAINT_VIOLATION")
+
+
+def is_branching_error(error: Exception) -> bool:
+    """Whether export failed because the function branches on a tensor's numbers."""
+    return isinstance(error, find("GuardOnDataDependentSymNode") or ())
+
+
+# torch raises these two as a plain RuntimeError, so that only their text tells them apart.
+def is_numpy_error(error: RuntimeError) -> bool:
+    """Whether a tensor was converted to numpy inside `torch.func`."""
+    return "Cannot access data pointer" in str(error)
+
+
+def is_dtype_error(error: RuntimeError) -> bool:
+    return "dtype" in str(error) or "scalar type" in str(error)

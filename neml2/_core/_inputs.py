@@ -1,0 +1,236 @@
+"""From what users pass (arrays, lists, names, coords) to the checked parts of a value."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .._compat import can_read, is_compiling, read_numbers
+from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, Names, base_axis
+from ._dtypes import within_int64
+from ._state import NO_ATTRS, NO_LABELS, Core
+
+Device = torch.device | str | int
+Dims = str | Iterable[str | None]
+Coords = Mapping[str, Any]
+
+
+def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> torch.Tensor:
+    """Tensors and arrays keep their dtype and memory; Python numbers give float64."""
+    if dtype is not None and not isinstance(dtype, torch.dtype):
+        if not any([dtype is kind for kind in (bool, int, float, complex)]):
+            raise TypeError(f"dtype must be one of torch's, such as torch.float32, not {dtype!r}.")
+        dtype = torch.empty(0, dtype=dtype).dtype
+    if isinstance(source, torch.Tensor):
+        data = source
+    elif isinstance(source, bool):
+        data = torch.tensor(source)
+    elif isinstance(source, int | float | torch.SymInt | torch.SymFloat) and not isinstance(
+        source, np.generic
+    ):
+        return torch.full((), within_int64(source), dtype=dtype or torch.float64, device=device)
+    elif isinstance(source, list | tuple | range | complex):
+        data = _from_python(source, dtype)
+    else:
+        data = _from_array(source)
+    return data if dtype is None and device is None else data.to(dtype=dtype, device=device)
+
+
+def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
+    kinds = _leaf_types(source)
+    if any([issubclass(kind, Core) for kind in kinds]):
+        raise TypeError(
+            "a list of values is not data. Join values with neml2.concat, or build a tensor from its "
+            "components with fill or from_components."
+        )
+    if any([issubclass(kind, (torch.Tensor, np.ndarray)) for kind in kinds]):
+        parts = [as_data(part, dtype) for part in source]  # stacked, to keep dtypes, masks and gradients
+        if any([part.shape != parts[0].shape for part in parts]):
+            raise _ragged()
+        return torch.stack(parts)
+    for kind in kinds:
+        if not issubclass(kind, (int, float, complex, np.number, np.bool_)):
+            raise TypeError(f"data must be numbers, not {kind.__name__}. Labels go in coords.")
+    if any([issubclass(kind, (complex, np.complexfloating)) for kind in kinds]):
+        if dtype is not None and not dtype.is_complex:
+            raise TypeError(f"complex numbers do not fit in {dtype}. Give a complex dtype, or none.")
+        dtype = dtype or torch.complex128
+    elif kinds and all([issubclass(kind, (bool, np.bool_)) for kind in kinds]):
+        dtype = dtype or torch.bool
+    try:
+        return torch.tensor(source, dtype=dtype or torch.float64)
+    except (ValueError, TypeError):
+        raise _ragged() from None
+
+
+def _leaf_types(source: Any) -> set[type]:
+    """The types in nested lists of even lengths. It takes a whole level at a time, since lists get long."""
+    leaves: set[type] = set()
+    level = [source]
+    while level:
+        kinds = set(map(type, level))
+        nested = {kind for kind in kinds if issubclass(kind, (list, tuple, range))}
+        leaves |= kinds - nested
+        rows = [row for row in level if type(row) in nested] if nested else []
+        if len(set(map(len, rows))) > 1:
+            raise _ragged()
+        level = list(itertools.chain.from_iterable(rows))
+    return leaves
+
+
+def _ragged() -> AxisError:
+    return AxisError("the rows of the data differ in length. Give every row the same shape.")
+
+
+def _from_array(source: Any) -> torch.Tensor:
+    if hasattr(source, "dims"):
+        raise TypeError(
+            f"wrapping a {type(source).__name__} would lose its names and misread its components. "
+            "Use neml2.from_xarray(...)."
+        )
+    if isinstance(source, np.ma.MaskedArray):
+        if np.ma.is_masked(source) and source.dtype.kind not in "fc":
+            source = source.astype(np.float64)
+        source = source.filled(np.nan) if np.ma.is_masked(source) else source.data
+    array = np.asarray(source)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"data must be numbers, not {type(source).__name__} of dtype {array.dtype}.")
+    torch_can_share = (
+        array.flags.writeable
+        and array.dtype.isnative
+        and all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
+    )
+    return torch.from_numpy(array if torch_can_share else array.astype(array.dtype.newbyteorder("="), "C"))
+
+
+def as_array(tensor: torch.Tensor) -> NDArray[Any]:
+    """A tensor's numbers, for use as labels or keys. This works inside `torch.func.grad` and `jvp` too."""
+    if not can_read(tensor):
+        raise AxisError(
+            "labels and keys need numbers that can be read, which compiled code, vmap and the meta device "
+            "do not have. Take this step outside, or give a list or a numpy array."
+        )
+    return read_numbers(tensor)
+
+
+def as_names(dims: Dims) -> Names:
+    if isinstance(dims, str):
+        return (dims,)
+    if isinstance(dims, set | frozenset) or not isinstance(dims, Iterable):
+        raise AxisError(f"dims must be a name or a sequence of names in axis order, not {dims!r}.")
+    return tuple(dims)
+
+
+def as_rank(rank: object, argument: str) -> int:
+    if isinstance(rank, bool) or not isinstance(rank, int | np.integer):
+        hint = " Axis names go in dims=." if isinstance(rank, str | tuple | list) else ""
+        raise TypeError(f"{argument} must be an integer, not {type(rank).__name__}.{hint}")
+    if rank < 0:
+        raise AxisError(f"{argument} is {rank}. It counts axes, so give 0 or more.")
+    return int(rank)
+
+
+def as_shape(sizes: Sequence[Any]) -> tuple[int, ...]:
+    """Sizes given one by one, or as a single sequence."""
+    return tuple(sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple | list) else sizes)
+
+
+def named_layout(layout: Layout, dims: Names, fixed_base: bool) -> Layout:
+    """`layout` with the user's names on the axes before the base, or on all axes."""
+    lead = len(layout.lead)
+    dims = tuple([str(name) if isinstance(name, str) else name for name in dims])
+    if len(dims) == lead:
+        dims += layout.base
+    if len(dims) != len(layout.dims) or (fixed_base and dims[lead:] != layout.base):
+        base = "" if fixed_base or not layout.base else f", or {len(layout.dims)} with the base"
+        raise AxisError(
+            f"dims has {len(dims)} name{'s' * (len(dims) != 1)} {dims} for {lead} "
+            f"ax{'i' if lead == 1 else 'e'}s before the base{base}. "
+            "Give one name per axis; None leaves an axis unnamed."
+        )
+    return layout.renamed(dims).checked()
+
+
+def check_reserved_sizes(layout: Layout, shape: Sequence[int]) -> None:
+    for name, size in zip(layout.base, shape[layout.span("base")], strict=True):
+        axis = base_axis(name)
+        if axis is not None and size != axis.size:
+            raise AxisError(
+                f"base axis {name!r} has size {size}, but that name is reserved for the {axis.size} "
+                f"components {' '.join(axis.labels)}. Choose another name."
+            )
+
+
+def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> AxisLabels:
+    """Checked copies of the user's coords. Traced code has no labels."""
+    if coords is None or is_compiling():
+        return NO_LABELS
+    if not isinstance(coords, Mapping):
+        raise TypeError(f"coords must map axis names to labels, not be a {type(coords).__name__}.")
+    labels = {}
+    for name, given in coords.items():
+        size = shape[layout.position(name)]
+        axis = axis_labels(name, given)
+        if len(axis) != size:
+            raise AxisError(
+                f"axis {name!r} has size {size} but {len(axis)} labels. Give one label for each entry."
+            )
+        fixed = base_axis(name)
+        if fixed is None:
+            labels[str(name)] = axis
+        elif tuple(axis.values) != fixed.labels:
+            raise AxisError(
+                f"axis {name!r} always has the labels {' '.join(fixed.labels)}. Leave it out of coords; "
+                "from_voigt and from_components read other orders."
+            )
+    return labels
+
+
+def axis_labels(name: str, given: Any) -> Labels:
+    """Labels from a sequence, a tensor, a `Scalar`, a `DataArray`, or a pair of labels and attrs."""
+    attrs = None
+    if isinstance(given, tuple) and len(given) in (2, 3) and _is_xarray_triple(name, given):
+        given = given[1] if len(given) == 2 else given[1:]
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
+        given, attrs = given
+    elif hasattr(given, "dims"):
+        attrs = given.attrs
+    if isinstance(given, Core):
+        given = given._physical()
+    if isinstance(given, torch.Tensor):
+        given = as_array(given)
+    try:
+        labels = Labels(given, attrs)
+    except ValueError:  # ragged
+        labels = None
+    if labels is None or labels.values.ndim != 1:
+        raise AxisError(
+            f"the labels of axis {name!r} are not one-dimensional. Give a flat sequence, or "
+            "(labels, attrs); what varies along several axes is a Scalar of its own."
+        )
+    return labels
+
+
+def _is_xarray_triple(name: str, given: tuple[Any, ...]) -> bool:
+    """Whether these are the axis's name, its labels and perhaps attrs, and not two or three labels."""
+    return isinstance(given[0], str) and given[0] == name and not np.isscalar(given[1])
+
+
+def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:
+    if attrs is None or is_compiling():
+        return NO_ATTRS
+    if not isinstance(attrs, Mapping):
+        raise TypeError(f"attrs must be a mapping, such as {{'units': 'MPa'}}, not {type(attrs).__name__}.")
+    return copy.deepcopy(dict(attrs))
+
+
+def carried_labels(labels: AxisLabels, before: Layout, after: Layout) -> AxisLabels:
+    """Labels that follow their axes, by position, to new names."""
+    pairs = zip(before.dims, after.dims, strict=True)
+    return {new: labels[old] for old, new in pairs if old and new and old in labels and not base_axis(new)}

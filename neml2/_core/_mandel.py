@@ -1,0 +1,35 @@
+"""Between stored numbers and physical components. Booleans and counts are never scaled."""
+
+from __future__ import annotations
+
+import torch
+
+from .._kernels.basics import is_inexact
+from ..axes import Layout, base_axis
+
+
+def to_physical(data: torch.Tensor, layout: Layout) -> torch.Tensor:
+    """Stored numbers without their Mandel weights; `data` itself where there are none."""
+    weights = mandel_weights(data, layout)
+    return data if weights is None else data / weights
+
+
+def to_storage(physical: torch.Tensor, layout: Layout) -> torch.Tensor:
+    """The inverse of `to_physical`."""
+    weights = mandel_weights(physical, layout)
+    return physical if weights is None else physical * weights
+
+
+def mandel_weights(data: torch.Tensor, layout: Layout) -> torch.Tensor | None:
+    """One weight per base entry, to broadcast against `data`; None if nothing is weighted."""
+    if not is_inexact(data):
+        return None
+    squares = None
+    for trailing, name in enumerate(reversed(layout.base)):
+        axis = base_axis(name)
+        if axis is not None and axis.weights is not None:
+            # Multiplying the squares keeps the shear-shear weight at exactly 2.
+            square = torch.tensor([round(weight**2) for weight in axis.weights], device=data.device)
+            square = square.reshape(-1, *[1] * trailing)
+            squares = square if squares is None else squares * square
+    return None if squares is None else squares.to(data.real.dtype).sqrt()

@@ -1,0 +1,81 @@
+"""Putting other entries in place of some. A number or `Scalar` stands for every physical component."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .._core import (
+    FIXED_TYPES,
+    Core,
+    CoreT,
+    as_operands,
+    common_dtype,
+    filled_attrs,
+    is_scalar,
+    line_up,
+    promote,
+    to_storage,
+    wrap,
+    wrong_types,
+)
+from ..axes import Labels
+from ._entries import in_dtype
+
+
+def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
+    """`value` where `keep` is true, and `other` elsewhere."""
+    operands = as_operands([value, other])
+    if operands is None or not (is_scalar(operands[1]) or isinstance(operands[1], type(value))):
+        raise wrong_types(verb, ["a number", "a Scalar", "a value of the same type to fill with"], [other])
+    if isinstance(other, int | np.integer) and not _fits(other, value.dtype):
+        operands[0] = in_dtype(value, torch.int64)
+    ours, theirs = promote(in_common_dtype(operands))
+    (data, mask, fill), layout, labels = line_up([ours, keep, theirs], broadcast_base=True)
+    if is_scalar(theirs):
+        fill = to_storage(fill, layout)
+    chosen = torch.where(mask.to(data.device), data, fill)
+    return wrap(type(value), chosen, layout, labels, filled_attrs(*operands))
+
+
+def _fits(number: int | np.integer, dtype: torch.dtype) -> bool:
+    """Whether a short integer dtype can hold the number, as uint8 cannot hold a fill of -1."""
+    if dtype not in (torch.uint8, torch.int8, torch.int16, torch.int32):
+        return True
+    return bool(torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max)
+
+
+def fill_unless(verb: str, value: CoreT, keep: torch.Tensor, other: object) -> CoreT:
+    """`choose` for a plain mask that broadcasts against the axes before the base."""
+    layout = value._layout.with_base(())
+    mask = keep.expand(value.shape[: len(layout.lead)])
+    return choose(verb, value, wrap(FIXED_TYPES[()], mask, layout), other)
+
+
+def along(value: Core, position: int, vector: torch.Tensor) -> torch.Tensor:
+    """A vector laid along one of the axes before the base, to broadcast against them."""
+    return vector[(slice(None), *[None] * (len(value._layout.lead) - position - 1))]
+
+
+def reindex(
+    verb: str, value: CoreT, name: str, sources: NDArray[np.intp], labels: Labels, fill: Any
+) -> CoreT:
+    """The value on new labels, each with the entry at its source position, or `fill` where that is -1."""
+    position, data = value._layout.position(name), value._data
+    index = torch.tensor(sources, dtype=torch.int64, device=data.device)
+    if data.shape[position] == 0:
+        data = data.sum(position, keepdim=True, dtype=data.dtype)  # something to pick, and then replace
+    data = data.index_select(position, index.clamp(min=0))
+    moved = wrap(type(value), data, value._layout, {**value._labels, name: labels}, value._attrs)
+    return (
+        moved if (sources >= 0).all() else fill_unless(verb, moved, along(moved, position, index >= 0), fill)
+    )
+
+
+def in_common_dtype(values: Sequence[CoreT]) -> list[CoreT]:
+    dtype = common_dtype(values)
+    return [in_dtype(value, dtype) for value in values]

@@ -1,0 +1,144 @@
+"""What the formulas are built from: components, constants, and steps that are safe to differentiate."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from .._compat import is_compiling
+from . import blocked
+from .blocks import blocked_form
+
+
+@blocked_form(blocked.entries)
+def entries(matrix: Tensor) -> tuple[Tensor, ...]:
+    """The components of a matrix, row by row."""
+    return matrix.flatten(-2).unbind(-1)
+
+
+@blocked_form(blocked.join)
+def join(*components: Tensor) -> Tensor:
+    """A vector from components of one shape."""
+    return torch.stack(components, -1)
+
+
+@blocked_form(blocked.join_rows)
+def join_rows(*rows: Tensor) -> Tensor:
+    """A matrix from vectors of one shape."""
+    return torch.stack(rows, -2)
+
+
+def join_matrix(*components: Tensor) -> Tensor:
+    """A square matrix from components of one shape, row by row."""
+    size = {9: 3, 16: 4, 36: 6}[len(components)]
+    return torch.unflatten(join(*components), -1, (size, size))
+
+
+@blocked_form(blocked.dot)
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum(-1)
+
+
+@blocked_form(blocked.cross)
+def cross(a: Tensor, b: Tensor) -> Tensor:
+    # In traced code, a derivative of torch's own would fix the batch size.
+    if not is_compiling():
+        product: Tensor = torch.linalg.cross(a, b)
+        return product
+    (ax, ay, az), (bx, by, bz) = a.unbind(-1), b.unbind(-1)
+    return join(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+
+
+def outer(a: Tensor, b: Tensor) -> Tensor:
+    return a.unsqueeze(-1) * b.unsqueeze(-2)
+
+
+@blocked_form(blocked.matmul)
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """The product of square matrices."""
+    return a @ b
+
+
+@blocked_form(blocked.apply)
+def apply(matrix: Tensor, vector: Tensor) -> Tensor:
+    """The matrix-vector product, of operands with equally many axes before the base."""
+    if not is_compiling() and all([size == 1 for size in matrix.shape[:-2]]):
+        return vector @ matrix.reshape(matrix.shape[-2:]).mT  # one large product, not many small ones
+    return (vector.unsqueeze(-2) @ matrix.mT).squeeze(-2)
+
+
+@blocked_form(blocked.length)
+def length(vector: Tensor) -> Tensor:
+    """The Euclidean norm, whose slopes of every order are zero at zero."""
+    # Differentiated backwards twice, torch's norm is NaN at zero.
+    if vector.requires_grad and not vector.is_complex():
+        return root(dot(vector, vector))
+    size: Tensor = torch.linalg.vector_norm(vector, 2, -1)
+    return size
+
+
+def direction(vector: Tensor) -> Tensor:
+    """The unit vector along a vector of any size; NaN for zero."""
+    vector = vector / magnitude(vector)
+    return vector / length(vector).unsqueeze(-1)
+
+
+def perpendicular(unit: Tensor) -> Tensor:
+    """Some unit vector at right angles to a unit vector."""
+    x, y, z = unit.unbind(-1)
+    zero = torch.zeros_like(x)
+    normal = torch.where((x.abs() > z.abs()).unsqueeze(-1), join(-y, x, zero), join(zero, -z, y))
+    return normal / length(normal).unsqueeze(-1)
+
+
+@blocked_form(torch.sqrt)
+def root(square: Tensor) -> Tensor:
+    """The square root, with slope zero at zero rather than infinity."""
+    zero = square == 0
+    return square.masked_fill(zero, 1).sqrt().masked_fill(zero, 0)
+
+
+def polar_angle(y: Tensor, x: Tensor) -> Tensor:
+    """`atan2`, with a finite slope at the origin."""
+    return torch.atan2(y, x.masked_fill(x * x + y * y < torch.finfo(x.dtype).tiny, 1))
+
+
+def magnitude(vector: Tensor) -> Tensor:
+    """A power of two near the largest component, on an axis of size 1.
+
+    Dividing by it rounds nothing, and keeps products of components from overflowing or vanishing.
+    """
+    size = _largest(vector.detach().abs()).unsqueeze(-1)
+    return size.clamp_min(torch.finfo(size.dtype).tiny).log2().floor().exp2()
+
+
+@blocked_form(blocked.largest)
+def _largest(vector: Tensor) -> Tensor:
+    return vector.amax(-1)
+
+
+def dominant_row(matrix: Tensor) -> Tensor:
+    """The row with the largest diagonal entry: of a matrix v vᵀ, the most accurate multiple of v."""
+    rows, diagonal = matrix.unbind(-2), matrix.diagonal(dim1=-2, dim2=-1).unsqueeze(-1).unbind(-2)
+    best, largest = rows[0], diagonal[0]
+    for row, entry in zip(rows[1:], diagonal[1:], strict=True):
+        best, largest = torch.where(entry > largest, row, best), torch.maximum(entry, largest)
+    return best
+
+
+def is_inexact(data: Tensor) -> bool:
+    return data.is_floating_point() or data.is_complex()
+
+
+def widened(data: Tensor) -> Tensor:
+    """Booleans and short integers as int64, in which products and sums do not wrap round."""
+    return data if is_inexact(data) else data.long()
+
+
+def solve_matrices(matrix: Tensor, columns: Tensor) -> Tensor:
+    """X with `matrix @ X == columns`. The axes before the last two broadcast."""
+    # In torch 2.13, linalg.solve and lu_solve give wrong numbers under nested vmap and jvp, and the inverse
+    # does not. One step of refinement brings its residual down to theirs.
+    inverse: Tensor = torch.linalg.inv(matrix)
+    estimate = inverse @ columns
+    return estimate + inverse @ (columns - matrix @ estimate)

@@ -1,0 +1,94 @@
+"""Runs a formula over a large field in blocks that stay in the CPU's cache.
+
+A block's numbers can be read and record no gradient. Steps that gain from that have a second form in
+`blocked`, which they declare with `blocked_form`.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+
+from .._compat import is_compiling, is_plain
+from . import blocked
+
+MIN_POINTS = 1024  # below this, the extra calls cost more than they save
+BLOCK_NUMBERS = 300_000  # of the operand with the widest base
+_THREAD_GRAIN = 32768  # torch gives a thread no fewer numbers than this
+
+_running = ContextVar("running", default=False)
+
+
+StepT = TypeVar("StepT", bound=Callable[..., Any])
+
+
+def blocked_form(form: Callable[..., Any]) -> Callable[[StepT], StepT]:
+    """Declare what takes the place of a step within a block. It may give None to leave the step to run."""
+
+    def declare(plain: StepT) -> StepT:
+        def step(*operands: Any) -> Any:
+            if not is_dynamo_compiling() and _running.get() and (result := form(*operands)) is not None:
+                return result
+            return plain(*operands)
+
+        return cast(StepT, functools.wraps(plain)(step))
+
+    return declare
+
+
+def evaluate(formula: Callable[..., Tensor], operands: Sequence[Tensor], lead: int) -> Tensor:
+    """`formula(*operands)`, in blocks where that is faster. The first `lead` axes hold independent points."""
+    shape = None if is_compiling() else _shape_to_block(operands, lead)
+    if shape is None:
+        return formula(*operands)
+    threads, width = torch.get_num_threads(), max([6, *[x.shape[lead:].numel() for x in operands]])
+    points = BLOCK_NUMBERS // width if threads == 1 else _THREAD_GRAIN * threads * 6 // width
+    token = _running.set(True)
+    try:
+        result = None
+        for key in _blocks(shape, points):
+            block = formula(*[_part(operand, key, lead) for operand in operands])
+            if result is None:
+                result = block.new_empty((*shape, *block.shape[lead:]))
+            result[key].unsqueeze(0).copy_(block)  # with exactly two axes, torch takes a slower routine
+    finally:
+        _running.reset(token)
+    assert result is not None
+    return result
+
+
+def _shape_to_block(operands: Sequence[Tensor], lead: int) -> list[int] | None:
+    """The broadcast shape of the points, if they are many and nothing records what is done to them."""
+    most = 1
+    for operand in operands:
+        if type(operand) is not Tensor:
+            return None
+        most *= operand.numel()
+    if most < MIN_POINTS or not all(map(is_plain, operands)):
+        return None
+    shape = [max(sizes) for sizes in zip(*[operand.shape[:lead] for operand in operands], strict=True)]
+    return shape if math.prod(shape) >= MIN_POINTS else None
+
+
+def _blocks(shape: Sequence[int], points: int) -> Iterator[tuple[slice, ...]]:
+    """Keys that tile `shape` with blocks of at most this many points."""
+    cuts = []
+    for axis, size in enumerate(shape):
+        step = max(1, points // math.prod(shape[axis + 1 :]))
+        cuts.append([slice(start, start + step) for start in range(0, size, step)])
+    return itertools.product(*cuts)
+
+
+def _part(operand: Tensor, key: tuple[slice, ...], lead: int) -> Tensor:
+    cuts = [slice(None) if size == 1 else cut for size, cut in zip(operand.shape, key, strict=False)]
+    part = operand[tuple(cuts)]
+    # Gathering always pays for a short base. For a longer one, each blocked form decides.
+    return blocked.gathered(part) if part.ndim == lead + 1 and part.shape[-1] <= 4 else part

@@ -1,0 +1,160 @@
+"""Rotations as quaternions (w, x, y, z), and conversions through them."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from . import blocked
+from .basics import (
+    cross,
+    direction,
+    dominant_row,
+    dot,
+    entries,
+    join,
+    join_matrix,
+    length,
+    outer,
+    perpendicular,
+    polar_angle,
+)
+from .blocks import blocked_form
+from .constants import EYE, Constant
+from .tensors import full_from_axial
+
+_CONJUGATION = Constant((1, -1, -1, -1))
+
+_H, _C, _S = 0.5**0.5, 0.75**0.5, 0.5  # cos 45°, cos 30°, sin 30°
+
+# The proper rotations of each crystal's point group.
+# fmt: off
+SYMMETRIES = {
+    "cubic": Constant((
+        (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1),
+        (_H, _H, 0, 0), (_H, -_H, 0, 0), (_H, 0, _H, 0), (_H, 0, -_H, 0), (_H, 0, 0, _H), (_H, 0, 0, -_H),
+        (0, _H, _H, 0), (0, _H, -_H, 0), (0, _H, 0, _H), (0, _H, 0, -_H), (0, 0, _H, _H), (0, 0, _H, -_H),
+        *[(0.5, x, y, z) for x in (0.5, -0.5) for y in (0.5, -0.5) for z in (0.5, -0.5)],
+    )),
+    "hexagonal": Constant((
+        (1, 0, 0, 0), (_C, 0, 0, _S), (_S, 0, 0, _C), (0, 0, 0, 1), (-_S, 0, 0, _C), (-_C, 0, 0, _S),
+        (0, 1, 0, 0), (0, _C, _S, 0), (0, _S, _C, 0), (0, 0, 1, 0), (0, -_S, _C, 0), (0, -_C, _S, 0),
+    )),
+}
+# fmt: on
+
+
+def parts_from_mrp(mrp: Tensor) -> tuple[Tensor, Tensor]:
+    """w = cos(θ/2), on an axis of size 1, and the vector sin(θ/2) n."""
+    factor = 2 / (1 + dot(mrp, mrp)).unsqueeze(-1)
+    return factor - 1, mrp * factor
+
+
+def from_mrp(mrp: Tensor) -> Tensor:
+    w, vector = parts_from_mrp(mrp)
+    return join(w.squeeze(-1), *vector.unbind(-1))
+
+
+def to_mrp(quaternion: Tensor) -> Tensor:
+    """The parameters of norm at most 1, from a quaternion of any sign and length."""
+    unit = direction(quaternion)
+    w = unit[..., :1]
+    return unit[..., 1:] / torch.where(w < 0, w - 1, w + 1)
+
+
+def to_matrix(quaternion: Tensor) -> Tensor:
+    """The rotation matrix of a quaternion of any length."""
+    unit = direction(quaternion)
+    return rotation_matrix(unit[..., :1], unit[..., 1:])
+
+
+@blocked_form(blocked.rotation_matrix)
+def rotation_matrix(w: Tensor, v: Tensor) -> Tensor:
+    """cos θ I + (1 − cos θ) n nᵀ + sin θ [n×], from w = cos(θ/2) and v = sin(θ/2) n."""
+    cos = (2 * w * w - 1).unsqueeze(-1)
+    return cos * EYE.like(v) + outer(2 * v, v) + full_from_axial(2 * w * v)
+
+
+def from_matrix(matrix: Tensor) -> Tensor:
+    # Every entry of 4 q qᵀ is linear in the matrix, so no angle is special.
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = entries(matrix)
+    products = join_matrix(
+        *(1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
+        *(zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
+        *(xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
+        *(yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
+    )
+    return direction(dominant_row(products))
+
+
+def from_euler(angles: Tensor) -> Tensor:
+    """From Bunge angles in radians: intrinsic turns about z, x and z."""
+    first, tilt, last = (angles / 2).unbind(-1)
+    total, difference, cos, sin = first + last, first - last, tilt.cos(), tilt.sin()
+    return join(cos * total.cos(), sin * difference.cos(), sin * difference.sin(), cos * total.sin())
+
+
+def to_euler(unit: Tensor) -> Tensor:
+    """Bunge angles in [0, 2π), [0, π] and [0, 2π). Where the two z axes coincide, the last angle is 0."""
+    w, x, y, z = unit.unbind(-1)
+    noise = 4 * torch.finfo(unit.dtype).eps
+    sin, cos = length(join(x, y)), length(join(w, z))
+    total, difference = polar_angle(z, w), polar_angle(y, x)
+    total, difference = (
+        torch.where(cos < noise, difference, total),
+        torch.where(sin < noise, total, difference),
+    )
+    angles = join(total + difference, 2 * torch.atan2(sin, cos), total - difference)
+    # A zero that rounding made negative must not come back as a full turn.
+    turns = ((angles.detach() + 4 * noise) / math.tau).floor()
+    angles = angles - math.tau * turns
+    return angles - angles.detach().clamp_max(0)
+
+
+def between(start: Tensor, end: Tensor) -> Tensor:
+    """A quaternion, not of unit length, for the shortest rotation from one direction to another."""
+    start = direction(start)
+    bisector = start + direction(end)
+    axis, w = cross(start, bisector), dot(bisector, bisector).unsqueeze(-1) / 2
+    opposite = w < (4 * torch.finfo(w.dtype).eps) ** 2
+    return torch.cat([w.masked_fill(opposite, 0), torch.where(opposite, perpendicular(start), axis)], -1)
+
+
+def conjugate(quaternion: Tensor) -> Tensor:
+    return quaternion * _CONJUGATION.like(quaternion)
+
+
+def product(a: Tensor, b: Tensor) -> Tensor:
+    (aw, ax, ay, az), (bw, bx, by, bz) = a.unbind(-1), b.unbind(-1)
+    return join(
+        aw * bw - ax * bx - ay * by - az * bz,
+        (aw * bx + ax * bw) + (ay * bz - az * by),
+        (aw * by + ay * bw) + (az * bx - ax * bz),
+        (aw * bz + az * bw) + (ax * by - ay * bx),
+    )
+
+
+def arc(a: Tensor, b: Tensor) -> Tensor:
+    """2 arccos(a·b) for unit quaternions, in a form that is accurate at both ends."""
+    return 4 * torch.atan2(length(a - b), length(a + b))
+
+
+def angle_between(a: Tensor, b: Tensor) -> Tensor:
+    """The angle in [0, π] of the rotation from one unit quaternion to another."""
+    return arc(a, torch.where(dot(a, b).unsqueeze(-1) < 0, -b, b))
+
+
+def misorientation(a: Tensor, b: Tensor, symmetry: str | None) -> Tensor:
+    """The least angle between the equivalent orientations of two crystals, given as unit quaternions."""
+    if symmetry is None:
+        return angle_between(a, b)
+    relative, group = product(conjugate(a), b), SYMMETRIES[symmetry].like(a)
+    nearest = (relative.detach().contiguous() @ group.mT).abs().argmax(-1)
+    return angle_between(relative, torch.nn.functional.embedding(nearest, group))
+
+
+def from_either(rotation: Tensor) -> Tensor:
+    """The unit quaternion of three Rodrigues parameters, or of a quaternion of any length."""
+    return from_mrp(rotation) if rotation.shape[-1] == 3 else direction(rotation)

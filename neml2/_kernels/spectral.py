@@ -1,0 +1,133 @@
+"""Principal values and directions of symmetric tensors in Mandel form, in closed form.
+
+With N the unit deviator and θ the Lode angle, √6 dev(N²) is a unit tensor whose part along N is cos 3θ and
+whose remainder has the norm sin 3θ. One outer value is always well apart from the other two, and is a smooth
+function of cos 3θ. The gap between those two comes from sin 3θ, which keeps every digit where they meet.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from . import blocked
+from .basics import (
+    apply,
+    cross,
+    direction,
+    dominant_row,
+    dot,
+    join,
+    join_rows,
+    magnitude,
+    matmul,
+    perpendicular,
+    polar_angle,
+    root,
+)
+from .blocks import blocked_form
+from .constants import EYE, Constant
+from .tensors import deviator, full_from_symmetric, symmetric_cofactors, symmetric_trace
+
+# Stands in for the direction of a deviator that is zero. Its principal directions are x, y and z.
+_ANY_DEVIATOR = Constant((1, 0, -1, 0, 0, 0))
+
+
+def principal_values(mandel: Tensor) -> Tensor:
+    """Largest first."""
+    size, unit = _polar_deviator(mandel)
+    mean = symmetric_trace(mandel) / 3
+    return join(*[mean + size * value for value in _unit_values(unit)])
+
+
+def principal_range(mandel: Tensor) -> Tensor:
+    """σ1 − σ3."""
+    size, unit = _polar_deviator(mandel)
+    largest, _, smallest = _unit_values(unit)
+    return size * (largest - smallest)
+
+
+def principal_directions(mandel: Tensor) -> Tensor:
+    """The rows of a rotation matrix, in the order of `principal_values`."""
+    _, unit = _polar_deviator(mandel)
+    sign, largest, half_gap = _spectrum(unit)
+    matrix, largest = full_from_symmetric(sign.unsqueeze(-1) * unit), largest[..., None, None]
+    projector = matmul(matrix, matrix) + largest * matrix + (largest * largest - 0.5) * EYE.like(matrix)
+    apart = direction(dominant_row(projector))
+    middle = _major_axis_across(apart, matrix, repeated=half_gap == 0)
+    apart, middle = _orientation(apart) * apart, _orientation(middle) * middle
+    # The direction that is apart is never rebuilt from the others, whose slopes can be huge.
+    other, is_first = cross(apart, middle), (sign > 0).unsqueeze(-1)
+    turn = _orientation(other)
+    return join_rows(
+        torch.where(is_first, apart, turn * other), middle, torch.where(is_first, other, -turn * apart)
+    )
+
+
+def _polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
+    """The deviator's norm and its direction."""
+    # Differences leave a trace that is small beside the deviator, however large the pressure is.
+    xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
+    a, b, c = (xx - yy) / 3, (yy - zz) / 3, (zz - xx) / 3
+    tensor = join(a - c, b - a, c - b, yz, xz, xy)
+    scale = magnitude(tensor)
+    tensor = _constant_if_tiny(tensor, scale) / scale
+    square = dot(tensor, tensor)
+    zero = square == 0
+    tensor = tensor.addcmul(zero.to(tensor.dtype).unsqueeze(-1), _ANY_DEVIATOR.like(tensor))
+    size = square.masked_fill(zero, 2).sqrt()
+    return size.masked_fill(zero, 0) * scale.squeeze(-1), tensor / size.unsqueeze(-1)
+
+
+@blocked_form(lambda tensor, _: tensor)
+def _constant_if_tiny(tensor: Tensor, scale: Tensor) -> Tensor:
+    """Derivatives pass through 1/scale, so a deviator that is about to underflow has those of zero."""
+    return torch.where(scale < 1024 * torch.finfo(scale.dtype).tiny, tensor.detach(), tensor)
+
+
+def _unit_values(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The principal values of a unit deviator, in an order that rounding cannot upset."""
+    sign, largest, half_gap = _spectrum(unit)
+    centre = largest / -2
+    apart, middle, other = sign * largest, sign * (centre + half_gap), sign * (centre - half_gap)
+    return torch.maximum(apart, other), middle, torch.minimum(apart, other)
+
+
+def _spectrum(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The sign and the size of the value that is apart, and half the gap between the other two."""
+    square = deviator(symmetric_cofactors(unit))  # those of a deviator differ from its square only in trace
+    along = dot(square, unit)
+    remainder = square - along.unsqueeze(-1) * unit
+    across = dot(remainder, remainder)
+    # A gap of rounding errors would point the gradients anywhere among those that fit.
+    across = root(across.masked_fill(across < (8 * torch.finfo(unit.dtype).eps) ** 2, 0))
+    sign = torch.ones_like(along).copysign(along.detach())
+    cos = _cosine_of_a_third(6**0.5 * sign * along)
+    return sign, (2 / 3) ** 0.5 * cos, 3**0.5 * across / (4 * cos * cos - 1)
+
+
+@blocked_form(blocked.cosine_of_a_third)
+def _cosine_of_a_third(triple: Tensor) -> Tensor:
+    """cos θ from cos 3θ in [0, 1]."""
+    cos = (triple.detach().clamp_max(1).acos() / 3).cos()
+    # The slope of acos is infinite at 1. Two Newton steps give exact derivatives up to the third instead.
+    for _ in range(2):
+        square = 4 * cos * cos
+        cos = cos - (cos * (square - 3) - triple) / (3 * square - 3)
+    return cos
+
+
+def _major_axis_across(normal: Tensor, matrix: Tensor, repeated: Tensor) -> Tensor:
+    """The direction at right angles to `normal` in which a symmetric matrix is largest; any if `repeated`."""
+    u = perpendicular(normal)
+    v = cross(normal, u)
+    mu, mv = apply(matrix, u), apply(matrix, v)
+    angle = polar_angle(2 * dot(u, mv), dot(u, mu) - dot(v, mv)).masked_fill(repeated, 0).unsqueeze(-1) / 2
+    return angle.cos() * u + angle.sin() * v
+
+
+def _orientation(vector: Tensor) -> Tensor:
+    """The sign of the largest component, on an axis of size 1."""
+    vector = vector.detach()
+    excess = vector.amax(-1, keepdim=True) + vector.amin(-1, keepdim=True)
+    return torch.ones_like(excess).copysign(excess)

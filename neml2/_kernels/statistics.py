@@ -1,0 +1,118 @@
+"""Statistics of plain tensors, with numpy's numerics and with gradients that skip what is skipped."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from ..axes import AxisError
+from .basics import root, widened
+
+Axes = tuple[int, ...]
+
+QUANTILE_METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
+
+
+def total(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, min_count: int | None) -> Tensor:
+    present, factors = _weighted(widened(data), weights, skipna)
+    result = (present if weights is None else present * factors).sum(axes)
+    if min_count:
+        return result.masked_fill(count(data, axes) < min_count, math.nan)
+    return result
+
+
+def count(data: Tensor, axes: Axes) -> Tensor:
+    return (~data.isnan()).sum(axes)
+
+
+def mean(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool) -> Tensor:
+    if weights is None and not skipna:
+        return data.mean(axes)
+    data, weights = _weighted(data, weights, skipna)
+    return _average(data, axes, weights).squeeze(axes)
+
+
+def variance(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
+    data, weights = _weighted(data, weights, skipna)
+    # Entries without weight are kept out before the product, where an undefined mean would spoil gradients.
+    offset = torch.where((weights == 0) & data.isfinite(), 0, data - _average(data, axes, weights))
+    squares = (offset * offset.conj()).real if data.is_complex() else offset * offset
+    return _average(squares, axes, weights, ddof).squeeze(axes)
+
+
+def deviation(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
+    return root(variance(data, axes, weights, skipna, ddof))
+
+
+def _weighted(data: Tensor, weights: Tensor | None, skipna: bool) -> tuple[Tensor, Tensor]:
+    """The data and its weights, in which a skipped entry is 0."""
+    if weights is None:
+        weights = data.real.new_ones((1,) * data.ndim)
+    if not skipna:
+        return data, weights
+    missing = data.isnan()
+    return data.masked_fill(missing, 0), torch.where(missing, 0, weights)
+
+
+def _average(data: Tensor, axes: Axes, weights: Tensor, ddof: float = 0) -> Tensor:
+    """The weighted mean, with `axes` kept; NaN where there is nothing to average."""
+    terms = data * weights
+    sizes = [terms.shape[axis] if axis in axes else -1 for axis in range(terms.ndim)]
+    divisor = weights.expand(sizes).sum(axes, keepdim=True) - ddof
+    undefined = divisor <= 0 if ddof else divisor == 0
+    return (terms.sum(axes, keepdim=True) / divisor.masked_fill(undefined, 1)).masked_fill(
+        undefined, math.nan
+    )
+
+
+def extreme(data: Tensor, axes: Axes, skipna: bool, largest: bool) -> Tensor:
+    _check_orderable(data, axes)
+    reduce = torch.amax if largest else torch.amin
+    if not (skipna and data.is_floating_point()):
+        return reduce(data, axes)
+    missing = data.isnan()
+    result = reduce(data.masked_fill(missing, -math.inf if largest else math.inf), axes)
+    return result.masked_fill(missing.all(axes), math.nan)
+
+
+def extreme_position(data: Tensor, axis: int, skipna: bool, largest: bool) -> Tensor:
+    """The first position of the extreme. Without `skipna` that of the first NaN, as in numpy."""
+    _check_orderable(data, (axis,))
+    data = data.detach()
+    if skipna and data.is_floating_point():
+        data, largest = data == extreme(data, (axis,), skipna, largest).unsqueeze(axis), True
+    if data.dtype == torch.bool:
+        data = data.to(torch.uint8)
+    return data.argmax(axis) if largest else data.argmin(axis)
+
+
+def _check_orderable(data: Tensor, axes: Axes) -> None:
+    _check_real(data)
+    if any([data.shape[axis] == 0 for axis in axes]):
+        raise AxisError("an empty axis has no smallest or largest entry. Select at least one entry.")
+
+
+def _check_real(data: Tensor) -> None:
+    if data.is_complex():
+        raise TypeError("complex numbers have no order. Take abs(x) first.")
+
+
+def quantiles(data: Tensor, axes: Axes, levels: Tensor, method: str, skipna: bool) -> Tensor:
+    """The quantiles at float64 `levels`, along a new last axis. (torch's own refuse large tensors.)"""
+    _check_real(data)
+    rows = data.movedim(axes, tuple(range(-len(axes), 0))).flatten(-len(axes))
+    if rows.shape[-1] == 0:
+        return rows.sum(-1, keepdim=True).expand(*rows.shape[:-1], len(levels)) + math.nan
+    present = (~rows.isnan()).sum(-1, keepdim=True)
+    rank = levels * (present - 1).clamp(min=0)
+    if method != "linear":
+        low, high = rank.floor(), rank.ceil()
+        rank = {"lower": low, "higher": high, "midpoint": (low + high) / 2, "nearest": rank.round()}[method]
+    ordered = rows.sort(-1).values  # NaN goes last
+    below, above = ordered.gather(-1, rank.floor().long()), ordered.gather(-1, rank.ceil().long())
+    fraction = (rank - rank.floor()).to(data.dtype)
+    between = (1 - fraction) * below + fraction * above
+    result = torch.where(below == above, below, between)  # exact on an entry, even an infinite one
+    return result if skipna else result.masked_fill(present < rows.shape[-1], math.nan)

@@ -1,0 +1,132 @@
+"""Second- and fourth-order tensors: full ones as 3×3 matrices, symmetric ones in Mandel form."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from . import blocked
+from .basics import apply, cross, dot, entries, join, join_matrix, join_rows, magnitude, matmul, root
+from .blocks import blocked_form
+from .constants import IDENTITY, SQRT2, Constant
+
+_WEIGHTS = Constant((1, 1, 1, SQRT2, SQRT2, SQRT2))
+
+
+def full_from_symmetric(mandel: Tensor) -> Tensor:
+    xx, yy, zz = mandel[..., :3].unbind(-1)
+    yz, xz, xy = (mandel[..., 3:] / SQRT2).unbind(-1)
+    return join_matrix(xx, xy, xz, xy, yy, yz, xz, yz, zz)
+
+
+def full_from_axial(axial: Tensor) -> Tensor:
+    x, y, z = axial.unbind(-1)
+    zero = torch.zeros_like(x)
+    return join_matrix(zero, -z, y, z, zero, -x, -y, x, zero)
+
+
+def symmetric_part(full: Tensor) -> Tensor:
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = entries(full)
+    return join(xx, yy, zz, (yz + zy) * (SQRT2 / 2), (xz + zx) * (SQRT2 / 2), (xy + yx) * (SQRT2 / 2))
+
+
+def axial_part(full: Tensor) -> Tensor:
+    _, xy, xz, yx, _, yz, zx, zy, _ = entries(full)
+    return join(zy - yz, xz - zx, yx - xy) / 2
+
+
+def trace(full: Tensor) -> Tensor:
+    return full[..., 0, 0] + full[..., 1, 1] + full[..., 2, 2]
+
+
+def symmetric_trace(mandel: Tensor) -> Tensor:
+    return mandel[..., 0] + mandel[..., 1] + mandel[..., 2]
+
+
+def deviator(mandel: Tensor) -> Tensor:
+    """A − tr(A) I/3, in one pass over the field."""
+    xx, yy, zz = mandel[..., :1], mandel[..., 1:2], mandel[..., 2:3]
+    return mandel.addcmul((xx + yy).add_(zz).div_(-3), IDENTITY.like(mandel))
+
+
+@blocked_form(blocked.von_mises)
+def von_mises(mandel: Tensor) -> Tensor:
+    # Differences of the normal components lose nothing to a large pressure.
+    # Differences of the normal components lose nothing to a large pressure.
+    normal, shear = mandel[..., :3], mandel[..., 3:]
+    differences = normal - normal.roll(1, -1)
+    return root(0.5 * dot(differences, differences) + 1.5 * dot(shear, shear))
+
+
+@blocked_form(blocked.determinant)
+def determinant(full: Tensor) -> Tensor:
+    x, y, z = full.unbind(-2)
+    return dot(x, cross(y, z))
+
+
+@blocked_form(blocked.symmetric_determinant)
+def symmetric_determinant(mandel: Tensor) -> Tensor:
+    xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
+    return xx * yy * zz + yz * xz * xy / SQRT2 - (xx * yz * yz + yy * xz * xz + zz * xy * xy) / 2
+
+
+def second_invariant(mandel: Tensor) -> Tensor:
+    xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
+    return xx * yy + yy * zz + zz * xx - (yz * yz + xz * xz + xy * xy) / 2
+
+
+@blocked_form(blocked.cofactors)
+def cofactors(full: Tensor) -> Tensor:
+    """Each row is the cross product of the two that follow it."""
+    return cross(full.roll(-1, -2), full.roll(1, -2))
+
+
+@blocked_form(blocked.symmetric_cofactors)
+def symmetric_cofactors(mandel: Tensor) -> Tensor:
+    xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
+    return join(
+        *(yy * zz - yz * yz / 2, xx * zz - xz * xz / 2, xx * yy - xy * xy / 2),
+        *(xz * xy / SQRT2 - xx * yz, yz * xy / SQRT2 - yy * xz, yz * xz / SQRT2 - zz * xy),
+    )
+
+
+@blocked_form(blocked.inverse)
+def inverse(full: Tensor) -> Tensor:
+    # With rows of size about 1, the determinant stays in range whenever the inverse does.
+    scale = magnitude(full)
+    scaled = full / scale
+    minors = cofactors(scaled)
+    det = dot(scaled[..., :1, :], minors[..., :1, :]).unsqueeze(-1)
+    return (minors / det / scale).mT.contiguous()
+
+
+@blocked_form(blocked.symmetric_inverse)
+def symmetric_inverse(mandel: Tensor) -> Tensor:
+    return symmetric_part(inverse(full_from_symmetric(mandel)))
+
+
+def mandel_product(a: Tensor, b: Tensor) -> Tensor:
+    """The Mandel matrix of the map that takes a symmetric S to the upper triangle of a S bᵀ."""
+    (ax, ay, az), (bx, by, bz) = a.unbind(-2), b.unbind(-2)
+    left, right = join_rows(ax, ay, az, ay, ax, ax), join_rows(bx, by, bz, bz, bz, by)
+    px, py, pz = (left * _WEIGHTS.like(a).unsqueeze(-1)).unbind(-1)
+    qx, qy, qz = right.unbind(-1)
+    shears = (py * qz + pz * qy) / SQRT2, (px * qz + pz * qx) / SQRT2, (px * qy + py * qx) / SQRT2
+    return join_rows(px * qx, py * qy, pz * qz, *shears).mT
+
+
+def rotate_full(full: Tensor, matrix: Tensor) -> Tensor:
+    return matmul(matmul(matrix, full), matrix.mT)
+
+
+@blocked_form(blocked.rotate_symmetric)
+def rotate_symmetric(mandel: Tensor, matrix: Tensor) -> Tensor:
+    return symmetric_part(rotate_full(full_from_symmetric(mandel), matrix))
+
+
+def rotate_axial(axial: Tensor, matrix: Tensor) -> Tensor:
+    return apply(cofactors(matrix), axial)
+
+
+def rotate_fourth_order(mandel: Tensor, matrix: Tensor) -> Tensor:
+    return rotate_full(mandel, mandel_product(matrix, matrix))

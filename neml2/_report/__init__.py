@@ -1,0 +1,15 @@
+"""Tables in text and HTML, and entries in words, for the reprs and the debugging tools."""
+
+from ._places import axis_titles, index_of_largest, labels_of, locate, readable
+from ._tables import (
+    GAP,
+    Cell,
+    Row,
+    element,
+    html_page,
+    html_section,
+    html_table,
+    shortened,
+    show_bytes,
+    text_table,
+)

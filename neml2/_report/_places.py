@@ -1,0 +1,59 @@
+"""Saying which entry of a value is meant: by label and component, or else by position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .._compat import can_read
+from .._core import Core
+from ..axes import Layout, base_axis, show_label
+
+
+def axis_titles(layout: Layout) -> list[str]:
+    """Every axis's name. Unnamed ones are called as in files: `batch_0`..., counted from the right."""
+    roles = layout.roles
+    return [
+        name or f"{role}_{roles[position + 1 :].count(role)}"
+        for position, (name, role) in enumerate(zip(layout.dims, roles, strict=True))
+    ]
+
+
+def labels_of(value: Core, name: str | None) -> NDArray[Any] | None:
+    """An axis's labels or components; None if it has only positions."""
+    fixed = base_axis(name)
+    if fixed is not None:
+        return np.array(fixed.labels)
+    return value._labels[name].values if name in value._labels else None
+
+
+def locate(value: Core, index: Sequence[int]) -> str:
+    """An entry in words, such as `time=0.5, grain[3], sr2='xy'`. Brackets hold positions."""
+    parts = []
+    for title, name, position in zip(axis_titles(value._layout), value.dims, index, strict=True):
+        labels = labels_of(value, name)
+        parts.append(f"{title}[{position}]" if labels is None else f"{title}={show_label(labels[position])}")
+    return ", ".join(parts) or "the only entry"
+
+
+def index_of_largest(scores: torch.Tensor) -> tuple[int, ...]:
+    """Where the first of the largest scores is. True is larger than False."""
+    flat = (scores.to(torch.uint8) if scores.dtype == torch.bool else scores).argmax()
+    return tuple([int(position) for position in np.unravel_index(int(flat), scores.shape)])
+
+
+def readable(function: str, thing: object) -> Core:
+    """`thing`, once it is found to be a value whose numbers can be looked at."""
+    if not isinstance(thing, Core):
+        remedy = "Use neml2.from_xarray(...)." if hasattr(thing, "dims") else "Wrap it, as in Scalar(...)."
+        raise TypeError(f"{function} takes values or a mapping of them, not {type(thing).__name__}. {remedy}")
+    if not can_read(thing._data):
+        raise ValueError(
+            f"{function} needs numbers, but {thing._describe()} is on the meta device, being traced, or "
+            "inside vmap. Call it on real data, outside torch's transforms."
+        )
+    return thing

@@ -1,0 +1,224 @@
+"""Lifting a function of plain tensors onto named values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import torch
+
+from .._core import (
+    FIXED_TYPES,
+    Core,
+    as_operands,
+    check_reserved_sizes,
+    entry_point,
+    line_up,
+    to_storage,
+    wrap,
+    wrong_types,
+)
+from ..axes import ROLES, AxisError, AxisLabels, Layout, Names, Role, base_axis, layout_of, merge_labels
+from ._tensor import Tensor
+from .verbs import as_tuple, one_of, require_axis
+
+CoreDims = str | Sequence[str] | Sequence[Sequence[str]]
+
+
+@entry_point(calls_user_code=True)
+def apply(
+    fn: Callable[..., Any],
+    *values: Any,
+    core_dims: CoreDims = (),
+    output_core_dims: CoreDims | None = None,
+    packing: Literal["physical", "mandel"] = "physical",
+    kwargs: Mapping[str, Any] | None = None,
+) -> Any:
+    """Call a function of torch tensors on values, lined up by name, and name its results.
+
+    As in xarray's `apply_ufunc`, `fn` gets each value with its core axes last, in the order given. The other
+    axes, those of the base included, are broadcast and come first, and `fn` must leave them as they are.
+    Gradients flow. A result's type is read from its base axes; labels are kept and attrs are dropped.
+
+    Args:
+        fn: a function that gives a tensor or a tuple of tensors.
+        values: values, and numbers, which `fn` gets as they are.
+        core_dims: the axes that `fn` works on, which may be base axes: names, of which each value brings
+            those that it has, or one sequence of names for each value.
+        output_core_dims: the last axes of the result, or a sequence of them for each result. By default
+            none or all of the core axes, whichever fits. A new name makes a batch axis, and a reserved one
+            such as `vec` a base axis. An axis whose size changes loses its labels.
+        packing: whether `fn` takes and gives physical components or Mandel storage.
+        kwargs: keywords for `fn`.
+
+    Examples:
+        >>> import torch
+        >>> import neml2
+        >>> x = neml2.Scalar([[3, 1], [2, 5]], dims=("time", "grain"))
+        >>> neml2.apply(lambda t: t.cummax(-1).values, x, core_dims="time").data.tolist()
+        [[3.0, 1.0], [3.0, 5.0]]
+        >>> matrix = neml2.R2.identity().expand_dims(grain=8)
+        >>> neml2.apply(torch.linalg.matrix_norm, matrix, core_dims=("r2_i", "r2_j")).dims
+        ('grain',)
+    """
+    one_of(packing, "packing", ("physical", "mandel"))
+    numbers = [number for number, value in enumerate(values) if isinstance(value, Core)]
+    if not numbers or as_operands(values) is None:
+        raise wrong_types("apply", ["a function, then values and numbers"], values)
+    operands: list[Core] = [values[number] for number in numbers]
+    cores = _core_dims(values, core_dims)
+    cores = [cores[number] for number in numbers]
+    known = _core_axes(operands, cores)
+
+    stand_ins, tensors = [], []
+    for value, core in zip(operands, cores, strict=True):
+        positions = tuple([value._layout.position(name) for name in core])
+        data = value._physical() if packing == "physical" else value._data
+        tensors.append(data.movedim(positions, tuple(range(-len(core), 0))))
+        loop = value._layout.without(positions)
+        shape = tensors[-1].shape[: len(loop.dims)]
+        stand_ins.append(wrap(Core, data.new_empty(()).expand(shape), loop, value._labels_on(loop)))
+    arguments = list(values)
+    lined_up, loop, shape, labels = _broadcast(stand_ins, tensors)
+    for number, tensor in zip(numbers, lined_up, strict=True):
+        arguments[number] = tensor
+
+    returned = fn(*arguments, **(kwargs or {}))
+    outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
+    wanted = None if output_core_dims is None else _per_item(output_core_dims, len(outputs), "results")
+    results = []
+    for number, output in enumerate(outputs):
+        names = _result_dims(output, shape, tuple(known), None if wanted is None else wanted[number])
+        data, layout = _in_role_order(output, loop, names, known, operands)
+        kept = {
+            name: known[name][2][name]
+            for name, size in zip(names, output.shape[len(shape) :], strict=True)
+            if name in known and name in known[name][2] and size == known[name][1]
+        }
+        check_reserved_sizes(layout, data.shape)
+        data = to_storage(data, layout) if packing == "physical" else data
+        results.append(wrap(_result_type(layout.base, operands), data, layout, {**labels, **kept}))
+    return tuple(results) if isinstance(returned, tuple | list) else results[0]
+
+
+def _is_flat(dims: CoreDims) -> bool:
+    return all([isinstance(name, str) for name in as_tuple(dims)])  # type: ignore[arg-type]
+
+
+def _per_item(dims: Any, count: int, items: str) -> list[tuple[str, ...]]:
+    if _is_flat(dims):
+        return [as_tuple(dims)] * count
+    if len(dims) != count:
+        raise AxisError(f"there are {len(dims)} lists of core axes for {count} {items}. Give one for each.")
+    return [as_tuple(names) for names in dims]
+
+
+def _core_dims(values: Sequence[Any], core_dims: CoreDims) -> list[tuple[str, ...]]:
+    cores = _per_item(core_dims, len(values), "arguments")
+    dims = [value.dims if isinstance(value, Core) else () for value in values]
+    for core in cores:
+        if len(set(core)) < len(core):
+            raise AxisError(f"the core axes {core} have one name twice. Give each once.")
+    if _is_flat(core_dims):
+        for name in cores[0]:
+            require_axis([value for value in values if isinstance(value, Core)], name)
+        return [tuple([name for name in cores[0] if name in own]) for own in dims]
+    for core, own in zip(cores, dims, strict=True):
+        for dim in own:
+            if dim not in core and any([dim in other for other in cores]):
+                raise AxisError(f"axis {dim!r} is a core axis of only some values. List it for each.")
+    return cores
+
+
+# The role, size and labels (a mapping that may lack them) of each core axis, in order of first mention.
+_CoreAxes = dict[str, tuple[Role, int, AxisLabels]]
+
+
+def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreAxes:
+    """The core axes, once those that values share are found to agree."""
+    axes: _CoreAxes = {}
+    labels = merge_labels([value._labels for value in values])
+    for value, core in zip(values, cores, strict=True):
+        for name in core:
+            position = value._layout.position(name)
+            role, size = value.roles[position], value.shape[position]
+            if name in axes and (role != axes[name][0] or size != axes[name][1]):
+                raise AxisError(
+                    f"core axis {name!r} is a {axes[name][0]} axis of size {axes[name][1]} in one value and "
+                    f"a {role} axis of size {size} in another. Make them agree, or rename one of them."
+                )
+            axes[name] = (role, size, labels)
+    return axes
+
+
+def _broadcast(
+    stand_ins: Sequence[Core], tensors: Sequence[torch.Tensor]
+) -> tuple[list[torch.Tensor], Layout, torch.Size, AxisLabels]:
+    """The tensors with their loop axes, for which `stand_ins` stand, lined up and stretched to one shape."""
+    bases = [value for value in stand_ins if value._layout.base]
+    for value in bases:
+        if value._layout.base != bases[0]._layout.base or value.base_shape != bases[0].base_shape:
+            raise AxisError(
+                f"the bases {bases[0]._layout.base} and {value._layout.base} do not broadcast. "
+                "List their axes in core_dims, so that the function gets them last."
+            )
+    base, base_shape = (bases[0]._layout.base, bases[0].base_shape) if bases else ((), ())
+    tables = [
+        wrap(
+            Core,
+            tensor,
+            value._layout.with_base((None,) * (tensor.ndim - len(value._layout.lead))),
+            value._labels,
+        )
+        for value, tensor in zip(stand_ins, tensors, strict=True)
+    ]
+    data, layout, labels = line_up(tables)
+    lead = len(layout.lead)
+    shape = torch.broadcast_shapes(*[tensor.shape[:lead] for tensor in data]) + base_shape
+    for number, value in enumerate(stand_ins):
+        if not value._layout.base:
+            data[number] = data[number][(*[slice(None)] * lead, *[None] * len(base))]
+    stretched = [tensor.expand(shape + tensor.shape[len(shape) :]) for tensor in data]
+    return stretched, layout.with_base(base), shape, labels
+
+
+def _result_dims(
+    output: object, shape: torch.Size, core: tuple[str, ...], wanted: tuple[str, ...] | None
+) -> tuple[str, ...]:
+    if not isinstance(output, torch.Tensor):
+        raise TypeError(f"the function given to apply must give torch tensors, not {type(output).__name__}.")
+    names = wanted if wanted is not None else core if output.ndim > len(shape) else ()
+    if output.ndim != len(shape) + len(names) or output.shape[: len(shape)] != shape:
+        raise AxisError(
+            f"the function gave shape {tuple(output.shape)}, which is not {tuple(shape)} and then the axes "
+            f"{names}. List the axes it works on in core_dims, and those it gives in output_core_dims."
+        )
+    return names
+
+
+def _in_role_order(
+    output: torch.Tensor, loop: Layout, names: Sequence[str], known: _CoreAxes, values: Sequence[Core]
+) -> tuple[torch.Tensor, Layout]:
+    """The output with each of its core axes in its region, and where it was if that is known."""
+    axes = list(zip(loop.dims, loop.roles, range(len(loop.dims)), strict=True))
+    places = []
+    for offset, name in enumerate(names):
+        role: Role = known[name][0] if name in known else "batch" if base_axis(name) is None else "base"
+        regions = [value._layout.region(role) for value in values if name in value._layout.region(role)]
+        place = regions[0].index(name) if regions else output.ndim
+        places.append((place, offset, name, role))
+    for place, offset, name, role in sorted(places):
+        before = [axis for axis in axes if ROLES.index(axis[1]) < ROLES.index(role)]
+        within = [axis for axis in axes if axis[1] == role]
+        axes.insert(len(before) + min(place, len(within)), (name, role, len(loop.dims) + offset))
+    layout = layout_of([(name, role) for name, role, _ in axes]).checked()
+    return output.permute([position for _, _, position in axes]), layout
+
+
+def _result_type(base: Names, values: Sequence[Core]) -> type[Any]:
+    for value in values:
+        if base and value._layout.base == base:
+            return type(value)
+    if not base and all([isinstance(value, Tensor) and not value._layout.base for value in values]):
+        return Tensor
+    return FIXED_TYPES.get(base, Tensor)

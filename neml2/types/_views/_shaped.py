@@ -1,0 +1,287 @@
+"""Views of the regions whose shape can change: batch, sub, and a `Tensor`'s base."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+
+from ..._core import (
+    NO_ATTRS,
+    Core,
+    CoreT,
+    as_rank,
+    as_shape,
+    entry_point,
+    line_up,
+    promote,
+    with_whole_axes,
+    without_reserved_name,
+    wrap,
+    wrong_types,
+)
+from ...axes import INPUT_SUFFIX, AxisError, Layout
+from .._naming import with_sub_rank
+from ._fixed_shape import BaseView, IndexedView
+from ._keys import index_region
+
+
+class ShapedView(IndexedView[CoreT]):
+    """A region whose shape can change. It is indexed as a torch tensor is, and new axes are unnamed.
+
+    Examples:
+        >>> from neml2.types import Scalar
+        >>> x = Scalar([5, 6, 7], dims="time", coords={"time": [0.0, 0.5, 1.0]})
+        >>> x.dynamic_batch[1:].coords["time"]
+        array([0.5, 1. ])
+    """
+
+    __slots__ = ()
+
+    @entry_point("index")
+    def __getitem__(self, key: Any) -> CoreT:
+        return index_region(self._value, self._ROLE, key)
+
+    @entry_point()
+    def unsqueeze(self, dim: int = -1, n: int = 1) -> CoreT:
+        """Insert `n` axes of size 1 at `dim`.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4).sub_batch.unsqueeze().roles
+            ('batch', 'sub', 'base')
+        """
+        value, position = self._value, self._position(dim, new_axes=1)
+        if as_rank(n, "n") == 0:
+            return value
+        data = value._data
+        for _ in range(n):
+            data = data.unsqueeze(position)
+        return value._with_axes(data, self._layout_with_new_axes(position, n))
+
+    @entry_point()
+    def squeeze(self, dim: int = -1) -> CoreT:
+        """Remove the axis `dim`, which must have size 1.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4, 1).dynamic_batch.squeeze().shape
+            torch.Size([4, 3])
+        """
+        value, position = self._value, self._position(dim)
+        if value._data.shape[position] != 1:
+            raise AxisError(
+                f"{self._axis_text(position)} has size {value._data.shape[position]}, not 1. "
+                "Index or reduce it instead."
+            )
+        return value._with_axes(value._data.squeeze(position), value._layout.without([position]))
+
+    @entry_point()
+    def expand(self, *shape: Any) -> CoreT:
+        """A contiguous copy with the region broadcast to `shape`, in which -1 keeps a size.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.identity().dynamic_batch.expand(4, 8).shape
+            torch.Size([4, 8, 6])
+        """
+        expanded = self.broadcast_to(*shape)
+        return expanded._with_data(expanded._data.contiguous())
+
+    @entry_point()
+    def broadcast_to(self, *shape: Any) -> CoreT:
+        """As `expand`, but without a copy. An axis that is stretched loses its labels.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor([1, 2]).batch.broadcast_to(3).shape
+            torch.Size([3, 2])
+        """
+        value, span, target = self._value, self._span, as_shape(shape)
+        added = len(target) - self.ndim
+        if added < 0 or any([size < -1 for size in target[:added]]):
+            raise AxisError(
+                f"{self._NAME} of shape {tuple(self.shape)} cannot become {target}. Give a size for each "
+                "axis that is there, after those of the new ones."
+            )
+        labels = value._labels
+        for position, size in enumerate(target[added:], span.start):
+            current = value._data.shape[position]
+            if size not in (-1, current):
+                if current != 1 or size < 0:
+                    raise AxisError(
+                        f"{self._axis_text(position)} has size {current} and cannot become {size}. "
+                        "Only size 1 stretches; new axes go first."
+                    )
+                labels = {name: axis for name, axis in labels.items() if name != value._layout.dims[position]}
+        padded = self.unsqueeze(0, added)
+        data = padded._data.expand([-1] * span.start + list(target) + [-1] * (value.ndim - span.stop))
+        return wrap(type(value), data, padded._layout, labels, value._attrs)
+
+    @entry_point()
+    def flip(self, dim: int = 0) -> CoreT:
+        """Reverse the axis `dim`, and its labels.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor([1, 2]).base.flip().data
+            tensor([2., 1.], dtype=torch.float64)
+        """
+        value, position = self._value, self._position(dim)
+        name, labels = value._layout.dims[position], value._labels
+        if name is not None and name in labels:
+            labels = {**labels, name: labels[name][::-1]}
+        layout = without_reserved_name(value._layout, position)
+        return wrap(type(value), value._data.flip(position), layout, labels, value._attrs)
+
+    @entry_point()
+    def pad(self, dim: int = 0, *, before: int = 0, after: int = 0) -> CoreT:
+        """Add zeros at the ends of the axis `dim`, which loses its labels.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor([1, 2]).base.pad(before=1).data
+            tensor([0., 1., 2.], dtype=torch.float64)
+        """
+        value, position = self._value, self._position(dim)
+        if as_rank(before, "before") + as_rank(after, "after") == 0:
+            return value
+        data = torch.nn.functional.pad(value._data, [0, 0] * (value.ndim - position - 1) + [before, after])
+        labels = value._labels_on(value._layout.without([position]))
+        return wrap(type(value), data, without_reserved_name(value._layout, position), labels, value._units)
+
+    @entry_point()
+    def set(self, key: Any, other: CoreT) -> CoreT:
+        """A copy in which the entries at `key` are those of `other`, which broadcasts to them.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> Tensor([1, 2, 3]).base.set(slice(0, 2), Tensor(0)).data
+            tensor([0., 0., 3.], dtype=torch.float64)
+        """
+        if not isinstance(other, type(self._value)):
+            raise wrong_types(f"{self._NAME}.set", [type(self._value).__name__], [other])
+        value, source = promote([self._value, other])
+        span = self._span
+        target = index_region(value, self._ROLE, key)
+        (slots, new), _, _ = line_up([target, source], broadcast_base=True)
+        if torch.broadcast_shapes(slots.shape, new.shape) != target.shape:
+            raise AxisError(
+                f"the new entries would enlarge the selection, {target._describe()}. "
+                "Expand the value first, or reduce the new entries."
+            )
+        # Indexing the entries' own numbers tells where any kind of key points.
+        count = math.prod(self.shape)
+        numbers = torch.arange(count, device=value.device).reshape(self.shape)
+        region = Layout().with_region(self._ROLE, value._layout.region(self._ROLE))
+        where = index_region(wrap(Core, numbers, region), self._ROLE, key)._data.flatten()
+        before, after = value.shape[: span.start], value.shape[span.stop :]
+        new = new.expand(target.shape).reshape(*before, where.shape[0], *after)
+        data = value._data.reshape(*before, count, *after).index_copy(span.start, where, new)
+        attrs = value._units if source._units == value._units else NO_ATTRS
+        return wrap(type(self._value), data.reshape(value.shape), value._layout, value._labels, attrs)
+
+    def _axis_text(self, position: int) -> str:
+        name = self._value._layout.dims[position]
+        return f"axis {position - self._span.start} of {self._NAME}" if name is None else f"axis {name!r}"
+
+
+class DynamicBatchView(ShapedView[CoreT]):
+    """`x.dynamic_batch`, and `x.batch` on a `Tensor`: the axes whose role is batch.
+
+    Examples:
+        >>> from neml2.types import Vec
+        >>> Vec.zeros(4, 8).dynamic_batch[..., 0].shape
+        torch.Size([4, 3])
+    """
+
+    __slots__ = ()
+    _NAME, _ROLE = "dynamic_batch", "batch"
+
+
+class TensorBaseView(ShapedView[CoreT], BaseView[CoreT]):
+    """`x.base` on a `Tensor`. An axis that loses or reorders a type's components loses its reserved name.
+
+    Examples:
+        >>> from neml2.types import Tensor
+        >>> Tensor.zeros(base_shape=(6, 3)).named("sr2", "vec").base[:3].dims
+        (None, 'vec')
+    """
+
+    __slots__ = ()
+
+    @entry_point("index")
+    def __getitem__(self, key: Any) -> CoreT:
+        part = index_region(self._value, self._ROLE, key)
+        return part._with_axes(part._data, with_whole_axes(part._layout))
+
+
+class SubBatchView(ShapedView[CoreT]):
+    """`x.sub_batch`: the sub axes.
+
+    Examples:
+        >>> from neml2.types import Scalar
+        >>> Scalar.zeros(4, 12).sub_batch.retag(1).sub_batch[:3].shape
+        torch.Size([4, 3])
+    """
+
+    __slots__ = ()
+    _NAME, _ROLE = "sub_batch", "sub"
+
+    @entry_point("sub_batch.retag")
+    def retag(self, ndim: int) -> CoreT:
+        """Make the last `ndim` of the batch and sub axes the sub axes. Nothing else changes.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar.zeros(4, 20).sub_batch.retag(1).sub_batch_shape
+            torch.Size([20])
+        """
+        return with_sub_rank(self._value, ndim)
+
+    @entry_point("sub_batch.flatten")
+    def flatten(self) -> CoreT:
+        """Make every sub axis a batch axis. The data is not reshaped.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar.zeros(4, 20).sub_batch.retag(1).sub_batch.flatten().roles
+            ('batch', 'batch')
+        """
+        return with_sub_rank(self._value, 0)
+
+    @entry_point()
+    def expand_at(self, size: int, dim: int = 0) -> CoreT:
+        """A contiguous copy, repeated along a new sub axis of this size at `dim`.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4).sub_batch.expand_at(12).shape
+            torch.Size([4, 12, 3])
+        """
+        padded = SubBatchView(self.unsqueeze(dim))
+        shape = [-1] * padded.ndim
+        shape[dim] = as_rank(size, "size")
+        return padded.expand(*shape)
+
+    @entry_point()
+    def diagonalize(self) -> CoreT:
+        """Spread the last sub axis along the diagonal of itself and a new axis, `<name>_in`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 2], 1, dims="slip").sub_batch.diagonalize()
+            >>> x.dims, x.data.tolist()
+            (('slip', 'slip_in'), [[1.0, 0.0], [0.0, 2.0]])
+        """
+        value, layout = self._value, self._value._layout
+        if not layout.sub:
+            raise AxisError("there is no sub axis to spread along a diagonal. Make one with retag.")
+        position, name, labels = self._position(-1), layout.sub[-1], value._labels
+        twin = None if name is None else name + INPUT_SUFFIX
+        if name is not None and name in labels:
+            labels = {**labels, name + INPUT_SUFFIX: labels[name]}
+        data = torch.diag_embed(value._data.movedim(position, -1), dim1=position, dim2=position + 1)
+        layout = layout.with_region("sub", (*layout.sub, twin)).checked()
+        return wrap(type(value), data, layout, labels, value._units)

@@ -1,0 +1,235 @@
+"""Functions of region views that reduce an axis or lay out a new one. They count axes by position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from ..._compat import eager_cache
+from ..._core import (
+    CoreT,
+    as_rank,
+    entry_point,
+    entrywise_type,
+    line_up,
+    promote,
+    with_whole_axes,
+    without_reserved_name,
+    wrap,
+    wrong_types,
+)
+from ..._engines import inexact
+from ...axes import AxisError, Layout, Names
+from .._operators import entrywise
+from .._tensor import Tensor
+from .._value import Value
+from .._views import ShapedView, SubBatchView, TensorBaseView
+
+ValueT = TypeVar("ValueT", bound=Value)
+Dims = int | Sequence[int] | None
+
+SHAPED_VIEWS = ["the view x.dynamic_batch", "x.sub_batch", "a Tensor's x.batch or x.base"]
+
+
+def _checked(function: str, view: ShapedView[CoreT]) -> CoreT:
+    if not isinstance(view, ShapedView):
+        raise wrong_types(function, SHAPED_VIEWS, [view])
+    return view._value
+
+
+def _positions(view: ShapedView[Any], dims: Dims) -> tuple[int, ...]:
+    if dims is None:
+        return tuple(range(view._span.start, view._span.stop))
+    if not isinstance(dims, (list, tuple, range)):
+        return (view._position(dims),)  # type: ignore[arg-type]
+    positions = tuple([view._position(dim) for dim in dims])
+    if len(set(positions)) != len(positions):
+        raise AxisError(f"dims {list(dims)} holds an axis twice. Give each once.")
+    return positions
+
+
+@eager_cache
+def _reduced_layout(layout: Layout, positions: tuple[int, ...], keepdim: bool) -> tuple[Layout, Names]:
+    """The result's layout, and the names that it has lost."""
+    lost = tuple([layout.dims[axis] for axis in positions])
+    if not keepdim:
+        return with_whole_axes(layout.without(positions)), lost
+    return with_whole_axes(layout.renamed([None if name in lost else name for name in layout.dims])), lost
+
+
+def _reduced(value: CoreT, data: torch.Tensor, positions: tuple[int, ...], keepdim: bool) -> CoreT:
+    layout, lost = _reduced_layout(value._layout, positions, keepdim)
+    return wrap(type(value), data, layout, value._labels_without(lost), value._units)
+
+
+@entry_point()
+def sum(view: ShapedView[CoreT], dims: Dims = 0, keepdim: bool = False) -> CoreT:
+    """The sum over some axes of a region: one, a list, or None for all. Kept axes are unnamed.
+
+    Examples:
+        >>> from neml2.types import Scalar, sum
+        >>> sum(Scalar([[1, 2], [3, 4]], 1).sub_batch).data
+        tensor([3., 7.], dtype=torch.float64)
+    """
+    value, positions = _checked("sum", view), _positions(view, dims)
+    # torch takes no axes to mean all of them.
+    return _reduced(value, value._data.sum(positions, keepdim), positions, keepdim) if positions else value
+
+
+@entry_point()
+def mean(view: ShapedView[CoreT], dim: Dims = 0) -> CoreT:
+    """The mean of the stored numbers over some axes of a region. For rotations, use the method `mean`.
+
+    Examples:
+        >>> from neml2.types import Scalar, mean
+        >>> mean(Scalar([[1, 2], [3, 4]], 1).dynamic_batch).data
+        tensor([2., 3.], dtype=torch.float64)
+    """
+    value, positions = _checked("mean", view), _positions(view, dim)
+    data = inexact(value)._data
+    return _reduced(value, data.mean(positions) if positions else data, positions, False)
+
+
+@entry_point()
+def sum_sub_batch(t: ValueT, axis: int) -> ValueT:
+    """The sum over one sub axis.
+
+    Examples:
+        >>> from neml2.types import Tensor
+        >>> from neml2.types.functions import sum_sub_batch
+        >>> sum_sub_batch(Tensor([[1, 2], [3, 4]], 0, 1), 0).data
+        tensor([4., 6.], dtype=torch.float64)
+    """
+    if not isinstance(t, Value):
+        raise wrong_types("sum_sub_batch", ["a value"], [t])
+    return sum(t.sub_batch, axis)
+
+
+@entry_point()
+def diff(view: ShapedView[CoreT], n: int = 1, dim: int = 0) -> CoreT:
+    """The `n`-th difference along an axis of a region. Each result takes the later entry's label.
+
+    Examples:
+        >>> from neml2.types import Scalar, diff
+        >>> diff(Scalar([1, 4, 9]).dynamic_batch).data
+        tensor([3., 5.], dtype=torch.float64)
+    """
+    value, position = _checked("diff", view), view._position(dim)
+    if as_rank(n, "n") == 0:
+        return value
+    name, labels = value._layout.dims[position], value._labels
+    if name is not None and name in labels:
+        labels = {**labels, name: labels[name][n:]}
+    layout = without_reserved_name(value._layout, position)
+    return wrap(type(value), value._data.diff(n, position), layout, labels, value._units)
+
+
+@entry_point()
+def linspace(start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int = 0) -> CoreT:
+    """`nstep` evenly spaced values from `start` to `end`, on a new axis of the viewed region.
+
+    Examples:
+        >>> from neml2.types import Scalar, linspace
+        >>> linspace(Scalar(0).sub_batch, Scalar(1).sub_batch, 3).data
+        tensor([0.0000, 0.5000, 1.0000], dtype=torch.float64)
+    """
+    return _spaced("linspace", start, end, nstep, dim)
+
+
+@entry_point()
+def logspace(
+    start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int = 0, base: float = 10.0
+) -> CoreT:
+    """`base` to the power of each stored entry of `linspace(start, end, nstep, dim)`.
+
+    Examples:
+        >>> from neml2.types import Scalar, logspace
+        >>> logspace(Scalar(0).sub_batch, Scalar(2).sub_batch, 3).data
+        tensor([  1.,  10., 100.], dtype=torch.float64)
+    """
+    exponents = _spaced("logspace", start, end, nstep, dim)
+    return entrywise("logspace", torch.pow, (base, exponents))  # type: ignore[no-any-return]
+
+
+def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int) -> CoreT:
+    ends = [_checked(function, start), _checked(function, end)]
+    cls: Any = entrywise_type(ends)
+    if type(start) is not type(end) or cls is None:
+        raise TypeError(f"{function} takes the same view of two values of one type, not {start} and {end}.")
+    if as_rank(nstep, "nstep") < 1:
+        raise AxisError("nstep is 0. Ask for at least one step.")
+    (first, last), layout, labels = line_up(promote(ends, floating=True), broadcast_base=True)
+    result = type(start)(wrap(cls, first, layout))
+    position = result._position(dim, new_axes=1)
+    fraction = torch.linspace(0, 1, nstep, dtype=first.dtype, device=first.device)
+    fraction = fraction.reshape(nstep, *[1] * (first.ndim - position))
+    data = torch.lerp(first.unsqueeze(position), last.unsqueeze(position), fraction)
+    return wrap(cls, data, result._layout_with_new_axes(position), labels)  # type: ignore[no-any-return]
+
+
+@entry_point()
+def align_sub_batch(*wrappers: Value) -> tuple[tuple[Any, ...], int]:
+    """The values with their sub axes lined up for their `.data` to broadcast, and the number of those axes.
+
+    Missing axes are added, unnamed and of size 1. Named axes are put in one order.
+
+    Examples:
+        >>> from neml2.types import Scalar, align_sub_batch
+        >>> (a, b), rank = align_sub_batch(Scalar([1, 2]), Scalar([1, 2, 3], 1))
+        >>> a.shape, b.shape, rank
+        (torch.Size([2, 1]), torch.Size([3]), 1)
+    """
+    if not all([isinstance(value, Value) for value in wrappers]):
+        raise wrong_types("align_sub_batch", ["values"], wrappers)
+    rank = max([0] + [value.sub_batch_ndim for value in wrappers])
+    names = [name for value in wrappers for name in value._layout.sub]
+    order = line_up(wrappers)[1].sub if any(names) else ()  # raises if different axes would face each other
+    if not names or None in names:
+        padded = [SubBatchView(value).unsqueeze(0, rank - value.sub_batch_ndim) for value in wrappers]
+        return tuple(padded), rank
+    return tuple([_in_sub_order(value, order) for value in wrappers]), len(order)
+
+
+def _in_sub_order(value: ValueT, order: tuple[str | None, ...]) -> ValueT:
+    layout, data = value._layout, value._data
+    start = layout.span("sub").start
+    present = [name for name in order if name in layout.sub]
+    data = data.movedim(
+        [layout.dims.index(name) for name in present], list(range(start, start + len(present)))
+    )
+    for position, name in enumerate(order, start):
+        if name not in present:
+            data = data.unsqueeze(position)
+    return value._with_axes(data, layout.with_region("sub", [n if n in present else None for n in order]))
+
+
+@entry_point()
+def dot(a: TensorBaseView[Tensor], b: TensorBaseView[Tensor]) -> Tensor:
+    """The sum of products over all base axes of two `Tensor`s.
+
+    Examples:
+        >>> from neml2.types import Tensor
+        >>> from neml2.types.functions import dot
+        >>> dot(Tensor([1, 2]).base, Tensor([3, 4]).base).data
+        tensor(11., dtype=torch.float64)
+    """
+    if not (isinstance(a, TensorBaseView) and isinstance(b, TensorBaseView)):
+        raise wrong_types("dot", ["two views x.base of Tensors"], [a, b])
+    return sum((a._value * b._value).base, None)
+
+
+@entry_point()
+def norm_sq(view: TensorBaseView[Tensor]) -> Tensor:
+    """The sum of squares over all base axes of a `Tensor`.
+
+    Examples:
+        >>> from neml2.types import Tensor
+        >>> from neml2.types.functions import norm_sq
+        >>> norm_sq(Tensor([3, 4]).base).data
+        tensor(25., dtype=torch.float64)
+    """
+    if not isinstance(view, TensorBaseView):
+        raise wrong_types("norm_sq", ["the view x.base of a Tensor"], [view])
+    return dot(view, view)

@@ -1,0 +1,223 @@
+"""Table look-up. Outside a table, its end segment or cell is extended."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import torch
+
+from ..._compat import can_read
+from ..._core import Core, as_operands, entry_point, line_up, promote, wrap, wrong_types
+from ...axes import AxisError, AxisLabels, Layout, merge_labels
+from .._fixed import TensorWrapper
+from .._scalar import Scalar
+
+TypedT = TypeVar("TypedT", bound=TensorWrapper)
+
+
+@entry_point()
+def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -> TypedT:
+    """The piecewise linear function through the table (`abscissa`, `ordinate`), at `argument`.
+
+    The knots lie along the abscissa's last axis, in ascending or descending order. The ordinate has that
+    axis by name, or else last before its base. All other axes broadcast.
+
+    Examples:
+        >>> from neml2.types import Scalar, linear_interpolation
+        >>> linear_interpolation(Scalar([0.5, 3]), Scalar([0, 1, 2], 1), Scalar([0, 1, 4], 1)).data
+        tensor([0.5000, 7.0000], dtype=torch.float64)
+    """
+    table = _Table.of("linear_interpolation", [argument], [abscissa], ordinate)
+    (x,) = table.segments
+    data = torch.lerp(table.at(x.left), table.at(x.right), x.fraction)
+    return wrap(type(ordinate), data, table.layout, table.labels, ordinate._units)
+
+
+@entry_point()
+def jvp_linear_interpolation(
+    argument: Scalar, abscissa: Scalar, ordinate: TypedT, dargument: Scalar
+) -> TypedT:
+    """The derivative of `linear_interpolation` along `dargument`. At a knot, the slope is that on its right.
+
+    Examples:
+        >>> from neml2.types import Scalar, jvp_linear_interpolation
+        >>> jvp_linear_interpolation(Scalar(1), Scalar([0, 1, 2], 1), Scalar([0, 1, 4], 1), Scalar(2)).data
+        tensor(6., dtype=torch.float64)
+    """
+    if not isinstance(dargument, Scalar | int | float):
+        raise wrong_types("jvp_linear_interpolation", ["a Scalar as dargument"], [dargument])
+    table = _Table.of("jvp_linear_interpolation", [argument], [abscissa], ordinate)
+    (x,) = table.segments
+    slope = (table.at(x.right) - table.at(x.left)) / x.width
+    slope = torch.where(x.fraction.isnan(), x.fraction, slope)
+    return wrap(type(ordinate), slope, table.layout, table.labels) * dargument
+
+
+@entry_point()
+def bilinear_interpolation(
+    arg1: Scalar, arg2: Scalar, abscissa1: Scalar, abscissa2: Scalar, ordinate: TypedT
+) -> TypedT:
+    """The piecewise bilinear function on the grid `abscissa1` × `abscissa2`, at (`arg1`, `arg2`).
+
+    The ordinate has the grid's axes by name, or else as its last two before the base.
+
+    Examples:
+        >>> from neml2.types import Scalar, bilinear_interpolation
+        >>> grid, heights = Scalar([0, 1], 1), Scalar([[0, 1], [2, 3]], 2)
+        >>> bilinear_interpolation(Scalar(0.5), Scalar(1), grid, grid, heights).data
+        tensor(2., dtype=torch.float64)
+    """
+    table = _Table.of("bilinear_interpolation", [arg1, arg2], [abscissa1, abscissa2], ordinate)
+    x, y = table.segments
+    left, right = [
+        torch.lerp(table.at(i, y.left), table.at(i, y.right), y.fraction) for i in (x.left, x.right)
+    ]
+    return wrap(
+        type(ordinate), torch.lerp(left, right, x.fraction), table.layout, table.labels, ordinate._units
+    )
+
+
+@entry_point()
+def bilinear_interpolation_slopes(
+    arg1: Scalar, arg2: Scalar, abscissa1: Scalar, abscissa2: Scalar, ordinate: TypedT
+) -> tuple[TypedT, TypedT]:
+    """The derivatives of `bilinear_interpolation` with respect to `arg1` and to `arg2`.
+
+    Examples:
+        >>> from neml2.types import Scalar, bilinear_interpolation_slopes
+        >>> grid, heights = Scalar([0, 1], 1), Scalar([[0, 1], [2, 3]], 2)
+        >>> slopes = bilinear_interpolation_slopes(Scalar(0.5), Scalar(1), grid, grid, heights)
+        >>> [slope.item() for slope in slopes]
+        [2.0, 1.0]
+    """
+    table = _Table.of("bilinear_interpolation_slopes", [arg1, arg2], [abscissa1, abscissa2], ordinate)
+    x, y = table.segments
+    ll, lr, rl, rr = [table.at(i, j) for i in (x.left, x.right) for j in (y.left, y.right)]
+    undefined = x.fraction.isnan() | y.fraction.isnan()
+    along_x = torch.lerp(rl - ll, rr - lr, y.fraction) / x.width
+    along_y = torch.lerp(lr - ll, rr - rl, x.fraction) / y.width
+    return (
+        wrap(type(ordinate), along_x.masked_fill(undefined, torch.nan), table.layout, table.labels),
+        wrap(type(ordinate), along_y.masked_fill(undefined, torch.nan), table.layout, table.labels),
+    )
+
+
+class _Segment(NamedTuple):
+    """Where each argument falls among the knots. `width` and `fraction` broadcast against the ordinate."""
+
+    left: torch.Tensor
+    right: torch.Tensor
+    width: torch.Tensor
+    fraction: torch.Tensor
+
+
+class _Table(NamedTuple):
+    """A table lined up with its arguments. `ordinate` has its knots just before the base."""
+
+    segments: list[_Segment]
+    ordinate: torch.Tensor
+    layout: Layout
+    labels: AxisLabels
+
+    @staticmethod
+    def of(function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core) -> _Table:
+        given = [*arguments, *abscissae, ordinate]
+        values = as_operands(given)
+        if (
+            values is None
+            or not all([isinstance(value, Scalar) for value in values[:-1]])
+            or not isinstance(ordinate, TensorWrapper)
+        ):
+            raise wrong_types(function, ["Scalars, and an ordinate of any fixed type"], given)
+        count = len(arguments)
+        *scalars, ordinate = promote(values, floating=True)
+        if ordinate.dtype.is_complex:
+            raise TypeError(f"{function} takes real numbers, not {ordinate.dtype}.")
+        positions = _knot_axes(scalars[count:], ordinate)
+        knots = [_set_aside(abscissa, [abscissa.ndim - 1]) for abscissa in scalars[count:]]
+        for abscissa in knots:
+            _check_order(abscissa._data)
+        data, layout, labels = line_up([*scalars[:count], *knots, _set_aside(ordinate, positions)])
+        base = ordinate._layout.base
+        segments = [_locate(data[i], data[count + i], knots[i].ndim == 1, len(base)) for i in range(count)]
+        return _Table(segments, data[-1], layout.with_base(base), labels)
+
+    def at(self, *indices: torch.Tensor) -> torch.Tensor:
+        return _look_up(self.ordinate, indices)
+
+
+def _knot_axes(abscissae: Sequence[Core], ordinate: Core) -> list[int]:
+    """The ordinate's axis for each abscissa."""
+    layout = ordinate._layout
+    candidates = range(len(layout.k), len(layout.lead))
+    if len(candidates) < len(abscissae) or any([len(a._layout.k) == a.ndim for a in abscissae]):
+        raise AxisError(
+            "the table has no axis of knots. Give the abscissa and the ordinate one per argument."
+        )
+    names = [abscissa._layout.dims[-1] for abscissa in abscissae]
+    found = [layout.dims.index(name) if name is not None and name in layout.lead else None for name in names]
+    unclaimed = [axis for axis in candidates if axis not in found]
+    unclaimed = unclaimed[len(unclaimed) - found.count(None) :]
+    positions = []
+    for abscissa, name, known in zip(abscissae, names, found, strict=True):
+        position = unclaimed.pop(0) if known is None else known
+        if position in positions or (name is not None and layout.dims[position] not in (name, None)):
+            raise AxisError(
+                f"the ordinate has no axis of its own for the knots on {name!r}. "
+                "Name each abscissa's last axis as the ordinate does."
+            )
+        size = abscissa.shape[-1]
+        if size != ordinate.shape[position] or size < 2:
+            raise AxisError(
+                f"the abscissa has {size} knots{'' if name is None else f' on axis {name!r}'} and the "
+                f"ordinate has {ordinate.shape[position]}. Give both the same number, at least 2."
+            )
+        merge_labels([abscissa._labels, ordinate._labels])
+        positions.append(position)
+    return positions
+
+
+def _set_aside(value: Core, positions: list[int]) -> Core:
+    """The value with these axes moved to the start of its base, where broadcasting leaves them alone."""
+    rest = value._layout.without(positions)
+    start = len(rest.lead)
+    data = value._data.movedim(positions, list(range(start, start + len(positions))))
+    return wrap(Core, data, rest.with_base((None,) * len(positions) + rest.base), value._labels_on(rest))
+
+
+def _check_order(knots: torch.Tensor) -> None:
+    if can_read(knots):
+        steps = knots.detach().diff()
+        if not (((steps > 0).all(-1) | (steps < 0).all(-1)).all() and knots.isfinite().all()):
+            raise AxisError(
+                "the knots on the abscissa's last axis are repeated, unordered or not finite. "
+                "Sort the table and remove repeated knots."
+            )
+
+
+def _locate(argument: torch.Tensor, knots: torch.Tensor, one_table: bool, base_ndim: int) -> _Segment:
+    last = knots.shape[-1] - 1
+    descending = knots[..., 0] > knots[..., -1]
+    interior = torch.where(descending[..., None], knots.flip(-1), knots)[..., 1:-1].detach()
+    if one_table and last > 1:
+        passed = torch.searchsorted(interior.flatten(), argument.detach().contiguous(), right=True)
+    else:
+        passed = (interior <= argument[..., None]).sum(-1)
+    left = torch.where(descending, last - passed, passed)
+    right = torch.where(descending, left - 1, left + 1)
+    start = _look_up(knots, [left])
+    width = _look_up(knots, [right]) - start
+    over_base = (..., *[None] * base_ndim)
+    return _Segment(left, right, width[over_base], ((argument - start) / width)[over_base])
+
+
+def _look_up(table: torch.Tensor, indices: Sequence[torch.Tensor]) -> torch.Tensor:
+    """`table[*lead, *indices]`, where the lead axes of the table and of the indices broadcast."""
+    lead = indices[0].ndim
+    rows = [
+        torch.arange(table.shape[axis], device=table.device)[(..., *[None] * (lead - axis))]
+        for axis in range(lead)
+    ]
+    # The extra unit axis keeps torch from reading a 0-d index as a Python integer, which no trace can.
+    return table[(*rows, *[index[..., None] for index in indices])].squeeze(lead)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._core import Core
+from ._core import Core, moved
 from ._report import axis_titles, index_of_largest, locate, readable
 from .axes import ROLES, Attrs, did_you_mean, first_difference, show_label
 from .types import Value
@@ -148,7 +148,7 @@ def _axis_differences(ours: Core, theirs: Core, ordered: bool) -> Iterator[str]:
 
 def _in_order_of(ours: Core, theirs: Core) -> Core:
     order = [at if name is None else theirs.dims.index(name) for at, name in enumerate(ours.dims)]
-    return theirs._with_axes(theirs._data.permute(order), ours._layout)
+    return moved(theirs, theirs._data.permute(order), ours._layout)
 
 
 def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
@@ -184,7 +184,7 @@ def _same_attr(a: Any, b: Any) -> bool:
 
 
 def _on_cpu(value: Core) -> Core:
-    return value._with_data(value._data.detach().cpu())
+    return moved(value, value._data.detach().cpu())
 
 
 def _in_double(value: Core) -> torch.Tensor:

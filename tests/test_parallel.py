@@ -11,6 +11,7 @@ import torch
 
 import neml2
 from neml2 import AxisError
+from neml2._core import moved
 from neml2.types import SR2, SSR4, Scalar, dev, tr, von_mises
 from tests.io.samples import assert_same_fields
 
@@ -51,7 +52,7 @@ def assert_close(found, expected):
     """The same to rounding, which depends on how torch vectorises a chunk."""
     for name, value in expected.items():
         torch.testing.assert_close(found[name].data, value.data, rtol=1e-13, atol=1e-13)
-    assert_same_fields({name: x._with_data(expected[name].data) for name, x in found.items()}, expected)
+    assert_same_fields({name: moved(x, expected[name].data) for name, x in found.items()}, expected)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from ._base_axes import (
     without_half_pairs,
     without_reserved_name,
 )
-from ._broadcast import NUMBERS, as_operands, checked_plan, expand_lead, line_up, place, promote
-from ._dtypes import INTEGER, REAL, category, check_conversion, common_dtype, within_int64
+from ._broadcast import expand_lead, line_up, place, plan_broadcast
+from ._dtypes import REAL, category, check_conversion, common_dtype, holds, promote, within_int64
 from ._entry import entry_point, observers, values_in
 from ._inputs import (
     Coords,
@@ -25,12 +25,38 @@ from ._inputs import (
     as_rank,
     as_shape,
     axis_labels,
-    carried_labels,
     check_reserved_sizes,
+    checked_shape,
+    component_data,
     named_layout,
 )
 from ._mandel import mandel_weights, to_storage
-from ._metadata import axis_attrs, check_units, filled_attrs, joined_attrs, joined_labels
-from ._operation import Operation, entrywise_type, wrong_types
+from ._metadata import (
+    ADDED,
+    ASSEMBLED,
+    COMPARED,
+    DIMENSIONLESS,
+    FILLED,
+    JOINED,
+    JOINED_IN_BASE,
+    MOVED,
+    PRODUCT,
+    QUOTIENT,
+    SAME,
+    SCALED,
+    Rule,
+    axis_attrs,
+    carried_labels,
+    check_units,
+    joined_labels,
+    labels_on,
+    labels_without,
+    moved,
+    power,
+    with_attrs,
+    with_labels,
+)
+from ._operands import NUMBERS, as_number, as_operands, entrywise_type, wrong_types
+from ._operation import Entrywise, Operation
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap

@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 
 from ..axes import INPUT_SUFFIX, AxisError, Layout, Names, base_axis, merge_labels
+from ._metadata import moved
 from ._state import FIXED_TYPES, Core
 
 
@@ -81,7 +82,7 @@ def with_whole_axes(layout: Layout) -> Layout:
 
 def lead_only(value: Core) -> Core:
     """The value without names or labels on its base axes, which take no part in alignment."""
-    return value._with_axes(value._data, value._layout.with_base((None,) * len(value._layout.base)))
+    return moved(value, value._data, value._layout.with_base((None,) * len(value._layout.base)))
 
 
 def without_reserved_name(layout: Layout, position: int) -> Layout:

@@ -9,7 +9,8 @@ import torch
 
 from .._compat import can_read, is_compiling
 from ..axes import base_axis
-from ._state import Core
+from ._metadata import moved
+from ._state import Core, CoreT
 
 BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
 
@@ -35,14 +36,38 @@ def common_dtype(values: Sequence[Core]) -> torch.dtype:
     constants = [value._data for value in values if not value._layout.lead]
     of_fields = widest([value._data.dtype for value in values if value._layout.lead])
     of_constants = widest([data.dtype for data in constants])
-    if category(of_constants) <= category(of_fields) and all([_fits(data, of_fields) for data in constants]):
+    if category(of_constants) <= category(of_fields) and all([holds(of_fields, data) for data in constants]):
         return of_fields
     if of_fields.is_floating_point:  # a complex constant keeps the fields' precision
         return torch.promote_types(of_fields, torch.complex64)
     return torch.promote_types(of_fields, of_constants)
 
 
-def _fits(data: torch.Tensor, dtype: torch.dtype) -> bool:
+def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
+    """The operands in one dtype, on one device. With `floating`, integers and booleans become float64."""
+    first = values[0]._data
+    dtype, on_cpu = first.dtype, first.is_cpu
+    for value in values:
+        if value._data.dtype != dtype or value._data.is_cpu != on_cpu:
+            break
+    else:
+        if not floating or dtype.is_floating_point or dtype.is_complex:
+            return values
+    dtype = common_dtype(values)
+    if floating and category(dtype) < REAL:
+        dtype = torch.float64
+    for value in values:
+        if value._data.dtype != dtype:
+            check_conversion(value, dtype)
+    elsewhere = [value._data.device for value in values if not value._data.is_cpu]
+    device = elsewhere[0] if elsewhere else first.device
+    return [
+        moved(value, value._data.to(value._data.device if value._layout.lead else device, dtype))
+        for value in values
+    ]
+
+
+def holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
     """False for integers that would wrap around, as 300 and -1 do in uint8."""
     if category(dtype) != INTEGER or dtype == torch.int64 or not can_read(data):
         return True

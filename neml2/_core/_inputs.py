@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import can_read, is_compiling, read_numbers
+from .._kernels.basics import is_inexact
 from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, Names, base_axis
 from ._dtypes import within_int64
 from ._state import NO_ATTRS, NO_LABELS, Core
@@ -230,7 +231,29 @@ def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:
     return copy.deepcopy(dict(attrs))
 
 
-def carried_labels(labels: AxisLabels, before: Layout, after: Layout) -> AxisLabels:
-    """Labels that follow their axes, by position, to new names."""
-    pairs = zip(before.dims, after.dims, strict=True)
-    return {new: labels[old] for old, new in pairs if old and new and old in labels and not base_axis(new)}
+def component_data(
+    function: str, data: Any, base_shape: Sequence[int], options: Mapping[str, Any]
+) -> torch.Tensor:
+    """Bare numbers that end in this shape, as a floating tensor in the dtype that `options` ask for."""
+    if isinstance(data, Core):
+        raise TypeError(f"{function} takes a torch.Tensor, an array or a list, not {type(data).__name__}.")
+    tensor = as_data(data, options.get("dtype"), options.get("device"))
+    if tuple(tensor.shape[-len(base_shape) :]) != tuple(base_shape):
+        raise AxisError(
+            f"the data has shape {tuple(tensor.shape)}, which does not end in {tuple(base_shape)}. "
+            "Put the components last."
+        )
+    if is_inexact(tensor):
+        return tensor
+    if options.get("dtype") is not None:
+        raise TypeError(f"{function} gives floating-point numbers, not {tensor.dtype}. Leave out dtype.")
+    return tensor.to(torch.float64)
+
+
+def checked_shape(function: str, sizes: Sequence[Any]) -> tuple[int, ...]:
+    for size in sizes:
+        if not hasattr(size, "__index__"):
+            raise TypeError(f"{function} takes integer sizes, not {size!r}. Name the axes with .named(...).")
+        if size < 0:
+            raise AxisError(f"{function}: the shape {tuple(sizes)} has a negative size. Give 0 or more.")
+    return tuple(sizes)

@@ -1,14 +1,156 @@
-"""The labels and attrs of a result whose entries come from several values."""
+"""The one place that decides a result's metadata.
+
+An operation declares a `Rule`, which builds its result and decides the attrs and the unit. Labels stay with
+their axes. An operation that changes an axis says how, with one of the functions at the end.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
+import torch
 
-from ..axes import Attrs, AxisError, Labels, merge_labels
-from ._state import Core
+from .._compat import is_compiling
+from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, Names, base_axis, merge_labels
+from ._state import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
+
+
+def _no_attrs(operands: Sequence[Core]) -> Attrs:
+    return NO_ATTRS
+
+
+def _all_attrs(operands: Sequence[Core]) -> Attrs:
+    return operands[0]._attrs
+
+
+def _first_unit(operands: Sequence[Core]) -> Attrs:
+    attrs = operands[0]._attrs
+    if len(attrs) == ("units" in attrs):
+        return attrs
+    return {"units": attrs["units"]} if "units" in attrs else NO_ATTRS
+
+
+def _shared_unit(operands: Sequence[Core]) -> Attrs:
+    units = [_first_unit([operand]) for operand in operands]
+    return units[0] if units and all([other == units[0] for other in units]) else NO_ATTRS
+
+
+def _shared_attrs(operands: Sequence[Core]) -> Attrs:
+    attrs = operands[0]._attrs
+    for theirs in [operand._attrs for operand in operands[1:]]:
+        if theirs is not attrs:
+            attrs = {key: attrs[key] for key in attrs if key in theirs and _same(attrs[key], theirs[key])}
+    return attrs
+
+
+def _shared_attrs_in_one_unit(operands: Sequence[Core]) -> Attrs:
+    check_units("the values", [operand._attrs for operand in operands])
+    return _shared_attrs(operands)
+
+
+def _uncontradicted_attrs(operands: Sequence[Core]) -> Attrs:
+    """The value's attrs, less those that the fill contradicts. A fill without units is in the value's."""
+    attrs, theirs = [operand._attrs for operand in operands]
+    check_units("the value and what fills it", [attrs, theirs])
+    return {key: attrs[key] for key in attrs if key not in theirs or _same(attrs[key], theirs[key])}
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """What an operation does to metadata.
+
+    Attributes:
+        units: how the result's unit follows from the operands'. Under "same" and "power" the operands have
+            one unit, and under "dimensionless" neither they nor the result have any.
+        attrs: gives the attrs that survive. `units` is among them only where it cannot have changed.
+        exponent: of a power; None if that is the second operand.
+    """
+
+    units: Literal["same", "product", "quotient", "power", "dimensionless"]
+    attrs: Callable[[Sequence[Core]], Attrs] = _no_attrs
+    exponent: float | None = None
+
+    def result(
+        self,
+        operands: Sequence[Core],
+        data: torch.Tensor,
+        layout: Layout | None = None,
+        labels: AxisLabels | None = None,
+        cls: type[Core] | None = None,
+    ) -> Any:
+        """The operation's result. It has the first operand's layout, labels and type unless given others."""
+        if layout is None:
+            layout, labels = operands[0]._layout, operands[0]._labels if labels is None else labels
+        elif labels is None:
+            labels = labels_on(operands[0], layout)
+        return wrap(cls or type(operands[0]), data, layout, labels, self.attrs(operands))
+
+
+def power(exponent: float | None) -> Rule:
+    return Rule("power", exponent=exponent)
+
+
+MOVED = Rule("same", _all_attrs)  # entries are picked, reordered, renamed or converted
+FILLED = Rule("same", _uncontradicted_attrs)  # some are replaced
+JOINED = Rule("same", _shared_attrs_in_one_unit)
+JOINED_IN_BASE = Rule("same", _shared_attrs)  # the parts of a state vector may be different quantities
+ASSEMBLED = Rule("same", _shared_unit)  # from components
+SAME = Rule("same", _first_unit)  # a mean, a deviator
+SCALED = Rule("product", _first_unit)  # by pure numbers, as in a rotation
+ADDED = Rule("same")  # without the unit, since adding a number may be a conversion by hand
+PRODUCT = Rule("product")
+QUOTIENT = Rule("quotient")
+COMPARED = power(0)  # a truth, a count, a sign or a ratio of things in one unit
+DIMENSIONLESS = Rule("dimensionless")
+
+
+def moved(
+    value: CoreT, data: torch.Tensor, layout: Layout | None = None, labels: AxisLabels | None = None
+) -> CoreT:
+    """The result of the commonest rule: the same quantity, with other data or on other axes."""
+    return MOVED.result([value], data, layout, labels)
+
+
+def with_attrs(value: CoreT, attrs: Attrs) -> CoreT:
+    return wrap(type(value), value._data, value._layout, value._labels, {**value._attrs, **attrs})
+
+
+def merged_labels(values: Sequence[Core], unlabelled: Sequence[Names] = ()) -> AxisLabels:
+    """The labels of values that broadcast, less those of the axes that `unlabelled` lists for each."""
+    if is_compiling():
+        return NO_LABELS
+    if unlabelled:
+        return merge_labels([labels_without(*pair) for pair in zip(values, unlabelled, strict=True)])
+    return merge_labels([value._stored_labels for value in values])
+
+
+def labels_on(value: Core, layout: Layout) -> AxisLabels:
+    """The labels of those axes that `layout` still has."""
+    labels, dims = value._labels, layout.dims
+    return labels and {name: axis for name, axis in labels.items() if name in dims}
+
+
+def labels_without(value: Core, names: Sequence[str | None]) -> AxisLabels:
+    labels = value._labels
+    for name in names:
+        if name in labels:
+            labels = labels.copy()
+            del labels[name]
+    return labels
+
+
+def with_labels(labels: AxisLabels, name: str | None, axis: Labels | None) -> AxisLabels:
+    """The labels with those of one axis set, if it has a name and they are known."""
+    return labels if name is None or axis is None or is_compiling() else {**labels, name: axis}
+
+
+def carried_labels(value: Core, before: Sequence[str | None], after: Sequence[str | None]) -> AxisLabels:
+    """The labels of some axes, under those axes' new names."""
+    labels, pairs = value._labels, zip(before, after, strict=True)
+    return {new: labels[old] for old, new in pairs if old and new and old in labels and not base_axis(new)}
 
 
 def joined_labels(name: str, axes: Sequence[Labels]) -> Labels:
@@ -29,27 +171,6 @@ def axis_attrs(name: str, axes: Sequence[Labels]) -> Attrs:
             )
     # Labels without entries are equal, which leaves the units to be checked and the attrs to be merged.
     return merge_labels([{name: Labels((), axis.attrs)} for axis in axes])[name].attrs
-
-
-def joined_attrs(values: Sequence[Core], *, mixed_units: bool = False) -> Attrs:
-    """The attrs that all the values have alike. Different units are an error unless they may be mixed."""
-    if not mixed_units:
-        check_units("the values", [value._attrs for value in values])
-    attrs = values[0]._attrs
-    for value in values[1:]:
-        theirs = value._attrs
-        if theirs is not attrs:
-            attrs = {key: attrs[key] for key in attrs if key in theirs and _same(attrs[key], theirs[key])}
-    return attrs
-
-
-def filled_attrs(value: Core, fill: Core) -> Attrs:
-    """The value's attrs, less those that the fill contradicts. A fill without units is in the value's."""
-    attrs, theirs = value._attrs, fill._attrs
-    if not attrs or not theirs:
-        return attrs
-    check_units("the value and what fills it", [attrs, theirs])
-    return {key: attrs[key] for key in attrs if key not in theirs or _same(attrs[key], theirs[key])}
 
 
 def check_units(things: str, attrs: Sequence[Mapping[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from numpy.typing import NDArray
@@ -226,38 +226,6 @@ class Core:
     def _attrs(self) -> Attrs:
         return NO_ATTRS if is_compiling() else self._stored_attrs
 
-    @property
-    def _units(self) -> Attrs:
-        """The attrs that survive a computation that cannot change the unit."""
-        attrs = self._attrs
-        if len(attrs) == ("units" in attrs):
-            return attrs
-        return {"units": attrs["units"]} if "units" in attrs else NO_ATTRS
-
-    def _labels_on(self, layout: Layout) -> AxisLabels:
-        """The labels of those axes that `layout` still has."""
-        labels = self._labels
-        if not labels:
-            return labels
-        dims = layout.dims
-        return {name: axis for name, axis in labels.items() if name in dims}
-
-    def _labels_without(self, names: Names) -> AxisLabels:
-        labels = self._labels
-        for name in names:
-            if name in labels:
-                labels = labels.copy()
-                del labels[name]
-        return labels
-
-    def _with_data(self, data: torch.Tensor) -> Self:
-        """The same type, axes, labels and attrs around other data of the same shape."""
-        return wrap(type(self), data, self._layout, self._labels, self._attrs)
-
-    def _with_axes(self, data: torch.Tensor, layout: Layout) -> Self:
-        """The same entries on other axes. Labels stay with the names that remain."""
-        return wrap(type(self), data, layout, self._labels_on(layout), self._attrs)
-
     def _physical(self) -> torch.Tensor:
         return to_physical(self._data, self._layout)
 
@@ -292,7 +260,7 @@ def wrap(
     labels: AxisLabels = NO_LABELS,
     attrs: Attrs = NO_ATTRS,
 ) -> CoreT:
-    """A value from parts that are known to fit. Nothing is checked or copied."""
+    """A value from parts that are known to fit. A result of other values comes from a `Rule` instead."""
     value = object.__new__(cls)
     value._data = data
     value._layout = layout

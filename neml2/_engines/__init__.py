@@ -3,14 +3,11 @@
 The verbs find those positions by name, and the views by counting within a region.
 """
 
-from ._entries import (
-    as_table,
-    holds_rotations,
-    in_dtype,
-    inexact,
-    is_rotation,
-    refuse_rotations,
-    take,
-    with_unit_base,
-)
-from ._fill import along, choose, fill_unless, in_common_dtype, reindex
+from ._arrange import renamed, reordered, with_new_axes, with_sub_rank
+from ._entries import holds_rotations, in_common_dtype, in_dtype, inexact, is_rotation, refuse_rotations
+from ._fill import along, choose, fill_unless, reindex
+from ._index import pick, pick_by_name, pick_together, select
+from ._interpolate import Segments, find_segments
+from ._join import join
+from ._reduce import difference, reduce
+from ._tables import as_table, take, with_unit_base

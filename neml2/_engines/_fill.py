@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,21 +9,23 @@ import torch
 from numpy.typing import NDArray
 
 from .._core import (
+    FILLED,
     FIXED_TYPES,
     Core,
     CoreT,
     as_operands,
-    common_dtype,
-    filled_attrs,
+    holds,
     is_scalar,
     line_up,
+    moved,
     promote,
     to_storage,
+    with_labels,
     wrap,
     wrong_types,
 )
 from ..axes import Labels
-from ._entries import in_dtype
+from ._entries import in_common_dtype, in_dtype
 
 
 def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
@@ -32,21 +33,14 @@ def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
     operands = as_operands([value, other])
     if operands is None or not (is_scalar(operands[1]) or isinstance(operands[1], type(value))):
         raise wrong_types(verb, ["a number", "a Scalar", "a value of the same type to fill with"], [other])
-    if isinstance(other, int | np.integer) and not _fits(other, value.dtype):
+    if isinstance(other, int | np.integer) and not holds(value.dtype, operands[1]._data):
         operands[0] = in_dtype(value, torch.int64)
     ours, theirs = promote(in_common_dtype(operands))
     (data, mask, fill), layout, labels = line_up([ours, keep, theirs], broadcast_base=True)
     if is_scalar(theirs):
         fill = to_storage(fill, layout)
     chosen = torch.where(mask.to(data.device), data, fill)
-    return wrap(type(value), chosen, layout, labels, filled_attrs(*operands))
-
-
-def _fits(number: int | np.integer, dtype: torch.dtype) -> bool:
-    """Whether a short integer dtype can hold the number, as uint8 cannot hold a fill of -1."""
-    if dtype not in (torch.uint8, torch.int8, torch.int16, torch.int32):
-        return True
-    return bool(torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max)
+    return FILLED.result(operands, chosen, layout, labels)
 
 
 def fill_unless(verb: str, value: CoreT, keep: torch.Tensor, other: object) -> CoreT:
@@ -70,12 +64,9 @@ def reindex(
     if data.shape[position] == 0:
         data = data.sum(position, keepdim=True, dtype=data.dtype)  # something to pick, and then replace
     data = data.index_select(position, index.clamp(min=0))
-    moved = wrap(type(value), data, value._layout, {**value._labels, name: labels}, value._attrs)
+    picked = moved(value, data, labels=with_labels(value._labels, name, labels))
     return (
-        moved if (sources >= 0).all() else fill_unless(verb, moved, along(moved, position, index >= 0), fill)
+        picked
+        if (sources >= 0).all()
+        else fill_unless(verb, picked, along(picked, position, index >= 0), fill)
     )
-
-
-def in_common_dtype(values: Sequence[CoreT]) -> list[CoreT]:
-    dtype = common_dtype(values)
-    return [in_dtype(value, dtype) for value in values]

@@ -7,12 +7,12 @@ import math
 import torch
 from torch import Tensor
 
+from ..axes import Positions
 from . import quaternions
 from .basics import direction, dot
-from .statistics import Axes
 
 
-def rotation_mean(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool) -> Tensor:
+def rotation_mean(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool) -> Tensor:
     """The rotation whose quaternion is the principal eigenvector of Σ w q qᵀ (Markley's mean)."""
     if weights is None:
         weights = data.new_ones((1,) * data.ndim)

@@ -7,15 +7,15 @@ import math
 import torch
 from torch import Tensor
 
-from ..axes import AxisError
+from ..axes import AxisError, Positions
 from .basics import root, widened
-
-Axes = tuple[int, ...]
 
 QUANTILE_METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
-def total(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, min_count: int | None) -> Tensor:
+def total(
+    data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool, min_count: int | None
+) -> Tensor:
     present, factors = _weighted(widened(data), weights, skipna)
     result = (present if weights is None else present * factors).sum(axes)
     if min_count:
@@ -23,18 +23,18 @@ def total(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, min_co
     return result
 
 
-def count(data: Tensor, axes: Axes) -> Tensor:
+def count(data: Tensor, axes: Positions) -> Tensor:
     return (~data.isnan()).sum(axes)
 
 
-def mean(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool) -> Tensor:
+def mean(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool) -> Tensor:
     if weights is None and not skipna:
         return data.mean(axes)
     data, weights = _weighted(data, weights, skipna)
     return _average(data, axes, weights).squeeze(axes)
 
 
-def variance(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
+def variance(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
     data, weights = _weighted(data, weights, skipna)
     # Entries without weight are kept out before the product, where an undefined mean would spoil gradients.
     offset = torch.where((weights == 0) & data.isfinite(), 0, data - _average(data, axes, weights))
@@ -42,7 +42,7 @@ def variance(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddo
     return _average(squares, axes, weights, ddof).squeeze(axes)
 
 
-def deviation(data: Tensor, axes: Axes, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
+def deviation(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
     return root(variance(data, axes, weights, skipna, ddof))
 
 
@@ -56,7 +56,7 @@ def _weighted(data: Tensor, weights: Tensor | None, skipna: bool) -> tuple[Tenso
     return data.masked_fill(missing, 0), torch.where(missing, 0, weights)
 
 
-def _average(data: Tensor, axes: Axes, weights: Tensor, ddof: float = 0) -> Tensor:
+def _average(data: Tensor, axes: Positions, weights: Tensor, ddof: float = 0) -> Tensor:
     """The weighted mean, with `axes` kept; NaN where there is nothing to average."""
     terms = data * weights
     sizes = [terms.shape[axis] if axis in axes else -1 for axis in range(terms.ndim)]
@@ -67,7 +67,7 @@ def _average(data: Tensor, axes: Axes, weights: Tensor, ddof: float = 0) -> Tens
     )
 
 
-def extreme(data: Tensor, axes: Axes, skipna: bool, largest: bool) -> Tensor:
+def extreme(data: Tensor, axes: Positions, skipna: bool, largest: bool) -> Tensor:
     _check_orderable(data, axes)
     reduce = torch.amax if largest else torch.amin
     if not (skipna and data.is_floating_point()):
@@ -88,7 +88,7 @@ def extreme_position(data: Tensor, axis: int, skipna: bool, largest: bool) -> Te
     return data.argmax(axis) if largest else data.argmin(axis)
 
 
-def _check_orderable(data: Tensor, axes: Axes) -> None:
+def _check_orderable(data: Tensor, axes: Positions) -> None:
     _check_real(data)
     if any([data.shape[axis] == 0 for axis in axes]):
         raise AxisError("an empty axis has no smallest or largest entry. Select at least one entry.")
@@ -99,7 +99,7 @@ def _check_real(data: Tensor) -> None:
         raise TypeError("complex numbers have no order. Take abs(x) first.")
 
 
-def quantiles(data: Tensor, axes: Axes, levels: Tensor, method: str, skipna: bool) -> Tensor:
+def quantiles(data: Tensor, axes: Positions, levels: Tensor, method: str, skipna: bool) -> Tensor:
     """The quantiles at float64 `levels`, along a new last axis. (torch's own refuse large tensors.)"""
     _check_real(data)
     rows = data.movedim(axes, tuple(range(-len(axes), 0))).flatten(-len(axes))

@@ -1,9 +1,9 @@
 """Roles, layouts, labels and the resolver. Nothing here touches data or imports torch."""
 
 from .._environment import warn_if_argonne_neml2_is_installed
-from ._errors import AxisError, BareArrayError, did_you_mean
-from ._labels import Attrs, AxisLabels, Labels, first_difference, merge_labels, show_label
-from ._layout import ROLES, Layout, Names, Role, check_name, describe, layout_of, placeholder_role
+from ._errors import AmbiguousTruthError, AxisError, BareArrayError, LabelError, PositionError, did_you_mean
+from ._labels import Attrs, AxisLabels, Labels, first_difference, label_clash, merge_labels, show_label
+from ._layout import ROLES, Layout, Names, Positions, Role, check_name, describe, layout_of, placeholder_role
 from ._reserved import (
     INPUT_SUFFIX,
     MANDEL_SUFFIX,
@@ -14,7 +14,7 @@ from ._reserved import (
     base_axis,
     reserve,
 )
-from ._resolver import Placement, Plan, check_sizes, resolve
+from ._resolver import Clash, Placement, Plan, reorder, resolve, size_clashes
 
 __all__ = ["AxisError"]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 class AxisError(ValueError):
@@ -23,6 +24,7 @@ class AxisError(ValueError):
           operand 2: Scalar[grain=3]
     """
 
+    __module__ = "neml2"  # so that tracebacks show the name to catch
     _problem: str | None = None
 
     def _add_context(self, operation: str, operands: Sequence[str]) -> None:
@@ -36,8 +38,36 @@ class AxisError(ValueError):
         self.args = ("\n".join([f"{operation}: {self._problem}", *lines]),)
 
 
-class BareArrayError(AxisError, TypeError):
-    """An operand has axes but no roles, which is both a wrong type and an axis mistake."""
+class _AlsoBuiltin(AxisError):
+    """An `AxisError` that is also the built-in error that xarray or torch would raise. It prints as ours."""
+
+    __str__ = ValueError.__str__  # a KeyError would print its message in quotes
+
+    def __init_subclass__(cls) -> None:
+        cls.__module__, cls.__qualname__ = "neml2", "AxisError"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self).__name__, self.args), self.__dict__
+
+
+def _unpickled(name: str, args: tuple[Any, ...]) -> Any:
+    return globals()[name](*args)
+
+
+class BareArrayError(_AlsoBuiltin, TypeError):
+    """An operand has axes but no roles."""
+
+
+class LabelError(_AlsoBuiltin, KeyError):
+    """A label is not there."""
+
+
+class PositionError(_AlsoBuiltin, IndexError):
+    """A position is not there."""
+
+
+class AmbiguousTruthError(_AlsoBuiltin, RuntimeError):
+    """A value of several entries stands where one truth belongs."""
 
 
 def did_you_mean(wanted: str, choices: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,38 +15,55 @@ from ._errors import AxisError
 Attrs = dict[str, Any]
 
 
+_serials = itertools.count()
+
+
 class Labels:
     """One axis's labels, as a private read-only copy, and its attrs.
 
-    Values pass the same object on to their results, so identity settles most comparisons.
+    Values pass the same object on to their results, so identity settles most comparisons. Labels that were
+    given separately are compared in full once, and the younger remembers the serial number of the older.
     """
 
-    __slots__ = ("attrs", "values")
+    __slots__ = ("_equals", "_serial", "attrs", "values")
 
     def __init__(self, values: ArrayLike, attrs: Mapping[str, Any] | None = None) -> None:
         array = np.array(values)
         if array.dtype.kind in "OT" and all(isinstance(label, str) for label in array.flat):
             array = np.array(array.tolist(), dtype=str)
-        self.values: NDArray[Any] = _frozen(array)
-        self.attrs: Attrs = copy.deepcopy(dict(attrs)) if attrs else {}
+        self._hold(array, copy.deepcopy(dict(attrs)) if attrs else {})
+
+    def _hold(self, array: NDArray[Any], attrs: Attrs) -> None:
+        array.flags.writeable = False
+        self.values: NDArray[Any] = array.view()  # a view of a read-only array cannot be made writeable again
+        self.attrs = attrs
+        self._serial = next(_serials)
+        self._equals = {self._serial}
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, key: slice | NDArray[Any]) -> Labels:
         part = object.__new__(Labels)
-        part.values, part.attrs = self.values[key], self.attrs
-        if part.values.flags.writeable:  # a copy, where a slice would be a view
-            part.values = _frozen(part.values)
+        part._hold(self.values[key], self.attrs)
         return part
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Labels, (self.values, self.attrs)
 
+    def with_attrs(self, attrs: Attrs) -> Labels:
+        twin = object.__new__(Labels)
+        twin.values, twin.attrs, twin._serial, twin._equals = self.values, attrs, self._serial, self._equals
+        return twin
 
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array.view()  # a view of a read-only array cannot be made writeable again
+    def equals(self, other: Labels) -> bool:
+        """Whether the labels are equal, whatever the attrs."""
+        older, younger = (self, other) if self._serial < other._serial else (other, self)
+        if older._serial not in younger._equals:
+            if len(self) != len(other) or first_difference(self.values, other.values) is not None:
+                return False
+            younger._equals.add(older._serial)
+        return True
 
 
 # Shared between values, and so never changed in place.
@@ -71,43 +89,48 @@ def first_difference(a: NDArray[Any], b: NDArray[Any]) -> int | None:
 def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
     """The labels of a result, given each operand's."""
     merged = label_sets[0]
-    for number, labels in enumerate(label_sets):
-        if labels is merged or not labels:
-            continue
+    for labels in label_sets:
         if not merged:
             merged = labels
+        if labels is merged:
             continue
         for name, theirs in labels.items():
             ours = merged.get(name)
-            if ours is theirs:
-                continue
-            if ours is not None:
-                _check_equal(name, ours, theirs, label_sets[:number])
-                if theirs.attrs.keys() <= ours.attrs.keys():
-                    continue
-                theirs = Labels(ours.values, {**theirs.attrs, **ours.attrs})
-            merged = {**merged, name: theirs}
+            if ours is None:
+                merged = {**merged, name: theirs}
+            elif ours is not theirs:
+                if not ours.equals(theirs) or (theirs.attrs and _units_differ(ours, theirs)):
+                    raise AxisError(label_clash(name, label_sets))
+                if theirs.attrs and not theirs.attrs.keys() <= ours.attrs.keys():
+                    merged = {**merged, name: ours.with_attrs({**theirs.attrs, **ours.attrs})}
     return merged
 
 
-def _check_equal(name: str, ours: Labels, theirs: Labels, earlier: Sequence[AxisLabels]) -> None:
-    first, second = [name in labels for labels in earlier].index(True) + 1, len(earlier) + 1
-    if len(ours) != len(theirs):
-        raise AxisError(
-            f"axis {name!r} has {len(ours)} labels in operand {first} and {len(theirs)} in operand {second}. "
-            "Select the same entries in both, or rename one if they are different axes."
-        )
-    position = first_difference(ours.values, theirs.values)
-    if position is not None:
-        raise AxisError(
-            f"labels of axis {name!r} differ, first at position {position}: "
-            f"{show_label(ours.values[position])} in operand {first} and "
-            f"{show_label(theirs.values[position])} in operand {second}. Nothing is joined silently: "
-            "use neml2.align(a, b, join=...), or assign_coords if they are meant to be the same."
-        )
-    our_units, their_units = ours.attrs.get("units"), theirs.attrs.get("units")
-    if our_units is not None and their_units is not None and our_units != their_units:
-        raise AxisError(
-            f"labels of axis {name!r} are in {our_units!r} in operand {first} and in {their_units!r} in "
-            f"operand {second}. Bring them to one unit with assign_coords."
-        )
+def _units_differ(a: Labels, b: Labels) -> bool:
+    ours, theirs = a.attrs.get("units"), b.attrs.get("units")
+    return ours is not None and theirs is not None and bool(ours != theirs)
+
+
+def label_clash(name: str, label_sets: Sequence[AxisLabels]) -> str | None:
+    """Why the operands' labels of one axis do not agree; None if they do."""
+    axes = [(number, labels[name]) for number, labels in enumerate(label_sets, 1) if name in labels]
+    for (first, ours), (second, theirs) in itertools.combinations(axes, 2):
+        if len(ours) != len(theirs):
+            return (
+                f"axis {name!r} has {len(ours)} labels in operand {first} and {len(theirs)} in operand "
+                f"{second}. Select the same entries in both, or rename one if they are different axes."
+            )
+        position = first_difference(ours.values, theirs.values)
+        if position is not None:
+            return (
+                f"labels of axis {name!r} differ, first at position {position}: "
+                f"{show_label(ours.values[position])} in operand {first} and "
+                f"{show_label(theirs.values[position])} in operand {second}. Nothing is joined silently: "
+                "use neml2.align(a, b, join=...), or assign_coords if they are meant to be the same."
+            )
+        if _units_differ(ours, theirs):
+            return (
+                f"labels of axis {name!r} are in {ours.attrs['units']!r} in operand {first} and in "
+                f"{theirs.attrs['units']!r} in operand {second}. Bring them to one unit with assign_coords."
+            )
+    return None

@@ -10,6 +10,7 @@ from ._reserved import MANDEL_SUFFIX, base_axis
 
 Role = Literal["k", "batch", "sub", "base"]
 Names = tuple[str | None, ...]
+Positions = tuple[int, ...]
 
 ROLES: tuple[Role, ...] = ("k", "batch", "sub", "base")
 
@@ -65,6 +66,11 @@ class Layout(NamedTuple):
         regions[ROLES.index(role)] = tuple(names)
         return Layout(*regions)
 
+    def with_axes(self, role: Role, place: int, names: Sequence[str | None]) -> Layout:
+        """The layout with more axes, which come after `place` others in their region."""
+        region = self.region(role)
+        return self.with_region(role, (*region[:place], *names, *region[place:]))
+
     def with_base(self, names: Names) -> Layout:
         return Layout(self.k, self.batch, self.sub, names)
 
@@ -72,6 +78,11 @@ class Layout(NamedTuple):
         """The layout left when the axes at these (non-negative) positions are removed."""
         axes = zip(self.dims, self.roles, strict=True)
         return layout_of([axis for position, axis in enumerate(axes) if position not in positions])
+
+    def show(self, position: int) -> str:
+        """What an error calls an axis."""
+        name = self.dims[position]
+        return f"an unnamed {self.roles[position]} axis" if name is None else f"axis {name!r}"
 
     def renamed(self, dims: Sequence[str | None]) -> Layout:
         """The same roles under new names, one for every axis."""

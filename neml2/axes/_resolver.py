@@ -1,4 +1,4 @@
-"""The one resolver: from the layouts of some operands to a plan that lines them up."""
+"""The one resolver: from layouts to the einops patterns that line operands up, or reorder one."""
 
 from __future__ import annotations
 
@@ -6,10 +6,7 @@ import keyword
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ._errors import AxisError
-from ._layout import ROLES, Layout, Names, Role
-
-Positions = tuple[int, ...]
+from ._layout import ROLES, Layout, Names, Positions, Role, layout_of
 
 
 class Placement(NamedTuple):
@@ -17,19 +14,31 @@ class Placement(NamedTuple):
 
     positions: Positions  # where each resolved axis goes
     pattern: str  # the einops pattern that takes them there
-    insertions: Positions | None  # the unit axes that do the same, or None if axes change order
+    is_identity: bool
+
+
+class Clash(NamedTuple):
+    """Why the operands do not fit on some of the result's axes."""
+
+    positions: Positions
+    message: str
 
 
 class Plan(NamedTuple):
-    """The result's layout, and one placement per operand."""
+    """The result's layout, and one placement per operand. It can be carried out if nothing clashes."""
 
     layout: Layout
     placements: tuple[Placement, ...]
+    clashes: tuple[Clash, ...] = ()
+
+    def facing(self, position: int) -> list[tuple[int, int]]:
+        """The axes that make up one of the result's: each as its operand, from 0, and its place in that."""
+        places = [placement.positions for placement in self.placements]
+        return [(number, own.index(position)) for number, own in enumerate(places) if position in own]
 
 
 def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
     """Line up the operands' regions, each alone. Base axes stay out unless `broadcast_base` is set."""
-    _check_roles(layouts)
     regions: list[Names] = []
     positions: list[list[int]] = [[] for _ in layouts]
     start = 0
@@ -39,68 +48,14 @@ def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
             operand.extend([start + position for position in place])
         regions.append(names)
         start += len(names)
-    return Plan(Layout(*regions), tuple([_placement(tuple(operand), start) for operand in positions]))
+    plan = Plan(Layout(*regions), tuple([_placement(tuple(operand), start) for operand in positions]))
+    return Plan(plan.layout, plan.placements, (*_role_clashes(plan, layouts), *_name_clashes(plan, layouts)))
 
 
-def check_sizes(plan: Plan, layouts: Sequence[Layout], shapes: Sequence[Sequence[int]]) -> None:
-    """Raise unless the axes that the plan puts face to face have sizes that fit."""
-    roles = plan.layout.roles
-    for position, name in enumerate(plan.layout.dims):
-        named: list[tuple[int, int]] = []
-        unnamed: list[tuple[int, int]] = []
-        for number, placement in enumerate(plan.placements):
-            if position in placement.positions:
-                axis = placement.positions.index(position)
-                by_name = roles[position] != "base" and layouts[number].dims[axis] is not None
-                (named if by_name else unnamed).append((number + 1, shapes[number][axis]))
-        stretchless = [(number, size) for number, size in unnamed if size != 1]
-        if named and stretchless:
-            raise AxisError(
-                f"an unnamed {roles[position]} axis of size {stretchless[0][1]} in operand "
-                f"{stretchless[0][0]} faces axis {name!r} of operand {named[0][0]}. "
-                "Name it with .named(...) to say whether they are the same axis."
-            )
-        facing = named or stretchless
-        for other in facing[1:]:
-            if other[1] != facing[0][1]:
-                raise _unequal_sizes(name, roles[position], facing[0], other)
-
-
-def _unequal_sizes(name: str | None, role: Role, a: tuple[int, int], b: tuple[int, int]) -> AxisError:
-    sizes = f"has size {a[1]} in operand {a[0]} and size {b[1]} in operand {b[0]}"
-    if role == "base":
-        return AxisError(
-            f"a base axis {sizes}. Base axes align by position from the right: "
-            "make the sizes equal, or add a unit axis with .base.unsqueeze(...)."
-        )
-    if name is None:
-        return AxisError(
-            f"an unnamed {role} axis {sizes}. Unnamed axes align by position from the right: "
-            "if these are different axes, name them with .named(...)."
-        )
-    return AxisError(
-        f"axis {name!r} {sizes}. A named axis never stretches: select the same entries in both "
-        "(sel, isel or neml2.align), or rename one if they are different axes."
-    )
-
-
-def _check_roles(layouts: Sequence[Layout]) -> None:
-    seen: dict[str, tuple[Role, int]] = {}
-    for number, layout in enumerate(layouts, 1):
-        for name, role in zip(layout.dims, layout.roles, strict=True):
-            if name is None:
-                continue
-            first_role, first = seen.setdefault(name, (role, number))
-            if first_role != role:
-                is_keyword = name.isidentifier() and not keyword.iskeyword(name)
-                retag = f".retag({name}={role!r})" if is_keyword else f".retag({{{name!r}: {role!r}}})"
-                remedy = f"Give it one role with {retag}, or rename one of the two."
-                if "base" in (role, first_role):
-                    remedy = "retag cannot move a base axis, so rename one of the two."
-                raise AxisError(
-                    f"axis {name!r} has role {first_role!r} in operand {first} and role {role!r} in "
-                    f"operand {number}. {remedy}"
-                )
+def reorder(layout: Layout, order: Positions, roles: Sequence[Role]) -> Plan:
+    """Put one value's axes in this order. `roles` has the new role of each, in its present place."""
+    placement = _placement(tuple([order.index(axis) for axis in range(len(order))]), len(order))
+    return Plan(layout_of([(layout.dims[axis], roles[axis]) for axis in order]), (placement,))
 
 
 def _resolve_region(role: Role, operands: list[Names]) -> tuple[Names, list[Sequence[int]]]:
@@ -120,30 +75,100 @@ def _order_by_name(operands: list[Names]) -> Names:
 
 
 def _names_by_position(role: Role, operands: list[Names], rank: int) -> Names:
+    """A name survives where those that face it agree. In the base, it must also be the only one."""
     padded = [(None,) * (rank - len(names)) + names for names in operands]
-    result: list[str | None] = []
-    for facing in zip(*padded, strict=True):
-        names = list(dict.fromkeys([name for name in facing if name is not None]))
-        if len(names) > 1 and role != "base":
-            raise AxisError(
-                f"{role} axes {names[0]!r} and {names[1]!r} face each other, because a region with an "
-                "unnamed axis aligns by position. Name every axis with .named(...), or rename one of them."
-            )
-        result.append(names[0] if len(names) == 1 else None)
-    repeated = [name for name in result if name is not None and result.count(name) > 1]
-    if repeated and role != "base":
-        raise AxisError(
-            f"the result would have two {role} axes named {repeated[0]!r}, because a region with an unnamed "
-            "axis aligns by position. Name every axis with .named(...), or rename one of them."
-        )
-    return tuple([None if name in repeated else name for name in result])
+    facing = [_distinct(names) for names in zip(*padded, strict=True)]
+    result = [names[0] if len(names) == 1 else None for names in facing]
+    return tuple([None if role == "base" and result.count(name) > 1 else name for name in result])
+
+
+def _distinct(names: Sequence[str | None]) -> list[str]:
+    return list(dict.fromkeys([name for name in names if name is not None]))
 
 
 def _placement(positions: Positions, rank: int) -> Placement:
     # Tokens are generated because einops refuses many valid names.
     before = [f"a{position}" for position in positions]
     after = [f"a{position}" if position in positions else "()" for position in range(rank)]
-    pattern = " ".join([*before, "... ->", *after, "..."])
-    in_order = list(positions) == sorted(positions)
-    insertions = tuple([position for position in range(rank) if position not in positions])
-    return Placement(positions, pattern, insertions if in_order else None)
+    return Placement(positions, " ".join([*before, "... ->", *after, "..."]), before == after)
+
+
+def _role_clashes(plan: Plan, layouts: Sequence[Layout]) -> list[Clash]:
+    seen: dict[str, tuple[Role, int, Positions]] = {}
+    clashes = []
+    for number, (layout, placement) in enumerate(zip(layouts, plan.placements, strict=True), 1):
+        for axis, (name, role) in enumerate(zip(layout.dims, layout.roles, strict=True)):
+            if name is None:
+                continue
+            place = placement.positions[axis : axis + 1]
+            first_role, first, first_place = seen.setdefault(name, (role, number, place))
+            if first_role != role:
+                is_keyword = name.isidentifier() and not keyword.iskeyword(name)
+                retag = f".retag({name}={role!r})" if is_keyword else f".retag({{{name!r}: {role!r}}})"
+                remedy = f"Give it one role with {retag}, or rename one of the two."
+                if "base" in (role, first_role):
+                    remedy = "retag cannot move a base axis, so rename one of the two."
+                problem = f"has role {first_role!r} in operand {first} and role {role!r} in operand {number}"
+                clashes.append(Clash(first_place + place, f"axis {name!r} {problem}. {remedy}"))
+    return clashes
+
+
+def _name_clashes(plan: Plan, layouts: Sequence[Layout]) -> list[Clash]:
+    cause = (
+        "because a region with an unnamed axis aligns by position. "
+        "Name every axis with .named(...), or rename one of them."
+    )
+    clashes, repeats = [], []
+    for position, name in enumerate(plan.layout.lead):
+        role = plan.layout.roles[position]
+        names = _distinct([layouts[number].dims[axis] for number, axis in plan.facing(position)])
+        if len(names) > 1:
+            problem = f"{role} axes {names[0]!r} and {names[1]!r} face each other"
+            clashes.append(Clash((position,), f"{problem}, {cause}"))
+        elif name is not None and plan.layout.region(role).count(name) > 1:
+            problem = f"the result would have two {role} axes named {name!r}"
+            repeats.append(Clash((position,), f"{problem}, {cause}"))
+    return clashes + repeats
+
+
+def size_clashes(plan: Plan, layouts: Sequence[Layout], shapes: Sequence[Sequence[int]]) -> list[Clash]:
+    """Where the axes that the plan puts face to face have sizes that do not fit."""
+    clashes = []
+    for position, (name, role) in enumerate(zip(plan.layout.dims, plan.layout.roles, strict=True)):
+        named: list[tuple[int, int]] = []
+        unnamed: list[tuple[int, int]] = []  # without those of size 1, which stretch
+        for number, axis in plan.facing(position):
+            if role != "base" and layouts[number].dims[axis] is not None:
+                named.append((number + 1, shapes[number][axis]))
+            elif shapes[number][axis] != 1:
+                unnamed.append((number + 1, shapes[number][axis]))
+        if named and unnamed:
+            message = (
+                f"an unnamed {role} axis of size {unnamed[0][1]} in operand {unnamed[0][0]} faces axis "
+                f"{name!r} of operand {named[0][0]}. "
+                "Name it with .named(...) to say whether they are the same axis."
+            )
+            clashes.append(Clash((position,), message))
+        facing = named or unnamed
+        for other in facing[1:]:
+            if other[1] != facing[0][1]:
+                clashes.append(Clash((position,), _unequal_sizes(name, role, facing[0], other)))
+    return clashes
+
+
+def _unequal_sizes(name: str | None, role: Role, a: tuple[int, int], b: tuple[int, int]) -> str:
+    sizes = f"has size {a[1]} in operand {a[0]} and size {b[1]} in operand {b[0]}"
+    if role == "base":
+        return (
+            f"a base axis {sizes}. Base axes align by position from the right: "
+            "make the sizes equal, or add a unit axis with .base.unsqueeze(...)."
+        )
+    if name is None:
+        return (
+            f"an unnamed {role} axis {sizes}. Unnamed axes align by position from the right: "
+            "if these are different axes, name them with .named(...)."
+        )
+    return (
+        f"axis {name!r} {sizes}. A named axis never stretches: select the same entries in both "
+        "(sel, isel or neml2.align), or rename one if they are different axes."
+    )

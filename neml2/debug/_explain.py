@@ -7,24 +7,10 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from .._core import Core, as_operands, common_dtype, entrywise_type, wrong_types
 from .._report import Cell, Row, element, html_page, html_table, show_bytes, text_table
-from ..axes import (
-    ROLES,
-    AxisError,
-    AxisLabels,
-    Layout,
-    Placement,
-    Plan,
-    Role,
-    check_sizes,
-    describe,
-    layout_of,
-    merge_labels,
-    resolve,
-)
+from ..axes import Clash, Placement, Plan, describe, label_clash, resolve, size_clashes
 from ..types import Value
 from . import _mistakes
 
@@ -97,24 +83,21 @@ def explain(*operands: Value | complex) -> Explanation:
     values = as_operands(operands)
     if not values:
         raise wrong_types("explain", ["one or more values and numbers"], operands)
-    cls = entrywise_type(values)
-    axes = [axis for role in (ROLES if cls else ROLES[:-1]) for axis in _axes_of(role, values)]
-    clashes = [_clash_on(axis, values) for axis in axes]
-    for row, axis in enumerate(axes):
-        for other in axes:
-            if other is not axis and not clashes[row] and (axis.role, other.role) != ("base", "base"):
-                clashes[row] = _clash_between(axis, other, values)
-    table = _axis_table(axes, clashes, values, with_base=cls is not None)
+    cls = entrywise_type([type(value) for value in values])
+    plan = resolve([value._layout for value in values], broadcast_base=cls is not None)
+    clashes = _clashes(plan, values)
+    sizes = [
+        {n: values[n].shape[axis] for n, axis in plan.facing(row)} for row in range(len(plan.layout.dims))
+    ]
+    shape = tuple([next((size for size in row.values() if size != 1), 1) for row in sizes])
+    table = _axis_table(plan, values, sizes, [None if row in clashes else n for row, n in enumerate(shape)])
+    if cls is None:
+        bases = [Cell("x".join(map(str, value.base_shape)) or "-", "number") for value in values]
+        table.append([Cell("(by type)", "head"), Cell("base", "base"), *bases, Cell("?", "number")])
     listing = [[Cell(f"operand {n}", "head"), Cell(x._describe(), "code")] for n, x in enumerate(values, 1)]
-    layouts = [value._layout for value in values]
-    try:
-        plan = resolve(layouts, cls is not None)
-    except AxisError as error:
-        clashes = clashes if any(clashes) else [str(error)]
-    if any(clashes):
-        return Explanation(tuple(dict.fromkeys(filter(None, clashes))), _axes=table, _operands=listing)
+    if clashes:
+        return Explanation(tuple(dict.fromkeys(clashes.values())), _axes=table, _operands=listing)
 
-    shape = tuple([_result_size(axis, values) for axis in axes])
     dtype = common_dtype(values)
     nbytes = math.prod(shape) * dtype.itemsize
     patterns = [_pattern(plan, placement, whole=cls is not None) for placement in plan.placements]
@@ -130,96 +113,33 @@ def explain(*operands: Value | complex) -> Explanation:
     )
 
 
-class _Axis(NamedTuple):
-    """A row of the table: the operands' axes that face each other."""
-
-    role: Role
-    positions: list[int | None]  # in each operand, if it has the axis
-
-    def names(self, values: Sequence[Core]) -> list[str]:
-        found = [x.dims[at] for x, at in zip(values, self.positions, strict=True) if at is not None]
-        return list(dict.fromkeys([name for name in found if name is not None]))
-
-    def sizes(self, values: Sequence[Core]) -> list[int | None]:
-        return [None if at is None else x.shape[at] for x, at in zip(values, self.positions, strict=True)]
-
-
-def _axes_of(role: Role, values: Sequence[Core]) -> list[_Axis]:
-    regions = [value._layout.region(role) for value in values]
-    places: Sequence[Sequence[int]]
-    try:
-        plan = resolve([Layout().with_region(role, names) for names in regions], broadcast_base=True)
-        rank, places = len(plan.layout.dims), [placement.positions for placement in plan.placements]
-    except AxisError:  # only a region that aligns by position can fail
-        rank = max(map(len, regions))
-        places = [range(rank - len(names), rank) for names in regions]
-    starts = [value._layout.span(role).start for value in values]
-    return [
-        _Axis(
-            role, [s + own.index(row) if row in own else None for s, own in zip(starts, places, strict=True)]
-        )
-        for row in range(rank)
-    ]
-
-
-def _clash_on(axis: _Axis, values: Sequence[Core]) -> str:
-    """What the resolver says about one axis alone, so that one clash does not hide the next."""
-    layouts, labels = [], []
-    for value, at in zip(values, axis.positions, strict=True):
-        layouts.append(Layout() if at is None else layout_of([(value.dims[at], axis.role)]))
-        stretches = at is not None and axis.role == "base" and value.shape[at] == 1
-        labels.append({} if stretches else value._labels_on(layouts[-1]))
-    shapes = [() if size is None else (size,) for size in axis.sizes(values)]
-    if len(axis.names(values)) > 1 and axis.role != "base":
-        # An unnamed axis in front makes the resolver align by position, as it does for the whole region.
-        layouts = [layout.with_region(axis.role, (None, *(layout.dims or (None,)))) for layout in layouts]
-    return _complaint(layouts, shapes, labels)
-
-
-def _clash_between(axis: _Axis, other: _Axis, values: Sequence[Core]) -> str:
-    """What the resolver says about a name that two rows have: in two roles, or twice in one."""
-    for name in axis.names(values):
-        if name in other.names(values):
-            if axis.role == other.role:
-                return _complaint(
-                    [Layout().with_region(axis.role, x._layout.region(axis.role)) for x in values]
-                )
-            found = [[(name, x.roles[x.dims.index(name)])] if name in x.dims else [] for x in values]
-            return _complaint([layout_of(axes) for axes in found])
-    return ""
-
-
-def _complaint(
-    layouts: Sequence[Layout], shapes: Sequence[Sequence[int]] = (), labels: Sequence[AxisLabels] = ({},)
-) -> str:
-    try:
-        plan = resolve(layouts, broadcast_base=True)
-        if shapes:
-            check_sizes(plan, layouts, shapes)
-        merge_labels(labels)
-    except AxisError as error:
-        return str(error)
-    return ""
-
-
-def _result_size(axis: _Axis, values: Sequence[Core]) -> int:
-    return next((size for size in axis.sizes(values) if size is not None and size != 1), 1)
+def _clashes(plan: Plan, values: Sequence[Core]) -> dict[int, str]:
+    """The first reason why the operands do not fit on each axis, by its position in the result."""
+    found = [*plan.clashes, *size_clashes(plan, [x._layout for x in values], [x.shape for x in values])]
+    for row, (name, role) in enumerate(zip(plan.layout.dims, plan.layout.roles, strict=True)):
+        facing = {n: values[n].shape[axis] for n, axis in plan.facing(row)}
+        kept = [n for n, size in facing.items() if role != "base" or size == max(facing.values())]
+        message = name and label_clash(name, [x._labels if n in kept else {} for n, x in enumerate(values)])
+        found += [Clash((row,), message)] if message else []
+    # A clash between base axes that the plan leaves out has no row.
+    first = {row: clash.message for clash in reversed(found) for row in clash.positions or [-1]}
+    return dict(sorted(first.items()))
 
 
 def _axis_table(
-    axes: Sequence[_Axis], clashes: Sequence[str], values: Sequence[Core], with_base: bool
+    plan: Plan, values: Sequence[Core], sizes: Sequence[dict[int, int]], shape: Sequence[int | None]
 ) -> list[Row]:
+    """A row for each of the result's axes. `shape` has None where the operands clash."""
     numbered = [Cell(f"operand {number}", "number") for number in range(1, len(values) + 1)]
     rows: list[Row] = [[Cell("axis"), Cell("role"), *numbered, Cell("result", "number")]]
-    for axis, clash in zip(axes, clashes, strict=True):
-        style = "number alert" if clash else "number"
-        sizes = [Cell("-", "number faint") if n is None else Cell(str(n), style) for n in axis.sizes(values)]
-        result = Cell("CLASH" if clash else str(_result_size(axis, values)), style)
-        title = " / ".join(axis.names(values)) or "(unnamed)"
-        rows.append([Cell(title, "head"), Cell(axis.role, axis.role), *sizes, result])
-    if not with_base:
-        bases = [Cell("x".join(map(str, value.base_shape)) or "-", "number") for value in values]
-        rows.append([Cell("(by type)", "head"), Cell("base", "base"), *bases, Cell("?", "number")])
+    for row, (role, own, size) in enumerate(zip(plan.layout.roles, sizes, shape, strict=True)):
+        style = "number alert" if size is None else "number"
+        cells = [
+            Cell(str(own[n]), style) if n in own else Cell("-", "number faint") for n in range(len(values))
+        ]
+        names = dict.fromkeys([values[number].dims[axis] for number, axis in plan.facing(row)])
+        title = Cell(" / ".join(filter(None, names)) or "(unnamed)", "head")
+        rows.append([title, Cell(role, role), *cells, Cell("CLASH" if size is None else str(size), style)])
     return rows
 
 

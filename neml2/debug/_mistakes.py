@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._core import Core, checked_plan
+from .._core import Core, plan_broadcast
 from ..axes import INPUT_SUFFIX, AxisError, Layout
 
 # How many times more entries than any operand count as too many. Batch axes times sub axes is the normal
@@ -34,7 +34,7 @@ def meet(operands: Sequence[Core]) -> Meeting | None:
     if not operands or not all([type(size) is int for shape in shapes for size in shape]):
         return None
     try:
-        plan = checked_plan(tuple([operand._layout for operand in operands]), shapes, False)
+        plan = plan_broadcast(tuple([operand._layout for operand in operands]), shapes, False)
     except AxisError:
         return None
     shape = [1] * len(plan.layout.lead)

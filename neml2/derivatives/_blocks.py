@@ -10,10 +10,15 @@ import torch
 
 from .._core import (
     FIXED_TYPES,
+    PRODUCT,
+    QUOTIENT,
     Core,
+    Rule,
+    carried_labels,
     check_contraction,
     entry_point,
     expand_lead,
+    labels_on,
     line_up,
     promote,
     stem,
@@ -71,7 +76,7 @@ def chain(outer: Tensor, inner: Value) -> Any:
     (outputs, summed), (shared, inputs) = [_sides(value) for value in promote([outer, inner], floating=True)]
     shared = _matched(shared, "the output side of inner", summed, "the input side of outer", as_output=True)
     (a, b), layout, labels = line_up([_matrix(outputs, summed), _matrix(shared, inputs)])
-    return _from_matrix(a @ b, layout, labels, outputs, inputs, as_output=False)
+    return _from_matrix(PRODUCT, a @ b, layout, labels, outputs, inputs)
 
 
 @entry_point()
@@ -157,7 +162,7 @@ def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value])
     strips = [_joined(left[start : start + width - 1], -1) for start in range(0, len(left), width - 1)]
     solved = solve_matrices(_joined(strips, -2), _joined(expand_lead(right, layout), -2))
     return [
-        _from_matrix(part, layout, labels, side, cases, as_output=True)
+        _from_matrix(QUOTIENT, part, layout, labels, side, cases)
         for part, side in zip(torch.split(solved, counts, -2), unknowns, strict=True)
     ]
 
@@ -207,13 +212,14 @@ def _matrix(rows: _Side, columns: _Side) -> Core:
     lead = len(layout.lead)
     data = value._data.permute([*range(lead), *rows.sub, *rows.base, *columns.sub, *columns.base])
     data = data.reshape((*data.shape[:lead], rows.size, columns.size))
-    return wrap(Tensor, data, layout, value._labels_on(layout))
+    return wrap(Tensor, data, layout, labels_on(value, layout))
 
 
 def _from_matrix(
-    data: torch.Tensor, lead: Layout, labels: AxisLabels, rows: _Side, columns: _Side, *, as_output: bool
+    rule: Rule, data: torch.Tensor, lead: Layout, labels: AxisLabels, rows: _Side, columns: _Side
 ) -> Value:
-    """The inverse of `_matrix`. With `as_output`, the rows are an input side, and lose their suffix."""
+    """The inverse of `_matrix`. In a quotient, the rows are an input side, and lose their suffix."""
+    as_output = rule is QUOTIENT
     sub = rows.names(rows.sub, as_output) + columns.names(columns.sub)
     base = rows.names(rows.base, as_output) + columns.names(columns.base)
     layout = Layout(lead.k, lead.batch, sub, base).checked()
@@ -223,8 +229,9 @@ def _from_matrix(
         data = data.movedim(row_base + len(rows.base) + offset, row_base + offset)
     for side, stripped in ((rows, as_output), (columns, False)):
         positions = side.sub + side.base
-        for old, new in zip(side.names(positions), side.names(positions, stripped), strict=True):
-            if old and new and old in side.value._labels:
-                labels = {**labels, new: side.value._labels[old]}
+        labels = {
+            **labels,
+            **carried_labels(side.value, side.names(positions), side.names(positions, stripped)),
+        }
     cls: type[Value] = Tensor if isinstance(columns.value, Tensor) else FIXED_TYPES.get(base, Tensor)
-    return wrap(cls, data, layout, labels)
+    return rule.result([columns.value, rows.value], data, layout, labels, cls)

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .._compat import is_branching_error, is_fixed_size_error, require
-from .._core import entry_point, wrap
+from .._core import entry_point, moved
 from ..axes import AxisError
 from ..types import Value
 from ._autodiff import directions_one_by_one
@@ -133,7 +133,7 @@ def _stand_in(example: object, sizes: dict[_Axis, int]) -> object:
     if example._data.numel():
         data.copy_(example._data.detach())
     labels = {name: axis for name, axis in example._labels.items() if len(axis) == sizes.get(name, len(axis))}
-    return wrap(type(example), data, example._layout, labels, example._attrs)
+    return moved(example, data, labels=labels)
 
 
 def _resized_axes(examples: object, sizes: dict[_Axis, int]) -> list[_Axis]:

@@ -8,7 +8,18 @@ from typing import Any, TypeVar
 
 import torch
 
-from .._core import Core, check_same_kind, entry_point, lead_only, line_up, promote, same_type, wrap
+from .._core import (
+    ADDED,
+    Core,
+    check_same_kind,
+    entry_point,
+    labels_on,
+    lead_only,
+    line_up,
+    moved,
+    promote,
+    same_type,
+)
 from .._kernels.basics import is_inexact
 from ..axes import AxisError, AxisLabels, Layout, merge_labels
 from ..types import Value
@@ -35,7 +46,7 @@ def seed(x: TreeT) -> TreeT:
     values = list(primals_in(x, "x").values())
     directions = unit_directions(values, [(*value.sub_batch_shape, *value.base_shape) for value in values])
     tangents = [
-        wrap(type(value), data, value._layout.with_region("k", ("seed",)).checked(), value._labels)
+        ADDED.result([value], data, value._layout.with_region("k", ("seed",)).checked())
         for value, data in zip(values, directions, strict=True)
     ]
     result: TreeT = rebuild(x, tangents)
@@ -73,8 +84,8 @@ def jvp(f: Callable[..., TreeT], primals: Any, tangents: Any) -> tuple[TreeT, Tr
     stacked = [_stacked(directions[titles[title]], point, titles[title]) for title, point in points.items()]
     y, slopes = push_forward(f, rebuild(primals, list(points.values())), stacked)
     dy = [
-        wrap(
-            type(value),
+        ADDED.result(
+            [value],
             slope.reshape((*k_shape, *value.shape)),
             value._layout.with_region("k", k + value._layout.k).checked(),
             {**k_labels, **value._labels},
@@ -125,13 +136,13 @@ def push_forward(
     results = []  # torch hands back bare tensors, so their types and labels leave by this way
 
     def on_tensors(*data: torch.Tensor) -> list[torch.Tensor]:
-        arguments = [point._with_data(tensor) for point, tensor in zip(points, data, strict=True)]
+        arguments = [moved(point, tensor) for point, tensor in zip(points, data, strict=True)]
         results.append(call(f, rebuild(primals, arguments)))
         return [value._data for value in leaves(results[0], "the result of f").values()]
 
     data, slopes = directional_derivatives(on_tensors, [point._data for point in points], directions)
     outputs = leaves(results[0], "the result of f").values()
-    y = rebuild(results[0], [value._with_data(tensor) for value, tensor in zip(outputs, data, strict=True)])
+    y = rebuild(results[0], [moved(value, tensor) for value, tensor in zip(outputs, data, strict=True)])
     return y, [
         slope.to(tensor.dtype if is_inexact(tensor) else points[0].dtype)
         for tensor, slope in zip(data, slopes, strict=True)
@@ -151,7 +162,7 @@ def _shared_k_axes(tangents: dict[str, Value]) -> tuple[tuple[str | None, ...], 
     return (
         k_only.k,
         first.k_shape,
-        merge_labels([tangent._labels_on(k_only) for tangent in tangents.values()]),
+        merge_labels([labels_on(tangent, k_only) for tangent in tangents.values()]),
     )
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, TypeVar, TypeVarTuple, Unpack, overload
 
 import torch
 
 from .._compat import can_read
-from .._core import entry_point, wrap
+from .._core import QUOTIENT, carried_labels, entry_point
 from ..axes import INPUT_SUFFIX, AxisError, Layout, Names, base_axis, did_you_mean
 from ..types import Tensor, Value
 from ._forward import primals_in, push_forward, unit_directions
@@ -33,6 +33,49 @@ class _Input(NamedTuple):
         return [*range(len(batch)), *[len(batch) + sub.index(name) for name in self.diagonal]]
 
 
+class _Options(TypedDict, total=False):
+    diagonal: str | Iterable[str]
+    check: bool
+
+
+_X = TypeVar("_X", bound=Value)
+_Xs = TypeVarTuple("_Xs")
+_Dict = Mapping[str, Value]
+_Tuple = tuple[Value, ...]
+
+
+@overload
+def jacobian(f: Callable[[_X], Value], x: _X, **options: Unpack[_Options]) -> Tensor: ...
+@overload
+def jacobian(
+    f: Callable[[dict[str, _X]], Value], x: Mapping[str, _X], **options: Unpack[_Options]
+) -> dict[str, Tensor]: ...
+@overload
+def jacobian(
+    f: Callable[[*_Xs], Value], x: tuple[*_Xs], **options: Unpack[_Options]
+) -> tuple[Tensor, ...]: ...
+@overload
+def jacobian(f: Callable[[_X], _Dict], x: _X, **options: Unpack[_Options]) -> dict[str, Tensor]: ...
+@overload
+def jacobian(
+    f: Callable[[dict[str, _X]], _Dict], x: Mapping[str, _X], **options: Unpack[_Options]
+) -> dict[str, dict[str, Tensor]]: ...
+@overload
+def jacobian(
+    f: Callable[[*_Xs], _Dict], x: tuple[*_Xs], **options: Unpack[_Options]
+) -> dict[str, tuple[Tensor, ...]]: ...
+@overload
+def jacobian(f: Callable[[_X], _Tuple], x: _X, **options: Unpack[_Options]) -> tuple[Tensor, ...]: ...
+@overload
+def jacobian(
+    f: Callable[[dict[str, _X]], _Tuple], x: Mapping[str, _X], **options: Unpack[_Options]
+) -> tuple[dict[str, Tensor], ...]: ...
+@overload
+def jacobian(
+    f: Callable[[*_Xs], _Tuple], x: tuple[*_Xs], **options: Unpack[_Options]
+) -> tuple[tuple[Tensor, ...], ...]: ...
+@overload
+def jacobian(f: Callable[..., Any], x: Any, **options: Unpack[_Options]) -> Any: ...
 @entry_point(calls_user_code=True)
 def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (), check: bool = True) -> Any:
     """The derivative of `f` at `x`, as a `Tensor` block for each batch entry.
@@ -187,11 +230,9 @@ def _block(source: _Input, output: Value, title: str, slopes: torch.Tensor) -> T
         shape[layout.dims.index(name)] = shape[lead + ours.sub.index(name)] = size
         data = torch.where(torch.eye(size, dtype=torch.bool, device=data.device).reshape(shape), data, 0)
 
-    labels = dict(output._labels)
-    for name, axis in source.value._labels.items():
-        if name not in ours.batch:
-            labels[name + INPUT_SUFFIX] = axis
-    return wrap(Tensor, data, layout, labels)
+    inputs = ours.sub + ours.base
+    labels = carried_labels(source.value, inputs, [name and name + INPUT_SUFFIX for name in inputs])
+    return QUOTIENT.result([output, source.value], data, layout, {**output._labels, **labels}, Tensor)
 
 
 def _input_side(names: Names, source: _Input, output: Value, title: str) -> Names:

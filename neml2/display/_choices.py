@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from .._core import is_scalar, line_up, to_storage, wrap, wrong_types
+from .._core import MOVED, is_scalar, line_up, moved, to_storage, wrong_types
 from .._report import axis_titles, labels_of, readable
 from ..axes import INPUT_SUFFIX, AxisError, did_you_mean
 from ..types import Tensor, Value
@@ -103,11 +103,11 @@ def paired(y: Value, x: Value) -> tuple[Value, Value]:
     _check_drawable(y)
     _check_drawable(x)
     leader = x if is_scalar(y) else y
-    physical = [value._with_data(value._physical().detach().to("cpu", torch.float64)) for value in (y, x)]
+    physical = [moved(value, value._physical().detach().to("cpu", torch.float64)) for value in (y, x)]
     data, layout, labels = line_up(physical, broadcast_base=True)
     shape = np.broadcast_shapes(*[tensor.shape for tensor in data])
     stored: list[Any] = [
-        wrap(type(leader), to_storage(tensor.expand(shape), layout), layout, labels, value._attrs)
+        MOVED.result([value], to_storage(tensor.expand(shape), layout), layout, labels, type(leader))
         for tensor, value in zip(data, physical, strict=True)
     ]
     return stored[0], stored[1]

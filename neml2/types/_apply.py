@@ -13,6 +13,7 @@ from .._core import (
     as_operands,
     check_reserved_sizes,
     entry_point,
+    labels_on,
     line_up,
     to_storage,
     wrap,
@@ -77,7 +78,7 @@ def apply(
         tensors.append(data.movedim(positions, tuple(range(-len(core), 0))))
         loop = value._layout.without(positions)
         shape = tensors[-1].shape[: len(loop.dims)]
-        stand_ins.append(wrap(Core, data.new_empty(()).expand(shape), loop, value._labels_on(loop)))
+        stand_ins.append(wrap(Core, data.new_empty(()).expand(shape), loop, labels_on(value, loop)))
     arguments = list(values)
     lined_up, loop, shape, labels = _broadcast(stand_ins, tensors)
     for number, tensor in zip(numbers, lined_up, strict=True):

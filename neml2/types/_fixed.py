@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -10,6 +11,8 @@ import torch
 
 from .._compat import eager_cache
 from .._core import (
+    ADDED,
+    ASSEMBLED,
     FIXED_TYPES,
     Coords,
     Core,
@@ -20,9 +23,11 @@ from .._core import (
     as_operands,
     as_rank,
     as_shape,
+    checked_shape,
     entry_point,
     expand_lead,
     is_scalar,
+    labels_on,
     line_up,
     named_layout,
     promote,
@@ -31,10 +36,9 @@ from .._core import (
     wrap,
     wrong_types,
 )
-from ..axes import AxisError, BaseAxis, Layout, Names, reserve
+from ..axes import SYMMETRIC, AxisError, BaseAxis, Layout, Names, base_axis, did_you_mean, reserve
 from ._value import Value
 from ._views import BaseView, BatchView
-from ._voigt import entries_by_name
 
 
 class TensorWrapper(Value):
@@ -267,7 +271,7 @@ class PrimitiveTensor(TensorWrapper):
         layout = Layout(template._layout.k, template._layout.batch, sub, cls.BASE_DIMS)
         shape = (*template.k_shape, *template.dynamic_batch_shape, *sub_shape, *cls.BASE_SHAPE)
         data = template._data.new_zeros(shape)
-        return wrap(cls, data, layout, template._labels_on(layout))
+        return wrap(cls, data, layout, labels_on(template, layout))
 
     @classmethod
     @entry_point()
@@ -302,13 +306,11 @@ class PrimitiveTensor(TensorWrapper):
                     [2., 0., 0., 0., 0., 4.]], dtype=torch.float64)
         """
         function = f"{cls.__name__}.from_components"
-        entries = entries_by_name(function, cls.BASE_DIMS, components)
+        entries = _entries_by_name(function, cls.BASE_DIMS, components)
         physical = cls._from_entries(function, entries, dtype, device)
-        units = [entry._units for entry in entries if isinstance(entry, Core)]
-        shared = units[0] if units and all([other == units[0] for other in units]) else {}
-        return wrap(
-            cls, to_storage(physical._data, physical._layout), physical._layout, physical._labels, shared
-        )
+        data, layout = to_storage(physical._data, physical._layout), physical._layout
+        scalars = [entry for entry in entries if isinstance(entry, Core)]
+        return ASSEMBLED.result(scalars, data, layout, physical._labels, cls)
 
     @classmethod
     def _from_entries(
@@ -321,13 +323,26 @@ class PrimitiveTensor(TensorWrapper):
         data, layout, labels = line_up(promote(values, floating=dtype is None))
         data = expand_lead(data, layout)
         stacked = torch.stack(data, -1).reshape(data[0].shape + cls.BASE_SHAPE).to(dtype=dtype, device=device)
-        return wrap(cls, stacked, layout.with_base(cls.BASE_DIMS), labels)
+        return ADDED.result(values, stacked, layout.with_base(cls.BASE_DIMS), labels, cls)
 
 
-def checked_shape(function: str, sizes: Sequence[Any]) -> tuple[int, ...]:
-    for size in sizes:
-        if not hasattr(size, "__index__"):
-            raise TypeError(f"{function} takes integer sizes, not {size!r}. Name the axes with .named(...).")
-        if size < 0:
-            raise AxisError(f"{function}: the shape {tuple(sizes)} has a negative size. Give 0 or more.")
-    return tuple(sizes)
+def _entries_by_name(function: str, base: Names, components: Mapping[str, Any]) -> list[Any]:
+    """One entry per component in storage order, zero where none is given. In a symmetric pair, yx is xy."""
+    axes = [axis for axis in map(base_axis, base) if axis is not None]
+    if not axes:
+        raise TypeError(f"{function}: a Scalar has no components. Use Scalar(...).")
+    names = ["".join(labels) for labels in itertools.product(*[axis.labels for axis in axes])]
+    entries: dict[str, Any] = {}
+    for given, entry in components.items():
+        name = given
+        if axes[0].labels == SYMMETRIC:
+            name = "".join(["".join(sorted(given[start : start + 2])) for start in range(0, len(given), 2)])
+        if name not in names:
+            listing = " ".join(names) if len(names) < 10 else f"{' '.join(names[:3])} ... {names[-1]}"
+            raise TypeError(
+                f"{function} takes the components {listing}, not {given!r}.{did_you_mean(given, names)}"
+            )
+        if name in entries:
+            raise TypeError(f"{function}: {name!r} is given twice, in two spellings. Give it once.")
+        entries[name] = entry
+    return [entries.get(name, 0) for name in names]

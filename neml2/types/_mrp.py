@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from .._compat import can_read
-from .._core import Device, Operation, entry_point, promote
+from .._core import COMPARED, DIMENSIONLESS, Device, Operation, component_data, entry_point, promote
 from .._kernels import basics, quaternions, tensors
 from .._kernels.constants import EYE
 from ..axes import XYZ, BaseAxis
@@ -17,7 +17,6 @@ from ._quaternion import Quaternion
 from ._r2 import R2
 from ._scalar import Scalar
 from ._vectors import Vec
-from ._voigt import component_data
 
 # How far R Rᵀ may be from the unit matrix. A rotation printed with two decimals passes.
 _ORTHOGONALITY = 0.02
@@ -165,15 +164,15 @@ def _in_degrees(function: str, degrees: bool) -> bool:
     return degrees
 
 
-_from_quaternion = Operation("MRP.from_quaternion", real=True)
+_from_quaternion = Operation("MRP.from_quaternion", DIMENSIONLESS, real=True)
 _from_quaternion.formula(Quaternion, gives=MRP)(quaternions.to_mrp)
 
-_rotation_from_to = Operation("MRP.rotation_from_to", real=True)
+_rotation_from_to = Operation("MRP.rotation_from_to", COMPARED, real=True)
 _rotation_from_to.formula(Vec, Vec, gives=MRP)(lambda u, v: quaternions.to_mrp(quaternions.between(u, v)))
 
-_from_axis_angle = Operation("MRP.from_axis_angle", real=True)
-_from_wrapped_angle = Operation("MRP.from_axis_angle_standard", real=True)
-_from_matrix = Operation("MRP.from_matrix", real=True)
+_from_axis_angle = Operation("MRP.from_axis_angle", DIMENSIONLESS, real=True)
+_from_wrapped_angle = Operation("MRP.from_axis_angle_standard", DIMENSIONLESS, real=True)
+_from_matrix = Operation("MRP.from_matrix", DIMENSIONLESS, real=True)
 
 
 @_from_axis_angle.formula(Vec, Scalar, gives=MRP)

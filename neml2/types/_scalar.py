@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, overload
 
 import torch
 
 from .._compat import can_read
 from .._core import REAL, Device, category, wrong_types
 from ._fixed import PrimitiveTensor
-from ._value import Value
+from ._value import Value, ValueT
 
-if TYPE_CHECKING:
-    from typing import overload
 
-ValueT = TypeVar("ValueT", bound=Value)
+class _WithAnyType(Protocol):
+    """For type checkers: with a `Scalar` on the left, the result has the type of the right operand."""
+
+    @overload
+    def __call__(self, other: ValueT, /) -> ValueT: ...
+    @overload
+    def __call__(self, other: complex | torch.Tensor, /) -> Scalar: ...
 
 
 class Scalar(PrimitiveTensor, base=()):
@@ -70,12 +74,8 @@ class Scalar(PrimitiveTensor, base=()):
         start, end = (0, start) if end is None else (start, end)
         return cls(torch.arange(start, end, step, dtype=dtype or torch.float64, device=device))
 
-    if TYPE_CHECKING:  # with a Scalar on the left, the result has the type of the right operand
-
-        @overload
-        def __add__(self, other: ValueT) -> ValueT: ...
-        @overload
-        def __add__(self, other: complex | torch.Tensor) -> Scalar: ...
-        def __add__(self, other: Any) -> Any: ...
-
-        __sub__ = __mul__ = __truediv__ = __add__
+    if TYPE_CHECKING:
+        __add__: _WithAnyType
+        __sub__: _WithAnyType
+        __mul__: _WithAnyType
+        __truediv__: _WithAnyType

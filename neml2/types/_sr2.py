@@ -6,13 +6,12 @@ from typing import Any, Self
 
 import torch
 
-from .._core import Device, entry_point, to_storage
+from .._core import Device, entry_point, moved, to_storage
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, AxisError, BaseAxis
-from ._fixed import PrimitiveTensor
-from ._voigt import Voigt
+from ._voigt import MandelTensor
 
 
-class SR2(PrimitiveTensor, Voigt, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):
+class SR2(MandelTensor, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):
     """A symmetric second-order tensor, stored in Mandel form: xx, yy, zz, √2 yz, √2 xz, √2 xy.
 
     Examples:
@@ -48,4 +47,4 @@ class SR2(PrimitiveTensor, Voigt, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL
             raise AxisError(f"SR2 takes 1, 3 or 6 components, but {len(components)} were given.")
         entries = components if len(components) == 6 else (*(components * 3)[:3], 0, 0, 0)
         physical = cls._from_entries("SR2.fill", entries, dtype, device)
-        return physical._with_data(to_storage(physical._data, physical._layout))
+        return moved(physical, to_storage(physical._data, physical._layout))

@@ -7,20 +7,17 @@ from typing import Self, TypeVar
 import torch
 
 from .._compat import can_read
-from .._core import Device, Operation, entry_point
+from .._core import SAME, SCALED, Device, Operation, entry_point
 from .._kernels.basics import join_matrix
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
-from ._fixed import PrimitiveTensor
 from ._scalar import Scalar
-from ._voigt import Voigt
+from ._voigt import MandelTensor
 
 Entry = TypeVar("Entry")
 
 
 class SSR4(
-    PrimitiveTensor,
-    Voigt,
-    base=[BaseAxis(name, "sr2", SYMMETRIC, MANDEL_WEIGHTS) for name in ("ssr4_i", "ssr4_j")],
+    MandelTensor, base=[BaseAxis(name, "sr2", SYMMETRIC, MANDEL_WEIGHTS) for name in ("ssr4_i", "ssr4_j")]
 ):
     """A fourth-order tensor with both minor symmetries, stored as a 6×6 Mandel matrix.
 
@@ -171,8 +168,8 @@ def _cubic_rows(normal: Entry, coupling: Entry, shear: Entry, zero: Entry) -> li
     ]
 
 
-_cubic = Operation("SSR4.cubic", keeps_units=True)
-_isotropic = Operation("SSR4.isotropic", keeps_units=True)
+_cubic = Operation("SSR4.cubic", SAME)
+_isotropic = Operation("SSR4.isotropic", SCALED)
 
 
 @_cubic.formula(Scalar, Scalar, Scalar, gives=SSR4, expand=True)

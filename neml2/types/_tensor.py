@@ -10,6 +10,7 @@ import torch
 
 from .._compat import eager_cache
 from .._core import (
+    MOVED,
     Coords,
     Device,
     Dims,
@@ -19,7 +20,10 @@ from .._core import (
     as_shape,
     check_reserved_sizes,
     check_same_kind,
+    checked_shape,
     entry_point,
+    labels_on,
+    moved,
     named_layout,
     names_after_reshape,
     without_half_pairs,
@@ -27,8 +31,8 @@ from .._core import (
     wrong_types,
 )
 from ..axes import ROLES, AxisError, Layout, Names, base_axis
-from ._fixed import TensorWrapper, checked_shape
-from ._tensor_algebra import product, solution
+from ._fixed import TensorWrapper
+from ._tensor_algebra import matrix_product, solution
 from ._value import Value
 from ._views import DynamicBatchView, TensorBaseView
 
@@ -192,7 +196,7 @@ class Tensor(Value):
                 sizes = _sizes("new_zeros", sizes)
                 shape += sizes
                 layout = layout.with_region(role, (None,) * len(sizes))
-        return wrap(type(self), self._data.new_zeros(shape), layout, self._labels_on(layout))
+        return wrap(type(self), self._data.new_zeros(shape), layout, labels_on(self, layout))
 
     @classmethod
     @entry_point()
@@ -216,7 +220,7 @@ class Tensor(Value):
             unnamed = _layout(wrapper.shape, unnamed, None, as_rank(batch_ndim, "batch_ndim"), None, None)
             lead = [None if base_axis(name) else name for name in layout.dims[: len(unnamed.lead)]]
             layout = unnamed.renamed((*lead, *without_half_pairs(layout.dims[len(lead) :])))
-        return wrap(cls, wrapper._data, layout, wrapper._labels, wrapper._attrs)
+        return MOVED.result([wrapper], wrapper._data, layout, cls=cls)
 
     @entry_point()
     def as_typed(self, cls: type[FixedT]) -> FixedT:
@@ -241,13 +245,12 @@ class Tensor(Value):
             )
         for ours, theirs in zip(self._layout.base, cls.BASE_DIMS, strict=True):
             check_same_kind(ours, theirs)
-        layout = self._layout.with_base(cls.BASE_DIMS)
-        return wrap(cls, self._data, layout, self._labels_on(layout), self._attrs)
+        return MOVED.result([self], self._data, self._layout.with_base(cls.BASE_DIMS), cls=cls)
 
     @entry_point()
     def __matmul__(self, other: Tensor) -> Self:  # type: ignore[override]
         """A matrix times a vector or a matrix, for each batch entry and site."""
-        return product(self, _as_tensor("Tensor @", other))
+        return matrix_product(self, _as_tensor("Tensor @", other))
 
     @entry_point()
     def solve(self, other: Tensor) -> Self:
@@ -328,7 +331,7 @@ class Tensor(Value):
         k, batch = self._layout.k, self._layout.batch
         lead, shape = len(k) + len(batch) + len(sub), self._data.shape
         names = without_half_pairs(names_after_reshape(self._layout.dims[lead:], shape[lead:], base_shape))
-        return self._with_axes(self._data.reshape((*shape[:lead], *base_shape)), Layout(k, batch, sub, names))
+        return moved(self, self._data.reshape((*shape[:lead], *base_shape)), Layout(k, batch, sub, names))
 
 
 def _sizes(function: str, shape: Sequence[int]) -> tuple[int, ...]:

@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
 from .._core import (
     FIXED_TYPES,
+    PRODUCT,
+    QUOTIENT,
     Core,
+    CoreT,
+    Rule,
+    carried_labels,
     check_contraction,
     lead_only,
     line_up,
     promote,
     stem,
     without_half_pairs,
-    wrap,
 )
 from .._kernels.basics import solve_matrices
 from ..axes import INPUT_SUFFIX, AxisError, Names, base_axis
 
-TensorT = TypeVar("TensorT", bound=Core)
 
-
-def product(matrix: TensorT, other: Core) -> TensorT:
+def matrix_product(matrix: CoreT, other: Core) -> CoreT:
     _check_ranks(matrix, other)
     check_contraction(matrix, -1, other, len(other._layout.lead))
     rows = matrix._layout.base[0]
-    return _apply(torch.matmul, matrix, other, rows, rows)
+    return _apply(PRODUCT, torch.matmul, matrix, other, rows, rows)
 
 
-def solution(matrix: TensorT, other: Core) -> TensorT:
+def solution(matrix: CoreT, other: Core) -> CoreT:
     _check_ranks(matrix, other)
     height, width = matrix.base_shape
     if height != width:
@@ -41,7 +42,7 @@ def solution(matrix: TensorT, other: Core) -> TensorT:
     unknowns = columns
     if columns is not None and (base_axis(columns) is not None or stem(columns) == rows):
         unknowns = stem(columns)
-    return _apply(solve_matrices, matrix, other, columns, unknowns)
+    return _apply(QUOTIENT, solve_matrices, matrix, other, columns, unknowns)
 
 
 def _check_ranks(matrix: Core, other: Core) -> None:
@@ -54,14 +55,16 @@ def _check_ranks(matrix: Core, other: Core) -> None:
 
 
 def _apply(
+    rule: Rule,
     function: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
-    matrix: TensorT,
+    matrix: CoreT,
     other: Core,
     kept_axis: str | None,
     kept_as: str | None,
-) -> TensorT:
+) -> CoreT:
     """`function` of two matrices. The result's base is one axis of `matrix`, then the columns of `other`."""
-    (a, b), layout, labels = line_up([lead_only(value) for value in promote([matrix, other], floating=True)])
+    operands: list[Core] = [matrix, other]
+    (a, b), layout, labels = line_up([lead_only(value) for value in promote(operands, floating=True)])
     columns = other._layout.base[1:]
     data = function(a, b) if columns else function(a, b.unsqueeze(-1)).squeeze(-1)
     names: Names = (kept_as, *columns)
@@ -69,8 +72,9 @@ def _apply(
         names = tuple([without_half_pairs((name,))[0] for name in names])
     if names[0] is not None and names[1:] == names[:1]:
         names = (stem(names[0]), stem(names[0]) + INPUT_SUFFIX)
-    sources: list[Core] = [matrix, other]
-    for name, source, old in zip(names, sources, (kept_axis, *columns), strict=False):
-        if name is not None and old is not None and old in source._labels:
-            labels = {**labels, name: source._labels[old]}
-    return wrap(type(matrix), data, layout.with_base(names).checked(), labels)
+    labels = {
+        **labels,
+        **carried_labels(matrix, [kept_axis], names[:1]),
+        **carried_labels(other, columns, names[1:]),
+    }
+    return rule.result([other, matrix], data, layout.with_base(names).checked(), labels, type(matrix))

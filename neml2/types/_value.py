@@ -1,9 +1,9 @@
-"""`Value`, which every type derives from."""
+"""`Value`, which every type derives from: its views, and how it follows torch's dtypes and autograd."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import torch
 
@@ -16,47 +16,19 @@ from .._core import (
     carried_labels,
     check_conversion,
     entry_point,
+    line_up,
+    moved,
     register_pytree,
+    wrap,
 )
-from ..axes import Layout
-from ._conveniences import Conveniences
-from ._naming import Naming
-from ._operators import Arithmetic
-from ._regions import Regions
-from .verbs import (
-    Calculus,
-    Components,
-    Expect,
-    Extremes,
-    Grouping,
-    Interpolation,
-    Manners,
-    Missing,
-    Rearranging,
-    Reductions,
-    Relabelling,
-    Selection,
-)
+from ..axes import AxisError, Layout
+from ._conversion import Conversion
+from ._operators import Operators
+from ._views import DynamicBatchView, KView, SubBatchView
+from .verbs import Arrangement, Calculus, Selection, Statistics
 
 
-class Value(
-    Arithmetic,
-    Naming,
-    Expect,
-    Regions,
-    Components,
-    Selection,
-    Missing,
-    Relabelling,
-    Rearranging,
-    Reductions,
-    Extremes,
-    Calculus,
-    Interpolation,
-    Grouping,
-    Manners,
-    Conveniences,
-):
+class Value(Operators, Arrangement, Selection, Statistics, Calculus, Conversion):
     """An immutable tensor whose every axis has a role and may have a name and labels.
 
     This is the base class of the fixed types and of `Tensor`, for annotations and `isinstance`.
@@ -87,10 +59,43 @@ class Value(
         self._stored_labels = NO_LABELS if coords is None else as_labels(coords, layout, data.shape)
         self._stored_attrs = NO_ATTRS if attrs is None else as_attrs(attrs)
         if source is not None:
-            inherited = carried_labels(source._labels, source._layout, layout)
+            inherited = carried_labels(source, source._layout.dims, layout.dims)
             self._stored_labels = {**inherited, **self._stored_labels}
             if attrs is None:
                 self._stored_attrs = source._attrs
+
+    @property
+    def k(self) -> KView[Self]:
+        """A view of the k axes.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4).k.ndim
+            0
+        """
+        return KView(self)
+
+    @property
+    def dynamic_batch(self) -> DynamicBatchView[Self]:
+        """A view of the axes whose role is batch.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4, 8).dynamic_batch[0].shape
+            torch.Size([8, 3])
+        """
+        return DynamicBatchView(self)
+
+    @property
+    def sub_batch(self) -> SubBatchView[Self]:
+        """A view of the sub axes.
+
+        Examples:
+            >>> from neml2.types import Vec
+            >>> Vec.zeros(4, 8).sub_batch.retag(1).sub_batch.shape
+            torch.Size([8])
+        """
+        return SubBatchView(self)
 
     @entry_point()
     def to(self, *args: Any, **kwargs: Any) -> Self:
@@ -105,7 +110,7 @@ class Value(
         targets: list[Any] = [target._data if isinstance(target, Value) else target for target in args]
         data = self._data.to(*targets, **kwargs)
         check_conversion(self, data.dtype)
-        return self._with_data(data)
+        return moved(self, data)
 
     @entry_point()
     def clone(self) -> Self:
@@ -117,4 +122,82 @@ class Value(
             >>> v.clone().data.data_ptr() == v.data.data_ptr()
             False
         """
-        return self._with_data(self._data.clone())
+        return moved(self, self._data.clone())
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether autograd follows the data.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar(1).requires_grad
+            False
+        """
+        return self._data.requires_grad
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Have autograd follow the data, in place as in torch, and return the value.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar(1).requires_grad_().requires_grad
+            True
+        """
+        self._data.requires_grad_(requires_grad)
+        return self
+
+    @entry_point()
+    def detach(self) -> Self:
+        """The value cut off from the autograd graph, with the same memory.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar(1).requires_grad_().detach().requires_grad
+            False
+        """
+        return moved(self, self._data.detach())
+
+    @property
+    def grad(self) -> Self | None:
+        """What `backward` has accumulated, with this value's type, axes and labels; None before that.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 2], dims="grain").requires_grad_()
+            >>> (x * x).sum().backward()
+            >>> x.grad.dims, x.grad.data.tolist()
+            (('grain',), [2.0, 4.0])
+        """
+        grad = self._data.grad
+        return None if grad is None else wrap(type(self), grad, self._layout, self._labels)
+
+    @entry_point()
+    def backward(
+        self, gradient: Self | None = None, retain_graph: bool | None = None, create_graph: bool = False
+    ) -> None:
+        """Accumulate gradients, as in torch. More than one entry needs a `gradient` of the same type.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 2], dims="grain").requires_grad_()
+            >>> (3 * x).backward(Scalar([1, 10], dims="grain"))
+            >>> x.grad.data.tolist()
+            [3.0, 30.0]
+        """
+        data, seed = self._data, None
+        if gradient is not None:
+            if not isinstance(gradient, type(self)):
+                raise TypeError(f"gradient must be a {type(self).__name__}, not {type(gradient).__name__}.")
+            (data, seed), _, _ = line_up([self, gradient], broadcast_base=True)
+            if torch.broadcast_shapes(data.shape, seed.shape).numel() != data.numel():
+                raise AxisError("the gradient has axes that the value lacks. Select or sum over them first.")
+            seed = seed.to(data).expand_as(data)
+        elif data.numel() != 1:
+            raise AxisError(
+                f"there are {data.numel()} entries, not one. Reduce them to a loss, such as with .sum(), "
+                "or pass a gradient."
+            )
+        torch.autograd.backward(data, seed, retain_graph, create_graph)
+
+
+ValueT = TypeVar("ValueT", bound=Value)

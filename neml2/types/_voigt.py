@@ -1,16 +1,14 @@
-"""Physical components, by name or in the Voigt order of another program."""
+"""Physical components in the Voigt order of another program."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import torch
 
-from .._core import Core, as_data, entry_point, to_storage
-from .._kernels.basics import is_inexact
-from ..axes import SYMMETRIC, AxisError, Names, base_axis, did_you_mean
+from .._core import component_data, entry_point, moved, to_storage
+from ..axes import SYMMETRIC
+from ._fixed import PrimitiveTensor
 
 Order = Literal["voigt", "abaqus", "vumat", "ansys", "vtk"]
 Shear = Literal["tensor", "engineering"]
@@ -24,49 +22,8 @@ _SHEAR_ORDERS = {
 }
 
 
-def entries_by_name(function: str, base: Names, components: Mapping[str, Any]) -> list[Any]:
-    """One entry per component in storage order, zero where none is given. In a symmetric pair, yx is xy."""
-    axes = [axis for axis in map(base_axis, base) if axis is not None]
-    if not axes:
-        raise TypeError(f"{function}: a Scalar has no components. Use Scalar(...).")
-    names = ["".join(labels) for labels in itertools.product(*[axis.labels for axis in axes])]
-    entries: dict[str, Any] = {}
-    for given, entry in components.items():
-        name = given
-        if axes[0].labels == SYMMETRIC:
-            name = "".join(["".join(sorted(given[start : start + 2])) for start in range(0, len(given), 2)])
-        if name not in names:
-            listing = " ".join(names) if len(names) < 10 else f"{' '.join(names[:3])} ... {names[-1]}"
-            raise TypeError(
-                f"{function} takes the components {listing}, not {given!r}.{did_you_mean(given, names)}"
-            )
-        if name in entries:
-            raise TypeError(f"{function}: {name!r} is given twice, in two spellings. Give it once.")
-        entries[name] = entry
-    return [entries.get(name, 0) for name in names]
-
-
-def component_data(
-    function: str, data: Any, base_shape: Sequence[int], options: Mapping[str, Any]
-) -> torch.Tensor:
-    """Bare numbers that end in this shape, as a floating tensor in the dtype that `options` ask for."""
-    if isinstance(data, Core):
-        raise TypeError(f"{function} takes a torch.Tensor, an array or a list, not {type(data).__name__}.")
-    tensor = as_data(data, options.get("dtype"), options.get("device"))
-    if tuple(tensor.shape[-len(base_shape) :]) != tuple(base_shape):
-        raise AxisError(
-            f"the data has shape {tuple(tensor.shape)}, which does not end in {tuple(base_shape)}. "
-            "Put the components last."
-        )
-    if is_inexact(tensor):
-        return tensor
-    if options.get("dtype") is not None:
-        raise TypeError(f"{function} gives floating-point numbers, not {tensor.dtype}. Leave out dtype.")
-    return tensor.to(torch.float64)
-
-
-class Voigt(Core):
-    """The Voigt forms of the types that are stored in Mandel form."""
+class MandelTensor(PrimitiveTensor):
+    """The types that are stored in Mandel form, and their Voigt forms."""
 
     __slots__ = ()
 
@@ -108,14 +65,13 @@ class Voigt(Core):
             >>> strain.to_voigt().tolist()
             [[1.0, 2.0, 3.0, 0.0, 0.0, 4.0]]
         """
-        fixed: Any = cls
         labels = _labels_in_order("from_voigt", order, shear)
-        data = component_data(f"{cls.__name__}.from_voigt", data, fixed.BASE_SHAPE, options)
-        data = _reordered(data, [labels.index(label) for label in SYMMETRIC], fixed.BASE_NDIM)
+        data = component_data(f"{cls.__name__}.from_voigt", data, cls.BASE_SHAPE, options)
+        data = _reordered(data, [labels.index(label) for label in SYMMETRIC], cls.BASE_NDIM)
         if shear == "engineering":
-            data = data / _doubling(data, fixed.BASE_NDIM)
-        value: Self = fixed(data, **options)
-        return value._with_data(to_storage(data, value._layout))
+            data = data / _doubling(data, cls.BASE_NDIM)
+        value = cls(data, **options)
+        return moved(value, to_storage(data, value._layout))
 
 
 def _labels_in_order(function: str, order: str, shear: str) -> tuple[str, ...]:

@@ -12,8 +12,7 @@ import torch
 import xarray as xr
 
 import neml2
-from neml2 import AxisError, Scalar, Tensor, Vec
-from neml2._core._broadcast import place
+from neml2 import SR2, AxisError, Scalar, Tensor, Vec
 from neml2.axes._layout import Layout
 from neml2.axes._resolver import resolve
 
@@ -83,19 +82,32 @@ def test_unnamed_operands_broadcast_as_in_torch_region_by_region(seed):
         assert [result.k_ndim, result.batch_ndim, result.sub_batch_ndim, result.base_ndim] == ranks
 
 
-def test_inserting_unit_axes_directly_equals_einops():
-    rng = random.Random(0)
-    direct = 0
-    for _ in range(200):
-        layouts = [
-            Layout(*[tuple(rng.sample(names, rng.randint(0, 2))) for names in NAMES.values()])
-            for _ in range(3)
-        ]
-        for layout, placement in zip(layouts, resolve(layouts).placements, strict=True):
-            data = torch.randn([rng.choice(SIZES) for _ in layout.dims] + [2])
-            assert torch.equal(place(data, placement), einops.rearrange(data, placement.pattern))
-            direct += placement.insertions is not None
-    assert 100 < direct < 600
+@pytest.fixture
+def patterns(monkeypatch):
+    """The patterns that einops is given."""
+    seen, rearrange = [], einops.rearrange
+    monkeypatch.setattr(
+        einops, "rearrange", lambda data, pattern: rearrange(data, seen.append(pattern) or pattern)
+    )
+    return seen
+
+
+def test_einops_applies_every_pattern_but_the_identity(patterns):
+    stress, rate = SR2.zeros(4, 3).named("a0", "a1"), Scalar.zeros(3, 2).named("a1", "a2")
+    _ = stress + stress, 2 * stress, stress.transpose("a0", "a1"), stress.retag(a1="sub")
+    assert patterns == []
+    _ = stress * rate, stress.transpose("a1", "a0"), stress.retag(a0="sub")
+    assert patterns == [
+        "a0 a1 a3 ... -> a0 a1 () a3 ...",
+        "a1 a2 ... -> () a1 a2 () ...",
+        *["a1 a0 a2 ... -> a0 a1 a2 ..."] * 2,
+    ]
+
+
+def test_explain_shows_the_patterns_that_are_applied(patterns):
+    a, b = Scalar.zeros(4, 3).named("a0", "a1"), Scalar.zeros(2, 3).named("a2", "a1")
+    _ = a * b
+    assert [pattern.replace(" ...", "") for pattern in patterns] == list(neml2.debug.explain(a, b).patterns)
 
 
 @pytest.mark.parametrize(

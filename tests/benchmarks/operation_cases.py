@@ -29,6 +29,8 @@ SMALL = {
 # Other spellings of the same work, which stay out of the geometric mean.
 SMALL_VARIANTS = {
     "add, no labels": Case("plain_a + plain_b", "a + b", "a + b"),
+    "np.float64 × SR2": Case("two * a", "2.0 * a", "2.0 * a"),
+    "float × SR2": Case("2.0 * a", "2.0 * a", "2.0 * a"),
     "sum, by position": Case("sum(rate.sub_batch)", "sum(rate.sub_batch)", "rate.sum(1)"),
     "index, by position": Case("a.dynamic_batch[1]", "a.dynamic_batch[1]", "a[1]"),
 }
@@ -83,7 +85,7 @@ def raw_mandel_rotation(R):
     return (i[..., ROWS] * j[..., COLUMNS] + i[..., COLUMNS] * j[..., ROWS]) * WEIGHTS.outer(WEIGHTS) / 2
 
 
-def inputs(library, points):
+def inputs(library, points, separate_labels=False):
     """The names that one library's expressions use. Every library gets the same numbers."""
     generator = torch.Generator().manual_seed(0)
 
@@ -136,4 +138,7 @@ def inputs(library, points):
     one = types.Scalar(torch.ones(points, dtype=torch.float64), dims="point", coords=coords)
     names |= {name: one * names[cls](data, dims="point") for name, (cls, data) in fields.items()}
     names["rate"] = one * types.Scalar(rate, 1, dims=("point", "slip"), coords={"slip": np.arange(12)})
+    if separate_labels:
+        names |= {name: names[name].assign_coords(coords) for name in [*fields, "rate"]}
+    names["two"] = np.float64(2)
     return names | {f"plain_{name}": types.SR2(fields[name][1], dims="point") for name in "ab"}

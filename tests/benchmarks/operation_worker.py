@@ -36,7 +36,7 @@ def serve(library):
         request, reply = json.loads(line), None
         if "points" in request:
             names.clear()
-            names.update(inputs(library, request["points"]))
+            names.update(inputs(library, **request))
         elif "calls" in request:
             reply = timeit.timeit(request["run"], number=request["calls"], globals=names) / request["calls"]
         else:

@@ -115,10 +115,11 @@ def main():
         library: launch(library, python, "operation_worker.py", library)
         for library, python in pythons.items()
     }
-    for points, large in [(n, False) for n in options.small] + [(n, True) for n in options.large]:
-        print(f"\n### {points:,} points")
+    runs = [(n, False, separate) for n in options.small for separate in (False, True)]
+    for points, large, separate in runs + [(n, True, False) for n in options.large]:
+        print(f"\n### {points:,} points, labels {'given separately' if separate else 'shared'}")
         for worker in workers.values():
-            ask(worker, points=points)
+            ask(worker, points=points, separate_labels=separate)
         if large:
             table(workers, LARGE | PRINCIPAL, 1, options.rounds, memory=True)
         else:

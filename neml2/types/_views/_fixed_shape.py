@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Generic, Literal
 
 import torch
 
-from ..._core import FIXED_TYPES, CoreT, RegionOf, entry_point
-from ...axes import INPUT_SUFFIX, Layout, Role
+from ..._core import FIXED_TYPES, CoreT, RegionOf, entry_point, moved
+from ..._engines import reordered
+from ...axes import INPUT_SUFFIX, Role
 from ._keys import index_axes
 
 AxisKind = Literal["batch", "sub_batch", "base"]
@@ -55,7 +56,7 @@ class View(RegionOf, Generic[CoreT]):
             2
         """
         span = self._span
-        return span.stop - span.start  # type: ignore[no-any-return]
+        return span.stop - span.start
 
     @property
     def _span(self) -> slice:
@@ -75,12 +76,7 @@ class View(RegionOf, Generic[CoreT]):
                 f"dim {dim} is out of range for {self._NAME}, which has {count - new_axes} axes in "
                 f"{self._value._describe()}."
             )
-        return span.start + int(dim) % count  # type: ignore[no-any-return]
-
-    def _layout_with_new_axes(self, position: int, count: int = 1) -> Layout:
-        layout = self._value._layout
-        names, at = layout.region(self._ROLE), position - self._span.start
-        return layout.with_region(self._ROLE, names[:at] + (None,) * count + names[at:])
+        return span.start + int(dim) % count
 
 
 class KView(View[CoreT]):
@@ -121,14 +117,15 @@ class BaseView(View[CoreT]):
         if self.ndim < 2:
             raise TypeError(f"base.transpose takes a base of two axes or more, not {value._describe()}.")
         first, second = self._position(dim0), self._position(dim1)
-        dims = list(value._layout.dims)
-        pair = dims[min(first, second)], dims[max(first, second)]
+        order = list(range(value.ndim))
+        order[first], order[second] = second, first
+        swapped, dims = reordered(value, order), value._layout.dims
         own_pairs = [
             tuple([f"{name}{end}" for name in base]) for base in FIXED_TYPES for end in ("", INPUT_SUFFIX)
         ]
-        if pair not in own_pairs:  # or else reading by name would undo the transposition
-            dims[first], dims[second] = dims[second], dims[first]
-        return value._with_axes(value._data.transpose(first, second), value._layout.renamed(dims))
+        # A type's own names stay, or else reading by name would undo the transposition.
+        is_own = (dims[min(first, second)], dims[max(first, second)]) in own_pairs
+        return moved(value, swapped._data) if is_own else swapped
 
 
 class IndexedView(View[CoreT]):
@@ -142,8 +139,10 @@ class IndexedView(View[CoreT]):
 
     __slots__ = ()
 
+    @entry_point("index")
     def __getitem__(self, key: Any) -> CoreT:
-        raise NotImplementedError
+        span = self._value._layout.span(self._ROLE)
+        return index_axes(self._value, span.start, span.stop, key, self._ROLE)
 
     def __iter__(self) -> Iterator[CoreT]:
         if self.ndim == 0:

@@ -1,84 +1,43 @@
-"""Indexing by position within a span of axes, as torch does it, with names, roles and labels kept right."""
+"""A view's index, read as torch reads it, in terms of the engine's steps."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..._compat import can_read, eager_cache
-from ..._core import Core, CoreT, is_scalar, wrap
-from ...axes import AxisError, Layout, Names, Role, base_axis, layout_of, merge_labels
+from ..._compat import can_read
+from ..._core import Core, CoreT, is_scalar
+from ..._engines import pick, pick_together, select, with_new_axes
+from ...axes import AxisError, Layout, Role, merge_labels
 
-Axis = tuple[str | None, Role]
 _ALL = slice(None)
 
 
 def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None) -> CoreT:
     """Index the axes from `start` to `stop`. They have one `role`, or None for batch and sub together."""
-    layout, shape = value._layout, value._data.shape
-    axes: list[Axis] = list(zip(layout.dims, layout.roles, strict=True))
-    entries = _spelt_out(value, start, stop, key)
-    basic: list[Any] = [_ALL] * start
-    kept, labels = axes[:start], dict(value._labels)
-    picks: list[tuple[int, torch.Tensor]] = []  # a position after basic indexing, and the index for it
-    position = start
-    for entry in entries:
+    if type(key) is int and start < stop:
+        return select(value, start, key)
+    layout, result = value._layout, value
+    positions, indices = [], []
+    position = original = start  # of the next axis, in the result so far and in the value
+    for entry in _spelt_out(value, start, stop, key):
         if entry is None:
-            basic.append(None)
-            kept.append((None, role or _new_axis_role(layout, position)))
-            continue
-        name, its_role = axes[position]
-        if isinstance(entry, slice) and (entry.step or 1) < 0:  # torch has no negative steps
-            first, end, step = entry.indices(shape[position])
-            entry = torch.arange(first, min(first, end), step)
-        if isinstance(entry, slice | torch.Tensor):
-            whole = isinstance(entry, slice) and (entry.start, entry.stop, entry.step) == (None, None, None)
-            if isinstance(entry, torch.Tensor):
-                _check_bounds(name, shape[position], entry)
-                picks.append((len(kept), entry))
-            if name is not None and name in labels and not whole:
-                axis = labels.pop(name)
-                if isinstance(entry, slice):
-                    labels[name] = axis[entry]
-                elif entry.ndim == 1 and can_read(entry):
-                    labels[name] = axis[np.array(entry.tolist(), dtype=np.intp)]
-            basic.append(entry if isinstance(entry, slice) else _ALL)
-            # Some of a type's components are not that type's axis any more.
-            kept.append((name if whole or base_axis(name) is None else None, its_role))
-        else:
-            _check_bounds(name, shape[position], entry)
-            basic.append(entry)
-        position += 1
-    data, kept = value._data[tuple(basic)], kept + axes[position:]
-    if picks:
-        data, kept = _pick(data, kept, picks)
-    result = layout_of(kept)
-    labels = {name: axis for name, axis in labels.items() if name in result.dims}
-    return wrap(type(value), data, result, labels, value._attrs)
-
-
-def index_region(value: CoreT, role: Role, key: Any) -> CoreT:
-    """`index_axes` on one region, with a short cut for a single integer."""
-    if type(key) is int and (first := _first_axis(value._layout, role)) is not None:
-        position, names, layout = first
-        data = value._data
-        size = data.shape[position]
-        if -size <= key < size:
-            data = data[key] if position == 0 else data.select(position, key)
-            return wrap(type(value), data, layout, value._labels_without(names), value._attrs)
-    span = value._layout.span(role)
-    return index_axes(value, span.start, span.stop, key, role)
-
-
-@eager_cache
-def _first_axis(layout: Layout, role: Role) -> tuple[int, Names, Layout] | None:
-    """The position and name of a region's first axis, and the layout without it."""
-    names, position = layout.region(role), layout.span(role).start
-    return (position, names[:1], layout.without([position])) if names else None
+            its_role = role or _new_axis_role(layout, original)
+            result = with_new_axes(result, its_role, position - result._layout.span(its_role).start, [None])
+        elif isinstance(entry, torch.Tensor):
+            positions.append(position)
+            indices.append(entry)
+        elif not isinstance(entry, slice):
+            result, position = select(result, position, entry), position - 1
+        elif (entry.start, entry.stop, entry.step) != (None, None, None):
+            result = pick(result, position, entry)
+        position, original = position + 1, original + (entry is not None)
+    if len(indices) == 1 and indices[0].ndim == 1:
+        return pick(result, positions[0], indices[0])
+    return pick_together(result, positions, indices) if indices else result
 
 
 def _spelt_out(value: Core, start: int, stop: int, key: Any) -> list[Any]:
@@ -173,16 +132,6 @@ def _scalar_as_index(value: Core, position: int, index: Core) -> torch.Tensor:
     return index._data.permute(order)
 
 
-def _check_bounds(name: str | None, size: int, index: Any) -> None:
-    if isinstance(index, torch.Tensor):
-        if not can_read(index) or index.numel() == 0:
-            return
-        index = int(index.max()) if index.max() >= size else int(index.min())
-    if not -size <= index < size:
-        axis = "an unnamed axis" if name is None else f"axis {name!r}"
-        raise IndexError(f"index {index} is out of range for {axis} of size {size}.")
-
-
 def _new_axis_role(layout: Layout, position: int) -> Role:
     boundary = layout.span("sub").start
     if position <= boundary:  # as in NEML2
@@ -193,29 +142,3 @@ def _new_axis_role(layout: Layout, position: int) -> Role:
         "a new last axis could be meant as a batch axis or as a sub axis. "
         "Use dynamic_batch.unsqueeze or sub_batch.unsqueeze to say which."
     )
-
-
-def _pick(
-    data: torch.Tensor, axes: list[Axis], picks: Sequence[tuple[int, torch.Tensor]]
-) -> tuple[torch.Tensor, list[Axis]]:
-    """Index with tensors, which broadcast against each other and together give new axes."""
-    positions, indices = [pick[0] for pick in picks], [pick[1] for pick in picks]
-    role = axes[positions[0]][1]
-    if axes[positions[-1]][1] != role:
-        raise AxisError(
-            "the index picks from batch and sub axes together, so its result would have no role. "
-            "Give the axes one role with retag first, or index one region at a time."
-        )
-    try:
-        rank = len(torch.broadcast_shapes(*[index.shape for index in indices]))
-    except RuntimeError:
-        shapes = [tuple(index.shape) for index in indices]
-        raise IndexError(f"indices of shapes {shapes} do not broadcast against each other.") from None
-    # As in torch, separated indices put their axes first: here, first in their region.
-    adjacent = positions[-1] - positions[0] == len(positions) - 1
-    target = positions[0] if adjacent else [axis[1] for axis in axes].index(role)
-    data = data.movedim(positions, list(range(target, target + len(positions))))
-    new: list[Axis] = [axes[target]] if len(picks) == 1 and rank == 1 else [(None, role)] * rank
-    rest = [axis for position, axis in enumerate(axes) if position not in positions]
-    key: list[slice | torch.Tensor] = [_ALL] * target
-    return data[(*key, *indices)], rest[:target] + new + rest[target:]

@@ -8,23 +8,26 @@ from typing import Any
 import torch
 
 from ..._core import (
-    NO_ATTRS,
+    ASSEMBLED,
+    SAME,
     Core,
     CoreT,
     as_rank,
     as_shape,
+    carried_labels,
     entry_point,
+    labels_without,
     line_up,
+    moved,
     promote,
-    with_whole_axes,
     without_reserved_name,
     wrap,
     wrong_types,
 )
+from ..._engines import pick, select, with_new_axes, with_sub_rank
 from ...axes import INPUT_SUFFIX, AxisError, Layout
-from .._naming import with_sub_rank
 from ._fixed_shape import BaseView, IndexedView
-from ._keys import index_region
+from ._keys import index_axes
 
 
 class ShapedView(IndexedView[CoreT]):
@@ -39,10 +42,6 @@ class ShapedView(IndexedView[CoreT]):
 
     __slots__ = ()
 
-    @entry_point("index")
-    def __getitem__(self, key: Any) -> CoreT:
-        return index_region(self._value, self._ROLE, key)
-
     @entry_point()
     def unsqueeze(self, dim: int = -1, n: int = 1) -> CoreT:
         """Insert `n` axes of size 1 at `dim`.
@@ -52,13 +51,8 @@ class ShapedView(IndexedView[CoreT]):
             >>> Vec.zeros(4).sub_batch.unsqueeze().roles
             ('batch', 'sub', 'base')
         """
-        value, position = self._value, self._position(dim, new_axes=1)
-        if as_rank(n, "n") == 0:
-            return value
-        data = value._data
-        for _ in range(n):
-            data = data.unsqueeze(position)
-        return value._with_axes(data, self._layout_with_new_axes(position, n))
+        at = self._position(dim, new_axes=1) - self._span.start
+        return with_new_axes(self._value, self._ROLE, at, (None,) * n) if as_rank(n, "n") else self._value
 
     @entry_point()
     def squeeze(self, dim: int = -1) -> CoreT:
@@ -75,7 +69,7 @@ class ShapedView(IndexedView[CoreT]):
                 f"{self._axis_text(position)} has size {value._data.shape[position]}, not 1. "
                 "Index or reduce it instead."
             )
-        return value._with_axes(value._data.squeeze(position), value._layout.without([position]))
+        return select(value, position, 0)
 
     @entry_point()
     def expand(self, *shape: Any) -> CoreT:
@@ -87,7 +81,7 @@ class ShapedView(IndexedView[CoreT]):
             torch.Size([4, 8, 6])
         """
         expanded = self.broadcast_to(*shape)
-        return expanded._with_data(expanded._data.contiguous())
+        return moved(expanded, expanded._data.contiguous())
 
     @entry_point()
     def broadcast_to(self, *shape: Any) -> CoreT:
@@ -105,7 +99,7 @@ class ShapedView(IndexedView[CoreT]):
                 f"{self._NAME} of shape {tuple(self.shape)} cannot become {target}. Give a size for each "
                 "axis that is there, after those of the new ones."
             )
-        labels = value._labels
+        stretched = []
         for position, size in enumerate(target[added:], span.start):
             current = value._data.shape[position]
             if size not in (-1, current):
@@ -114,10 +108,10 @@ class ShapedView(IndexedView[CoreT]):
                         f"{self._axis_text(position)} has size {current} and cannot become {size}. "
                         "Only size 1 stretches; new axes go first."
                     )
-                labels = {name: axis for name, axis in labels.items() if name != value._layout.dims[position]}
+                stretched.append(value._layout.dims[position])
         padded = self.unsqueeze(0, added)
         data = padded._data.expand([-1] * span.start + list(target) + [-1] * (value.ndim - span.stop))
-        return wrap(type(value), data, padded._layout, labels, value._attrs)
+        return moved(padded, data, labels=labels_without(value, stretched))
 
     @entry_point()
     def flip(self, dim: int = 0) -> CoreT:
@@ -128,12 +122,7 @@ class ShapedView(IndexedView[CoreT]):
             >>> Tensor([1, 2]).base.flip().data
             tensor([2., 1.], dtype=torch.float64)
         """
-        value, position = self._value, self._position(dim)
-        name, labels = value._layout.dims[position], value._labels
-        if name is not None and name in labels:
-            labels = {**labels, name: labels[name][::-1]}
-        layout = without_reserved_name(value._layout, position)
-        return wrap(type(value), value._data.flip(position), layout, labels, value._attrs)
+        return pick(self._value, self._position(dim), slice(None, None, -1))
 
     @entry_point()
     def pad(self, dim: int = 0, *, before: int = 0, after: int = 0) -> CoreT:
@@ -148,8 +137,8 @@ class ShapedView(IndexedView[CoreT]):
         if as_rank(before, "before") + as_rank(after, "after") == 0:
             return value
         data = torch.nn.functional.pad(value._data, [0, 0] * (value.ndim - position - 1) + [before, after])
-        labels = value._labels_on(value._layout.without([position]))
-        return wrap(type(value), data, without_reserved_name(value._layout, position), labels, value._units)
+        labels = labels_without(value, [value._layout.dims[position]])
+        return SAME.result([value], data, without_reserved_name(value._layout, position), labels)
 
     @entry_point()
     def set(self, key: Any, other: CoreT) -> CoreT:
@@ -164,7 +153,7 @@ class ShapedView(IndexedView[CoreT]):
             raise wrong_types(f"{self._NAME}.set", [type(self._value).__name__], [other])
         value, source = promote([self._value, other])
         span = self._span
-        target = index_region(value, self._ROLE, key)
+        target = index_axes(value, span.start, span.stop, key, self._ROLE)
         (slots, new), _, _ = line_up([target, source], broadcast_base=True)
         if torch.broadcast_shapes(slots.shape, new.shape) != target.shape:
             raise AxisError(
@@ -175,12 +164,11 @@ class ShapedView(IndexedView[CoreT]):
         count = math.prod(self.shape)
         numbers = torch.arange(count, device=value.device).reshape(self.shape)
         region = Layout().with_region(self._ROLE, value._layout.region(self._ROLE))
-        where = index_region(wrap(Core, numbers, region), self._ROLE, key)._data.flatten()
+        where = index_axes(wrap(Core, numbers, region), 0, self.ndim, key, self._ROLE)._data.flatten()
         before, after = value.shape[: span.start], value.shape[span.stop :]
         new = new.expand(target.shape).reshape(*before, where.shape[0], *after)
         data = value._data.reshape(*before, count, *after).index_copy(span.start, where, new)
-        attrs = value._units if source._units == value._units else NO_ATTRS
-        return wrap(type(self._value), data.reshape(value.shape), value._layout, value._labels, attrs)
+        return ASSEMBLED.result([value, source], data.reshape(value.shape))
 
     def _axis_text(self, position: int) -> str:
         name = self._value._layout.dims[position]
@@ -210,11 +198,6 @@ class TensorBaseView(ShapedView[CoreT], BaseView[CoreT]):
     """
 
     __slots__ = ()
-
-    @entry_point("index")
-    def __getitem__(self, key: Any) -> CoreT:
-        part = index_region(self._value, self._ROLE, key)
-        return part._with_axes(part._data, with_whole_axes(part._layout))
 
 
 class SubBatchView(ShapedView[CoreT]):
@@ -278,10 +261,9 @@ class SubBatchView(ShapedView[CoreT]):
         value, layout = self._value, self._value._layout
         if not layout.sub:
             raise AxisError("there is no sub axis to spread along a diagonal. Make one with retag.")
-        position, name, labels = self._position(-1), layout.sub[-1], value._labels
+        position, name = self._position(-1), layout.sub[-1]
         twin = None if name is None else name + INPUT_SUFFIX
-        if name is not None and name in labels:
-            labels = {**labels, name + INPUT_SUFFIX: labels[name]}
+        labels = {**value._labels, **carried_labels(value, [name], [twin])}
         data = torch.diag_embed(value._data.movedim(position, -1), dim1=position, dim2=position + 1)
         layout = layout.with_region("sub", (*layout.sub, twin)).checked()
-        return wrap(type(value), data, layout, labels, value._units)
+        return SAME.result([value], data, layout, labels)

@@ -1,137 +1,31 @@
-"""The mathematical functions, by topic."""
+"""The mathematical functions, by topic. Each module's `__all__` exports its own."""
 
-from ._algebra import cross, det, dev, inner, inv, norm, outer, tr, unit, vdot, vol
-from ._along_views import align_sub_batch, diff, dot, linspace, logspace, mean, norm_sq, sum, sum_sub_batch
-from ._comparison import allclose, equal
-from ._conversions import r2_from_sr2, r2_from_wr2, skew, sym, vec_component, vec_from_scalars
-from ._elementary import acos, asin, atan, cos, cosh, exp, log, log10, reciprocal, sin, sinh, sqrt, tan, tanh
-from ._entrywise import abs, clamp, gt, heaviside, lt, macaulay, opaque_pow, pow, sign, where
-from ._joining import cat, stack
-from ._measures import (
-    equivalent_strain,
-    invariants,
-    pressure,
-    principal_directions,
-    principal_values,
-    tresca,
-    triaxiality,
-    von_mises,
-)
-from ._rotate import jvp_rotate, rotate
-from ._rotation_derivatives import (
-    dexp_map,
-    drotate,
-    drotate_self,
-    jvp_compose,
-    jvp_euler_rodrigues,
-    jvp_exp_map,
-)
-from ._rotations import (
-    compose,
-    dist,
-    dV,
-    euler_rodrigues,
-    exp_map,
-    gdist,
-    inverse,
-    misorientation,
-    quaternion_dist,
-    quaternion_rotation_matrix,
-    shadow,
-    to_quaternion,
-)
-from ._tables import (
-    bilinear_interpolation,
-    bilinear_interpolation_slopes,
-    jvp_linear_interpolation,
-    linear_interpolation,
-)
+import typing as _typing
 
-__all__ = [
-    "abs",
-    "acos",
-    "align_sub_batch",
-    "allclose",
-    "asin",
-    "atan",
-    "bilinear_interpolation",
-    "bilinear_interpolation_slopes",
-    "cat",
-    "clamp",
-    "compose",
-    "cos",
-    "cosh",
-    "cross",
-    "dV",
-    "det",
-    "dev",
-    "dexp_map",
-    "diff",
-    "dist",
-    "dot",
-    "drotate",
-    "drotate_self",
-    "equal",
-    "equivalent_strain",
-    "euler_rodrigues",
-    "exp",
-    "exp_map",
-    "gdist",
-    "gt",
-    "heaviside",
-    "inner",
-    "inv",
-    "invariants",
-    "inverse",
-    "jvp_compose",
-    "jvp_euler_rodrigues",
-    "jvp_exp_map",
-    "jvp_linear_interpolation",
-    "jvp_rotate",
-    "linear_interpolation",
-    "linspace",
-    "log",
-    "log10",
-    "logspace",
-    "lt",
-    "macaulay",
-    "mean",
-    "misorientation",
-    "norm",
-    "norm_sq",
-    "opaque_pow",
-    "outer",
-    "pow",
-    "pressure",
-    "principal_directions",
-    "principal_values",
-    "quaternion_dist",
-    "quaternion_rotation_matrix",
-    "r2_from_sr2",
-    "r2_from_wr2",
-    "reciprocal",
-    "rotate",
-    "shadow",
-    "sign",
-    "sin",
-    "sinh",
-    "skew",
-    "sqrt",
-    "stack",
-    "sum",
-    "sum_sub_batch",
-    "sym",
-    "tan",
-    "tanh",
-    "to_quaternion",
-    "tr",
-    "tresca",
-    "triaxiality",
-    "unit",
-    "vdot",
-    "vec_component",
-    "vec_from_scalars",
-    "vol",
-    "von_mises",
-    "where",
-]
+from ._algebra import *
+from ._along_views import *
+from ._comparison import *
+from ._conversions import *
+from ._elementary import *
+from ._entrywise import *
+from ._joining import *
+from ._measures import *
+from ._rotate import *
+from ._rotation_derivatives import *
+from ._rotations import *
+from ._tables import *
+
+if not _typing.TYPE_CHECKING:  # mypy reads only a literal list; without one, it follows the imports
+    __all__ = []
+    __all__ += _algebra.__all__
+    __all__ += _along_views.__all__
+    __all__ += _comparison.__all__
+    __all__ += _conversions.__all__
+    __all__ += _elementary.__all__
+    __all__ += _entrywise.__all__
+    __all__ += _joining.__all__
+    __all__ += _measures.__all__
+    __all__ += _rotate.__all__
+    __all__ += _rotation_derivatives.__all__
+    __all__ += _rotations.__all__
+    __all__ += _tables.__all__

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 
 import torch
 
-from ..._core import Operation, entry_point, promote, wrap, wrong_types
+from ..._core import COMPARED, PRODUCT, SAME, Operation, entry_point, power, promote, wrong_types
 from ..._kernels import basics, tensors
 from ..._kernels.constants import EYE, IDENTITY
 from .._fixed import TensorWrapper
@@ -22,6 +22,8 @@ from .._vectors import MillerIndex, Vec
 from .._views import TensorBaseView
 from .._wr2 import WR2
 
+__all__ = ["cross", "det", "dev", "inner", "inv", "norm", "outer", "tr", "unit", "vdot", "vol"]
+
 Fixed = TypeVar("Fixed", bound=TensorWrapper)
 SecondOrder = TypeVar("SecondOrder", SR2, R2)
 Invertible = TypeVar("Invertible", SR2, R2, SSR4)
@@ -31,7 +33,7 @@ matmul.formula(R2, Vec, gives=Vec)(basics.apply)
 matmul.formula(SSR4, SR2, gives=SR2)(basics.apply)
 matmul.formula(SSR4, SSR4, gives=SSR4, blocked=True)(basics.matmul)
 
-_tr = Operation("tr", keeps_units=True)
+_tr = Operation("tr", SAME)
 _tr.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
 _tr.formula(R2, gives=Scalar)(tensors.trace)
 
@@ -48,7 +50,7 @@ def tr(A: SR2 | R2) -> Scalar:
     return _tr(A)
 
 
-_vol = Operation("vol", keeps_units=True)
+_vol = Operation("vol", SAME)
 
 
 @_vol.formula(SR2, gives=SR2)
@@ -73,7 +75,7 @@ def vol(A: SecondOrder) -> SecondOrder:
     return _vol(A)
 
 
-_dev = Operation("dev", keeps_units=True)
+_dev = Operation("dev", SAME)
 _dev.formula(SR2, gives=SR2)(tensors.deviator)
 _dev.formula(R2, gives=R2)(lambda a: a - _full_vol(a))
 
@@ -90,7 +92,7 @@ def dev(A: SecondOrder) -> SecondOrder:
     return _dev(A)
 
 
-_det = Operation("det")
+_det = Operation("det", power(3))
 _det.formula(SR2, gives=Scalar, blocked=True)(tensors.symmetric_determinant)
 _det.formula(R2, gives=Scalar, blocked=True)(tensors.determinant)
 
@@ -107,7 +109,7 @@ def det(A: SR2 | R2) -> Scalar:
     return _det(A)
 
 
-_inv = Operation("inv")
+_inv = Operation("inv", power(-1))
 _inv.formula(SR2, gives=SR2, blocked=True)(tensors.symmetric_inverse)
 _inv.formula(R2, gives=R2, blocked=True)(tensors.inverse)
 _inv.formula(SSR4, gives=SSR4)(lambda a: torch.linalg.inv_ex(a).inverse)
@@ -125,9 +127,9 @@ def inv(A: Invertible) -> Invertible:
     return _inv(A)
 
 
-_norm = Operation("norm", keeps_units=True)
-_unit = Operation("unit")
-_inner = Operation("inner")
+_norm = Operation("norm", SAME)
+_unit = Operation("unit", COMPARED)
+_inner = Operation("inner", PRODUCT)
 
 
 def _length(entries: torch.Tensor, eps: float) -> torch.Tensor:
@@ -191,9 +193,9 @@ def norm(A: TensorWrapper | TensorBaseView[Tensor], eps: float = 0.0) -> Scalar 
 
 
 def _norm_of_base(tensor: Tensor, eps: float) -> Tensor:
-    data, layout = promote([tensor], floating=True)[0]._data, tensor._layout.with_base(())
-    length = _length(data.unsqueeze(-1).flatten(len(layout.lead)), eps)
-    return wrap(type(tensor), length, layout, tensor._labels_on(layout), tensor._units)
+    (value,), lead = promote([tensor], floating=True), len(tensor._layout.lead)
+    length = _length(value._data.unsqueeze(-1).flatten(lead), eps)
+    return SAME.result([value], length, value._layout.with_base(()))
 
 
 @entry_point()
@@ -220,7 +222,7 @@ def inner(A: Fixed, B: Fixed) -> Scalar:
     return _inner(A, B)
 
 
-_outer = Operation("outer")
+_outer = Operation("outer", PRODUCT)
 _outer.formula(SR2, SR2, gives=SSR4)(basics.outer)
 _outer.formula(Vec, Vec, gives=R2)(basics.outer)
 
@@ -241,7 +243,7 @@ def outer(a: SR2 | Vec, b: SR2 | Vec) -> SSR4 | R2:
     return _outer(a, b)
 
 
-_vdot = Operation("vdot")
+_vdot = Operation("vdot", PRODUCT)
 _vdot.formula(Vec, Vec, gives=Scalar)(basics.dot)
 
 
@@ -257,7 +259,7 @@ def vdot(a: Vec, b: Vec) -> Scalar:
     return _vdot(a, b)
 
 
-_cross = Operation("cross")
+_cross = Operation("cross", PRODUCT)
 _cross.formula(Vec, Vec, gives=Vec, blocked=True)(basics.cross)
 
 

@@ -3,32 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
-from ..._compat import eager_cache
 from ..._core import (
+    ADDED,
+    DIMENSIONLESS,
+    SAME,
     CoreT,
+    Entrywise,
     as_rank,
     entry_point,
     entrywise_type,
     line_up,
     promote,
-    with_whole_axes,
-    without_reserved_name,
     wrap,
     wrong_types,
 )
-from ..._engines import inexact
-from ...axes import AxisError, Layout, Names
-from .._operators import entrywise
+from ..._engines import difference, inexact, reduce, reordered, with_new_axes
+from ...axes import AxisError
 from .._tensor import Tensor
-from .._value import Value
+from .._value import Value, ValueT
 from .._views import ShapedView, SubBatchView, TensorBaseView
 
-ValueT = TypeVar("ValueT", bound=Value)
-Dims = int | Sequence[int] | None
+__all__ = [
+    "align_sub_batch",
+    "diff",
+    "dot",
+    "linspace",
+    "logspace",
+    "mean",
+    "norm_sq",
+    "sum",
+    "sum_sub_batch",
+]
+
+_Dims = int | Sequence[int] | None
 
 SHAPED_VIEWS = ["the view x.dynamic_batch", "x.sub_batch", "a Tensor's x.batch or x.base"]
 
@@ -39,33 +50,17 @@ def _checked(function: str, view: ShapedView[CoreT]) -> CoreT:
     return view._value
 
 
-def _positions(view: ShapedView[Any], dims: Dims) -> tuple[int, ...]:
-    if dims is None:
-        return tuple(range(view._span.start, view._span.stop))
-    if not isinstance(dims, (list, tuple, range)):
-        return (view._position(dims),)  # type: ignore[arg-type]
-    positions = tuple([view._position(dim) for dim in dims])
-    if len(set(positions)) != len(positions):
-        raise AxisError(f"dims {list(dims)} holds an axis twice. Give each once.")
-    return positions
-
-
-@eager_cache
-def _reduced_layout(layout: Layout, positions: tuple[int, ...], keepdim: bool) -> tuple[Layout, Names]:
-    """The result's layout, and the names that it has lost."""
-    lost = tuple([layout.dims[axis] for axis in positions])
-    if not keepdim:
-        return with_whole_axes(layout.without(positions)), lost
-    return with_whole_axes(layout.renamed([None if name in lost else name for name in layout.dims])), lost
-
-
-def _reduced(value: CoreT, data: torch.Tensor, positions: tuple[int, ...], keepdim: bool) -> CoreT:
-    layout, lost = _reduced_layout(value._layout, positions, keepdim)
-    return wrap(type(value), data, layout, value._labels_without(lost), value._units)
+def _positions(view: ShapedView[Any], dims: _Dims) -> tuple[int, ...]:
+    if isinstance(dims, (list, tuple, range)):
+        positions = sorted([view._position(dim) for dim in dims])
+        if len(set(positions)) != len(positions):
+            raise AxisError(f"dims {list(dims)} holds an axis twice. Give each once.")
+        return tuple(positions)
+    return tuple(range(view._span.start, view._span.stop)) if dims is None else (view._position(dims),)  # type: ignore[arg-type]
 
 
 @entry_point()
-def sum(view: ShapedView[CoreT], dims: Dims = 0, keepdim: bool = False) -> CoreT:
+def sum(view: ShapedView[CoreT], dims: _Dims = 0, keepdim: bool = False) -> CoreT:
     """The sum over some axes of a region: one, a list, or None for all. Kept axes are unnamed.
 
     Examples:
@@ -74,12 +69,15 @@ def sum(view: ShapedView[CoreT], dims: Dims = 0, keepdim: bool = False) -> CoreT
         tensor([3., 7.], dtype=torch.float64)
     """
     value, positions = _checked("sum", view), _positions(view, dims)
-    # torch takes no axes to mean all of them.
-    return _reduced(value, value._data.sum(positions, keepdim), positions, keepdim) if positions else value
+    total = reduce(value, positions, torch.sum, SAME) if positions else value
+    if keepdim:
+        for position in positions:
+            total = with_new_axes(total, view._ROLE, position - view._span.start, [None])
+    return total
 
 
 @entry_point()
-def mean(view: ShapedView[CoreT], dim: Dims = 0) -> CoreT:
+def mean(view: ShapedView[CoreT], dim: _Dims = 0) -> CoreT:
     """The mean of the stored numbers over some axes of a region. For rotations, use the method `mean`.
 
     Examples:
@@ -87,9 +85,7 @@ def mean(view: ShapedView[CoreT], dim: Dims = 0) -> CoreT:
         >>> mean(Scalar([[1, 2], [3, 4]], 1).dynamic_batch).data
         tensor([2., 3.], dtype=torch.float64)
     """
-    value, positions = _checked("mean", view), _positions(view, dim)
-    data = inexact(value)._data
-    return _reduced(value, data.mean(positions) if positions else data, positions, False)
+    return reduce(inexact(_checked("mean", view)), _positions(view, dim), torch.mean, SAME)
 
 
 @entry_point()
@@ -117,13 +113,7 @@ def diff(view: ShapedView[CoreT], n: int = 1, dim: int = 0) -> CoreT:
         tensor([3., 5.], dtype=torch.float64)
     """
     value, position = _checked("diff", view), view._position(dim)
-    if as_rank(n, "n") == 0:
-        return value
-    name, labels = value._layout.dims[position], value._labels
-    if name is not None and name in labels:
-        labels = {**labels, name: labels[name][n:]}
-    layout = without_reserved_name(value._layout, position)
-    return wrap(type(value), value._data.diff(n, position), layout, labels, value._units)
+    return difference(value, position, n) if as_rank(n, "n") else value
 
 
 @entry_point()
@@ -150,23 +140,26 @@ def logspace(
         tensor([  1.,  10., 100.], dtype=torch.float64)
     """
     exponents = _spaced("logspace", start, end, nstep, dim)
-    return entrywise("logspace", torch.pow, (base, exponents))  # type: ignore[no-any-return]
+    return _exponential(base, exponents)
+
+
+_exponential = Entrywise("logspace", DIMENSIONLESS, torch.pow)
 
 
 def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int) -> CoreT:
     ends = [_checked(function, start), _checked(function, end)]
-    cls: Any = entrywise_type(ends)
+    cls: Any = entrywise_type([type(value) for value in ends])
     if type(start) is not type(end) or cls is None:
         raise TypeError(f"{function} takes the same view of two values of one type, not {start} and {end}.")
     if as_rank(nstep, "nstep") < 1:
         raise AxisError("nstep is 0. Ask for at least one step.")
     (first, last), layout, labels = line_up(promote(ends, floating=True), broadcast_base=True)
-    result = type(start)(wrap(cls, first, layout))
-    position = result._position(dim, new_axes=1)
+    position = type(start)(wrap(cls, first, layout))._position(dim, new_axes=1)
     fraction = torch.linspace(0, 1, nstep, dtype=first.dtype, device=first.device)
     fraction = fraction.reshape(nstep, *[1] * (first.ndim - position))
     data = torch.lerp(first.unsqueeze(position), last.unsqueeze(position), fraction)
-    return wrap(cls, data, result._layout_with_new_axes(position), labels)  # type: ignore[no-any-return]
+    layout = layout.with_axes(start._ROLE, position - layout.span(start._ROLE).start, [None])
+    return ADDED.result(ends, data, layout, labels, cls)
 
 
 @entry_point()
@@ -193,16 +186,20 @@ def align_sub_batch(*wrappers: Value) -> tuple[tuple[Any, ...], int]:
 
 
 def _in_sub_order(value: ValueT, order: tuple[str | None, ...]) -> ValueT:
-    layout, data = value._layout, value._data
-    start = layout.span("sub").start
+    layout = value._layout
     present = [name for name in order if name in layout.sub]
-    data = data.movedim(
-        [layout.dims.index(name) for name in present], list(range(start, start + len(present)))
+    result = reordered(
+        value,
+        [
+            *range(layout.span("sub").start),
+            *map(layout.dims.index, present),
+            *range(len(layout.lead), value.ndim),
+        ],
     )
-    for position, name in enumerate(order, start):
+    for at, name in enumerate(order):
         if name not in present:
-            data = data.unsqueeze(position)
-    return value._with_axes(data, layout.with_region("sub", [n if n in present else None for n in order]))
+            result = with_new_axes(result, "sub", at, [None])
+    return result
 
 
 @entry_point()

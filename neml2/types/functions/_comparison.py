@@ -12,6 +12,8 @@ from ..._kernels.basics import is_inexact
 from ...axes import AxisError
 from .._value import Value
 
+__all__ = ["allclose", "equal"]
+
 
 @entry_point()
 def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> bool:

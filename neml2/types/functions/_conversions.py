@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core import Operation, entry_point, wrong_types
+from ..._core import ADDED, SAME, Operation, entry_point, wrong_types
 from ..._kernels import basics, tensors
 from .._r2 import R2
 from .._scalar import Scalar
@@ -10,7 +10,9 @@ from .._sr2 import SR2
 from .._vectors import Vec
 from .._wr2 import WR2
 
-_sym = Operation("sym", keeps_units=True)
+__all__ = ["r2_from_sr2", "r2_from_wr2", "skew", "sym", "vec_component", "vec_from_scalars"]
+
+_sym = Operation("sym", SAME)
 _sym.formula(R2, gives=SR2)(tensors.symmetric_part)
 
 
@@ -26,7 +28,7 @@ def sym(t: R2) -> SR2:
     return _sym(t)
 
 
-_skew = Operation("skew", keeps_units=True)
+_skew = Operation("skew", SAME)
 _skew.formula(R2, gives=WR2)(tensors.axial_part)
 
 
@@ -42,7 +44,7 @@ def skew(t: R2) -> WR2:
     return _skew(t)
 
 
-_r2_from_sr2 = Operation("r2_from_sr2", keeps_units=True)
+_r2_from_sr2 = Operation("r2_from_sr2", SAME)
 _r2_from_sr2.formula(SR2, gives=R2)(tensors.full_from_symmetric)
 
 
@@ -58,7 +60,7 @@ def r2_from_sr2(s: SR2) -> R2:
     return _r2_from_sr2(s)
 
 
-_r2_from_wr2 = Operation("r2_from_wr2", keeps_units=True)
+_r2_from_wr2 = Operation("r2_from_wr2", SAME)
 _r2_from_wr2.formula(WR2, gives=R2)(tensors.full_from_axial)
 
 
@@ -74,7 +76,7 @@ def r2_from_wr2(w: WR2) -> R2:
     return _r2_from_wr2(w)
 
 
-_vec_component = Operation("vec_component", keeps_units=True)
+_vec_component = Operation("vec_component", SAME)
 _vec_component.formula(Vec, gives=Scalar)(lambda v, i: v[..., i])
 
 
@@ -94,7 +96,7 @@ def vec_component(v: Vec, i: int) -> Scalar:
     return _vec_component(v, i=i)
 
 
-_vec_from_scalars = Operation("vec_from_scalars")
+_vec_from_scalars = Operation("vec_from_scalars", ADDED)
 _vec_from_scalars.formula(Scalar, Scalar, Scalar, gives=Vec, expand=True)(basics.join)
 
 

@@ -7,20 +7,40 @@ from typing import TypeVar
 
 import torch
 
-from ..._core import as_operands, entry_point, promote, wrap, wrong_types
+from ..._core import DIMENSIONLESS, Entrywise, Operation, Rule, entry_point, power
 from .._scalar import Scalar
 from .._tensor import Tensor
+
+__all__ = [
+    "acos",
+    "asin",
+    "atan",
+    "cos",
+    "cosh",
+    "exp",
+    "log",
+    "log10",
+    "reciprocal",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+]
 
 Entries = TypeVar("Entries", Scalar, Tensor)
 
 
-def _elementary(function: Callable[[torch.Tensor], torch.Tensor], s: Entries) -> Entries:
+def _elementary(function: Callable[[torch.Tensor], torch.Tensor], rule: Rule = DIMENSIONLESS) -> Operation:
     # The other types are refused: exp of Mandel storage is neither a matrix function nor that of a component.
-    values = [s] if isinstance(s, Scalar | Tensor) else as_operands([s])
-    if values is None or not isinstance(values[0], Scalar | Tensor):
-        raise wrong_types(function.__name__, ["Scalar", "Tensor"], [s])
-    (value,) = promote(values, floating=True)
-    return wrap(type(value), function(value._data), value._layout, value._labels)  # type: ignore[return-value]
+    return Entrywise(function.__name__, rule, function, floating=True, components=False)
+
+
+_sqrt, _reciprocal = _elementary(torch.sqrt, power(0.5)), _elementary(torch.reciprocal, power(-1))
+_exp, _log, _log10 = map(_elementary, (torch.exp, torch.log, torch.log10))
+_sin, _cos, _tan = map(_elementary, (torch.sin, torch.cos, torch.tan))
+_asin, _acos, _atan = map(_elementary, (torch.asin, torch.acos, torch.atan))
+_sinh, _cosh, _tanh = map(_elementary, (torch.sinh, torch.cosh, torch.tanh))
 
 
 @entry_point()
@@ -32,7 +52,7 @@ def exp(s: Entries) -> Entries:
         >>> exp(Scalar(1)).data.item()
         2.7182...
     """
-    return _elementary(torch.exp, s)
+    return _exp(s)
 
 
 @entry_point()
@@ -44,7 +64,7 @@ def log(s: Entries) -> Entries:
         >>> log(Scalar(2)).data.item()
         0.6931...
     """
-    return _elementary(torch.log, s)
+    return _log(s)
 
 
 @entry_point()
@@ -56,7 +76,7 @@ def log10(s: Entries) -> Entries:
         >>> log10(Scalar(1000)).data.item()
         3.0
     """
-    return _elementary(torch.log10, s)
+    return _log10(s)
 
 
 @entry_point()
@@ -68,7 +88,7 @@ def sqrt(s: Entries) -> Entries:
         >>> sqrt(Scalar(9)).data.item()
         3.0
     """
-    return _elementary(torch.sqrt, s)
+    return _sqrt(s)
 
 
 @entry_point()
@@ -80,7 +100,7 @@ def reciprocal(s: Entries) -> Entries:
         >>> reciprocal(Scalar(4)).data.item()
         0.25
     """
-    return _elementary(torch.reciprocal, s)
+    return _reciprocal(s)
 
 
 @entry_point()
@@ -92,7 +112,7 @@ def sin(s: Entries) -> Entries:
         >>> sin(Scalar(1)).data.item()
         0.8414...
     """
-    return _elementary(torch.sin, s)
+    return _sin(s)
 
 
 @entry_point()
@@ -104,7 +124,7 @@ def cos(s: Entries) -> Entries:
         >>> cos(Scalar(1)).data.item()
         0.5403...
     """
-    return _elementary(torch.cos, s)
+    return _cos(s)
 
 
 @entry_point()
@@ -116,7 +136,7 @@ def tan(s: Entries) -> Entries:
         >>> tan(Scalar(1)).data.item()
         1.5574...
     """
-    return _elementary(torch.tan, s)
+    return _tan(s)
 
 
 @entry_point()
@@ -128,7 +148,7 @@ def asin(s: Entries) -> Entries:
         >>> asin(Scalar(1)).data.item()
         1.5707...
     """
-    return _elementary(torch.asin, s)
+    return _asin(s)
 
 
 @entry_point()
@@ -140,7 +160,7 @@ def acos(s: Entries) -> Entries:
         >>> acos(Scalar(-1)).data.item()
         3.1415...
     """
-    return _elementary(torch.acos, s)
+    return _acos(s)
 
 
 @entry_point()
@@ -152,7 +172,7 @@ def atan(s: Entries) -> Entries:
         >>> atan(Scalar(1)).data.item()
         0.7853...
     """
-    return _elementary(torch.atan, s)
+    return _atan(s)
 
 
 @entry_point()
@@ -164,7 +184,7 @@ def sinh(s: Entries) -> Entries:
         >>> sinh(Scalar(1)).data.item()
         1.1752...
     """
-    return _elementary(torch.sinh, s)
+    return _sinh(s)
 
 
 @entry_point()
@@ -176,7 +196,7 @@ def cosh(s: Entries) -> Entries:
         >>> cosh(Scalar(1)).data.item()
         1.5430...
     """
-    return _elementary(torch.cosh, s)
+    return _cosh(s)
 
 
 @entry_point()
@@ -188,4 +208,4 @@ def tanh(s: Entries) -> Entries:
         >>> tanh(Scalar(1)).data.item()
         0.7615...
     """
-    return _elementary(torch.tanh, s)
+    return _tanh(s)

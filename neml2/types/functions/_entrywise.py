@@ -3,41 +3,48 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 
 from ..._core import (
+    ADDED,
+    COMPARED,
+    SAME,
     Core,
+    Entrywise,
+    as_number,
     as_operands,
     entry_point,
     entrywise_type,
     line_up,
+    power,
     promote,
     to_storage,
-    wrap,
     wrong_types,
 )
-from .._operators import _binary, entrywise
+from .._operators import absolute
 from .._scalar import Scalar
-from .._value import Value
+from .._value import Value, ValueT
 
-ValueT = TypeVar("ValueT", bound=Value)
-
-
-def _unary(name: str, function: Callable[[torch.Tensor], torch.Tensor], a: ValueT, units: bool) -> ValueT:
-    values = as_operands([a])
-    if values is None:
-        raise wrong_types(name, ["a value of any type"], [a])
-    value: Any = values[0]
-    attrs = value._units if units else {}
-    result: ValueT = wrap(type(value), function(value._data), value._layout, value._labels, attrs)
-    return result
+__all__ = ["abs", "clamp", "gt", "heaviside", "lt", "macaulay", "opaque_pow", "pow", "sign", "where"]
 
 
-def _sign(data: torch.Tensor) -> torch.Tensor:
+def _sign_or_nan(data: torch.Tensor) -> torch.Tensor:
     return torch.where(data.isnan(), data, data.sign())  # torch's sign of NaN is 0
+
+
+def _limited(data: torch.Tensor, *bounds: torch.Tensor, below: bool, above: bool) -> torch.Tensor:
+    return data.clamp(bounds[0] if below else None, bounds[-1] if above else None)
+
+
+_sign = Entrywise("sign", COMPARED, _sign_or_nan)
+_heaviside = Entrywise("heaviside", COMPARED, lambda x: (_sign_or_nan(x) + 1) / 2, floating=True)
+_macaulay = Entrywise("macaulay", SAME, lambda x: torch.maximum(x, x.new_zeros(())))
+_pow = Entrywise("pow", power(None), operator.pow, floating=True, takes_numbers=True)
+_clamp = Entrywise("clamp", SAME, _limited)
+_gt, _lt = Entrywise("gt", COMPARED, operator.gt), Entrywise("lt", COMPARED, operator.lt)
 
 
 @entry_point()
@@ -49,7 +56,7 @@ def abs(a: ValueT) -> ValueT:
         >>> abs(Vec.fill(-1, 0, 2)).data.tolist()
         [1.0, 0.0, 2.0]
     """
-    return _unary("abs", torch.abs, a, units=True)
+    return absolute(a)
 
 
 @entry_point()
@@ -61,7 +68,7 @@ def sign(a: ValueT) -> ValueT:
         >>> sign(Scalar([-3, 0, 2])).data.tolist()
         [-1.0, 0.0, 1.0]
     """
-    return _unary("sign", _sign, a, units=False)
+    return _sign(a)
 
 
 @entry_point()
@@ -73,8 +80,7 @@ def heaviside(a: ValueT) -> ValueT:
         >>> heaviside(Scalar([-3, 0, 2])).data.tolist()
         [0.0, 0.5, 1.0]
     """
-    result: ValueT = entrywise("heaviside", lambda data: (_sign(data) + 1) / 2, [a], floating=True)
-    return result
+    return _heaviside(a)
 
 
 @entry_point()
@@ -86,17 +92,13 @@ def macaulay(a: ValueT) -> ValueT:
         >>> macaulay(Scalar([-3, 0, 2])).data.tolist()
         [0.0, 0.0, 2.0]
     """
-    return _unary("macaulay", lambda data: torch.maximum(data, data.new_zeros(())), a, units=True)
+    return _macaulay(a)
 
 
 def _power(name: str, a: object, n: object) -> Any:
-    if type(n) is not float and type(n) is not int:
-        exponent = as_operands([n])
-        if exponent is None or not isinstance(exponent[0], Scalar):
-            raise wrong_types(name, ["a value and a Scalar or number"], [a, n])
-    if isinstance(a, Core):
-        return _binary(name, operator.pow, a, n, floating=True)
-    return entrywise(name, operator.pow, [a, n], floating=True)
+    if not all([isinstance(x, cls) or as_number(x) is not None for x, cls in ((a, Value), (n, Scalar))]):
+        raise wrong_types(name, ["a value and a Scalar or number"], [a, n])
+    return _pow(a, n)
 
 
 @entry_point()
@@ -108,8 +110,7 @@ def pow(a: ValueT, n: Scalar | float) -> ValueT:
         >>> pow(Scalar([4, 9]), 0.5).data.tolist()
         [2.0, 3.0]
     """
-    result: ValueT = _power("pow", a, n)
-    return result
+    return _power("pow", a, n)
 
 
 @entry_point()
@@ -121,8 +122,7 @@ def opaque_pow(a: ValueT, n: Scalar | float) -> ValueT:
         >>> opaque_pow(Scalar(3), 2).data.item()
         9.0
     """
-    result: ValueT = _power("opaque_pow", a, n)
-    return result
+    return _power("opaque_pow", a, n)
 
 
 @entry_point()
@@ -138,13 +138,8 @@ def clamp(
     """
     if lo is None and hi is None:
         raise ValueError("clamp needs a bound. Give lo, hi or both.")
-
-    def limit(data: torch.Tensor, *bounds: torch.Tensor) -> torch.Tensor:
-        return data.clamp(None if lo is None else bounds[0], None if hi is None else bounds[-1])
-
-    result: ValueT = entrywise("clamp", limit, [a, *[bound for bound in (lo, hi) if bound is not None]])
-    units = a._units if isinstance(a, Core) else {}
-    return wrap(type(result), result._data, result._layout, result._labels, units)
+    bounds = [bound for bound in (lo, hi) if bound is not None]
+    return _clamp(a, *bounds, below=lo is not None, above=hi is not None)
 
 
 @entry_point()
@@ -156,8 +151,7 @@ def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
         >>> gt(Vec.fill(1, 2, 3), 2).data.tolist()
         [False, False, True]
     """
-    result: ValueT = entrywise("gt", operator.gt, [a, b])
-    return result
+    return _gt(a, b)
 
 
 @entry_point()
@@ -169,8 +163,7 @@ def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
         >>> lt(Vec.fill(1, 2, 3), 2).data.tolist()
         [True, False, False]
     """
-    result: ValueT = entrywise("lt", operator.lt, [a, b])
-    return result
+    return _lt(a, b)
 
 
 @entry_point()
@@ -203,8 +196,7 @@ def where(c: Value, a: ValueT | float, b: ValueT | float) -> ValueT:
         data if value._layout.lead else data.to(device)
         for value, data in ((condition[0], mask), (first, x), (second, y))
     ]
-    result: ValueT = wrap(cls, torch.where(mask, x, y), layout, labels)
-    return result
+    return ADDED.result([first, second], torch.where(mask, x, y), layout, labels, cls)
 
 
 def _chosen_type(condition: Core, branches: Sequence[object]) -> type[Any] | None:
@@ -214,4 +206,4 @@ def _chosen_type(condition: Core, branches: Sequence[object]) -> type[Any] | Non
     scalars = [isinstance(value, Scalar) for value in values]
     if any(scalars) and not (all(scalars) and isinstance(condition, Scalar)):
         return None
-    return entrywise_type([*values, condition])
+    return entrywise_type([type(value) for value in (*values, condition)])

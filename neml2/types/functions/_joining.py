@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-import torch
-
-from ..._core import (
-    Core,
-    CoreT,
-    entry_point,
-    joined_attrs,
-    joined_labels,
-    line_up,
-    promote,
-    without_reserved_name,
-    wrap,
-    wrong_types,
-)
-from ...axes import Attrs, AxisError, AxisLabels, Layout, Role, layout_of
+from ..._core import Core, CoreT, entry_point, promote, wrong_types
+from ..._engines import join
+from ...axes import AxisError
 from .._views import IndexedView, KView, ShapedView, View
 from ._along_views import SHAPED_VIEWS
+
+__all__ = ["cat", "stack"]
 
 
 @entry_point()
@@ -35,12 +24,8 @@ def stack(views: Iterable[ShapedView[CoreT]], dim: int = 0) -> CoreT:
     """
     views = list(views)
     values = _operands("stack", views, (ShapedView,))
-    data, layout, labels = _lined_up_exactly(values)
-    result = type(views[0])(wrap(type(views[0]._value), data[0], layout))
-    position = result._position(dim, new_axes=1)
-    layout = result._layout_with_new_axes(position)
-    attrs = _attrs(values, layout.roles[position])
-    return wrap(type(result._value), torch.stack(data, position), layout, labels, attrs)
+    at = views[0]._position(dim, new_axes=1) - views[0]._span.start
+    return join(values, [None] * len(values), (None, views[0]._ROLE, at), broadcast=False)
 
 
 @entry_point()
@@ -59,22 +44,12 @@ def cat(views: Iterable[IndexedView[CoreT] | KView[CoreT]], dim: int = -1) -> Co
     position = views[0]._position(dim)
     role = values[0]._layout.roles[position]
     name, positions = _joined_axis(values, position)
-    # The joined axis rides along behind the base while the others are lined up.
-    rest = []
-    for value, axis in zip(values, positions, strict=True):
-        others = value._layout.without([axis])
-        rest.append(wrap(Core, value._data.movedim(axis, -1), others, value._labels_on(others)))
-    data, layout, labels = _lined_up_exactly(rest)
-    axes = list(zip(layout.dims, layout.roles, strict=True))
-    layout = layout_of([*axes[:position], (name, role), *axes[position:]]).checked()
-    if name is not None and all([name in value._labels for value in values]):
-        labels = {**labels, name: joined_labels(name, [value._labels[name] for value in values])}
-    joined = torch.cat([tensor.movedim(-1, position) for tensor in data], position)
-    layout = without_reserved_name(layout, position) if len(values) > 1 else layout
-    return wrap(type(views[0]._value), joined, layout, labels, _attrs(values, role))
+    return join(
+        values, positions, (name, role, position - values[0]._layout.span(role).start), broadcast=False
+    )
 
 
-def _operands(function: str, views: Sequence[View[Any]], kinds: tuple[type, ...]) -> Sequence[Core]:
+def _operands(function: str, views: Sequence[View[CoreT]], kinds: tuple[type, ...]) -> Sequence[CoreT]:
     if not views:
         raise AxisError("there is nothing to join. Give at least one view.")
     first = views[0]
@@ -109,23 +84,3 @@ def _joined_axis(values: Sequence[Core], position: int) -> tuple[str | None, lis
             )
         positions.append(axis)
     return name, positions
-
-
-def _lined_up_exactly(values: Sequence[Core]) -> tuple[list[torch.Tensor], Layout, AxisLabels]:
-    data, layout, labels = line_up(values, broadcast_base=True)
-    for number, tensor in enumerate(data, 1):
-        for position, name in enumerate(layout.dims):
-            if tensor.shape[position] != data[0].shape[position] or (
-                name is not None and position < len(layout.lead) and name not in values[number - 1].dims
-            ):
-                axis = f"an unnamed {layout.roles[position]} axis" if name is None else f"axis {name!r}"
-                raise AxisError(
-                    f"the operands differ on {axis}, and joining does not broadcast. "
-                    "Give them the same axes first, with named, expand or broadcast_like."
-                )
-    return data, layout, labels
-
-
-def _attrs(values: Sequence[Core], role: Role) -> Attrs:
-    # A base may hold a state vector, whose parts are different quantities.
-    return joined_attrs(values, mixed_units=role == "base")

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import torch
 
-from ..._core import Operation, entry_point
+from ..._core import COMPARED, SAME, Operation, entry_point, power
 from ..._kernels import spectral, tensors
 from ...axes import Labels
 from .._scalar import Scalar
 from .._sr2 import SR2
 from .._vectors import Vec
 
-_von_mises = Operation("von_mises", keeps_units=True, real=True)
+__all__ = [
+    "equivalent_strain",
+    "invariants",
+    "pressure",
+    "principal_directions",
+    "principal_values",
+    "tresca",
+    "triaxiality",
+    "von_mises",
+]
+
+_von_mises = Operation("von_mises", SAME, real=True)
 _von_mises.formula(SR2, gives=Scalar, blocked=True)(tensors.von_mises)
 
 
@@ -27,7 +38,7 @@ def von_mises(stress: SR2) -> Scalar:
     return _von_mises(stress)
 
 
-_equivalent_strain = Operation("equivalent_strain", keeps_units=True, real=True)
+_equivalent_strain = Operation("equivalent_strain", SAME, real=True)
 _equivalent_strain.formula(SR2, gives=Scalar, blocked=True)(lambda strain: tensors.von_mises(strain) / 1.5)
 
 
@@ -43,7 +54,7 @@ def equivalent_strain(strain: SR2) -> Scalar:
     return _equivalent_strain(strain)
 
 
-_tresca = Operation("tresca", keeps_units=True, real=True)
+_tresca = Operation("tresca", SAME, real=True)
 _tresca.formula(SR2, gives=Scalar, blocked=True)(spectral.principal_range)
 
 
@@ -59,7 +70,7 @@ def tresca(stress: SR2) -> Scalar:
     return _tresca(stress)
 
 
-_pressure = Operation("pressure", keeps_units=True)
+_pressure = Operation("pressure", SAME)
 _pressure.formula(SR2, gives=Scalar)(lambda stress: tensors.symmetric_trace(stress) / -3)
 
 
@@ -75,7 +86,7 @@ def pressure(stress: SR2) -> Scalar:
     return _pressure(stress)
 
 
-_triaxiality = Operation("triaxiality", real=True)
+_triaxiality = Operation("triaxiality", COMPARED, real=True)
 
 
 @_triaxiality.formula(SR2, gives=Scalar, blocked=True)
@@ -95,11 +106,7 @@ def triaxiality(stress: SR2) -> Scalar:
     return _triaxiality(stress)
 
 
-_first, _second, _third = (
-    Operation("invariants", keeps_units=True),
-    Operation("invariants"),
-    Operation("invariants"),
-)
+_first, _second, _third = [Operation("invariants", rule) for rule in (SAME, power(2), power(3))]
 _first.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
 _second.formula(SR2, gives=Scalar, blocked=True)(tensors.second_invariant)
 _third.formula(SR2, gives=Scalar, blocked=True)(tensors.symmetric_determinant)
@@ -119,7 +126,7 @@ def invariants(A: SR2) -> tuple[Scalar, Scalar, Scalar]:
 
 _PRINCIPAL = ("principal", Labels([1, 2, 3]))
 
-_principal_values = Operation("principal_values", keeps_units=True, real=True, new_axis=_PRINCIPAL)
+_principal_values = Operation("principal_values", SAME, real=True, new_axis=_PRINCIPAL)
 _principal_values.formula(SR2, gives=Scalar, blocked=True)(spectral.principal_values)
 
 
@@ -139,7 +146,7 @@ def principal_values(A: SR2) -> Scalar:
     return _principal_values(A)
 
 
-_principal_directions = Operation("principal_directions", real=True, new_axis=_PRINCIPAL)
+_principal_directions = Operation("principal_directions", COMPARED, real=True, new_axis=_PRINCIPAL)
 _principal_directions.formula(SR2, gives=Vec, blocked=True)(spectral.principal_directions)
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import torch
 
-from ..._core import Operation, entry_point
+from ..._core import PRODUCT, SCALED, Operation, entry_point
 from ..._kernels import basics, quaternions, rodrigues, tensors
 from .._fixed import TensorWrapper
 from .._mrp import MRP
@@ -18,9 +18,11 @@ from .._ssr4 import SSR4
 from .._vectors import Vec
 from .._wr2 import WR2
 
+__all__ = ["jvp_rotate", "rotate"]
+
 Rotatable = TypeVar("Rotatable", Vec, R2, SR2, WR2, SSR4)
 
-_rotate = Operation("rotate", keeps_units=True)
+_rotate = Operation("rotate", SCALED)
 
 
 def _declare(cls: type[TensorWrapper], turn: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> None:
@@ -51,7 +53,7 @@ def rotate(x: Rotatable, R: R2 | MRP | Quaternion) -> Rotatable:
     return _rotate(x, R)
 
 
-_jvp_rotate = Operation("jvp_rotate")
+_jvp_rotate = Operation("jvp_rotate", PRODUCT)
 _jvp_rotate.formula(Vec, R2, R2, gives=Vec, expand=True)(lambda v, _, change: basics.apply(change, v))
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import torch
 
-from ..._core import Operation, entry_point
+from ..._core import DIMENSIONLESS, Operation, entry_point
 from ..._kernels import basics, rodrigues
 from .._mrp import MRP
 from .._r2 import R2
 from .._wr2 import WR2
 
-_dexp_map = Operation("dexp_map", real=True)
+__all__ = ["dexp_map", "drotate", "drotate_self", "jvp_compose", "jvp_euler_rodrigues", "jvp_exp_map"]
+
+_dexp_map = Operation("dexp_map", DIMENSIONLESS, real=True)
 _dexp_map.formula(WR2, gives=R2, blocked=True)(rodrigues.exponential_derivative)
 
 
@@ -26,7 +28,7 @@ def dexp_map(w: WR2) -> R2:
     return _dexp_map(w)
 
 
-_jvp_exp_map = Operation("jvp_exp_map", real=True)
+_jvp_exp_map = Operation("jvp_exp_map", DIMENSIONLESS, real=True)
 _jvp_exp_map.formula(WR2, WR2, gives=MRP, blocked=True)(
     lambda w, dw: basics.apply(rodrigues.exponential_derivative(w), dw)
 )
@@ -44,7 +46,7 @@ def jvp_exp_map(w: WR2, dw: WR2) -> MRP:
     return _jvp_exp_map(w, dw)
 
 
-_jvp_euler_rodrigues = Operation("jvp_euler_rodrigues", real=True)
+_jvp_euler_rodrigues = Operation("jvp_euler_rodrigues", DIMENSIONLESS, real=True)
 _jvp_euler_rodrigues.formula(MRP, MRP, gives=R2, blocked=True)(rodrigues.matrix_tangent)
 
 
@@ -60,7 +62,7 @@ def jvp_euler_rodrigues(r: MRP, dr: MRP) -> R2:
     return _jvp_euler_rodrigues(r, dr)
 
 
-_drotate = Operation("drotate", real=True)
+_drotate = Operation("drotate", DIMENSIONLESS, real=True)
 _drotate.formula(MRP, MRP, gives=R2, blocked=True)(lambda r1, r2: rodrigues.compose_by_first(r2, r1))
 
 
@@ -76,7 +78,7 @@ def drotate(r1: MRP, r2: MRP) -> R2:
     return _drotate(r1, r2)
 
 
-_drotate_self = Operation("drotate_self", real=True)
+_drotate_self = Operation("drotate_self", DIMENSIONLESS, real=True)
 _drotate_self.formula(MRP, MRP, gives=R2, blocked=True)(lambda r1, r2: rodrigues.compose_by_second(r2, r1))
 
 
@@ -92,7 +94,7 @@ def drotate_self(r1: MRP, r2: MRP) -> R2:
     return _drotate_self(r1, r2)
 
 
-_jvp_compose = Operation("jvp_compose", real=True)
+_jvp_compose = Operation("jvp_compose", DIMENSIONLESS, real=True)
 
 
 @_jvp_compose.formula(MRP, MRP, MRP, MRP, gives=MRP, blocked=True)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import torch
 
-from ..._core import Operation, entry_point
+from ..._core import DIMENSIONLESS, Operation, entry_point
 from ..._kernels import basics, quaternions, rodrigues
 from .._mrp import MRP
 from .._quaternion import Quaternion
@@ -15,7 +15,22 @@ from .._r2 import R2
 from .._scalar import Scalar
 from .._wr2 import WR2
 
-_euler_rodrigues = Operation("euler_rodrigues", real=True)
+__all__ = [
+    "compose",
+    "dV",
+    "dist",
+    "euler_rodrigues",
+    "exp_map",
+    "gdist",
+    "inverse",
+    "misorientation",
+    "quaternion_dist",
+    "quaternion_rotation_matrix",
+    "shadow",
+    "to_quaternion",
+]
+
+_euler_rodrigues = Operation("euler_rodrigues", DIMENSIONLESS, real=True)
 _euler_rodrigues.formula(MRP, gives=R2, blocked=True)(rodrigues.to_matrix)
 
 
@@ -31,7 +46,7 @@ def euler_rodrigues(r: MRP) -> R2:
     return _euler_rodrigues(r)
 
 
-_to_quaternion = Operation("to_quaternion", real=True)
+_to_quaternion = Operation("to_quaternion", DIMENSIONLESS, real=True)
 _to_quaternion.formula(MRP, gives=Quaternion, blocked=True)(quaternions.from_mrp)
 
 
@@ -47,7 +62,7 @@ def to_quaternion(r: MRP) -> Quaternion:
     return _to_quaternion(r)
 
 
-_quaternion_rotation_matrix = Operation("quaternion_rotation_matrix", real=True)
+_quaternion_rotation_matrix = Operation("quaternion_rotation_matrix", DIMENSIONLESS, real=True)
 _quaternion_rotation_matrix.formula(Quaternion, gives=R2, blocked=True)(quaternions.to_matrix)
 
 
@@ -63,7 +78,7 @@ def quaternion_rotation_matrix(q: Quaternion) -> R2:
     return _quaternion_rotation_matrix(q)
 
 
-_compose = Operation("compose", real=True)
+_compose = Operation("compose", DIMENSIONLESS, real=True)
 _compose.formula(MRP, MRP, gives=MRP, blocked=True)(rodrigues.compose)
 
 
@@ -81,7 +96,7 @@ def compose(r1: MRP, r2: MRP) -> MRP:
     return _compose(r1, r2)
 
 
-_inverse = Operation("inverse", real=True)
+_inverse = Operation("inverse", DIMENSIONLESS, real=True)
 _inverse.formula(MRP, gives=MRP)(torch.neg)
 
 
@@ -97,7 +112,7 @@ def inverse(r: MRP) -> MRP:
     return _inverse(r)
 
 
-_shadow = Operation("shadow", real=True)
+_shadow = Operation("shadow", DIMENSIONLESS, real=True)
 
 
 @_shadow.formula(MRP, gives=MRP)
@@ -119,7 +134,7 @@ def shadow(r: MRP) -> MRP:
     return _shadow(r)
 
 
-_exp_map = Operation("exp_map", real=True)
+_exp_map = Operation("exp_map", DIMENSIONLESS, real=True)
 _exp_map.formula(WR2, gives=MRP, blocked=True)(rodrigues.exponential)
 
 
@@ -136,7 +151,7 @@ def exp_map(w: WR2) -> MRP:
     return _exp_map(w)
 
 
-_dV = Operation("dV", real=True)
+_dV = Operation("dV", DIMENSIONLESS, real=True)
 _dV.formula(MRP, gives=Scalar)(lambda r: 8 / math.pi / (1 + basics.dot(r, r)) ** 3)
 
 
@@ -152,7 +167,7 @@ def dV(r: MRP) -> Scalar:
     return _dV(r)
 
 
-_dist = Operation("dist", real=True)
+_dist = Operation("dist", DIMENSIONLESS, real=True)
 
 
 @_dist.formula(MRP, MRP, gives=Scalar, blocked=True)
@@ -172,7 +187,7 @@ def dist(r1: MRP, r2: MRP) -> Scalar:
     return _dist(r1, r2)
 
 
-_gdist = Operation("gdist", real=True)
+_gdist = Operation("gdist", DIMENSIONLESS, real=True)
 
 
 @_gdist.formula(MRP, MRP, gives=Scalar, blocked=True)
@@ -192,7 +207,7 @@ def gdist(r1: MRP, r2: MRP) -> Scalar:
     return _gdist(r1, r2)
 
 
-_quaternion_dist = Operation("quaternion_dist", real=True)
+_quaternion_dist = Operation("quaternion_dist", DIMENSIONLESS, real=True)
 
 
 @_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar, blocked=True)
@@ -212,7 +227,7 @@ def quaternion_dist(q1: Quaternion, q2: Quaternion) -> Scalar:
     return _quaternion_dist(q1, q2)
 
 
-_misorientation = Operation("misorientation", real=True)
+_misorientation = Operation("misorientation", DIMENSIONLESS, real=True)
 
 
 def _least_angle(a: torch.Tensor, b: torch.Tensor, symmetry: str | None) -> torch.Tensor:

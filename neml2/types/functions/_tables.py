@@ -8,10 +8,18 @@ from typing import NamedTuple, TypeVar
 import torch
 
 from ..._compat import can_read
-from ..._core import Core, as_operands, entry_point, line_up, promote, wrap, wrong_types
+from ..._core import QUOTIENT, SAME, Core, as_operands, entry_point, line_up, promote, wrong_types
+from ..._engines import Segments, as_table, find_segments, take
 from ...axes import AxisError, AxisLabels, Layout, merge_labels
 from .._fixed import TensorWrapper
 from .._scalar import Scalar
+
+__all__ = [
+    "bilinear_interpolation",
+    "bilinear_interpolation_slopes",
+    "jvp_linear_interpolation",
+    "linear_interpolation",
+]
 
 TypedT = TypeVar("TypedT", bound=TensorWrapper)
 
@@ -30,8 +38,8 @@ def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -
     """
     table = _Table.of("linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
-    data = torch.lerp(table.at(x.left), table.at(x.right), x.fraction)
-    return wrap(type(ordinate), data, table.layout, table.labels, ordinate._units)
+    data = torch.lerp(table.at(x.lower), table.at(x.upper), x.fraction)
+    return SAME.result([ordinate], data, table.layout, table.labels)
 
 
 @entry_point()
@@ -49,9 +57,9 @@ def jvp_linear_interpolation(
         raise wrong_types("jvp_linear_interpolation", ["a Scalar as dargument"], [dargument])
     table = _Table.of("jvp_linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
-    slope = (table.at(x.right) - table.at(x.left)) / x.width
+    slope = (table.at(x.upper) - table.at(x.lower)) / x.width
     slope = torch.where(x.fraction.isnan(), x.fraction, slope)
-    return wrap(type(ordinate), slope, table.layout, table.labels) * dargument
+    return QUOTIENT.result([ordinate, abscissa], slope, table.layout, table.labels) * dargument
 
 
 @entry_point()
@@ -71,11 +79,9 @@ def bilinear_interpolation(
     table = _Table.of("bilinear_interpolation", [arg1, arg2], [abscissa1, abscissa2], ordinate)
     x, y = table.segments
     left, right = [
-        torch.lerp(table.at(i, y.left), table.at(i, y.right), y.fraction) for i in (x.left, x.right)
+        torch.lerp(table.at(i, y.lower), table.at(i, y.upper), y.fraction) for i in (x.lower, x.upper)
     ]
-    return wrap(
-        type(ordinate), torch.lerp(left, right, x.fraction), table.layout, table.labels, ordinate._units
-    )
+    return SAME.result([ordinate], torch.lerp(left, right, x.fraction), table.layout, table.labels)
 
 
 @entry_point()
@@ -93,29 +99,20 @@ def bilinear_interpolation_slopes(
     """
     table = _Table.of("bilinear_interpolation_slopes", [arg1, arg2], [abscissa1, abscissa2], ordinate)
     x, y = table.segments
-    ll, lr, rl, rr = [table.at(i, j) for i in (x.left, x.right) for j in (y.left, y.right)]
+    ll, lr, rl, rr = [table.at(i, j) for i in (x.lower, x.upper) for j in (y.lower, y.upper)]
     undefined = x.fraction.isnan() | y.fraction.isnan()
-    along_x = torch.lerp(rl - ll, rr - lr, y.fraction) / x.width
-    along_y = torch.lerp(lr - ll, rr - rl, x.fraction) / y.width
+    along_x = (torch.lerp(rl - ll, rr - lr, y.fraction) / x.width).masked_fill(undefined, torch.nan)
+    along_y = (torch.lerp(lr - ll, rr - rl, x.fraction) / y.width).masked_fill(undefined, torch.nan)
     return (
-        wrap(type(ordinate), along_x.masked_fill(undefined, torch.nan), table.layout, table.labels),
-        wrap(type(ordinate), along_y.masked_fill(undefined, torch.nan), table.layout, table.labels),
+        QUOTIENT.result([ordinate, abscissa1], along_x, table.layout, table.labels),
+        QUOTIENT.result([ordinate, abscissa2], along_y, table.layout, table.labels),
     )
-
-
-class _Segment(NamedTuple):
-    """Where each argument falls among the knots. `width` and `fraction` broadcast against the ordinate."""
-
-    left: torch.Tensor
-    right: torch.Tensor
-    width: torch.Tensor
-    fraction: torch.Tensor
 
 
 class _Table(NamedTuple):
     """A table lined up with its arguments. `ordinate` has its knots just before the base."""
 
-    segments: list[_Segment]
+    segments: list[Segments]
     ordinate: torch.Tensor
     layout: Layout
     labels: AxisLabels
@@ -135,16 +132,15 @@ class _Table(NamedTuple):
         if ordinate.dtype.is_complex:
             raise TypeError(f"{function} takes real numbers, not {ordinate.dtype}.")
         positions = _knot_axes(scalars[count:], ordinate)
-        knots = [_set_aside(abscissa, [abscissa.ndim - 1]) for abscissa in scalars[count:]]
-        for abscissa in knots:
-            _check_order(abscissa._data)
-        data, layout, labels = line_up([*scalars[:count], *knots, _set_aside(ordinate, positions)])
+        knots = [as_table(abscissa, [abscissa.ndim - 1]) for abscissa in scalars[count:]]
+        data, layout, labels = line_up([*scalars[:count], *knots, as_table(ordinate, positions)])
         base = ordinate._layout.base
-        segments = [_locate(data[i], data[count + i], knots[i].ndim == 1, len(base)) for i in range(count)]
+        pairs = zip(data[:count], data[count:-1], strict=True)
+        segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
         return _Table(segments, data[-1], layout.with_base(base), labels)
 
     def at(self, *indices: torch.Tensor) -> torch.Tensor:
-        return _look_up(self.ordinate, indices)
+        return take(self.ordinate, indices)
 
 
 def _knot_axes(abscissae: Sequence[Core], ordinate: Core) -> list[int]:
@@ -178,15 +174,8 @@ def _knot_axes(abscissae: Sequence[Core], ordinate: Core) -> list[int]:
     return positions
 
 
-def _set_aside(value: Core, positions: list[int]) -> Core:
-    """The value with these axes moved to the start of its base, where broadcasting leaves them alone."""
-    rest = value._layout.without(positions)
-    start = len(rest.lead)
-    data = value._data.movedim(positions, list(range(start, start + len(positions))))
-    return wrap(Core, data, rest.with_base((None,) * len(positions) + rest.base), value._labels_on(rest))
-
-
-def _check_order(knots: torch.Tensor) -> None:
+def _order(knots: torch.Tensor) -> torch.Tensor:
+    """The positions that sort knots which ascend or descend."""
     if can_read(knots):
         steps = knots.detach().diff()
         if not (((steps > 0).all(-1) | (steps < 0).all(-1)).all() and knots.isfinite().all()):
@@ -194,30 +183,5 @@ def _check_order(knots: torch.Tensor) -> None:
                 "the knots on the abscissa's last axis are repeated, unordered or not finite. "
                 "Sort the table and remove repeated knots."
             )
-
-
-def _locate(argument: torch.Tensor, knots: torch.Tensor, one_table: bool, base_ndim: int) -> _Segment:
-    last = knots.shape[-1] - 1
-    descending = knots[..., 0] > knots[..., -1]
-    interior = torch.where(descending[..., None], knots.flip(-1), knots)[..., 1:-1].detach()
-    if one_table and last > 1:
-        passed = torch.searchsorted(interior.flatten(), argument.detach().contiguous(), right=True)
-    else:
-        passed = (interior <= argument[..., None]).sum(-1)
-    left = torch.where(descending, last - passed, passed)
-    right = torch.where(descending, left - 1, left + 1)
-    start = _look_up(knots, [left])
-    width = _look_up(knots, [right]) - start
-    over_base = (..., *[None] * base_ndim)
-    return _Segment(left, right, width[over_base], ((argument - start) / width)[over_base])
-
-
-def _look_up(table: torch.Tensor, indices: Sequence[torch.Tensor]) -> torch.Tensor:
-    """`table[*lead, *indices]`, where the lead axes of the table and of the indices broadcast."""
-    lead = indices[0].ndim
-    rows = [
-        torch.arange(table.shape[axis], device=table.device)[(..., *[None] * (lead - axis))]
-        for axis in range(lead)
-    ]
-    # The extra unit axis keeps torch from reading a 0-d index as a Python integer, which no trace can.
-    return table[(*rows, *[index[..., None] for index in indices])].squeeze(lead)
+    forward = torch.arange(knots.shape[-1], device=knots.device)
+    return torch.where(knots[..., :1] > knots[..., -1:], forward.flip(0), forward)

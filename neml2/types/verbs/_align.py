@@ -5,26 +5,28 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVarTuple, cast
 
 import numpy as np
 
-from ..._core import Core, axis_attrs, entry_point, wrap, wrong_types
+from ..._core import Core, axis_attrs, entry_point, moved, with_labels, wrong_types
 from ..._engines import reindex
-from ...axes import AxisError, Labels, first_difference, merge_labels
+from ...axes import AxisError, Labels, merge_labels
 from ._arguments import as_tuple, one_of, require_axis, required_labels
 from ._lookup import as_index, find_labels
 
 JOINS = ("inner", "outer", "left", "right", "exact", "override")
 
+Values = TypeVarTuple("Values")
+
 
 @entry_point()
 def align(
-    *values: Core,
+    *values: *Values,
     join: Literal["inner", "outer", "left", "right", "exact", "override"],
     fill_value: Any = math.nan,
     exclude: str | Iterable[str] = (),
-) -> tuple[Any, ...]:
+) -> tuple[*Values]:
     """Give values of any types the same labels on the axes that they share. Labels match exactly.
 
     Args:
@@ -46,7 +48,11 @@ def align(
     one_of(join, "join", JOINS)
     if not all([isinstance(value, Core) for value in values]):
         raise wrong_types("align", ["values"], values)
-    results, excluded = list(values), as_tuple(exclude)
+    return _aligned(cast(Any, values), join, fill_value, as_tuple(exclude))
+
+
+def _aligned(values: Sequence[Core], join: str, fill_value: Any, excluded: tuple[str, ...]) -> Any:
+    results = list(values)
     for dim in excluded:
         require_axis(values, dim)
     for name in dict.fromkeys([name for value in values for name in value._layout.lead]):
@@ -68,8 +74,8 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
         return values
     if same_size and join == "override":
         return [_labelled(value, name, axes[0]) for value in values]
-    if same_size and all([first_difference(axes[0].values, axis.values) is None for axis in axes]):
-        labels = Labels(axes[0].values, axis_attrs(name, axes))
+    if same_size and all([axes[0].equals(axis) for axis in axes]):
+        labels = axes[0].with_attrs(axis_attrs(name, axes))
         return [_labelled(value, name, labels) for value in values]
     if join in ("exact", "override"):
         raise AxisError(
@@ -94,4 +100,4 @@ def _joined(axes: Sequence[Labels], join: str) -> Any:
 
 
 def _labelled(value: Core, name: str, labels: Labels) -> Core:
-    return wrap(type(value), value._data, value._layout, {**value._labels, name: labels}, value._attrs)
+    return moved(value, value._data, labels=with_labels(value._labels, name, labels))

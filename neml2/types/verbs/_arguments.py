@@ -11,24 +11,14 @@ import torch
 from numpy.typing import NDArray
 
 from ..._compat import is_compiling
-from ..._core import Core, axis_labels, is_scalar
-from ...axes import AxisError, Labels, Layout, merge_labels
+from ..._core import FIXED_TYPES, Core, axis_labels, is_scalar, line_up, wrap
+from ...axes import AxisError, Labels, Layout, layout_of, merge_labels
 
 if TYPE_CHECKING:
-    from .._scalar import Scalar
+    from .. import Scalar
 
 # One name, several, or None or ... for every batch and sub axis.
 Dim = str | Iterable[str] | EllipsisType | None
-
-
-class LabelError(AxisError, KeyError):
-    """A label is not there, which is a `KeyError` in xarray."""
-
-    __str__ = ValueError.__str__  # a KeyError would print its message in quotes
-
-
-class PositionError(AxisError, IndexError):
-    """A position is not there, which is an `IndexError` in xarray."""
 
 
 def by_name(mapping: Mapping[str, Any] | None, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -57,17 +47,20 @@ def axis_position(layout: Layout, name: str) -> int:
     """The position of a named axis before the base."""
     if not isinstance(name, str):
         raise _not_a_name(name)
-    position = layout.position(name)
-    if position >= len(layout.lead):
+    lead = layout.lead
+    if name not in lead:
+        layout.position(name)
         raise AxisError(
             f"{name!r} is a base axis, which holds the components of one entry. "
             "Take a component with .component(...); a Tensor also has the positional view .base."
         )
-    return position
+    return lead.index(name)
 
 
 def axis_positions(layout: Layout, dim: Dim) -> tuple[int, ...]:
     """The positions of the axes that a `dim` argument stands for, in ascending order."""
+    if isinstance(dim, str):
+        return (axis_position(layout, dim),)
     if dim is None or dim is ...:
         return tuple(range(len(layout.k), len(layout.lead)))
     positions = [axis_position(layout, name) for name in as_tuple(dim)]
@@ -82,7 +75,7 @@ def require_axis(values: Sequence[Core], name: str) -> None:
         values[0]._layout.position(name)
 
 
-def only_axis(layout: Layout, dim: str | None) -> int:
+def single_axis(layout: Layout, dim: str | None) -> int:
     """The position of `dim`, which may be left out where there is just one batch or sub axis."""
     if dim is not None:
         return axis_position(layout, dim)
@@ -119,16 +112,18 @@ def required_labels(value: Core, name: str) -> Labels:
     return value._labels[name]
 
 
-def numeric_labels(value: Core, name: str, remedy: str) -> torch.Tensor:
-    """A copy of an axis's labels, on the value's device. `remedy` says what to do if they are no numbers."""
-    labels = required_labels(value, name).values
+def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
+    """An axis's labels and attrs, on that axis. `remedy` says what to do if they are no numbers."""
+    axis = required_labels(value, name)
+    labels, layout = axis.values, layout_of([(name, value.roles[value.dims.index(name)])])
     if labels.dtype.kind not in "biuf":
         raise AxisError(
             f"the labels of axis {name!r} are of dtype {labels.dtype}, and a Scalar holds only numbers. "
             + remedy
         )
     dtype = np.int64 if labels.dtype.kind == "u" else labels.dtype.newbyteorder("=")
-    return torch.from_numpy(labels.astype(dtype)).to(value.device)
+    data = torch.from_numpy(labels.astype(dtype)).to(value.device)
+    return wrap(FIXED_TYPES[()], data, layout, {name: axis}, axis.attrs)
 
 
 def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:
@@ -167,3 +162,36 @@ def scalar_argument(thing: object, argument: str) -> Scalar:
 def one_of(choice: object, argument: str, choices: tuple[str | None, ...]) -> None:
     if choice not in choices:
         raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {choice!r}.")
+
+
+def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
+    """One of the value's axes and an entry for each position on it, from its name or an array along it."""
+    if isinstance(key, str):
+        return key, required_labels(value, key)
+    if not hasattr(key, "dims"):
+        raise TypeError(
+            f"{argument} must be the name of an axis, or a Scalar or DataArray along one, "
+            f"not {type(key).__name__}. Wrap an array first, as in Scalar(array, dims=(...))."
+        )
+    if isinstance(key, Core):
+        scalar_argument(key, argument)
+    if len(key.dims) != 1 or key.dims[0] is None:
+        raise AxisError(
+            f"{argument} must lie along one named axis, not along {key.dims}. "
+            "Name its axis, select one entry of the others, or merge them with rearrange."
+        )
+    name = key.dims[0]
+    entries = keys_along(value, name, key)
+    if isinstance(key, Core):
+        line_up([value, key])
+    else:
+        check_coords(value, key)
+    return name, entries
+
+
+def keys_along(value: Core, name: str, keys: Any) -> Labels:
+    """One key for each entry of an axis."""
+    size, entries = value.shape[axis_position(value._layout, name)], axis_labels(name, keys)
+    if len(entries) != size:
+        raise AxisError(f"axis {name!r} has size {size} but {len(entries)} keys. Give one for each entry.")
+    return entries

@@ -1,25 +1,28 @@
-"""Running sums, differences, derivatives and integrals along an axis."""
+"""The methods that sum, differentiate, integrate and interpolate along an axis."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import torch
 
-from ..._core import Core, CoreT, entry_point, line_up, wrap
-from ..._engines import along, refuse_rotations, with_unit_base
+from ..._core import PRODUCT, QUOTIENT, SAME, Core, CoreT, entry_point, line_up, moved
+from ..._engines import along, difference, reduce, refuse_rotations, with_unit_base
+from ..._kernels import calculus
 from ...axes import AxisError
 from ._abscissa import with_abscissa
-from ._arguments import Dim, as_tuple, axis_position, axis_positions, one_of
-from ._indexing import pick
+from ._arguments import Dim, as_tuple, axis_position, axis_positions, by_name, one_of
+from ._interp import interpolated
 
 if TYPE_CHECKING:
-    from .._scalar import Scalar
+    from .. import Scalar
 
 
 class Calculus(Core):
+    """Treating the entries along an axis as a function of its labels."""
+
     __slots__ = ()
 
     @entry_point()
@@ -35,7 +38,7 @@ class Calculus(Core):
         data = self._data.masked_fill(self._data.isnan(), 0) if skipna else self._data
         for axis in axis_positions(self._layout, dim):
             data = data.cumsum(axis)
-        return wrap(type(self), data, self._layout, self._labels, self._units)
+        return SAME.result([self], data)
 
     @entry_point()
     def diff(self, dim: str, n: int = 1, *, label: Literal["upper", "lower"] = "upper") -> Self:
@@ -52,9 +55,7 @@ class Calculus(Core):
         axis = axis_position(self._layout, dim)
         if not isinstance(n, int | np.integer) or n < 0:
             raise ValueError(f"n counts differences, so give an integer from 0 up, not {n!r}.")
-        kept = pick(self, {dim: slice(n, None) if label == "upper" else slice(None, -n or None)})
-        data = self._data.diff(n, axis) if self.shape[axis] > n else kept._data
-        return wrap(type(self), data, self._layout, kept._labels, self._units)
+        return difference(self, axis, n, upper=label == "upper")
 
     @entry_point()
     def differentiate(
@@ -82,13 +83,13 @@ class Calculus(Core):
         """
         if not isinstance(edge_order, int | np.integer) or edge_order not in (1, 2):
             raise ValueError(f"edge_order must be 1 or 2, not {edge_order!r}. An abscissa goes in over=.")
-        value, axis, f, h = _with_steps(self, "differentiate", coord, over, datetime_unit)
+        value, x, axis, f, h = _with_steps(self, "differentiate", coord, over, datetime_unit)
         if f.shape[0] <= edge_order:
             raise AxisError(
                 f"axis {coord!r} has size {f.shape[0]}, and differences of order {edge_order} need "
                 f"{edge_order + 1} entries. Select more of them."
             )
-        return value._with_data(_derivative(f, h, edge_order).movedim(0, axis))
+        return QUOTIENT.result([value, x], calculus.derivative(f, h, edge_order).movedim(0, axis))
 
     @entry_point()
     def integrate(
@@ -108,8 +109,10 @@ class Calculus(Core):
             raise AxisError("over= is the abscissa of one axis. Integrate along one axis at a time.")
         result = self
         for name in names:
-            value, axis, f, h = _with_steps(result, "integrate", name, over, datetime_unit)
-            result = value._with_axes(_trapezoids(f, h).sum(0), value._layout.without((axis,)))
+            value, x, axis, f, h = _with_steps(result, "integrate", name, over, datetime_unit)
+            result = reduce(
+                moved(value, calculus.trapezoids(f, h).movedim(0, axis)), (axis,), torch.sum, PRODUCT, x
+            )
         return result
 
     @entry_point()
@@ -124,16 +127,63 @@ class Calculus(Core):
             >>> rate.cumulative_integrate("time").data.tolist()
             [0.0, 2.0, 8.0]
         """
-        value, axis, f, h = _with_steps(self, "cumulative_integrate", coord, over, datetime_unit)
-        running = _trapezoids(f, h).cumsum(0)
+        value, x, axis, f, h = _with_steps(self, "cumulative_integrate", coord, over, datetime_unit)
+        running = calculus.trapezoids(f, h).cumsum(0)
         start = running.new_zeros((min(f.shape[0], 1), *running.shape[1:]))
-        return value._with_data(torch.cat([start, running]).movedim(0, axis))
+        return PRODUCT.result([value, x], torch.cat([start, running]).movedim(0, axis))
+
+    @entry_point()
+    def interp(
+        self,
+        /,
+        coords: Mapping[str, Any] | None = None,
+        *,
+        method: Literal["linear", "nearest"] = "linear",
+        fill_value: Any = None,
+        over: Scalar | None = None,
+        kwargs: Mapping[str, Any] | None = None,
+        **points: Any,
+    ) -> Self:
+        """Interpolate onto new points along some axes. Rotations turn the shorter way at a steady rate.
+
+        Args:
+            coords: the same as `points`, for names that are not identifiers.
+            method: straight lines between neighbours, or the nearest of the two.
+            fill_value: what points out of range get: anything that `fillna` takes, or "extrapolate".
+                By default they are an error, and NaN in compiled code, which cannot raise it.
+            over: an abscissa to use in place of the labels. It may differ from point to point.
+            kwargs: xarray's spelling, `{"fill_value": ...}`.
+            points: for each axis a number, which removes it; a sequence, which becomes its labels; or a
+                `Scalar`, which is read pointwise and whose axes take its place, with their labels.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([0, 10, 30], dims="time", coords={"time": [0, 1, 2]})
+            >>> x.interp(time=[0.5, 1.5]).data.tolist()
+            [5.0, 20.0]
+        """
+        one_of(method, "method", ("linear", "nearest"))
+        for option, given in (kwargs or {}).items():
+            one_of(option, "a key of kwargs", ("fill_value",))
+            fill_value = given
+        targets = by_name(coords, points)
+        if over is not None and len(targets) != 1:
+            raise AxisError("over= is the abscissa of one axis. Interpolate along one axis at a time.")
+        result = self
+        for name, target in targets.items():
+            if isinstance(target, Core) and any([dim in targets and dim != name for dim in target.dims]):
+                raise AxisError(
+                    f"the points for {name!r} lie along another axis that is being interpolated. "
+                    "Interpolate along one axis at a time, or rename the axes of the points."
+                )
+            result = interpolated(result, name, target, over, method, fill_value)
+        return result
 
 
 def _with_steps(
     value: CoreT, verb: str, name: str, over: object, datetime_unit: str | None
-) -> tuple[CoreT, int, torch.Tensor, torch.Tensor]:
-    """The result's axes and labels, the position of `name`, and the data and steps with that axis first."""
+) -> tuple[CoreT, Core, int, torch.Tensor, torch.Tensor]:
+    """The lined-up value, its abscissa, the axis's position, and the data and steps with that axis first."""
     refuse_rotations(value, verb)
     value, abscissa = with_abscissa(value, name, over, datetime_unit)
     if over is None:
@@ -145,22 +195,4 @@ def _with_steps(
     axis = layout.position(name)
     x = with_unit_base(x, len(layout.base)).movedim(axis, 0)
     steps = (x[1:] - x[:-1]).to(data.real.dtype)
-    return wrap(type(value), data, layout, labels), axis, data.movedim(axis, 0), steps
-
-
-def _trapezoids(f: torch.Tensor, h: torch.Tensor) -> torch.Tensor:
-    return (f[1:] + f[:-1]) * (h / 2)
-
-
-def _derivative(f: torch.Tensor, h: torch.Tensor, edge_order: int) -> torch.Tensor:
-    """The slope, at each entry, of the parabola through it and its neighbours."""
-    slopes, spans = (f[1:] - f[:-1]) / h, h[1:] + h[:-1]
-    curvature = (slopes[1:] - slopes[:-1]) / spans
-    interior = slopes[:-1] + h[:-1] * curvature
-    # On even steps an entry plays no part in its own derivative, even if it is missing.
-    bridged = (h == h[:1]).all(0) & ~f[1:-1].isfinite()
-    interior = torch.where(bridged, (f[2:] - f[:-2]) / spans, interior)
-    first, last = slopes[:1], slopes[-1:]
-    if edge_order == 2:
-        first, last = first - h[:1] * curvature[:1], last + h[-1:] * curvature[-1:]
-    return torch.cat([first, interior, last])
+    return moved(value, data, layout, labels), abscissa, axis, data.movedim(axis, 0), steps

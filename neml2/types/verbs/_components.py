@@ -1,52 +1,31 @@
-"""Reaching into the base."""
+"""Finding one physical component of a base by its labels."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..._core import FIXED_TYPES, Core, entry_point, wrap
+from ..._core import FIXED_TYPES, SAME, Core
 from ..._kernels.basics import is_inexact
-from ...axes import AxisError, base_axis, did_you_mean
-from ._arguments import LabelError
-
-if TYPE_CHECKING:
-    from .._scalar import Scalar
+from ...axes import AxisError, LabelError, base_axis, did_you_mean
 
 
-class Components(Core):
-    __slots__ = ()
-
-    @entry_point()
-    def component(self, *labels: str | int) -> Scalar:
-        """One physical component as a `Scalar`, free of Mandel weights.
-
-        Args:
-            labels: a label or position for each base axis. Labels may be run together, so that
-                `"xy"` is `"x", "y"` on an `R2` and `"xxyy"` is `"xx", "yy"` on an `SSR4`.
-
-        Examples:
-            >>> from neml2.types import SR2
-            >>> SR2.fill(1, 2, 3, 4, 5, 6).component("xy").item()
-            6.0
-        """
-        base = self._layout.base
-        keys = _one_per_axis(base, labels)
-        data, square = self._data, 1
-        for name, key in zip(base, keys, strict=True):
-            position = _position(self, name, key, data.shape[len(self._layout.lead)])
-            data = data.select(len(self._layout.lead), position)
-            axis = base_axis(name)
-            if axis is not None and axis.weights is not None:
-                square *= round(axis.weights[position] ** 2)
-        if square != 1 and is_inexact(data):
-            data = data / math.sqrt(square)
-        layout = self._layout.with_base(())
-        scalar: Scalar = wrap(FIXED_TYPES[()], data, layout, self._labels_on(layout), self._units)
-        return scalar
+def component_of(value: Core, labels: Sequence[str | int]) -> Any:
+    base = value._layout.base
+    keys = _one_per_axis(base, labels)
+    data, square = value._data, 1
+    for name, key in zip(base, keys, strict=True):
+        position = _position(value, name, key, data.shape[len(value._layout.lead)])
+        data = data.select(len(value._layout.lead), position)
+        axis = base_axis(name)
+        if axis is not None and axis.weights is not None:
+            square *= round(axis.weights[position] ** 2)
+    if square != 1 and is_inexact(data):
+        data = data / math.sqrt(square)
+    return SAME.result([value], data, value._layout.with_base(()), cls=FIXED_TYPES[()])
 
 
 def _one_per_axis(base: Sequence[str | None], labels: Sequence[str | int]) -> Sequence[str | int]:

@@ -5,24 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-import torch
-
-from ..._compat import is_compiling
-from ..._core import (
-    Core,
-    CoreT,
-    as_labels,
-    entry_point,
-    expand_lead,
-    joined_attrs,
-    joined_labels,
-    line_up,
-    promote,
-    wrap,
-    wrong_types,
-)
-from ..._engines import as_table, in_common_dtype
-from ...axes import ROLES, AxisError, Labels, Role
+from ..._core import Core, CoreT, as_labels, entry_point, labels_without, moved, promote, wrong_types
+from ..._engines import in_common_dtype, join
+from ...axes import ROLES, AxisError, Role
 from ._arguments import axis_position, one_of
 
 
@@ -58,19 +43,15 @@ def concat(
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_alike(parts)
     name, coords = _name_and_coords(dim)
-    its_role, place = _place(parts, name, role)
-    tables = [_with_axis_in_base(part, name) for part in promote(in_common_dtype(parts))]
-    data, layout, labels = line_up(tables)
-    joined = torch.cat(expand_lead(data, layout), len(layout.lead))
-    region = layout.region(its_role)
-    layout = layout.with_region(its_role, (*region[:place], name, *region[place:]))
-    layout = layout.with_base(parts[0]._layout.base).checked()
-    joined = joined.movedim(len(layout.lead) - 1, layout.position(name))
+    its_role, at = _place(parts, name, role)
     if coords is not None:
-        labels = {**labels, **as_labels(coords, layout, joined.shape)}
-    elif not is_compiling() and any([name in part._labels for part in parts]):
-        labels = {**labels, name: joined_labels(name, _labels_of_each(parts, name))}
-    return wrap(type(parts[0]), joined, layout, labels, joined_attrs(parts))
+        parts = [moved(part, part._data, labels=labels_without(part, [name])) for part in parts]
+    _check_labelled_alike(parts, name)
+    positions = [part.dims.index(name) if name in part.dims else None for part in parts]
+    joined = join(promote(in_common_dtype(parts)), positions, (name, its_role, at), broadcast=True)
+    return moved(
+        joined, joined._data, labels={**joined._labels, **as_labels(coords, joined._layout, joined.shape)}
+    )
 
 
 def _check_alike(parts: Sequence[Core]) -> None:
@@ -112,20 +93,11 @@ def _place(parts: Sequence[Core], name: str, asked: Role | None) -> tuple[Role, 
     return role, having[0].region(role).index(name) if having else 0
 
 
-def _with_axis_in_base(part: Core, name: str) -> Core:
-    layout = part._layout
-    if name in layout.dims:
-        return as_table(part, [layout.position(name)])
-    return wrap(
-        Core, part._data.unsqueeze(len(layout.lead)), layout.with_base((None, *layout.base)), part._labels
-    )
-
-
-def _labels_of_each(parts: Sequence[Core], name: str) -> list[Labels]:
+def _check_labelled_alike(parts: Sequence[Core], name: str) -> None:
+    some = any([name in part._labels for part in parts])
     for number, part in enumerate(parts, 1):
-        if name not in part._labels:
+        if some and name not in part._labels:
             raise AxisError(
                 f"operand {number} has no labels on axis {name!r}, while others have. Label it with "
                 f"assign_coords or expand_dims({{{name!r}: [label]}}), or remove theirs with drop_vars."
             )
-    return [part._labels[name] for part in parts]

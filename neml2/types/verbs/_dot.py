@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from string import ascii_letters
-from typing import Any
+from typing import TYPE_CHECKING, overload
 
 import torch
 
-from ..._core import Core, entry_point, is_scalar, line_up, promote, wrap, wrong_types
+from ..._core import PRODUCT, Core, CoreT, entry_point, is_scalar, line_up, promote, wrong_types
 from ..._engines import in_common_dtype, refuse_rotations
 from ..._kernels.basics import widened
 from ...axes import AxisError
 from ._arguments import Dim, axis_positions
 
+if TYPE_CHECKING:
+    from .. import Scalar
 
+
+@overload
+def dot(a: Scalar, b: CoreT, dim: Dim = None) -> CoreT: ...
+@overload
+def dot(a: CoreT, b: Scalar, dim: Dim = None) -> CoreT: ...
 @entry_point()
-def dot(a: Core, b: Core, dim: Dim = None) -> Any:
+def dot(a: Core, b: Core, dim: Dim = None) -> Core:
     """`(a * b).sum(dim)` for a `Scalar` and a value of any type, without forming the product.
 
     By default `dim` is the batch and sub axes that both have, and `...` is all of them. Base axes are never
@@ -44,4 +51,5 @@ def dot(a: Core, b: Core, dim: Dim = None) -> Any:
     kept = "".join([letter for axis, letter in enumerate(letters) if axis not in axes])
     product = torch.einsum(f"{letters}...,{letters}...->{kept}...", *[widened(tensor) for tensor in data])
     layout = layout.without(axes)
-    return wrap(type(typed), product, layout, {name: labels[name] for name in labels if name in layout.dims})
+    labels = {name: labels[name] for name in labels if name in layout.dims}
+    return PRODUCT.result([a, b], product, layout, labels, type(typed))

@@ -1,11 +1,12 @@
-"""`expect`, an assertion about axes that reads like a pattern."""
+"""The patterns of `expect`, an assertion about axes."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from ..._compat import eager_cache
-from ..._core import Core, entry_point
+from ..._core import Core
 from ...axes import AxisError, Layout, Names, Role, did_you_mean
 
 
@@ -17,40 +18,16 @@ class _Item(NamedTuple):
     many: bool = False
 
 
-class Expect(Core):
-    __slots__ = ()
-
-    @entry_point()
-    def expect(self, pattern: str, /, **sizes: int) -> Self:
-        """Assert the batch names and, after a bar, the sub names, in order. Returns the value itself.
-
-        Args:
-            pattern: names between spaces or commas, each with an optional size, as in `slip=12`. `...`
-                stands for any number of axes and `_` for any one. Quote a name that holds a space.
-                Without a bar there must be no sub axes. The k and base axes are left out.
-            sizes: the sizes of axes, by name.
-
-        Raises:
-            AxisError: if the axes are not as stated.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> rate = Scalar.zeros(41, 8, 12).named("time", "grain", "slip").retag(slip="sub")
-            >>> rate.expect("time grain | slip") is rate
-            True
-            >>> rate.expect("... grain | slip=12", grain=8).dims
-            ('time', 'grain', 'slip')
-        """
-        if not isinstance(pattern, str):
-            raise TypeError(f"expect takes one string, such as 'time grain | slip', not {pattern!r}.")
-        layout = self._layout
-        wanted = [(layout.position(name), size) for name, size in sizes.items()]
-        for position, size in [*_match(pattern, layout), *wanted]:
-            if self._data.shape[position] != size:
-                name = layout.dims[position]
-                axis = f"unnamed axis {position}" if name is None else f"axis {name!r}"
-                raise AxisError(f"{axis} has size {self._data.shape[position]}, but {size!r} was expected.")
-        return self
+def check_pattern(value: Core, pattern: str, sizes: Mapping[str, int]) -> None:
+    if not isinstance(pattern, str):
+        raise TypeError(f"expect takes one string, such as 'time grain | slip', not {pattern!r}.")
+    layout = value._layout
+    wanted = [(layout.position(name), size) for name, size in sizes.items()]
+    for position, size in [*_match(pattern, layout), *wanted]:
+        if value._data.shape[position] != size:
+            name = layout.dims[position]
+            axis = f"unnamed axis {position}" if name is None else f"axis {name!r}"
+            raise AxisError(f"{axis} has size {value._data.shape[position]}, but {size!r} was expected.")
 
 
 @eager_cache

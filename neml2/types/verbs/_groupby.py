@@ -2,102 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from ..._core import Core, CoreT, as_array, axis_labels, entry_point, wrap
+from ..._core import CoreT, as_array, axis_labels, moved, with_labels
 from ...axes import AxisError, Labels
-from ._arguments import by_name
+from ._arguments import along_one_axis, by_name, keys_along
 from ._groups import GroupBy
 from ._lookup import as_index
-from ._select import along_one_axis, keys_along
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from .._scalar import Scalar
-
-    Keys = str | Scalar | xr.DataArray | Mapping[str, Any]
 
 
-class Grouping(Core):
-    __slots__ = ()
+def by_keys(value: CoreT, group: object, named: dict[str, Any]) -> GroupBy[CoreT]:
+    value, name, dim, keys = _keys(value, group, named)
+    codes, distinct = as_index(keys.values).factorize(sort=True)
+    labels = np.asarray(distinct).astype(keys.values.dtype)
+    return GroupBy(value, dim, name, codes, Labels(labels, keys.attrs))
 
-    @entry_point()
-    def groupby(self, /, group: Keys | None = None, **named: Any) -> GroupBy[Self]:
-        """Split one axis into groups, to reduce each. The groups come sorted, and NaN is in none.
 
-        Args:
-            group: the name of an axis, to group by its labels; a `Scalar` on one axis, which gives an axis
-                `group`, or a `DataArray`, which gives one of its own name; or one new name mapped to such
-                keys or to a pair of an axis and one key per entry.
-            named: that mapping as a keyword.
+def by_bins(
+    value: CoreT, group: object, bins: Any, right: bool, labels: Any, include_lowest: bool
+) -> GroupBy[CoreT]:
+    import pandas as pd
 
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> means = x.groupby(phase=("grain", ["fcc", "bcc", "fcc"])).mean()
-            >>> means.coords["phase"].tolist(), means.data.tolist()
-            (['bcc', 'fcc'], [10.0, 2.0])
-        """
-        value, name, dim, keys = _keys(self, group, named)
-        codes, distinct = as_index(keys.values).factorize(sort=True)
-        labels = np.asarray(distinct).astype(keys.values.dtype)
-        return GroupBy(value, dim, name, codes, Labels(labels, keys.attrs))
+    value, name, dim, keys = _keys(value, group, {})
 
-    @entry_point()
-    def groupby_bins(
-        self,
-        group: Keys,
-        bins: int | Sequence[float] | NDArray[Any],
-        right: bool = True,
-        labels: Sequence[Any] | None = None,
-        *,
-        include_lowest: bool = False,
-    ) -> GroupBy[Self]:
-        """Group by the interval that each key lies in, on an axis with the suffix `_bins`.
-
-        Args:
-            group: the keys, as for `groupby`. Those in no bin are left out.
-            bins: the edges of the bins, or a number of equal bins over the keys' range.
-            right: whether a bin includes its right edge, or else its left.
-            labels: a label for each bin. By default its midpoint, which can be saved and plotted.
-            include_lowest: whether the first bin includes its left edge too.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> size = Scalar([1, 2, 8], dims="grain")
-            >>> counts = size.groupby_bins({"size": size}, [0, 5, 10]).count()
-            >>> counts.coords["size_bins"].tolist(), counts.data.tolist()
-            ([2.5, 7.5], [2, 1])
-        """
-        import pandas as pd
-
-        value, name, dim, keys = _keys(self, group, {})
-
-        try:
-            edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
-            cut, edges = pd.cut(keys.values, edges, right, retbins=True, include_lowest=include_lowest)
-        except (TypeError, ValueError) as error:
-            raise AxisError(
-                f"the keys along {dim!r} cannot be binned ({error}). Give numeric keys and increasing edges."
-            ) from None
-        # The intervals in `cut` are rounded for show.
-        intervals = edges if isinstance(edges, pd.IntervalIndex) else pd.IntervalIndex.from_breaks(edges)
-        if len(intervals) == 0:
-            raise AxisError(
-                "a bin needs two edges. Give at least two, or the number of bins as a bare integer."
-            )
-        chosen = Labels(intervals.mid, keys.attrs) if labels is None else axis_labels(f"{name}_bins", labels)
-        if len(chosen) != len(intervals):
-            raise AxisError(
-                f"there are {len(intervals)} bins but {len(chosen)} labels. Give one for each bin."
-            )
-        return GroupBy(value, dim, f"{name}_bins", cut.codes.astype(np.intp), chosen)
+    try:
+        edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
+        cut, edges = pd.cut(keys.values, edges, right, retbins=True, include_lowest=include_lowest)
+    except (TypeError, ValueError) as error:
+        raise AxisError(
+            f"the keys along {dim!r} cannot be binned ({error}). Give numeric keys and increasing edges."
+        ) from None
+    # The intervals in `cut` are rounded for show.
+    intervals = edges if isinstance(edges, pd.IntervalIndex) else pd.IntervalIndex.from_breaks(edges)
+    if len(intervals) == 0:
+        raise AxisError("a bin needs two edges. Give at least two, or the number of bins as a bare integer.")
+    chosen = Labels(intervals.mid, keys.attrs) if labels is None else axis_labels(f"{name}_bins", labels)
+    if len(chosen) != len(intervals):
+        raise AxisError(f"there are {len(intervals)} bins but {len(chosen)} labels. Give one for each bin.")
+    return GroupBy(value, dim, f"{name}_bins", cut.codes.astype(np.intp), chosen)
 
 
 def _keys(value: CoreT, group: object, named: dict[str, Any]) -> tuple[CoreT, str, str, Labels]:
@@ -113,8 +59,7 @@ def _keys(value: CoreT, group: object, named: dict[str, Any]) -> tuple[CoreT, st
     if dim not in (None, own):
         raise AxisError(f"the keys do not lie along {dim!r}. Give them alone, or rename their axis.")
     if own not in value._labels and own in keys.coords:  # so that weights are checked against these too
-        labels = {**value._labels, own: Labels(keys.coords[own])}
-        value = wrap(type(value), value._data, value._layout, labels, value._attrs)
+        value = moved(value, value._data, labels=with_labels(value._labels, own, Labels(keys.coords[own])))
     return value, name, own, entries
 
 

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._core import Core, CoreT, RegionOf, entry_point, line_up, wrap
-from ..._engines import reindex
+from ..._core import Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved
+from ..._engines import pick, reindex
 from ...axes import AxisError, Labels
 from ._arguments import Dim, as_tuple, axis_position, scalar_argument
 from ._concat import concat
-from ._indexing import pick
-from ._reduce import QuantileMethod
+from ._positions import at_positions
+from ._reductions import QuantileMethod
 
 if TYPE_CHECKING:
-    from .._scalar import Scalar
+    from .. import Scalar
 
 # The groups' axis goes by this name while the split axis, whose name it may take, is still there.
 _GROUP = "<group>"
@@ -54,7 +54,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
     def __iter__(self) -> Iterator[tuple[Any, CoreT]]:
         for label, start, size in zip(self._labels.values, self._starts, self._sizes, strict=True):
             if size:
-                part = pick(self._value, {self._dim: self._members[start : start + size]})
+                part = at_positions(self._value, {self._dim: self._members[start : start + size]})
                 yield label.item() if self._labels.values.dtype.kind in "biufU" else label, part
 
     def __repr__(self) -> str:
@@ -231,7 +231,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
         joined = concat(results, self._dim)
         if [result.sizes.get(self._dim) for result in results] != self._sizes[filled].tolist():
             return joined
-        return pick(joined, {self._dim: np.argsort(self._members)})
+        return at_positions(joined, {self._dim: np.argsort(self._members)})
 
     def _reduce(self, verb: str, dim: Dim, empty: Any = math.nan, **options: Any) -> CoreT:
         """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes."""
@@ -277,9 +277,11 @@ class GroupBy(RegionOf, Generic[CoreT]):
 def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
     """The value with `dim` replaced by a row of members for each of some groups."""
     position = value._layout.position(dim)
-    index = torch.tensor(members.ravel(), device=value.device)
-    data = torch.unflatten(value._data.index_select(position, index), position, members.shape)
     role = value.roles[position]
-    names = [new for old in value._layout.region(role) for new in ((_GROUP, dim) if old == dim else (old,))]
-    labels = {name: axis for name, axis in value._labels.items() if name != dim}
-    return wrap(type(value), data, value._layout.with_region(role, names), labels, value._attrs)
+    rows = pick(
+        moved(value, value._data, labels=labels_without(value, [dim])),
+        position,
+        torch.tensor(members.ravel()),
+    )
+    layout = value._layout.with_axes(role, position - value._layout.span(role).start, [_GROUP])
+    return moved(rows, torch.unflatten(rows._data, position, members.shape), layout)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...axes import AxisError, Labels, did_you_mean, show_label
-from ._arguments import LabelError
+from ...axes import AxisError, LabelError, Labels, did_you_mean, show_label
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
 

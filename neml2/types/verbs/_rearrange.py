@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import einops
 import numpy as np
 import torch
 
 from ..._compat import eager_cache
-from ..._core import Core, entry_point, wrap
-from ...axes import AxisError, Layout, Role, did_you_mean, layout_of
-from ._arguments import axis_position, by_name
+from ..._core import CoreT, carried_labels, moved
+from ...axes import AxisError, Layout, Names, Role, did_you_mean, layout_of
+from ._arguments import axis_position
 
 _USAGE = "Merge with '(cell: element qp)', and split with 'cell -> element qp' and a size such as qp=8."
 
@@ -29,47 +29,24 @@ class _Plan(NamedTuple):
     pattern: str  # for einops, in generated tokens, since it refuses many valid names
     tokens: tuple[tuple[str, str], ...]  # of each part of a mentioned axis
     sources: tuple[_Term, ...]
-    intact: tuple[tuple[str, str], ...]  # old and new names of the axes that keep their entries
+    old_names: Names  # of the axes that keep their entries
+    new_names: Names
 
 
-class Rearranging(Core):
-    __slots__ = ()
-
-    @entry_point()
-    def rearrange(self, pattern: str, sizes: Mapping[str, int] | None = None, /, **part_sizes: int) -> Self:
-        """Merge, split and reorder axes within their region. Axes that are not mentioned stay as they are.
-
-        `(cell: element qp)` is an axis `cell` made of `element` and `qp`, the last varying fastest. On the
-        left of `->` it splits `cell`; on the right, or with no arrow, it merges the two. For one split or
-        merge, `cell -> element qp` and `element qp -> cell` will do. Merged and split axes lose their labels.
-
-        Args:
-            pattern: which axes to turn into which.
-            sizes: the same as `part_sizes`, for names that are not identifiers.
-            part_sizes: the sizes of all but one of the parts of a split axis.
-
-        Examples:
-            >>> from neml2.types import SR2
-            >>> cells = SR2.zeros(5, 8).named("element", "qp").rearrange("(cell: element qp)")
-            >>> cells.sizes
-            {'cell': 40, 'sr2': 6}
-            >>> cells.rearrange("cell -> element qp", qp=8).sizes
-            {'element': 5, 'qp': 8, 'sr2': 6}
-        """
-        if not isinstance(pattern, str):
-            raise TypeError(f"the pattern must be a string, not {type(pattern).__name__}. {_USAGE}")
-        plan = _plan(self._layout, pattern)
-        given, tokens = by_name(sizes, part_sizes), dict(plan.tokens)
-        for part, size in given.items():
-            if part not in tokens:
-                raise AxisError(f"the pattern has no {part!r}.{did_you_mean(part, tokens)} {_USAGE}")
-            if not isinstance(size, int | np.integer | torch.SymInt) or size < 1:
-                raise AxisError(f"the size of {part!r} is {size!r}. Give a positive integer.")
-        for term in plan.sources:
-            _check_sizes(term, self._data.shape[self._layout.position(term.name)], given)
-        data = einops.rearrange(self._data, plan.pattern, **{tokens[part]: given[part] for part in given})
-        labels = {new: self._labels[old] for old, new in plan.intact if old in self._labels}
-        return wrap(type(self), data, plan.layout, labels, self._attrs)
+def rearranged(value: CoreT, pattern: str, given: Mapping[str, int]) -> CoreT:
+    if not isinstance(pattern, str):
+        raise TypeError(f"the pattern must be a string, not {type(pattern).__name__}. {_USAGE}")
+    plan = _plan(value._layout, pattern)
+    tokens = dict(plan.tokens)
+    for part, size in given.items():
+        if part not in tokens:
+            raise AxisError(f"the pattern has no {part!r}.{did_you_mean(part, tokens)} {_USAGE}")
+        if not isinstance(size, int | np.integer | torch.SymInt) or size < 1:
+            raise AxisError(f"the size of {part!r} is {size!r}. Give a positive integer.")
+    for term in plan.sources:
+        _check_sizes(term, value._data.shape[value._layout.position(term.name)], given)
+    data = einops.rearrange(value._data, plan.pattern, **{tokens[part]: given[part] for part in given})
+    return moved(value, data, plan.layout, carried_labels(value, plan.old_names, plan.new_names))
 
 
 def _check_sizes(term: _Term, size: int, given: Mapping[str, int]) -> None:
@@ -133,7 +110,8 @@ def _plan(layout: Layout, pattern: str) -> _Plan:
         f"{_side(before)} -> {_side(after)}",
         tuple([(part, f"a{slot}") for part, slot in slot_of.items()]),
         tuple(sources),
-        tuple([(old, new) for old, new in intact if old is not None and new is not None]),
+        tuple([old for old, _ in intact]),
+        tuple([new for _, new in intact]),
     )
 
 

@@ -1,8 +1,8 @@
-"""Changing names, labels, attrs and the order and number of axes, but no entry."""
+"""The methods that change the names, roles, order, labels and attrs of a value, but no entry."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
 from typing import Any, Literal, Self
 
@@ -11,23 +11,46 @@ import torch
 
 from ..._compat import is_compiling
 from ..._core import (
+    MOVED,
     Core,
     as_attrs,
     as_labels,
     axis_labels,
-    carried_labels,
-    check_reserved_sizes,
     entry_point,
     expand_lead,
+    labels_without,
+    lead_only,
     line_up,
-    wrap,
+    moved,
+    named_layout,
+    with_attrs,
+    with_labels,
 )
-from ...axes import ROLES, AxisError, Layout, Role, base_axis, layout_of
-from ._arguments import as_tuple, by_name, one_of, required_labels
+from ..._engines import reduce, renamed, reordered, with_new_axes, with_sub_rank
+from ...axes import ROLES, AxisError, Layout, Role, base_axis
+from ._arguments import Dim, as_tuple, axis_positions, by_name, one_of, required_labels
+from ._expect import check_pattern
+from ._rearrange import rearranged
 
 
-class Relabelling(Core):
+class Arrangement(Core):
+    """Naming, ordering and labelling axes."""
+
     __slots__ = ()
+
+    @entry_point()
+    def named(self, *dims: str | Sequence[str | None] | None) -> Self:
+        """Name the axes before the base, in order. None leaves an axis unnamed.
+
+        Labels follow their axes. On a `Tensor`, the names may go on to cover the base.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.zeros(41, 8).named("time", "grain").dims
+            ('time', 'grain', 'sr2')
+        """
+        names: Any = tuple(dims[0]) if len(dims) == 1 and isinstance(dims[0], tuple | list) else dims
+        return renamed(self, named_layout(self._layout, names, fixed_base=hasattr(self, "BASE_DIMS")))
 
     @entry_point()
     def rename(self, names: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
@@ -50,10 +73,47 @@ class Relabelling(Core):
                     "Rename other axes only; Tensor(x.data, ...) reinterprets the stored numbers."
                 )
             dims[position] = new
-        layout = self._layout.renamed(dims).checked()
-        check_reserved_sizes(layout, self._data.shape)
-        labels = carried_labels(self._labels, self._layout, layout)
-        return wrap(type(self), self._data, layout, labels, self._attrs)
+        return renamed(self, self._layout.renamed(dims).checked())
+
+    @entry_point()
+    def retag(self, roles: Mapping[str, Role] | None = None, /, **roles_by_name: Role) -> Self:
+        """Give axes new roles: "k", "batch" or "sub". Each moves to the near edge of its region, as a view.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar.zeros(12, 8).named("slip", "grain").retag(slip="sub")
+            >>> x.dims, x.roles
+            (('grain', 'slip'), ('batch', 'sub'))
+        """
+        if roles is not None and not isinstance(roles, Mapping):
+            raise TypeError(
+                "retag takes names and roles, as in x.retag(slip='sub'). "
+                "To move the boundary by a count, use x.sub_batch.retag(n)."
+            )
+        dims, new_roles = self._layout.dims, list(self._layout.roles)
+        for name, role in {**(roles or {}), **roles_by_name}.items():
+            position = self._layout.position(name)
+            if role not in ROLES:
+                raise AxisError(f"{role!r} is no role for axis {name!r}. Use 'k', 'batch' or 'sub'.")
+            if "base" in (role, new_roles[position]):
+                raise AxisError(
+                    f"axis {name!r} cannot be retagged to or from the base, which the type fixes. "
+                    "Reach components with .component(...), and use 'k', 'batch' or 'sub' for other axes."
+                )
+            new_roles[position] = role
+        order = [axis for role in ROLES for axis in range(len(dims)) if new_roles[axis] == role]
+        return reordered(self, order, new_roles)
+
+    @entry_point()
+    def with_sub_batch_ndim(self, sub_batch_ndim: int) -> Self:
+        """The same as `x.sub_batch.retag(sub_batch_ndim)`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar.zeros(4, 20).with_sub_batch_ndim(1).roles
+            ('batch', 'sub')
+        """
+        return with_sub_rank(self, sub_batch_ndim)
 
     @entry_point()
     def transpose(self, *dims: str | EllipsisType) -> Self:
@@ -67,10 +127,30 @@ class Relabelling(Core):
             >>> SR2.zeros(41, 8).named("time", "grain").transpose("grain", ...).dims
             ('grain', 'time', 'sr2')
         """
-        layout = self._layout
-        order = _order(layout, dims) if dims else _reversed(layout)
-        axes = [(layout.dims[axis], layout.roles[axis]) for axis in order]
-        return self._with_axes(self._data.permute(order), layout_of(axes))
+        return reordered(self, _order(self._layout, dims) if dims else _reversed(self._layout))
+
+    @entry_point()
+    def rearrange(self, pattern: str, sizes: Mapping[str, int] | None = None, /, **part_sizes: int) -> Self:
+        """Merge, split and reorder axes within their region. Axes that are not mentioned stay as they are.
+
+        `(cell: element qp)` is an axis `cell` made of `element` and `qp`, the last varying fastest. On the
+        left of `->` it splits `cell`; on the right, or with no arrow, it merges the two. For one split or
+        merge, `cell -> element qp` and `element qp -> cell` will do. Merged and split axes lose their labels.
+
+        Args:
+            pattern: which axes to turn into which.
+            sizes: the same as `part_sizes`, for names that are not identifiers.
+            part_sizes: the sizes of all but one of the parts of a split axis.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> cells = SR2.zeros(5, 8).named("element", "qp").rearrange("(cell: element qp)")
+            >>> cells.sizes
+            {'cell': 40, 'sr2': 6}
+            >>> cells.rearrange("cell -> element qp", qp=8).sizes
+            {'element': 5, 'qp': 8, 'sr2': 6}
+        """
+        return rearranged(self, pattern, by_name(sizes, part_sizes))
 
     @entry_point()
     def expand_dims(
@@ -104,8 +184,7 @@ class Relabelling(Core):
                 f"axis={axis!r} is no place among {len(region)} {role} axes. Give 0 to {len(region)}."
             )
         at = axis % (len(region) + 1)
-        layout = self._layout.with_region(role, (*region[:at], *new, *region[at:])).checked()
-        labels = dict(self._labels)
+        padded, labels = with_new_axes(self, role, at, list(new)), self._labels
         sizes: list[Any] = []
         for name, given in new.items():
             if isinstance(given, int | np.integer | torch.SymInt) and not isinstance(given, bool):
@@ -115,12 +194,29 @@ class Relabelling(Core):
             elif is_compiling():
                 sizes.append(given.shape[0] if hasattr(given, "shape") else len(given))
             else:
-                labels[name] = axis_labels(name, given)
+                labels = with_labels(labels, name, axis_labels(name, given))
                 sizes.append(len(labels[name]))
         start, shape = self._layout.span(role).start + at, self._data.shape
-        data = self._data[(*[slice(None)] * start, *[None] * len(new))]
-        data = data.expand((*shape[:start], *sizes, *shape[start:]))
-        return wrap(type(self), data, layout, labels, self._attrs)
+        return moved(padded, padded._data.expand((*shape[:start], *sizes, *shape[start:])), labels=labels)
+
+    @entry_point()
+    def squeeze(self, dim: Dim = None, drop: bool = True) -> Self:
+        """Remove axes of size 1: those named, or else all such batch and sub axes. `drop` has no effect.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.zeros(1, 8).named("time", "grain").squeeze().dims
+            ('grain', 'sr2')
+        """
+        positions = axis_positions(self._layout, dim)
+        units = tuple([position for position in positions if self.shape[position] == 1])
+        for position in positions:
+            if position not in units and dim is not None and dim is not ...:
+                raise AxisError(
+                    f"axis {self.dims[position]!r} has size {self.shape[position]}, not 1. "
+                    "Select one entry with isel or sel, or reduce the axis."
+                )
+        return reduce(self, units, torch.squeeze, MOVED) if units else self
 
     @entry_point()
     def broadcast_like(self, other: Core) -> Self:
@@ -133,10 +229,9 @@ class Relabelling(Core):
         """
         if not isinstance(other, Core):
             raise TypeError(f"broadcast_like takes a value, not {type(other).__name__}.")
-        template = other._with_axes(other._data, other._layout.with_base((None,) * len(other._layout.base)))
-        data, layout, labels = line_up([template, self])
+        data, layout, labels = line_up([lead_only(other), self])
         expanded = expand_lead(data, layout)[1]
-        return wrap(type(self), expanded, layout.with_base(self._layout.base).checked(), labels, self._attrs)
+        return moved(self, expanded, layout.with_base(self._layout.base).checked(), labels)
 
     @entry_point()
     def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
@@ -159,8 +254,9 @@ class Relabelling(Core):
                     )
                 given = given[1] if len(given) == 2 else given[1:]
             new[name] = given
-        merged = {**self._labels, **as_labels(new, self._layout, self._data.shape)}
-        return wrap(type(self), self._data, self._layout, merged, self._attrs)
+        return moved(
+            self, self._data, labels={**self._labels, **as_labels(new, self._layout, self._data.shape)}
+        )
 
     @entry_point()
     def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
@@ -171,8 +267,7 @@ class Relabelling(Core):
             >>> Scalar(200).assign_attrs(units="MPa").attrs["units"]
             'MPa'
         """
-        merged = {**self._attrs, **as_attrs(attrs), **as_attrs(more)}
-        return wrap(type(self), self._data, self._layout, self._labels, merged)
+        return with_attrs(self, {**as_attrs(attrs), **as_attrs(more)})
 
     @entry_point()
     def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
@@ -188,8 +283,31 @@ class Relabelling(Core):
         for name in names:
             if errors == "raise" and name not in self._labels and not is_compiling():
                 required_labels(self, name)
-        labels = {name: axis for name, axis in self._labels.items() if name not in names}
-        return wrap(type(self), self._data, self._layout, labels, self._attrs)
+        return moved(self, self._data, labels=labels_without(self, names))
+
+    @entry_point()
+    def expect(self, pattern: str, /, **sizes: int) -> Self:
+        """Assert the batch names and, after a bar, the sub names, in order. Returns the value itself.
+
+        Args:
+            pattern: names between spaces or commas, each with an optional size, as in `slip=12`. `...`
+                stands for any number of axes and `_` for any one. Quote a name that holds a space.
+                Without a bar there must be no sub axes. The k and base axes are left out.
+            sizes: the sizes of axes, by name.
+
+        Raises:
+            AxisError: if the axes are not as stated.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> rate = Scalar.zeros(41, 8, 12).named("time", "grain", "slip").retag(slip="sub")
+            >>> rate.expect("time grain | slip") is rate
+            True
+            >>> rate.expect("... grain | slip=12", grain=8).dims
+            ('time', 'grain', 'slip')
+        """
+        check_pattern(self, pattern, sizes)
+        return self
 
 
 def _kind(name: str) -> str | None:

@@ -1,0 +1,93 @@
+"""What an operation takes: values, and numbers in the place of `Scalar`s."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..axes import BareArrayError, Layout
+from ._dtypes import REAL, category, widest, within_int64
+from ._state import FIXED_TYPES, Core, wrap
+
+NUMBERS = (float, int, complex, torch.SymInt, torch.SymFloat)
+
+
+def as_number(thing: object) -> Any:
+    """Any kind of number as a Python number or a 0-d tensor; None for anything else. Bare arrays raise."""
+    if isinstance(thing, float):
+        return thing if type(thing) is float else float(thing)
+    if isinstance(thing, NUMBERS) and not isinstance(thing, np.generic):
+        return within_int64(thing)
+    if isinstance(thing, torch.Tensor | np.ndarray | np.generic):
+        if thing.ndim:
+            raise _bare_array(f"{type(thing).__name__} of shape {tuple(thing.shape)}")
+        if isinstance(thing, torch.Tensor):
+            return thing
+        number = thing.item() if thing.dtype.kind in "biufc" else None
+        return within_int64(number) if isinstance(number, NUMBERS) else None
+    if isinstance(thing, list | tuple) and thing and isinstance(thing[0], (*NUMBERS, list)):
+        raise _bare_array(f"{type(thing).__name__} of length {len(thing)}")
+    return None
+
+
+def as_operands(things: Sequence[object]) -> list[Core] | None:
+    """Values as they are and numbers as `Scalar`s; None if there is anything else.
+
+    A Python or numpy number takes the precision of the values beside it, as it does in torch.
+    """
+    operands = [thing if isinstance(thing, Core) else as_number(thing) for thing in things]
+    if any([operand is None for operand in operands]):
+        return None
+    beside = [operand.dtype for operand in operands if isinstance(operand, Core | torch.Tensor)]
+    return [
+        x if isinstance(x, Core) else wrap(FIXED_TYPES[()], _as_tensor(x, beside), Layout()) for x in operands
+    ]
+
+
+def _as_tensor(number: Any, others: Sequence[torch.dtype]) -> torch.Tensor:
+    if isinstance(number, torch.Tensor):
+        return number
+    beside = widest(others)
+    if isinstance(number, complex):
+        own = torch.promote_types(beside, torch.complex64) if category(beside) >= REAL else torch.complex128
+    elif isinstance(number, float | torch.SymFloat):
+        own = torch.float64
+    else:
+        own = torch.bool if isinstance(number, bool) else torch.int64
+    # Converted afterwards, since torch.full refuses what overflows, such as a bound of 1e300 in float32.
+    tensor = torch.full((), number, dtype=own)
+    return tensor.to(beside) if category(beside) >= max(category(own), REAL) else tensor
+
+
+def entrywise_type(types: Sequence[type[Core]]) -> type[Core] | None:
+    """The type of an entrywise result: a `Scalar` goes with any base, another base only with its own."""
+    scalar, leader = FIXED_TYPES[()], types[0]
+    for cls in types:
+        if issubclass(cls, scalar):
+            continue
+        if issubclass(leader, (scalar, cls)):
+            leader = cls
+        elif not issubclass(cls, leader):
+            return None
+    return leader
+
+
+def _bare_array(what: str) -> BareArrayError:
+    return BareArrayError(
+        f"a bare {what} is no operand, since its axes have no names or roles. "
+        "Wrap it first, as in Scalar(array, dims=(...))."
+    )
+
+
+def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[object]) -> TypeError:
+    """The error for operands of a type that a function does not take."""
+    listing = accepted[0] if len(accepted) == 1 else f"{', '.join(accepted[:-1])} or {accepted[-1]}"
+    return TypeError(f"{function} takes {listing}, not {show_types([type(thing) for thing in operands])}.")
+
+
+def show_types(types: Sequence[type]) -> str:
+    names = ", ".join(["torch.Tensor" if cls is torch.Tensor else cls.__name__ for cls in types])
+    return names if len(types) == 1 else f"({names})"

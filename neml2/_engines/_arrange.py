@@ -1,0 +1,46 @@
+"""Giving axes other names, roles and places. No entry changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._compat import eager_cache
+from .._core import CoreT, as_rank, carried_labels, check_reserved_sizes, moved, place
+from ..axes import AxisError, Layout, Role, reorder
+
+
+def renamed(value: CoreT, layout: Layout) -> CoreT:
+    """The value under a layout with other names. Labels follow their axes."""
+    check_reserved_sizes(layout, value._data.shape)
+    return moved(value, value._data, layout, carried_labels(value, value._layout.dims, layout.dims))
+
+
+def reordered(value: CoreT, order: Sequence[int], roles: Sequence[Role] | None = None) -> CoreT:
+    """The value with its axes in this order, as a view. `roles` are new ones, in the old order."""
+    plan = _reorder(value._layout, tuple(order), tuple(roles or value._layout.roles))
+    return moved(value, place(value._data, plan.placements[0]), plan.layout, value._labels)
+
+
+_reorder = eager_cache(reorder)
+
+
+def with_new_axes(value: CoreT, role: Role, at: int, names: Sequence[str | None]) -> CoreT:
+    """The value with more axes of size 1, which come after `at` others in their region."""
+    start = value._layout.span(role).start + at
+    data = value._data[(*[slice(None)] * start, *[None] * len(names))]
+    return moved(value, data, value._layout.with_axes(role, at, names).checked(), value._labels)
+
+
+def with_sub_rank(value: CoreT, rank: int) -> CoreT:
+    """The value with the boundary between batch and sub axes moved, and nothing else."""
+    k, batch, sub, base = value._layout
+    names = batch + sub
+    boundary = len(names) - as_rank(rank, "the number of sub axes")
+    if boundary < 0:
+        raise AxisError(
+            f"{rank} sub axes were asked for, but there are only {len(names)} batch and sub axes. "
+            f"Ask for at most {len(names)}, or add axes with sub_batch.unsqueeze."
+        )
+    if rank == len(sub):
+        return value
+    return moved(value, value._data, Layout(k, names[:boundary], names[boundary:], base))

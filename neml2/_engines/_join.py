@@ -1,0 +1,72 @@
+"""Joining values along an axis that they have, or along a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+
+from .._core import (
+    JOINED,
+    JOINED_IN_BASE,
+    Core,
+    CoreT,
+    expand_lead,
+    joined_labels,
+    labels_on,
+    line_up,
+    with_labels,
+    without_reserved_name,
+    wrap,
+)
+from ..axes import AxisError, Layout, Role
+
+
+def join(
+    parts: Sequence[CoreT],
+    positions: Sequence[int | None],
+    axis: tuple[str | None, Role, int],
+    *,
+    broadcast: bool,
+) -> CoreT:
+    """Values of one type and dtype, end to end. The joined axis has labels if every part brings some.
+
+    Args:
+        parts: the values.
+        positions: where each has the axis; None for one that counts as a single entry on it.
+        axis: the name and role of the joined axis, and its place in that region.
+        broadcast: whether the other axes broadcast, or else must be the same.
+    """
+    name, role, at = axis
+    rests = [_behind_the_base(part, position) for part, position in zip(parts, positions, strict=True)]
+    data, layout, labels = line_up(rests, broadcast_base=True)
+    if broadcast:
+        data = expand_lead(data, layout)
+    else:
+        _check_same_axes(rests, data, layout)
+    if name is not None and all([name in part._labels for part in parts]):
+        labels = with_labels(labels, name, joined_labels(name, [part._labels[name] for part in parts]))
+    layout = layout.with_axes(role, at, [name]).checked()
+    position = layout.span(role).start + at
+    joined = torch.cat([tensor.movedim(-1, position) for tensor in data], position)
+    layout = without_reserved_name(layout, position) if len(parts) > 1 else layout
+    return (JOINED_IN_BASE if role == "base" else JOINED).result(parts, joined, layout, labels)
+
+
+def _behind_the_base(part: Core, position: int | None) -> Core:
+    """A stand-in whose data has the joined axis last, where it rides along while the others are lined up."""
+    if position is None:
+        return wrap(Core, part._data.unsqueeze(-1), part._layout, part._labels)
+    others = part._layout.without([position])
+    return wrap(Core, part._data.movedim(position, -1), others, labels_on(part, others))
+
+
+def _check_same_axes(parts: Sequence[Core], data: Sequence[torch.Tensor], layout: Layout) -> None:
+    for part, tensor in zip(parts, data, strict=True):
+        for position, name in enumerate(layout.dims):
+            lacks_it = name is not None and position < len(layout.lead) and name not in part.dims
+            if lacks_it or tensor.shape[position] != data[0].shape[position]:
+                raise AxisError(
+                    f"the operands differ on {layout.show(position)}, and joining does not broadcast. "
+                    "Give them the same axes first, with named, expand or broadcast_like."
+                )

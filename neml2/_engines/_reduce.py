@@ -1,0 +1,27 @@
+"""Reducing axes, and differences along one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+
+from .._core import SAME, Core, CoreT, Rule, labels_without
+from ..axes import Positions
+from ._index import pick, without_axes
+
+Kernel = Callable[[torch.Tensor, Positions], torch.Tensor]
+
+
+def reduce(value: CoreT, positions: Positions, kernel: Kernel, rule: Rule, *others: Core) -> CoreT:
+    """The value with `kernel(data, positions)` in place of some axes. `others` go to the rule."""
+    layout, gone = without_axes(value._layout, positions)
+    # To torch, no axes means all of them.
+    data = kernel(value._data, positions) if positions else kernel(value._data[None], (0,))
+    return rule.result([value, *others], data, layout, labels_without(value, gone))
+
+
+def difference(value: CoreT, position: int, n: int, upper: bool = True) -> CoreT:
+    """The `n`-th difference of neighbours, with the labels of the later ones or else the earlier."""
+    kept = pick(value, position, slice(n, None) if upper else slice(None, -n or None))
+    return SAME.result([kept], value._data.diff(n, position))

@@ -1,0 +1,144 @@
+"""The methods that leave the world of values. They alone reach up to higher layers, on first use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+import torch
+from numpy.typing import DTypeLike, NDArray
+from torch.autograd.forward_ad import unpack_dual
+
+from .._compat import is_compiling
+from .._core import Core, entry_point, is_scalar
+from ..axes import AxisError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from ..display import Plot
+
+
+class Conversion(Core):
+    """A value as a number, an array, a table, a plot or text."""
+
+    __slots__ = ()
+
+    @entry_point()
+    def item(self) -> Any:
+        """The only entry, as a Python number.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([2.5], dims="grain").item()
+            2.5
+        """
+        if self._data.numel() != 1:
+            raise AxisError(
+                f"there are {self._data.numel()} entries, not one. "
+                "Select or reduce the axes, and take a component with .component(...)."
+            )
+        return self._data.item()
+
+    def __float__(self) -> float:
+        # The math module calls this unasked, and the derivative would come out as zero.
+        if not is_compiling() and unpack_dual(self._data).tangent is not None:
+            raise TypeError(
+                "a Python float cannot carry the derivative that is being taken. Use the functions of "
+                "neml2.types in place of those of math, or .item() if a constant is meant."
+            )
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    def to_numpy(self) -> NDArray[Any]:
+        """A detached copy of the physical components, with axes in the order of `dims`.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.fill(1, 2, 3, 4, 5, 6).to_numpy()
+            array([1., 2., 3., 4., 5., 6.])
+        """
+        data = self._physical()
+        return (data.float() if data.dtype == torch.bfloat16 else data).numpy(force=True).copy()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if not is_scalar(self):
+            raise TypeError(
+                f"only a Scalar converts to an array implicitly, not {self._describe()}. Say which numbers "
+                "are meant: .to_numpy() or .to_xarray() for physical components, .data for the stored ones."
+            )
+        if copy is False:
+            raise ValueError("a Scalar converts to an array by copying. Use .data for the tensor itself.")
+        return self.to_numpy() if dtype is None else self.to_numpy().astype(dtype, copy=False)
+
+    # Without this, Python would iterate by calling __getitem__ with 0, 1, 2...
+    def __iter__(self) -> NoReturn:
+        raise TypeError(
+            f"{self._describe()} is not iterable, since no axis comes first by right. "
+            "Loop over positions with .isel(...), or over .groupby(...); .data is the torch tensor."
+        )
+
+    def to_xarray(self: Any, packing: Literal["physical", "mandel"] = "physical") -> xr.DataArray:
+        """A detached copy on the CPU, as a `DataArray` with labelled components.
+
+        Args:
+            packing: "physical" gives the tensor's components; "mandel" keeps the stored numbers, on base
+                axes with the suffix `_mandel`.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.fill(1, 2, 3, 4, 5, 6).to_xarray().sel(sr2="xy").item()
+            6.0
+        """
+        from ..io._convert import value_to_xarray
+
+        return value_to_xarray(self, packing)
+
+    def to_pandas(self) -> Any:
+        """The physical components as a number, a `Series`, or a `DataFrame` whose columns are the last axis.
+
+        With three axes or more, the rows have a `MultiIndex`.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> table = SR2.fill(1, 2, 3, 4, 5, 6).expand_dims(time=[0.0, 0.5]).to_pandas()
+            >>> table["xy"].to_dict()
+            {0.0: 6.0, 0.5: 6.0}
+        """
+        import pandas as pd
+
+        array = self.to_xarray()
+        if array.ndim < 3:
+            return array.to_pandas() if array.ndim else array.item()
+        *rows, columns = [array.get_index(name) for name in array.dims]
+        index = pd.MultiIndex.from_product(rows)
+        return pd.DataFrame(array.to_numpy().reshape(len(index), len(columns)), index, columns)
+
+    @property
+    def plot(self: Any) -> Plot:
+        """Plots of the physical components: call it for a default, or pick a kind, as in `x.plot.hist()`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([0, 80, 100], dims="time", attrs={"long_name": "load"}).plot().get_ylabel()
+            'load'
+        """
+        from ..display import Plot
+
+        return Plot(self)
+
+    def __repr__(self) -> str:
+        if is_compiling():
+            return self._describe()
+        from ..display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from ..display import as_html
+
+        return as_html(self)

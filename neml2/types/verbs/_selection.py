@@ -1,0 +1,324 @@
+"""The methods that select, mask, fill and reorder entries."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..._core import (
+    COMPARED,
+    Core,
+    as_array,
+    as_operands,
+    check_units,
+    entry_point,
+    is_scalar,
+    moved,
+    wrong_types,
+)
+from ..._engines import along, choose, fill_unless, is_rotation, pick
+from ...axes import AxisError, LabelError
+from ._arguments import (
+    along_one_axis,
+    as_key,
+    axis_position,
+    by_name,
+    labels_as_scalar,
+    one_of,
+    required_labels,
+    scalar_argument,
+)
+from ._components import component_of
+from ._lookup import METHODS, as_index, named_by, positions_of
+from ._positions import at_positions
+
+if TYPE_CHECKING:
+    from .. import Scalar
+
+
+class Selection(Core):
+    """Selecting entries by position, label and condition, and filling the gaps."""
+
+    __slots__ = ()
+
+    @entry_point()
+    def isel(self, /, indexers: Mapping[str, Any] | None = None, *, drop: bool = True, **keys: Any) -> Self:
+        """Select by position.
+
+        Args:
+            indexers: the same as `keys`, for names that are not identifiers.
+            drop: has no effect, since there are no scalar coordinates to keep.
+            keys: for each axis an integer, which removes it; a slice, list or mask; or an integer
+                `Scalar`, which picks pointwise and whose axes take the place of the indexed one.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([[1, 9], [5, 2]], dims=("time", "grain"))
+            >>> x.isel(time=-1).data.tolist()
+            [5.0, 2.0]
+            >>> x.isel(time=x.argmax("time")).data.tolist()
+            [5.0, 9.0]
+        """
+        return at_positions(self, keys if indexers is None else by_name(indexers, keys))
+
+    @entry_point()
+    def sel(
+        self,
+        /,
+        indexers: Mapping[str, Any] | None = None,
+        *,
+        method: Literal["nearest", "pad", "ffill", "backfill", "bfill"] | None = None,
+        tolerance: Any = None,
+        drop: bool = True,
+        **keys: Any,
+    ) -> Self:
+        """Select by label.
+
+        Args:
+            indexers: the same as `keys`, for names that are not identifiers.
+            method: how to match a label that is not there. By default that is an error.
+            tolerance: the furthest that `method` may look.
+            drop: has no effect, since there are no scalar coordinates to keep.
+            keys: for each axis a label, a list of labels, a mask, a slice that includes both its ends,
+                or a `Scalar` of labels, which picks pointwise.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([10, 20, 30], dims="time", coords={"time": [0.0, 0.5, 1.0]})
+            >>> x.sel(time=0.4, method="nearest").item()
+            20.0
+            >>> x.sel(time=slice(0.5, 1.0)).data.tolist()
+            [20.0, 30.0]
+        """
+        one_of(method, "method", METHODS)
+        if tolerance is not None and method is None:
+            raise ValueError("tolerance needs a method. Add method='nearest'.")
+        positions = {}
+        for name, key in by_name(indexers, keys).items():
+            if isinstance(key, Core) and key.dtype == torch.bool:
+                positions[name] = key
+                continue
+            found = positions_of(
+                name, required_labels(self, name), _as_labels(self, name, key), method, tolerance
+            )
+            if isinstance(key, Core) and key.ndim:
+                found = moved(key, torch.from_numpy(found))
+            positions[name] = found
+        return at_positions(self, positions)
+
+    @entry_point()
+    def drop_sel(
+        self,
+        /,
+        labels: Mapping[str, Any] | None = None,
+        *,
+        errors: Literal["raise", "ignore"] = "raise",
+        **keys: Any,
+    ) -> Self:
+        """Leave out the entries with these labels. With `errors="ignore"`, absent labels are passed over.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 2, 3], dims="grain", coords={"grain": ["a", "b", "c"]})
+            >>> x.drop_sel(grain=["a", "c"]).data.tolist()
+            [2.0]
+        """
+        one_of(errors, "errors", ("raise", "ignore"))
+        kept = {
+            name: ~named_by(name, required_labels(self, name), _as_labels(self, name, key), errors == "raise")
+            for name, key in by_name(labels, keys).items()
+        }
+        return at_positions(self, kept)
+
+    @entry_point()
+    def sortby(self, variables: str | Scalar | Sequence[str | Scalar], ascending: bool = True) -> Self:
+        """Sort by an axis's labels, or by a `Scalar` or `DataArray` on one axis. The first key counts most.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([5, 9, 7], dims="grain", coords={"grain": ["a", "b", "c"]})
+            >>> x.sortby(x, ascending=False).coords["grain"].tolist()
+            ['b', 'c', 'a']
+        """
+        ranks: dict[str, list[NDArray[Any]]] = {}
+        for variable in variables if isinstance(variables, list | tuple) else [variables]:
+            name, entries = along_one_axis(self, variable, "a sort key")
+            codes, distinct = as_index(entries.values).factorize(sort=True)
+            ranks.setdefault(name, []).insert(0, np.where(codes < 0, len(distinct), codes))  # NaN goes last
+        return at_positions(
+            self, {name: np.lexsort(keys)[:: 1 if ascending else -1] for name, keys in ranks.items()}
+        )
+
+    @entry_point()
+    def component(self, *labels: str | int) -> Scalar:
+        """One physical component as a `Scalar`, free of Mandel weights.
+
+        Args:
+            labels: a label or position for each base axis. Labels may be run together, so that
+                `"xy"` is `"x", "y"` on an `R2` and `"xxyy"` is `"xx", "yy"` on an `SSR4`.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.fill(1, 2, 3, 4, 5, 6).component("xy").item()
+            6.0
+        """
+        return component_of(self, labels)
+
+    @entry_point()
+    def where(
+        self,
+        cond: Scalar | Self | Callable[[Self], Scalar | Self],
+        other: Any = math.nan,
+        drop: bool = False,
+    ) -> Self:
+        """Keep the entries where `cond` is true, and put `other` elsewhere.
+
+        Args:
+            cond: a boolean `Scalar`, a boolean value of this type, or a function that gives one.
+            other: a value of this type; or a number or `Scalar` for every physical component.
+            drop: whether to leave out the positions on each axis of `cond` where it is false throughout.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 5, 9], dims="grain")
+            >>> x.where(x > 3).data.tolist(), x.where(x > 3, drop=True).data.tolist()
+            ([nan, 5.0, 9.0], [5.0, 9.0])
+        """
+        given = cond(self) if callable(cond) else cond
+        operands = as_operands([given])
+        mask = operands[0] if operands else None
+        if mask is None or not (is_scalar(mask) or isinstance(mask, type(self))):
+            raise wrong_types("where", ["a Scalar", "a value of the same type as its condition"], [given])
+        if mask.dtype != torch.bool:
+            raise TypeError(f"where takes a boolean condition, not {mask.dtype}. Compare first, as in x > 0.")
+        result = choose("where", self, mask, other(self) if callable(other) else other)
+        if not drop:
+            return result
+        names = [name for name in mask._layout.lead if name is not None]
+        if len(names) < len(mask._layout.lead):
+            raise AxisError("drop=True works by name. Name every axis of the condition with .named(...).")
+        return at_positions(result, {name: _rows(mask._data, axis).any(1) for axis, name in enumerate(names)})
+
+    @entry_point()
+    def isnull(self) -> Self:
+        """Which components are NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan")]).isnull().data.tolist()
+            [False, True]
+        """
+        return COMPARED.result([self], self._data.isnan())
+
+    @entry_point()
+    def notnull(self) -> Self:
+        """Which components are not NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan")]).notnull().data.tolist()
+            [True, False]
+        """
+        return COMPARED.result([self], ~self._data.isnan())
+
+    @entry_point()
+    def fillna(self, value: Any) -> Self:
+        """Replace NaN by a value of this type, or by a number or `Scalar` as the physical component.
+
+        A rotation with any NaN in it is replaced whole.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.fill(1, 2, 3, 4, 5, float("nan")).fillna(6).component("xy").item()
+            6.0
+        """
+        if is_rotation(self):
+            return fill_unless("fillna", self, ~self._data.isnan().any(-1), value)
+        return choose("fillna", self, self.notnull(), value)
+
+    @entry_point()
+    def dropna(self, dim: str, *, how: Literal["any", "all"] = "any", thresh: int | None = None) -> Self:
+        """Leave out the positions along `dim` where any, or all, of the numbers are NaN.
+
+        With `thresh`, those positions stay that have at least so many numbers that are not NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan"), 3], dims="time").dropna("time").data.tolist()
+            [1.0, 3.0]
+        """
+        one_of(how, "how", ("any", "all"))
+        present = _rows(~self._data.isnan(), axis_position(self._layout, dim))
+        if thresh is not None:
+            return at_positions(self, {dim: present.sum(1) >= thresh})
+        return at_positions(self, {dim: present.all(1) if how == "any" else present.any(1)})
+
+    @entry_point()
+    def shift(
+        self, /, shifts: Mapping[str, int] | None = None, *, fill_value: Any = math.nan, **steps: int
+    ) -> Self:
+        """Move entries along axes, towards the end for a positive count, while the labels stay.
+
+        The places left empty get `fill_value`, which may be anything that `fillna` takes.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, 2, 3], dims="time").shift(time=1, fill_value=0).data.tolist()
+            [0.0, 1.0, 2.0]
+        """
+        result = self
+        for name, count in by_name(shifts, steps).items():
+            position = axis_position(result._layout, name)
+            if not isinstance(count, int | np.integer):
+                raise TypeError(f"shift counts positions along {name!r}, so give an integer, not {count!r}.")
+            size = result.shape[position]
+            source = torch.arange(size, device=self.device) - int(count)
+            shifted = moved(result, pick(result, position, source.clamp(0, size - 1))._data)
+            inside = along(shifted, position, (source >= 0) & (source < size))
+            result = fill_unless("shift", shifted, inside, fill_value)
+        return result
+
+    @entry_point("[]")
+    def __getitem__(self, name: str) -> Scalar:
+        """An axis's numeric labels as a `Scalar` on that axis, with the axis's attrs.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([10, 20], dims="time", coords={"time": [0.5, 2.0]})
+            >>> (x * x["time"]).data.tolist()
+            [5.0, 40.0]
+        """
+        if not isinstance(name, str):
+            raise TypeError(
+                f"[] takes the name of an axis and gives its labels; it does not take {type(name).__name__}. "
+                "Select with .isel(...), .sel(...) or .component(...), or by position with .batch[...]."
+            )
+        try:
+            required_labels(self, name)
+        except AxisError as error:
+            raise LabelError(str(error)) from None
+        return labels_as_scalar(self, name, f"Read them from .coords[{name!r}].")
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return [name for name in self._layout.lead if name is not None and name in self._labels]
+
+
+def _as_labels(value: Core, name: str, key: Any) -> Any:
+    """A key as an array, or as a slice between such."""
+    if isinstance(key, slice):
+        start, stop = [None if end is None else _as_labels(value, name, end) for end in (key.start, key.stop)]
+        return slice(start, stop, key.step)
+    if isinstance(key, Core):
+        check_units(f"the labels of {name!r} and the key", [value._labels[name].attrs, key._attrs])
+        key = scalar_argument(key, f"the labels of {name!r}")._data
+    return as_array(key) if isinstance(key, torch.Tensor) else as_key(value, name, key)
+
+
+def _rows(data: torch.Tensor, axis: int) -> torch.Tensor:
+    """One row of everything for each position on an axis."""
+    return data.movedim(axis, 0)[..., None].flatten(1)

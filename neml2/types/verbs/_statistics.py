@@ -1,0 +1,308 @@
+"""The methods that reduce named axes, whole or in groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import torch
+from numpy.typing import NDArray
+
+from ..._core import COMPARED, PRODUCT, SAME, Core, entry_point, moved, power, to_storage
+from ..._engines import holds_rotations, inexact, reduce, refuse_rotations
+from ..._kernels import statistics
+from ..._kernels.averages import rotation_mean
+from ._arguments import Dim, axis_positions, one_of
+from ._extremes import label_of_extreme, position_of_extreme
+from ._groupby import by_bins, by_keys
+from ._groups import GroupBy
+from ._reductions import QuantileMethod, check_spread, quantiles_of, reduce_weighted
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from .. import Scalar
+
+    Keys = str | Scalar | xr.DataArray | Mapping[str, Any]
+
+
+class Statistics(Core):
+    """Reductions, extremes and groups."""
+
+    __slots__ = ()
+
+    @entry_point()
+    def sum(
+        self,
+        dim: Dim = None,
+        *,
+        weights: Scalar | None = None,
+        skipna: bool = False,
+        min_count: int | None = None,
+    ) -> Self:
+        """The sum over some axes.
+
+        Args:
+            dim: a name or several. By default every batch and sub axis, never k or base.
+            weights: a `Scalar` that multiplies the entries.
+            skipna: whether to pass over NaN, which otherwise propagates.
+            min_count: a sum of fewer entries than this, not counting NaN, is NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([[1, 2], [3, 4]], dims=("time", "grain")).sum("grain").data.tolist()
+            [3.0, 7.0]
+        """
+        if self._ROTATION:
+            refuse_rotations(self, "sum")
+        if weights is None and not skipna and not min_count:
+            return reduce(self, axis_positions(self._layout, dim), torch.sum, SAME)
+        value, rule = inexact(self) if min_count else self, SAME if weights is None else PRODUCT
+        return reduce_weighted(value, dim, weights, statistics.total, rule, skipna, min_count)
+
+    @entry_point()
+    def mean(self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False) -> Self:
+        """The mean, with the arguments of `sum`. Weights need not add up to 1.
+
+        The mean of rotations is the rotation closest to them all in the chordal sense, as in scipy, and
+        takes no account of crystal symmetry.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> volume = Scalar([3, 1], dims="grain")
+            >>> Scalar([100, 200], dims="grain").mean("grain", weights=volume).item()
+            125.0
+        """
+        kernel = rotation_mean if holds_rotations(self, "mean") else statistics.mean
+        return reduce_weighted(inexact(self), dim, weights, kernel, SAME, skipna)
+
+    @entry_point()
+    def std(
+        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
+    ) -> Self:
+        """The standard deviation of each physical component, with the arguments of `var`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, 5], dims="grain").std("grain").item()
+            2.0
+        """
+        check_spread(self, "std", weights, ddof)
+        return reduce_weighted(inexact(self), dim, weights, statistics.deviation, SAME, skipna, ddof)
+
+    @entry_point()
+    def var(
+        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
+    ) -> Self:
+        """The variance of each physical component, with the arguments of `mean`. The divisor is N − `ddof`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, 5], dims="grain").var("grain", ddof=1).item()
+            8.0
+        """
+        check_spread(self, "var", weights, ddof)
+        physical = moved(self, inexact(self)._physical())
+        result = reduce_weighted(physical, dim, weights, statistics.variance, power(2), skipna, ddof)
+        return moved(result, to_storage(result._data, result._layout))
+
+    @entry_point()
+    def min(self, dim: Dim = None, *, skipna: bool = False) -> Self:
+        """The smallest of each component.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([4, float("nan"), 2], dims="grain").min(skipna=True).item()
+            2.0
+        """
+        refuse_rotations(self, "min")
+        return reduce(
+            self,
+            axis_positions(self._layout, dim),
+            lambda data, axes: statistics.extreme(data, axes, skipna, False),
+            SAME,
+        )
+
+    @entry_point()
+    def max(self, dim: Dim = None, *, skipna: bool = False) -> Self:
+        """The largest of each component.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([4, 9, 2], dims="grain").max("grain").item()
+            9.0
+        """
+        refuse_rotations(self, "max")
+        return reduce(
+            self,
+            axis_positions(self._layout, dim),
+            lambda data, axes: statistics.extreme(data, axes, skipna, True),
+            SAME,
+        )
+
+    @entry_point()
+    def median(self, dim: Dim = None, *, skipna: bool = False) -> Self:
+        """The median of each component: of an even number of entries, the midpoint of the middle two.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, 2, 4, 9], dims="grain").median("grain").item()
+            3.0
+        """
+        refuse_rotations(self, "median")
+        return quantiles_of(inexact(self), 0.5, dim, "linear", skipna)
+
+    @entry_point()
+    def quantile(
+        self,
+        q: float | Sequence[float],
+        dim: Dim = None,
+        *,
+        method: QuantileMethod = "linear",
+        skipna: bool = False,
+    ) -> Self:
+        """Quantiles of each component. A sequence of levels `q` gives a first batch axis, `quantile`.
+
+        `method` says, as in numpy, what to take between two entries.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([0, 10, 20], dims="grain").quantile([0.25, 1.0], "grain").data.tolist()
+            [5.0, 20.0]
+        """
+        refuse_rotations(self, "quantile")
+        one_of(method, "method", statistics.QUANTILE_METHODS)
+        return quantiles_of(inexact(self), q, dim, method, skipna)
+
+    @entry_point()
+    def count(self, dim: Dim = None) -> Self:
+        """How many entries of each component are not NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, float("nan"), 3], dims="grain").count().item()
+            2
+        """
+        return reduce(self, axis_positions(self._layout, dim), statistics.count, COMPARED)
+
+    @entry_point()
+    def any(self, dim: Dim = None) -> Self:
+        """Whether any entry is true, for each component.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> (Scalar([1, 5], dims="grain") > 3).any().item()
+            True
+        """
+        return reduce(
+            self, axis_positions(self._layout, dim), lambda data, axes: data.bool().any(axes), COMPARED
+        )
+
+    @entry_point()
+    def all(self, dim: Dim = None) -> Self:
+        """Whether every entry is true, for each component.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> (Scalar([1, 5], dims="grain") > 3).all().item()
+            False
+        """
+        return reduce(
+            self, axis_positions(self._layout, dim), lambda data, axes: data.bool().all(axes), COMPARED
+        )
+
+    @entry_point()
+    def argmin(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+        """The position of a `Scalar`'s smallest entry. See `argmax`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([4, 9, 2], dims="slip").argmin("slip").item()
+            2
+        """
+        return position_of_extreme(self, "argmin", dim, skipna, largest=False)
+
+    @entry_point()
+    def argmax(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+        """The position of a `Scalar`'s largest entry, as an integer `Scalar` that `isel` takes.
+
+        Of equal entries the first counts. Unless `skipna` is set, a NaN counts as the extreme, so that
+        `x.isel(time=x.argmax("time"))` is `x.max("time")`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([4, 9, 2], dims="slip").argmax("slip").item()
+            1
+        """
+        return position_of_extreme(self, "argmax", dim, skipna, largest=True)
+
+    @entry_point()
+    def idxmin(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+        """The label of a `Scalar`'s smallest entry. See `idxmax`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([4, 9, 2], dims="time", coords={"time": [0.0, 0.5, 1.0]}).idxmin("time").item()
+            1.0
+        """
+        return label_of_extreme(self, "idxmin", dim, skipna, largest=False)
+
+    @entry_point()
+    def idxmax(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+        """The numeric label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
+
+        A `Scalar` holds no text or dates. For such labels, use `x.coords["slip"][x.argmax("slip")]`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([4, 9, 2], dims="time", coords={"time": [0.0, 0.5, 1.0]}).idxmax("time").item()
+            0.5
+        """
+        return label_of_extreme(self, "idxmax", dim, skipna, largest=True)
+
+    @entry_point()
+    def groupby(self, /, group: Keys | None = None, **named: Any) -> GroupBy[Self]:
+        """Split one axis into groups, to reduce each. The groups come sorted, and NaN is in none.
+
+        Args:
+            group: the name of an axis, to group by its labels; a `Scalar` on one axis, which gives an axis
+                `group`, or a `DataArray`, which gives one of its own name; or one new name mapped to such
+                keys or to a pair of an axis and one key per entry.
+            named: that mapping as a keyword.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> means = x.groupby(phase=("grain", ["fcc", "bcc", "fcc"])).mean()
+            >>> means.coords["phase"].tolist(), means.data.tolist()
+            (['bcc', 'fcc'], [10.0, 2.0])
+        """
+        return by_keys(self, group, named)
+
+    @entry_point()
+    def groupby_bins(
+        self,
+        group: Keys,
+        bins: int | Sequence[float] | NDArray[Any],
+        right: bool = True,
+        labels: Sequence[Any] | None = None,
+        *,
+        include_lowest: bool = False,
+    ) -> GroupBy[Self]:
+        """Group by the interval that each key lies in, on an axis with the suffix `_bins`.
+
+        Args:
+            group: the keys, as for `groupby`. Those in no bin are left out.
+            bins: the edges of the bins, or a number of equal bins over the keys' range.
+            right: whether a bin includes its right edge, or else its left.
+            labels: a label for each bin. By default its midpoint, which can be saved and plotted.
+            include_lowest: whether the first bin includes its left edge too.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> size = Scalar([1, 2, 8], dims="grain")
+            >>> counts = size.groupby_bins({"size": size}, [0, 5, 10]).count()
+            >>> counts.coords["size_bins"].tolist(), counts.data.tolist()
+            ([2.5, 7.5], [2, 1])
+        """
+        return by_bins(self, group, bins, right, labels, include_lowest)

@@ -13,6 +13,7 @@ from ._base_axes import (
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
 from ._dtypes import REAL, category, check_conversion, common_dtype, holds, promote, within_int64
 from ._entry import entry_point, observers, values_in
+from ._entrywise import Entrywise
 from ._inputs import (
     Coords,
     Device,
@@ -57,6 +58,6 @@ from ._metadata import (
     with_labels,
 )
 from ._operands import NUMBERS, as_number, as_operands, entrywise_type, wrong_types
-from ._operation import Entrywise, Operation
+from ._operation import Operation
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap

@@ -9,8 +9,8 @@ import einops
 import torch
 
 from .._compat import eager_cache
-from ..axes import AxisError, AxisLabels, Layout, Names, Placement, resolve, size_clashes
-from ._metadata import merged_labels
+from ..axes import AxisError, AxisLabels, Layout, Names, Placement, merge_labels, resolve, size_clashes
+from ._metadata import labels_without
 from ._state import Core
 
 
@@ -25,6 +25,7 @@ class Broadcast(NamedTuple):
 _resolve = eager_cache(resolve)
 
 
+@eager_cache
 def plan_broadcast(
     layouts: tuple[Layout, ...], shapes: tuple[Sequence[int], ...], with_base: bool
 ) -> Broadcast:
@@ -42,9 +43,6 @@ def plan_broadcast(
     return Broadcast(plan.layout, plan.placements, tuple(lost) if any(lost) else ())
 
 
-_cached_broadcast = eager_cache(plan_broadcast)
-
-
 def line_up(
     values: Sequence[Core], *, broadcast_base: bool = False
 ) -> tuple[list[torch.Tensor], Layout, AxisLabels]:
@@ -53,9 +51,10 @@ def line_up(
     Unless `broadcast_base` is set, each operand keeps its own base and the layout has none.
     """
     layouts = tuple([value._layout for value in values])
-    plan = _cached_broadcast(layouts, tuple([value._data.shape for value in values]), broadcast_base)
+    plan = plan_broadcast(layouts, tuple([value._data.shape for value in values]), broadcast_base)
     data = [place(value._data, plan.placements[number]) for number, value in enumerate(values)]
-    return data, plan.layout, merged_labels(values, plan.unlabelled)
+    lost = plan.unlabelled or [()] * len(values)
+    return data, plan.layout, merge_labels([labels_without(*pair) for pair in zip(values, lost, strict=True)])
 
 
 def place(data: torch.Tensor, placement: Placement) -> torch.Tensor:

@@ -14,20 +14,16 @@ import numpy as np
 import torch
 
 from .._compat import is_compiling
-from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, Names, base_axis, merge_labels
+from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, base_axis, merge_labels
 from ._state import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
 
 
-def _no_attrs(operands: Sequence[Core]) -> Attrs:
-    return NO_ATTRS
-
-
 def _all_attrs(operands: Sequence[Core]) -> Attrs:
-    return operands[0]._attrs
+    return operands[0]._stored_attrs
 
 
 def _first_unit(operands: Sequence[Core]) -> Attrs:
-    attrs = operands[0]._attrs
+    attrs = operands[0]._stored_attrs
     if len(attrs) == ("units" in attrs):
         return attrs
     return {"units": attrs["units"]} if "units" in attrs else NO_ATTRS
@@ -39,21 +35,21 @@ def _shared_unit(operands: Sequence[Core]) -> Attrs:
 
 
 def _shared_attrs(operands: Sequence[Core]) -> Attrs:
-    attrs = operands[0]._attrs
-    for theirs in [operand._attrs for operand in operands[1:]]:
+    attrs = operands[0]._stored_attrs
+    for theirs in [operand._stored_attrs for operand in operands[1:]]:
         if theirs is not attrs:
             attrs = {key: attrs[key] for key in attrs if key in theirs and _same(attrs[key], theirs[key])}
     return attrs
 
 
 def _shared_attrs_in_one_unit(operands: Sequence[Core]) -> Attrs:
-    check_units("the values", [operand._attrs for operand in operands])
+    check_units("the values", [operand._stored_attrs for operand in operands])
     return _shared_attrs(operands)
 
 
 def _uncontradicted_attrs(operands: Sequence[Core]) -> Attrs:
     """The value's attrs, less those that the fill contradicts. A fill without units is in the value's."""
-    attrs, theirs = [operand._attrs for operand in operands]
+    attrs, theirs = [operand._stored_attrs for operand in operands]
     check_units("the value and what fills it", [attrs, theirs])
     return {key: attrs[key] for key in attrs if key not in theirs or _same(attrs[key], theirs[key])}
 
@@ -65,12 +61,12 @@ class Rule:
     Attributes:
         units: how the result's unit follows from the operands'. Under "same" and "power" the operands have
             one unit, and under "dimensionless" neither they nor the result have any.
-        attrs: gives the attrs that survive. `units` is among them only where it cannot have changed.
+        attrs: gives the attrs that survive, if any do. `units` does only where it cannot have changed.
         exponent: of a power; None if that is the second operand.
     """
 
     units: Literal["same", "product", "quotient", "power", "dimensionless"]
-    attrs: Callable[[Sequence[Core]], Attrs] = _no_attrs
+    attrs: Callable[[Sequence[Core]], Attrs] | None = None
     exponent: float | None = None
 
     def result(
@@ -86,7 +82,10 @@ class Rule:
             layout, labels = operands[0]._layout, operands[0]._labels if labels is None else labels
         elif labels is None:
             labels = labels_on(operands[0], layout)
-        return wrap(cls or type(operands[0]), data, layout, labels, self.attrs(operands))
+        value = object.__new__(cls or type(operands[0]))  # as `wrap` does, without the cost of calling it
+        value._data, value._layout, value._stored_labels = data, layout, labels
+        value._stored_attrs = NO_ATTRS if self.attrs is None or is_compiling() else self.attrs(operands)
+        return value
 
 
 def power(exponent: float | None) -> Rule:
@@ -118,15 +117,6 @@ def with_attrs(value: CoreT, attrs: Attrs) -> CoreT:
     return wrap(type(value), value._data, value._layout, value._labels, {**value._attrs, **attrs})
 
 
-def merged_labels(values: Sequence[Core], unlabelled: Sequence[Names] = ()) -> AxisLabels:
-    """The labels of values that broadcast, less those of the axes that `unlabelled` lists for each."""
-    if is_compiling():
-        return NO_LABELS
-    if unlabelled:
-        return merge_labels([labels_without(*pair) for pair in zip(values, unlabelled, strict=True)])
-    return merge_labels([value._stored_labels for value in values])
-
-
 def labels_on(value: Core, layout: Layout) -> AxisLabels:
     """The labels of those axes that `layout` still has."""
     labels, dims = value._labels, layout.dims
@@ -134,7 +124,7 @@ def labels_on(value: Core, layout: Layout) -> AxisLabels:
 
 
 def labels_without(value: Core, names: Sequence[str | None]) -> AxisLabels:
-    labels = value._labels
+    labels = NO_LABELS if is_compiling() else value._stored_labels
     for name in names:
         if name in labels:
             labels = labels.copy()

@@ -4,40 +4,41 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
+import einops
 import torch
 
-from .._compat import eager_cache
+from .._compat import is_compiling
 from .._kernels import blocks
-from ..axes import AxisError, BareArrayError, Labels, Layout, Names, Placement, base_axis
-from ._broadcast import Broadcast, expand_lead, place, plan_broadcast
-from ._dtypes import INTEGER, REAL, category, common_dtype, promote
-from ._metadata import Rule, merged_labels, moved, with_labels
-from ._operands import as_number, as_operands, entrywise_type, show_types, wrong_types
-from ._state import FIXED_TYPES, Core
+from ..axes import AxisError, BareArrayError, Labels, Layout, Names, merge_labels
+from ._broadcast import expand_lead, plan_broadcast
+from ._dtypes import promote
+from ._metadata import Rule, labels_without, with_labels
+from ._operands import as_number, as_operands, show_types, wrong_types
+from ._state import FIXED_TYPES, NO_LABELS, Core
 
 Formula = Callable[..., torch.Tensor]
 FormulaT = TypeVar("FormulaT", bound=Formula)
 
-# What a plan depends on: an operand's type, layout, shape, dtype and whether it is on the CPU.
-_Signature = tuple[type[Any], Layout, Sequence[int], torch.dtype | None, bool]
-_NO_AXES = Layout()
+_MOST_PLANS = 256  # of each operation
 
 
-class _Overload(NamedTuple):
+class Overload(NamedTuple):
     formula: Formula
     gives: type[Any]
     expand: bool = False
     blocked: bool = False
 
 
-class _Plan(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Plan:
     formula: Formula
     gives: type[Core]
     layout: Layout
     converts: bool  # whether the operands have yet to become values of one dtype, on one device
-    moves: tuple[tuple[int, Placement], ...]  # for the operands, by number, that are not lined up yet
+    patterns: tuple[tuple[int, str], ...]  # for the operands, by number, that are not lined up yet
     unlabelled: tuple[Names, ...]
 
 
@@ -54,6 +55,7 @@ class Operation:
         new_axis: the name and labels of an axis that the formulas put before the base, as the last sub axis.
     """
 
+    is_entrywise = False  # whether base axes broadcast too
     floating = True  # whether integers and booleans become floats
     takes_numbers = False  # whether the formula takes a Python number beside a floating tensor
 
@@ -61,7 +63,8 @@ class Operation:
         self, name: str, rule: Rule, *, real: bool = False, new_axis: tuple[str, Labels] | None = None
     ) -> None:
         self.name, self.rule, self.real, self.new_axis = name, rule, real, new_axis
-        self.overloads: dict[tuple[type[Core], ...], _Overload] = {}
+        self.overloads: dict[tuple[type[Core], ...], Overload] = {}
+        self._plans: dict[tuple[Any, ...], _Plan] = {}
 
     def formula(
         self, *takes: type[Core], gives: type[Core], expand: bool = False, blocked: bool = False
@@ -73,51 +76,98 @@ class Operation:
         """
 
         def declare(formula: FormulaT) -> FormulaT:
-            self.overloads[takes] = _Overload(formula, gives, expand, blocked)
+            self.overloads[takes] = Overload(formula, gives, expand, blocked)
             return formula
 
         return declare
 
-    def __call__(self, *given: Any, **options: Any) -> Any:
-        operands, data = [], []
-        signatures: list[_Signature] = []
-        for operand in given:
+    def __call__(self, *operands: Any, **options: Any) -> Any:
+        return self.apply(operands, options)
+
+    def apply(self, operands: Sequence[Any], options: dict[str, Any] | None = None) -> Any:
+        """The result for values and numbers. Inner loops are made of this, so it makes few calls."""
+        eager = not is_compiling()
+        data, label_sets = [], []
+        key: tuple[Any, ...] = ()  # all that the plan depends on
+        for operand in operands:
             if isinstance(operand, Core):
-                tensor = operand._data
-                operands.append(operand)
-                signatures.append((type(operand), operand._layout, tensor.shape, tensor.dtype, tensor.is_cpu))
+                item = operand._data
+                key = (key, type(operand), operand._layout, item.shape, item.dtype, item.is_cpu)
+                label_sets.append(operand._stored_labels if eager else NO_LABELS)
             else:
-                tensor = self._number(operand, given)
-                signatures.append((type(tensor), _NO_AXES, (), None, True))
-            data.append(tensor)
-        plan = _plan(self, *signatures)
+                try:
+                    item = as_number(operand)
+                except BareArrayError:
+                    item = None  # which the plan refuses
+                key = (key, type(item))
+            data.append(item)
+        try:
+            plan = self._plans.get(key) if eager else None
+        except TypeError:  # symbolic sizes do not hash
+            plan, eager = None, False
         if plan is None:
-            raise self._refusal(given)
-        formula, gives, layout, converts, moves, unlabelled = plan
-        if converts:
-            operands = self._converted(as_operands(given) or [])
-            data = [operand._data for operand in operands]
-        for number, placement in moves:
-            data[number] = place(data[number], placement)
-        labels = merged_labels(operands, unlabelled)
+            plan = self._remember(key, self._plan(operands)) if eager else self._plan(operands)
+
+        if plan.converts:
+            operands = self._converted(as_operands(operands) or [])
+            data, label_sets = [value._data for value in operands], [value._labels for value in operands]
+        for number, pattern in plan.patterns:
+            data[number] = einops.rearrange(data[number], pattern)
+        if plan.unlabelled:
+            label_sets = [labels_without(*pair) for pair in zip(operands, plan.unlabelled, strict=True)]
+        labels = label_sets[0] if len(label_sets) == 1 else merge_labels(label_sets)
         if self.new_axis is not None:
             labels = with_labels(labels, *self.new_axis)
-        return self.rule.result(operands, formula(*data, **options), layout, labels, gives)
+        numbers = plan.formula(*data, **options) if options else plan.formula(*data)
+        return self.rule.result(operands, numbers, plan.layout, labels, plan.gives)
 
-    def _number(self, operand: object, given: Sequence[object]) -> Any:
+    def _plan(self, operands: Sequence[Any]) -> _Plan:
+        numbers = [self._number(operand, operands) for operand in operands if not isinstance(operand, Core)]
+        tensors = [operand._data for operand in operands if isinstance(operand, Core)]
+        choice = self._choose([type(x) if isinstance(x, Core) else FIXED_TYPES[()] for x in operands])
+        if choice is None:
+            raise self._refusal(operands)
+        layouts = tuple([x._layout if isinstance(x, Core) else Layout() for x in operands])
+        shapes = tuple([x._data.shape if isinstance(x, Core) else () for x in operands])
+        layout, placements, unlabelled = plan_broadcast(layouts, shapes, self.is_entrywise)
+        formula, gives = choice.formula, choice.gives
+        if not self.is_entrywise:
+            if choice.expand or choice.blocked or not layout.lead:
+                formula = functools.partial(_evaluate, choice, layout)
+            if self.new_axis is not None:
+                layout = _with_last_sub_axis(layout, self.new_axis[0])
+            layout = layout.with_base(gives.BASE_DIMS)
+        is_ready = (
+            len(tensors) > 0
+            and tensors[0].is_floating_point()
+            and all([x.dtype == tensors[0].dtype and x.is_cpu == tensors[0].is_cpu for x in tensors])
+            and all([self.takes_numbers and type(number) in (float, int) for number in numbers])
+            and (isinstance(operands[0], Core) or not self.floating)  # torch takes 3 / x as 3 (1 / x)
+        )
+        if is_ready and numbers:
+            return _Plan(formula, gives, layout, False, (), ())
+        patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
+        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled)
+
+    def _remember(self, key: tuple[Any, ...], plan: _Plan) -> _Plan:
+        if len(self._plans) >= _MOST_PLANS:
+            self._plans.clear()
+        self._plans[key] = plan
+        return plan
+
+    def _number(self, operand: object, operands: Sequence[object]) -> Any:
         try:
             number = as_number(operand)
         except BareArrayError as error:
-            # Wrapping is the whole remedy only where any type will do.
-            raise BareArrayError(
-                f"{error} {self._refusal(given)}" if self.overloads else str(error)
-            ) from None
+            if self.is_entrywise:  # any type will do, so wrapping is the whole remedy
+                raise
+            raise BareArrayError(f"{error} {self._refusal(operands)}") from None
         if number is None:
-            raise self._refusal(given)
+            raise self._refusal(operands)
         return number
 
-    def _refusal(self, given: Sequence[object]) -> TypeError:
-        return wrong_types(self.name, [show_types(takes) for takes in self.overloads], given)
+    def _refusal(self, operands: Sequence[object]) -> TypeError:
+        return wrong_types(self.name, [show_types(takes) for takes in self.overloads], operands)
 
     def _converted(self, values: Sequence[Core]) -> Any:
         values = promote(values, self.floating)
@@ -125,95 +175,14 @@ class Operation:
             raise TypeError(f"{self.name} takes real numbers, not {values[0].dtype}.")
         return values
 
-    def _choose(
-        self, types: Sequence[type[Core]], layouts: tuple[Layout, ...], shapes: tuple[Sequence[int], ...]
-    ) -> tuple[Formula, type[Core], Broadcast] | None:
-        """The formula, the result's type and how to line up such operands; None if they are refused."""
+    def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         for takes, overload in self.overloads.items():
-            if len(takes) == len(types) and all(
-                [issubclass(a, b) for a, b in zip(types, takes, strict=True)]
-            ):
-                layout, placements, _ = plan_broadcast(layouts, shapes, False)
-                formula = functools.partial(_evaluate, overload, layout)
-                if self.new_axis is not None:
-                    layout = _with_last_sub_axis(layout, self.new_axis[0])
-                return (
-                    formula,
-                    overload.gives,
-                    Broadcast(layout.with_base(overload.gives.BASE_DIMS), placements, ()),
-                )
+            if len(takes) == len(types) and all(map(issubclass, types, takes)):
+                return overload
         return None
 
 
-class Entrywise(Operation):
-    """A function of each stored number, with one formula for values of any one type and for `Scalar`s.
-
-    Args:
-        floating: whether integers and booleans become floats.
-        takes_numbers: whether the formula takes a Python number beside a floating tensor.
-        components: whether it takes the fixed types that have a base.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        rule: Rule,
-        formula: Formula,
-        *,
-        floating: bool = False,
-        takes_numbers: bool = False,
-        components: bool = True,
-    ) -> None:
-        super().__init__(name, rule)
-        self.on_entries, self.components = formula, components
-        self.floating, self.takes_numbers = floating, takes_numbers
-
-    def _refusal(self, given: Sequence[object]) -> TypeError:
-        if not self.components:
-            return wrong_types(self.name, ["Scalars", "Tensors", "numbers"], given)
-        several = ["values of one type", "a value and a Scalar or number"]
-        return wrong_types(self.name, several if len(given) > 1 else ["a value of any type"], given)
-
-    def _converted(self, values: Sequence[Core]) -> Any:
-        if self.rule.units in ("product", "quotient"):
-            a, b = values
-            values = _as_factor(a, b), _as_factor(b, a)
-        return super()._converted(values)
-
-    def _choose(
-        self, types: Sequence[type[Core]], layouts: tuple[Layout, ...], shapes: tuple[Sequence[int], ...]
-    ) -> tuple[Formula, type[Core], Broadcast] | None:
-        gives = entrywise_type(types)
-        if gives is None or (not self.components and getattr(gives, "BASE_NDIM", 0) > 0):
-            return None
-        return self.on_entries, gives, plan_broadcast(layouts, shapes, True)
-
-
-@eager_cache
-def _plan(operation: Operation, *signatures: _Signature) -> _Plan | None:
-    """All that follows from the operands' signatures."""
-    types, layouts, shapes, dtypes, on_cpu = zip(*signatures, strict=True)
-    numbers = [number for number, dtype in enumerate(dtypes) if dtype is None]
-    scalars = [FIXED_TYPES[()] if number in numbers else cls for number, cls in enumerate(types)]
-    choice = operation._choose(scalars, layouts, shapes)
-    if choice is None:
-        return None
-    formula, gives, (layout, placements, unlabelled) = choice
-    kinds = [kind for kind in zip(dtypes, on_cpu, strict=True) if kind[0] is not None]
-    converts = not (
-        kinds
-        and all([kind == kinds[0] for kind in kinds])
-        and kinds[0][0].is_floating_point
-        and all([operation.takes_numbers and types[number] in (float, int) for number in numbers])
-        and not (operation.floating and 0 in numbers)  # torch would take 3 / x as 3 (1 / x)
-    )
-    if numbers and not converts:
-        return _Plan(formula, gives, layout, False, (), ())
-    moves = tuple([move for move in enumerate(placements) if not move[1].is_identity])
-    return _Plan(formula, gives, layout, converts, moves, unlabelled)
-
-
-def _evaluate(overload: _Overload, layout: Layout, *data: torch.Tensor, **options: Any) -> torch.Tensor:
+def _evaluate(overload: Overload, layout: Layout, *data: torch.Tensor, **options: Any) -> torch.Tensor:
     operands = expand_lead(data, layout) if overload.expand else data
     if data[0].dtype is not torch.float64 and not layout.lead:
         # In forward mode, torch widens the tangent of a 0-d tensor that meets a Python number.
@@ -227,13 +196,3 @@ def _with_last_sub_axis(layout: Layout, name: str) -> Layout:
     if name in layout.dims:
         raise AxisError(f"the result needs the name {name!r} for a new axis. Rename the operand's first.")
     return layout.with_region("sub", (*layout.sub, name))
-
-
-def _as_factor(value: Core, other: Core) -> Core:
-    """Counts that multiply or divide Mandel storage need no weights of their own, as in `total / count`."""
-    if category(value.dtype) != INTEGER or category(other.dtype) < REAL:
-        return value
-    bases = zip(reversed(value._layout.base), reversed(other._layout.base), strict=False)
-    if any([ours == theirs and base_axis(ours) is not None for ours, theirs in bases]):
-        return moved(value, value._data.to(common_dtype([value, other])))
-    return value

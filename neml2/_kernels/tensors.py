@@ -45,8 +45,8 @@ def symmetric_trace(mandel: Tensor) -> Tensor:
 
 def deviator(mandel: Tensor) -> Tensor:
     """A − tr(A) I/3, in one pass over the field."""
-    xx, yy, zz = mandel[..., :1], mandel[..., 1:2], mandel[..., 2:3]
-    return mandel.addcmul((xx + yy).add_(zz).div_(-3), IDENTITY.like(mandel))
+    xx, yy, zz, _ = mandel.split_with_sizes((1, 1, 1, 3), -1)
+    return mandel.addcmul((xx + yy).add_(zz).div_(-3.0), IDENTITY.like(mandel))
 
 
 @blocked_form(blocked.von_mises)

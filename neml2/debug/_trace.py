@@ -210,7 +210,7 @@ def _new_nans(
 
 def _is_pointwise(operation: str) -> bool:
     """Whether an operation that keeps its operands' axes works on each point alone, as verbs need not."""
-    return operation in _OPERATORS or (operation in types.__all__ and not hasattr(types.Value, operation))
+    return operation in _OPERATORS or (hasattr(types, operation) and not hasattr(types.Value, operation))
 
 
 def _holds_nan(value: Core) -> bool:

@@ -57,11 +57,11 @@ def _ordering(operation: Operation, a: Core, b: object) -> Any:
             f"{operation.name} takes Scalars and numbers, not ({type(a).__name__}, {type(b).__name__}). "
             "Compare a measure or a component, such as norm(x) or x.component(...)."
         )
-    return operation(a, b)
+    return operation.apply((a, b))
 
 
 def _equality(operation: Operation, a: Core, b: object) -> Any:
-    return operation(a, b) if isinstance(b, Core) or as_number(b) is not None else NotImplemented
+    return operation.apply((a, b)) if isinstance(b, Core) or as_number(b) is not None else NotImplemented
 
 
 def _logical(name: str, function: Callable[..., torch.Tensor]) -> Operation:
@@ -93,43 +93,43 @@ class Operators(Core):
 
     @entry_point()
     def __add__(self, other: Self | Scalar | Number) -> Self:
-        return _add(self, other)
+        return _add.apply((self, other))
 
     @entry_point("add")
     def __radd__(self, other: Number) -> Self:
-        return _add(other, self)
+        return _add.apply((other, self))
 
     @entry_point("subtract")
     def __sub__(self, other: Self | Scalar | Number) -> Self:
-        return _subtract(self, other)
+        return _subtract.apply((self, other))
 
     @entry_point("subtract")
     def __rsub__(self, other: Number) -> Self:
-        return _subtract(other, self)
+        return _subtract.apply((other, self))
 
     @entry_point("multiply")
     def __mul__(self, other: Self | Scalar | Number) -> Self:
-        return _multiply(self, other)
+        return _multiply.apply((self, other))
 
     @entry_point("multiply")
     def __rmul__(self, other: Number) -> Self:
-        return _multiply(other, self)
+        return _multiply.apply((other, self))
 
     @entry_point("divide")
     def __truediv__(self, other: Self | Scalar | Number) -> Self:
-        return _divide(self, other)
+        return _divide.apply((self, other))
 
     @entry_point("divide")
     def __rtruediv__(self, other: Number) -> Self:
-        return _divide(other, self)
+        return _divide.apply((other, self))
 
     @entry_point()
     def __pow__(self, other: Self | Scalar | Number) -> Self:
-        return _power(self, other)
+        return _power.apply((self, other))
 
     @entry_point("pow")
     def __rpow__(self, other: Number) -> Self:
-        return _power(other, self)
+        return _power.apply((other, self))
 
     @overload
     def __matmul__(self: R2, other: R2) -> R2: ...  # type: ignore[misc]
@@ -141,11 +141,11 @@ class Operators(Core):
     def __matmul__(self: SSR4, other: SSR4) -> SSR4: ...  # type: ignore[misc]
     @entry_point()
     def __matmul__(self: Any, other: Any) -> Any:
-        return matmul(self, other)
+        return matmul.apply((self, other))
 
     @entry_point("matmul")
     def __rmatmul__(self, other: NoReturn) -> Self:  # only to say what @ takes
-        return matmul(other, self)
+        return matmul.apply((other, self))
 
     @entry_point("negate")
     def __neg__(self) -> Self:
@@ -184,15 +184,15 @@ class Operators(Core):
 
     @entry_point("&")
     def __and__(self, other: Self | Scalar | bool) -> Self:
-        return _and(self, other)
+        return _and.apply((self, other))
 
     @entry_point("|")
     def __or__(self, other: Self | Scalar | bool) -> Self:
-        return _or(self, other)
+        return _or.apply((self, other))
 
     @entry_point("^")
     def __xor__(self, other: Self | Scalar | bool) -> Self:
-        return _xor(self, other)
+        return _xor.apply((self, other))
 
     @entry_point("~")
     def __invert__(self) -> Self:

@@ -47,7 +47,7 @@ def axis_position(layout: Layout, name: str) -> int:
     """The position of a named axis before the base."""
     if not isinstance(name, str):
         raise _not_a_name(name)
-    lead = layout.lead
+    lead = layout.k + layout.batch + layout.sub
     if name not in lead:
         layout.position(name)
         raise AxisError(

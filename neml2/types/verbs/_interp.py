@@ -102,7 +102,7 @@ def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> t
 
 
 def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Points:
-    attrs = value._labels[name].attrs if over is None else SAME.attrs([over])
+    attrs = value._labels[name].attrs if over is None else SAME.result([over], over._data)._attrs
     if isinstance(target, Core):
         check_units(f"the abscissa along {name!r} and the points", [attrs, target._attrs])
         scalar = scalar_argument(target, f"the points for {name!r}")

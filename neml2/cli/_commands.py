@@ -13,8 +13,7 @@ from pathlib import Path
 import xarray as xr
 
 from ..axes._errors import AxisError, did_you_mean
-from ..io import open_dataset, save
-from ..io._open import format_options
+from ..io import format_options, open_dataset, save
 from ._arguments import READER_FLAGS, reader_options
 from ._diff import differences
 from ._fields import fields_of

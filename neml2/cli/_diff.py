@@ -10,8 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..axes._labels import first_difference, show_label
-from ..io._convention import base_coords, component_axis, packed_name, read_roles
-from ..io._packing import known_positions, repack
+from ..io._xarray import base_coords, component_axis, known_positions, packed_name, read_roles, repack
 from ._fields import NUMBER_KINDS, blocks, fields_of, type_name
 
 # A number and its Mandel twin agree to 2 ulp, so between files that are packed differently that is equality.

@@ -7,8 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping
 import xarray as xr
 
 from ..axes._layout import Role
-from ..io._convention import packed_name
-from ..io._lazy import BLOCK_BYTES, block_keys, block_shape, stored_chunks
+from ..io._xarray import BLOCK_BYTES, block_keys, block_shape, packed_name, stored_chunks
 from ..types._core import FIXED_TYPES
 
 NUMBER_KINDS = "biufc"

@@ -8,8 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..axes._labels import show_label
-from ..io._convention import read_roles
-from ..io._packing import repack
+from ..io._xarray import read_roles, repack
 from ._fields import blocks, fields_of, type_name
 from ._terminal import counted, table
 

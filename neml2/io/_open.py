@@ -12,15 +12,19 @@ from typing import Any
 import xarray as xr
 
 from ..axes._errors import did_you_mean
-from ._atomic import as_path
-from ._chunks import requested_chunks
-from ._classic import SIGNATURES, read_header
-from ._decode import decode
 from ._errors import FileFormatError, import_extra, warn
-from ._memory import check_fields_fit
-from ._netcdf import is_hdf5, open_netcdf
-from ._values import field_variables, read_fields
-from ._zarr import is_zarr, open_zarr
+from ._storage import (
+    SIGNATURES,
+    as_path,
+    check_fields_fit,
+    decode,
+    is_hdf5,
+    is_zarr,
+    open_netcdf,
+    open_zarr,
+    read_header,
+)
+from ._xarray import field_variables, read_fields, requested_chunks
 from .readers import find_reader
 
 _FORMATS = "NetCDF, Zarr, Exodus II, CSV and NEML2's result.pt"

@@ -21,16 +21,29 @@ from numpy.typing import NDArray
 from ..axes._errors import AxisError
 from ..axes._layout import check_name
 from ..types import Value
-from ._atomic import as_path, check_destination, replacing, write_failure
-from ._classic import COUNT_OFFSET, DTYPES, SIGNATURES, Extent, Header, read_header
-from ._convention import Packing, check_packing, packed_name
-from ._decode import RECORDER_ATTR, decode, original_names
-from ._encode import encode
 from ._errors import FileFormatError
-from ._netcdf import create_netcdf, open_netcdf
 from ._save import OTHER_FORMATS
 from ._steps import Step, as_step, check_same_fields
-from ._stream import stream
+from ._storage import (
+    COUNT_OFFSET,
+    DTYPES,
+    RECORDER_ATTR,
+    SIGNATURES,
+    Extent,
+    Header,
+    as_path,
+    check_destination,
+    create_netcdf,
+    decode,
+    encode,
+    open_netcdf,
+    original_names,
+    read_header,
+    replacing,
+    stream,
+    write_failure,
+)
+from ._xarray import Packing, check_packing, packed_name
 
 _FLOAT64 = np.dtype(">f8")
 

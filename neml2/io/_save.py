@@ -8,16 +8,17 @@ from collections.abc import Mapping
 import xarray as xr
 
 from ..types import Value
-from ._atomic import as_path, replacing
-from ._convention import Packing, check_packing
-from ._convert import as_dataset
-from ._csv_writer import write_csv
-from ._encode import encode
-from ._netcdf import create_netcdf
-from ._packing import repack
-from ._split import split_components
-from ._stream import stream
-from ._zarr import create_zarr
+from ._storage import (
+    as_path,
+    create_netcdf,
+    create_zarr,
+    encode,
+    replacing,
+    split_components,
+    stream,
+    write_csv,
+)
+from ._xarray import Packing, as_dataset, check_packing, repack
 
 # NetCDF under one of these names would mislead whoever opens it next.
 OTHER_FORMATS = {

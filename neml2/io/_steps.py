@@ -16,10 +16,7 @@ from ..axes._errors import AxisError
 from ..axes._labels import Labels
 from ..types import Scalar, Value
 from ..types._core import wrap
-from ._compare import find_difference
-from ._convention import Packing
-from ._convert import as_dataset, check_fields
-from ._values import from_xarray
+from ._xarray import Packing, as_dataset, check_fields, find_difference, from_xarray
 
 
 class Step(NamedTuple):

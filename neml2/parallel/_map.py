@@ -12,11 +12,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..io._chunks import auto_chunks, check_dims
-from ..io._convention import read_roles
-from ..io._convert import to_xarray
-from ..io._errors import import_extra
-from ..io._values import numeric_fields
+from ..io import import_extra
+from ..io._xarray import auto_chunks, check_dims, numeric_fields, read_roles, to_xarray
 from ..types import Value
 from ._probe import Function, agree, call_on, check_alike, dependence_error, probe
 

@@ -13,10 +13,7 @@ from numpy.typing import NDArray
 
 from ..axes._errors import AxisError
 from ..axes._layout import placeholder_role
-from ..io._chunks import CHUNK_BYTES
-from ..io._compare import find_difference
-from ..io._convert import to_xarray
-from ..io._values import from_xarray
+from ..io._xarray import CHUNK_BYTES, find_difference, from_xarray, to_xarray
 from ..types import Value
 
 Function = Callable[[dict[str, Any]], Mapping[str, Value]]

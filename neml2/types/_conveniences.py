@@ -28,7 +28,7 @@ class Conveniences(Core):
             >>> SR2.fill(1, 2, 3, 4, 5, 6).to_xarray().sel(sr2="xy").item()
             6.0
         """
-        from ..io._convert import value_to_xarray
+        from ..io._xarray import value_to_xarray
 
         return value_to_xarray(self, packing)
 

@@ -239,7 +239,7 @@ def test_values_of_every_kind_are_compared_exactly(run, a, b):
 
 @pytest.mark.parametrize("command", ["show a.e --stats", "convert a.e b.nc", "diff a.e a.e"])
 def test_memory_is_bounded(run, monkeypatch, command):
-    for module in ("cli._fields", "io._stream"):
+    for module in ("cli._fields", "io._storage._stream"):
         monkeypatch.setattr(f"neml2.{module}.BLOCK_BYTES", 2**20)
     element = {f"s_{label}": [np.ones((100, 10_000))] for label in SYMMETRIC}
     write_exodus("a.e", times=np.arange(100), blocks=[(1, 10_000)], element=element)

@@ -14,7 +14,7 @@ import xarray as xr
 import neml2
 from neml2 import AxisError
 from neml2.io import FileFormatError
-from neml2.io._handles import open_store
+from neml2.io._storage._handles import open_store
 from neml2.types import SR2, Scalar
 from tests.io.samples import assert_same_fields, every_kind, numbers, start_python
 
@@ -267,7 +267,7 @@ def test_chunks_cut_batch_axes(path, chunks, expected):
 
 
 def test_auto_chunks_are_alike_in_all_fields(path, monkeypatch):
-    monkeypatch.setattr("neml2.io._chunks.CHUNK_BYTES", 480)
+    monkeypatch.setattr("neml2.io._xarray._chunks.CHUNK_BYTES", 480)
     neml2.save(path, {"t": Scalar.zeros(2, 25).named("time", "i"), "s": SR2.zeros(2, 25).named("time", "i")})
     with neml2.open_dataset(path, chunks="auto") as dataset:
         assert dataset.chunks == {"time": (1, 1), "i": (10, 10, 5), "sr2": (6,)}
@@ -339,8 +339,10 @@ def test_a_lazy_dataset_outlasts_the_growth_of_a_recording(path):
 def test_only_the_variables_read_last_keep_a_chunk_in_memory(path, monkeypatch):
     neml2.save(path, {f"x{n}": Scalar(n + numbers(100), dims="i") for n in range(9)}, compression=True)
     stores = []
-    monkeypatch.setattr("neml2.io._handles._CACHE_BYTES", 2000)
-    monkeypatch.setattr("neml2.io._netcdf.open_store", lambda *a: stores.append(open_store(*a)) or stores[0])
+    monkeypatch.setattr("neml2.io._storage._handles._CACHE_BYTES", 2000)
+    monkeypatch.setattr(
+        "neml2.io._storage._netcdf.open_store", lambda *a: stores.append(open_store(*a)) or stores[0]
+    )
     with neml2.open_dataset(path) as dataset:
         for n in [*range(9), 0]:
             np.testing.assert_array_equal(dataset[f"x{n}"], n + numbers(100))

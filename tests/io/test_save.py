@@ -352,7 +352,7 @@ def test_a_lazy_dataset_can_be_saved_over_its_own_file(tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"packing": "mandel", "compression": 1}, {"split": True}])
 def test_a_lazy_dataset_is_streamed(tmp_path, path, options, monkeypatch):
-    monkeypatch.setattr("neml2.io._stream.BLOCK_BYTES", 2**17)
+    monkeypatch.setattr("neml2.io._storage._stream.BLOCK_BYTES", 2**17)
     stress = SR2(numbers(4, 40_001, 6), dims=("time", "point"))
     neml2.save(tmp_path / "source.nc", {"stress": stress})
     neml2.save(path.with_stem("imports"), {"x": Scalar(1)}, compression=1)

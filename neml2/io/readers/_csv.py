@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 
 from ...axes._errors import did_you_mean
 from ...types import MRP, SR2, Vec
-from .._convention import base_coords
 from .._errors import FileFormatError, warn
-from .._memory import require_memory
-from ._cells import is_missing, is_number, parse_numbers, unescape_text
+from .._storage import is_missing, is_number, parse_numbers, require_memory, unescape_text
+from .._xarray import base_coords
 from ._grouping import Group, distinct_names, group_components
 from ._table import Row, Table, decode, find_table, is_time
 

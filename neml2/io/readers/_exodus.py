@@ -12,12 +12,9 @@ import xarray as xr
 from numpy.typing import NDArray
 from xarray.backends import NetCDF4DataStore
 
-from .._convention import base_coords
 from .._errors import FileFormatError
-from .._handles import ChunkCaches, open_store
-from .._lazy import Key, lazy_variable
-from .._lock import NETCDF_LOCK
-from .._memory import require_memory
+from .._storage import NETCDF_LOCK, ChunkCaches, open_store, require_memory
+from .._xarray import Key, base_coords, lazy_variable
 from ._grouping import Group, distinct_names, group_components
 
 # Writers differ in which of these attributes and variables they leave out.

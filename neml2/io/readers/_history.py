@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import FileFormatError
-from .._lazy import Key
-from .._memory import require_memory
+from .._storage import require_memory
+from .._xarray import Key
 
 Shape = tuple[int, ...]
 

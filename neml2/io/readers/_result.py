@@ -16,10 +16,8 @@ from ...axes import AxisError
 from ...axes._errors import did_you_mean
 from ...axes._layout import Layout, Names
 from ...types import Value
-from .._convention import base_coords, packed_name, write_roles
 from .._errors import warn
-from .._lazy import lazy_variable
-from .._packing import repack
+from .._xarray import base_coords, lazy_variable, packed_name, repack, write_roles
 from ._history import KEY, History, sort_into_histories
 from ._result_types import Base, as_class, find_base, known_batches
 from ._torch_archive import read_tensors

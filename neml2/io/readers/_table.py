@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._errors import FileFormatError
-from ._cells import is_missing, is_number
+from .._storage import is_missing, is_number
 
 WHITESPACE = " "
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import FileFormatError
-from .._memory import require_memory
+from .._storage import require_memory
 
 _DTYPES = {
     "DoubleStorage": "f8",

@@ -6,7 +6,7 @@ import torch
 import xarray as xr
 
 import neml2
-from neml2.io._csv_writer import write_csv
+from neml2.io._storage._csv_writer import write_csv
 from neml2.types import MRP, R2, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
 from tests.io.readers.files import MANDEL, SYMMETRIC
 
@@ -109,7 +109,7 @@ def test_text_is_never_a_formula_and_comes_back_as_it_was(path):
 
 
 def test_blocks_join_up(path, monkeypatch):
-    monkeypatch.setattr("neml2.io._csv_writer._CELLS_AT_A_TIME", 10)
+    monkeypatch.setattr("neml2.io._storage._csv_writer._CELLS_AT_A_TIME", 10)
     neml2.save(path, {"x": Scalar(torch.arange(21).reshape(3, 7), dims=("a", "b"))})
     assert rows(path)[1:] == [[str(n // 7), str(n % 7), str(n)] for n in range(21)]
 

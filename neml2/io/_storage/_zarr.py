@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ._convention import FORMAT_ATTR
+from .._errors import FileFormatError, import_extra
+from .._xarray import FORMAT_ATTR
 from ._encode import Contents
-from ._errors import FileFormatError, import_extra
 from ._stream import Transfer, write_block_shape
 
 # We write every chunk, so a missing one is damage. Other writers leave out chunks that hold only the

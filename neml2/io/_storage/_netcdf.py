@@ -15,10 +15,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from .._errors import FileFormatError
+from .._xarray import Key, lazy_variable, map_entries, stored_chunks
 from ._encode import Contents
-from ._errors import FileFormatError
 from ._handles import ChunkCaches, open_store
-from ._lazy import Key, lazy_variable, map_entries, stored_chunks
 from ._lock import NETCDF_LOCK
 from ._stream import Transfer, write_block_shape
 

@@ -11,10 +11,10 @@ import torch
 import xarray as xr
 from numpy.typing import DTypeLike, NDArray
 
-from ..axes._components import BaseAxis
-from ..axes._errors import AxisError
-from ..axes._layout import Layout
-from ..types._mandel import to_storage
+from ...axes._components import BaseAxis
+from ...axes._errors import AxisError
+from ...axes._layout import Layout
+from ...types._mandel import to_storage
 from ._convention import (
     AXIS_ATTR,
     Packing,

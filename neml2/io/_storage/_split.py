@@ -11,10 +11,17 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._errors import AxisError
-from ._convention import CF_VERSION, base_coords, component_axis, read_notes, usual_base_order
-from ._lazy import Key, lazy_variable
-from ._packing import known_positions
+from ...axes._errors import AxisError
+from .._xarray import (
+    CF_VERSION,
+    Key,
+    base_coords,
+    component_axis,
+    known_positions,
+    lazy_variable,
+    read_notes,
+    usual_base_order,
+)
 
 FIELD_ATTR = "neml2_field"
 AXES_ATTR = "neml2_axes"

@@ -14,11 +14,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from .._errors import FileFormatError
+from .._xarray import (
+    FORMAT_ATTR,
+    FORMAT_VERSION,
+    Key,
+    lazy_variable,
+    map_entries,
+    stored_chunks,
+    with_renamed_axes,
+)
 from ._attrs import decode_attrs, extra_attrs, has_time_units
-from ._convention import FORMAT_ATTR, FORMAT_VERSION, with_renamed_axes
 from ._encode import EPOCH, NAMES_ATTR, TIME_UNITS
-from ._errors import FileFormatError
-from ._lazy import Key, lazy_variable, map_entries, stored_chunks
 from ._memory import bytes_to_read, require_memory
 from ._split import join_components
 

@@ -12,11 +12,11 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._components import base_axis
-from ..axes._errors import AxisError
-from ..axes._labels import Labels, merge_labels
-from ..axes._layout import ROLES, Role, placeholder_role
-from ..types import Scalar, Tensor, Value
+from ...axes._components import base_axis
+from ...axes._errors import AxisError
+from ...axes._labels import Labels, merge_labels
+from ...axes._layout import ROLES, Role, placeholder_role
+from ...types import Scalar, Tensor, Value
 from ._convention import (
     CONVENTION_ATTRS,
     FORMAT_ATTR,

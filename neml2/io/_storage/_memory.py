@@ -10,7 +10,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ._lazy import is_lazy
+from .._xarray import is_lazy
 
 _SURELY_FITS = 2**24
 

@@ -13,12 +13,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._errors import AxisError
-from ..types import MRP
-from ._convention import read_roles
-from ._lazy import block_keys, block_shape
+from ...axes._errors import AxisError
+from ...types import MRP
+from .._xarray import block_keys, block_shape, read_roles
+from ._cells import escape_text
 from ._stream import progress_bar
-from .readers._cells import escape_text
 
 _CELLS_AT_A_TIME = 2**18
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$')

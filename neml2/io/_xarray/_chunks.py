@@ -9,7 +9,7 @@ from typing import Any
 
 import xarray as xr
 
-from ..axes._errors import AxisError, did_you_mean
+from ...axes._errors import AxisError, did_you_mean
 from ._convention import read_roles
 from ._lazy import block_shape, stored_chunks
 

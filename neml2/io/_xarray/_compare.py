@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 
 import xarray as xr
 
-from ..axes._labels import first_difference, show_label
+from ...axes._labels import first_difference, show_label
 from ._convention import read_roles
 
 

@@ -13,9 +13,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import xarray as xr
 
+from .._xarray import (
+    CF_VERSION,
+    FORMAT_ATTR,
+    FORMAT_VERSION,
+    check_distinct_dims,
+    map_entries,
+    stored_chunks,
+    with_renamed_axes,
+)
 from ._attrs import encode_attrs
-from ._convention import CF_VERSION, FORMAT_ATTR, FORMAT_VERSION, check_distinct_dims, with_renamed_axes
-from ._lazy import map_entries, stored_chunks
 from ._names import Namer, NameRules
 
 Format = Literal["NetCDF-4", "CDF-5", "Zarr"]

@@ -11,12 +11,13 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes._components import MANDEL_SUFFIX, BaseAxis
-from ..axes._errors import AxisError
-from ..axes._labels import Labels
-from ..axes._layout import ROLES, Role, layout_of, placeholder_role
-from ..types import Tensor, Value
-from ..types._core import FIXED_TYPES, wrap
+from ...axes._components import MANDEL_SUFFIX, BaseAxis
+from ...axes._errors import AxisError
+from ...axes._labels import Labels
+from ...axes._layout import ROLES, Role, layout_of, placeholder_role
+from ...types import Tensor, Value
+from ...types._core import FIXED_TYPES, wrap
+from .._errors import import_extra, warn
 from ._chunks import check_dims
 from ._convention import (
     AXIS_ATTR,
@@ -28,7 +29,6 @@ from ._convention import (
     read_roles,
     usual_base_order,
 )
-from ._errors import import_extra, warn
 from ._lazy import is_lazy
 from ._packing import component_positions, holds_counts, mandel_weights, scale
 

@@ -20,8 +20,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ._errors import import_extra
-from ._lazy import BLOCK_BYTES, Key, block_keys, block_shape, stored_chunks
+from .._errors import import_extra
+from .._xarray import BLOCK_BYTES, Key, block_keys, block_shape, stored_chunks
 
 Write = Callable[[Key, NDArray[Any]], None]
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from ..axes._components import INPUT_SUFFIX, MANDEL_SUFFIX, BaseAxis, base_axis
-from ..axes._errors import AxisError
-from ..axes._layout import ROLES, Role, placeholder_role
-from ..types._core import FIXED_TYPES
+from ...axes._components import INPUT_SUFFIX, MANDEL_SUFFIX, BaseAxis, base_axis
+from ...axes._errors import AxisError
+from ...axes._layout import ROLES, Role, placeholder_role
+from ...types._core import FIXED_TYPES
 
 Packing = Literal["physical", "mandel"]
 

@@ -13,7 +13,7 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from ._errors import FileFormatError
+from .._errors import FileFormatError
 from ._lock import NETCDF_LOCK
 
 _STORE: Any = xr.backends.NetCDF4DataStore

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from ._errors import FileFormatError
+from .._errors import FileFormatError
 
 SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 COUNT_OFFSET = 4  # of the number of records, which follows the signature

@@ -1,0 +1,33 @@
+"""Values to and from xarray, the convention that they follow there, and lazy variables."""
+
+from ._chunks import CHUNK_BYTES, auto_chunks, check_dims, requested_chunks
+from ._compare import find_difference
+from ._convention import (
+    CF_VERSION,
+    FORMAT_ATTR,
+    FORMAT_VERSION,
+    Packing,
+    base_coords,
+    check_distinct_dims,
+    check_packing,
+    component_axis,
+    packed_name,
+    read_notes,
+    read_roles,
+    usual_base_order,
+    with_renamed_axes,
+    write_roles,
+)
+from ._from_xarray import field_variables, from_xarray, numeric_fields, read_fields
+from ._lazy import (
+    BLOCK_BYTES,
+    Key,
+    block_keys,
+    block_shape,
+    is_lazy,
+    lazy_variable,
+    map_entries,
+    stored_chunks,
+)
+from ._packing import known_positions, repack
+from ._to_xarray import as_dataset, check_fields, to_xarray, value_to_xarray

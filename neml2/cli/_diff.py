@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..axes._labels import first_difference, show_label
 from ..io._xarray import base_coords, component_axis, known_positions, packed_name, read_roles, repack
-from ._fields import NUMBER_KINDS, blocks, fields_of, type_name
+from ._fields import NUMBER_KINDS, fields_of, parts, type_name
 
 # A number and its Mandel twin agree to 2 ulp, so between files that are packed differently that is equality.
 _REPACKING_ULPS = 2
@@ -123,7 +123,7 @@ def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tol
 
 def _compare(a: xr.Variable, b: xr.Variable, tolerance: _Tolerance) -> _Mismatch | None:
     worst, entries = None, 0
-    for block in blocks(a):
+    for block in parts(a):
         # Read before transposing: xarray transposes a lazy variable with index arrays of its full size.
         x, y = a.isel(block).values, b.isel(block).compute().transpose(*a.dims).values
         gaps = _gaps(np.ravel(x), np.ravel(y), tolerance)

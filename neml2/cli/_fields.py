@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping
 import xarray as xr
 
 from ..axes._layout import Role
-from ..io._xarray import BLOCK_BYTES, block_keys, block_shape, packed_name, stored_chunks
+from ..io._xarray import BLOCK_BYTES, blocks, packed_name, stored_chunks
 from ..types._core import FIXED_TYPES
 
 NUMBER_KINDS = "biufc"
@@ -25,10 +25,6 @@ def type_name(variable: xr.Variable, roles: Mapping[Hashable, Role]) -> str:
     return next((cls.__name__ for dims, cls in FIXED_TYPES.items() if set(dims) == base), "Tensor")
 
 
-def blocks(variable: xr.Variable) -> Iterator[dict[Hashable, slice]]:
+def parts(variable: xr.Variable) -> Iterator[dict[Hashable, slice]]:
     """Selections that cover a variable in pieces of bounded size."""
-    shape = block_shape(
-        variable.sizes, BLOCK_BYTES // max(8, variable.dtype.itemsize), stored_chunks(variable)
-    )
-    for key in block_keys(variable.shape, shape):
-        yield dict(zip(variable.dims, key, strict=True))
+    return blocks(variable.sizes, BLOCK_BYTES // max(8, variable.dtype.itemsize), stored_chunks(variable))

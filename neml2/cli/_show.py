@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 import numpy as np
 import xarray as xr
 
 from ..axes._labels import show_label
 from ..io._xarray import read_roles, repack
-from ._fields import blocks, fields_of, type_name
+from ._fields import fields_of, parts, type_name
 from ._terminal import counted, table
 
 _LISTED_LABELS = 6
@@ -19,9 +17,7 @@ def summary(file: str, dataset: xr.Dataset, *, stats: bool) -> list[str]:
     """A table of axes and one of fields. No field is read unless `stats` asks for its range."""
     roles, fields = read_roles(dataset), fields_of(dataset)
     axes = [
-        [str(dim), roles[dim], str(size), _labels(dataset, dim), str(dataset[dim].attrs.get("units", ""))]
-        if dim in dataset.variables
-        else [str(dim), roles[dim], str(size), "", ""]
+        [str(dim), roles[dim], str(size), *(_labels(dataset[dim]) if dim in dataset.variables else ("", ""))]
         for dim, size in sorted(dataset.sizes.items(), key=lambda axis: roles[axis[0]] == "base")
     ]
     physical = fields_of(repack(dataset, "physical")) if stats else {}
@@ -44,11 +40,12 @@ def summary(file: str, dataset: xr.Dataset, *, stats: bool) -> list[str]:
     return lines
 
 
-def _labels(dataset: xr.Dataset, dim: Hashable) -> str:
-    labels = dataset.variables[dim].values
+def _labels(axis: xr.DataArray) -> tuple[str, str]:
+    """An axis's labels, or the first and the last of many, and their units."""
+    labels, units = axis.values, str(axis.attrs.get("units", ""))
     if len(labels) <= _LISTED_LABELS:
-        return " ".join(label if isinstance(label, str) else show_label(label) for label in labels)
-    return f"{show_label(labels[0])} ... {show_label(labels[-1])}"
+        return " ".join(label if isinstance(label, str) else show_label(label) for label in labels), units
+    return f"{show_label(labels[0])} ... {show_label(labels[-1])}", units
 
 
 def _range(variable: xr.Variable) -> list[str]:
@@ -56,7 +53,7 @@ def _range(variable: xr.Variable) -> list[str]:
     if variable.dtype.kind not in "biuf" or not variable.size:
         return ["", "", ""]
     extremes, gaps = [], 0
-    for block in blocks(variable):
+    for block in parts(variable):
         values = variable.isel(block).values
         extremes += [np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]
         gaps += int(np.isnan(values).sum())

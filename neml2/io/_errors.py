@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
 import warnings
+from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
 _PACKAGE = __name__.partition(".")[0]
+_BAD_DATA = (AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 class FileFormatError(ValueError):
@@ -22,6 +26,20 @@ class FileFormatError(ValueError):
         ...         print(str(error).removeprefix(empty.name))
          is empty (0 bytes).
     """
+
+    __module__ = _PACKAGE  # for tracebacks and pickles
+
+
+@contextlib.contextmanager
+def closed_on_error(file: Any, fault: str | None = None) -> Iterator[None]:
+    """Close a file if the block fails. With `fault`, that is how another library's error is explained."""
+    try:
+        yield
+    except BaseException as error:
+        file.close()
+        if fault and isinstance(error, _BAD_DATA) and not isinstance(error, FileFormatError):
+            raise FileFormatError(f"{fault}: {error}") from error
+        raise
 
 
 def warn(message: str) -> None:

@@ -1,51 +1,20 @@
-"""`Recorder`: a history written one step at a time, which survives being killed.
-
-The NetCDF library writes the header. Steps are appended here, so that their order on disk is certain: the
-record first, then the eight bytes that count the records. Until those change, no reader sees the step.
-"""
+"""`Recorder`: a history written one step at a time, which survives being killed."""
 
 from __future__ import annotations
 
 import os
-import shutil
-import sys
 from collections.abc import Mapping
-from io import FileIO
-from pathlib import Path
 from typing import Any, Literal, Self
 
-import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from ..axes._errors import AxisError
 from ..axes._layout import check_name
 from ..types import Value
-from ._errors import FileFormatError
 from ._save import OTHER_FORMATS
-from ._steps import Step, as_step, check_same_fields
-from ._storage import (
-    COUNT_OFFSET,
-    DTYPES,
-    RECORDER_ATTR,
-    SIGNATURES,
-    Extent,
-    Header,
-    as_path,
-    check_destination,
-    create_netcdf,
-    decode,
-    encode,
-    open_netcdf,
-    original_names,
-    read_header,
-    replacing,
-    stream,
-    write_failure,
-)
-from ._xarray import Packing, check_packing, packed_name
-
-_FLOAT64 = np.dtype(">f8")
+from ._steps import as_step
+from ._storage import Recording, as_path, check_destination, start_recording
+from ._xarray import Packing, check_packing, find_difference, packed_name
 
 
 class Recorder:
@@ -90,7 +59,7 @@ class Recorder:
             )
         check_destination(self._path)
         self._is_closed = False
-        self._recording = _Recording(self._path, dim) if mode == "a" and self._path.exists() else None
+        self._recording = Recording(self._path, dim) if mode == "a" and self._path.exists() else None
         if self._recording is not None:
             dims = [str(name) for name in self._recording.template.dims]
             recorded: Packing = "physical" if all(packed_name(d, "physical") == d for d in dims) else "mandel"
@@ -135,19 +104,25 @@ class Recorder:
         self._check_open()
         step = as_step(self._dim, label, fields, self._packing or "physical")
         if self._recording is None:
-            self._start(step)
+            start_recording(self._path, self._dim, step.dataset)
+            self._reopen()
             return
-        check_same_fields(self._recording.template, step, self._path)
+        if difference := find_difference(self._recording.template, step.dataset, along=[self._dim]):
+            raise AxisError(
+                f"the step at {self._dim}={step.label!r} is unlike those in {self._path}: {difference}. "
+                "Every step needs the same fields, types, axes and labels; record anything else in another "
+                "file."
+            )
         last = self._recording.last_label()
         if last is not None and not step.label > last:
             raise ValueError(
                 f"step labels must increase strictly, but {self._dim}={step.label!r} follows {last!r} in "
                 f"{self._path}. To resume, skip the steps up to recorder.last_label."
             )
-        if self._recording.holds_label(step.label):
-            self._recording.append(step)
-        else:
-            self._continue_with_real_labels(self._recording, step)
+        if not self._recording.holds_label(step.label):
+            self._recording.write_real_labels(step.label)
+            self._reopen()
+        self._recording.append(step.dataset)
 
     def close(self) -> None:
         """Flush and release the file. Leaving the `with` block does this.
@@ -177,153 +152,7 @@ class Recorder:
                 f"the Recorder of {self._path} is closed. Open another with mode='a' to continue."
             )
 
-    def _start(self, step: Step) -> None:
-        contents = encode(step.dataset, "CDF-5")
-        dims = {name: stored for stored, name in original_names(contents.attrs, "dimensions").items()}
-        contents.attrs[RECORDER_ATTR] = record_dim = str(dims.get(self._dim, self._dim))
-        with replacing(self._path) as temporary:
-            if self._path.exists():  # refuse to pull the file from under another Recorder
-                _open_exclusively(self._path).close()
-            with create_netcdf(temporary, contents, record_dim=record_dim) as transfers:
-                stream(transfers, False, "")
-            with temporary.open("r+b") as file:
-                os.fsync(file.fileno())
-        self._reopen()
-
-    def _continue_with_real_labels(self, recording: _Recording, step: Step) -> None:
-        """Labels such as 0, 0.1, 0.2 start as integers. Change their type, in a copy of the file."""
-        with replacing(self._path) as temporary:
-            shutil.copyfile(self._path, temporary)
-            recording.write_real_labels(temporary, step.label)
-        self._reopen().append(step)
-
-    def _reopen(self) -> _Recording:
+    def _reopen(self) -> None:
         self.close()  # and stay so if the file cannot be opened, rather than start it again
-        self._recording = _Recording(self._path, self._dim)
+        self._recording = Recording(self._path, self._dim)
         self._is_closed = False
-        return self._recording
-
-
-class _Recording:
-    """The open file. The count of steps is read from it each time, so an interrupt cannot leave it stale."""
-
-    def __init__(self, path: Path, dim: str) -> None:
-        self._path, self._dim = path, dim
-        self._file = _open_exclusively(path)
-        try:
-            self._header, self._extents, self.template = self._read_description()
-            if self.template.sizes[dim] != self._count():
-                self._commit(self.template.sizes[dim])  # drop steps that were never labelled
-        except BaseException:
-            self._file.close()
-            raise
-        self.template = self.template.isel({dim: slice(0)})
-
-    def _read_description(self) -> tuple[Header, dict[Any, Extent], xr.Dataset]:
-        foreign = FileFormatError(
-            f"{self._path} was not written by a Recorder, so steps cannot be added to it safely. "
-            "Record to another file, or pass mode='w' to replace it."
-        )
-        if self._file.read(4) != SIGNATURES[2]:
-            raise foreign
-        header = read_header(self._path)
-        with open_netcdf(self._path)[0] as raw:
-            if RECORDER_ATTR not in raw.attrs:
-                raise foreign
-            template = decode(raw, self._path)
-        names = original_names(raw.attrs, "variables")
-        recorded = names.get(raw.attrs[RECORDER_ATTR], raw.attrs[RECORDER_ATTR])
-        if recorded != self._dim:
-            raise AxisError(
-                f"{self._path} has its steps on {recorded!r}, not {self._dim!r}. Pass dim={recorded!r}."
-            )
-        extents = {names.get(name, name): e for name, e in header.variables.items() if e.has_records}
-        if self._dim not in extents:
-            raise foreign
-        return header, extents, template
-
-    def last_label(self) -> float | None:
-        count = self._count()
-        return self._label(count - 1) if count else None
-
-    def holds_label(self, label: float) -> bool:
-        if self._extents[self._dim].dtype.kind == "i":
-            return label == int(label) and abs(label) < 2**63
-        return float(label) == label
-
-    def append(self, step: Step) -> None:
-        if not (self._path.exists() and os.path.samestat(self._path.stat(), os.fstat(self._file.fileno()))):
-            raise OSError(f"{self._path} was moved, removed or replaced while it was being recorded.")
-        count, record_size = self._count(), self._header.record_size
-        end = min(extent.start for extent in self._extents.values()) + count * record_size
-        try:
-            for name, extent in self._extents.items():
-                variable = step.dataset.variables[name]
-                order = [variable.dims.index(dim) for dim in self.template.variables[name].dims]
-                data = np.ascontiguousarray(variable.values.transpose(order), extent.dtype)
-                _write_at(self._file, extent.start + count * record_size, data)
-            self._file.truncate(end + record_size)
-            os.fsync(self._file.fileno())
-            self._commit(count + 1)
-        except BaseException as error:
-            if self._count() == count:
-                self._file.truncate(end)
-            if isinstance(error, OSError):
-                raise write_failure(self._path, error) from error
-            raise
-
-    def write_real_labels(self, copy: Path, new_label: float) -> None:
-        extent = self._extents[self._dim]
-        labels = [self._label(record) for record in range(self._count())]
-        for label in [*labels, new_label]:
-            if float(label) != label:
-                raise ValueError(
-                    f"{self._dim}={label!r} cannot be kept exactly among labels that are floats."
-                )
-        with FileIO(copy, "r+") as file:
-            _write_at(file, extent.type_offset, np.array(DTYPES.index(_FLOAT64) + 1, ">i4"))
-            for record, label in enumerate(labels):
-                _write_at(file, extent.start + record * self._header.record_size, np.array(label, _FLOAT64))
-
-    def close(self) -> None:
-        if not self._file.closed:
-            with self._file:
-                os.fsync(self._file.fileno())
-
-    def _label(self, record: int) -> float:
-        extent = self._extents[self._dim]
-        self._file.seek(extent.start + record * self._header.record_size)
-        label: float = np.frombuffer(self._file.read(extent.nbytes), extent.dtype).item()
-        return label
-
-    def _count(self) -> int:
-        self._file.seek(COUNT_OFFSET)
-        return int.from_bytes(self._file.read(8), "big")
-
-    def _commit(self, count: int) -> None:
-        _write_at(self._file, COUNT_OFFSET, np.array(count, ">u8"))
-
-
-def _write_at(file: FileIO, offset: int, data: NDArray[Any]) -> None:
-    file.seek(offset)
-    remaining = data.reshape(-1).view(np.uint8).data
-    while remaining:
-        remaining = remaining[file.write(remaining) :]
-
-
-def _open_exclusively(path: Path) -> FileIO:
-    file = FileIO(path, "r+")
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            # Only on CDF-5: a reader of a NetCDF-4 file holds a lock too, and is no obstacle.
-            if file.read(4) == SIGNATURES[2]:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            file.close()
-            raise BlockingIOError(f"another Recorder has {path} open. Close that one first.") from None
-        except OSError:
-            pass  # a file system without locks
-        file.seek(0)
-    return file

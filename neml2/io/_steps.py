@@ -1,10 +1,9 @@
-"""One step of a recording, and the check that it is like those before it."""
+"""One step of a recording: a label, and fields that have gained the axis of the steps."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import netCDF4
@@ -16,13 +15,12 @@ from ..axes._errors import AxisError
 from ..axes._labels import Labels
 from ..types import Scalar, Value
 from ..types._core import wrap
-from ._xarray import Packing, as_dataset, check_fields, find_difference, from_xarray
+from ._xarray import Packing, as_dataset, check_fields, from_xarray
 
 
 class Step(NamedTuple):
-    dim: str
     label: float
-    dataset: xr.Dataset  # with `dim` as every field's first axis, of size 1
+    dataset: xr.Dataset  # with the axis of the steps first in every field, of size 1
 
 
 def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, packing: Packing) -> Step:
@@ -51,16 +49,7 @@ def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, pack
         variable = dataset.variables[name]
         if variable.dims[0] != dim:  # k axes come before it in a value, but not in a classic file
             dataset[name] = variable.compute().transpose(dim, ...)
-    return Step(dim, number, dataset)
-
-
-def check_same_fields(template: xr.Dataset, step: Step, path: Path) -> None:
-    difference = find_difference(template, step.dataset, along=[step.dim])
-    if difference is not None:
-        raise AxisError(
-            f"the step at {step.dim}={step.label!r} is unlike those in {path}: {difference}. "
-            "Every step needs the same fields, types, axes and labels; record anything else in another file."
-        )
+    return Step(number, dataset)
 
 
 def _as_number(dim: str, label: Any) -> float:

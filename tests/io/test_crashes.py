@@ -10,8 +10,7 @@ import torch
 import xarray as xr
 
 import neml2
-from neml2.io import _recorder
-from neml2.io._storage import _netcdf
+from neml2.io._storage import _netcdf, _recording
 from neml2.types import Scalar
 from tests.io.samples import start_python
 
@@ -65,7 +64,7 @@ def test_an_interrupted_step_is_whole_or_absent(tmp_path, monkeypatch, writes, k
     path = tmp_path / "run.nc"
     with neml2.Recorder(path, packing="mandel") as recorder:
         recorder.append(1, victim.fields(1))
-        interrupt_after(monkeypatch, _recorder, "_write_at", writes)  # two fields, the label and the count
+        interrupt_after(monkeypatch, _recording, "_write_at", writes)  # two fields, the label and the count
         with pytest.raises(KeyboardInterrupt):
             recorder.append(2, victim.fields(2))
         assert victim.numbers_in(path) == kept

@@ -1,6 +1,7 @@
 import os
 import pickle
 import shutil
+import traceback
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +15,7 @@ import xarray as xr
 import neml2
 from neml2 import AxisError
 from neml2.io import FileFormatError
-from neml2.io._storage._handles import open_store
+from neml2.io._storage._handles import Handle
 from neml2.types import SR2, Scalar
 from tests.io.samples import assert_same_fields, every_kind, numbers, start_python
 
@@ -340,13 +341,11 @@ def test_only_the_variables_read_last_keep_a_chunk_in_memory(path, monkeypatch):
     neml2.save(path, {f"x{n}": Scalar(n + numbers(100), dims="i") for n in range(9)}, compression=True)
     stores = []
     monkeypatch.setattr("neml2.io._storage._handles._CACHE_BYTES", 2000)
-    monkeypatch.setattr(
-        "neml2.io._storage._netcdf.open_store", lambda *a: stores.append(open_store(*a)) or stores[0]
-    )
+    monkeypatch.setattr("neml2.io._storage._netcdf.Handle", lambda *a: stores.append(Handle(*a)) or stores[0])
     with neml2.open_dataset(path) as dataset:
         for n in [*range(9), 0]:
             np.testing.assert_array_equal(dataset[f"x{n}"], n + numbers(100))
-        caches = [x.get_var_chunk_cache()[0] for x in stores[0].ds.variables.values()]
+        caches = [x.get_var_chunk_cache()[0] for x in stores[0].store.ds.variables.values()]
     assert caches == [800, *[1] * 7, 800]
 
 
@@ -404,3 +403,8 @@ def test_a_file_is_released_when_its_last_reader_closes(path):
     assert second["x"].item() == 1
     second.close()
     netCDF4.Dataset(path, "a").close()  # HDF5 refuses this while the file is open for reading
+
+
+def test_the_error_for_a_bad_file_prints_and_pickles_under_its_public_name():
+    error = pickle.loads(pickle.dumps(FileFormatError("cause")))
+    assert traceback.format_exception_only(error) == ["neml2.FileFormatError: cause\n"]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ...axes._errors import AxisError
 from ...types import MRP
-from .._xarray import block_keys, block_shape, read_roles
+from .._xarray import blocks, read_roles
 from ._cells import escape_text
 from ._stream import progress_bar
 
@@ -53,8 +53,7 @@ def write_csv(path: Path, dataset: xr.Dataset, progress: bool = False, title: st
         progress_bar(row_bytes * math.prod(sizes.values()), title, progress) as advance,
     ):
         file.write(",".join(_text_cell(name, always_quote=False) for name in header) + "\n")
-        for key in block_keys(list(sizes.values()), block_shape(sizes, _CELLS_AT_A_TIME // len(header), {})):
-            where = dict(zip(sizes, key, strict=True))
+        for where in blocks(sizes, _CELLS_AT_A_TIME // len(header), {}):
             shape = {dim: part.stop - part.start for dim, part in where.items()}
             columns = [cells for v in variables.values() for cells in _columns(v, where, shape)]
             file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))

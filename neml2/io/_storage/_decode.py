@@ -19,7 +19,7 @@ from .._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
     Key,
-    lazy_variable,
+    lazy_like,
     map_entries,
     stored_chunks,
     with_renamed_axes,
@@ -88,7 +88,8 @@ def _check_version(attrs: Mapping[Any, Any], path: Path) -> None:
         )
 
 
-def _default_fill(dtype: np.dtype[Any]) -> Any:
+def default_fill(dtype: np.dtype[Any]) -> Any:
+    """What NetCDF leaves in cells that were never written."""
     return dtype.type(netCDF4.default_fillvals[dtype.str[1:]])
 
 
@@ -98,16 +99,14 @@ def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
     if dim not in raw.variables or raw.variables[dim].dims != (dim,):
         return raw
     labels = raw.variables[dim].values
-    labelled = np.flatnonzero((labels == labels) & (labels != _default_fill(labels.dtype)))
+    labelled = np.flatnonzero((labels == labels) & (labels != default_fill(labels.dtype)))
     return raw.isel({dim: slice(labelled[-1] + 1 if len(labelled) else 0)})
 
 
 def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> xr.Variable:
     """A raw variable that reports damage by name, and that xarray will then decode without loss."""
     dtype = variable.dtype
-    if len(set(variable.dims)) < variable.ndim:
-        return variable
-    variable = lazy_variable(partial(_read, path, name, variable), variable.sizes, dtype, variable)
+    variable = lazy_like(variable, partial(_read, path, name, variable))
     attrs = variable.attrs
     if dtype.names == ("r", "i") and dtype[0] == dtype[1] and dtype[0].kind == "f":
         return map_entries(_as_complex, variable, f"c{dtype.itemsize}")
@@ -128,7 +127,7 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
         return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
     is_real = dtype.kind == "f" or (packed and dtype.itemsize > 1 and "_Unsigned" not in attrs)
     if is_real and "_FillValue" not in attrs and variable.dims != (name,) and not path.is_dir():
-        attrs["_FillValue"] = _default_fill(dtype)  # what NetCDF leaves in cells that were never written
+        attrs["_FillValue"] = default_fill(dtype)
     return variable
 
 
@@ -166,7 +165,7 @@ def _dates(variables: Mapping[Hashable, xr.Variable]) -> dict[Hashable, Any]:
         unit: Any = _EPOCH_UNITS.get(variable.attrs["units"], "ns") if variable.dtype.kind == "i" else "ns"
         coder = xr.coders.CFDatetimeCoder(use_cftime=False, time_unit=unit)
         try:
-            coder.decode(xr.coding.variables.CFMaskCoder().decode(variable))
+            xr.decode_cf(xr.Dataset({"dates": variable}), decode_times=coder, decode_coords=False)
         except (ValueError, OverflowError):
             continue
         coders[name] = coder

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,11 +26,49 @@ _shared_files: dict[tuple[object, ...], _SharedFile] = {}
 _users: collections.Counter[_SharedFile] = collections.Counter()
 
 
-def open_store(path: Path, group: str | None = None) -> Any:
-    """xarray's handle on a file. It opens the path again after a close, and on each of Dask's workers."""
-    manager = _MANAGER(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
-    with NETCDF_LOCK:
-        return _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
+class Handle:
+    """A group of a file. It opens the path again after a close, and on each of Dask's workers."""
+
+    def __init__(self, path: Path, group: str | None = None) -> None:
+        self._cached: dict[str, int] = {}  # bytes by variable, the one that was read last at the end
+        manager = _MANAGER(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
+        try:
+            with NETCDF_LOCK:
+                self.store = _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
+        except OSError as error:
+            if group is not None and "group not found" in str(error):
+                raise FileFormatError(f"{path} has no group {group!r}.") from None
+            raise FileFormatError(
+                f"{path} cannot be opened as NetCDF ({error.strerror or error}): it is truncated or damaged, "
+                "or another program is writing it."
+            ) from error
+
+    def close(self) -> None:
+        self.store.close()
+
+    @contextlib.contextmanager
+    def reading(self, name: str) -> Iterator[Any]:
+        """The open group, for reading this variable."""
+        with NETCDF_LOCK:
+            self._make_room(group := self.store.ds, name)
+            yield group
+
+    def _make_room(self, group: Any, name: str) -> None:
+        """Bound what HDF5 keeps of the file, which would be tens of megabytes for each variable ever read."""
+        variable = group.variables[name]
+        if not isinstance(chunk := variable.chunking(), list):
+            return
+        # Less than a chunk would have it decompressed again for each of its steps.
+        chunk_bytes = math.prod(chunk) * np.dtype(variable.dtype).itemsize
+        size = min(_CACHE_BYTES, max(chunk_bytes, _CACHE_BYTES // len(group.variables)))
+        if variable.get_var_chunk_cache()[0] != size:
+            variable.set_var_chunk_cache(size=size)
+        self._cached.pop(name, None)
+        while self._cached and sum(self._cached.values()) + size > _CACHE_BYTES:
+            oldest = next(iter(self._cached))
+            group.variables[oldest].set_var_chunk_cache(size=1)
+            del self._cached[oldest]
+        self._cached[name] = size
 
 
 class _SharedFile(netCDF4.Dataset):
@@ -72,27 +112,3 @@ class _Opener:
                 "Dataset's labels. Open it again."
             )
         return _SharedFile.of(self.path, now)
-
-
-class ChunkCaches:
-    """Bounds what HDF5 keeps of one file, which would be tens of megabytes for every variable ever read."""
-
-    def __init__(self) -> None:
-        self._sizes: dict[str, int] = {}  # by variable, the one that was read last at the end
-
-    def make_room(self, group: Any, name: str) -> None:
-        """Call this, with the lock held, before reading a variable."""
-        variable = group.variables[name]
-        if not isinstance(chunk := variable.chunking(), list):
-            return
-        # Less than a chunk would have it decompressed again for each of its steps.
-        chunk_bytes = math.prod(chunk) * np.dtype(variable.dtype).itemsize
-        size = min(_CACHE_BYTES, max(chunk_bytes, _CACHE_BYTES // len(group.variables)))
-        if variable.get_var_chunk_cache()[0] != size:
-            variable.set_var_chunk_cache(size=size)
-        self._sizes.pop(name, None)
-        while self._sizes and sum(self._sizes.values()) + size > _CACHE_BYTES:
-            oldest = next(iter(self._sizes))
-            group.variables[oldest].set_var_chunk_cache(size=1)
-            del self._sizes[oldest]
-        self._sizes[name] = size

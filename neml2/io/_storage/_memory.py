@@ -10,34 +10,24 @@ from pathlib import Path
 
 import xarray as xr
 
-from .._xarray import is_lazy
-
 _SURELY_FITS = 2**24
+_NO_REMEDY = "They are read whole, whatever chunks= says."
 
 
-def require_memory(path: Path, nbytes: int, what: str) -> None:
-    """Raise unless a part of a file that cannot be read lazily fits."""
-    _require(path, nbytes, f"{what}, which are read whole whatever chunks= says")
-
-
-def check_fields_fit(path: Path, variables: Iterable[xr.Variable]) -> None:
-    remedy = ' Use neml2.open_dataset(path, chunks="auto") and select a part, or neml2.map_batches.'
-    _require(path, bytes_to_read(variables), "the fields that it declares", remedy)
-
-
-def bytes_to_read(variables: Iterable[xr.Variable]) -> int:
-    """The size of the lazy ones among these variables, with a working copy of the largest."""
-    sizes = [variable.nbytes for variable in variables if is_lazy(variable)]
-    return sum(sizes) + max(sizes, default=0)
-
-
-def _require(path: Path, nbytes: int, what: str, remedy: str = "") -> None:
+def require_memory(path: Path, nbytes: int, what: str, remedy: str = _NO_REMEDY) -> None:
+    """Raise unless a part of a file that is about to be read fits."""
     available = available_memory() if nbytes > _SURELY_FITS else None
     if available is not None and nbytes > available:
         raise MemoryError(
             f"{path} needs {nbytes / 1e9:,.2f} GB of memory for {what}, and {available / 1e9:,.2f} GB are "
-            f"available.{remedy}"
+            f"available. {remedy}"
         )
+
+
+def bytes_to_read(variables: Iterable[xr.Variable]) -> int:
+    """The size of these variables, with a working copy of the largest."""
+    sizes = [variable.nbytes for variable in variables]
+    return sum(sizes) + max(sizes, default=0)
 
 
 def available_memory() -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
@@ -32,7 +33,7 @@ class Namer:
     def __init__(self, names: Iterable[Hashable], rules: NameRules, is_fit: Callable[[str], bool]) -> None:
         self._fold = str.casefold if rules == "zarr" else str
         self._taken: set[str] = set()
-        self._shared: dict[str, str] = {}
+        self.shared = functools.cache(self.fresh)  # the same name for the same hint
         self.stored: dict[Hashable, str] = {}
         misfits = []
         for name in dict.fromkeys(names):
@@ -44,12 +45,6 @@ class Namer:
             else:
                 misfits.append(name)
         self.stored |= {name: self.fresh(name) for name in misfits}
-
-    def shared(self, hint: str) -> str:
-        """A fresh name, but the same one for the same hint."""
-        if hint not in self._shared:
-            self._shared[hint] = self.fresh(hint)
-        return self._shared[hint]
 
     def fresh(self, hint: str) -> str:
         """An unused name of ASCII letters, digits and underscores that resembles `hint`."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -15,64 +14,46 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from .._errors import FileFormatError
-from .._xarray import Key, lazy_variable, map_entries, stored_chunks
+from .._errors import FileFormatError, closed_on_error
+from .._xarray import Key, lazy_like
+from ._classic import SIGNATURES, read_header
 from ._encode import Contents
-from ._handles import ChunkCaches, open_store
+from ._handles import Handle
 from ._lock import NETCDF_LOCK
 from ._stream import Transfer, write_block_shape
 
-_HDF5_SIGNATURE = b"\x89HDF"
 
-
-def is_hdf5(path: Path) -> bool:
-    """Whether HDF5's signature is at the start or after a user block, of 512 bytes times a power of two."""
-    with path.open("rb") as file:
-        for offset in (0, *(2**power for power in range(9, 21))):
-            file.seek(offset)
-            if file.read(4) == _HDF5_SIGNATURE:
-                return True
-    return False
+def is_netcdf(path: Path, head: bytes) -> bool:
+    """Whether a file starts as NetCDF does. One that is cut short raises."""
+    if head.startswith(SIGNATURES):
+        read_header(path)
+        return True
+    if head and any(start.startswith(head) for start in (b"CDF", b"\x89HD")):
+        raise FileFormatError(f"{path} is truncated: it ends inside its NetCDF header.")
+    # HDF5 may put a user block first, of 512 bytes times a power of two.
+    return any(head.startswith(b"\x89HDF", offset) for offset in (0, *(2**power for power in range(9, 21))))
 
 
 def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[str]]:
     """The contents of a file as they are stored, lazily, and the names of the groups below them."""
-    with NETCDF_LOCK:
-        try:
-            store = open_store(path, group)
-        except OSError as error:
-            if group is not None and "group not found" in str(error):
-                raise FileFormatError(f"{path} has no group {group!r}.") from None
-            raise FileFormatError(
-                f"{path} cannot be opened as NetCDF ({error.strerror or error}): it is truncated or damaged, "
-                "or another program is writing it."
-            ) from error
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Duplicate dimension names")
-                raw = xr.open_dataset(store, decode_cf=False, cache=False, create_default_indexes=False)
-            caches = ChunkCaches()
-            for name, stored in store.ds.variables.items():
-                variable = raw.variables[name]
-                # xarray gives rows of varying length the dtype of their entries, until they are read.
-                if isinstance(stored.datatype, netCDF4.VLType) and stored.dtype is not str:
-                    raw[name] = map_entries(np.asarray, variable, object)
-                elif stored_chunks(variable) and len(set(variable.dims)) == variable.ndim:
-                    read = partial(_read_chunked, store, caches, name, variable.copy(deep=False))
-                    variable.data = lazy_variable(read, variable.sizes, variable.dtype, variable)._data
-            return raw, list(store.ds.groups)
-        except BaseException as error:
-            store.close()
-            if isinstance(error, ValueError):
-                raise FileFormatError(f"{path} does not fit in an xarray Dataset: {error}.") from error
-            raise
+    handle = Handle(path, group)
+    with NETCDF_LOCK, closed_on_error(handle, f"{path} does not fit in an xarray Dataset"):
+        file, variables = handle.store.ds, {}
+        for name, variable in handle.store.get_variables().items():
+            stored = file.variables[name]
+            # xarray gives rows of varying length the dtype of their entries, until they are read.
+            is_ragged = isinstance(stored.datatype, netCDF4.VLType) and stored.dtype is not str
+            read = partial(_read, handle, name, variable)
+            variables[name] = lazy_like(variable, read, object if is_ragged else None)
+        labels = {name: variable for name, variable in variables.items() if variable.dims == (name,)}
+        fields = {name: variable for name, variable in variables.items() if name not in labels}
+        raw = xr.Dataset(fields, xr.Coordinates(labels, indexes={}), handle.store.get_attrs())
+        raw.set_close(handle.close)
+        return raw, list(file.groups)
 
 
-def _read_chunked(
-    store: Any, caches: ChunkCaches, name: str, variable: xr.Variable, key: Key
-) -> NDArray[Any]:
-    with NETCDF_LOCK:
-        caches.make_room(store.ds, name)
+def _read(handle: Handle, name: str, variable: xr.Variable, key: Key) -> NDArray[Any]:
+    with handle.reading(name):
         return variable[key].values
 
 

@@ -19,6 +19,7 @@ from .._xarray import (
     component_axis,
     known_positions,
     lazy_variable,
+    pick,
     read_notes,
     usual_base_order,
 )
@@ -31,7 +32,8 @@ _MARKS = (FIELD_ATTR, AXES_ATTR, COMPONENT_ATTR)
 
 def split_components(dataset: xr.Dataset) -> xr.Dataset:
     """A Dataset of physical components, each in a variable of its own. Nothing is read."""
-    labels = {dim: _component_labels(dataset, dim) for dim in dataset.dims if component_axis(dim)}
+    axes = {dim: axis for dim in dataset.dims if (axis := component_axis(dim))}
+    labels = {dim: [axis.labels[i] for i in known_positions(dataset, dim)] for dim, axis in axes.items()}
     variables: dict[Hashable, xr.Variable] = {}
     for field, variable in dataset.variables.items():
         dims = _component_dims(variable)
@@ -89,12 +91,6 @@ def _component_dims(variable: xr.Variable) -> list[str]:
     return noted if set(noted) == set(dims) else usual_base_order(dims)
 
 
-def _component_labels(dataset: xr.Dataset, dim: Hashable) -> list[str]:
-    axis = component_axis(dim)
-    assert axis is not None
-    return [axis.labels[position] for position in known_positions(dataset, dim)]
-
-
 def _long_name(attrs: Mapping[Any, Any], field: Hashable, component: Sequence[str]) -> str:
     label = "".join(component)
     return f"{attrs['long_name']} ({label})" if "long_name" in attrs else f"{label} component of {field}"
@@ -123,8 +119,9 @@ def _joined(field: str, dims: list[str], parts: list[xr.Variable]) -> xr.Variabl
     base = {dim: labels.size for dim, labels in base_coords(dims).items()}
     dtype = np.result_type(*[part.dtype for part in parts])
     read = partial(_read_joined, parts, tuple(base.values()), dtype)
-    joined = lazy_variable(read, {**first.sizes, **base}, dtype, first)
-    joined.attrs = {key: value for key, value in first.attrs.items() if key not in _MARKS}
+    attrs = {key: value for key, value in first.attrs.items() if key not in _MARKS}
+    joined = lazy_variable(read, {**first.sizes, **base}, dtype, attrs)
+    joined.encoding = first.encoding
     component = first.attrs[COMPONENT_ATTR].split()
     long_name = joined.attrs.pop("long_name", None)
     if isinstance(long_name, str) and long_name != _long_name({}, field, component):
@@ -134,7 +131,7 @@ def _joined(field: str, dims: list[str], parts: list[xr.Variable]) -> xr.Variabl
 
 def _read_joined(parts: list[xr.Variable], base: tuple[int, ...], dtype: Any, key: Key) -> NDArray[Any]:
     lead = key[: -len(base)]
-    wanted = xr.Variable(range(len(base)), np.arange(len(parts)).reshape(base))[key[-len(base) :]].values
+    wanted = pick(np.arange(len(parts)).reshape(base), key[-len(base) :])
     block = np.empty((*parts[0][lead].shape, *wanted.shape), dtype)
     for place, number in np.ndenumerate(wanted):
         block[(..., *place)] = parts[number][lead].values

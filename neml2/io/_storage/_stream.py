@@ -14,6 +14,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .._errors import import_extra
-from .._xarray import BLOCK_BYTES, Key, block_keys, block_shape, stored_chunks
+from .._xarray import BLOCK_BYTES, Key, block_shape, blocks, stored_chunks
 
 Write = Callable[[Key, NDArray[Any]], None]
 
@@ -57,16 +58,33 @@ def stream(transfers: Sequence[Transfer], progress: bool | None, title: str) -> 
         try:
             _copy([transfer for transfer in transfers if not transfer.variable.chunks], gate)
             if chunked:
-                _compute([t.variable.data for t in chunked], [_Target(t.write, gate) for t in chunked])
+                _compute([t.variable for t in chunked], [_Target(t.write, gate) for t in chunked])
         finally:
-            gate.close()
+            with gate.lock:
+                gate.is_open = False
 
 
-def _copy_shape(variable: xr.Variable, contiguous: bool) -> tuple[int, ...]:
-    """One block, or up to three of a large variable where that is free, since each write has a fixed cost."""
-    block = write_block_shape(variable)
-    limit = min(3 * BLOCK_BYTES, variable.nbytes // 4) // variable.dtype.itemsize if contiguous else 0
-    return block_shape(variable.sizes, limit, dict(zip(variable.dims, block, strict=True)))
+@dataclass
+class _Gate:
+    """Lets one thread write at a time, and none once closed: after an error, Dask's threads run on."""
+
+    advance: Callable[[int], object]
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    is_open: bool = True
+
+
+class _Target:
+    def __init__(self, write: Write, gate: _Gate) -> None:
+        self.write, self.gate = write, gate
+
+    def __setitem__(self, key: Key, block: Any) -> None:
+        with self.gate.lock:
+            if self.gate.is_open and (block := np.asarray(block)).size:
+                self.write(key, block)
+                self.gate.advance(block.nbytes)
+
+    def __dask_tokenize__(self) -> int:
+        return id(self)
 
 
 def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
@@ -74,89 +92,55 @@ def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
     with ThreadPoolExecutor(1) as writer:
         pending: list[Future[None]] = []
         for variable, write, contiguous in transfers:
-            for key in block_keys(variable.shape, _copy_shape(variable, contiguous)):
-                block = variable[key].values
+            target, unit = _Target(write, gate), zip(variable.dims, write_block_shape(variable), strict=True)
+            # Up to three blocks of a large variable where that is free, since each write has a fixed cost.
+            limit = min(3 * BLOCK_BYTES, variable.nbytes // 4) // variable.dtype.itemsize if contiguous else 0
+            for where in blocks(variable.sizes, limit, dict(unit)):
+                key, block = tuple(where.values()), variable[where].values
                 # Queued before the last one is awaited, so that the writer never sleeps between blocks.
                 try:
-                    pending.append(writer.submit(gate.admit, write, key, block))
+                    pending.append(writer.submit(target.__setitem__, key, block))
                 except RuntimeError:  # Python starts no threads while it exits, but a last save must work
-                    gate.admit(write, key, block)
+                    target[key] = block
                 if len(pending) > 1:
                     pending.pop(0).result()
         for last in pending:
             last.result()
 
 
-class _Gate:
-    """Lets one thread write at a time, and none once closed: after an error, Dask's threads run on."""
-
-    def __init__(self, advance: Callable[[int], object]) -> None:
-        self._advance = advance
-        self._lock = threading.Lock()
-        self._is_open = True
-
-    def admit(self, write: Write, key: Key, block: NDArray[Any]) -> None:
-        with self._lock:
-            if self._is_open:
-                write(key, block)
-                self._advance(block.nbytes)
-
-    def close(self) -> None:
-        with self._lock:
-            self._is_open = False
-
-
-class _Target:
-    def __init__(self, write: Write, gate: _Gate) -> None:
-        self._write, self._gate = write, gate
-
-    def __setitem__(self, key: Key, block: Any) -> None:
-        block = np.asarray(block)
-        if block.size:
-            self._gate.admit(self._write, key, block)
-
-    def __dask_tokenize__(self) -> int:
-        return id(self)
-
-
-def _compute(arrays: list[Any], targets: list[_Target]) -> None:
+def _compute(variables: list[xr.Variable], targets: list[_Target]) -> None:
     dask, dask_array = (import_extra(module, "Saving chunked data") for module in ("dask", "dask.array"))
     scheduler = dask.base.get_scheduler()
-    client = getattr(scheduler, "__self__", None)
-    if hasattr(client, "gather"):
-        _compute_on_cluster(client, arrays, targets)
-    else:
-        is_serial = scheduler is dask.local.get_sync
-        dask_array.store(arrays, targets, lock=False, scheduler="synchronous" if is_serial else "threads")
-
-
-def _compute_on_cluster(client: Any, arrays: list[Any], targets: list[_Target]) -> None:
-    """Ask for a few blocks per thread at a time, so that results never pile up ahead of the disk."""
-    dask = import_extra("dask", "Saving chunked data")
-    places = collections.defaultdict(list)
-    for array, target in zip(arrays, targets, strict=True):
-        numbers = itertools.product(*map(range, array.numblocks))
-        for number, key in zip(numbers, dask.array.core.slices_from_chunks(array.chunks), strict=True):
-            places[(array.name, *number)].append((target, key))
-    graph = dask.highlevelgraph.HighLevelGraph.merge(*[array.__dask_graph__() for array in arrays])
-    graph = dict(arrays[0].__dask_optimize__(graph, list(places)))
-    # Dask's own order keeps together the blocks that come from one task.
-    names = sorted(places, key=dask.order.order(graph).__getitem__)
-    window = 2 * max(1, sum(client.nthreads().values())) * len(arrays)
-    pending: collections.deque[tuple[Any, Any]] = collections.deque()
+    client: Any = getattr(scheduler, "__self__", None)
+    if not hasattr(client, "gather"):
+        local = "synchronous" if scheduler is dask.get else "threads"
+        dask_array.store([variable.data for variable in variables], targets, lock=False, scheduler=local)
+        return
+    # A few blocks per thread at a time, so that results never pile up ahead of the disk.
+    size = 2 * max(1, sum(client.nthreads().values()))
+    places, pending = _blocks_by_place(variables, targets), collections.deque[tuple[_Target, Key, Any]]()
     try:
-        for start in range(0, len(names), window):
-            batch = names[start : start + window]
-            futures = client.get(dask.optimization.cull(graph, batch)[0], batch, sync=False)
-            pending.extend(zip(batch, futures, strict=True))
-            del futures
-            while len(pending) > (window if start + window < len(names) else 0):
-                name, future = pending.popleft()
-                block = future.result()
-                for target, key in places[name]:
-                    target[key] = block
+        for start in range(0, len(places), size):
+            owners, keys, tasks = zip(*itertools.chain(*places[start : start + size]), strict=True)
+            pending.extend(zip(owners, keys, client.compute(list(tasks)), strict=True))
+            while len(pending) > (len(tasks) if start + size < len(places) else 0):
+                target, key, future = pending.popleft()
+                target[key] = future.result()
     finally:
         pending.clear()  # which releases the futures
+
+
+def _blocks_by_place(variables: list[xr.Variable], targets: list[_Target]) -> list[list[Any]]:
+    """Each block's target, key and data. Those that start at one place often come from one task."""
+    dims = dict.fromkeys(dim for variable in variables for dim in variable.dims)
+    places = collections.defaultdict(list)
+    for variable, target in zip(variables, targets, strict=True):
+        edges = [list(itertools.accumulate(lengths, initial=0)) for lengths in variable.data.chunks]
+        for index, block in np.ndenumerate(variable.data.to_delayed(optimize_graph=False)):
+            key = {dim: slice(*at[i : i + 2]) for dim, at, i in zip(variable.dims, edges, index, strict=True)}
+            place = tuple(key[dim].start if dim in key else 0 for dim in dims)
+            places[place].append((target, tuple(key.values()), block))
+    return [places[place] for place in sorted(places)]
 
 
 def _is_watched() -> bool:

@@ -22,11 +22,12 @@ from ._from_xarray import field_variables, from_xarray, numeric_fields, read_fie
 from ._lazy import (
     BLOCK_BYTES,
     Key,
-    block_keys,
     block_shape,
-    is_lazy,
+    blocks,
+    lazy_like,
     lazy_variable,
     map_entries,
+    pick,
     stored_chunks,
 )
 from ._packing import known_positions, repack

@@ -29,8 +29,9 @@ from ._convention import (
     read_roles,
     usual_base_order,
 )
-from ._lazy import is_lazy
-from ._packing import component_positions, holds_counts, mandel_weights, scale
+from ._packing import component_positions, holds_counts, scale, weights_along
+
+_Roles = Mapping[str, str] | None
 
 
 class _Axis(NamedTuple):
@@ -44,10 +45,10 @@ class _Axis(NamedTuple):
 
 
 @overload
-def from_xarray(obj: xr.DataArray, roles: Mapping[str, str] | None = None) -> Any: ...
+def from_xarray(obj: xr.DataArray, roles: _Roles = None) -> Value: ...
 @overload
-def from_xarray(obj: xr.Dataset, roles: Mapping[str, str] | None = None) -> dict[str, Any]: ...
-def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Mapping[str, str] | None = None) -> Any:
+def from_xarray(obj: xr.Dataset, roles: _Roles = None) -> dict[str, Value]: ...
+def from_xarray(obj: xr.DataArray | xr.Dataset, roles: _Roles = None) -> Value | dict[str, Value]:
     """A value from a `DataArray`, or a dict of values from a `Dataset`. The numbers are copied.
 
     The type is read from the names of the base axes and the components from their labels, both in any order.
@@ -74,8 +75,8 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Mapping[str, str] | None 
     return _Reader(obj, roles).value(obj.name, obj.variable, take=False)
 
 
-def read_fields(dataset: xr.Dataset, roles: Mapping[str, str] | None, take: bool = False) -> dict[str, Value]:
-    """A Dataset's fields. With `take`, arrays fresh from a file are used in place instead of copied."""
+def read_fields(dataset: xr.Dataset, roles: _Roles, take: bool = False) -> dict[str, Value]:
+    """A Dataset's fields. With `take`, nobody else has the Dataset, so its arrays are not copied."""
     reader = _Reader(dataset, roles)
     variables = numeric_fields(dataset)
     # Computed together, so that work which fields share is done once.
@@ -86,7 +87,7 @@ def read_fields(dataset: xr.Dataset, roles: Mapping[str, str] | None, take: bool
     fields = {}
     for name in list(variables):
         variable = variables.pop(name)  # so that only one field at a time is held twice
-        fields[str(name)] = reader.value(name, variable, take and is_lazy(variable))
+        fields[str(name)] = reader.value(name, variable, take)
     return fields
 
 
@@ -131,7 +132,7 @@ def _user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
 class _Reader:
     """Reads the variables of one xarray object, so that their values share each axis's labels."""
 
-    def __init__(self, obj: xr.Dataset | xr.DataArray, stated: Mapping[str, str] | None) -> None:
+    def __init__(self, obj: xr.Dataset | xr.DataArray, stated: _Roles) -> None:
         self._stated: Mapping[Any, str] = stated or {}
         if not isinstance(self._stated, Mapping):
             raise TypeError(f"roles must map axes to roles, such as {{'slip': 'sub'}}, not be {stated!r}.")
@@ -294,12 +295,10 @@ def _stored_numbers(
     for position, axis in enumerate(axes):
         if axis.order is not None:
             data, take = data.take(axis.order, position), True
-    unweighted = [axis.unweighted for axis in axes if axis.unweighted and not holds_counts(variable)]
+    unweighted = any(axis.unweighted for axis in axes) and not holds_counts(variable)
     dtype = np.dtype(np.float64) if unweighted and data.dtype.kind in "iu" else data.dtype.newbyteorder("=")
     in_place = take and data.dtype == dtype and data.flags.writeable and data.flags.c_contiguous and data.size
     if not unweighted:
         return data if in_place else np.array(data, dtype, order="C")
-    weights = mandel_weights(unweighted, dtype).reshape(
-        [a.unweighted.size if a.unweighted else 1 for a in axes]
-    )
+    weights = weights_along([axis.unweighted for axis in axes], dtype)
     return scale(np.multiply, data, weights, data if in_place else np.empty(data.shape, dtype))

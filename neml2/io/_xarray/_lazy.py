@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,14 +16,15 @@ from xarray.core import indexing
 
 # One slice or array of positions per axis, each indexing its own axis.
 Key = tuple[Any, ...]
+Read = Callable[[Key], NDArray[Any]]
 
 # Large enough to hide the cost of a call, and for numpy to ask for huge pages.
 BLOCK_BYTES = 16 * 2**20
 
 
 class _LazyArray(BackendArray):
-    def __init__(self, read: Callable[[Key], NDArray[Any]], shape: Sequence[int], dtype: DTypeLike) -> None:
-        self.read, self.shape, self.dtype = read, tuple(shape), np.dtype(dtype)
+    def __init__(self, read: Read, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self.read, self.shape, self.dtype = read, shape, np.dtype(dtype)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
@@ -34,12 +35,20 @@ class _LazyArray(BackendArray):
         return np.asarray(self.read(tuple(kept))).squeeze(tuple(dropped))
 
 
-def lazy_variable(
-    read: Callable[[Key], NDArray[Any]], sizes: Mapping[Any, int], dtype: DTypeLike, like: xr.Variable
-) -> xr.Variable:
-    """A variable with the attrs of `like`, whose blocks come from `read`. It pickles if `read` does."""
-    data: Any = indexing.LazilyIndexedArray(_LazyArray(read, list(sizes.values()), dtype))
-    return xr.Variable(tuple(sizes), indexing.CopyOnWriteArray(data), like.attrs, like.encoding)
+def lazy_variable(read: Read, sizes: Mapping[Any, int], dtype: DTypeLike, attrs: Any = None) -> xr.Variable:
+    """A variable whose blocks come from `read`. It pickles if `read` does."""
+    return xr.Variable(tuple(sizes), _lazy_data(read, tuple(sizes.values()), dtype), attrs)
+
+
+def lazy_like(like: xr.Variable, read: Read, dtype: DTypeLike | None = None) -> xr.Variable:
+    """The same with the axes, attrs and encoding of another, and by default its dtype."""
+    data = _lazy_data(read, like.shape, like.dtype if dtype is None else dtype)
+    return xr.Variable(like.dims, data, like.attrs, like.encoding)
+
+
+def _lazy_data(read: Read, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    data: Any = indexing.LazilyIndexedArray(_LazyArray(read, shape, dtype))
+    return indexing.CopyOnWriteArray(data)
 
 
 def map_entries(
@@ -48,15 +57,18 @@ def map_entries(
     """Apply an entrywise function lazily."""
     if variable.chunks is not None:
         return variable.copy(deep=False, data=variable.data.map_blocks(function, dtype=dtype))
-    return lazy_variable(partial(_read_mapped, function, variable), variable.sizes, dtype, variable)
+    return lazy_like(variable, partial(_read_mapped, function, variable), dtype)
 
 
 def _read_mapped(function: Callable[[NDArray[Any]], NDArray[Any]], variable: xr.Variable, key: Key) -> Any:
     return function(variable[key].values)
 
 
-def is_lazy(variable: xr.Variable) -> bool:
-    return not variable._in_memory
+def pick(array: NDArray[Any], key: Key) -> NDArray[Any]:
+    """The block of an array in memory that a key stands for."""
+    for axis, part in enumerate(key):
+        array = array[(slice(None),) * axis + (part,)]
+    return array
 
 
 def stored_chunks(variable: xr.Variable) -> dict[Hashable, int]:
@@ -73,9 +85,8 @@ def block_shape(sizes: Mapping[Any, int], limit: int, multiples: Mapping[Any, in
     return tuple(block)
 
 
-def block_keys(shape: Sequence[int], block: Sequence[int]) -> Iterator[Key]:
-    """The slices that tile an array with blocks, in storage order."""
-    starts = [range(0, size, step) for size, step in zip(shape, block, strict=True)]
-    for corner in itertools.product(*starts):
-        sides = zip(corner, block, shape, strict=True)
-        yield tuple(slice(start, min(start + step, size)) for start, step, size in sides)
+def blocks(sizes: Mapping[Any, int], limit: int, multiples: Mapping[Any, int]) -> Iterator[dict[Any, slice]]:
+    """The selections that tile an array with such blocks, in storage order."""
+    sides = zip(sizes.values(), block_shape(sizes, limit, multiples), strict=True)
+    cuts = [[slice(start, min(start + step, size)) for start in range(0, size, step)] for size, step in sides]
+    return (dict(zip(sizes, key, strict=True)) for key in itertools.product(*cuts))

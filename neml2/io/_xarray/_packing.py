@@ -15,15 +15,8 @@ from ...axes._components import BaseAxis
 from ...axes._errors import AxisError
 from ...axes._layout import Layout
 from ...types._mandel import to_storage
-from ._convention import (
-    AXIS_ATTR,
-    Packing,
-    component_axis,
-    packed_name,
-    read_notes,
-    with_renamed_axes,
-)
-from ._lazy import Key, lazy_variable, map_entries
+from ._convention import AXIS_ATTR, Packing, component_axis, packed_name, read_notes, with_renamed_axes
+from ._lazy import Key, lazy_like, map_entries, pick
 
 
 def component_positions(axis: BaseAxis, labels: NDArray[Any]) -> list[int | None]:
@@ -35,10 +28,10 @@ def component_positions(axis: BaseAxis, labels: NDArray[Any]) -> list[int | None
     return [positions.get(text.strip().lower()) for text in texts]
 
 
-def mandel_weights(axes: Sequence[BaseAxis], dtype: DTypeLike) -> NDArray[Any]:
-    """The one weight of each entry of a base with these axes, rounded as the values round it."""
-    ones = torch.from_numpy(np.ones([axis.size for axis in axes], dtype))
-    return to_storage(ones, Layout(base=tuple(axis.name for axis in axes))).numpy()
+def weights_along(axes: Sequence[BaseAxis | None], dtype: DTypeLike) -> NDArray[Any]:
+    """The weights that values give to these axes, to broadcast against an array. None is any other axis."""
+    ones = torch.from_numpy(np.ones([axis.size if axis else 1 for axis in axes], dtype))
+    return to_storage(ones, Layout(base=tuple(axis and axis.name for axis in axes))).numpy()
 
 
 def scale(operation: np.ufunc, data: NDArray[Any], weights: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
@@ -112,22 +105,17 @@ def _rescaled(
         if holds_counts(variable):
             return variable
         variable = map_entries(partial(np.asarray, dtype=np.float64), variable, np.float64)
-    dims = [dim for dim in variable.dims if dim in positions]
-    axes = [axis for dim in dims if (axis := component_axis(dim))]
-    weights = mandel_weights(axes, variable.dtype.newbyteorder("="))[
-        np.ix_(*map(positions.__getitem__, dims))
-    ]
-    weights = weights.reshape([size if dim in dims else 1 for dim, size in variable.sizes.items()])
+    axes = [component_axis(dim) if dim in positions else None for dim in variable.dims]
+    order = tuple(positions.get(dim, slice(None)) for dim in variable.dims)
+    weights = pick(weights_along(axes, variable.dtype.newbyteorder("=")), order)
     operation = np.multiply if packing == "mandel" else np.divide
     if variable.chunks is not None:
         return variable.copy(deep=False, data=operation(variable.data, weights))
     read = partial(_read_scaled, operation, variable.copy(deep=False), weights)
-    return lazy_variable(read, variable.sizes, weights.dtype, variable)
+    return lazy_like(variable, read, weights.dtype)
 
 
 def _read_scaled(operation: np.ufunc, variable: xr.Variable, weights: NDArray[Any], key: Key) -> NDArray[Any]:
     block = variable[key].values
-    for axis, part in enumerate(key):
-        if weights.shape[axis] == variable.shape[axis]:
-            weights = weights[(slice(None),) * axis + (part,)]
-    return scale(operation, block, weights, np.empty(block.shape, weights.dtype))
+    key = tuple(part if size > 1 else slice(None) for part, size in zip(key, weights.shape, strict=True))
+    return scale(operation, block, pick(weights, key), np.empty(block.shape, weights.dtype))

@@ -195,7 +195,7 @@ def _variable(name: str, value: Value) -> xr.Variable:
         counts=is_weighted and dtype.kind in "iu",
     )
     sizes = dict(zip(dims, value.shape, strict=True))
-    return lazy_variable(partial(_read, value._data.detach()), sizes, dtype, xr.Variable((), 0, attrs))
+    return lazy_variable(partial(_read, value._data.detach()), sizes, dtype, attrs)
 
 
 def _read(data: torch.Tensor, key: Key) -> NDArray[Any]:

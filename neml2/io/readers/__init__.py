@@ -1,33 +1,48 @@
-"""Readers of other programs' files. Each gives a `Dataset` in our convention and takes its own options."""
+"""The formats that can be read, told apart by their content.
+
+A reader is a module with two functions. `recognises(path, head)` is given the first bytes of the file, and
+none of a folder. `read(path, *, ...)` gives a `Dataset` in our convention, and its keywords are its options.
+"""
 
 from __future__ import annotations
 
+import importlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 import xarray as xr
 
-from ._csv import read_csv
-from ._exodus import is_exodus, read_exodus
-from ._result import read_result
-from ._table import decode, looks_like_table
-from ._torch_archive import is_torch_archive
+from ...axes._errors import did_you_mean
+from .._errors import FileFormatError
 
-_HEAD_BYTES = 2**20
-_NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+# The first that recognises a file reads it: Exodus files are NetCDF too, and text has no signature.
+_READERS = {
+    "Exodus II": "._exodus",
+    "NEML2's result.pt": "._result",
+    "NetCDF, Zarr": "._arrays",
+    "CSV": "._csv",
+}
+_HEAD_BYTES = 2**20 + 8  # HDF5's signature may follow a block of 1 MiB
 
 
-def find_reader(path: Path) -> Callable[..., xr.Dataset] | None:
-    """The reader that a file's content calls for; None for plain NetCDF, Zarr and anything foreign."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    if head.startswith(_NETCDF_SIGNATURES):
-        return read_exodus if is_exodus(path) else None
-    if head.startswith(b"PK\x03\x04"):
-        return read_result if is_torch_archive(path, head) else None
-    # Text has no signature, so a file named like a table goes to the reader that can say what it lacks.
-    if path.suffix.lower() in (".csv", ".tsv") or looks_like_table(decode(head, whole=False) or ""):
-        return read_csv
-    return None
+def find_reader(path: Path) -> Callable[..., xr.Dataset]:
+    """The `read` that a file's content calls for."""
+    if not path.exists():
+        neighbours = os.listdir(path.parent)[:1000] if path.parent.is_dir() else []
+        raise FileNotFoundError(f"there is no file {path}.{did_you_mean(path.name, neighbours)}")
+    head = b""
+    if path.is_file():
+        with path.open("rb") as file:
+            if not (head := file.read(_HEAD_BYTES)):
+                raise FileFormatError(f"{path} is empty (0 bytes).")
+    elif not path.is_dir():
+        raise FileFormatError(f"{path} is not an ordinary file. Copy its contents to one first.")
+    for module in _READERS.values():
+        reader = importlib.import_module(module, __name__)
+        if reader.recognises(path, head):
+            read: Callable[..., xr.Dataset] = reader.read
+            return read
+    if path.is_dir():
+        raise FileFormatError(f"{path} is a folder, and not a Zarr store: it has no zarr.json or .zgroup.")
+    raise FileFormatError(f"{path} is in none of the formats that can be read: {', '.join(_READERS)}.")

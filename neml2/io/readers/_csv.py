@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,16 +12,17 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from ...axes._components import MANDEL_WEIGHTS
 from ...axes._errors import did_you_mean
 from ...types import MRP, SR2, Vec
 from .._errors import FileFormatError, warn
 from .._storage import is_missing, is_number, parse_numbers, require_memory, unescape_text
 from .._xarray import base_coords
 from ._grouping import Group, distinct_names, group_components
-from ._table import Row, Table, decode, find_table, is_time
+from ._table import Row, Table, decode, find_table, is_time, looks_like_table
 
 # What a file's shear column is, as a multiple of the tensor component.
-_SHEAR_FACTORS = {"tensor": 1.0, "mandel": math.sqrt(2), "engineering": 2.0}
+_SHEAR_FACTORS = {"tensor": 1.0, "mandel": MANDEL_WEIGHTS[-1], "engineering": 2.0}
 _MEMORY_PER_BYTE = 12  # every cell is a Python string for a while
 _MARK = re.compile("[.,]")
 _SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
@@ -35,7 +35,13 @@ class _Column(NamedTuple):
     values: NDArray[Any]
 
 
-def read_csv(
+def recognises(path: Path, head: bytes) -> bool:
+    """Text has no signature, so a file named like a table comes here, to be told what it lacks."""
+    is_named_so = path.is_file() and path.suffix.lower() in (".csv", ".tsv")
+    return is_named_so or looks_like_table(decode(head, whole=False) or "")
+
+
+def read(
     path: Path,
     *,
     shear: str | Mapping[str, str] | None = None,

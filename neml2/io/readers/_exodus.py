@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import netCDF4
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
-from xarray.backends import NetCDF4DataStore
 
-from .._errors import FileFormatError
-from .._storage import NETCDF_LOCK, ChunkCaches, open_store, require_memory
+from .._errors import closed_on_error
+from .._storage import NETCDF_LOCK, Handle, default_fill, is_netcdf, require_memory
 from .._xarray import Key, base_coords, lazy_variable
 from ._grouping import Group, distinct_names, group_components
 
@@ -40,38 +39,31 @@ class _Kind(NamedTuple):
     pieces: list[list[_Piece]]  # for each name
 
 
-def is_exodus(path: Path) -> bool:
-    """Whether a NetCDF file follows the Exodus II data model."""
-    try:
-        with NETCDF_LOCK, open_store(path) as store:
-            file = store.ds
-            return "num_dim" in file.dimensions and not _MARKS.isdisjoint([*file.ncattrs(), *file.variables])
-    except (OSError, RuntimeError, UnicodeError):
-        return False  # the general reader explains what is wrong
+def recognises(path: Path, head: bytes) -> bool:
+    """Whether this is a NetCDF file that follows the Exodus II data model."""
+    if not is_netcdf(path, head):
+        return False
+    with NETCDF_LOCK, contextlib.closing(Handle(path)) as handle:
+        file = handle.store.ds
+        return "num_dim" in file.dimensions and not _MARKS.isdisjoint([*file.ncattrs(), *file.variables])
 
 
-def read_exodus(path: Path) -> xr.Dataset:
+def read(path: Path) -> xr.Dataset:
     """Element, nodal and global results as lazy fields. Only names, ids and the mesh are read now."""
-    with NETCDF_LOCK:
-        store = open_store(path)
-        try:
-            labels = sum(_size(store.ds, dim) for dim in ("time_step", "num_elem", "num_nodes"))
-            require_memory(path, _BYTES_PER_LABEL * labels, "its ids and node positions")
-            dataset = _describe(store, store.ds)
-        except BaseException as error:
-            store.close()
-            if isinstance(error, LookupError | ValueError | RuntimeError):
-                raise FileFormatError(f"{path} is not a complete Exodus II file: {error}.") from error
-            raise
-    dataset.set_close(store.close)
+    handle = Handle(path)
+    with NETCDF_LOCK, closed_on_error(handle, f"{path} is not a complete Exodus II file"):
+        file = handle.store.ds
+        labels = sum(_size(file, dim) for dim in ("time_step", "num_elem", "num_nodes"))
+        require_memory(path, _BYTES_PER_LABEL * labels, "its ids and node positions")
+        dataset = _describe(handle, file)
+    dataset.set_close(handle.close)
     return dataset
 
 
 class _Result(NamedTuple):
     """One field, put together from a variable for each component and block when it is read."""
 
-    store: NetCDF4DataStore
-    caches: ChunkCaches
+    handle: Handle
     components: list[list[_Piece]]
     lead_shape: tuple[int, ...]
     base_shape: tuple[int, ...]
@@ -87,14 +79,12 @@ class _Result(NamedTuple):
         steps, entities = picks[0], picks[1] if lead > 1 else np.arange(1)
         components = np.arange(len(self.components)).reshape(self.base_shape)[np.ix_(*picks[lead:])]
         block = np.full((len(steps), len(entities), components.size), np.nan, self.dtype)
-        with NETCDF_LOCK:
-            file = self.store.ds
-            for slot, component in enumerate(components.flat):
-                for piece in self.components[component]:
-                    first, last = np.searchsorted(entities, [piece.start, piece.start + piece.size])
-                    if first < last and len(steps):
-                        wanted = entities[first:last] - piece.start
-                        self.caches.make_room(file, piece.variable)
+        for slot, component in enumerate(components.flat):
+            for piece in self.components[component]:
+                first, last = np.searchsorted(entities, [piece.start, piece.start + piece.size])
+                if first < last and len(steps):
+                    wanted = entities[first:last] - piece.start
+                    with self.handle.reading(piece.variable) as file:
                         _read_piece(file, piece, steps, wanted, out=block[:, first:last, slot])
         return block.reshape([len(pick) for pick in picks])
 
@@ -126,7 +116,7 @@ def _read(variable: Any, key: Any = ...) -> NDArray[Any]:
 
 
 def _fill_value(variable: Any) -> Any:
-    return getattr(variable, "_FillValue", netCDF4.default_fillvals[variable.dtype.str[1:]])
+    return getattr(variable, "_FillValue", default_fill(variable.dtype))
 
 
 def _raw(file: Any, name: str) -> Any:
@@ -141,16 +131,16 @@ def _size(file: Any, dim: str) -> int:
     return len(file.dimensions.get(dim, ()))
 
 
-def _describe(store: NetCDF4DataStore, file: Any) -> xr.Dataset:
+def _describe(handle: Handle, file: Any) -> xr.Dataset:
     times = _read(_raw(file, "time_whole")) if "time_whole" in file.variables else np.empty(0)
     blocks = [_size(file, f"num_el_in_blk{number + 1}") for number in range(_size(file, "num_el_blk"))]
     if sum(blocks) != _size(file, "num_elem"):
         raise ValueError(f"its blocks hold {sum(blocks)} elements, but it declares {_size(file, 'num_elem')}")
 
-    coords, caches = {"time": xr.Variable("time", times)}, ChunkCaches()
+    coords = {"time": xr.Variable("time", times)}
     # In the order in which they may claim a name, each with the suffix that it takes otherwise.
     fields = [
-        (group.name, kind.suffix, _result(store, caches, file, kind, group))
+        (group.name, kind.suffix, _result(handle, file, kind, group))
         for kind in _kinds(file, len(times), blocks)
         for group in group_components(kind.names)
     ]
@@ -186,16 +176,9 @@ def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kin
         for number in range(len(element_names))
     ]
     nodes = _size(file, "num_nodes")
-    # Older files keep all nodal results in one variable.
-    joined = "vals_nod_var" in file.variables
-    on_nodes = [
-        [
-            _Piece("vals_nod_var", 0, nodes, number)
-            if joined
-            else _Piece(f"vals_nod_var{number + 1}", 0, nodes)
-        ]
-        for number in range(len(node_names))
-    ]
+    on_nodes = [[_Piece(f"vals_nod_var{number + 1}", 0, nodes)] for number in range(len(node_names))]
+    if "vals_nod_var" in file.variables:  # older files keep all nodal results in one variable
+        on_nodes = [[_Piece("vals_nod_var", 0, nodes, number)] for number in range(len(node_names))]
     on_whole = [[_Piece("vals_glo_var", column=number)] for number in range(len(global_names))]
     return (
         _Kind("_element", {"time": steps, "element": starts[-1]}, element_names, on_elements),
@@ -221,9 +204,7 @@ def _ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
     return np.arange(1, count + 1, dtype=np.int64)
 
 
-def _result(
-    store: NetCDF4DataStore, caches: ChunkCaches, file: Any, kind: _Kind, group: Group
-) -> xr.Variable:
+def _result(handle: Handle, file: Any, kind: _Kind, group: Group) -> xr.Variable:
     # Some writers make room for a result only when they write its first step.
     components = [kind.pieces[member] if kind.sizes["time"] else [] for member in group.members]
     dtypes = []
@@ -235,9 +216,9 @@ def _result(
             raise ValueError(f"{piece.variable} has the shape {variable.shape}, which does not fit the mesh")
         dtypes.append(variable.dtype)
     dtype = np.result_type(np.float32, *set(dtypes or [np.float64]))
-    result = _Result(store, caches, components, tuple(kind.sizes.values()), group.base_shape, dtype)
+    result = _Result(handle, components, tuple(kind.sizes.values()), group.base_shape, dtype)
     sizes = kind.sizes | dict(zip(group.base_dims, group.base_shape, strict=True))
-    return lazy_variable(result.read, sizes, dtype, xr.Variable((), 0))
+    return lazy_variable(result.read, sizes, dtype)
 
 
 def _node_positions(file: Any) -> list[tuple[str, str, xr.Variable]]:

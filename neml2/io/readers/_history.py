@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._errors import FileFormatError
 from .._storage import require_memory
-from .._xarray import Key
+from .._xarray import Key, pick
 
 Shape = tuple[int, ...]
 
@@ -33,17 +33,11 @@ class History(NamedTuple):
     def read(self, steps: NDArray[np.int64], shape: Shape, dtype: np.dtype[Any], key: Key) -> NDArray[Any]:
         """A block of the history, with the value at each step reshaped to `shape`."""
         wanted = steps[key[0]].tolist()
-        block = np.empty((len(wanted), *_pick(np.broadcast_to(0, shape), key[1:]).shape), dtype)
+        block = np.empty((len(wanted), *pick(np.broadcast_to(0, shape), key[1:]).shape), dtype)
         for row, step in enumerate(wanted):
             value = np.broadcast_to(self.values.get(step, np.nan), self.shape)
-            block[row] = _pick(value.reshape(shape), key[1:])
+            block[row] = pick(value.reshape(shape), key[1:])
         return block
-
-
-def _pick(array: NDArray[Any], key: Key) -> NDArray[Any]:
-    for axis, part in enumerate(key):
-        array = array[(slice(None),) * axis + (part,)]
-    return array
 
 
 def sort_into_histories(path: Path, tensors: Mapping[str, NDArray[Any]]) -> dict[str, History]:

@@ -20,13 +20,17 @@ from .._errors import warn
 from .._xarray import base_coords, lazy_variable, packed_name, repack, write_roles
 from ._history import KEY, History, sort_into_histories
 from ._result_types import Base, as_class, find_base, known_batches
-from ._torch_archive import read_tensors
+from ._torch_archive import is_torch_archive, read_tensors
 
 _Stated = TypeVar("_Stated")
 _Dims = str | Sequence[str | None]
 
 
-def read_result(
+def recognises(path: Path, head: bytes) -> bool:
+    return head.startswith(b"PK\x03\x04") and is_torch_archive(path, head)
+
+
+def read(
     path: Path,
     *,
     types: Mapping[str, type[Value] | str] | None = None,
@@ -117,7 +121,7 @@ def _stored_field(history: History, steps: NDArray[np.int64], lead: list[str], b
     needs_nan = len(history.values) < len(steps) and history.dtype.kind != "f"
     dtype = np.dtype(np.float64) if needs_nan else history.dtype
     sizes = dict(zip(dims, (len(steps), *shape), strict=True))
-    return lazy_variable(partial(history.read, steps, shape, dtype), sizes, dtype, xr.Variable((), 0))
+    return lazy_variable(partial(history.read, steps, shape, dtype), sizes, dtype)
 
 
 def _report(path: Path, bases: Mapping[str, Base], passed_over: list[str]) -> None:

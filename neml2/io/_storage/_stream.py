@@ -119,11 +119,15 @@ def _compute(variables: list[xr.Variable], targets: list[_Target]) -> None:
     # A few blocks per thread at a time, so that results never pile up ahead of the disk.
     size = 2 * max(1, sum(client.nthreads().values()))
     places, pending = _blocks_by_place(variables, targets), collections.deque[tuple[_Target, Key, Any]]()
+    graph = dask.highlevelgraph.HighLevelGraph.merge(*[variable.data.dask for variable in variables])
     try:
         for start in range(0, len(places), size):
-            owners, keys, tasks = zip(*itertools.chain(*places[start : start + size]), strict=True)
-            pending.extend(zip(owners, keys, client.compute(list(tasks)), strict=True))
-            while len(pending) > (len(tasks) if start + size < len(places) else 0):
+            owners, keys, names = zip(*itertools.chain(*places[start : start + size]), strict=True)
+            # Culled here, or the whole graph would travel with each request.
+            futures = client.get(graph.cull(set(names)), list(names), sync=False)
+            pending.extend(zip(owners, keys, futures, strict=True))
+            del futures
+            while len(pending) > (len(names) if start + size < len(places) else 0):
                 target, key, future = pending.popleft()
                 target[key] = future.result()
     finally:
@@ -131,15 +135,15 @@ def _compute(variables: list[xr.Variable], targets: list[_Target]) -> None:
 
 
 def _blocks_by_place(variables: list[xr.Variable], targets: list[_Target]) -> list[list[Any]]:
-    """Each block's target, key and data. Those that start at one place often come from one task."""
+    """Each block's target, key and Dask name. Those that start at one place often come from one task."""
     dims = dict.fromkeys(dim for variable in variables for dim in variable.dims)
     places = collections.defaultdict(list)
     for variable, target in zip(variables, targets, strict=True):
         edges = [list(itertools.accumulate(lengths, initial=0)) for lengths in variable.data.chunks]
-        for index, block in np.ndenumerate(variable.data.to_delayed(optimize_graph=False)):
+        for index in np.ndindex(variable.data.numblocks):
             key = {dim: slice(*at[i : i + 2]) for dim, at, i in zip(variable.dims, edges, index, strict=True)}
             place = tuple(key[dim].start if dim in key else 0 for dim in dims)
-            places[place].append((target, tuple(key.values()), block))
+            places[place].append((target, tuple(key.values()), (variable.data.name, *index)))
     return [places[place] for place in sorted(places)]
 
 

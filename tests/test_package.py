@@ -1,7 +1,10 @@
+import ast
 import inspect
 import os
+import pickle
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 
 import pytest
@@ -54,3 +57,33 @@ def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="no attribute 'laod'"):
         _ = neml2.laod
     assert "load" in dir(neml2)
+
+
+def test_no_package_imports_another_s_private_module():
+    package, found = Path(neml2.__file__).parent, []
+    for path in package.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level and node.module:
+                module = path.parents[node.level - 1].joinpath(*node.module.split(".")).with_suffix(".py")
+                if module.exists() and module.name.startswith("_") and module.parent not in path.parents:
+                    found.append(f"{path.relative_to(package)}: {node.module}")
+    assert found == ["__init__.py: types._apply"]  # it needs Tensor, and is no name of neml2.types
+
+
+@pytest.mark.parametrize(
+    ("mistake", "builtin"),
+    [
+        (lambda x: x.sum("tmie"), ValueError),
+        (lambda x: x.sel(time=7), KeyError),
+        (lambda x: x.isel(time=7), IndexError),
+        (lambda x: x * [1, 2], TypeError),
+        (bool, RuntimeError),
+    ],
+)
+def test_errors_print_under_the_name_to_catch_and_pickle(mistake, builtin):
+    with pytest.raises(builtin) as caught:
+        mistake(neml2.Scalar([1, 2], dims="time", coords={"time": [0, 1]}))
+    assert traceback.format_exception_only(caught.value)[0].startswith("neml2.AxisError: ")
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(copy, neml2.AxisError)
+    assert (type(copy), str(copy)) == (type(caught.value), str(caught.value))

@@ -11,7 +11,7 @@ from ._base_axes import (
     without_reserved_name,
 )
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
-from ._dtypes import REAL, category, check_conversion, common_dtype, holds, promote, within_int64
+from ._dtypes import REAL, category, check_conversion, common_dtype, promote, within_int64
 from ._entry import entry_point, observers, values_in
 from ._entrywise import Entrywise
 from ._inputs import (
@@ -54,6 +54,7 @@ from ._metadata import (
     labels_without,
     moved,
     power,
+    relabelled,
     with_attrs,
     with_labels,
 )

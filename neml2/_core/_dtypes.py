@@ -36,7 +36,7 @@ def common_dtype(values: Sequence[Core]) -> torch.dtype:
     constants = [value._data for value in values if not value._layout.lead]
     of_fields = widest([value._data.dtype for value in values if value._layout.lead])
     of_constants = widest([data.dtype for data in constants])
-    if category(of_constants) <= category(of_fields) and all([holds(of_fields, data) for data in constants]):
+    if category(of_constants) <= category(of_fields) and all([_holds(of_fields, x) for x in constants]):
         return of_fields
     if of_fields.is_floating_point:  # a complex constant keeps the fields' precision
         return torch.promote_types(of_fields, torch.complex64)
@@ -67,11 +67,11 @@ def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
     ]
 
 
-def holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
-    """False for integers that would wrap around, as 300 and -1 do in uint8."""
-    if category(dtype) != INTEGER or dtype == torch.int64 or not can_read(data):
+def _holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
+    """False for integers that may wrap around, as 300 and -1 do in uint8."""
+    if category(dtype) != INTEGER or widest([data.dtype, dtype]) == dtype:
         return True
-    return torch.equal(data.to(dtype).long(), data.long())
+    return can_read(data) and torch.equal(data.to(dtype).long(), data.long())
 
 
 def within_int64(number: Any) -> Any:

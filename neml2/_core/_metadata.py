@@ -113,6 +113,10 @@ def moved(
     return MOVED.result([value], data, layout, labels)
 
 
+def relabelled(value: CoreT, labels: AxisLabels) -> CoreT:
+    return moved(value, value._data, labels=labels)
+
+
 def with_attrs(value: CoreT, attrs: Attrs) -> CoreT:
     return wrap(type(value), value._data, value._layout, value._labels, {**value._attrs, **attrs})
 

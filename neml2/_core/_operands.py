@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..axes import BareArrayError, Layout
-from ._dtypes import REAL, category, widest, within_int64
+from ._dtypes import INTEGER, REAL, category, widest, within_int64
 from ._state import FIXED_TYPES, Core, wrap
 
 NUMBERS = (float, int, complex, torch.SymInt, torch.SymFloat)
@@ -41,22 +41,26 @@ def as_operands(things: Sequence[object]) -> list[Core] | None:
     operands = [thing if isinstance(thing, Core) else as_number(thing) for thing in things]
     if any([operand is None for operand in operands]):
         return None
-    beside = [operand.dtype for operand in operands if isinstance(operand, Core | torch.Tensor)]
     return [
-        x if isinstance(x, Core) else wrap(FIXED_TYPES[()], _as_tensor(x, beside), Layout()) for x in operands
+        x if isinstance(x, Core) else wrap(FIXED_TYPES[()], _as_tensor(x, operands), Layout())
+        for x in operands
     ]
 
 
-def _as_tensor(number: Any, others: Sequence[torch.dtype]) -> torch.Tensor:
+def _as_tensor(number: Any, operands: Sequence[Any]) -> torch.Tensor:
     if isinstance(number, torch.Tensor):
         return number
-    beside = widest(others)
+    beside = widest([x.dtype for x in operands if isinstance(x, Core | torch.Tensor)])
     if isinstance(number, complex):
         own = torch.promote_types(beside, torch.complex64) if category(beside) >= REAL else torch.complex128
     elif isinstance(number, float | torch.SymFloat):
         own = torch.float64
-    else:
-        own = torch.bool if isinstance(number, bool) else torch.int64
+    elif isinstance(number, bool):
+        own = torch.bool
+    else:  # decided here, since traced code cannot read it back to see whether it fits a field's integers
+        own = widest([x.dtype for x in operands if isinstance(x, Core) and x._layout.lead])
+        if category(own) != INTEGER or not torch.iinfo(own).min <= number <= torch.iinfo(own).max:
+            own = torch.int64
     # Converted afterwards, since torch.full refuses what overflows, such as a bound of 1e300 in float32.
     tensor = torch.full((), number, dtype=own)
     return tensor.to(beside) if category(beside) >= max(category(own), REAL) else tensor

@@ -1,7 +1,5 @@
 """Giving axes other names, roles and places. No entry changes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from .._compat import eager_cache

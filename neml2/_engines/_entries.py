@@ -1,7 +1,5 @@
 """How verbs see a value's entries: as physical numbers, or as rotations."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

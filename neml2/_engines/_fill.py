@@ -1,7 +1,5 @@
 """Putting other entries in place of some. A number or `Scalar` stands for every physical component."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,6 @@ from .._core import (
     Core,
     CoreT,
     as_operands,
-    holds,
     is_scalar,
     line_up,
     moved,
@@ -25,7 +22,7 @@ from .._core import (
     wrong_types,
 )
 from ..axes import Labels
-from ._entries import in_common_dtype, in_dtype
+from ._entries import in_common_dtype
 
 
 def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
@@ -33,8 +30,6 @@ def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
     operands = as_operands([value, other])
     if operands is None or not (is_scalar(operands[1]) or isinstance(operands[1], type(value))):
         raise wrong_types(verb, ["a number", "a Scalar", "a value of the same type to fill with"], [other])
-    if isinstance(other, int | np.integer) and not holds(value.dtype, operands[1]._data):
-        operands[0] = in_dtype(value, torch.int64)
     ours, theirs = promote(in_common_dtype(operands))
     (data, mask, fill), layout, labels = line_up([ours, keep, theirs], broadcast_base=True)
     if is_scalar(theirs):
@@ -65,8 +60,6 @@ def reindex(
         data = data.sum(position, keepdim=True, dtype=data.dtype)  # something to pick, and then replace
     data = data.index_select(position, index.clamp(min=0))
     picked = moved(value, data, labels=with_labels(value._labels, name, labels))
-    return (
-        picked
-        if (sources >= 0).all()
-        else fill_unless(verb, picked, along(picked, position, index >= 0), fill)
-    )
+    if (sources >= 0).all():
+        return picked
+    return fill_unless(verb, picked, along(picked, position, index >= 0), fill)

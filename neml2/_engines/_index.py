@@ -1,7 +1,5 @@
 """Picking entries by position."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """Finding the two knots that each point lies between."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import torch

@@ -1,7 +1,5 @@
 """Joining values along an axis that they have, or along a new one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """Reducing axes, and differences along one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import torch

@@ -1,7 +1,5 @@
 """Values as tables along some of their axes, which alignment leaves alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """The mean and the interpolation of rotations, on plain tensors of MRPs (..., 3) or quaternions (..., 4)."""
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,7 +1,5 @@
 """What the formulas are built from: components, constants, and steps that are safe to differentiate."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

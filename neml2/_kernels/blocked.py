@@ -4,8 +4,6 @@ torch then vectorises over the points, rather than over a base of three or six n
 numbers of the plain step that declares it.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ A block's numbers can be read and record no gradient. Steps that gain from that 
 `blocked`, which they declare with `blocked_form`.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

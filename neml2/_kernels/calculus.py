@@ -1,7 +1,5 @@
 """Derivatives and integrals along the first axis of values `f`, whose steps are `h`."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

@@ -1,7 +1,5 @@
 """Tables of numbers that the formulas share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

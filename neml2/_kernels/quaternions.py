@@ -1,7 +1,5 @@
 """Rotations as quaternions (w, x, y, z), and conversions through them."""
 
-from __future__ import annotations
-
 import math
 
 import torch
@@ -146,8 +144,9 @@ def angle_between(a: Tensor, b: Tensor) -> Tensor:
     return arc(a, torch.where(dot(a, b).unsqueeze(-1) < 0, -b, b))
 
 
-def misorientation(a: Tensor, b: Tensor, symmetry: str | None) -> Tensor:
-    """The least angle between the equivalent orientations of two crystals, given as unit quaternions."""
+def misorientation(a: Tensor, b: Tensor, symmetry: str | None = None) -> Tensor:
+    """The least angle between the equivalent orientations of two crystals, given in either form."""
+    a, b = from_either(a), from_either(b)
     if symmetry is None:
         return angle_between(a, b)
     relative, group = product(conjugate(a), b), SYMMETRIES[symmetry].like(a)

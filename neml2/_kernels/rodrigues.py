@@ -1,11 +1,9 @@
 """Rotations as modified Rodrigues parameters r = n tan(θ/4), and their derivatives."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 
-from .basics import apply, cross, dot, matmul, outer
+from .basics import apply, cross, dot, magnitude, matmul, outer
 from .constants import EYE
 from .quaternions import parts_from_mrp, rotation_matrix
 from .tensors import full_from_axial
@@ -88,3 +86,9 @@ def _polynomial(coefficients: tuple[float, ...], x: Tensor) -> Tensor:
     for coefficient in reversed(coefficients):
         total = total * x + coefficient
     return total
+
+
+def shadow(r: Tensor) -> Tensor:
+    scale = magnitude(r)
+    r = r / scale
+    return -r / (dot(r, r).unsqueeze(-1) * scale)

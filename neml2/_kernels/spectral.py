@@ -5,8 +5,6 @@ whose remainder has the norm sin 3θ. One outer value is always well apart from 
 function of cos 3θ. The gap between those two comes from sin 3θ, which keeps every digit where they meet.
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

@@ -1,7 +1,5 @@
 """Statistics of plain tensors, with numpy's numerics and with gradients that skip what is skipped."""
 
-from __future__ import annotations
-
 import math
 
 import torch

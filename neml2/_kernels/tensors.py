@@ -1,7 +1,5 @@
 """Second- and fourth-order tensors: full ones as 3×3 matrices, symmetric ones in Mandel form."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

@@ -8,8 +8,7 @@ import xarray as xr
 
 from .._core import FIXED_TYPES
 from ..axes import Role
-from ..io._convention import packed_name
-from ..io._lazy import BLOCK_BYTES, block_keys, block_shape, stored_chunks
+from ..io._xarray import BLOCK_BYTES, blocks, packed_name, stored_chunks
 
 NUMBER_KINDS = "biufc"
 
@@ -26,10 +25,6 @@ def type_name(variable: xr.Variable, roles: Mapping[Hashable, Role]) -> str:
     return next((cls.__name__ for dims, cls in FIXED_TYPES.items() if set(dims) == base), "Tensor")
 
 
-def blocks(variable: xr.Variable) -> Iterator[dict[Hashable, slice]]:
+def parts(variable: xr.Variable) -> Iterator[dict[Hashable, slice]]:
     """Selections that cover a variable in pieces of bounded size."""
-    shape = block_shape(
-        variable.sizes, BLOCK_BYTES // max(8, variable.dtype.itemsize), stored_chunks(variable)
-    )
-    for key in block_keys(variable.shape, shape):
-        yield dict(zip(variable.dims, key, strict=True))
+    return blocks(variable.sizes, BLOCK_BYTES // max(8, variable.dtype.itemsize), stored_chunks(variable))

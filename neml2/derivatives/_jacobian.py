@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypedDict, TypeVar, TypeVarTuple, Unpack, overload
 
@@ -41,7 +41,7 @@ class _Options(TypedDict, total=False):
 _X = TypeVar("_X", bound=Value)
 _Xs = TypeVarTuple("_Xs")
 _Dict = Mapping[str, Value]
-_Tuple = tuple[Value, ...]
+_Tree = Mapping[Any, Any] | Sequence[Any]  # deeper nesting than the checkers can follow
 
 
 @overload
@@ -65,17 +65,11 @@ def jacobian(
     f: Callable[[*_Xs], _Dict], x: tuple[*_Xs], **options: Unpack[_Options]
 ) -> dict[str, tuple[Tensor, ...]]: ...
 @overload
-def jacobian(f: Callable[[_X], _Tuple], x: _X, **options: Unpack[_Options]) -> tuple[Tensor, ...]: ...
+def jacobian(f: Callable[[_X], Sequence[Value]], x: _X, **options: Unpack[_Options]) -> Sequence[Tensor]: ...
 @overload
-def jacobian(
-    f: Callable[[dict[str, _X]], _Tuple], x: Mapping[str, _X], **options: Unpack[_Options]
-) -> tuple[dict[str, Tensor], ...]: ...
+def jacobian(f: Callable[..., _Tree], x: Value, **options: Unpack[_Options]) -> Any: ...
 @overload
-def jacobian(
-    f: Callable[[*_Xs], _Tuple], x: tuple[*_Xs], **options: Unpack[_Options]
-) -> tuple[tuple[Tensor, ...], ...]: ...
-@overload
-def jacobian(f: Callable[..., Any], x: Any, **options: Unpack[_Options]) -> Any: ...
+def jacobian(f: Callable[..., object], x: _Tree, **options: Unpack[_Options]) -> Any: ...
 @entry_point(calls_user_code=True)
 def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (), check: bool = True) -> Any:
     """The derivative of `f` at `x`, as a `Tensor` block for each batch entry.

@@ -13,12 +13,14 @@ from .._core import (
     as_operands,
     check_reserved_sizes,
     entry_point,
-    labels_on,
+    expand_lead,
     line_up,
+    moved,
     to_storage,
     wrap,
     wrong_types,
 )
+from .._engines import as_table, with_unit_base
 from ..axes import ROLES, AxisError, AxisLabels, Layout, Names, Role, base_axis, layout_of, merge_labels
 from ._tensor import Tensor
 from .verbs import as_tuple, one_of, require_axis
@@ -71,16 +73,10 @@ def apply(
     cores = [cores[number] for number in numbers]
     known = _core_axes(operands, cores)
 
-    stand_ins, tensors = [], []
-    for value, core in zip(operands, cores, strict=True):
-        positions = tuple([value._layout.position(name) for name in core])
-        data = value._physical() if packing == "physical" else value._data
-        tensors.append(data.movedim(positions, tuple(range(-len(core), 0))))
-        loop = value._layout.without(positions)
-        shape = tensors[-1].shape[: len(loop.dims)]
-        stand_ins.append(wrap(Core, data.new_empty(()).expand(shape), loop, labels_on(value, loop)))
+    if packing == "physical":
+        operands = [moved(value, value._physical()) for value in operands]
     arguments = list(values)
-    lined_up, loop, shape, labels = _broadcast(stand_ins, tensors)
+    lined_up, loop, shape, labels = _broadcast(operands, cores)
     for number, tensor in zip(numbers, lined_up, strict=True):
         arguments[number] = tensor
 
@@ -153,34 +149,31 @@ def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreA
 
 
 def _broadcast(
-    stand_ins: Sequence[Core], tensors: Sequence[torch.Tensor]
+    values: Sequence[Core], cores: Sequence[Sequence[str]]
 ) -> tuple[list[torch.Tensor], Layout, torch.Size, AxisLabels]:
-    """The tensors with their loop axes, for which `stand_ins` stand, lined up and stretched to one shape."""
-    bases = [value for value in stand_ins if value._layout.base]
-    for value in bases:
-        if value._layout.base != bases[0]._layout.base or value.base_shape != bases[0].base_shape:
+    """Each value's data with the loop axes stretched to one shape, and then its core axes."""
+    tables = [
+        as_table(x, [x._layout.position(name) for name in core])
+        for x, core in zip(values, cores, strict=True)
+    ]
+    bases = [
+        (x._layout.base[len(core) :], x.base_shape[len(core) :])
+        for x, core in zip(tables, cores, strict=True)
+    ]
+    base, base_shape = next((own for own in bases if own[0]), bases[0])
+    for names, sizes in bases:
+        if names and (names, sizes) != (base, base_shape):
             raise AxisError(
-                f"the bases {bases[0]._layout.base} and {value._layout.base} do not broadcast. "
+                f"the bases {base} and {names} do not broadcast. "
                 "List their axes in core_dims, so that the function gets them last."
             )
-    base, base_shape = (bases[0]._layout.base, bases[0].base_shape) if bases else ((), ())
-    tables = [
-        wrap(
-            Core,
-            tensor,
-            value._layout.with_base((None,) * (tensor.ndim - len(value._layout.lead))),
-            value._labels,
-        )
-        for value, tensor in zip(stand_ins, tensors, strict=True)
-    ]
     data, layout, labels = line_up(tables)
-    lead = len(layout.lead)
-    shape = torch.broadcast_shapes(*[tensor.shape[:lead] for tensor in data]) + base_shape
-    for number, value in enumerate(stand_ins):
-        if not value._layout.base:
-            data[number] = data[number][(*[slice(None)] * lead, *[None] * len(base))]
-    stretched = [tensor.expand(shape + tensor.shape[len(shape) :]) for tensor in data]
-    return stretched, layout.with_base(base), shape, labels
+    lead, stretched = len(layout.lead), []
+    for tensor, core, (names, _) in zip(expand_lead(data, layout), cores, bases, strict=True):
+        tensor = with_unit_base(tensor, len(base) - len(names))
+        tensor = tensor.expand(*tensor.shape[: lead + len(core)], *base_shape) if base else tensor
+        stretched.append(tensor.movedim(tuple(range(lead, lead + len(core))), tuple(range(-len(core), 0))))
+    return stretched, layout.with_base(base), stretched[0].shape[: lead + len(base)], labels
 
 
 def _result_dims(

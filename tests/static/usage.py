@@ -36,6 +36,8 @@ def functions(stress: SR2, vector: Vec, matrix: R2, block: Tensor) -> None:
     assert_type(von_mises(dev(stress).mean("grain")).sel(time=0.5), Scalar)
     assert_type(rotate(vector, matrix), Vec)
     assert_type(stress.groupby("phase").mean().component("xy"), Scalar)
+    assert_type(stress.groupby("phase").quantile(0.5, skipna=True), SR2)
+    stress.groupby("phase").min(weights=1)  # refused
     assert_type(norm_sq(block.base), Tensor)
     von_mises(vector)  # refused
 
@@ -57,7 +59,6 @@ def derivatives(strain: SR2, temperature: Scalar) -> None:
     assert_type(neml2.jacobian(dev, strain).as_typed(SSR4), SSR4)
     assert_type(neml2.jacobian(von_mises, strain, check=False), Tensor)
     assert_type(neml2.jacobian(lambda x: 2 * x, strain), Tensor)
-    assert_type(neml2.jacobian(lambda x, t: t * x, (strain, temperature))[0], Tensor)
     assert_type(neml2.jacobian(flow, (strain, temperature)), tuple[Tensor, ...])
     assert_type(neml2.jacobian(update, {"strain": strain}), dict[str, dict[str, Tensor]])
 

@@ -203,3 +203,11 @@ def test_set_refuses_entries_that_do_not_fit():
         Tensor([1, 2]).base.set(0, Tensor([1, 2], 1))
     with pytest.raises(TypeError, match="takes Tensor"):
         Tensor([1, 2]).base.set(0, 7.0)
+
+
+@pytest.mark.parametrize(
+    "key", [np.s_[::-1, ::-1], np.s_[::-1, [2, 0]], np.s_[[1, 0], 2::-2], np.s_[::-1, 1]]
+)
+def test_a_reversed_slice_picks_alone_as_in_numpy(key):
+    array = np.arange(6.0).reshape(2, 3)
+    np.testing.assert_array_equal(Scalar(array).dynamic_batch[key].data, array[key])

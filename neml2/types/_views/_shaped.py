@@ -66,7 +66,7 @@ class ShapedView(IndexedView[CoreT]):
         value, position = self._value, self._position(dim)
         if value._data.shape[position] != 1:
             raise AxisError(
-                f"{self._axis_text(position)} has size {value._data.shape[position]}, not 1. "
+                f"{value._layout.show(position)} has size {value._data.shape[position]}, not 1. "
                 "Index or reduce it instead."
             )
         return select(value, position, 0)
@@ -105,7 +105,7 @@ class ShapedView(IndexedView[CoreT]):
             if size not in (-1, current):
                 if current != 1 or size < 0:
                     raise AxisError(
-                        f"{self._axis_text(position)} has size {current} and cannot become {size}. "
+                        f"{value._layout.show(position)} has size {current} and cannot become {size}. "
                         "Only size 1 stretches; new axes go first."
                     )
                 stretched.append(value._layout.dims[position])
@@ -169,10 +169,6 @@ class ShapedView(IndexedView[CoreT]):
         new = new.expand(target.shape).reshape(*before, where.shape[0], *after)
         data = value._data.reshape(*before, count, *after).index_copy(span.start, where, new)
         return ASSEMBLED.result([value, source], data.reshape(value.shape))
-
-    def _axis_text(self, position: int) -> str:
-        name = self._value._layout.dims[position]
-        return f"axis {position - self._span.start} of {self._NAME}" if name is None else f"axis {name!r}"
 
 
 class DynamicBatchView(ShapedView[CoreT]):

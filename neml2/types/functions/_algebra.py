@@ -1,7 +1,5 @@
 """Parts, products, norms and inverses of vectors and tensors."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar, overload
 
 import torch

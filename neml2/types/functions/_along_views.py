@@ -1,7 +1,5 @@
 """Functions of region views that reduce an axis or lay out a new one. They count axes by position."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Comparisons of whole values."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Between full, symmetric and skew tensors, and between vectors and their components."""
 
-from __future__ import annotations
-
 from ..._core import ADDED, SAME, Operation, entry_point, wrong_types
 from ..._kernels import basics, tensors
 from .._r2 import R2

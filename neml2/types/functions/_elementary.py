@@ -1,7 +1,5 @@
 """Elementary functions of `Scalar`s, and of each entry of a `Tensor`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeVar
 

@@ -1,7 +1,5 @@
 """Functions of each stored number of a value of any type. On `SR2` and `SSR4` they see Mandel weights."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Sequence
 from typing import Any

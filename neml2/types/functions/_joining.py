@@ -1,7 +1,5 @@
 """Joining values along an axis that is given by its position in a region view."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from ..._core import Core, CoreT, entry_point, promote, wrong_types

@@ -1,7 +1,5 @@
 """Measures of stress and strain, and principal values and directions."""
 
-from __future__ import annotations
-
 import torch
 
 from ..._core import COMPARED, SAME, Operation, entry_point, power

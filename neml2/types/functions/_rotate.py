@@ -1,7 +1,5 @@
 """Turning vectors and tensors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeVar
 

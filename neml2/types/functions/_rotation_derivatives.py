@@ -1,7 +1,5 @@
 """Derivatives of the functions of rotations, in closed form."""
 
-from __future__ import annotations
-
 import torch
 
 from ..._core import DIMENSIONLESS, Operation, entry_point

@@ -1,7 +1,6 @@
 """Converting, composing and comparing rotations."""
 
-from __future__ import annotations
-
+import itertools
 import math
 from typing import Literal
 
@@ -113,13 +112,7 @@ def inverse(r: MRP) -> MRP:
 
 
 _shadow = Operation("shadow", DIMENSIONLESS, real=True)
-
-
-@_shadow.formula(MRP, gives=MRP)
-def _reflected(r: torch.Tensor) -> torch.Tensor:
-    scale = basics.magnitude(r)
-    r = r / scale
-    return -r / (basics.dot(r, r).unsqueeze(-1) * scale)
+_shadow.formula(MRP, gives=MRP)(rodrigues.shadow)
 
 
 @entry_point()
@@ -168,11 +161,7 @@ def dV(r: MRP) -> Scalar:
 
 
 _dist = Operation("dist", DIMENSIONLESS, real=True)
-
-
-@_dist.formula(MRP, MRP, gives=Scalar, blocked=True)
-def _angle_between(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    return quaternions.angle_between(quaternions.from_mrp(a), quaternions.from_mrp(b))
+_dist.formula(MRP, MRP, gives=Scalar, blocked=True)(quaternions.misorientation)
 
 
 @entry_point()
@@ -208,11 +197,7 @@ def gdist(r1: MRP, r2: MRP) -> Scalar:
 
 
 _quaternion_dist = Operation("quaternion_dist", DIMENSIONLESS, real=True)
-
-
-@_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar, blocked=True)
-def _angle_between_quaternions(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    return quaternions.angle_between(basics.direction(a), basics.direction(b))
+_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar, blocked=True)(quaternions.misorientation)
 
 
 @entry_point()
@@ -228,14 +213,8 @@ def quaternion_dist(q1: Quaternion, q2: Quaternion) -> Scalar:
 
 
 _misorientation = Operation("misorientation", DIMENSIONLESS, real=True)
-
-
-def _least_angle(a: torch.Tensor, b: torch.Tensor, symmetry: str | None) -> torch.Tensor:
-    return quaternions.misorientation(quaternions.from_either(a), quaternions.from_either(b), symmetry)
-
-
-for _takes in ((MRP, MRP), (MRP, Quaternion), (Quaternion, MRP), (Quaternion, Quaternion)):
-    _misorientation.formula(*_takes, gives=Scalar, blocked=True)(_least_angle)
+for _takes in itertools.product((MRP, Quaternion), repeat=2):
+    _misorientation.formula(*_takes, gives=Scalar, blocked=True)(quaternions.misorientation)
 
 
 @entry_point()

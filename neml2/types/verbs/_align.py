@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVarTuple, cast
 
 import numpy as np
 
-from ..._core import Core, axis_attrs, entry_point, moved, with_labels, wrong_types
+from ..._core import Core, axis_attrs, entry_point, relabelled, with_labels, wrong_types
 from ..._engines import reindex
 from ...axes import AxisError, Labels, merge_labels
 from ._arguments import as_tuple, one_of, require_axis, required_labels
@@ -100,4 +100,4 @@ def _joined(axes: Sequence[Labels], join: str) -> Any:
 
 
 def _labelled(value: Core, name: str, labels: Labels) -> Core:
-    return moved(value, value._data, labels=with_labels(value._labels, name, labels))
+    return relabelled(value, with_labels(value._labels, name, labels))

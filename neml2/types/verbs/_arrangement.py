@@ -23,6 +23,7 @@ from ..._core import (
     line_up,
     moved,
     named_layout,
+    relabelled,
     with_attrs,
     with_labels,
 )
@@ -254,9 +255,7 @@ class Arrangement(Core):
                     )
                 given = given[1] if len(given) == 2 else given[1:]
             new[name] = given
-        return moved(
-            self, self._data, labels={**self._labels, **as_labels(new, self._layout, self._data.shape)}
-        )
+        return relabelled(self, {**self._labels, **as_labels(new, self._layout, self._data.shape)})
 
     @entry_point()
     def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
@@ -283,7 +282,7 @@ class Arrangement(Core):
         for name in names:
             if errors == "raise" and name not in self._labels and not is_compiling():
                 required_labels(self, name)
-        return moved(self, self._data, labels=labels_without(self, names))
+        return relabelled(self, labels_without(self, names))
 
     @entry_point()
     def expect(self, pattern: str, /, **sizes: int) -> Self:

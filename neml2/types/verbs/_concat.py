@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from ..._core import Core, CoreT, as_labels, entry_point, labels_without, moved, promote, wrong_types
+from ..._core import Core, CoreT, as_labels, entry_point, labels_without, promote, relabelled, wrong_types
 from ..._engines import in_common_dtype, join
 from ...axes import ROLES, AxisError, Role
 from ._arguments import axis_position, one_of
@@ -45,13 +45,11 @@ def concat(
     name, coords = _name_and_coords(dim)
     its_role, at = _place(parts, name, role)
     if coords is not None:
-        parts = [moved(part, part._data, labels=labels_without(part, [name])) for part in parts]
+        parts = [relabelled(part, labels_without(part, [name])) for part in parts]
     _check_labelled_alike(parts, name)
     positions = [part.dims.index(name) if name in part.dims else None for part in parts]
     joined = join(promote(in_common_dtype(parts)), positions, (name, its_role, at), broadcast=True)
-    return moved(
-        joined, joined._data, labels={**joined._labels, **as_labels(coords, joined._layout, joined.shape)}
-    )
+    return relabelled(joined, {**joined._labels, **as_labels(coords, joined._layout, joined.shape)})
 
 
 def _check_alike(parts: Sequence[Core]) -> None:

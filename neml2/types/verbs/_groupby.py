@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._core import CoreT, as_array, axis_labels, moved, with_labels
+from ..._core import CoreT, as_array, axis_labels, relabelled, with_labels
 from ...axes import AxisError, Labels
 from ._arguments import along_one_axis, by_name, keys_along
 from ._groups import GroupBy
@@ -59,7 +59,7 @@ def _keys(value: CoreT, group: object, named: dict[str, Any]) -> tuple[CoreT, st
     if dim not in (None, own):
         raise AxisError(f"the keys do not lie along {dim!r}. Give them alone, or rename their axis.")
     if own not in value._labels and own in keys.coords:  # so that weights are checked against these too
-        value = moved(value, value._data, labels=with_labels(value._labels, own, Labels(keys.coords[own])))
+        value = relabelled(value, with_labels(value._labels, own, Labels(keys.coords[own])))
     return value, name, own, entries
 
 

@@ -2,27 +2,43 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic
+from collections.abc import Callable, Iterator
+from typing import Any, Concatenate, Generic, ParamSpec
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._core import Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved
+from ..._core import Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved, relabelled
 from ..._engines import pick, reindex
 from ...axes import AxisError, Labels
 from ._arguments import Dim, as_tuple, axis_position, scalar_argument
 from ._concat import concat
 from ._positions import at_positions
-from ._reductions import QuantileMethod
-
-if TYPE_CHECKING:
-    from .. import Scalar
+from ._statistics import Statistics
 
 # The groups' axis goes by this name while the split axis, whose name it may take, is still there.
 _GROUP = "<group>"
+
+
+P = ParamSpec("P")
+
+
+def _of_each_group(
+    verb: Callable[Concatenate[Any, P], Any], empty: Any = math.nan
+) -> Callable[Concatenate[GroupBy[CoreT], P], CoreT]:
+    """The method of `GroupBy` for a reduction, with its arguments. `empty` is what an empty bin gives."""
+    signature = inspect.signature(verb)
+
+    @functools.wraps(verb)
+    def reduction(self: GroupBy[CoreT], /, *args: P.args, **kwargs: P.kwargs) -> CoreT:
+        _, *options = signature.bind(self, *args, **kwargs).arguments.items()
+        return self._reduce(verb.__name__, empty, **dict(options))
+
+    return entry_point()(reduction)
 
 
 class GroupBy(RegionOf, Generic[CoreT]):
@@ -37,6 +53,8 @@ class GroupBy(RegionOf, Generic[CoreT]):
         >>> groups = Scalar([1, 10, 3], dims="grain").groupby(phase=("grain", ["a", "b", "a"]))
         >>> [(label, part.data.tolist()) for label, part in groups]
         [('a', [1.0, 3.0]), ('b', [10.0])]
+        >>> groups.sum().data.tolist(), groups.var(ddof=1).data.tolist(), groups.quantile(0.25).data.tolist()
+        ([4.0, 10.0], [2.0, nan], [1.5, 10.0])
     """
 
     __slots__ = ("_dim", "_labels", "_members", "_name", "_sizes", "_starts")
@@ -60,155 +78,17 @@ class GroupBy(RegionOf, Generic[CoreT]):
     def __repr__(self) -> str:
         return f"GroupBy({self._value._describe()}, {self._dim!r} in {len(self)} groups of {self._name!r})"
 
-    @entry_point()
-    def sum(
-        self,
-        dim: Dim = None,
-        *,
-        weights: Scalar | None = None,
-        skipna: bool = False,
-        min_count: int | None = None,
-    ) -> CoreT:
-        """The sum of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).sum().data.tolist()
-            [4.0, 10.0]
-        """
-        return self._reduce("sum", dim, weights=weights, skipna=skipna, min_count=min_count)
-
-    @entry_point()
-    def mean(self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False) -> CoreT:
-        """The mean of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).mean().data.tolist()
-            [2.0, 10.0]
-        """
-        return self._reduce("mean", dim, weights=weights, skipna=skipna)
-
-    @entry_point()
-    def std(
-        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
-    ) -> CoreT:
-        """The standard deviation of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).std().data.tolist()
-            [1.0, 0.0]
-        """
-        return self._reduce("std", dim, weights=weights, skipna=skipna, ddof=ddof)
-
-    @entry_point()
-    def var(
-        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
-    ) -> CoreT:
-        """The variance of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).var(ddof=1).data.tolist()
-            [2.0, nan]
-        """
-        return self._reduce("var", dim, weights=weights, skipna=skipna, ddof=ddof)
-
-    @entry_point()
-    def min(self, dim: Dim = None, *, skipna: bool = False) -> CoreT:
-        """The smallest entry of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).min().data.tolist()
-            [1.0, 10.0]
-        """
-        return self._reduce("min", dim, skipna=skipna)
-
-    @entry_point()
-    def max(self, dim: Dim = None, *, skipna: bool = False) -> CoreT:
-        """The largest entry of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).max().data.tolist()
-            [3.0, 10.0]
-        """
-        return self._reduce("max", dim, skipna=skipna)
-
-    @entry_point()
-    def median(self, dim: Dim = None, *, skipna: bool = False) -> CoreT:
-        """The median of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).median().data.tolist()
-            [2.0, 10.0]
-        """
-        return self._reduce("median", dim, skipna=skipna)
-
-    @entry_point()
-    def quantile(
-        self,
-        q: float | Sequence[float],
-        dim: Dim = None,
-        *,
-        method: QuantileMethod = "linear",
-        skipna: bool = False,
-    ) -> CoreT:
-        """Quantiles of each group.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).quantile(0.25).data.tolist()
-            [1.5, 10.0]
-        """
-        return self._reduce("quantile", dim, q=q, method=method, skipna=skipna)
-
-    @entry_point()
-    def count(self, dim: Dim = None) -> CoreT:
-        """How many entries of each group are not NaN.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> x.groupby(phase=("grain", ["a", "b", "a"])).count().data.tolist()
-            [2, 1]
-        """
-        return self._reduce("count", dim, empty=0)
-
-    @entry_point()
-    def any(self, dim: Dim = None) -> CoreT:
-        """Whether any entry of each group is true.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> (x > 5).groupby(phase=("grain", ["a", "b", "a"])).any().data.tolist()
-            [False, True]
-        """
-        return self._reduce("any", dim, empty=False)
-
-    @entry_point()
-    def all(self, dim: Dim = None) -> CoreT:
-        """Whether every entry of each group is true.
-
-        Examples:
-            >>> from neml2.types import Scalar
-            >>> x = Scalar([1, 10, 3], dims="grain")
-            >>> (x > 2).groupby(phase=("grain", ["a", "b", "a"])).all().data.tolist()
-            [False, True]
-        """
-        return self._reduce("all", dim, empty=True)
+    sum = _of_each_group(Statistics.sum)
+    mean = _of_each_group(Statistics.mean)
+    std = _of_each_group(Statistics.std)
+    var = _of_each_group(Statistics.var)
+    min = _of_each_group(Statistics.min)
+    max = _of_each_group(Statistics.max)
+    median = _of_each_group(Statistics.median)
+    quantile = _of_each_group(Statistics.quantile)
+    count = _of_each_group(Statistics.count, empty=0)
+    any = _of_each_group(Statistics.any, empty=False)
+    all = _of_each_group(Statistics.all, empty=True)
 
     @entry_point(calls_user_code=True)
     def map(self, func: Callable[[CoreT], Any]) -> Any:
@@ -233,7 +113,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
             return joined
         return at_positions(joined, {self._dim: np.argsort(self._members)})
 
-    def _reduce(self, verb: str, dim: Dim, empty: Any = math.nan, **options: Any) -> CoreT:
+    def _reduce(self, verb: str, empty: Any, dim: Dim = None, **options: Any) -> CoreT:
         """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes."""
         value, weights = self._value, options.get("weights")
         if weights is not None:
@@ -278,10 +158,6 @@ def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
     """The value with `dim` replaced by a row of members for each of some groups."""
     position = value._layout.position(dim)
     role = value.roles[position]
-    rows = pick(
-        moved(value, value._data, labels=labels_without(value, [dim])),
-        position,
-        torch.tensor(members.ravel()),
-    )
+    rows = pick(relabelled(value, labels_without(value, [dim])), position, torch.tensor(members.ravel()))
     layout = value._layout.with_axes(role, position - value._layout.span(role).start, [_GROUP])
     return moved(rows, torch.unflatten(rows._data, position, members.shape), layout)

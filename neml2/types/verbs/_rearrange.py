@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -56,9 +57,7 @@ def _check_sizes(term: _Term, size: int, given: Mapping[str, int]) -> None:
             f"splitting {term.name!r} needs the sizes of all but one of {', '.join(map(repr, term.parts))}. "
             f"Give them as keywords, such as {unknown[-1]}=..."
         )
-    known = 1
-    for part in term.parts:
-        known *= given.get(part, 1)
+    known = math.prod([given.get(part, 1) for part in term.parts])
     if (size % known != 0) if unknown else (size != known):
         parts = " × ".join([f"{part}={given[part]}" if part in given else part for part in term.parts])
         raise AxisError(f"axis {term.name!r} of size {size} is not {parts}. Give sizes that divide it.")

@@ -34,15 +34,21 @@ from ._arguments import (
     scalar_argument,
 )
 from ._components import component_of
+from ._groupby import by_bins, by_keys
+from ._groups import GroupBy
 from ._lookup import METHODS, as_index, named_by, positions_of
 from ._positions import at_positions
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from .. import Scalar
+
+    Keys = str | Scalar | xr.DataArray | Mapping[str, Any]
 
 
 class Selection(Core):
-    """Selecting entries by position, label and condition, and filling the gaps."""
+    """Selecting entries by position, label, condition and group, and filling the gaps."""
 
     __slots__ = ()
 
@@ -282,6 +288,53 @@ class Selection(Core):
             inside = along(shifted, position, (source >= 0) & (source < size))
             result = fill_unless("shift", shifted, inside, fill_value)
         return result
+
+    @entry_point()
+    def groupby(self, /, group: Keys | None = None, **named: Any) -> GroupBy[Self]:
+        """Split one axis into groups, to reduce each. The groups come sorted, and NaN is in none.
+
+        Args:
+            group: the name of an axis, to group by its labels; a `Scalar` on one axis, which gives an axis
+                `group`, or a `DataArray`, which gives one of its own name; or one new name mapped to such
+                keys or to a pair of an axis and one key per entry.
+            named: that mapping as a keyword.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 10, 3], dims="grain")
+            >>> means = x.groupby(phase=("grain", ["fcc", "bcc", "fcc"])).mean()
+            >>> means.coords["phase"].tolist(), means.data.tolist()
+            (['bcc', 'fcc'], [10.0, 2.0])
+        """
+        return by_keys(self, group, named)
+
+    @entry_point()
+    def groupby_bins(
+        self,
+        group: Keys,
+        bins: int | Sequence[float] | NDArray[Any],
+        right: bool = True,
+        labels: Sequence[Any] | None = None,
+        *,
+        include_lowest: bool = False,
+    ) -> GroupBy[Self]:
+        """Group by the interval that each key lies in, on an axis with the suffix `_bins`.
+
+        Args:
+            group: the keys, as for `groupby`. Those in no bin are left out.
+            bins: the edges of the bins, or a number of equal bins over the keys' range.
+            right: whether a bin includes its right edge, or else its left.
+            labels: a label for each bin. By default its midpoint, which can be saved and plotted.
+            include_lowest: whether the first bin includes its left edge too.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> size = Scalar([1, 2, 8], dims="grain")
+            >>> counts = size.groupby_bins({"size": size}, [0, 5, 10]).count()
+            >>> counts.coords["size_bins"].tolist(), counts.data.tolist()
+            ([2.5, 7.5], [2, 1])
+        """
+        return by_bins(self, group, bins, right, labels, include_lowest)
 
     @entry_point("[]")
     def __getitem__(self, name: str) -> Scalar:

@@ -12,8 +12,8 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..axes import ROLES, AxisError, Labels, Role, base_axis, merge_labels, placeholder_role
-from ..types import Scalar, Tensor, Value
+from ...axes import ROLES, AxisError, Labels, Role, base_axis, merge_labels, placeholder_role
+from ...types import Scalar, Tensor, Value
 from ._convention import (
     CONVENTION_ATTRS,
     FORMAT_ATTR,
@@ -192,7 +192,7 @@ def _variable(name: str, value: Value) -> xr.Variable:
         counts=is_weighted and dtype.kind in "iu",
     )
     sizes = dict(zip(dims, value.shape, strict=True))
-    return lazy_variable(partial(_read, value._data.detach()), sizes, dtype, xr.Variable((), 0, attrs))
+    return lazy_variable(partial(_read, value._data.detach()), sizes, dtype, attrs)
 
 
 def _read(data: torch.Tensor, key: Key) -> NDArray[Any]:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from .._core import FIXED_TYPES
-from ..axes import INPUT_SUFFIX, MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Role, base_axis, placeholder_role
+from ..._core import FIXED_TYPES
+from ...axes import INPUT_SUFFIX, MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Role, base_axis, placeholder_role
 
 Packing = Literal["physical", "mandel"]
 

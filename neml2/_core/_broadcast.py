@@ -36,7 +36,7 @@ def plan_broadcast(
     # A `Tensor`'s base axis loses its labels when it loses its name or is stretched.
     lost: list[Names] = [() for _ in layouts]
     for position, name in enumerate(plan.layout.base, len(plan.layout.lead)):
-        facing = plan.facing(position)
+        facing = plan.facing[position]
         for number, axis in facing:
             if name is None or (shapes[number][axis] == 1 and any([shapes[n][a] != 1 for n, a in facing])):
                 lost[number] += (layouts[number].dims[axis],)

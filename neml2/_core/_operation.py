@@ -13,7 +13,7 @@ import torch
 from .._compat import is_compiling
 from .._kernels import blocks
 from ..axes import AxisError, BareArrayError, Labels, Layout, Names, merge_labels
-from ._broadcast import expand_lead, plan_broadcast
+from ._broadcast import Broadcast, expand_lead, plan_broadcast
 from ._dtypes import promote
 from ._metadata import Rule, labels_without, with_labels
 from ._operands import as_number, as_operands, show_types, wrong_types
@@ -123,13 +123,23 @@ class Operation:
 
     def _plan(self, operands: Sequence[Any]) -> _Plan:
         numbers = [self._number(operand, operands) for operand in operands if not isinstance(operand, Core)]
-        tensors = [operand._data for operand in operands if isinstance(operand, Core)]
+        values = [operand for operand in operands if isinstance(operand, Core)]
         choice = self._choose([type(x) if isinstance(x, Core) else FIXED_TYPES[()] for x in operands])
         if choice is None:
             raise self._refusal(operands)
-        layouts = tuple([x._layout if isinstance(x, Core) else Layout() for x in operands])
-        shapes = tuple([x._data.shape if isinstance(x, Core) else () for x in operands])
-        layout, placements, unlabelled = plan_broadcast(layouts, shapes, self.is_entrywise)
+        is_ready = (
+            len(values) > 0
+            and values[0].dtype.is_floating_point
+            and all([x.dtype == values[0].dtype and x._data.is_cpu == values[0]._data.is_cpu for x in values])
+            and all([self.takes_numbers and type(number) in (float, int) for number in numbers])
+            and (isinstance(operands[0], Core) or not self.floating)  # torch takes 3 / x as 3 (1 / x)
+        )
+        if is_ready and len(values) == 1:  # there is nothing to line up
+            layout, placements, unlabelled = Broadcast(values[0]._layout, (), ())
+        else:
+            layouts = tuple([x._layout if isinstance(x, Core) else Layout() for x in operands])
+            shapes = tuple([x._data.shape if isinstance(x, Core) else () for x in operands])
+            layout, placements, unlabelled = plan_broadcast(layouts, shapes, self.is_entrywise)
         formula, gives = choice.formula, choice.gives
         if not self.is_entrywise:
             if choice.expand or choice.blocked or not layout.lead:
@@ -137,15 +147,6 @@ class Operation:
             if self.new_axis is not None:
                 layout = _with_last_sub_axis(layout, self.new_axis[0])
             layout = layout.with_base(gives.BASE_DIMS)
-        is_ready = (
-            len(tensors) > 0
-            and tensors[0].is_floating_point()
-            and all([x.dtype == tensors[0].dtype and x.is_cpu == tensors[0].is_cpu for x in tensors])
-            and all([self.takes_numbers and type(number) in (float, int) for number in numbers])
-            and (isinstance(operands[0], Core) or not self.floating)  # torch takes 3 / x as 3 (1 / x)
-        )
-        if is_ready and numbers:
-            return _Plan(formula, gives, layout, False, (), ())
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
         return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled)
 

@@ -15,13 +15,11 @@ from .basics import (
     join,
     join_matrix,
     length,
-    outer,
     perpendicular,
     polar_angle,
 )
 from .blocks import blocked_form
-from .constants import EYE, Constant
-from .tensors import full_from_axial
+from .constants import Constant
 
 _CONJUGATION = Constant((1, -1, -1, -1))
 
@@ -71,8 +69,13 @@ def to_matrix(quaternion: Tensor) -> Tensor:
 @blocked_form(blocked.rotation_matrix)
 def rotation_matrix(w: Tensor, v: Tensor) -> Tensor:
     """cos θ I + (1 − cos θ) n nᵀ + sin θ [n×], from w = cos(θ/2) and v = sin(θ/2) n."""
-    cos = (2 * w * w - 1).unsqueeze(-1)
-    return cos * EYE.like(v) + outer(2 * v, v) + full_from_axial(2 * w * v)
+    w, (x, y, z) = w.squeeze(-1), v.unbind(-1)
+    half_cos = w * w - 0.5
+    return 2 * join_matrix(
+        *(half_cos + x * x, x * y - w * z, x * z + w * y),
+        *(x * y + w * z, half_cos + y * y, y * z - w * x),
+        *(x * z - w * y, y * z + w * x, half_cos + z * z),
+    )
 
 
 def from_matrix(matrix: Tensor) -> Tensor:

@@ -37,7 +37,8 @@ class Layout(NamedTuple):
 
     @property
     def roles(self) -> tuple[Role, ...]:
-        return tuple([role for role, names in zip(ROLES, self, strict=True) for _ in names])
+        k, batch, sub, base = self
+        return ROLES[:1] * len(k) + ROLES[1:2] * len(batch) + ROLES[2:3] * len(sub) + ROLES[3:] * len(base)
 
     def region(self, role: Role) -> Names:
         return self[ROLES.index(role)]

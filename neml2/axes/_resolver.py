@@ -29,12 +29,9 @@ class Plan(NamedTuple):
 
     layout: Layout
     placements: tuple[Placement, ...]
+    # For each of the result's axes, those that make it up: each as its operand, from 0, and its place there.
+    facing: tuple[list[tuple[int, int]], ...] = ()
     clashes: tuple[Clash, ...] = ()
-
-    def facing(self, position: int) -> list[tuple[int, int]]:
-        """The axes that make up one of the result's: each as its operand, from 0, and its place in that."""
-        places = [placement.positions for placement in self.placements]
-        return [(number, own.index(position)) for number, own in enumerate(places) if position in own]
 
 
 def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
@@ -42,14 +39,24 @@ def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
     regions: list[Names] = []
     positions: list[list[int]] = [[] for _ in layouts]
     start = 0
-    for role in ROLES if broadcast_base else ROLES[:-1]:
-        names, places = _resolve_region(role, [layout.region(role) for layout in layouts])
-        for operand, place in zip(positions, places, strict=True):
-            operand.extend([start + position for position in place])
+    for number, role in enumerate(ROLES if broadcast_base else ROLES[:-1]):
+        operands = [layout[number] for layout in layouts]
+        names, places = _resolve_region(role, operands) if any(operands) else ((), [])
+        for operand, place in enumerate(places):
+            positions[operand] += [start + position for position in place]
         regions.append(names)
         start += len(names)
-    plan = Plan(Layout(*regions), tuple([_placement(tuple(operand), start) for operand in positions]))
-    return Plan(plan.layout, plan.placements, (*_role_clashes(plan, layouts), *_name_clashes(plan, layouts)))
+    facing: list[list[tuple[int, int]]] = [[] for _ in range(start)]
+    for number, own in enumerate(positions):
+        for axis, position in enumerate(own):
+            facing[position].append((number, axis))
+    plan = Plan(Layout(*regions), tuple([_placement(tuple(own), start) for own in positions]), tuple(facing))
+    # Tracing runs all this for every operation, so it pays to see at once that nothing can clash.
+    lead = plan.layout.lead
+    bases = [name for layout in layouts for name in layout.base]
+    if all([name is not None and lead.count(name) == 1 and name not in bases for name in lead]):
+        return plan
+    return Plan(*plan[:-1], (*_role_clashes(plan, layouts), *_name_clashes(plan, layouts)))
 
 
 def reorder(layout: Layout, order: Positions, roles: Sequence[Role]) -> Plan:
@@ -121,7 +128,7 @@ def _name_clashes(plan: Plan, layouts: Sequence[Layout]) -> list[Clash]:
     clashes, repeats = [], []
     for position, name in enumerate(plan.layout.lead):
         role = plan.layout.roles[position]
-        names = _distinct([layouts[number].dims[axis] for number, axis in plan.facing(position)])
+        names = _distinct([layouts[number].dims[axis] for number, axis in plan.facing[position]])
         if len(names) > 1:
             problem = f"{role} axes {names[0]!r} and {names[1]!r} face each other"
             clashes.append(Clash((position,), f"{problem}, {cause}"))
@@ -135,9 +142,11 @@ def size_clashes(plan: Plan, layouts: Sequence[Layout], shapes: Sequence[Sequenc
     """Where the axes that the plan puts face to face have sizes that do not fit."""
     clashes = []
     for position, (name, role) in enumerate(zip(plan.layout.dims, plan.layout.roles, strict=True)):
+        if len(plan.facing[position]) == 1:
+            continue
         named: list[tuple[int, int]] = []
         unnamed: list[tuple[int, int]] = []  # without those of size 1, which stretch
-        for number, axis in plan.facing(position):
+        for number, axis in plan.facing[position]:
             if role != "base" and layouts[number].dims[axis] is not None:
                 named.append((number + 1, shapes[number][axis]))
             elif shapes[number][axis] != 1:

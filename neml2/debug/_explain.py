@@ -87,7 +87,7 @@ def explain(*operands: Value | complex) -> Explanation:
     plan = resolve([value._layout for value in values], broadcast_base=cls is not None)
     clashes = _clashes(plan, values)
     sizes = [
-        {n: values[n].shape[axis] for n, axis in plan.facing(row)} for row in range(len(plan.layout.dims))
+        {n: values[n].shape[axis] for n, axis in plan.facing[row]} for row in range(len(plan.layout.dims))
     ]
     shape = tuple([next((size for size in row.values() if size != 1), 1) for row in sizes])
     table = _axis_table(plan, values, sizes, [None if row in clashes else n for row, n in enumerate(shape)])
@@ -117,7 +117,7 @@ def _clashes(plan: Plan, values: Sequence[Core]) -> dict[int, str]:
     """The first reason why the operands do not fit on each axis, by its position in the result."""
     found = [*plan.clashes, *size_clashes(plan, [x._layout for x in values], [x.shape for x in values])]
     for row, (name, role) in enumerate(zip(plan.layout.dims, plan.layout.roles, strict=True)):
-        facing = {n: values[n].shape[axis] for n, axis in plan.facing(row)}
+        facing = {n: values[n].shape[axis] for n, axis in plan.facing[row]}
         kept = [n for n, size in facing.items() if role != "base" or size == max(facing.values())]
         message = name and label_clash(name, [x._labels if n in kept else {} for n, x in enumerate(values)])
         found += [Clash((row,), message)] if message else []
@@ -137,7 +137,7 @@ def _axis_table(
         cells = [
             Cell(str(own[n]), style) if n in own else Cell("-", "number faint") for n in range(len(values))
         ]
-        names = dict.fromkeys([values[number].dims[axis] for number, axis in plan.facing(row)])
+        names = dict.fromkeys([values[number].dims[axis] for number, axis in plan.facing[row]])
         title = Cell(" / ".join(filter(None, names)) or "(unnamed)", "head")
         rows.append([title, Cell(role, role), *cells, Cell("CLASH" if size is None else str(size), style)])
     return rows

@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import types
-from .axes import AxisError
+from .axes import AxisError, MandelWarning
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
 from .types._apply import apply
@@ -20,6 +20,7 @@ __all__ = [
     "WR2",
     "AxisError",
     "FileFormatError",
+    "MandelWarning",
     "MillerIndex",
     "Quaternion",
     "Recorder",

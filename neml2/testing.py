@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from ._core import Core, moved
-from ._report import axis_titles, index_of_largest, locate, readable
-from .axes import ROLES, Attrs, did_you_mean, first_difference, show_label
+from ._report import index_of_largest, locate, readable
+from .axes import ROLES, Attrs, axis_titles, did_you_mean, first_difference, show_label
 from .types import Value
 
 __all__ = ["assert_allclose", "assert_identical"]

@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 import neml2
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-
+STRICT = "import neml2, warnings; warnings.simplefilter('error', neml2.MandelWarning)"
 WEIGHTED_PRESSURE = np.average(np.linspace(100, 210, 12), weights=np.arange(1, 13))
 
 # What each one's output must hold.
@@ -42,6 +42,7 @@ def test_runs(path, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(STRICT))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
 
     outputs = [output for cell in code_cells(notebook) for output in cell.outputs]

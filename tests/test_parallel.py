@@ -173,7 +173,7 @@ def test_a_reduction_that_the_samples_miss_is_caught_in_the_chunks():
     x = torch.zeros(100)
     x[70] = 1000
     result = neml2.map_batches(
-        lambda fields: {"failed": fields["x"].max("point") > 500},
+        lambda fields: {"failed": Scalar(fields["x"].data.max()) > 500},
         chunked({"x": Scalar(x, dims="point")}, point=10),
     )
     with pytest.raises(AxisError, match="'failed' differs from chunk to chunk"):

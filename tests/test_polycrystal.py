@@ -13,6 +13,8 @@ from neml2.types import MRP, SR2, Scalar, Vec, euler_rodrigues, inner, outer, ro
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "polycrystal.py"
 
+pytestmark = pytest.mark.filterwarnings("error::neml2.MandelWarning")
+
 
 @pytest.fixture(scope="module")
 def arrays(shared_data):

@@ -2,7 +2,18 @@
 
 from ._dynamo import teach_operators
 from ._private import require
-from ._tracing import can_read, eager_cache, is_compiling, is_fake, is_plain, read_numbers, unrecorded
+from ._tracing import (
+    any_true,
+    can_read,
+    eager_cache,
+    is_compiling,
+    is_fake,
+    is_plain,
+    read_numbers,
+    refuse_if_any,
+    unrecorded,
+    untraced,
+)
 from ._transforms import (
     as_plain_operators,
     is_branching_error,

@@ -17,6 +17,8 @@ PRIVATE_NAMES = {
     "_DisableFuncTorch": ("torch._C", "taking labels from a tensor inside torch.func"),
     "is_in_torch_dispatch_mode": ("torch.utils._python_dispatch", "running large fields in blocks"),
     "_disable_current_modes": ("torch.utils._python_dispatch", "printing a value while it is traced"),
+    "_assert_async": ("torch", "checking numbers in compiled and exported code"),
+    "get_eval_frame_callback": ("torch._C._dynamo:eval_frame", "labels where torch.compile falls back"),
     "register_pytree_node": ("torch.utils._pytree", "passing values through vmap, torch.func and export"),
     "GetAttrKey": ("torch.utils._pytree", "export"),
     "tree_map": ("torch.utils._pytree", "export"),

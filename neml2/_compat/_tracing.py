@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import torch
 from numpy.typing import NDArray
@@ -14,8 +14,10 @@ from torch.compiler import is_compiling as any_thread_is_compiling
 from torch.compiler import is_dynamo_compiling
 from torch.func import debug_unwrap
 
+from ..axes import AxisError
 from ._private import find
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -52,6 +54,39 @@ def can_read(tensor: torch.Tensor) -> bool:
     if is_compiling() or tensor.is_meta or is_fake(tensor):
         return False
     return debug_unwrap(tensor).ndim == tensor.ndim  # vmap hides an axis
+
+
+def any_true(mask: torch.Tensor) -> bool:
+    """Whether any entry is known to be true: also under vmap, but never when traced, fake or meta."""
+    return not (is_compiling() or mask.is_meta or is_fake(mask)) and bool(read_numbers(mask.any()).any())
+
+
+_assert = find("_assert_async")
+
+
+def refuse_if_any(mask: torch.Tensor, error: type[Exception], message: str) -> None:
+    """Raise if any entry is true. A traced program raises a `RuntimeError` when it runs."""
+    if is_compiling() and _assert is not None:
+        _assert(~mask.any(), message)
+    elif any_true(mask):
+        raise error(message)
+
+
+def untraced(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function that reads labels. `torch.compile` gives up on it, but would trace its numpy calls."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        compiler = None if is_compiling() else find("get_eval_frame_callback")
+        if compiler is None or not compiler():
+            return function(*args, **kwargs)
+        try:
+            return cast(T, torch.compiler.disable(function)(*args, **kwargs))
+        except AxisError as error:
+            error.add_note("What torch.compile has computed has no labels. Use them outside that function.")
+            raise
+
+    return call
 
 
 def is_fake(tensor: torch.Tensor) -> bool:

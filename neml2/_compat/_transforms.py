@@ -30,13 +30,13 @@ def as_plain_operators(function: Callable[..., _Pair], points: _Tensors, directi
     recorder = require("get_proxy_mode")()
     if recorder is None or not recorder.pre_dispatch:
         return function(points, directions)
+    # The function may close over any tensor of the program, whose sizes the inner trace must know too.
+    inputs = points, directions, list(getattr(recorder.tracer, "tensor_tracker", ()))
     with require("disable_proxy_modes_tracing")(), require("DisableTorchFunction")():
-        operators = require("make_fx")(lambda points, directions: function(points, directions))(
-            points, directions
-        )
+        operators = require("make_fx")(lambda points, directions, _: function(points, directions))(*inputs)
     operators.graph.eliminate_dead_code()
     operators.recompile()
-    results, derivatives = operators(points, directions)
+    results, derivatives = operators(*inputs)
     return results, derivatives
 
 

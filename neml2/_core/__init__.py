@@ -11,7 +11,7 @@ from ._base_axes import (
     without_reserved_name,
 )
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
-from ._dtypes import REAL, category, check_conversion, common_dtype, promote, within_int64
+from ._dtypes import REAL, at_least_float32, category, check_conversion, common_dtype, promote, within_int64
 from ._entry import entry_point, observers, values_in
 from ._entrywise import Entrywise
 from ._inputs import (
@@ -28,7 +28,6 @@ from ._inputs import (
     axis_labels,
     check_reserved_sizes,
     checked_shape,
-    component_data,
     named_layout,
 )
 from ._mandel import mandel_weights, to_storage
@@ -60,5 +59,7 @@ from ._metadata import (
 )
 from ._operands import NUMBERS, as_number, as_operands, entrywise_type, wrong_types
 from ._operation import Operation
+from ._pandas import by_label, component_data, is_pandas
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap
+from ._watching import acting_along, announce, watchers

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 
-from .._compat import can_read, is_compiling
-from ..axes import base_axis
+from .._compat import any_true, can_read, is_compiling, refuse_if_any
+from .._kernels.dtypes import HALF, STORAGE_ONLY, computable
+from ..axes import MandelWarning, warn
+from ._mandel import weighted_axes
 from ._metadata import moved
 from ._state import Core, CoreT
 
-BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
+P = ParamSpec("P")
+T = TypeVar("T")
 
-# torch stores these, but neither promotes them nor computes in them.
-_STORAGE_ONLY = (torch.uint16, torch.uint32, torch.uint64)
+BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
 
 
 def category(dtype: torch.dtype) -> int:
@@ -27,7 +30,7 @@ def category(dtype: torch.dtype) -> int:
 def widest(dtypes: Sequence[torch.dtype]) -> torch.dtype:
     result = torch.bool
     for dtype in dtypes:
-        result = torch.promote_types(result, torch.int64 if dtype in _STORAGE_ONLY else dtype)
+        result = torch.promote_types(result, torch.int64 if dtype in STORAGE_ONLY else dtype)
     return result
 
 
@@ -59,6 +62,8 @@ def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
     for value in values:
         if value._data.dtype != dtype:
             check_conversion(value, dtype)
+        if dtype == torch.int64:
+            computable(value._data)  # refuses what would turn negative
     elsewhere = [value._data.device for value in values if not value._data.is_cpu]
     device = elsewhere[0] if elsewhere else first.device
     return [
@@ -82,21 +87,39 @@ def within_int64(number: Any) -> Any:
 
 
 def check_conversion(value: Core, dtype: torch.dtype) -> None:
-    """Raise if the conversion would give Mandel weights to integers, or take them from floats."""
-    data, base = value._data, value._layout.base
-    low, high = sorted([category(data.dtype), category(dtype)])
-    if low != INTEGER or high == INTEGER or not base or not can_read(data):
+    """Refuse to give Mandel weights to integers or take them from floats, and warn of it for booleans."""
+    data, source, target = value._data, category(value._data.dtype), category(dtype)
+    axes = weighted_axes(value._layout)
+    if not axes or (source >= REAL) == (target >= REAL) or target == BOOLEAN:
         return
-    for position, name in enumerate(base, -len(base)):
-        axis = base_axis(name)
-        if axis is None or axis.weights is None:
-            continue
-        shear = [index for index, weight in enumerate(axis.weights) if weight != 1]
-        if (data.movedim(position, 0)[shear] != 0).any():
-            cls = type(value).__name__
-            raise TypeError(
-                f"converting {value._describe()} from {data.dtype} to {dtype} would change its shear "
-                "components by √2, since floats are stored in Mandel form and integers are not. "
-                f"If the numbers are Mandel storage, use {cls}(x, dtype={dtype}). If they are physical "
-                "components or counts, use .component(...) or from_voigt; .mean(...) of a mask is a fraction."
-            )
+    shears = torch.stack([(data.narrow(axis, 3, 3) != 0).any() for axis in axes])
+    cls = type(value).__name__
+    message = (
+        f"converting this {cls} from {data.dtype} to {dtype} would change its shear components by √2, since "
+        f"floats are stored in Mandel form and {'booleans' if source == BOOLEAN else 'integers'} are not. "
+        f"If the numbers are Mandel storage, use {cls}(x, dtype={dtype}). If they are physical components or "
+        "counts, use neml2.apply(f, x), .component(...) or from_voigt; .mean(...) of a mask is a fraction."
+    )
+    if source != BOOLEAN:
+        refuse_if_any(shears, TypeError, message)
+    elif any_true(shears):
+        warn(message.replace("would change", "changes"), MandelWarning)
+
+
+def at_least_float32(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function of values that gives one: half precision is computed in float32, and rounded once."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        values = [x for x in (*args, *kwargs.values()) if isinstance(x, Core)]
+        dtype = common_dtype(values) if any([value._data.dtype in HALF for value in values]) else None
+        if dtype not in HALF:
+            return function(*args, **kwargs)
+        result: Any = function(*map(_single, args), **{key: _single(x) for key, x in kwargs.items()})
+        return moved(result, result._data.to(dtype)) if result._data.is_floating_point() else result
+
+    return call
+
+
+def _single(thing: Any) -> Any:
+    return moved(thing, thing._data.float()) if isinstance(thing, Core) and thing.dtype in HALF else thing

@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..axes import base_axis
+import torch
+
+from .._compat import any_true, is_fake
+from .._kernels.dtypes import computable, is_inexact
+from ..axes import Layout, MandelWarning, base_axis, warn
 from ._dtypes import INTEGER, REAL, category, common_dtype
-from ._metadata import Rule, moved
+from ._mandel import weighted_axes
+from ._metadata import COMPARED, Rule, moved
 from ._operands import entrywise_type, wrong_types
 from ._operation import Formula, Operation, Overload
-from ._state import Core
+from ._state import Core, is_scalar, wrap
 
 
 class Entrywise(Operation):
@@ -20,6 +25,8 @@ class Entrywise(Operation):
         floating: whether integers and booleans become floats.
         takes_numbers: whether the formula takes a Python number beside a floating tensor.
         components: whether it takes the fixed types that have a base.
+        real: whether complex numbers are refused.
+        warns: whether to warn where the result is not that for the physical components.
     """
 
     is_entrywise = True
@@ -33,9 +40,11 @@ class Entrywise(Operation):
         floating: bool = False,
         takes_numbers: bool = False,
         components: bool = True,
+        real: bool = False,
+        warns: bool = True,
     ) -> None:
-        super().__init__(name, rule)
-        self.on_entries, self.components = formula, components
+        super().__init__(name, rule, real=real)
+        self.on_entries, self.components, self.warns = formula, components, warns
         self.floating, self.takes_numbers = floating, takes_numbers
 
     def _refusal(self, operands: Sequence[object]) -> TypeError:
@@ -45,10 +54,48 @@ class Entrywise(Operation):
         return wrong_types(self.name, several if len(operands) > 1 else ["a value of any type"], operands)
 
     def _converted(self, values: Sequence[Core]) -> Any:
+        values = [moved(value, computable(value._data)) for value in values]
         if self.rule.units in ("product", "quotient"):
-            a, b = values
-            values = _as_factor(a, b), _as_factor(b, a)
+            values = _as_factor(values[0], values[1]), _as_factor(values[1], values[0])
+        dtype = common_dtype(values)
+        if self.floating and category(dtype) < REAL:
+            dtype = torch.float64
+        # Masks change dtype here without a word, since `_check_physical` sees what becomes of them.
+        values = [moved(x, x._data.to(dtype)) if x.dtype == torch.bool else x for x in values]
         return super()._converted(values)
+
+    def _may_mislead(self, operands: Sequence[Any], layout: Layout) -> bool:
+        """False for what is linear in the weighted operands, or only compares them."""
+        ours = weighted_axes(layout)
+        theirs = [
+            weighted_axes(x._layout) if isinstance(x, Core) and is_inexact(x._data) else () for x in operands
+        ]
+        if not self.warns or not (ours or any(theirs)):
+            return False
+        if self.rule.units == "product":
+            return sorted(theirs, key=len) != [(), ours]
+        if self.rule.units == "quotient":
+            return theirs != [ours, ()]
+        is_alike = all([axes == ours for axes in theirs])
+        return not (
+            is_alike and (self.rule.units == "same" or (self.rule == COMPARED and len(operands) == 2))
+        )
+
+    def _check_physical(self, operands: Sequence[Any], options: dict[str, Any] | None, result: Core) -> None:
+        """Warn if the same operation on the physical components gives other numbers."""
+        if result._data.is_meta or is_fake(result._data):
+            return
+        shown = _unweighted(result)._data
+        meant = self.apply([_unweighted(x) if isinstance(x, Core) else x for x in operands], options)._data
+        if any_true(_differs(shown, meant.detach())):
+            culprit = next(x for x in (*operands, result) if isinstance(x, Core) and weighted_axes(x._layout))
+            warn(
+                f"{self.name} acts on the stored numbers of this {type(culprit).__name__}, whose shears "
+                "carry a factor of √2, and the result is not that for the physical components. For those, "
+                "use neml2.apply(f, ...) with a function f of tensors, or .component(...). If the stored "
+                "numbers are meant, use neml2.apply(f, ..., packing='mandel').",
+                MandelWarning,
+            )
 
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         gives = entrywise_type(types)
@@ -65,3 +112,16 @@ def _as_factor(value: Core, other: Core) -> Core:
     if any([ours == theirs and base_axis(ours) is not None for ours, theirs in bases]):
         return moved(value, value._data.to(common_dtype([value, other])))
     return value
+
+
+def _differs(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """By more than rounding. (`torch.isclose` has no rule for vmap.)"""
+    if not is_inexact(a):
+        return a != b
+    return ((a - b).abs() > 8 * torch.finfo(a.dtype).eps * b.abs()) | (a.isnan() != b.isnan())
+
+
+def _unweighted(value: Core) -> Core:
+    """A stand-in with the physical components, on base axes without names."""
+    layout = value._layout.with_base((None,) * len(value._layout.base))
+    return wrap(type(value) if is_scalar(value) else Core, value._physical().detach(), layout)

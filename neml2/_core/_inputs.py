@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import can_read, is_compiling, read_numbers
-from .._kernels.basics import is_inexact
 from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, Names, base_axis
 from ._dtypes import within_int64
 from ._state import NO_ATTRS, NO_LABELS, Core
@@ -54,7 +53,8 @@ def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
         parts = [as_data(part, dtype) for part in source]  # stacked, to keep dtypes, masks and gradients
         if any([part.shape != parts[0].shape for part in parts]):
             raise _ragged()
-        return torch.stack(parts)
+        device = next((part.device for part in parts if not part.is_cpu), None)  # numbers follow the tensors
+        return torch.stack([part.to(device) for part in parts])
     for kind in kinds:
         if not issubclass(kind, (int, float, complex, np.number, np.bool_)):
             raise TypeError(f"data must be numbers, not {kind.__name__}. Labels go in coords.")
@@ -117,7 +117,7 @@ def as_array(tensor: torch.Tensor) -> NDArray[Any]:
             "labels and keys need numbers that can be read, which compiled code, vmap and the meta device "
             "do not have. Take this step outside, or give a list or a numpy array."
         )
-    return read_numbers(tensor)
+    return read_numbers(tensor.float() if tensor.dtype == torch.bfloat16 else tensor)
 
 
 def as_names(dims: Dims) -> Names:
@@ -229,25 +229,6 @@ def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:
     if not isinstance(attrs, Mapping):
         raise TypeError(f"attrs must be a mapping, such as {{'units': 'MPa'}}, not {type(attrs).__name__}.")
     return copy.deepcopy(dict(attrs))
-
-
-def component_data(
-    function: str, data: Any, base_shape: Sequence[int], options: Mapping[str, Any]
-) -> torch.Tensor:
-    """Bare numbers that end in this shape, as a floating tensor in the dtype that `options` ask for."""
-    if isinstance(data, Core):
-        raise TypeError(f"{function} takes a torch.Tensor, an array or a list, not {type(data).__name__}.")
-    tensor = as_data(data, options.get("dtype"), options.get("device"))
-    if tuple(tensor.shape[-len(base_shape) :]) != tuple(base_shape):
-        raise AxisError(
-            f"the data has shape {tuple(tensor.shape)}, which does not end in {tuple(base_shape)}. "
-            "Put the components last."
-        )
-    if is_inexact(tensor):
-        return tensor
-    if options.get("dtype") is not None:
-        raise TypeError(f"{function} gives floating-point numbers, not {tensor.dtype}. Leave out dtype.")
-    return tensor.to(torch.float64)
 
 
 def checked_shape(function: str, sizes: Sequence[Any]) -> tuple[int, ...]:

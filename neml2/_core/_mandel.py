@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from .._kernels.basics import is_inexact
+from .._kernels.dtypes import is_inexact
 from ..axes import Layout, base_axis
 
 
@@ -33,3 +33,9 @@ def mandel_weights(data: torch.Tensor, layout: Layout) -> torch.Tensor | None:
             square = square.reshape(-1, *[1] * trailing)
             squares = square if squares is None else squares * square
     return None if squares is None else squares.to(data.real.dtype).sqrt()
+
+
+def weighted_axes(layout: Layout) -> tuple[int, ...]:
+    """Where the base axes with Mandel weights are, counted from the right."""
+    axes = enumerate(map(base_axis, layout.base), -len(layout.base))
+    return tuple([position for position, axis in axes if axis is not None and axis.weights is not None])

@@ -6,6 +6,7 @@ their axes. An operation that changes an axis says how, with one of the function
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -16,6 +17,7 @@ import torch
 from .._compat import is_compiling
 from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, base_axis, merge_labels
 from ._state import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
+from ._watching import announce, watchers
 
 
 def _all_attrs(operands: Sequence[Core]) -> Attrs:
@@ -85,6 +87,8 @@ class Rule:
         value = object.__new__(cls or type(operands[0]))  # as `wrap` does, without the cost of calling it
         value._data, value._layout, value._stored_labels = data, layout, labels
         value._stored_attrs = NO_ATTRS if self.attrs is None or is_compiling() else self.attrs(operands)
+        if watchers:
+            announce(operands, value)
         return value
 
 
@@ -178,4 +182,9 @@ def check_units(things: str, attrs: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _same(a: Any, b: Any) -> bool:
-    return a is b or np.array_equal(a, b)
+    """Whether two attrs are equal. NaN equals NaN."""
+    if a is b or np.array_equal(a, b):
+        return True
+    with contextlib.suppress(TypeError, ValueError):  # raised for what cannot be NaN
+        return np.array_equal(a, b, equal_nan=True)
+    return False

@@ -12,6 +12,7 @@ import torch
 
 from .._compat import is_compiling
 from .._kernels import blocks
+from .._kernels.dtypes import HALF, in_float32
 from ..axes import AxisError, BareArrayError, Labels, Layout, Names, merge_labels
 from ._broadcast import Broadcast, expand_lead, plan_broadcast
 from ._dtypes import promote
@@ -40,6 +41,7 @@ class _Plan:
     converts: bool  # whether the operands have yet to become values of one dtype, on one device
     patterns: tuple[tuple[int, str], ...]  # for the operands, by number, that are not lined up yet
     unlabelled: tuple[Names, ...]
+    may_mislead: bool  # whether Mandel weights can show in the result
 
 
 class Operation:
@@ -108,6 +110,7 @@ class Operation:
         if plan is None:
             plan = self._remember(key, self._plan(operands)) if eager else self._plan(operands)
 
+        given = operands
         if plan.converts:
             operands = self._converted(as_operands(operands) or [])
             data, label_sets = [value._data for value in operands], [value._labels for value in operands]
@@ -119,7 +122,10 @@ class Operation:
         if self.new_axis is not None:
             labels = with_labels(labels, *self.new_axis)
         numbers = plan.formula(*data, **options) if options else plan.formula(*data)
-        return self.rule.result(operands, numbers, plan.layout, labels, plan.gives)
+        result = self.rule.result(operands, numbers, plan.layout, labels, plan.gives)
+        if plan.may_mislead:
+            self._check_physical(given, options, result)
+        return result
 
     def _plan(self, operands: Sequence[Any]) -> _Plan:
         numbers = [self._number(operand, operands) for operand in operands if not isinstance(operand, Core)]
@@ -142,13 +148,18 @@ class Operation:
             layout, placements, unlabelled = plan_broadcast(layouts, shapes, self.is_entrywise)
         formula, gives = choice.formula, choice.gives
         if not self.is_entrywise:
-            if choice.expand or choice.blocked or not layout.lead:
+            if (
+                choice.expand
+                or choice.blocked
+                or not (layout.lead and is_ready and values[0].dtype not in HALF)
+            ):
                 formula = functools.partial(_evaluate, choice, layout)
             if self.new_axis is not None:
                 layout = _with_last_sub_axis(layout, self.new_axis[0])
             layout = layout.with_base(gives.BASE_DIMS)
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
-        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled)
+        may_mislead = not is_compiling() and self._may_mislead(operands, layout)
+        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, may_mislead)
 
     def _remember(self, key: tuple[Any, ...], plan: _Plan) -> _Plan:
         if len(self._plans) >= _MOST_PLANS:
@@ -176,6 +187,12 @@ class Operation:
             raise TypeError(f"{self.name} takes real numbers, not {values[0].dtype}.")
         return values
 
+    def _may_mislead(self, operands: Sequence[Any], layout: Layout) -> bool:
+        return False  # a formula for a type knows its weights
+
+    def _check_physical(self, operands: Sequence[Any], options: dict[str, Any] | None, result: Core) -> None:
+        raise NotImplementedError
+
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         for takes, overload in self.overloads.items():
             if len(takes) == len(types) and all(map(issubclass, types, takes)):
@@ -184,6 +201,8 @@ class Operation:
 
 
 def _evaluate(overload: Overload, layout: Layout, *data: torch.Tensor, **options: Any) -> torch.Tensor:
+    if data[0].dtype in HALF:
+        return in_float32(functools.partial(_evaluate, overload, layout), *data, **options)
     operands = expand_lead(data, layout) if overload.expand else data
     if data[0].dtype is not torch.float64 and not layout.lead:
         # In forward mode, torch widens the tangent of a 0-d tensor that meets a Python number.

@@ -9,6 +9,7 @@ import torch
 
 from .._compat import register_container, teach_operators
 from ..axes import AxisError, Layout, describe
+from ._entry import values_in
 from ._state import Core, wrap
 
 # Plain tuples, which torch can compare, hash and keep in a compiled graph: the regions, and the sizes of
@@ -47,6 +48,11 @@ def _flatten(value: Core) -> tuple[list[Any], Context]:
 def _unflatten(cls: type[Core], data: Any, context: Context) -> Core:
     layout, sizes = Layout(*context[0]), context[1]
     if not isinstance(data, torch.Tensor):
+        if values_in([data]):
+            raise TypeError(
+                f"a {cls.__name__} cannot hold another value, as torch.func.jacrev, jacfwd and hessian ask "
+                "of it. Use neml2.jacobian, whose blocks have the right names and Mandel weights."
+            )
         placeholder = wrap(cls, data, layout)
         placeholder._placeholder_sizes = sizes
         return placeholder

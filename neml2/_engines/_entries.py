@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from .._core import Core, CoreT, common_dtype, moved, to_storage
-from .._kernels.basics import is_inexact
+from .._kernels.dtypes import computable, is_inexact
 
 
 def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:
@@ -13,6 +13,7 @@ def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:
     data = value._data
     if data.dtype == dtype:
         return value
+    data = computable(data) if dtype == torch.int64 else data
     return moved(value, data.to(dtype) if is_inexact(data) else to_storage(data.to(dtype), value._layout))
 
 
@@ -38,6 +39,8 @@ def holds_rotations(value: Core, verb: str) -> bool:
             f"{verb} cannot tell whether these {type(value).__name__} integers are rotations or counts. "
             "Convert rotations with .to(torch.float64), and take a .component(...) of counts."
         )
+    if value.dtype.is_complex and is_rotation(value):
+        raise TypeError(f"{verb} of rotations takes real numbers, not {value.dtype}.")
     return is_rotation(value)
 
 

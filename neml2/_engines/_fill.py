@@ -11,6 +11,7 @@ from .._core import (
     FIXED_TYPES,
     Core,
     CoreT,
+    acting_along,
     as_operands,
     is_scalar,
     line_up,
@@ -21,6 +22,7 @@ from .._core import (
     wrap,
     wrong_types,
 )
+from .._kernels.dtypes import on_bits
 from ..axes import Labels
 from ._entries import in_common_dtype
 
@@ -57,9 +59,11 @@ def reindex(
     position, data = value._layout.position(name), value._data
     index = torch.tensor(sources, dtype=torch.int64, device=data.device)
     if data.shape[position] == 0:
-        data = data.sum(position, keepdim=True, dtype=data.dtype)  # something to pick, and then replace
-    data = data.index_select(position, index.clamp(min=0))
-    picked = moved(value, data, labels=with_labels(value._labels, name, labels))
+        data = data.new_zeros(
+            (*data.shape[:position], 1, *data.shape[position + 1 :])
+        )  # something to pick, and then replace
+    data = on_bits(lambda x: x.index_select(position, index.clamp(min=0)), data)
+    picked = moved(acting_along(value, (position,)), data, labels=with_labels(value._labels, name, labels))
     if (sources >= 0).all():
         return picked
     return fill_unless(verb, picked, along(picked, position, index >= 0), fill)

@@ -9,6 +9,7 @@ from .._core import (
     MOVED,
     Core,
     CoreT,
+    acting_along,
     labels_without,
     line_up,
     moved,
@@ -16,6 +17,7 @@ from .._core import (
     with_whole_axes,
     without_reserved_name,
 )
+from .._kernels.dtypes import computable, on_bits
 from ..axes import AxisError, Layout, Names, PositionError, Positions
 from ._tables import as_table, take
 
@@ -33,25 +35,26 @@ def select(value: CoreT, position: int, index: int) -> CoreT:
         data = value._data.select(position, index) if position else value._data[index]
     except (IndexError, ValueError):  # the second for an integer beyond 64 bits
         raise _out_of_range(value, position, index) from None
-    return MOVED.result([value], data, layout, labels_without(value, gone))
+    return MOVED.result([acting_along(value, (position,))], data, layout, labels_without(value, gone))
 
 
 def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:
     """The entries of an axis in a slice, or at a vector of positions. Their labels come with them."""
+    if not isinstance(key, slice) or (key.start, key.stop, key.step) != (None, None, None):
+        value = acting_along(value, (position,))
     data, name = value._data, value._layout.dims[position]
     if isinstance(key, slice):
         forward = key
         if key.step is not None and key.step < 0:  # torch slices only forwards
             start, stop = [None if bound is None else -1 - bound for bound in (key.start, key.stop)]
-            data, forward = data.flip(position), slice(start, stop, -key.step)
+            data, forward = on_bits(lambda x: x.flip(position), data), slice(start, stop, -key.step)
         elif key.step == 0:
             raise AxisError(f"the slice of {value._layout.show(position)} has step 0. Give any other step.")
         data = data[(slice(None),) * position + (forward,)]
     else:
         key = _checked(value, position, key)
-        data = data.index_select(
-            position, torch.where(key < 0, key + data.shape[position], key).to(data.device)
-        )
+        index = torch.where(key < 0, key + data.shape[position], key).to(data.device)
+        data = on_bits(lambda x: x.index_select(position, index), data)
     labels, axis = labels_without(value, [name]), value._labels.get(name or "")
     if axis is not None and (isinstance(key, slice) or can_read(key)):
         labels = with_labels(labels, name, axis[key if isinstance(key, slice) else read_numbers(key)])
@@ -60,6 +63,7 @@ def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:
 
 def pick_by_name(value: CoreT, positions: Sequence[int], indices: Sequence[Core]) -> CoreT:
     """One entry for each point of some `Scalar`s, which line up with the other axes as in arithmetic."""
+    value = acting_along(value, positions)
     (table, *lined_up), layout, labels = line_up([as_table(value, positions), *indices])
     checked = [_checked(value, position, index) for position, index in zip(positions, lined_up, strict=True)]
     return moved(
@@ -90,11 +94,15 @@ def pick_together(value: CoreT, positions: Sequence[int], indices: Sequence[torc
     key: list[slice | torch.Tensor] = [slice(None)] * target
     key += [_checked(value, position, index) for position, index in zip(positions, indices, strict=True)]
     layout, _ = without_axes(value._layout, tuple(positions))
-    return moved(value, data[tuple(key)], layout.with_axes(role, target - start, (None,) * rank))
+    return moved(
+        acting_along(value, positions),
+        data[tuple(key)],
+        layout.with_axes(role, target - start, (None,) * rank),
+    )
 
 
 def _checked(value: Core, position: int, index: torch.Tensor) -> torch.Tensor:
-    index, size = index.to(torch.int64), value._data.shape[position]
+    index, size = computable(index).long(), value._data.shape[position]
     if can_read(index):
         outside = (index < -size) | (index >= size)
         if outside.any():

@@ -9,6 +9,7 @@ from .._core import (
     JOINED_IN_BASE,
     Core,
     CoreT,
+    acting_along,
     expand_lead,
     joined_labels,
     labels_on,
@@ -36,6 +37,10 @@ def join(
         broadcast: whether the other axes broadcast, or else must be the same.
     """
     name, role, at = axis
+    parts = [
+        part if own is None else acting_along(part, (own,))
+        for part, own in zip(parts, positions, strict=True)
+    ]
     rests = [_behind_the_base(part, position) for part, position in zip(parts, positions, strict=True)]
     data, layout, labels = line_up(rests, broadcast_base=True)
     if broadcast:

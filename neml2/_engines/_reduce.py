@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import torch
 
-from .._core import SAME, Core, CoreT, Rule, labels_without
+from .._core import SAME, Core, CoreT, Rule, acting_along, labels_without
+from .._kernels.dtypes import STORAGE_ONLY, computable, widened
 from ..axes import Positions
 from ._index import pick, without_axes
 
@@ -14,12 +15,16 @@ Kernel = Callable[[torch.Tensor, Positions], torch.Tensor]
 def reduce(value: CoreT, positions: Positions, kernel: Kernel, rule: Rule, *others: Core) -> CoreT:
     """The value with `kernel(data, positions)` in place of some axes. `others` go to the rule."""
     layout, gone = without_axes(value._layout, positions)
+    data = value._data
+    if data.dtype in STORAGE_ONLY:
+        data = computable(data)
     # To torch, no axes means all of them.
-    data = kernel(value._data, positions) if positions else kernel(value._data[None], (0,))
-    return rule.result([value, *others], data, layout, labels_without(value, gone))
+    data = kernel(data, positions) if positions else kernel(data[None], (0,))
+    return rule.result([acting_along(value, positions), *others], data, layout, labels_without(value, gone))
 
 
 def difference(value: CoreT, position: int, n: int, upper: bool = True) -> CoreT:
     """The `n`-th difference of neighbours, with the labels of the later ones or else the earlier."""
     kept = pick(value, position, slice(n, None) if upper else slice(None, -n or None))
-    return SAME.result([kept], value._data.diff(n, position))
+    data = value._data if value.dtype == torch.bool else widened(value._data)
+    return SAME.result([kept], data.diff(n, position))

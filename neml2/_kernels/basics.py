@@ -6,6 +6,7 @@ from torch import Tensor
 from .._compat import is_compiling
 from . import blocked
 from .blocks import blocked_form
+from .dtypes import HALF, in_float32
 
 
 @blocked_form(blocked.entries)
@@ -124,17 +125,10 @@ def dominant_row(matrix: Tensor) -> Tensor:
     return best
 
 
-def is_inexact(data: Tensor) -> bool:
-    return data.is_floating_point() or data.is_complex()
-
-
-def widened(data: Tensor) -> Tensor:
-    """Booleans and short integers as int64, in which products and sums do not wrap round."""
-    return data if is_inexact(data) else data.long()
-
-
 def solve_matrices(matrix: Tensor, columns: Tensor) -> Tensor:
     """X with `matrix @ X == columns`. The axes before the last two broadcast."""
+    if matrix.dtype in HALF:
+        return in_float32(solve_matrices, matrix, columns)
     # In torch 2.13, linalg.solve and lu_solve give wrong numbers under nested vmap and jvp, and the inverse
     # does not. One step of refinement brings its residual down to theirs.
     inverse: Tensor = torch.linalg.inv(matrix)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from ..axes import AxisError, Positions
-from .basics import root, widened
+from .basics import root
+from .dtypes import widened
 
 QUANTILE_METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 

@@ -11,16 +11,7 @@ from numpy.typing import NDArray
 
 from .._compat import can_read
 from .._core import Core
-from ..axes import Layout, base_axis, show_label
-
-
-def axis_titles(layout: Layout) -> list[str]:
-    """Every axis's name. Unnamed ones are called as in files: `batch_0`..., counted from the right."""
-    roles = layout.roles
-    return [
-        name or f"{role}_{roles[position + 1 :].count(role)}"
-        for position, (name, role) in enumerate(zip(layout.dims, roles, strict=True))
-    ]
+from ..axes import axis_titles, base_axis, show_label
 
 
 def labels_of(value: Core, name: str | None) -> NDArray[Any] | None:

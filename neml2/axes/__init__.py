@@ -1,9 +1,29 @@
 """Roles, layouts, labels and the resolver. Nothing here touches data or imports torch."""
 
 from .._environment import warn_if_argonne_neml2_is_installed
-from ._errors import AmbiguousTruthError, AxisError, BareArrayError, LabelError, PositionError, did_you_mean
+from ._errors import (
+    AmbiguousTruthError,
+    AxisError,
+    BareArrayError,
+    LabelError,
+    MandelWarning,
+    PositionError,
+    did_you_mean,
+    warn,
+)
 from ._labels import Attrs, AxisLabels, Labels, first_difference, label_clash, merge_labels, show_label
-from ._layout import ROLES, Layout, Names, Positions, Role, check_name, describe, layout_of, placeholder_role
+from ._layout import (
+    ROLES,
+    Layout,
+    Names,
+    Positions,
+    Role,
+    axis_titles,
+    check_name,
+    describe,
+    layout_of,
+    placeholder_role,
+)
 from ._reserved import (
     INPUT_SUFFIX,
     MANDEL_SUFFIX,

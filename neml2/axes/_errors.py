@@ -1,8 +1,10 @@
-"""The error for every mistake in shapes, names, roles and labels."""
+"""The error for every mistake in shapes, names, roles and labels, and the warning about Mandel storage."""
 
 from __future__ import annotations
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -75,3 +77,26 @@ def did_you_mean(wanted: str, choices: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(wanted.lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
+
+
+class MandelWarning(UserWarning):
+    """An operation acted on Mandel storage, and would give another result on the physical components.
+
+    Examples:
+        >>> import neml2, warnings
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always", neml2.MandelWarning)
+        ...     shifted = neml2.SR2.identity() + 1
+        >>> print(caught[0].message)
+        add acts on the stored numbers of this SR2, ...
+    """
+
+    __module__ = "neml2"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line, however deep in the package or in torch the cause was found."""
+    frame, level, libraries = inspect.currentframe(), 1, (__name__.partition(".")[0], "torch")
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in libraries:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -153,3 +153,12 @@ def describe(type_name: str, layout: Layout, shape: Sequence[int]) -> str:
     regions = [batch, sub] if sub or not base_is_evident else [batch] if batch else []
     regions = ([f"k: {k}"] if k else []) + regions + ([base] if base else [])
     return f"{type_name}[{' | '.join(regions).replace('|  |', '| |').strip()}]"
+
+
+def axis_titles(layout: Layout) -> list[str]:
+    """Every axis's name. Unnamed ones are called as in files: `batch_0`..., counted from the right."""
+    roles = layout.roles
+    return [
+        name or f"{role}_{roles[position + 1 :].count(role)}"
+        for position, (name, role) in enumerate(zip(layout.dims, roles, strict=True))
+    ]

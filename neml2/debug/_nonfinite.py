@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import Core
-from .._report import axis_titles, labels_of, readable
+from .._report import labels_of, readable
+from ..axes import axis_titles
 from ..types import Tensor, Value
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from .._compat import as_plain_operators, is_compiling, is_dtype_error, is_numpy_error
-from .._kernels.basics import is_inexact
+from .._kernels.dtypes import is_inexact
 
 Tensors = Sequence[torch.Tensor]
 Pair = tuple[Tensors, Tensors]

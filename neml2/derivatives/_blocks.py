@@ -14,6 +14,7 @@ from .._core import (
     QUOTIENT,
     Core,
     Rule,
+    acting_along,
     carried_labels,
     check_contraction,
     entry_point,
@@ -177,6 +178,7 @@ def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:
     layout = value._layout
     if None in layout.sub:
         raise AxisError("sub axes are matched by name, and one has none. Name it with .named(...).")
+    value = acting_along(value, range(len(layout.k) + len(layout.batch), len(layout.lead)))
     sides = _Side(value, [], []), _Side(value, [], [])
     for position in range(len(layout.k) + len(layout.batch), len(layout.dims)):
         name = layout.dims[position]

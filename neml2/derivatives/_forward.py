@@ -20,7 +20,7 @@ from .._core import (
     promote,
     same_type,
 )
-from .._kernels.basics import is_inexact
+from .._kernels.dtypes import is_inexact
 from ..axes import AxisError, AxisLabels, Layout, merge_labels
 from ..types import Value
 from ._autodiff import directional_derivatives

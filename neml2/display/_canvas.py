@@ -79,6 +79,7 @@ class Canvas:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is None:
+            _spell_out_broken_math(self.figure)
             return
         if self.is_ours:  # or a notebook would show it, half drawn
             _pyplot().close(self.figure)
@@ -155,6 +156,18 @@ class Series:
             canvas.axes[-1].legend(handles, self.names, title=title, frameon=False, **place, **look)
         else:
             canvas.axes[-1].legend(handles, self.names, title=title, ncols=math.ceil(len(handles) / 4))
+
+
+def _spell_out_broken_math(figure: Any) -> None:
+    """Text between dollar signs is typeset if it can be, and is otherwise shown as it is."""
+    from matplotlib.mathtext import MathTextParser
+
+    for text in figure.findobj(_pyplot().Text):
+        try:
+            for line in filter(lambda line: "$" in line, text.get_text().splitlines()):
+                MathTextParser("path").parse(line)
+        except ValueError:
+            text.set_parse_math(False)
 
 
 def quantity_title(attrs: Any, fallback: str) -> str:

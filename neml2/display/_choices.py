@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from .._core import MOVED, is_scalar, line_up, moved, to_storage, wrong_types
-from .._report import axis_titles, labels_of, readable
-from ..axes import INPUT_SUFFIX, AxisError, did_you_mean
+from .._report import labels_of, readable
+from ..axes import INPUT_SUFFIX, AxisError, axis_titles, did_you_mean
 from ..types import Tensor, Value
 
 if TYPE_CHECKING:

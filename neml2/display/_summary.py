@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from .._compat import can_read, is_fake, unrecorded
 from .._core import Core, mandel_weights
-from .._report import GAP, Cell, Row, axis_titles, labels_of, shortened, show_bytes
+from .._report import GAP, Cell, Row, labels_of, shortened, show_bytes
+from ..axes import axis_titles
 
 MOST_LABELS = 6
 MOST_COLUMNS = 6

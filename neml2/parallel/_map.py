@@ -27,7 +27,7 @@ def map_batches(
 
     The work runs on Dask's threads, or on the active `dask.distributed` client, when the result is saved or
     computed. `fn` must treat the entries of a chunked axis as independent. It is tried at once on small
-    samples, whole and split, and refused if the two differ.
+    samples, and refused if a result comes from an operation along one, or changes when a sample is split.
 
     Args:
         fn: Takes a dict of typed, labelled values, one chunk of `dataset`, and returns such a dict.
@@ -164,7 +164,7 @@ def _run_chunk(
 ) -> dict[Hashable, NDArray[Any]]:
     pairs = zip(schema.items(), blocks, strict=True)
     chunk = xr.Dataset({name: (dims, block, attrs) for (name, (dims, attrs)), block in pairs})
-    result = call_on(fn, chunk)
+    result = call_on(fn, chunk, split)
     check_alike(template, chunk, result, split)
     return {name: result.variables[name].transpose(*v.dims).values for name, v in template.data_vars.items()}
 

@@ -14,19 +14,26 @@ from numpy.typing import NDArray
 from ..axes import AxisError, placeholder_role
 from ..io._xarray import CHUNK_BYTES, find_difference, from_xarray, to_xarray
 from ..types import Value
+from ._watch import watching
 
 Function = Callable[[dict[str, Any]], Mapping[str, Value]]
 
 _PROBE_LENGTH = 16
 
 
-def call_on(fn: Function, chunk: xr.Dataset) -> xr.Dataset:
-    result = fn(from_xarray(chunk))
+def call_on(fn: Function, chunk: xr.Dataset, split: Sequence[Hashable] = ()) -> xr.Dataset:
+    """The result for a chunk. No field may come from an operation along an axis in `split`."""
+    fields = from_xarray(chunk)
+    with watching(fields, list(map(str, split))) as watch:
+        result = fn(fields)
     if isinstance(result, xr.Dataset) or not isinstance(result, Mapping):
         raise TypeError(
             f"map_batches: fn must return values by name, such as {{'result': value}}, not a "
             f"{type(result).__name__}."
         )
+    for name, value in result.items():
+        if dim := watch.spoilt_by(value):
+            raise dependence_error([dim], f"field {name!r} comes from an operation along it")
     return to_xarray(result)
 
 
@@ -65,9 +72,9 @@ def probe(
         ends = {dim: [0, inputs.sizes[dim] - 1] for dim in split}
     sample = inputs.isel(ends).compute()
     try:
-        template = call_on(fn, sample)
+        template = call_on(fn, sample, split)
     except Exception as error:
-        if split:
+        if split and "core_dims" not in str(error):
             error.add_note(
                 f"map_batches called fn on a sample of a few entries of {', '.join(map(repr, split))}. If fn "
                 "needs such an axis whole, name it in core_dims. Values on it belong in the Dataset."

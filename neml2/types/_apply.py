@@ -8,8 +8,10 @@ from typing import Any, Literal
 import torch
 
 from .._core import (
+    DIMENSIONLESS,
     FIXED_TYPES,
     Core,
+    acting_along,
     as_operands,
     check_reserved_sizes,
     entry_point,
@@ -17,7 +19,6 @@ from .._core import (
     line_up,
     moved,
     to_storage,
-    wrap,
     wrong_types,
 )
 from .._engines import as_table, with_unit_base
@@ -73,6 +74,10 @@ def apply(
     cores = [cores[number] for number in numbers]
     known = _core_axes(operands, cores)
 
+    operands = [
+        acting_along(x, [x.dims.index(name) for name in core])
+        for x, core in zip(operands, cores, strict=True)
+    ]
     if packing == "physical":
         operands = [moved(value, value._physical()) for value in operands]
     arguments = list(values)
@@ -94,7 +99,11 @@ def apply(
         }
         check_reserved_sizes(layout, data.shape)
         data = to_storage(data, layout) if packing == "physical" else data
-        results.append(wrap(_result_type(layout.base, operands), data, layout, {**labels, **kept}))
+        results.append(
+            DIMENSIONLESS.result(
+                operands, data, layout, {**labels, **kept}, _result_type(layout.base, operands)
+            )
+        )
     return tuple(results) if isinstance(returned, tuple | list) else results[0]
 
 

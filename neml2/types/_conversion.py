@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
+import numpy as np
 import torch
 from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from ..display import Plot
+
+_NUMPY_REDUCTIONS = (np.sum, np.mean, np.std, np.var, np.min, np.max, np.amin, np.amax, np.any, np.all)
 
 
 class Conversion(Core):
@@ -74,6 +77,12 @@ class Conversion(Core):
         if copy is False:
             raise ValueError("a Scalar converts to an array by copying. Use .data for the tensor itself.")
         return self.to_numpy() if dtype is None else self.to_numpy().astype(dtype, copy=False)
+
+    def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
+        # numpy would hand its reductions to our methods of the same names, which take other arguments.
+        if function in _NUMPY_REDUCTIONS and args and args[0] is self:
+            args = (np.asarray(self), *args[1:])
+        return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
 
     # Without this, Python would iterate by calling __getitem__ with 0, 1, 2...
     def __iter__(self) -> NoReturn:

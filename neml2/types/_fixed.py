@@ -91,11 +91,11 @@ class TensorWrapper(Value):
         dtype: torch.dtype | None = None,
         device: Device | None = None,
     ) -> None:
-        cls, source = type(self), None
+        cls, source = type(self), data
         try:
             if type(data) is not torch.Tensor or dtype is not None or device is not None:
                 if isinstance(data, Value):
-                    source, data = data, _same_type(cls, data)._data
+                    data = _same_type(cls, data)._data
                     sub_batch_ndim = source.sub_batch_ndim if sub_batch_ndim is None else sub_batch_ndim
                     k_ndim = source.k_ndim if k_ndim is None else k_ndim
                     dims = source._layout.lead if dims is None else dims

@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from .._compat import can_read
-from .._core import COMPARED, DIMENSIONLESS, Device, Operation, component_data, entry_point, promote
+from .._core import COMPARED, DIMENSIONLESS, Device, Operation, component_data, entry_point
 from .._kernels import basics, quaternions, tensors
 from .._kernels.constants import EYE
 from ..axes import XYZ, BaseAxis
@@ -136,11 +136,9 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             >>> MRP.from_euler([[90, 0, 0], [0, 45, 0]], degrees=True, dims="grain").dims
             ('grain', 'mrp')
         """
-        data = component_data("MRP.from_euler", angles, (3,), options)
-        if data.is_complex():
-            raise TypeError(f"MRP.from_euler takes real numbers, not {data.dtype}.")
-        radians = data.deg2rad() if _in_degrees("MRP.from_euler", degrees) else data
-        return cls(quaternions.to_mrp(quaternions.from_euler(radians)), **options)
+        data = component_data("MRP.from_euler", angles, [("phi1", "Phi", "phi2")], options)
+        rotation = _angles_to_mrp(Vec(data), degrees=_in_degrees("MRP.from_euler", degrees))
+        return cls(rotation._data, **options)
 
     @entry_point()
     def to_euler(self, degrees: bool = False) -> torch.Tensor:
@@ -153,8 +151,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             >>> MRP.from_euler([300, 20, 10], degrees=True).to_euler(degrees=True).round(decimals=9).tolist()
             [300.0, 20.0, 10.0]
         """
-        angles = quaternions.to_euler(quaternions.from_mrp(promote([self], floating=True)[0]._data))
-        return angles.rad2deg() if _in_degrees("to_euler", degrees) else angles
+        return _mrp_to_angles(self, degrees=_in_degrees("to_euler", degrees))._data
 
 
 def _in_degrees(function: str, degrees: bool) -> bool:
@@ -196,3 +193,19 @@ def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
             "Pass the rotation alone, such as the R of a polar decomposition."
         )
     return quaternions.to_mrp(quaternions.from_matrix(matrix)).masked_fill(invalid.unsqueeze(-1), math.nan)
+
+
+# Three angles have no type of their own, so a Vec carries them.
+_angles_to_mrp = Operation("MRP.from_euler", DIMENSIONLESS, real=True)
+_mrp_to_angles = Operation("to_euler", DIMENSIONLESS, real=True)
+
+
+@_angles_to_mrp.formula(Vec, gives=MRP)
+def _of_angles(angles: torch.Tensor, degrees: bool) -> torch.Tensor:
+    return quaternions.to_mrp(quaternions.from_euler(angles.deg2rad() if degrees else angles))
+
+
+@_mrp_to_angles.formula(MRP, gives=Vec)
+def _angles_of(mrp: torch.Tensor, degrees: bool) -> torch.Tensor:
+    angles = quaternions.to_euler(quaternions.from_mrp(mrp))
+    return angles.rad2deg() if degrees else angles

@@ -24,7 +24,7 @@ from .._core import (
     is_scalar,
     power,
 )
-from .._kernels.basics import is_inexact
+from .._kernels.dtypes import is_inexact
 from ..axes import AmbiguousTruthError
 
 if TYPE_CHECKING:
@@ -45,10 +45,10 @@ _divide = _operator("divide", QUOTIENT, operator.truediv, floating=True)
 _power = _operator("**", power(None), operator.pow, floating=True, components=False)
 _equal = _operator("==", COMPARED, operator.eq)
 _unequal = _operator("!=", COMPARED, operator.ne)
-_less = _operator("<", COMPARED, operator.lt)
-_at_most = _operator("<=", COMPARED, operator.le)
-_greater = _operator(">", COMPARED, operator.gt)
-_at_least = _operator(">=", COMPARED, operator.ge)
+_less = _operator("<", COMPARED, operator.lt, real=True)
+_at_most = _operator("<=", COMPARED, operator.le, real=True)
+_greater = _operator(">", COMPARED, operator.gt, real=True)
+_at_least = _operator(">=", COMPARED, operator.ge, real=True)
 
 
 def _ordering(operation: Operation, a: Core, b: object) -> Any:

@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 import torch
 
-from .._compat import can_read
+from .._compat import any_true
 from .._core import SAME, SCALED, Device, Operation, entry_point
 from .._kernels.basics import join_matrix
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
@@ -180,7 +180,7 @@ def _cubic_stiffness(c11: torch.Tensor, c12: torch.Tensor, c44: torch.Tensor) ->
 
 @_isotropic.formula(Scalar, Scalar, gives=SSR4)
 def _isotropic_stiffness(young: torch.Tensor, poisson: torch.Tensor) -> torch.Tensor:
-    if can_read(poisson) and ((poisson.real <= -1) | (poisson.real >= 0.5)).any():
+    if any_true((poisson.real <= -1) | (poisson.real >= 0.5)):
         raise ValueError(
             "SSR4.isotropic takes a Poisson's ratio above -1 and below 0.5. "
             "Check the order of E and nu; for an incompressible solid, give a ratio such as 0.499."

@@ -14,6 +14,7 @@ from .._core import (
     Coords,
     Device,
     Dims,
+    acting_along,
     as_data,
     as_names,
     as_rank,
@@ -69,11 +70,11 @@ class Tensor(Value):
         dtype: torch.dtype | None = None,
         device: Device | None = None,
     ) -> None:
-        source, inherited = None, Layout()
+        source, inherited = data, Layout()
         if isinstance(data, Value):
             if not isinstance(data, Tensor):
                 raise TypeError(f"Tensor cannot wrap a {type(data).__name__}. Use Tensor.from_typed(...).")
-            source, inherited, data = data, data._layout, data._data
+            inherited, data = data._layout, data._data
         try:
             data = as_data(data, dtype, device)
             names = None if dims is None else as_names(dims)
@@ -331,7 +332,8 @@ class Tensor(Value):
         k, batch = self._layout.k, self._layout.batch
         lead, shape = len(k) + len(batch) + len(sub), self._data.shape
         names = without_half_pairs(names_after_reshape(self._layout.dims[lead:], shape[lead:], base_shape))
-        return moved(self, self._data.reshape((*shape[:lead], *base_shape)), Layout(k, batch, sub, names))
+        value = acting_along(self, range(lead, len(self._layout.lead)))
+        return moved(value, self._data.reshape((*shape[:lead], *base_shape)), Layout(k, batch, sub, names))
 
 
 def _sizes(function: str, shape: Sequence[int]) -> tuple[int, ...]:

@@ -7,21 +7,25 @@ from typing import Any, Self, TypeVar
 
 import torch
 
+from .._compat import any_true, is_compiling
 from .._core import (
     NO_ATTRS,
     NO_LABELS,
     Coords,
+    announce,
     as_attrs,
     as_labels,
+    by_label,
     carried_labels,
     check_conversion,
     entry_point,
+    is_pandas,
     line_up,
     moved,
     register_pytree,
     wrap,
 )
-from ..axes import AxisError, Layout
+from ..axes import AxisError, Layout, warn
 from ._conversion import Conversion
 from ._operators import Operators
 from ._views import DynamicBatchView, KView, SubBatchView
@@ -51,18 +55,23 @@ class Value(Operators, Arrangement, Selection, Statistics, Calculus, Conversion)
         layout: Layout,
         coords: Coords | None,
         attrs: Mapping[str, Any] | None,
-        source: Value | None,
+        source: object,
     ) -> None:
-        """Finish construction. What is not given is inherited from `source`, the value being wrapped."""
+        """Finish construction. `data` came from `source`, from which a value inherits what is not given."""
         self._data = data
         self._layout = layout
         self._stored_labels = NO_LABELS if coords is None else as_labels(coords, layout, data.shape)
         self._stored_attrs = NO_ATTRS if attrs is None else as_attrs(attrs)
-        if source is not None:
+        if source is data:
+            return
+        if is_pandas(source):
+            self._data = by_label(source, layout, self._stored_labels, data)
+        elif isinstance(source, Value):
             inherited = carried_labels(source, source._layout.dims, layout.dims)
             self._stored_labels = {**inherited, **self._stored_labels}
             if attrs is None:
                 self._stored_attrs = source._attrs
+            announce([source], self)
 
     @property
     def k(self) -> KView[Self]:
@@ -108,6 +117,12 @@ class Value(Operators, Arrangement, Selection, Statistics, Calculus, Conversion)
             torch.float32
         """
         targets: list[Any] = [target._data if isinstance(target, Value) else target for target in args]
+        for target in targets:
+            if isinstance(target, str) and not _is_device(target):
+                raise ValueError(
+                    f"to takes a dtype, such as torch.float32, or a device, such as 'cpu', not {target!r}. "
+                    "It converts no units: scale the value, and say so with .assign_attrs(units=...)."
+                )
         data = self._data.to(*targets, **kwargs)
         check_conversion(self, data.dtype)
         return moved(self, data)
@@ -198,6 +213,35 @@ class Value(Operators, Arrangement, Selection, Statistics, Calculus, Conversion)
                 "or pass a gradient."
             )
         torch.autograd.backward(data, seed, retain_graph, create_graph)
+        if not is_compiling() and _has_nan_gradient(data) and not any_true(~data.isfinite()):
+            warn(
+                "the loss is finite, but a gradient is NaN. A NaN that is skipped or masked after a "
+                "computation still spoils that computation's gradient. Replace it first and mask afterwards, "
+                "as in ((model - y.fillna(0)) ** 2).where(y.notnull()).mean(skipna=True).",
+                RuntimeWarning,
+            )
 
 
 ValueT = TypeVar("ValueT", bound=Value)
+
+
+def _is_device(text: str) -> bool:
+    try:
+        torch.device(text)
+    except RuntimeError:
+        return False
+    return True
+
+
+def _has_nan_gradient(loss: torch.Tensor) -> bool:
+    """Whether a tensor that the loss was computed from has accumulated a NaN."""
+    pending, seen = [loss.grad_fn], {None}
+    while pending:
+        node: Any = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            pending += [earlier for earlier, _ in node.next_functions]
+            grad = node.variable.grad if hasattr(node, "variable") else None
+            if grad is not None and not grad.is_sparse and any_true(grad.isnan()):
+                return True
+    return False

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import torch
 
 from .._core import component_data, entry_point, moved, to_storage
+from .._kernels.dtypes import computable
 from ..axes import SYMMETRIC
 from ._fixed import PrimitiveTensor
 
@@ -45,7 +46,7 @@ class MandelTensor(PrimitiveTensor):
         labels = _labels_in_order("to_voigt", order, shear)
         data = self._physical()
         if shear == "engineering":
-            data = data * _doubling(data, len(self._layout.base))
+            data = computable(data) * _doubling(data, len(self._layout.base))
         return _reordered(data, [SYMMETRIC.index(label) for label in labels], len(self._layout.base))
 
     @classmethod
@@ -66,7 +67,7 @@ class MandelTensor(PrimitiveTensor):
             [[1.0, 2.0, 3.0, 0.0, 0.0, 4.0]]
         """
         labels = _labels_in_order("from_voigt", order, shear)
-        data = component_data(f"{cls.__name__}.from_voigt", data, cls.BASE_SHAPE, options)
+        data = component_data(f"{cls.__name__}.from_voigt", data, [labels] * cls.BASE_NDIM, options)
         data = _reordered(data, [labels.index(label) for label in SYMMETRIC], cls.BASE_NDIM)
         if shear == "engineering":
             data = data / _doubling(data, cls.BASE_NDIM)

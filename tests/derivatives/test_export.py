@@ -169,3 +169,17 @@ def test_other_mistakes_keep_their_own_errors():
         export(lambda x: x.sum("slip"), field(Scalar, grain=1))
     with pytest.raises(AxisError, match="'grain' has size 1 in one example and size 3 in another"):
         export(lambda a, b: a, field(Scalar, grain=1), field(Scalar, grain=3))
+
+
+def test_a_derivative_may_close_over_other_arguments_and_what_is_made_of_them():
+    def tangent(a, w):
+        scale = w * w
+        return neml2.jacobian(lambda a: a * w + a * scale, a)
+
+    def inputs(size):
+        return SR2.ones(size).named("point"), Scalar.arange(size).named("point")
+
+    program = neml2.export(tangent, *inputs(3)).module()
+    for size in (2, 7):
+        w = torch.arange(size, dtype=torch.float64)[:, None, None]
+        assert torch.equal(program(*inputs(size)).data, (w + w * w) * torch.eye(6))

@@ -310,3 +310,17 @@ def test_real_files(shared_data):
     cells = neml2.load(shared_data / "fields" / "sst_packed.nc")["sst"].plot().collections[0].get_array()
     assert (cells.shape, cells.mask.sum()) == ((90, 180), 4448)
     assert cells[45, 90] == pytest.approx(28.03)
+
+
+@pytest.mark.parametrize("kind", ["line", "bar", "heatmap", "hist"])
+@pytest.mark.parametrize(("text", "is_typeset"), [("a$b_$", False), (r"$\sigma_1$", True)])
+def test_dollar_signs_are_typeset_only_if_they_can_be(kind, text, is_typeset):
+    x = Scalar([[1, 2], [3, 4]], dims=("t", text), coords={text: [text, "b"]}, attrs={"long_name": text})
+    figure = getattr((x if kind == "heatmap" else x.isel(t=0)).plot, kind)().figure
+    figure.canvas.draw()
+    drawn = [
+        each
+        for each in figure.findobj(lambda artist: hasattr(artist, "get_parse_math"))
+        if each.get_text() == text
+    ]
+    assert {each.get_parse_math() for each in drawn} == {is_typeset}

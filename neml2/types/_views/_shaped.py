@@ -12,6 +12,7 @@ from ..._core import (
     SAME,
     Core,
     CoreT,
+    acting_along,
     as_rank,
     as_shape,
     carried_labels,
@@ -25,6 +26,7 @@ from ..._core import (
     wrong_types,
 )
 from ..._engines import pick, select, with_new_axes, with_sub_rank
+from ..._kernels.dtypes import on_bits
 from ...axes import INPUT_SUFFIX, AxisError, Layout
 from ._fixed_shape import BaseView, IndexedView
 from ._keys import index_axes
@@ -138,7 +140,9 @@ class ShapedView(IndexedView[CoreT]):
             return value
         data = torch.nn.functional.pad(value._data, [0, 0] * (value.ndim - position - 1) + [before, after])
         labels = labels_without(value, [value._layout.dims[position]])
-        return SAME.result([value], data, without_reserved_name(value._layout, position), labels)
+        return SAME.result(
+            [acting_along(value, (position,))], data, without_reserved_name(value._layout, position), labels
+        )
 
     @entry_point()
     def set(self, key: Any, other: CoreT) -> CoreT:
@@ -167,8 +171,10 @@ class ShapedView(IndexedView[CoreT]):
         where = index_axes(wrap(Core, numbers, region), 0, self.ndim, key, self._ROLE)._data.flatten()
         before, after = value.shape[: span.start], value.shape[span.stop :]
         new = new.expand(target.shape).reshape(*before, where.shape[0], *after)
-        data = value._data.reshape(*before, count, *after).index_copy(span.start, where, new)
-        return ASSEMBLED.result([value, source], data.reshape(value.shape))
+        data = on_bits(
+            lambda x, y: x.reshape(*before, count, *after).index_copy(span.start, where, y), value._data, new
+        )
+        return ASSEMBLED.result([value, source, target], data.reshape(value.shape))
 
 
 class DynamicBatchView(ShapedView[CoreT]):
@@ -262,4 +268,4 @@ class SubBatchView(ShapedView[CoreT]):
         labels = {**value._labels, **carried_labels(value, [name], [twin])}
         data = torch.diag_embed(value._data.movedim(position, -1), dim1=position, dim2=position + 1)
         layout = layout.with_region("sub", (*layout.sub, twin)).checked()
-        return SAME.result([value], data, layout, labels)
+        return SAME.result([acting_along(value, (position,))], data, layout, labels)

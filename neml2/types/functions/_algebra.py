@@ -4,7 +4,17 @@ from typing import Any, TypeVar, overload
 
 import torch
 
-from ..._core import COMPARED, PRODUCT, SAME, Operation, entry_point, power, promote, wrong_types
+from ..._core import (
+    COMPARED,
+    PRODUCT,
+    SAME,
+    Operation,
+    at_least_float32,
+    entry_point,
+    power,
+    promote,
+    wrong_types,
+)
 from ..._kernels import basics, tensors
 from ..._kernels.constants import EYE, IDENTITY
 from .._fixed import TensorWrapper
@@ -190,6 +200,7 @@ def norm(A: TensorWrapper | TensorBaseView[Tensor], eps: float = 0.0) -> Scalar 
     return _norm(A, eps=_checked_eps("norm", eps))
 
 
+@at_least_float32
 def _norm_of_base(tensor: Tensor, eps: float) -> Tensor:
     (value,), lead = promote([tensor], floating=True), len(tensor._layout.lead)
     length = _length(value._data.unsqueeze(-1).flatten(lead), eps)

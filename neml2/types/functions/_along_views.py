@@ -8,12 +8,14 @@ import torch
 from ..._core import (
     ADDED,
     DIMENSIONLESS,
+    PRODUCT,
     SAME,
     CoreT,
     Entrywise,
     as_rank,
     entry_point,
     entrywise_type,
+    is_scalar,
     line_up,
     promote,
     wrap,
@@ -141,6 +143,7 @@ def logspace(
     return _exponential(base, exponents)
 
 
+_span = Entrywise("linspace", ADDED, torch.sub, floating=True)
 _exponential = Entrywise("logspace", DIMENSIONLESS, torch.pow)
 
 
@@ -151,6 +154,8 @@ def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep
         raise TypeError(f"{function} takes the same view of two values of one type, not {start} and {end}.")
     if as_rank(nstep, "nstep") < 1:
         raise AxisError("nstep is 0. Ask for at least one step.")
+    if is_scalar(ends[0]) != is_scalar(ends[1]):
+        _span(*ends)  # warns if the Scalar stands for stored numbers that are not the components
     (first, last), layout, labels = line_up(promote(ends, floating=True), broadcast_base=True)
     position = type(start)(wrap(cls, first, layout))._position(dim, new_axes=1)
     fraction = torch.linspace(0, 1, nstep, dtype=first.dtype, device=first.device)
@@ -200,6 +205,10 @@ def _in_sub_order(value: ValueT, order: tuple[str | None, ...]) -> ValueT:
     return result
 
 
+# Summed over the base, the product of Mandel storage is the double contraction.
+_product = Entrywise("dot", PRODUCT, torch.mul, warns=False)
+
+
 @entry_point()
 def dot(a: TensorBaseView[Tensor], b: TensorBaseView[Tensor]) -> Tensor:
     """The sum of products over all base axes of two `Tensor`s.
@@ -212,7 +221,7 @@ def dot(a: TensorBaseView[Tensor], b: TensorBaseView[Tensor]) -> Tensor:
     """
     if not (isinstance(a, TensorBaseView) and isinstance(b, TensorBaseView)):
         raise wrong_types("dot", ["two views x.base of Tensors"], [a, b])
-    return sum((a._value * b._value).base, None)
+    return sum(_product(a._value, b._value).base, None)
 
 
 @entry_point()

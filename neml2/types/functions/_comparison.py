@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ..._core import NUMBERS, Core, entry_point, line_up, promote, same_type, wrong_types
-from ..._kernels.basics import is_inexact
+from ..._kernels.dtypes import is_inexact
 from ...axes import AxisError
 from .._value import Value
 

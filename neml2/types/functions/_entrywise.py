@@ -37,12 +37,15 @@ def _limited(data: torch.Tensor, *bounds: torch.Tensor, below: bool, above: bool
     return data.clamp(bounds[0] if below else None, bounds[-1] if above else None)
 
 
-_sign = Entrywise("sign", COMPARED, _sign_or_nan)
-_heaviside = Entrywise("heaviside", COMPARED, lambda x: (_sign_or_nan(x) + 1) / 2, floating=True)
-_macaulay = Entrywise("macaulay", SAME, lambda x: torch.maximum(x, x.new_zeros(())))
+_sign = Entrywise("sign", COMPARED, _sign_or_nan, real=True)
+_heaviside = Entrywise("heaviside", COMPARED, lambda x: (_sign_or_nan(x) + 1) / 2, floating=True, real=True)
+_macaulay = Entrywise("macaulay", SAME, lambda x: torch.maximum(x, x.new_zeros(())), real=True)
 _pow = Entrywise("pow", power(None), operator.pow, floating=True, takes_numbers=True)
-_clamp = Entrywise("clamp", SAME, _limited)
-_gt, _lt = Entrywise("gt", COMPARED, operator.gt), Entrywise("lt", COMPARED, operator.lt)
+_clamp = Entrywise("clamp", SAME, _limited, real=True)
+_gt, _lt = (
+    Entrywise("gt", COMPARED, operator.gt, real=True),
+    Entrywise("lt", COMPARED, operator.lt, real=True),
+)
 
 
 @entry_point()

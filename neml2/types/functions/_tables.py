@@ -7,8 +7,19 @@ from typing import NamedTuple, TypeVar
 
 import torch
 
-from ..._compat import can_read
-from ..._core import QUOTIENT, SAME, Core, as_operands, entry_point, line_up, promote, wrong_types
+from ..._compat import any_true
+from ..._core import (
+    QUOTIENT,
+    SAME,
+    Core,
+    acting_along,
+    as_operands,
+    at_least_float32,
+    entry_point,
+    line_up,
+    promote,
+    wrong_types,
+)
 from ..._engines import Segments, as_table, find_segments, take
 from ...axes import AxisError, AxisLabels, Layout, merge_labels
 from .._fixed import TensorWrapper
@@ -25,6 +36,7 @@ TypedT = TypeVar("TypedT", bound=TensorWrapper)
 
 
 @entry_point()
+@at_least_float32
 def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -> TypedT:
     """The piecewise linear function through the table (`abscissa`, `ordinate`), at `argument`.
 
@@ -39,10 +51,11 @@ def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -
     table = _Table.of("linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
     data = torch.lerp(table.at(x.lower), table.at(x.upper), x.fraction)
-    return SAME.result([ordinate], data, table.layout, table.labels)
+    return SAME.result(table.operands, data, table.layout, table.labels)
 
 
 @entry_point()
+@at_least_float32
 def jvp_linear_interpolation(
     argument: Scalar, abscissa: Scalar, ordinate: TypedT, dargument: Scalar
 ) -> TypedT:
@@ -59,10 +72,11 @@ def jvp_linear_interpolation(
     (x,) = table.segments
     slope = (table.at(x.upper) - table.at(x.lower)) / x.width
     slope = torch.where(x.fraction.isnan(), x.fraction, slope)
-    return QUOTIENT.result([ordinate, abscissa], slope, table.layout, table.labels) * dargument
+    return QUOTIENT.result(table.operands[:2], slope, table.layout, table.labels) * dargument
 
 
 @entry_point()
+@at_least_float32
 def bilinear_interpolation(
     arg1: Scalar, arg2: Scalar, abscissa1: Scalar, abscissa2: Scalar, ordinate: TypedT
 ) -> TypedT:
@@ -81,7 +95,7 @@ def bilinear_interpolation(
     left, right = [
         torch.lerp(table.at(i, y.lower), table.at(i, y.upper), y.fraction) for i in (x.lower, x.upper)
     ]
-    return SAME.result([ordinate], torch.lerp(left, right, x.fraction), table.layout, table.labels)
+    return SAME.result(table.operands, torch.lerp(left, right, x.fraction), table.layout, table.labels)
 
 
 @entry_point()
@@ -104,8 +118,8 @@ def bilinear_interpolation_slopes(
     along_x = (torch.lerp(rl - ll, rr - lr, y.fraction) / x.width).masked_fill(undefined, torch.nan)
     along_y = (torch.lerp(lr - ll, rr - rl, x.fraction) / y.width).masked_fill(undefined, torch.nan)
     return (
-        QUOTIENT.result([ordinate, abscissa1], along_x, table.layout, table.labels),
-        QUOTIENT.result([ordinate, abscissa2], along_y, table.layout, table.labels),
+        QUOTIENT.result(table.operands[:2], along_x, table.layout, table.labels),
+        QUOTIENT.result(table.operands[::2], along_y, table.layout, table.labels),
     )
 
 
@@ -116,6 +130,7 @@ class _Table(NamedTuple):
     ordinate: torch.Tensor
     layout: Layout
     labels: AxisLabels
+    operands: list[Core]  # the ordinate, then each abscissa
 
     @staticmethod
     def of(function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core) -> _Table:
@@ -135,9 +150,13 @@ class _Table(NamedTuple):
         knots = [as_table(abscissa, [abscissa.ndim - 1]) for abscissa in scalars[count:]]
         data, layout, labels = line_up([*scalars[:count], *knots, as_table(ordinate, positions)])
         base = ordinate._layout.base
+        operands = [
+            acting_along(ordinate, positions),
+            *[acting_along(x, (x.ndim - 1,)) for x in scalars[count:]],
+        ]
         pairs = zip(data[:count], data[count:-1], strict=True)
         segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
-        return _Table(segments, data[-1], layout.with_base(base), labels)
+        return _Table(segments, data[-1], layout.with_base(base), labels, operands)
 
     def at(self, *indices: torch.Tensor) -> torch.Tensor:
         return take(self.ordinate, indices)
@@ -176,12 +195,11 @@ def _knot_axes(abscissae: Sequence[Core], ordinate: Core) -> list[int]:
 
 def _order(knots: torch.Tensor) -> torch.Tensor:
     """The positions that sort knots which ascend or descend."""
-    if can_read(knots):
-        steps = knots.detach().diff()
-        if not (((steps > 0).all(-1) | (steps < 0).all(-1)).all() and knots.isfinite().all()):
-            raise AxisError(
-                "the knots on the abscissa's last axis are repeated, unordered or not finite. "
-                "Sort the table and remove repeated knots."
-            )
+    steps = knots.detach().diff()
+    if any_true(~(((steps > 0).all(-1) | (steps < 0).all(-1)) & knots.isfinite().all(-1))):
+        raise AxisError(
+            "the knots on the abscissa's last axis are repeated, unordered or not finite. "
+            "Sort the table and remove repeated knots."
+        )
     forward = torch.arange(knots.shape[-1], device=knots.device)
     return torch.where(knots[..., :1] > knots[..., -1:], forward.flip(0), forward)

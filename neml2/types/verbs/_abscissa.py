@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._core import FIXED_TYPES, Core, CoreT, common_dtype, wrap
+from ..._core import FIXED_TYPES, Core, CoreT, acting_along, common_dtype, wrap
 from ..._engines import in_dtype, inexact
 from ...axes import AxisError, layout_of
 from ._arguments import axis_position, one_of, required_labels, scalar_argument
@@ -23,14 +23,16 @@ def with_abscissa(
     Labels come in float64 but never widen the value: steps are taken first and then rounded.
     """
     position = axis_position(value._layout, name)
-    value = inexact(value)
+    value = inexact(acting_along(value, (position,)))
     if datetime_unit is not None:
         _check_datetime_unit(value, name, over, datetime_unit)
     if over is not None:
         abscissa = scalar_argument(over, "over")
         if name not in abscissa.dims:
             raise AxisError(f"over= has no axis {name!r}. Give the abscissa of every entry along that axis.")
-        return in_dtype(value, common_dtype([value, abscissa])), inexact(abscissa)
+        return in_dtype(value, common_dtype([value, abscissa])), inexact(
+            acting_along(abscissa, (abscissa.dims.index(name),))
+        )
     labels = required_labels(value, name).values
     numbers = torch.tensor(as_numbers(name, labels, labels, datetime_unit), device=value.device)
     role = value.roles[position]
@@ -68,3 +70,10 @@ def as_numbers(
             "Give points of the same kind."
         )
     return points.astype(np.float64)
+
+
+def repeated_abscissa(name: str) -> AxisError:
+    return AxisError(
+        f"the abscissa along {name!r} has NaN or repeated entries, so it gives no one value at a point. "
+        f"Leave those out with .drop_duplicates({name!r}) or isel, or merge repeated labels with groupby."
+    )

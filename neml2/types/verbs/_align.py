@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeVarTuple, cast
 
 import numpy as np
 
+from ..._compat import untraced
 from ..._core import Core, axis_attrs, entry_point, relabelled, with_labels, wrong_types
 from ..._engines import reindex
-from ...axes import AxisError, Labels, merge_labels
+from ...axes import AxisError, Labels, first_difference, merge_labels
 from ._arguments import as_tuple, one_of, require_axis, required_labels
 from ._lookup import as_index, find_labels
+from ._rounding import snapped
 
 JOINS = ("inner", "outer", "left", "right", "exact", "override")
 
@@ -21,13 +24,14 @@ Values = TypeVarTuple("Values")
 
 
 @entry_point()
+@untraced
 def align(
     *values: *Values,
     join: Literal["inner", "outer", "left", "right", "exact", "override"],
     fill_value: Any = math.nan,
     exclude: str | Iterable[str] = (),
 ) -> tuple[*Values]:
-    """Give values of any types the same labels on the axes that they share. Labels match exactly.
+    """Give values of any types the same labels on the axes that they share. Rounding does not count.
 
     Args:
         values: the values.
@@ -58,12 +62,30 @@ def _aligned(values: Sequence[Core], join: str, fill_value: Any, excluded: tuple
     for name in dict.fromkeys([name for value in values for name in value._layout.lead]):
         sharing = [number for number, value in enumerate(values) if name in value._layout.lead]
         if name is not None and name not in excluded and len(sharing) > 1:
+            results = _rounded_alike(results, name, join)
             if join == "exact":
-                merge_labels([{name: v._labels[name]} if name in v._labels else {} for v in values])
+                merge_labels([{name: v._labels[name]} if name in v._labels else {} for v in results])
             aligned = _align_axis([results[number] for number in sharing], name, join, fill_value)
             for number, value in zip(sharing, aligned, strict=True):
                 results[number] = value
     return tuple(results)
+
+
+def _rounded_alike(values: Sequence[Core], name: str, join: str) -> list[Core]:
+    """The values with labels that differ by rounding made equal: to those that are kept, or the finest."""
+    results = list(values)
+    axes = {number: value._labels[name] for number, value in enumerate(values) if name in value._labels}
+    order = sorted(axes, reverse=join == "right")
+    if join in ("inner", "outer"):
+        order.sort(key=lambda number: -axes[number].values.itemsize)
+    for earlier, number in itertools.combinations(order, 2):
+        own = results[number]._labels[name].values
+        labels = snapped(own, results[earlier]._labels[name].values)
+        if first_difference(labels, own) is not None:
+            _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+            labels = np.where(counts[places] > 1, own, labels)  # two that are near one label stay apart
+            results[number] = _labelled(results[number], name, Labels(labels, axes[number].attrs))
+    return results
 
 
 def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -> Sequence[Core]:
@@ -96,7 +118,8 @@ def _joined(axes: Sequence[Labels], join: str) -> Any:
         return axes[0 if join == "left" else -1].values
     indexes = [as_index(axis.values) for axis in axes]
     joined = functools.reduce(lambda a, b: a.union(b) if join == "outer" else a.intersection(b), indexes)
-    return np.asarray(joined)
+    dtypes = [axis.values.dtype for axis in axes]
+    return np.asarray(joined, dtypes[0] if len(set(dtypes)) == 1 and dtypes[0].kind in "iu" else None)
 
 
 def _labelled(value: Core, name: str, labels: Labels) -> Core:

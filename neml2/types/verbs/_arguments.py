@@ -121,7 +121,11 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
             f"the labels of axis {name!r} are of dtype {labels.dtype}, and a Scalar holds only numbers. "
             + remedy
         )
-    dtype = np.int64 if labels.dtype.kind == "u" else labels.dtype.newbyteorder("=")
+    dtype = (
+        np.int64
+        if labels.dtype.kind == "u" and labels.max(initial=0) < 2**63
+        else labels.dtype.newbyteorder("=")
+    )
     data = torch.from_numpy(labels.astype(dtype)).to(value.device)
     return wrap(FIXED_TYPES[()], data, layout, {name: axis}, axis.attrs)
 
@@ -159,7 +163,7 @@ def scalar_argument(thing: object, argument: str) -> Scalar:
     return cast("Scalar", thing)
 
 
-def one_of(choice: object, argument: str, choices: tuple[str | None, ...]) -> None:
+def one_of(choice: object, argument: str, choices: tuple[object, ...]) -> None:
     if choice not in choices:
         raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {choice!r}.")
 

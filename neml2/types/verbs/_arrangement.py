@@ -11,7 +11,6 @@ import torch
 
 from ..._compat import is_compiling
 from ..._core import (
-    MOVED,
     Core,
     as_attrs,
     as_labels,
@@ -27,7 +26,7 @@ from ..._core import (
     with_attrs,
     with_labels,
 )
-from ..._engines import reduce, renamed, reordered, with_new_axes, with_sub_rank
+from ..._engines import renamed, reordered, select, with_new_axes, with_sub_rank
 from ...axes import ROLES, AxisError, Layout, Role, base_axis
 from ._arguments import Dim, as_tuple, axis_positions, by_name, one_of, required_labels
 from ._expect import check_pattern
@@ -217,7 +216,10 @@ class Arrangement(Core):
                     f"axis {self.dims[position]!r} has size {self.shape[position]}, not 1. "
                     "Select one entry with isel or sel, or reduce the axis."
                 )
-        return reduce(self, units, torch.squeeze, MOVED) if units else self
+        result = self
+        for position in reversed(units):
+            result = select(result, position, 0)
+        return result
 
     @entry_point()
     def broadcast_like(self, other: Core) -> Self:

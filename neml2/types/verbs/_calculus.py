@@ -8,11 +8,24 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import torch
 
-from ..._core import PRODUCT, QUOTIENT, SAME, Core, CoreT, entry_point, line_up, moved
+from ..._compat import any_true, untraced
+from ..._core import (
+    PRODUCT,
+    QUOTIENT,
+    SAME,
+    Core,
+    CoreT,
+    acting_along,
+    at_least_float32,
+    entry_point,
+    line_up,
+    moved,
+)
 from ..._engines import along, difference, reduce, refuse_rotations, with_unit_base
 from ..._kernels import calculus
+from ..._kernels.dtypes import computable
 from ...axes import AxisError
-from ._abscissa import with_abscissa
+from ._abscissa import repeated_abscissa, with_abscissa
 from ._arguments import Dim, as_tuple, axis_position, axis_positions, by_name, one_of
 from ._interp import interpolated
 
@@ -26,6 +39,7 @@ class Calculus(Core):
     __slots__ = ()
 
     @entry_point()
+    @at_least_float32
     def cumsum(self, dim: Dim = None, *, skipna: bool = False) -> Self:
         """The running sum along an axis, or along several in turn. With `skipna`, NaN counts as 0.
 
@@ -35,10 +49,12 @@ class Calculus(Core):
             [1.0, 3.0, 6.0]
         """
         refuse_rotations(self, "cumsum")
-        data = self._data.masked_fill(self._data.isnan(), 0) if skipna else self._data
-        for axis in axis_positions(self._layout, dim):
+        data = computable(self._data)
+        data = data.masked_fill(data.isnan(), 0) if skipna else data
+        axes = axis_positions(self._layout, dim)
+        for axis in axes:
             data = data.cumsum(axis)
-        return SAME.result([self], data)
+        return SAME.result([acting_along(self, axes)], data)
 
     @entry_point()
     def diff(self, dim: str, n: int = 1, *, label: Literal["upper", "lower"] = "upper") -> Self:
@@ -58,6 +74,8 @@ class Calculus(Core):
         return difference(self, axis, n, upper=label == "upper")
 
     @entry_point()
+    @untraced
+    @at_least_float32
     def differentiate(
         self,
         coord: str,
@@ -89,9 +107,14 @@ class Calculus(Core):
                 f"axis {coord!r} has size {f.shape[0]}, and differences of order {edge_order} need "
                 f"{edge_order + 1} entries. Select more of them."
             )
+        # Where the abscissa differs from point to point, a point that stands still spoils only itself.
+        if x.ndim == 1 and any_true(h == 0):
+            raise repeated_abscissa(coord)
         return QUOTIENT.result([value, x], calculus.derivative(f, h, edge_order).movedim(0, axis))
 
     @entry_point()
+    @untraced
+    @at_least_float32
     def integrate(
         self, coord: str | Sequence[str], datetime_unit: str | None = None, *, over: Scalar | None = None
     ) -> Self:
@@ -116,6 +139,8 @@ class Calculus(Core):
         return result
 
     @entry_point()
+    @untraced
+    @at_least_float32
     def cumulative_integrate(
         self, coord: str, datetime_unit: str | None = None, *, over: Scalar | None = None
     ) -> Self:
@@ -133,6 +158,8 @@ class Calculus(Core):
         return PRODUCT.result([value, x], torch.cat([start, running]).movedim(0, axis))
 
     @entry_point()
+    @untraced
+    @at_least_float32
     def interp(
         self,
         /,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import FIXED_TYPES, SAME, Core
-from ..._kernels.basics import is_inexact
+from ..._kernels.dtypes import is_inexact
 from ...axes import AxisError, LabelError, base_axis, did_you_mean
 
 

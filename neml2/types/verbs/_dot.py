@@ -7,9 +7,20 @@ from typing import TYPE_CHECKING, overload
 
 import torch
 
-from ..._core import PRODUCT, Core, CoreT, entry_point, is_scalar, line_up, promote, wrong_types
-from ..._engines import in_common_dtype, refuse_rotations
-from ..._kernels.basics import widened
+from ..._core import (
+    PRODUCT,
+    Core,
+    CoreT,
+    acting_along,
+    at_least_float32,
+    entry_point,
+    is_scalar,
+    line_up,
+    promote,
+    wrong_types,
+)
+from ..._engines import in_common_dtype, refuse_rotations, with_unit_base
+from ..._kernels.dtypes import is_inexact, widened
 from ...axes import AxisError
 from ._arguments import Dim, axis_positions
 
@@ -22,6 +33,7 @@ def dot(a: Scalar, b: CoreT, dim: Dim = None) -> CoreT: ...
 @overload
 def dot(a: CoreT, b: Scalar, dim: Dim = None) -> CoreT: ...
 @entry_point()
+@at_least_float32
 def dot(a: Core, b: Core, dim: Dim = None) -> Core:
     """`(a * b).sum(dim)` for a `Scalar` and a value of any type, without forming the product.
 
@@ -47,9 +59,18 @@ def dot(a: Core, b: Core, dim: Dim = None) -> Core:
             raise AxisError("unnamed axes do not say whether they are shared. Give dim=, or use .named(...).")
         dim = [name for name in layout.batch + layout.sub if name and name in a.dims and name in b.dims]
     axes = axis_positions(layout, dim)
-    letters = ascii_letters[: len(layout.lead)]
-    kept = "".join([letter for axis, letter in enumerate(letters) if axis not in axes])
-    product = torch.einsum(f"{letters}...,{letters}...->{kept}...", *[widened(tensor) for tensor in data])
+    x, y = [widened(tensor) for tensor in data]
+    if is_inexact(x) or x.is_cpu:
+        letters = ascii_letters[: len(layout.lead)]
+        kept = "".join([letter for axis, letter in enumerate(letters) if axis not in axes])
+        product = torch.einsum(f"{letters}...,{letters}...->{kept}...", x, y)
+    else:  # GPUs multiply no matrices of integers
+        product = with_unit_base(x, y.ndim - x.ndim) * with_unit_base(y, x.ndim - y.ndim)
+        product = product.sum(axes) if axes else product
+    summed = [layout.dims[axis] for axis in axes]
+    operands = [
+        acting_along(x, [at for at, name in enumerate(x._layout.lead) if name in summed]) for x in (a, b)
+    ]
     layout = layout.without(axes)
     labels = {name: labels[name] for name in labels if name in layout.dims}
-    return PRODUCT.result([a, b], product, layout, labels, type(typed))
+    return PRODUCT.result(operands, product, layout, labels, type(typed))

@@ -13,6 +13,7 @@ from ...axes import AxisError, Labels
 from ._arguments import along_one_axis, by_name, keys_along
 from ._groups import GroupBy
 from ._lookup import as_index
+from ._rounding import snapped
 
 
 def by_keys(value: CoreT, group: object, named: dict[str, Any]) -> GroupBy[CoreT]:
@@ -31,7 +32,8 @@ def by_bins(
 
     try:
         edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
-        cut, edges = pd.cut(keys.values, edges, right, retbins=True, include_lowest=include_lowest)
+        points = snapped(keys.values, edges) if np.ndim(edges) == 1 else keys.values
+        cut, edges = pd.cut(points, edges, right, retbins=True, include_lowest=include_lowest)
     except (TypeError, ValueError) as error:
         raise AxisError(
             f"the keys along {dim!r} cannot be binned ({error}). Give numeric keys and increasing edges."

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..._compat import untraced
 from ..._core import Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved, relabelled
 from ..._engines import pick, reindex
 from ...axes import AxisError, Labels
@@ -36,9 +37,13 @@ def _of_each_group(
     @functools.wraps(verb)
     def reduction(self: GroupBy[CoreT], /, *args: P.args, **kwargs: P.kwargs) -> CoreT:
         _, *options = signature.bind(self, *args, **kwargs).arguments.items()
-        return self._reduce(verb.__name__, empty, **dict(options))
+        # Groups are counted in numpy, which the compiler cannot follow.
+        reduce = (
+            torch.compiler.disable(self._reduce) if torch.compiler.is_dynamo_compiling() else self._reduce
+        )
+        return reduce(verb.__name__, empty, **dict(options))
 
-    return entry_point()(reduction)
+    return entry_point()(untraced(reduction))
 
 
 class GroupBy(RegionOf, Generic[CoreT]):
@@ -91,6 +96,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
     all = _of_each_group(Statistics.all, empty=True)
 
     @entry_point(calls_user_code=True)
+    @untraced
     def map(self, func: Callable[[CoreT], Any]) -> Any:
         """Call a function on each group in turn, and join the results.
 

@@ -27,9 +27,10 @@ from ..._core import (
 from ..._engines import Segments, as_table, fill_unless, find_segments, holds_rotations, take
 from ..._kernels.averages import slerp
 from ...axes import AxisError, Labels, Layout, show_label
-from ._abscissa import as_numbers, with_abscissa
+from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
 from ._arguments import as_key, scalar_argument
-from ._lookup import in_kind_of, in_precision_of
+from ._lookup import in_kind_of
+from ._rounding import snapped
 
 _Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -77,7 +78,7 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     segments = find_segments(x, order, t, len(value._layout.base))
     data = _between(table, segments, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
-    result = SAME.result([value], data, layout, labels)
+    result = SAME.result([value, abscissa], data, layout, labels)
     if extrapolate:
         return result
     return fill_unless("interp", result, ~outside, math.nan if fill_value is None else fill_value)
@@ -130,7 +131,7 @@ def _as_tensor(
 ) -> tuple[torch.Tensor, NDArray[Any] | None]:
     """Points on the scale of the abscissa, and as they were given unless that was a tensor.
 
-    Those that are not tensors take the abscissa's precision, so that 0.1 is within a float32 range up to 0.1.
+    Those that are not tensors round as the abscissa does, so that 0.1 is within a float32 range up to 0.1.
     """
     if isinstance(target, torch.Tensor):
         if over is None:
@@ -143,17 +144,14 @@ def _as_tensor(
         return as_data(given.copy(), over.dtype), given
     labels = value.coords[name]
     given = in_kind_of(labels, given)
-    return torch.tensor(as_numbers(name, in_precision_of(labels, given), labels)), given
+    return torch.tensor(as_numbers(name, snapped(given, labels), labels)), given
 
 
 def _check(
     value: Core, name: str, over: object, x: torch.Tensor, t: torch.Tensor, outside: torch.Tensor | None
 ) -> None:
     if x.isnan().any() or (x[..., 1:] == x[..., :-1]).any():
-        raise AxisError(
-            f"the abscissa along {name!r} has NaN or repeated entries, so it gives no one value at a point. "
-            "Leave those entries out with isel, or merge repeated labels with groupby."
-        )
+        raise repeated_abscissa(name)
     if outside is None or not outside.any():
         return
     shown: list[Any] = [ends.expand(outside.shape)[outside][0].item() for ends in (t, x[..., 0], x[..., -1])]

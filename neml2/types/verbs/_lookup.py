@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...axes import AxisError, LabelError, Labels, did_you_mean, show_label
+from ._rounding import snapped
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
 
@@ -16,8 +17,11 @@ METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
 def as_index(labels: NDArray[Any]) -> Any:
     import pandas as pd
 
-    # pandas has no index of half precision, or of the other byte order.
-    dtype = np.float32 if labels.dtype == np.float16 else labels.dtype.newbyteorder("=")
+    # pandas has no index of half precision or of the other byte order, and its distances wrap round in
+    # short and unsigned integers.
+    dtype = np.dtype(np.float32) if labels.dtype == np.float16 else labels.dtype.newbyteorder("=")
+    if dtype.kind in "iu":
+        dtype = np.dtype(np.int64 if dtype != np.uint64 or labels.max(initial=0) < 2**63 else object)
     return pd.Index(labels.astype(dtype, copy=False), copy=False)
 
 
@@ -27,7 +31,7 @@ def positions_of(name: str, labels: Labels, key: Any, method: str | None, tolera
         if method is not None:
             raise AxisError(f"method={method!r} does not apply to a slice of {name!r}. Leave it out.")
         return _locate_slice(name, labels.values, key)
-    wanted = in_precision_of(labels.values, key)
+    wanted = snapped(key, labels.values)
     if wanted.dtype.kind == "b" and wanted.ndim == 1 and labels.values.dtype.kind != "b":
         return wanted
     if wanted.ndim == 0 and method is None:
@@ -50,7 +54,7 @@ def find_labels(
     if not index.is_unique:
         raise AxisError(
             f"axis {name!r} has the label {show_label(labels[index.duplicated().argmax()])} more than once, "
-            "so labels do not tell its entries apart. Use isel, or merge the repeats with groupby."
+            "so labels do not tell its entries apart. Use isel, drop_duplicates or groupby."
         )
     if method is not None and not (index.is_monotonic_increasing or index.is_monotonic_decreasing):
         raise AxisError(
@@ -73,7 +77,7 @@ def named_by(name: str, labels: Labels, key: Any, must_exist: bool) -> NDArray[n
         mask = np.zeros(len(labels), dtype=bool)
         mask[_locate_slice(name, labels.values, key)] = True
         return mask
-    wanted = in_precision_of(labels.values, in_kind_of(labels.values, key)).ravel()
+    wanted = snapped(in_kind_of(labels.values, key), labels.values).ravel()
     index, targets = as_index(labels.values), as_index(wanted)
     absent = ~targets.isin(index)
     if must_exist and absent.any():
@@ -90,24 +94,37 @@ def in_kind_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
     return wanted
 
 
-def in_precision_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
-    """The key in the labels' precision, so that 0.1 finds a float32 0.1."""
-    wanted = np.asarray(key)
-    return wanted.astype(labels.dtype) if labels.dtype.kind == wanted.dtype.kind == "f" else wanted
-
-
 def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
     if not isinstance(key.step, int | np.integer | None):
         raise AxisError(
             f"the step of a slice counts entries of {name!r}, so it cannot be {key.step!r}. "
             "For evenly spaced points, give a list of them to sel or interp."
         )
-    bounds = [
-        None if bound is None else in_precision_of(labels, bound)[()] for bound in (key.start, key.stop)
-    ]
+    bounds = [None if bound is None else snapped(bound, labels)[()] for bound in (key.start, key.stop)]
     bounds = [str(bound) if isinstance(bound, str) else bound for bound in bounds]
+    index = as_index(labels)
+    if labels.dtype.kind not in "iufmM" or index.is_monotonic_increasing:
+        return _sorted_slice(name, labels, bounds, key.step)
+    if index.is_monotonic_decreasing:
+        found = _sorted_slice(name, labels, bounds, key.step)
+        if len(labels[found]) or any([bound is None for bound in bounds]):
+            return found
+    # By value, in the axis's order.
+    low, high = bounds[::-1] if (key.step or 1) < 0 else bounds
+    order = np.argsort(labels, kind="stable")[: index.notna().sum()]
+    chosen = order[_sorted_slice(name, labels[order], [low, high], None)]
+    is_reversed = low is not None and high is not None and in_kind_of(labels, low) > in_kind_of(labels, high)
+    if is_reversed and not len(chosen) and not index.is_monotonic_decreasing:
+        raise LabelError(
+            f"the labels of axis {name!r} are not sorted, so a slice selects those between its bounds, and "
+            f"{show_label(low)} is above {show_label(high)}. Give the lower bound first."
+        )
+    return np.sort(chosen)[:: key.step]
+
+
+def _sorted_slice(name: str, labels: NDArray[Any], bounds: list[Any], step: Any) -> slice:
     try:
-        found = as_index(labels).slice_indexer(*bounds, key.step)
+        found = as_index(labels).slice_indexer(*bounds, step)
     except (KeyError, TypeError, ValueError):
         found = None
     # pandas would compare numbers with text as text.

@@ -11,7 +11,7 @@ import torch
 from ..._compat import can_read, is_compiling
 from ..._core import Core, CoreT
 from ..._engines import pick, pick_by_name, select
-from ..._kernels.basics import is_inexact
+from ..._kernels.dtypes import is_inexact
 from ...axes import AxisError, PositionError, merge_labels
 from ._arguments import as_key, axis_position, scalar_argument
 

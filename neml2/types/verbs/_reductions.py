@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from ..._compat import is_compiling
-from ..._core import SAME, Core, CoreT, Rule, line_up, moved, promote, with_labels
+from ..._core import SAME, Core, CoreT, Rule, at_least_float32, line_up, moved, promote, with_labels
 from ..._engines import inexact, reduce, refuse_rotations, with_unit_base
 from ..._kernels import statistics
-from ..._kernels.basics import is_inexact
+from ..._kernels.dtypes import computable, is_inexact
 from ...axes import AxisError, Labels, Layout, Positions
 from ._arguments import Dim, axis_positions, scalar_argument
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 QuantileMethod = Literal["linear", "lower", "higher", "midpoint", "nearest"]
 
 
+@at_least_float32
 def reduce_weighted(
     value: CoreT,
     dim: Dim,
@@ -43,7 +44,7 @@ def reduce_weighted(
     layout = layout.with_base(value._layout.base).checked()
     positions = axis_positions(layout, dim)
     _check_weights_apply(value._layout, weights._layout, [layout.dims[axis] for axis in positions])
-    factors = with_unit_base(factors.real, len(layout.base))
+    factors = with_unit_base(computable(factors.real), len(layout.base))
 
     def weighted(data: torch.Tensor, axes: Positions) -> torch.Tensor:
         return kernel(data, axes, factors if factors.ndim == data.ndim else factors[None], *options)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..._compat import untraced
 from ..._core import (
     COMPARED,
     Core,
@@ -19,6 +21,7 @@ from ..._core import (
     entry_point,
     is_scalar,
     moved,
+    relabelled,
     wrong_types,
 )
 from ..._engines import along, choose, fill_unless, is_rotation, pick
@@ -26,6 +29,7 @@ from ...axes import AxisError, LabelError
 from ._arguments import (
     along_one_axis,
     as_key,
+    as_tuple,
     axis_position,
     by_name,
     labels_as_scalar,
@@ -73,6 +77,7 @@ class Selection(Core):
         return at_positions(self, keys if indexers is None else by_name(indexers, keys))
 
     @entry_point()
+    @untraced
     def sel(
         self,
         /,
@@ -91,7 +96,7 @@ class Selection(Core):
             tolerance: the furthest that `method` may look.
             drop: has no effect, since there are no scalar coordinates to keep.
             keys: for each axis a label, a list of labels, a mask, a slice that includes both its ends,
-                or a `Scalar` of labels, which picks pointwise.
+                or a `Scalar` of labels, which picks pointwise. Floats match if they differ by rounding.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -118,6 +123,7 @@ class Selection(Core):
         return at_positions(self, positions)
 
     @entry_point()
+    @untraced
     def drop_sel(
         self,
         /,
@@ -142,6 +148,25 @@ class Selection(Core):
         return at_positions(self, kept)
 
     @entry_point()
+    @untraced
+    def drop_duplicates(
+        self, dim: str | Iterable[str] | EllipsisType, *, keep: Literal["first", "last", False] = "first"
+    ) -> Self:
+        """Of the entries with one label, keep the first, the last or (with False) none.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([5, 6, 7], dims="time", coords={"time": [0, 0, 1]})
+            >>> x.drop_duplicates("time", keep="last").data.tolist()
+            [6.0, 7.0]
+        """
+        one_of(keep, "keep", ("first", "last", False))
+        names = [name for name in self.coords if name in self._layout.lead] if dim is ... else as_tuple(dim)
+        repeats = {name: as_index(required_labels(self, name).values).duplicated(keep) for name in names}
+        return at_positions(self, {name: ~mask for name, mask in repeats.items()})
+
+    @entry_point()
+    @untraced
     def sortby(self, variables: str | Scalar | Sequence[str | Scalar], ascending: bool = True) -> Self:
         """Sort by an axis's labels, or by a `Scalar` or `DataArray` on one axis. The first key counts most.
 
@@ -284,12 +309,13 @@ class Selection(Core):
                 raise TypeError(f"shift counts positions along {name!r}, so give an integer, not {count!r}.")
             size = result.shape[position]
             source = torch.arange(size, device=self.device) - int(count)
-            shifted = moved(result, pick(result, position, source.clamp(0, size - 1))._data)
+            shifted = relabelled(pick(result, position, source.clamp(0, size - 1)), result._labels)
             inside = along(shifted, position, (source >= 0) & (source < size))
             result = fill_unless("shift", shifted, inside, fill_value)
         return result
 
     @entry_point()
+    @untraced
     def groupby(self, /, group: Keys | None = None, **named: Any) -> GroupBy[Self]:
         """Split one axis into groups, to reduce each. The groups come sorted, and NaN is in none.
 
@@ -309,6 +335,7 @@ class Selection(Core):
         return by_keys(self, group, named)
 
     @entry_point()
+    @untraced
     def groupby_bins(
         self,
         group: Keys,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 import torch
 
-from ..._core import COMPARED, PRODUCT, SAME, Core, entry_point, moved, power, to_storage
+from ..._compat import untraced
+from ..._core import COMPARED, PRODUCT, SAME, Core, at_least_float32, entry_point, moved, power, to_storage
 from ..._engines import holds_rotations, inexact, reduce, refuse_rotations
 from ..._kernels import statistics
 from ..._kernels.averages import rotation_mean
@@ -84,6 +85,7 @@ class Statistics(Core):
         return reduce_weighted(inexact(self), dim, weights, statistics.deviation, SAME, skipna, ddof)
 
     @entry_point()
+    @at_least_float32
     def var(
         self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
     ) -> Self:
@@ -134,6 +136,7 @@ class Statistics(Core):
         )
 
     @entry_point()
+    @at_least_float32
     def median(self, dim: Dim = None, *, skipna: bool = False) -> Self:
         """The median of each component: of an even number of entries, the midpoint of the middle two.
 
@@ -146,6 +149,7 @@ class Statistics(Core):
         return quantiles_of(inexact(self), 0.5, dim, "linear", skipna)
 
     @entry_point()
+    @at_least_float32
     def quantile(
         self,
         q: float | Sequence[float],
@@ -230,6 +234,7 @@ class Statistics(Core):
         return position_of_extreme(self, "argmax", dim, skipna, largest=True)
 
     @entry_point()
+    @untraced
     def idxmin(self, dim: str | None = None, *, skipna: bool = False) -> Self:
         """The label of a `Scalar`'s smallest entry. See `idxmax`.
 
@@ -241,6 +246,7 @@ class Statistics(Core):
         return label_of_extreme(self, "idxmin", dim, skipna, largest=False)
 
     @entry_point()
+    @untraced
     def idxmax(self, dim: str | None = None, *, skipna: bool = False) -> Self:
         """The numeric label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
 

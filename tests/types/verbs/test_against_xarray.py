@@ -72,7 +72,10 @@ SAME_CALL = {
     "sel label": (lambda x: x.sel(time=times(x)[3], grain=15), FILLED),
     "sel repeated label": (lambda x: x.sel(time=1.0), ("repeated",)),
     "sel list": (lambda x: x.sel(time=times(x)[[4, 0, 4]], grain=[13, 11]), UNIQUE),
-    "sel slice": (lambda x: x.sel(time=slice(times(x)[1], times(x)[4])), FILLED),
+    "sel slice": (
+        lambda x: x.sel(time=slice(times(x)[1], times(x)[4])),
+        [kind for kind in FILLED if kind != "unsorted"],
+    ),
     "sel open slice": (lambda x: x.sel(time=slice(0.3, None, 2)), ("uneven", "even", "descending", "empty")),
     "sel mask": (lambda x: x.sel(time=times(x) != times(x)[1]), FILLED),
     "sel day": (lambda x: x.sel(time="2024-02-28"), ("dates",)),

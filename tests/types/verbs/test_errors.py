@@ -45,7 +45,7 @@ AXIS_ERRORS = [
     (lambda: X.isel(time=[]).sel(time=0), "It is empty"),
     (lambda: X.sel(time=slice(0, 1), method="nearest"), "does not apply to a slice"),
     (lambda: X.sel(time=slice("a", "b")), "cannot be sliced"),
-    (lambda: UNSORTED.sel(time=slice(0.5, 1.5)), "use .sortby('time') first"),
+    (lambda: UNSORTED.sel(time=slice(1.5, 0.5)), "Give the lower bound first"),
     (lambda: UNSORTED.sel(time=0.4, method="nearest"), "Use .sortby('time') first"),
     (lambda: REPEATED.sel(time=[0]), "label 1 more than once"),
     (lambda: X.sel(slip=0), "axis 'slip' has no labels, and positions never stand in"),

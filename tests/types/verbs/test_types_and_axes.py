@@ -8,7 +8,7 @@ import torch
 
 import neml2
 from neml2.types import MRP, R2, SR2, SSR4, WR2, Scalar, Tensor, Vec, cat
-from tests.types.verbs.twins import twins
+from tests.types.verbs.twins import assert_same, twins
 
 
 def test_components_are_physical():
@@ -238,11 +238,13 @@ def test_an_abscissa_of_its_own_for_every_point_may_rise_or_fall():
         np.testing.assert_allclose(x.integrate("step", over=over).isel(at), np.trapezoid(row, t[point]))
 
 
-def test_a_repeated_label_gives_no_finite_derivative_beside_it():
+def test_a_repeated_label_gives_no_derivative_until_it_is_dropped():
     value, array = twins(Scalar, "repeated")
-    with np.errstate(all="ignore"):
-        expected = array.differentiate("time").values
-    np.testing.assert_array_equal(value.differentiate("time").data.isfinite(), np.isfinite(expected))
+    with pytest.raises(neml2.AxisError, match=r"repeated entries.*drop_duplicates\('time'\)"):
+        value.differentiate("time")
+    for keep in ("first", "last", False):
+        found, expected = [x.drop_duplicates("time", keep=keep).differentiate("time") for x in (value, array)]
+        assert_same(found, expected)
 
 
 @pytest.mark.parametrize(

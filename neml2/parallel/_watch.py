@@ -1,0 +1,120 @@
+"""Following a chunk through a function, to find the results that come from an operation along a chunked axis.
+
+Such an operation is not refused as it runs: it may serve only to see that an iteration has converged.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from torch.utils.weak import WeakIdKeyDictionary
+
+from .._core import Core, CoreT, moved, observers, values_in, watchers
+from ..axes import axis_titles
+
+
+class _Mark(NamedTuple):
+    axes: dict[str, str]  # the value's chunked axes, each with the name that it has in the Dataset
+    spoilt_by: str | None = (
+        None  # the chunked axis along which it, or something that went into it, was computed
+    )
+
+
+class Watch:
+    """What is known of the values that one call derives from its chunk."""
+
+    def __init__(self, fields: Mapping[str, Core], split: Sequence[str]) -> None:
+        self.sizes = {
+            title: size
+            for x in fields.values()
+            for title, size in zip(axis_titles(x._layout), x.shape, strict=True)
+        }
+        self.split = split
+        self.marks = WeakIdKeyDictionary()
+        for value in fields.values():
+            self.marks[value] = _Mark({dim: dim for dim in axis_titles(value._layout) if dim in split})
+
+    def spoilt_by(self, value: object) -> str | None:
+        mark: _Mark | None = self.marks.get(value) if isinstance(value, Core) else None
+        return mark and mark.spoilt_by
+
+    def derived(self, operands: Sequence[Any], result: Core) -> None:
+        sources = [x for x in (*operands, result) if isinstance(x, Core) and x in self.marks]
+        if not sources or any([result is operand for operand in operands]):
+            return
+        titles = axis_titles(result._layout)
+        axes: dict[str, str] = {}
+        for source in sources:
+            own = axis_titles(source._layout)
+            for title, dim in self.marks[source].axes.items():
+                if source._data is result._data:  # renamed
+                    heirs = [titles[own.index(title)]]
+                elif title in titles:
+                    heirs = [title]
+                else:  # merged or split, perhaps
+                    heirs = [
+                        new for new in titles if new not in own and (new == dim or new not in self.sizes)
+                    ]
+                axes |= dict.fromkeys(heirs, dim)
+        self.marks[result] = _Mark(axes, next(filter(None, map(self.spoilt_by, sources)), None))
+
+    def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT:
+        mark, titles = self.marks.get(value), axis_titles(value._layout)
+        for position in positions if mark else ():
+            dim = mark.axes.get(titles[position])
+            # An unnamed axis is known by its place, which another may have taken.
+            if dim is not None and (value.dims[position] or value.shape[position] == self.sizes[dim]):
+                value = moved(value, value._data)
+                self.marks[value] = _Mark(mark.axes, dim)
+                break
+        return value
+
+
+class _Dispatcher:
+    """The one watcher and observer for all threads, so that compiled code sees those lists as constant."""
+
+    def __init__(self) -> None:
+        self.watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
+        self.lock, self.calls = threading.Lock(), 0
+
+    def derived(self, operands: Sequence[Any], result: Core) -> None:
+        if watch := self.watch.get():
+            watch.derived(operands, result)
+
+    def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT:
+        watch = self.watch.get()
+        return watch.acting_along(value, positions) if watch else value
+
+    def observe(self, operation: str, operands: list[Core], result: object) -> None:
+        """Masks, indices and points are no operands of a rule, but the entry point has them all."""
+        for value in values_in([result]):
+            self.derived(operands, value)
+
+    def count(self, change: int) -> None:
+        with self.lock:
+            self.calls += change
+            if (self.calls, change) == (1, 1):
+                watchers.append(self)
+                observers.append(self.observe)
+            elif self.calls == 0:
+                watchers.remove(self)
+                observers.remove(self.observe)
+
+
+_dispatcher = _Dispatcher()
+
+
+@contextlib.contextmanager
+def watching(fields: Mapping[str, Core], split: Sequence[str]) -> Iterator[Watch]:
+    watch = Watch(fields, split)
+    token = _dispatcher.watch.set(watch)
+    _dispatcher.count(1)
+    try:
+        yield watch
+    finally:
+        _dispatcher.count(-1)
+        _dispatcher.watch.reset(token)

@@ -11,7 +11,6 @@ from types import ModuleType
 from typing import Any
 
 _PACKAGE = __name__.partition(".")[0]
-_BAD_DATA = (AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 class FileFormatError(ValueError):
@@ -31,14 +30,24 @@ class FileFormatError(ValueError):
 
 
 @contextlib.contextmanager
-def closed_on_error(file: Any, fault: str | None = None) -> Iterator[None]:
-    """Close a file if the block fails. With `fault`, that is how another library's error is explained."""
+def explained(fault: str, remedy: str = "Copy or write it again.") -> Iterator[None]:
+    """Report what another library raises in the block as this fault of a file. Their errors are legion."""
     try:
         yield
-    except BaseException as error:
+    except (FileFormatError, MemoryError, PermissionError, Warning):
+        raise
+    except UnicodeDecodeError as error:
+        raise FileFormatError(f"{fault}: {error.object[:80]!r} is not UTF-8. Spell it in UTF-8.") from error
+    except Exception as error:
+        raise FileFormatError(f"{fault} ({getattr(error, 'strerror', None) or error}). {remedy}") from error
+
+
+@contextlib.contextmanager
+def closed_on_error(file: Any) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
         file.close()
-        if fault and isinstance(error, _BAD_DATA) and not isinstance(error, FileFormatError):
-            raise FileFormatError(f"{fault}: {error}") from error
         raise
 
 

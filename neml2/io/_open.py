@@ -13,7 +13,7 @@ import xarray as xr
 from ..axes._errors import did_you_mean
 from ..types import Value
 from ._errors import closed_on_error, import_extra
-from ._storage import as_path, bytes_to_read, require_memory
+from ._storage import as_path, bytes_to_read, require_available
 from ._xarray import field_variables, read_fields, requested_chunks
 from .readers import find_reader
 
@@ -85,7 +85,7 @@ def load(
     with open_dataset(path, **options) as dataset:
         remedy = 'Use neml2.open_dataset(path, chunks="auto") and select a part, or neml2.map_batches.'
         nbytes = bytes_to_read(field_variables(dataset).values())
-        require_memory(as_path(path), nbytes, "the fields that it declares", remedy)
+        require_available(as_path(path), nbytes, "the fields that it declares", remedy)
         return read_fields(dataset, roles, take=True)
 
 

@@ -24,6 +24,7 @@ from ._xarray import Packing, as_dataset, check_packing, repack
 OTHER_FORMATS = {
     *(".e", ".ex2", ".exo", ".exodus", ".g", ".json", ".mat", ".npy", ".npz", ".parquet", ".pkl", ".pt"),
     *(".pth", ".tsv", ".txt", ".vti", ".vtk", ".vtu", ".xdmf", ".xls", ".xlsx", ".xmf", ".zip", ".gz"),
+    *(".exii", ".gen", ".inp", ".msh", ".odb", ".pvd", ".pvtu", ".vtkhdf", ".vtm", ".vtp", ".vtr", ".vts"),
 }
 _DEFAULT_LEVEL = 4
 
@@ -74,12 +75,11 @@ def save(
             write_csv(temporary, dataset, bool(progress), path.name)
         return
     is_store = suffix == ".zarr"
-    contents = encode(
-        split_components(dataset) if split else dataset, "Zarr" if is_store else "NetCDF-4", split
-    )
-    create = create_zarr if is_store else create_netcdf
-    with replacing(path, is_store) as temporary, create(temporary, contents, level) as transfers:
-        stream(transfers, progress, path.name)
+    dataset = split_components(dataset) if split else dataset
+    with replacing(path, is_store) as temporary:
+        contents = encode(dataset, "Zarr" if is_store else "NetCDF-4", split)
+        with (create_zarr if is_store else create_netcdf)(temporary, contents, level) as transfers:
+            stream(transfers, progress, path.name)
 
 
 def _dataset(fields: Mapping[str, Value] | xr.Dataset, packing: Packing | None) -> xr.Dataset:

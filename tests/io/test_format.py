@@ -75,6 +75,8 @@ def decoded(variable, real_dims):
     dtype = attrs.pop("dtype", None)
     attrs.pop("_FillValue", None)
     attrs.pop("coordinates", None)
+    if attrs.pop("neml2_added_name", None):
+        del attrs["long_name"]
     if data.dtype == "S1":
         dims, data = dims[:-1], data.view(f"S{data.shape[-1]}")[..., 0]
         data = np.char.decode(data, attrs.pop("_Encoding")) if "_Encoding" in attrs else data

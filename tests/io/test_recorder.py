@@ -180,7 +180,8 @@ def test_a_second_writer_cannot_make_steps_vanish(path):
         for mode in "wa":
             with pytest.raises(BlockingIOError, match="another Recorder"):
                 record(path, [5], mode=mode)
-        neml2.save(path, step())
+        neml2.save(other := path.with_stem("other"), step())
+        other.replace(path)
         with pytest.raises(OSError, match="replaced while it was being recorded"):
             recorder.append(2, step())
 

@@ -7,8 +7,12 @@ import errno
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
+from io import FileIO
 from pathlib import Path
+
+from ._classic import SIGNATURES
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
@@ -46,8 +50,27 @@ def write_failure(path: Path, error: BaseException) -> OSError:
     )
 
 
+def open_exclusively(path: Path) -> FileIO:
+    """A file that no Recorder has open, with the lock by which a recording says that one has."""
+    file = FileIO(path, "r+")
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            # Only on CDF-5: a reader of a NetCDF-4 file holds a lock too, and is no obstacle.
+            if file.read(4) == SIGNATURES[2]:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise BlockingIOError(f"another Recorder has {path} open. Close that one first.") from None
+        except OSError:
+            pass  # a file system without locks
+        file.seek(0)
+    return file
+
+
 @contextlib.contextmanager
-def replacing(path: Path, store: bool = False) -> Iterator[Path]:
+def replacing(path: Path, store: bool = False, is_held: bool = False) -> Iterator[Path]:
     """A temporary path that becomes `path` if the block ends well, and is removed if it does not."""
     if store:
         check_absent(path)
@@ -59,11 +82,15 @@ def replacing(path: Path, store: bool = False) -> Iterator[Path]:
         if store:
             check_absent(path)
         elif target.exists():
+            if not is_held:  # by the caller: any other Recorder would lose its steps
+                open_exclusively(path).close()
             # The new contents reach the disk before the old ones are given up.
             with temporary.open("r+b") as file:
                 os.fsync(file.fileno())
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
+    except UnicodeEncodeError as error:
+        raise ValueError(f"cannot write {path}: {error.object[:80]!r} is not Unicode. Respell it.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
             raise write_failure(path, error) from error

@@ -19,7 +19,8 @@ EXTRA_ATTR = "neml2_attrs"
 _INSTRUCTIONS = {
     *("add_offset", "scale_factor", "missing_value", "least_significant_digit", "dtype", "coordinates"),
     *("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_LABELS"),  # HDF5's own
-    *(EXTRA_ATTR, "neml2_names", "neml2_recorder"),
+    *("valid_min", "valid_max", "valid_range"),
+    *(EXTRA_ATTR, "neml2_names", "neml2_recorder", "neml2_added_name", "neml2_resolution"),
 }
 _PLAIN_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_.+\-]{0,200}")
 _UNWRITABLE_TEXT = re.compile("[\0\ud800-\udfff]")

@@ -49,7 +49,7 @@ def parse_numbers(cells: Sequence[str], decimal: str) -> tuple[NDArray[Any], lis
     if (abs(values) >= _EXACT_INTEGERS).any():  # long ids, which float64 may round
         with contextlib.suppress(ValueError, OverflowError):
             if (integers := list(map(int, cells))) != values.tolist():
-                return np.array(integers, np.int64), []
+                return np.array(integers, np.int64 if max(integers) < 2**63 else np.uint64), []
     gaps = np.flatnonzero(np.isnan(values)).tolist()
     return values, [row for row in gaps if not is_missing(cells[row]) and not is_number(cells[row], decimal)]
 

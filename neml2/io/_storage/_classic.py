@@ -49,8 +49,8 @@ class Header(NamedTuple):
         return max([e.start + e.nbytes + (last if e.has_records else 0) for e in present], default=0)
 
 
-def read_header(path: Path) -> Header:
-    """The header of a classic file that is as long as it says."""
+def read_header(path: Path, may_be_cut: bool = False) -> Header:
+    """The header of a classic file that is as long as it says, or else with only its whole records."""
     with path.open("rb") as file:
         try:
             header = _Parser(file).header()
@@ -59,6 +59,9 @@ def read_header(path: Path) -> Header:
         except (ValueError, IndexError):
             raise FileFormatError(f"{path} is damaged: its NetCDF header is not valid.") from None
         size = os.fstat(file.fileno()).st_size
+    if may_be_cut and header.record_size:
+        lost = -(min(0, size - header.file_size) // header.record_size)
+        header = header._replace(records=max(0, header.records - lost))
     if size < header.file_size:
         raise FileFormatError(
             f"{path} is truncated: it has {size:,} of the {header.file_size:,} bytes that its header "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import warnings
 from collections.abc import Hashable, Mapping
 from functools import partial
@@ -19,20 +20,23 @@ from .._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
     Key,
+    chunks_touched,
     lazy_like,
     map_entries,
     stored_chunks,
     with_renamed_axes,
 )
 from ._attrs import decode_attrs, extra_attrs, has_time_units
-from ._encode import EPOCH, NAMES_ATTR, TIME_UNITS
+from ._encode import ADDED_ATTR, CF_NAMES, NAMES_ATTR
 from ._memory import bytes_to_read, require_memory
+from ._names import with_renamed_variables
 from ._split import join_components
+from ._times import RESOLUTION_ATTR, resolution
 
 RECORDER_ATTR = "neml2_recorder"
 
+_BYTES_PER_CHUNK = 1000  # for the libraries' bookkeeping
 _FILL_ATTRS = ("_FillValue", "missing_value")
-_EPOCH_UNITS = {units + EPOCH: unit for unit, units in TIME_UNITS.items()}
 
 
 def original_names(attrs: Mapping[Any, Any], kind: str) -> dict[Hashable, str]:
@@ -43,8 +47,8 @@ def original_names(attrs: Mapping[Any, Any], kind: str) -> dict[Hashable, str]:
 def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_times: bool = True) -> xr.Dataset:
     """Undo `encode`, the CF conventions' packing and masking, and `split=True`."""
     _check_version(raw.attrs, path)
-    coordinates = [raw.variables[name] for name in raw.dims if name in raw.variables]
-    require_memory(path, bytes_to_read(coordinates), "the labels of its axes")
+    whole = [v for name, v in raw.variables.items() if name in raw.dims or v.dtype.kind in "OSTU"]
+    require_memory(path, bytes_to_read(whole), "its labels and text")
     raw = _without_unlabelled_steps(raw)
     variables = {name: _prepared(path, name, var, mask_and_scale) for name, var in raw.variables.items()}
     dates = _dates(variables) if decode_times else {}
@@ -67,7 +71,9 @@ def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_time
                 variable = variable.copy(data=np.array(labels.tolist(), dtype=str).reshape(labels.shape))
         chunks = {dims.get(dim, dim): size for dim, size in stored_chunks(variable).items()}
         variable.dims = tuple(dims.get(dim, dim) for dim in variable.dims)
-        variable.attrs = with_renamed_axes(decode_attrs(variable.attrs), dims)
+        if added := variable.attrs.pop(ADDED_ATTR, None):
+            variable.attrs = {k: v for k, v in variable.attrs.items() if k not in CF_NAMES or v != added}
+        variable.attrs = with_renamed_axes(with_renamed_variables(decode_attrs(variable.attrs), names), dims)
         variable.encoding = {"preferred_chunks": chunks} if chunks else {}
         restored[names.get(name, name)] = variable
     attrs = {key: value for key, value in decoded.attrs.items() if key not in (NAMES_ATTR, RECORDER_ATTR)}
@@ -104,7 +110,7 @@ def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
 
 
 def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> xr.Variable:
-    """A raw variable that reports damage by name, and that xarray will then decode without loss."""
+    """A raw variable that refuses absurd reads, and that xarray will then decode without loss."""
     dtype = variable.dtype
     variable = lazy_like(variable, partial(_read, path, name, variable))
     attrs = variable.attrs
@@ -123,7 +129,8 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
         with np.errstate(over="ignore"):  # a float64 1e20 equals no float32
             attrs["missing_value"] = np.asarray(attrs["missing_value"]).astype(dtype)[()]
     fills = [fill for key in _FILL_ATTRS if key in attrs for fill in np.ravel(attrs[key])]
-    if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not has_time_units(attrs):
+    is_time = has_time_units(attrs) or str(attrs.get("dtype")).startswith("timedelta64")
+    if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not is_time:
         return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
     is_real = dtype.kind == "f" or (packed and dtype.itemsize > 1 and "_Unsigned" not in attrs)
     if is_real and "_FillValue" not in attrs and variable.dims != (name,) and not path.is_dir():
@@ -132,12 +139,9 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
 
 
 def _read(path: Path, name: Hashable, variable: xr.Variable, key: Key) -> NDArray[Any]:
-    try:
-        return variable[key].values
-    except FileFormatError:
-        raise
-    except (RuntimeError, ValueError, EOFError) as error:
-        raise FileFormatError(f"{path} is damaged: variable {name!r} cannot be read ({error}).") from error
+    count = math.prod(map(len, chunks_touched(variable, key)))
+    require_memory(path, _BYTES_PER_CHUNK * count, f"the {count:,} chunks of {name!r} in one read")
+    return variable[key].values
 
 
 def _as_complex(pairs: NDArray[Any]) -> NDArray[Any]:
@@ -162,13 +166,13 @@ def _dates(variables: Mapping[Hashable, xr.Variable]) -> dict[Hashable, Any]:
     for name, variable in variables.items():
         if not has_time_units(variable.attrs) or "units" in extra_attrs(variable.attrs):
             continue
-        unit: Any = _EPOCH_UNITS.get(variable.attrs["units"], "ns") if variable.dtype.kind == "i" else "ns"
-        coder = xr.coders.CFDatetimeCoder(use_cftime=False, time_unit=unit)
+        coder = xr.coders.CFDatetimeCoder(use_cftime=False, time_unit=resolution(variable))
         try:
             xr.decode_cf(xr.Dataset({"dates": variable}), decode_times=coder, decode_coords=False)
         except (ValueError, OverflowError):
             continue
         coders[name] = coder
+        variable.attrs.pop(RESOLUTION_ATTR, None)
         if isinstance(bounds := variable.attrs.get("bounds"), str):
             coders.setdefault(bounds, coder)
     return coders

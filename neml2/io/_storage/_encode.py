@@ -23,13 +23,14 @@ from .._xarray import (
     with_renamed_axes,
 )
 from ._attrs import encode_attrs
-from ._names import Namer, NameRules
+from ._names import Namer, NameRules, with_renamed_variables
+from ._times import encode_times
 
 Format = Literal["NetCDF-4", "CDF-5", "Zarr"]
 
 NAMES_ATTR = "neml2_names"
-TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
-EPOCH = " since 1970-01-01"
+CF_NAMES = ("long_name", "standard_name")
+ADDED_ATTR = "neml2_added_name"  # repeats the one of these that is there only because CF asks for it
 
 _INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _REALS = _INTEGERS | {"bool", "float32", "float64"}
@@ -69,13 +70,17 @@ def encode(dataset: xr.Dataset, file_format: Format, cf: bool = False) -> Conten
     variables, listed = {}, set()
     for name, original in dataset.variables.items():
         check_distinct_dims(original.dims, f"variable {name!r}")
-        variable, instructions = _encode_data(name, original.to_base_variable(), file_format, namer)
-        attrs = encode_attrs(with_renamed_axes(original.attrs, dims), repr(name), file_format != "Zarr")
+        variable, instructions = _encode_data(dataset, name, file_format, namer)
+        attrs = with_renamed_variables(with_renamed_axes(original.attrs, dims), names)
+        attrs = encode_attrs(attrs, repr(name), file_format != "Zarr")
         if clashes := sorted(instructions.keys() & attrs.keys()):
             raise ValueError(
                 f"{name!r} holds dates or durations, which a file describes with its own attribute "
                 f"{clashes[0]!r}. Remove that attribute, or use plain numbers."
             )
+        if cf and original.attrs.keys().isdisjoint(CF_NAMES):
+            key = "standard_name" if name == "time" and original.dtype.kind == "M" else "long_name"
+            attrs[key] = attrs[ADDED_ATTR] = name if str(name).isprintable() else names[name]
         if name in dataset.data_vars:
             own = [
                 names[other] for other in auxiliary if {*dataset.variables[other].dims} <= {*original.dims}
@@ -126,9 +131,10 @@ def _is_cf_coordinate(variable: xr.Variable) -> bool:
 
 
 def _encode_data(
-    name: Hashable, variable: xr.Variable, file_format: Format, namer: Namer
+    dataset: xr.Dataset, name: Hashable, file_format: Format, namer: Namer
 ) -> tuple[xr.Variable, dict[str, Any]]:
     """The variable in a dtype that the format has, and the attributes that say how to get it back."""
+    variable = dataset.variables[name].to_base_variable()
     dtype = variable.dtype
     if not isinstance(dtype, np.dtype):  # one of pandas' own
         variable = xr.Variable(variable.dims, np.asarray(variable.values))
@@ -136,10 +142,7 @@ def _encode_data(
     if dtype.kind in "OSTU":
         return _encode_text(name, variable, file_format, namer)
     if dtype.kind in "mM":
-        unit = TIME_UNITS[np.datetime_data(dtype)[0]]
-        if dtype.kind == "m":
-            return _cast(variable, np.int64), {"units": unit, "dtype": dtype.name}
-        return _cast(variable, np.int64), {"units": unit + EPOCH, "calendar": "proleptic_gregorian"}
+        return encode_times(variable, name, dataset)
     check_dtype(name, dtype, file_format)
     if dtype.kind == "b" and file_format != "Zarr":
         return _cast(variable, np.int8), {"dtype": "bool"}

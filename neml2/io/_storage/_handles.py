@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import math
 import os
+import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -15,43 +16,77 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from .._errors import FileFormatError
+from .._errors import FileFormatError, closed_on_error, explained
+from ._identity import Stamp, changed, checksum
 from ._lock import NETCDF_LOCK
 
 _STORE: Any = xr.backends.NetCDF4DataStore
 _MANAGER: Any = xr.backends.CachingFileManager
 _CACHE_BYTES = 128 * 2**20
 
-_shared_files: dict[tuple[object, ...], _SharedFile] = {}
-_users: collections.Counter[_SharedFile] = collections.Counter()
-
 
 class Handle:
     """A group of a file. It opens the path again after a close, and on each of Dask's workers."""
 
     def __init__(self, path: Path, group: str | None = None) -> None:
+        self._path = path.absolute()
         self._cached: dict[str, int] = {}  # bytes by variable, the one that was read last at the end
-        manager = _MANAGER(_Opener(str(path.absolute())), mode="r", lock=NETCDF_LOCK)
-        try:
-            with NETCDF_LOCK:
+        manager = _MANAGER(_open, self._path, mode="r", lock=NETCDF_LOCK)
+        remedy = "Perhaps it is truncated or damaged, or another program is writing it."
+        with NETCDF_LOCK, explained(f"{path} cannot be opened as NetCDF", remedy):
+            try:
                 self.store = _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
-        except OSError as error:
-            if group is not None and "group not found" in str(error):
-                raise FileFormatError(f"{path} has no group {group!r}.") from None
-            raise FileFormatError(
-                f"{path} cannot be opened as NetCDF ({error.strerror or error}): it is truncated or damaged, "
-                "or another program is writing it."
-            ) from error
+            except OSError as error:
+                if "group not found" in str(error):
+                    raise FileFormatError(f"{path} has no group {group!r}.") from None
+                raise
 
     def close(self) -> None:
         self.store.close()
 
+    def remember(self, **steps: int) -> None:
+        """Note what the file is, before any `reading`. Only the first `steps` of a dimension count."""
+        group = self.store.ds
+        self._first = self._accepted = Stamp.of(_opening(group).raw.fileno())
+        self._steps = {dim: steps.get(dim, size) for dim, size in _unlimited(group).items()}
+        self._checksum = checksum(group, self._steps) if self._steps else None
+
     @contextlib.contextmanager
     def reading(self, name: str) -> Iterator[Any]:
-        """The open group, for reading this variable."""
-        with NETCDF_LOCK:
-            self._make_room(group := self.store.ds, name)
-            yield group
+        """The open group, for reading this variable. The file is checked afterwards too."""
+        with NETCDF_LOCK, explained(f"{self._path} is damaged: variable {name!r} cannot be read"):
+            self._make_room(group := self._checked_group(), name)
+            try:
+                yield group
+            finally:
+                self._checked_group()
+
+    def _checked_group(self) -> Any:
+        try:
+            group = self.store.ds
+            now = Stamp.of(_opening(group).raw.fileno())
+            if now == self._accepted or self._has_only_gained_steps(group, now):
+                self._accepted = now
+                return group
+        except (OSError, RuntimeError, LookupError, ValueError) as error:
+            raise changed(self._path) from error
+        raise changed(self._path)
+
+    def _has_only_gained_steps(self, group: Any, now: Stamp) -> bool:
+        if self._checksum is None or now.inode != self._first.inode or now.size < self._first.size:
+            return False
+        opening = _opening(group)
+        if group.disk_format == "HDF5":  # a handle cannot follow a writer, so it must be newer than the steps
+            return now == opening.stamp and self._continues(group, now)
+        # This handle may answer from its buffer, and the path may lead to another file by now.
+        own = Path(f"/dev/fd/{opening.raw.fileno()}")
+        with netCDF4.Dataset(own if own.exists() else self._path) as fresh:
+            return self._continues(fresh, now)
+
+    def _continues(self, group: Any, now: Stamp) -> bool:
+        gains = [_unlimited(group)[dim] - size for dim, size in self._steps.items()]
+        has_grown = any(gains) or now.size > self._first.size
+        return has_grown and min(gains) >= 0 and checksum(group, self._steps) == self._checksum
 
     def _make_room(self, group: Any, name: str) -> None:
         """Bound what HDF5 keeps of the file, which would be tens of megabytes for each variable ever read."""
@@ -71,44 +106,60 @@ class Handle:
         self._cached[name] = size
 
 
+def _unlimited(group: Any) -> dict[str, int]:
+    """The lengths of the dimensions that can grow."""
+    own = {name: dim.size for name, dim in group.dimensions.items() if dim.isunlimited()}
+    return own if group.parent is None else _unlimited(group.parent) | own
+
+
+@dataclass
+class _Opening:
+    raw: FileIO  # the same file as the library's, wherever its path leads later
+    stamp: Stamp
+    users: int = 1
+
+
+_openings: dict[_SharedFile, _Opening] = {}
+
+
+def _opening(group: Any) -> _Opening:
+    return _openings[group] if group.parent is None else _opening(group.parent)
+
+
 class _SharedFile(netCDF4.Dataset):
     """One handle for all readers of a file: with strings, HDF5 crashes if one of several is closed."""
 
-    @classmethod
-    def of(cls, path: str, status: os.stat_result) -> _SharedFile:
-        identity = (status.st_dev, status.st_ino or path, status.st_size, status.st_mtime_ns)
-        file = _shared_files.get(identity)
-        if file is None:
-            file = cls(path)
-            if file.disk_format == "HDF5":  # a classic one may have gained a step since
-                _shared_files[identity] = file
-        _users[file] += 1
-        return file
-
     def close(self) -> Any:
-        _users[self] -= 1
-        if _users[self] == 0:
-            del _users[self]
-            for identity in [identity for identity, file in _shared_files.items() if file is self]:
-                del _shared_files[identity]
+        _openings[self].users -= 1
+        if _openings[self].users == 0:
+            _openings.pop(self).raw.close()
             super().close()
 
 
-@dataclass(unsafe_hash=True)
-class _Opener:
-    """Opens a path as often as xarray asks, but never another file that has taken its place."""
+def _open(path: Path, mode: str) -> _SharedFile:
+    with closed_on_error(raw := FileIO(path)):
+        stamp = Stamp.of(raw.fileno())
+        for file, opening in list(_openings.items()):
+            is_same = opening.stamp == stamp and os.path.sameopenfile(raw.fileno(), opening.raw.fileno())
+            if is_same and file.disk_format == "HDF5":  # a classic one may have gained a step since
+                opening.users += 1
+                raw.close()
+                return file
+        with library_path(path) as alias:
+            file = _SharedFile(alias)
+    _openings[file] = _Opening(raw, stamp)
+    if Stamp.of(path).inode == stamp.inode:
+        return file
+    file.close()  # the path was replaced just now, so `raw` may be another file
+    return _open(path, mode)
 
-    path: str
-    first: os.stat_result | None = field(default=None, compare=False)
 
-    def __call__(self, mode: str) -> netCDF4.Dataset:
-        now = os.stat(self.path)
-        first = self.first = self.first or now
-        is_untouched = (now.st_size, now.st_mtime_ns) == (first.st_size, first.st_mtime_ns)
-        has_grown = now.st_ino == first.st_ino and now.st_size > first.st_size  # as a recording does
-        if not (is_untouched or has_grown):
-            raise FileFormatError(
-                f"{self.path} has changed since it was opened, so its numbers may not belong to this "
-                "Dataset's labels. Open it again."
-            )
-        return _SharedFile.of(self.path, now)
+@contextlib.contextmanager
+def library_path(path: Path) -> Iterator[Path]:
+    """A name for a file that the NetCDF library takes as it is: it turns backslashes into slashes."""
+    if os.sep == "\\" or (str(path).isprintable() and "\\" not in str(path)):
+        yield path
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            (link := Path(folder, "link.nc")).symlink_to(path)
+            yield link

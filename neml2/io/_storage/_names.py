@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable
-from typing import Literal
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Literal
 
 NameRules = Literal["netcdf", "cf", "zarr"]
 
@@ -16,6 +16,16 @@ _NETCDF_NAME = re.compile(r"(?!_nc)(\w|[^\x00-\x7f])[^/]*(?<! )")
 # A Zarr array is a folder, which any file system must be able to hold.
 _ZARR_NAME = re.compile(r"(?!__|\.|zarr\.json$)[^/\\:*?\"<>|]+(?<![ .])", re.IGNORECASE)
 _PATTERNS = {"netcdf": _NETCDF_NAME, "cf": _CF_NAME, "zarr": _ZARR_NAME}
+_REFERENCES = "ancillary_variables", "bounds", "cell_measures", "climatology", "formula_terms", "grid_mapping"
+
+
+def with_renamed_variables(attrs: Mapping[Any, Any], names: Mapping[Any, str]) -> dict[Any, Any]:
+    """A copy of `attrs` in which CF's references to other variables follow a renaming."""
+    renamed = dict(attrs)
+    for key in _REFERENCES:
+        if isinstance(text := attrs.get(key), str):
+            renamed[key] = names.get(text) or re.sub(r"[^\s:]+", lambda m: names.get(m[0], m[0]), text)
+    return renamed
 
 
 def fits(name: str, rules: NameRules) -> bool:

@@ -14,19 +14,22 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from .._errors import FileFormatError, closed_on_error
-from .._xarray import Key, lazy_like
+from .._errors import FileFormatError, closed_on_error, explained
+from .._xarray import Key, lazy_like, unindexed
 from ._classic import SIGNATURES, read_header
 from ._encode import Contents
-from ._handles import Handle
+from ._handles import Handle, library_path
+from ._identity import stored
 from ._lock import NETCDF_LOCK
 from ._stream import Transfer, write_block_shape
 
+_MOST_AXES = 32
+
 
 def is_netcdf(path: Path, head: bytes) -> bool:
-    """Whether a file starts as NetCDF does. One that is cut short raises."""
+    """Whether a file starts as NetCDF does. One that is cut short before its steps raises."""
     if head.startswith(SIGNATURES):
-        read_header(path)
+        read_header(path, may_be_cut=True)
         return True
     if head and any(start.startswith(head) for start in (b"CDF", b"\x89HD")):
         raise FileFormatError(f"{path} is truncated: it ends inside its NetCDF header.")
@@ -37,17 +40,18 @@ def is_netcdf(path: Path, head: bytes) -> bool:
 def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[str]]:
     """The contents of a file as they are stored, lazily, and the names of the groups below them."""
     handle = Handle(path, group)
-    with NETCDF_LOCK, closed_on_error(handle, f"{path} does not fit in an xarray Dataset"):
+    with NETCDF_LOCK, closed_on_error(handle), explained(f"{path} does not fit in an xarray Dataset"):
         file, variables = handle.store.ds, {}
+        if file.disk_format == "NETCDF3":
+            read_header(path)
+        handle.remember()
         for name, variable in handle.store.get_variables().items():
-            stored = file.variables[name]
+            own = file.variables[name]
             # xarray gives rows of varying length the dtype of their entries, until they are read.
-            is_ragged = isinstance(stored.datatype, netCDF4.VLType) and stored.dtype is not str
+            is_ragged = isinstance(own.datatype, netCDF4.VLType) and own.dtype is not str
             read = partial(_read, handle, name, variable)
             variables[name] = lazy_like(variable, read, object if is_ragged else None)
-        labels = {name: variable for name, variable in variables.items() if variable.dims == (name,)}
-        fields = {name: variable for name, variable in variables.items() if name not in labels}
-        raw = xr.Dataset(fields, xr.Coordinates(labels, indexes={}), handle.store.get_attrs())
+        raw = unindexed(variables, handle.store.get_attrs())
         raw.set_close(handle.close)
         return raw, list(file.groups)
 
@@ -62,8 +66,8 @@ def create_netcdf(
     path: Path, contents: Contents, compression: int = 0, record_dim: str | None = None
 ) -> Iterator[list[Transfer]]:
     """Define a file, and keep it open for the transfers that fill it. With `record_dim` it is CDF-5."""
-    with _library_call():
-        file = netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_DATA" if record_dim else "NETCDF4")
+    with library_path(path) as alias, _library_call():
+        file = netCDF4.Dataset(alias, "w", format="NETCDF3_64BIT_DATA" if record_dim else "NETCDF4")
     try:
         with _library_call():
             file.set_fill_off()  # every cell is about to be written
@@ -106,8 +110,11 @@ def _library_call() -> Iterator[None]:
 
 
 def _define(file: netCDF4.Dataset, name: str, variable: xr.Variable, compression: int) -> Any:
+    if variable.ndim > _MOST_AXES and file.disk_format == "HDF5":
+        raise ValueError(f"{name!r} has more than the {_MOST_AXES} axes that NetCDF-4 allows. Save to Zarr.")
     dtype: Any = variable.dtype.newbyteorder("=")  # Zarr spells out the native order, which netCDF4 minds
-    options: dict[str, Any] = {}
+    attrs = dict(variable.attrs)
+    options: dict[str, Any] = {"fill_value": attrs.pop("_FillValue", None)}
     if dtype.kind == "c":
         if (type_name := f"_nc_{dtype.name}") not in file.cmptypes:
             file.createCompoundType(_pair(dtype), type_name)
@@ -117,11 +124,8 @@ def _define(file: netCDF4.Dataset, name: str, variable: xr.Variable, compression
     if compression and variable.ndim and variable.size:
         options |= {"compression": "zlib", "complevel": compression, "shuffle": True}
         options |= {"chunksizes": write_block_shape(variable), "chunk_cache": 1}
-    target = file.createVariable(name, dtype, tuple(map(str, variable.dims)), **options)
-    target.set_auto_maskandscale(False)
-    target.set_auto_chartostring(False)
-    target.setncatts(variable.attrs)
-    return target
+    file.createVariable(name, dtype, tuple(map(str, variable.dims)), **options).setncatts(attrs)
+    return stored(file, name)
 
 
 def _pair(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import sys
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from numpy.typing import NDArray
 
 from ...axes._errors import AxisError
 from .._errors import FileFormatError, closed_on_error
-from ._atomic import replacing, write_failure
+from ._atomic import open_exclusively, replacing, write_failure
 from ._classic import COUNT_OFFSET, DTYPES, SIGNATURES, Extent, Header, read_header
 from ._decode import RECORDER_ATTR, decode, original_names
 from ._encode import encode
@@ -35,8 +34,6 @@ def start_recording(path: Path, dim: str, step: xr.Dataset) -> None:
     dims = {name: stored for stored, name in original_names(contents.attrs, "dimensions").items()}
     contents.attrs[RECORDER_ATTR] = record_dim = str(dims.get(dim, dim))
     with replacing(path) as temporary:
-        if path.exists():  # refuse to pull the file from under another Recorder
-            open_exclusively(path).close()
         with create_netcdf(temporary, contents, record_dim=record_dim) as transfers:
             stream(transfers, False, "")
         with temporary.open("r+b") as file:
@@ -98,7 +95,8 @@ class Recording:
                 order = [variable.dims.index(dim) for dim in self.template.variables[name].dims]
                 data = np.ascontiguousarray(variable.values.transpose(order), extent.dtype)
                 _write_at(self._file, extent.start + count * record_size, data)
-            self._file.truncate(end + record_size)
+            if self._file.seek(0, os.SEEK_END) != end + record_size:  # else readers see a change and no gain
+                self._file.truncate(end + record_size)
             os.fsync(self._file.fileno())
             self._commit(count + 1)
         except BaseException as error:
@@ -117,7 +115,7 @@ class Recording:
                 raise ValueError(
                     f"{self._dim}={label!r} cannot be kept exactly among labels that are floats."
                 )
-        with replacing(self._path) as copy, FileIO(shutil.copyfile(self._path, copy), "r+") as file:
+        with replacing(self._path, is_held=True) as new, FileIO(shutil.copy(self._path, new), "r+") as file:
             _write_at(file, extent.type_offset, np.array(DTYPES.index(_FLOAT64) + 1, ">i4"))
             for record, label in enumerate(labels):
                 _write_at(file, extent.start + record * self._header.record_size, np.array(label, _FLOAT64))
@@ -146,21 +144,3 @@ def _write_at(file: FileIO, offset: int, data: NDArray[Any]) -> None:
     remaining = data.reshape(-1).view(np.uint8).data
     while remaining:
         remaining = remaining[file.write(remaining) :]
-
-
-def open_exclusively(path: Path) -> FileIO:
-    file = FileIO(path, "r+")
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            # Only on CDF-5: a reader of a NetCDF-4 file holds a lock too, and is no obstacle.
-            if file.read(4) == SIGNATURES[2]:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            file.close()
-            raise BlockingIOError(f"another Recorder has {path} open. Close that one first.") from None
-        except OSError:
-            pass  # a file system without locks
-        file.seek(0)
-    return file

@@ -9,12 +9,14 @@ import collections
 import contextlib
 import itertools
 import math
+import os
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,25 +113,26 @@ def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
 def _compute(variables: list[xr.Variable], targets: list[_Target]) -> None:
     dask, dask_array = (import_extra(module, "Saving chunked data") for module in ("dask", "dask.array"))
     scheduler = dask.base.get_scheduler()
-    client: Any = getattr(scheduler, "__self__", None)
-    if not hasattr(client, "gather"):
-        local = "synchronous" if scheduler is dask.get else "threads"
-        dask_array.store([variable.data for variable in variables], targets, lock=False, scheduler=local)
+    if scheduler in (None, dask.get, dask.threaded.get):
+        dask_array.store([variable.data for variable in variables], targets, lock=False)
         return
-    # A few blocks per thread at a time, so that results never pile up ahead of the disk.
-    size = 2 * max(1, sum(client.nthreads().values()))
+    # Other processes get a few blocks per thread at a time, so that results never pile up ahead of the disk.
+    client: Any = getattr(scheduler, "__self__", None)
+    is_cluster = hasattr(client, "gather")
+    request = partial(scheduler, sync=False) if is_cluster else scheduler
+    size = 2 * max(1, sum(client.nthreads().values()) if is_cluster else os.cpu_count() or 1)
     places, pending = _blocks_by_place(variables, targets), collections.deque[tuple[_Target, Key, Any]]()
     graph = dask.highlevelgraph.HighLevelGraph.merge(*[variable.data.dask for variable in variables])
     try:
         for start in range(0, len(places), size):
             owners, keys, names = zip(*itertools.chain(*places[start : start + size]), strict=True)
             # Culled here, or the whole graph would travel with each request.
-            futures = client.get(graph.cull(set(names)), list(names), sync=False)
-            pending.extend(zip(owners, keys, futures, strict=True))
-            del futures
+            results = request(graph.cull(set(names)), list(names))
+            pending.extend(zip(owners, keys, results, strict=True))
+            del results
             while len(pending) > (len(names) if start + size < len(places) else 0):
-                target, key, future = pending.popleft()
-                target[key] = future.result()
+                target, key, result = pending.popleft()
+                target[key] = result.result() if is_cluster else result
     finally:
         pending.clear()  # which releases the futures
 

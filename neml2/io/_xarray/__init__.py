@@ -24,11 +24,13 @@ from ._lazy import (
     Key,
     block_shape,
     blocks,
+    chunks_touched,
     lazy_like,
     lazy_variable,
     map_entries,
     pick,
     stored_chunks,
+    unindexed,
 )
 from ._packing import known_positions, repack
 from ._to_xarray import as_dataset, check_fields, to_xarray, value_to_xarray

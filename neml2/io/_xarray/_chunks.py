@@ -11,7 +11,7 @@ import xarray as xr
 
 from ...axes._errors import AxisError, did_you_mean
 from ._convention import read_roles
-from ._lazy import block_shape, stored_chunks
+from ._lazy import block_shape, check_block_count, stored_chunks
 
 # Typed code makes several temporaries of a chunk's size, in every thread.
 CHUNK_BYTES = 16 * 2**20
@@ -36,6 +36,7 @@ def auto_chunks(dataset: xr.Dataset, fixed: Mapping[Hashable, int]) -> dict[Hash
         sizes |= zip(
             free, block_shape(free, CHUNK_BYTES // max(1, entry), stored_chunks(variable)), strict=True
         )
+        check_block_count(variable.sizes, [sizes[dim] for dim in variable.sizes])
     return sizes
 
 
@@ -52,14 +53,14 @@ def requested_chunks(dataset: xr.Dataset, chunks: Any) -> dict[Hashable, Any]:
         size = wanted.get(dim)
         if size is None or size == -1:
             exact[dim] = max(1, whole)
-        elif isinstance(size, tuple | list):
+        elif isinstance(size, tuple | list) and sum(size) == whole:
             exact[dim] = tuple(size)
         elif isinstance(size, numbers.Integral) and not isinstance(size, bool) and int(size) > 0:
             exact[dim] = max(1, min(int(size), whole))
         elif size != "auto":
             raise ValueError(
-                f"chunks must be 'auto', a positive size, -1 for a whole axis, or a dict of these by axis, "
-                f"not {chunks!r}."
+                f"chunks must be 'auto', a positive size, sizes that add up to an axis's, -1 for a whole "
+                f"axis, or a dict of these by axis, not {chunks!r}."
             )
     largest = {dim: max(size) if isinstance(size, tuple) else size for dim, size in exact.items()}
     return auto_chunks(dataset, largest) | exact

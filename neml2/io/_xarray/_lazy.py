@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ Read = Callable[[Key], NDArray[Any]]
 
 # Large enough to hide the cost of a call, and for numpy to ask for huge pages.
 BLOCK_BYTES = 16 * 2**20
+_MOST_BLOCKS = 2**22
 
 
 class _LazyArray(BackendArray):
@@ -64,6 +65,13 @@ def _read_mapped(function: Callable[[NDArray[Any]], NDArray[Any]], variable: xr.
     return function(variable[key].values)
 
 
+def unindexed(variables: Mapping[Any, xr.Variable], attrs: Mapping[Any, Any]) -> xr.Dataset:
+    """A Dataset of these variables that has not even read its labels."""
+    labels = {name: variable for name, variable in variables.items() if variable.dims == (name,)}
+    fields = {name: variable for name, variable in variables.items() if name not in labels}
+    return xr.Dataset(fields, xr.Coordinates(labels, indexes={}), attrs)
+
+
 def pick(array: NDArray[Any], key: Key) -> NDArray[Any]:
     """The block of an array in memory that a key stands for."""
     for axis, part in enumerate(key):
@@ -77,6 +85,27 @@ def stored_chunks(variable: xr.Variable) -> dict[Hashable, int]:
     return {dim: size for dim, size in preferred.items() if dim in variable.dims and isinstance(size, int)}
 
 
+def chunks_touched(variable: xr.Variable, key: Key) -> list[Any]:
+    """The numbers of the stored chunks that a block lies in, along each axis."""
+    chunks, touched = stored_chunks(variable), list[Any]()
+    for dim, size, part in zip(variable.dims, variable.shape, key, strict=True):
+        side, at = chunks.get(dim, size or 1), range(size)[part] if isinstance(part, slice) else part
+        if isinstance(at, range) and at and 0 < at.step <= side:
+            touched.append(range(at[0] // side, at[-1] // side + 1))
+        else:
+            touched.append(np.unique(np.array(at, int) // side))
+    return touched
+
+
+def check_block_count(sizes: Mapping[Any, int], sides: Iterable[int]) -> None:
+    count = math.prod(-(-size // max(1, side)) for size, side in zip(sizes.values(), sides, strict=True))
+    if count > _MOST_BLOCKS:
+        raise MemoryError(
+            f"an array of sizes {dict(sizes)} would be cut into {count:,} chunks, and the limit is "
+            f"{_MOST_BLOCKS:,}. Open it without chunks= and select a part, or give larger chunks."
+        )
+
+
 def block_shape(sizes: Mapping[Any, int], limit: int, multiples: Mapping[Any, int]) -> tuple[int, ...]:
     """The most contiguous block of up to `limit` entries whose sides are multiples of those given."""
     block = [max(1, min(multiples.get(dim, 1), size)) for dim, size in sizes.items()]
@@ -87,6 +116,7 @@ def block_shape(sizes: Mapping[Any, int], limit: int, multiples: Mapping[Any, in
 
 def blocks(sizes: Mapping[Any, int], limit: int, multiples: Mapping[Any, int]) -> Iterator[dict[Any, slice]]:
     """The selections that tile an array with such blocks, in storage order."""
-    sides = zip(sizes.values(), block_shape(sizes, limit, multiples), strict=True)
+    check_block_count(sizes, block := block_shape(sizes, limit, multiples))
+    sides = zip(sizes.values(), block, strict=True)
     cuts = [[slice(start, min(start + step, size)) for start in range(0, size, step)] for size, step in sides]
     return (dict(zip(sizes, key, strict=True)) for key in itertools.product(*cuts))

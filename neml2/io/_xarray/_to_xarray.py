@@ -113,6 +113,8 @@ def check_fields(fields: Mapping[str, Value]) -> None:
             raise TypeError(
                 f"field {name!r} is a {type(value).__name__}, not a value. Wrap it with {remedy}."
             )
+        if value.data.layout != torch.strided:
+            raise TypeError(f"field {name!r} is sparse, which files and xarray are not. Use data.to_dense().")
 
 
 def _exported_dims(value: Value) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from .._errors import FileFormatError, closed_on_error, warn
+from .._errors import FileFormatError, closed_on_error, explained, warn
 from .._storage import decode, is_netcdf, is_zarr, open_netcdf, open_zarr
 
 
@@ -21,7 +21,7 @@ def read(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Duplicate dimension names")  # refused when it is used
         raw, groups = (open_zarr if path.is_dir() else open_netcdf)(path, group)
-        with closed_on_error(raw, f"{path} has metadata that cannot be decoded"):
+        with closed_on_error(raw), explained(f"{path} has metadata that cannot be decoded"):
             dataset = decode(raw, path, mask_and_scale, decode_times)
     if groups:
         listing = ", ".join(repr(name if group is None else f"{group}/{name}") for name in groups)

@@ -18,7 +18,7 @@ from ...types import MRP, SR2, Vec
 from .._errors import FileFormatError, warn
 from .._storage import is_missing, is_number, parse_numbers, require_memory, unescape_text
 from .._xarray import base_coords
-from ._grouping import Group, distinct_names, group_components
+from ._grouping import Group, distinct_names, group_components, loose_shears
 from ._table import Row, Table, decode, find_table, is_time, looks_like_table
 
 # What a file's shear column is, as a multiple of the tensor component.
@@ -56,6 +56,10 @@ def read(
     if text is None:
         raise FileFormatError(f"{path} holds NULs or other bytes that are not text, so it is not CSV.")
     table = find_table(path, text, sep, skiprows)
+    # People leave out the last line end but type short numbers. Programs leave it out when cut short.
+    *above, last = [row.cells[-1] for row in table.rows[-10:]]
+    if text[-1] not in "\r\n" and min(map(len, filter(is_number, above)), default=0) > max(7, len(last)):
+        warn(f"{path}: the last line has no line end, so {last!r} may be cut short. End it if it is whole.")
     table = table._replace(rows=_without_footer(path, table))
     columns = _parse_columns(path, table, decimal)
 
@@ -195,6 +199,13 @@ def _apply_shear(
     """Each field with its shear factor. Six columns whose scaling is not stated fall apart again."""
     symmetric = [group.name for group in groups if group.base_dims == SR2.BASE_DIMS]
     scalings = dict.fromkeys(symmetric, shear) if isinstance(shear, str) else {}
+    if shear == "mandel" and (loose := loose_shears(groups)):
+        raise ValueError(
+            f"shear='mandel' cannot be applied to {loose[0]!r}, since {path} lacks some of that tensor's six "
+            "columns. Add them, or name only whole tensors in shear= and divide this one by √2 yourself."
+        )
+    if shear == "mandel" and not symmetric:
+        warn(f"{path}: shear='mandel' has no effect, since no six columns end in xx yy zz yz xz xy.")
     if isinstance(shear, Mapping):
         for key, scaling in shear.items():
             matches = [key] if key in symmetric else [n for n in symmetric if n.lower() == str(key).lower()]

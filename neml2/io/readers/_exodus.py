@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,14 +13,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from .._errors import closed_on_error
-from .._storage import NETCDF_LOCK, Handle, default_fill, is_netcdf, require_memory
+from .._errors import FileFormatError, closed_on_error, explained, warn
+from .._storage import NETCDF_LOCK, Handle, default_fill, is_netcdf, read_header, require_memory, stored
 from .._xarray import Key, base_coords, lazy_variable
 from ._grouping import Group, distinct_names, group_components
 
 # Writers differ in which of these attributes and variables they leave out.
 _MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
 _BYTES_PER_LABEL = 64
+_LIMITS = {"num_el_blk": 10**6, "num_elem_var": 10**5, "num_nod_var": 10**5, "num_glo_var": 10**5}
+_LABELLED = re.compile(r"time_step|num_nodes|num_el_in_blk\d+")
+_READ_WHOLE = re.compile(r"name_\w+_var|elem_var_tab|eb_prop1|coord[xyz]?|time_whole")
+_ELEMENT_RESULT = re.compile(r"vals_elem_var([1-9][0-9]*)eb([1-9][0-9]*)")
 
 
 class _Piece(NamedTuple):
@@ -43,7 +49,7 @@ def recognises(path: Path, head: bytes) -> bool:
     """Whether this is a NetCDF file that follows the Exodus II data model."""
     if not is_netcdf(path, head):
         return False
-    with NETCDF_LOCK, contextlib.closing(Handle(path)) as handle:
+    with NETCDF_LOCK, contextlib.closing(Handle(path)) as handle, explained(f"{path} is damaged"):
         file = handle.store.ds
         return "num_dim" in file.dimensions and not _MARKS.isdisjoint([*file.ncattrs(), *file.variables])
 
@@ -51,11 +57,12 @@ def recognises(path: Path, head: bytes) -> bool:
 def read(path: Path) -> xr.Dataset:
     """Element, nodal and global results as lazy fields. Only names, ids and the mesh are read now."""
     handle = Handle(path)
-    with NETCDF_LOCK, closed_on_error(handle, f"{path} is not a complete Exodus II file"):
+    with NETCDF_LOCK, closed_on_error(handle), explained(f"{path} is not a complete Exodus II file"):
         file = handle.store.ds
-        labels = sum(_size(file, dim) for dim in ("time_step", "num_elem", "num_nodes"))
-        require_memory(path, _BYTES_PER_LABEL * labels, "its ids and node positions")
-        dataset = _describe(handle, file)
+        _check_sizes(path, file)
+        times = _times_of_whole_steps(path, file)
+        handle.remember(time_step=len(times))
+        dataset = _describe(handle, file, times, _blocks(path, file))
     dataset.set_close(handle.close)
     return dataset
 
@@ -92,7 +99,7 @@ class _Result(NamedTuple):
 def _read_piece(
     file: Any, piece: _Piece, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
 ) -> None:
-    variable = _raw(file, piece.variable)
+    variable = stored(file, piece.variable)
     column = () if piece.column is None else (piece.column,)
     period, span = slice(steps[0], steps[-1] + 1), slice(wanted[0], wanted[-1] + 1)
     if variable.ndim == 1 + len(column):  # a global result
@@ -109,7 +116,7 @@ def _is_run(positions: NDArray[np.intp]) -> bool:
     return bool((np.diff(positions) == 1).all())
 
 
-def _read(variable: Any, key: Any = ...) -> NDArray[Any]:
+def _read(variable: Any, key: Any) -> NDArray[Any]:
     """Part of a variable, with NaN where nothing was written."""
     values = variable[key]
     return np.where(values == _fill_value(variable), np.nan, values)
@@ -119,24 +126,52 @@ def _fill_value(variable: Any) -> Any:
     return getattr(variable, "_FillValue", default_fill(variable.dtype))
 
 
-def _raw(file: Any, name: str) -> Any:
-    variable = file.variables[name]
-    variable.set_auto_maskandscale(False)
-    variable.set_auto_chartostring(False)
-    return variable
-
-
 def _size(file: Any, dim: str) -> int:
     """Exodus leaves out the dimensions whose size would be 0."""
     return len(file.dimensions.get(dim, ()))
 
 
-def _describe(handle: Handle, file: Any) -> xr.Dataset:
-    times = _read(_raw(file, "time_whole")) if "time_whole" in file.variables else np.empty(0)
-    blocks = [_size(file, f"num_el_in_blk{number + 1}") for number in range(_size(file, "num_el_blk"))]
-    if sum(blocks) != _size(file, "num_elem"):
-        raise ValueError(f"its blocks hold {sum(blocks)} elements, but it declares {_size(file, 'num_elem')}")
+def _check_sizes(path: Path, file: Any) -> None:
+    for dim, limit in _LIMITS.items():
+        if (count := max(_size(file, dim), len(file.variables.get(dim.replace("num", "name"), ())))) > limit:
+            raise FileFormatError(f"{path} seems damaged: its {dim} is {count:,}; the limit is {limit:,}.")
+    labels = sum(_size(file, dim) for dim in filter(_LABELLED.fullmatch, file.dimensions))
+    entries = sum(math.prod(file[name].shape) for name in filter(_READ_WHOLE.fullmatch, file.variables))
+    require_memory(path, _BYTES_PER_LABEL * labels + 8 * entries, "its names, ids and node positions")
 
+
+def _blocks(path: Path, file: Any) -> list[int]:
+    """The number of elements in each block."""
+    blocks = [_size(file, f"num_el_in_blk{number + 1}") for number in range(_size(file, "num_el_blk"))]
+    if sum(blocks) != (declared := _size(file, "num_elem")):
+        warn(
+            f"{path} declares {declared:,} elements, but its blocks hold {sum(blocks):,}. Those are read, "
+            "and numbered from 1 unless the file has as many ids."
+        )
+    return blocks
+
+
+def _times_of_whole_steps(path: Path, file: Any) -> NDArray[Any]:
+    """A run that crashed leaves a step that is counted, and reads as zeros where it was never written."""
+    if "time_whole" not in file.variables:
+        return np.empty(0)
+    steps = begun = len(file["time_whole"])
+    if file.disk_format == "NETCDF3" and (header := read_header(path, may_be_cut=True)).record_size:
+        steps = min(begun, header.records)
+    times = _read(stored(file, "time_whole"), slice(steps))
+    is_broken = np.isnan(times)
+    if (last := getattr(file, "last_written_time", None)) is not None:  # Sierra's mark, maybe a float32's
+        is_later = times > last if last in times else times.astype(np.float32) > np.float32(last)
+        is_broken |= is_later | ((times == 0) & (last > 0) & (np.arange(steps) > 0))
+    if (steps := len(np.trim_zeros(~is_broken, "b"))) < begun:
+        warn(
+            f"{path}: only the first {steps:,} of its {begun:,} steps are whole, and the rest are left out. "
+            "Its run has crashed or is still writing, or the file is truncated."
+        )
+    return times[:steps]
+
+
+def _describe(handle: Handle, file: Any, times: NDArray[Any], blocks: list[int]) -> xr.Dataset:
     coords = {"time": xr.Variable("time", times)}
     # In the order in which they may claim a name, each with the suffix that it takes otherwise.
     fields = [
@@ -163,18 +198,12 @@ def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kin
     starts = list(itertools.accumulate(blocks, initial=0))
     element_names, node_names, global_names = (_names(file, kind) for kind in ("elem", "nod", "glo"))
     # The truth table is optional, and may rule out a variable for which the file has room.
-    defined = np.ones((len(blocks), len(element_names)), bool)
-    if "elem_var_tab" in file.variables:
-        defined = _raw(file, "elem_var_tab")[:] != 0
-    on_elements = [
-        [
-            _Piece(name, starts[block], size)
-            for block, size in enumerate(blocks)
-            if (name := f"vals_elem_var{number + 1}eb{block + 1}") in file.variables
-            and defined[block, number]
-        ]
-        for number in range(len(element_names))
-    ]
+    defined = stored(file, "elem_var_tab")[:] if "elem_var_tab" in file.variables else None
+    on_elements: list[list[_Piece]] = [[] for _ in element_names]
+    for match in filter(None, map(_ELEMENT_RESULT.fullmatch, file.variables)):
+        number, block = int(match[1]) - 1, int(match[2]) - 1
+        if number < len(on_elements) and block < len(blocks) and (defined is None or defined[block, number]):
+            on_elements[number].append(_Piece(match[0], starts[block], blocks[block]))
     nodes = _size(file, "num_nodes")
     on_nodes = [[_Piece(f"vals_nod_var{number + 1}", 0, nodes)] for number in range(len(node_names))]
     if "vals_nod_var" in file.variables:  # older files keep all nodal results in one variable
@@ -189,16 +218,16 @@ def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kin
 
 def _names(file: Any, kind: str) -> list[str]:
     name, count = f"name_{kind}_var", _size(file, f"num_{kind}_var")
-    rows = _raw(file, name)[:] if name in file.variables else np.zeros((count, 1), "S1")
+    rows = stored(file, name)[:] if name in file.variables else np.zeros((count, 1), "S1")
     # Writers leave stray bytes after the terminating NUL, and Fortran ones pad with spaces.
     names = [row.tobytes().partition(b"\0")[0].decode(errors="replace").strip() for row in rows]
     return [name or f"{kind}_var{number}" for number, name in enumerate(names, 1)]
 
 
 def _ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
-    """The ids in a map, or from 1 if the map is absent or was never filled in."""
-    if name in file.variables:
-        variable = _raw(file, name)
+    """The ids in a map, or from 1 if the map is absent, does not fit or was never filled in."""
+    if name in file.variables and file[name].shape == (count,):
+        variable = stored(file, name)
         if ((ids := variable[:]) != _fill_value(variable)).any():
             return np.asarray(ids, np.int64)
     return np.arange(1, count + 1, dtype=np.int64)
@@ -210,7 +239,7 @@ def _result(handle: Handle, file: Any, kind: _Kind, group: Group) -> xr.Variable
     dtypes = []
     for piece in itertools.chain(*components):
         variable = file[piece.variable]
-        if variable.shape[0] != kind.sizes["time"] or (
+        if variable.shape[0] < kind.sizes["time"] or (
             len(kind.sizes) > 1 and variable.shape[-1] != piece.size
         ):
             raise ValueError(f"{piece.variable} has the shape {variable.shape}, which does not fit the mesh")
@@ -224,9 +253,9 @@ def _result(handle: Handle, file: Any, kind: _Kind, group: Group) -> xr.Variable
 def _node_positions(file: Any) -> list[tuple[str, str, xr.Variable]]:
     """A `Vec`, or for a plane mesh two `Scalar`s, like its displacements."""
     if "coord" in file.variables:
-        axes = list(_raw(file, "coord")[:])
+        axes = list(stored(file, "coord")[:])
     else:
-        axes = [_raw(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables]
+        axes = [stored(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables]
     fields = []
     for group in group_components([f"position_{axis}" for axis in "xyz"[: len(axes)]]):
         values = np.stack([axes[member] for member in group.members], -1).reshape(-1, *group.base_shape)

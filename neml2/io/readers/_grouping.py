@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -65,6 +66,14 @@ def group_components(names: Sequence[str]) -> list[Group]:
     return sorted((group._replace(name=name) for group, name in named), key=lambda group: min(group.members))
 
 
+def loose_shears(groups: Sequence[Group]) -> list[str]:
+    """The Scalars that are named like shears of a tensor whose other components are not all there."""
+    found = {group.name: part for group in groups if not group.base_dims and (part := _parse(0, group.name))}
+    stems = Counter(part.stem for part in found.values())
+    shears = [name for name, part in found.items() if len(set(part.suffix)) == 2]
+    return [name for name in shears if stems[found[name].stem] > 1 or _SEPARATED.fullmatch(name)]
+
+
 def distinct_names(wishes: Sequence[tuple[str, str]], taken: Iterable[str] = ()) -> list[str]:
     """A name for each (name, suffix): the first to ask gets it, and later ones add their suffix."""
     used = set(taken)
@@ -72,13 +81,13 @@ def distinct_names(wishes: Sequence[tuple[str, str]], taken: Iterable[str] = ())
     for name, _ in wishes:
         granted.append(name if _is_free(name, used) else None)
         used.add(name)
-    names = []
+    names, numbers = [], Counter[str]()
     for (name, suffix), result in zip(wishes, granted, strict=True):
         if result is None:
-            result, number = name + suffix, 1
+            result = stem = name + suffix
             while not _is_free(result, used):
-                number += 1
-                result = f"{name}{suffix}_{number}"
+                numbers[stem] += 1
+                result = f"{stem}_{numbers[stem] + 1}"
             used.add(result)
         names.append(result)
     return names

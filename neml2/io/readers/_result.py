@@ -118,7 +118,7 @@ def _stored_field(history: History, steps: NDArray[np.int64], lead: list[str], b
     """Lazy, since a few small tensors can broadcast to a large history."""
     dims = ["step", *lead, *(packed_name(dim, "mandel") for dim in base.dims)]
     shape = base.lead + base.shape
-    needs_nan = len(history.values) < len(steps) and history.dtype.kind != "f"
+    needs_nan = len(history.values) < len(steps) and history.dtype.kind not in "fc"
     dtype = np.dtype(np.float64) if needs_nan else history.dtype
     sizes = dict(zip(dims, (len(steps), *shape), strict=True))
     return lazy_variable(partial(history.read, steps, shape, dtype), sizes, dtype)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import io
 import pickle
+import pickletools
 import zipfile
-import zlib
 from collections import OrderedDict
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import FileFormatError
+from .._errors import FileFormatError, explained
 from .._storage import require_memory
 
 _DTYPES = {
@@ -27,22 +27,10 @@ _DTYPES = {
     "CharStorage": "i1",
     "ByteStorage": "u1",
     "BoolStorage": "?",
+    "ComplexDoubleStorage": "c16",
+    "ComplexFloatStorage": "c8",
+    **{f"uint{8 * size}": f"u{size}" for size in (2, 4, 8)},
 }
-
-# What zipfile, pickle and numpy raise for bytes that are not what they claim to be.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    pickle.UnpicklingError,
-    ArithmeticError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def is_torch_archive(path: Path, head: bytes) -> bool:
@@ -50,22 +38,15 @@ def is_torch_archive(path: Path, head: bytes) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _pickle_entry(archive) is not None
-    except _DAMAGE:
+    except Exception:
         return b"/data.pkl" in head[:512] or b"/data/0" in head[:512]
 
 
 def read_tensors(path: Path) -> dict[str, NDArray[Any]]:
     """Every tensor as a read-only array, under the dotted key that `state_dict()` would give it."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            require_memory(path, sum(entry.file_size for entry in archive.infolist()), "its tensors")
-            return dict(_walk(_Unpickler(path, archive).load(), "", set()))
-    except FileFormatError:
-        raise
-    except _DAMAGE as error:
-        raise FileFormatError(
-            f"{path} is a truncated or damaged torch archive ({error}). Copy or write it again."
-        ) from error
+    with explained(f"{path} is a truncated or damaged torch archive"), zipfile.ZipFile(path) as archive:
+        require_memory(path, sum(entry.file_size for entry in archive.infolist()), "its tensors")
+        return dict(_walk(_Unpickler(path, archive).load(), "", set()))
 
 
 class _Module:
@@ -82,12 +63,16 @@ class _Unpickler(pickle.Unpickler):
         entry = _pickle_entry(archive)
         if entry is None:
             raise KeyError("it has no data.pkl")
-        super().__init__(io.BytesIO(archive.read(entry)))
+        program = archive.read(entry)
+        for step, place, _ in pickletools.genops(program):
+            if step.name.endswith("PUT") and (place or 0) > len(program):  # pickle would allocate that many
+                raise ValueError(f"it numbers an object {place:,}, and the limit is its own length")
+        super().__init__(io.BytesIO(program))
         self._path, self._archive = path, archive
         self._folder = entry.removesuffix("data.pkl")
         order = self._folder + "byteorder"
         self._order = ">" if order in archive.namelist() and archive.read(order) == b"big" else "<"
-        self._storages: dict[str, NDArray[Any]] = {}
+        self._storages: dict[object, NDArray[Any]] = {}
 
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "__torch__":
@@ -99,7 +84,11 @@ class _Unpickler(pickle.Unpickler):
             case "collections", "OrderedDict":
                 return OrderedDict
             case "torch._utils", "_rebuild_tensor_v2":
-                return lambda storage, offset, shape, strides, *_: _view(storage, offset, shape, strides)
+                return lambda *arguments: self._tensor(*arguments)
+            case "torch._utils", "_rebuild_tensor_v3":  # for newer dtypes: plain bytes, and the dtype later
+                return lambda storage, *rest: self._tensor(storage.view(rest[5]), *rest[:5], *rest[6:])
+            case "torch.storage", "UntypedStorage":
+                return "u1"
             case "torch._utils", "_rebuild_parameter":
                 return lambda tensor, *_: tensor
         raise FileFormatError(
@@ -114,15 +103,20 @@ class _Unpickler(pickle.Unpickler):
             self._storages[key] = np.frombuffer(stored, dtype=dtype, count=count)
         return self._storages[key]
 
+    def _tensor(self, storage: NDArray[Any], offset: int, shape: Any, strides: Any, *rest: Any) -> Any:
+        # torch notes `neg` and `conj` beside a view, and leaves the stored numbers as they were.
+        for flag, apply in (("neg", np.negative), ("conj", np.conjugate)):
+            if len(rest) > 2 and rest[2] and rest[2].get(flag):
+                if (key := (storage.ctypes.data, storage.dtype, flag)) not in self._storages:
+                    self._storages[key] = apply(storage)
+                storage = self._storages[key]
+        # Unlike `as_strided`, this constructor checks that the view stays inside its buffer.
+        item = storage.itemsize
+        return np.ndarray(shape, storage.dtype, storage, offset * item, [stride * item for stride in strides])
+
 
 def _pickle_entry(archive: zipfile.ZipFile) -> str | None:
     return next((name for name in archive.namelist() if name.partition("/")[2] == "data.pkl"), None)
-
-
-def _view(storage: NDArray[Any], offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
-    # Unlike `as_strided`, this constructor checks that the view stays inside its buffer.
-    item = storage.itemsize
-    return np.ndarray(shape, storage.dtype, storage, offset * item, [stride * item for stride in strides])
 
 
 def _walk(node: object, key: str, seen: set[int]) -> Iterator[tuple[str, NDArray[Any]]]:

@@ -282,3 +282,19 @@ def test_wrong_options(read, options, message):
 def test_column_order_does_not_matter(read):
     reverse = "".join(",".join(line.split(",")[::-1]) + "\n" for line in PLAIN.splitlines())
     xr.testing.assert_identical(read(reverse, shear="mandel"), read(PLAIN, shear="mandel"))
+
+
+@pytest.mark.parametrize("names", ["s_xx,s_yy,s_zz,s_xy", "sxx,syy,szz,sxy", "a,b,c,s_xy"])
+def test_mandel_shears_of_part_of_a_tensor_are_refused(read, names):
+    with pytest.raises(ValueError, match=r"cannot be applied to 's_?xy'.*√2"):
+        read(f"{names}\n1,2,3,4\n", shear="mandel")
+    assert list(values(read(f"{names}\n1,2,3,4\n", shear="tensor")).values()) == [[1], [2], [3], [4]]
+
+
+def test_mandel_shears_that_find_no_columns_are_reported(read):
+    with pytest.warns(UserWarning, match="shear='mandel' has no effect"):
+        assert values(read("s_12,proxy\n1,2\n", shear="mandel")) == {"s_12": [1], "proxy": [2]}
+
+
+def test_ids_beyond_int64_keep_their_digits(read):
+    assert values(read(f"id,x\n{2**64 - 1},1\n3,2\n"))["id"] == [2**64 - 1, 3]

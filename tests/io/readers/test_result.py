@@ -272,3 +272,24 @@ def test_a_small_file_that_declares_terabytes_is_not_loaded(tmp_path):
     path = write_result(tmp_path / "result.pt", {"output.0.x": numbers().expand(10**6, 10**6)})
     with pytest.raises(MemoryError, match="chunks="):
         neml2.load(path)
+
+
+def test_the_signs_that_torch_keeps_beside_a_view_are_applied(tmp_path):
+    z = torch.tensor([1 + 2j, 3 - 4j], dtype=torch.complex128)
+    for view, expected in [(z.conj().imag, [-2, 4]), (z.conj(), [1 - 2j, 3 + 4j])]:
+        path = write_result(tmp_path / "result.pt", {"output.0.x": view})
+        assert neml2.load(path)["output.x"].data.tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "c8", "c16"]
+)
+def test_every_dtype_of_numpy_is_read(tmp_path, dtype):
+    stored = np.array([5, 0, 100]).astype(dtype)
+    path = write_result(tmp_path / "result.pt", {"output.0.x": torch.from_numpy(stored)[1:]})
+    np.testing.assert_array_equal(neml2.load(path)["output.x"].data[0].numpy(), stored[1:], strict=True)
+
+
+def test_complex_numbers_stay_complex_where_a_step_is_missing(tmp_path):
+    path = write_result(tmp_path / "result.pt", {"output.1.x": 1 + 2j, "input.0.t": 0.0})
+    assert neml2.load(path)["output.x"].data[1].item() == 1 + 2j

@@ -1,0 +1,66 @@
+"""Telling the file that was opened from another at its path, and from itself with more steps."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._errors import FileFormatError
+from .._xarray import block_shape
+
+_SAMPLE_BYTES = 32 * 2**20
+_ENTRIES = 2**17  # from one variable, unless a chunk has more
+
+
+class Stamp(NamedTuple):
+    """What the file system knows of a file. Every write changes it."""
+
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, file: Path | int) -> Stamp:
+        status = os.stat(file)
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def changed(path: Path) -> FileFormatError:
+    return FileFormatError(
+        f"{path} has changed since it was opened, so its numbers may not belong to this Dataset's labels. "
+        "Open it again."
+    )
+
+
+def checksum(group: Any, steps: Mapping[str, int]) -> int:
+    """Of a NetCDF group's variables, and of their last numbers within these steps. More steps leave it be."""
+    outline, samples = [], []
+    for name, variable in group.variables.items():
+        sizes = {dim.name: steps[dim.name] if dim.isunlimited() else dim.size for dim in variable.get_dims()}
+        outline.append((name, str(variable.dtype), sizes))
+        if getattr(variable.datatype, "kind", "O") in "iuf" and len(sizes) == variable.ndim:
+            chunk = dict(zip(sizes, c, strict=True)) if isinstance(c := variable.chunking(), list) else {}
+            # Each chunk, or each step of a classic file, costs a read.
+            limit = min(_ENTRIES, 64 * math.prod(chunk.values() or list(sizes.values())[1:]))
+            block = block_shape(sizes, limit, chunk)
+            key = tuple(slice(max(0, size - n), size) for size, n in zip(sizes.values(), block, strict=True))
+            samples.append((8 * max(2**14, math.prod(block), math.prod(chunk.values())), name, key))
+    total, left = zlib.crc32(repr(outline).encode()), _SAMPLE_BYTES
+    for cost, name, key in sorted(samples):
+        if (left := left - cost) >= 0:
+            with contextlib.suppress(RuntimeError):  # damage is reported when the variable is used
+                total = zlib.crc32(stored(group, name)[key].tobytes(), total)
+    return total
+
+
+def stored(group: Any, name: str) -> Any:
+    """A NetCDF variable that gives its entries as they are stored."""
+    variable = group.variables[name]
+    variable.set_auto_maskandscale(False)
+    variable.set_auto_chartostring(False)
+    return variable

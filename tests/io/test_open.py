@@ -230,6 +230,8 @@ def test_mistakes_in_the_call_are_explained(tmp_path, path):
         neml2.open_dataset(path, chunks={"tme": 1})
     with pytest.raises(ValueError, match="a positive size"):
         neml2.open_dataset(path, chunks=0)
+    with pytest.raises(ValueError, match="sizes that add up"):
+        neml2.open_dataset(path, chunks={"time": (1, 5)})
 
 
 def test_load_checks_the_declared_size_before_it_allocates(path):

@@ -5,6 +5,7 @@ import re
 import sys
 import tracemalloc
 
+import dask
 import netCDF4
 import numpy as np
 import pytest
@@ -313,6 +314,8 @@ def test_reassembled_fields_can_be_indexed_lazily(tmp_path):
         ("run.nc", {"packing": "voigt"}, ValueError, "'physical' or 'mandel'"),
         ("run.csv", {"compression": True}, ValueError, "with compression"),
         ("run.vtk", {}, ValueError, r"NetCDF-4 \(.nc\)"),
+        ("run.vtkhdf", {}, ValueError, r"NetCDF-4 \(.nc\)"),
+        ("run.pvd", {}, ValueError, r"NetCDF-4 \(.nc\)"),
         ("missing/run.nc", {}, FileNotFoundError, "there is no folder"),
         ("", {}, IsADirectoryError, "not an ordinary file"),
     ],
@@ -447,3 +450,100 @@ def test_reassembled_fields_do_not_claim_to_follow_cf(tmp_path):
     neml2.save(tmp_path / "split.nc", {"stress": SR2.identity()}, split=True)
     with neml2.open_dataset(tmp_path / "split.nc") as dataset:
         assert "Conventions" not in dataset.attrs
+
+
+@pytest.mark.parametrize("resolution", ["ms", "us", "ns"])
+@pytest.mark.parametrize(
+    ("last", "unit"),
+    [("2020-01-03", "days"), ("2020-01-03T06", "hours"), ("2020-01-03T06:00:01.5", "milliseconds")],
+)
+def test_dates_are_written_in_the_coarsest_exact_unit(tmp_path, resolution, last, unit):
+    dates = np.array(["1969-12-30", "NaT", last], f"M8[{resolution}]")
+    neml2.save(path := tmp_path / "run.nc", xr.Dataset({"when": ("i", dates)}).chunk(1))
+    with netCDF4.Dataset(path) as file:
+        when = file["when"]
+        read = netCDF4.num2date(when[:], when.units, when.calendar, only_use_cftime_datetimes=False)
+        assert (when.units.split()[0], read.tolist()) == (unit, dates.astype("M8[us]").tolist())
+    with neml2.open_dataset(path) as back:
+        np.testing.assert_array_equal(back["when"].values, dates, strict=True)
+        assert back["when"].attrs == {}
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]"])
+def test_a_missing_time_costs_the_others_no_digit(path, dtype):
+    times = np.array([2**60 + 1, "NaT"], dtype)
+    neml2.save(path, xr.Dataset({"when": ("i", times)}))
+    with neml2.open_dataset(path) as back:
+        np.testing.assert_array_equal(back["when"].values, times, strict=True)
+
+
+def test_bounds_keep_their_link_and_their_unit_in_a_split_file(tmp_path):
+    days = np.array(["2020-01-01", "2020-01-02"], "M8[ns]")
+    bounds = np.stack([days, days + np.timedelta64(12, "h")], 1)
+    labels = {"time": ("time", days, {"bounds": "time-bnds"})}
+    dataset = xr.Dataset({"time-bnds": (("time", "end"), bounds)}, labels)
+    neml2.save(path := tmp_path / "run.nc", dataset, split=True)
+    with netCDF4.Dataset(path) as file:
+        assert file[file["time"].bounds].units == file["time"].units == "hours since 1970-01-01"
+        assert file["time"].standard_name == "time"
+    with neml2.open_dataset(path) as back:
+        xr.testing.assert_identical(back, dataset.assign_attrs(back.attrs))
+
+
+def test_every_variable_of_a_split_file_has_a_long_name(tmp_path):
+    fields = {"a": Scalar([1], dims="g", coords={"g": ["p"]}), "b": Scalar(1, attrs={"long_name": "b"})}
+    neml2.save(path := tmp_path / "run.nc", fields, split=True)
+    with netCDF4.Dataset(path) as file:
+        assert sorted(variable.long_name for variable in file.variables.values()) == ["a", "b", "g"]
+    assert_same_fields(neml2.load(path), fields)
+
+
+@pytest.mark.parametrize("attrs", [{"valid_max": 7.0}, {"valid_min": 2.0}, {"valid_range": np.array([0, 7])}])
+def test_no_reader_masks_by_a_valid_range(tmp_path, attrs):
+    neml2.save(path := tmp_path / "run.nc", {"s": SR2([1, 2, 3, 4, 5, 8], attrs=attrs)}, packing="mandel")
+    with netCDF4.Dataset(path) as file:
+        assert file["s"][:].tolist() == [1, 2, 3, 4, 5, 8]
+    np.testing.assert_equal(dict(neml2.load(path)["s"].attrs), attrs)
+
+
+def test_the_configured_scheduler_does_the_work(tmp_path):
+    requests = []
+
+    def scheduler(graph, keys, **options):
+        requests.append(keys)
+        return dask.get(graph, keys)
+
+    dataset = xr.Dataset({"x": (("i", "j"), np.eye(30)), "y": ("j", np.arange(30))})
+    with dask.config.set(scheduler=scheduler):
+        neml2.save(tmp_path / "run.nc", dataset.chunk(i=(1, 29), j=4))
+    assert sum(map(len, requests)) == 2 * 8 + 8
+    xr.testing.assert_equal(plain_xarray(tmp_path / "run.nc"), dataset)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+@pytest.mark.parametrize("name", ["a\\b.nc", "a\\b.zarr", "caf\udce9.nc", "a#mode=zarr.nc"])
+def test_a_path_is_taken_as_it_is(tmp_path, name):
+    (tmp_path / "a").mkdir()
+    neml2.save(tmp_path / "a" / "b.nc", {"x": Scalar(1)})
+    neml2.save(tmp_path / name, {"x": Scalar(2)})
+    assert [neml2.load(tmp_path / file)["x"].item() for file in ("a/b.nc", name)] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["run.nc", "run.zarr", "run.csv"])
+def test_what_another_library_would_stumble_over_is_explained(tmp_path, name):
+    with pytest.raises(TypeError, match=r"'x' is sparse.*to_dense"):
+        neml2.save(tmp_path / name, {"x": Scalar(torch.eye(2).to_sparse())})
+    with pytest.raises(ValueError, match=r"cannot write .*caf\\udce9.* is not Unicode"):
+        neml2.save(tmp_path / name, xr.Dataset({"x": ("i", ["caf\udce9"])}))
+    assert not list(tmp_path.iterdir())
+
+
+def test_too_many_axes_are_not_taken_for_a_full_disk(tmp_path):
+    with pytest.raises(ValueError, match="more than the 32 axes"):
+        neml2.save(tmp_path / "run.nc", {"x": Scalar(torch.zeros([1] * 33))})
+
+
+@pytest.mark.parametrize("dtype", ["q", "Q", ">u2", ">f8", ">c8"])
+def test_other_spellings_of_a_dtype_come_back(path, dtype):
+    neml2.save(path, xr.Dataset({"x": ("i", np.array([1, 300], dtype))}))
+    assert neml2.load(path)["x"].data.tolist() == [1, 300]

@@ -80,7 +80,7 @@ def test_a_file_cut_anywhere_gives_whole_steps_or_an_error(tmp_path, name):
 
 @pytest.fixture
 def sierra(shared_data, tmp_path):
-    """A copy of a real file, and its results as the NetCDF library reads them."""
+    """A copy of a real file, and its times as the NetCDF library reads them."""
     path = shutil.copyfile(shared_data / "meshes" / "eight_blocks.e", tmp_path / "run.e")
     with netCDF4.Dataset(path) as file:
         return path, file["time_whole"][:].data

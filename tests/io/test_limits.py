@@ -96,7 +96,10 @@ def messages(tmp_path_factory):
     for write, call, _ in CASES.values():
         write(path := tmp_path_factory.mktemp("absurd") / "file.bin")
         arguments += [call, path]
-    return dict(zip(CASES, start_python(CAPPED, *arguments).communicate()[0].splitlines(), strict=False))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MALLOC_ARENA_MAX", "1")  # else each thread reserves addresses that count as memory
+        lines = start_python(CAPPED, *arguments).communicate()[0].splitlines()
+    return dict(zip(CASES, lines, strict=False))
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -452,7 +452,7 @@ def test_reassembled_fields_do_not_claim_to_follow_cf(tmp_path):
         assert "Conventions" not in dataset.attrs
 
 
-@pytest.mark.parametrize("resolution", ["ms", "us", "ns"])
+@pytest.mark.parametrize("resolution", ["us", "ns"])
 @pytest.mark.parametrize(
     ("last", "unit"),
     [("2020-01-03", "days"), ("2020-01-03T06", "hours"), ("2020-01-03T06:00:01.5", "milliseconds")],

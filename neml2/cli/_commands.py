@@ -1,7 +1,5 @@
 """`show`, `convert` and `diff`: opening their files, and printing their results."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import fnmatch

@@ -1,7 +1,5 @@
 """The differences between two datasets, found a block at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A dataset's fields as `show` and `diff` see them: typed, and read a block at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Mapping
 
 import xarray as xr

@@ -1,7 +1,5 @@
 """Runs a command, and turns whatever goes wrong into one line and an exit status."""
 
-from __future__ import annotations
-
 import os
 import re
 import signal

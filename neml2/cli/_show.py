@@ -1,7 +1,5 @@
 """What a file holds, as text."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 

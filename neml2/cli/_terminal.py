@@ -1,7 +1,5 @@
 """Text from files, made safe to print."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TextIO
 

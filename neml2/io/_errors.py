@@ -1,7 +1,5 @@
 """Errors and warnings about files, and about the optional packages that some of them need."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import inspect

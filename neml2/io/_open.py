@@ -1,7 +1,5 @@
 """`open_dataset` and `load`: any supported file, recognised by its content."""
 
-from __future__ import annotations
-
 import inspect
 import os
 from collections.abc import Callable, Mapping

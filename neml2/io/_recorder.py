@@ -1,7 +1,5 @@
 """`Recorder`: a history written one step at a time, which survives being killed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any, Literal, Self

@@ -1,7 +1,5 @@
 """`save`: fields or a Dataset to NetCDF-4, Zarr or CSV."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """One step of a recording: a label, and fields that have gained the axis of the steps."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple

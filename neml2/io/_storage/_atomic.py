@@ -1,7 +1,5 @@
 """Writing beside a path and then renaming, so that the path never holds half a file."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

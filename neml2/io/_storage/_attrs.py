@@ -1,7 +1,5 @@
 """Attributes in files: natively where that is exact and harmless, else in one JSON attribute."""
 
-from __future__ import annotations
-
 import base64
 import datetime
 import json

@@ -1,7 +1,5 @@
 """Cells of a table: numbers as people and spreadsheets spell them, and text that must stay text."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 The NetCDF library reads zeros past the end of such a file, so truncation has to be found here.
 """
 
-from __future__ import annotations
-
 import math
 import os
 from pathlib import Path

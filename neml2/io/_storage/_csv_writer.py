@@ -1,7 +1,5 @@
 """A dataset as one table for spreadsheets: a row for each entry and a column for each component."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

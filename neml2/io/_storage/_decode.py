@@ -1,7 +1,5 @@
 """From the raw contents of a NetCDF file or Zarr store, ours or not, to a lazy Dataset."""
 
-from __future__ import annotations
-
 import json
 import math
 import warnings

@@ -3,8 +3,6 @@
 A variable's `encoding` is never consulted, so the packing of the file it came from cannot change it.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Hashable
 from functools import partial

@@ -1,7 +1,5 @@
 """Handles on NetCDF files that are being read: shared, tied to one file, and bounded in memory."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os
@@ -119,7 +117,7 @@ class _Opening:
     users: int = 1
 
 
-_openings: dict[_SharedFile, _Opening] = {}
+_openings: dict[netCDF4.Dataset, _Opening] = {}
 
 
 def _opening(group: Any) -> _Opening:
@@ -136,7 +134,7 @@ class _SharedFile(netCDF4.Dataset):
             super().close()
 
 
-def _open(path: Path, mode: str) -> _SharedFile:
+def _open(path: Path, mode: str) -> netCDF4.Dataset:
     with closed_on_error(raw := FileIO(path)):
         stamp = Stamp.of(raw.fileno())
         for file, opening in list(_openings.items()):

@@ -1,14 +1,12 @@
 """Telling the file that was opened from another at its path, and from itself with more steps."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from .._errors import FileFormatError
 from .._xarray import block_shape
@@ -25,7 +23,7 @@ class Stamp(NamedTuple):
     modified: int
 
     @classmethod
-    def of(cls, file: Path | int) -> Stamp:
+    def of(cls, file: Path | int) -> Self:
         status = os.stat(file)
         return cls(status.st_ino, status.st_size, status.st_mtime_ns)
 

@@ -1,7 +1,5 @@
 """The lock around every call into the NetCDF library, which is not thread-safe."""
 
-from __future__ import annotations
-
 import threading
 
 from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK

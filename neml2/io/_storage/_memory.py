@@ -1,7 +1,5 @@
 """Refusing, before anything is allocated, to read more than fits in memory."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Stand-ins for the names that a format cannot hold, such as `state/S`."""
 
-from __future__ import annotations
-
 import functools
 import re
 import unicodedata

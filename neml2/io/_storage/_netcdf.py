@@ -1,7 +1,5 @@
 """NetCDF files: NetCDF-4 and CDF-5 out, any kind in."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ The NetCDF library writes the header. Steps are appended here, so that their ord
 record first, then the eight bytes that count the records. Until those change, no reader sees the step.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 from io import FileIO

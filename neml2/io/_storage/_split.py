@@ -1,7 +1,5 @@
 """`split=True`: one variable per physical component, and the way back."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial

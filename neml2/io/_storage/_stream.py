@@ -3,8 +3,6 @@
 Only this process writes. Dask's workers compute and hand over, so losing one cannot damage the file.
 """
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import itertools

@@ -1,7 +1,5 @@
 """Dates and durations as the integers and units of the CF conventions."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from functools import partial
 from typing import Any

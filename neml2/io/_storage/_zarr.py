@@ -1,7 +1,5 @@
 """Zarr stores: version 3 out, 2 and 3 in."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import json

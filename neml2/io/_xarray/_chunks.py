@@ -1,7 +1,5 @@
 """Cutting a Dataset into Dask chunks that are alike in all variables."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections.abc import Collection, Hashable, Mapping

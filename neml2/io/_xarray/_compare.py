@@ -1,7 +1,5 @@
 """Whether two Datasets have the same fields, axes and labels, so that they can be parts of one."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable
 
 import xarray as xr

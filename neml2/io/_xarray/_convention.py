@@ -1,7 +1,5 @@
 """How types and roles are written on xarray objects: file format 1, without the file."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Container, Hashable, Mapping, Sequence
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """From xarray to values."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple, overload

@@ -1,7 +1,5 @@
 """Variables that are computed block by block when read, with or without dask."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Components in a Dataset: found by label, and scaled between physical and Mandel numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any

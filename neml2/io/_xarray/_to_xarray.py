@@ -1,7 +1,5 @@
 """From values to xarray."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Hashable, Mapping
 from functools import partial

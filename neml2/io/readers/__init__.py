@@ -4,8 +4,6 @@ A reader is a module with two functions. `recognises(path, head)` is given the f
 none of a folder. `read(path, *, ...)` gives a `Dataset` in our convention, and its keywords are its options.
 """
 
-from __future__ import annotations
-
 import importlib
 import os
 from collections.abc import Callable

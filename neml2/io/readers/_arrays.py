@@ -1,7 +1,5 @@
 """NetCDF files and Zarr stores, ours or not."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 

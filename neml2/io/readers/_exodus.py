@@ -1,7 +1,5 @@
 """Exodus II results, read lazily."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import math

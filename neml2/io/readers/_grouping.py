@@ -1,7 +1,5 @@
 """From one name per component (`stress_xx`, `sxx`, `DISPLX`) to typed fields."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Sorts the tensors of a `result.pt` into one history for each variable."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The `result.pt` that NEML2's drivers write."""
 
-from __future__ import annotations
-
 import fnmatch
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Where a variable's base begins and which type it is, since a `result.pt` records neither."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Finds the table in a text file: its encoding, separator, header and rows."""
 
-from __future__ import annotations
-
 import codecs
 import contextlib
 import csv

@@ -1,7 +1,5 @@
 """The tensors in a `torch.save` or TorchScript archive, read as data: nothing in the file is ever run."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import pickletools

@@ -1,7 +1,5 @@
 """Assertions for tests of code that works on values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 

@@ -4,8 +4,6 @@ Up to 2.13, torch traces every other operator of a Python class, but breaks the 
 takes a second to import, so the handlers are added when something else imports it.
 """
 
-from __future__ import annotations
-
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence

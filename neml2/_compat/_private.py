@@ -1,7 +1,5 @@
 """The private and experimental names of torch that we use. One that moves costs a feature, not the import."""
 
-from __future__ import annotations
-
 import functools
 import pkgutil
 from typing import Any

@@ -1,7 +1,5 @@
 """Telling eager code from traced code, which has no labels, no caches and no numbers to read."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Callable

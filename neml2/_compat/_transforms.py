@@ -1,7 +1,5 @@
 """What pytrees, derivatives and export need from inside torch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

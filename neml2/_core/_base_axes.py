@@ -4,8 +4,6 @@ A reserved name brings Mandel weights with it, so it has to stay exactly as long
 components.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

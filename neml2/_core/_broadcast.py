@@ -1,7 +1,5 @@
 """Carries out the resolver's plans, with einops."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

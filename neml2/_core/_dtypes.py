@@ -1,7 +1,5 @@
 """Which dtype holds a result, and the conversions that would change what a number means."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar

@@ -1,7 +1,5 @@
 """What surrounds every public operation: error context and observers."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import ParamSpec, TypeVar

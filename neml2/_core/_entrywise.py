@@ -1,7 +1,5 @@
 """Operations on each stored number, such as `+` and `exp`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From what users pass (arrays, lists, names, coords) to the checked parts of a value."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 from collections.abc import Iterable, Mapping, Sequence

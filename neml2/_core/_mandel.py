@@ -1,7 +1,5 @@
 """Between stored numbers and physical components. Booleans and counts are never scaled."""
 
-from __future__ import annotations
-
 import torch
 
 from .._kernels.dtypes import is_inexact

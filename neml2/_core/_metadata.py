@@ -4,8 +4,6 @@ An operation declares a `Rule`, which builds its result and decides the attrs an
 their axes. An operation that changes an axis says how, with one of the functions at the end.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What an operation takes: values, and numbers in the place of `Scalar`s."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

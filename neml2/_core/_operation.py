@@ -1,7 +1,5 @@
 """The one way to apply a formula on plain tensors to typed, named values."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A `Series` or `DataFrame` is read by its labels, where they are ones that the value has."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

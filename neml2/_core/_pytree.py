@@ -1,7 +1,5 @@
 """Values as pytrees: the data is the leaf, and the layout with the static sizes is the context."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

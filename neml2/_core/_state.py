@@ -1,7 +1,5 @@
 """What a value is made of: data, a layout and labels."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping
 from types import MappingProxyType

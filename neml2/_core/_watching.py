@@ -1,7 +1,5 @@
 """The hooks by which `map_batches` sees an operation along a chunked axis."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Protocol
 

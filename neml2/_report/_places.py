@@ -1,7 +1,5 @@
 """Saying which entry of a value is meant: by label and component, or else by position."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tables as text and as HTML. Whatever users wrote is escaped here, and nowhere else."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The error for every mistake in shapes, names, roles and labels, and the warning about Mandel storage."""
 
-from __future__ import annotations
-
 import difflib
 import inspect
 import warnings

@@ -1,7 +1,5 @@
 """The reserved base axes, by whose names a type is recognised in blocks, in xarray and in files."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The one resolver: from layouts to the einops patterns that line operands up, or reorder one."""
 
-from __future__ import annotations
-
 import keyword
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """How operands line up, as a table."""
 
-from __future__ import annotations
-
 import keyword
 import math
 import textwrap

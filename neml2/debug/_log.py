@@ -1,7 +1,5 @@
 """What a trace records, and how that is shown."""
 
-from __future__ import annotations
-
 import os
 import textwrap
 from collections import Counter

@@ -1,7 +1,5 @@
 """The classic mistakes: operands that fit, but probably not as they were meant to."""
 
-from __future__ import annotations
-
 import difflib
 import itertools
 import math

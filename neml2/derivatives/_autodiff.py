@@ -1,7 +1,5 @@
 """Directional derivatives of functions of plain tensors, in eager, compiled and exported code."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

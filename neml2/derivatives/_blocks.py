@@ -1,7 +1,5 @@
 """Blocks as matrices: the chain rule and linear systems, matched by name."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """One exported program for every batch size."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

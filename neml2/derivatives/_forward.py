@@ -1,7 +1,5 @@
 """Forward-mode differentiation: seeds, and pushing them through a function."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar

@@ -4,8 +4,6 @@ A block is computed by moving all those entries at once. If the function couples
 the true derivatives, and nothing in it shows that.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Sequence

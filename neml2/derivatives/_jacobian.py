@@ -1,7 +1,5 @@
 """Jacobian blocks, with a name on both sides."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence

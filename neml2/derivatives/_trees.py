@@ -1,7 +1,5 @@
 """The arguments and results of a user's function: a value, or tuples and dicts of values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 

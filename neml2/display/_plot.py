@@ -1,7 +1,5 @@
 """`x.plot`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """A value as text and as HTML."""
 
-from __future__ import annotations
-
 import torch
 
 from .._core import Core

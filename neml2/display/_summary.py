@@ -1,7 +1,5 @@
 """What the reprs show of a value, as rows of cells. The work is the same for any amount of data."""
 
-from __future__ import annotations
-
 import math
 import reprlib
 from collections.abc import Sequence

@@ -1,17 +1,10 @@
-"""Errors and warnings about files, and about the optional packages that some of them need."""
-
-from __future__ import annotations
+"""Errors about files, and about the optional packages that some of them need."""
 
 import contextlib
 import importlib
-import inspect
-import warnings
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
-
-_PACKAGE = __name__.partition(".")[0]
-_BAD_DATA = (AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 class FileFormatError(ValueError):
@@ -27,27 +20,29 @@ class FileFormatError(ValueError):
          is empty (0 bytes).
     """
 
-    __module__ = _PACKAGE  # for tracebacks and pickles
+    __module__ = "neml2"  # for tracebacks and pickles
 
 
 @contextlib.contextmanager
-def closed_on_error(file: Any, fault: str | None = None) -> Iterator[None]:
-    """Close a file if the block fails. With `fault`, that is how another library's error is explained."""
+def explained(fault: str, remedy: str = "Copy or write it again.") -> Iterator[None]:
+    """Report what another library raises in the block as this fault of a file. Their errors are legion."""
     try:
         yield
-    except BaseException as error:
-        file.close()
-        if fault and isinstance(error, _BAD_DATA) and not isinstance(error, FileFormatError):
-            raise FileFormatError(f"{fault}: {error}") from error
+    except (FileFormatError, MemoryError, PermissionError, Warning):
         raise
+    except UnicodeDecodeError as error:
+        raise FileFormatError(f"{fault}: {error.object[:80]!r} is not UTF-8. Spell it in UTF-8.") from error
+    except Exception as error:
+        raise FileFormatError(f"{fault} ({getattr(error, 'strerror', None) or error}). {remedy}") from error
 
 
-def warn(message: str) -> None:
-    """Warn at the caller's own line, however deep in the package the reader was called."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+@contextlib.contextmanager
+def closed_on_error(file: Any) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        file.close()
+        raise
 
 
 def import_extra(module: str, purpose: str) -> ModuleType:

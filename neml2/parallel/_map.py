@@ -1,7 +1,5 @@
 """Choosing the chunks, and building the Dask graph that runs a function on each."""
 
-from __future__ import annotations
-
 import itertools
 import uuid
 from collections.abc import Hashable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Finding out whether a function's result depends on how an axis is split into chunks."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence

@@ -3,8 +3,6 @@
 Such an operation is not refused as it runs: it may serve only to see that an iteration has converged.
 """
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence

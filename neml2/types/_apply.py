@@ -1,7 +1,5 @@
 """Lifting a function of plain tensors onto named values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """What the types with a fixed base share: the constructor and the factories."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence

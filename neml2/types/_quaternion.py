@@ -1,7 +1,5 @@
 """`Quaternion`."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import torch

@@ -1,7 +1,5 @@
 """`R2`."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import torch

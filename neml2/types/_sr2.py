@@ -1,7 +1,5 @@
 """`SR2`."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import torch

@@ -1,7 +1,5 @@
 """Matrix products and linear systems on the base axes of `Tensor`s."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import torch

@@ -1,7 +1,5 @@
 """`Value`, which every type derives from: its views, and how it follows torch's dtypes and autograd."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 

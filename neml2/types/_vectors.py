@@ -1,7 +1,5 @@
 """`Vec` and `MillerIndex`."""
 
-from __future__ import annotations
-
 from ..axes import XYZ, BaseAxis
 from ._fixed import PrimitiveTensor
 

@@ -1,7 +1,5 @@
 """Physical components in the Voigt order of another program."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, Self
 
 import torch

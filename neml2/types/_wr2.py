@@ -1,7 +1,5 @@
 """`WR2`."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import torch

@@ -1,7 +1,5 @@
 """From xarray to values."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple, overload
@@ -12,9 +10,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._core import FIXED_TYPES, wrap
-from ...axes import MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Labels, Role, layout_of, placeholder_role
+from ...axes import MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Labels, Role, layout_of, placeholder_role, warn
 from ...types import Tensor, Value
-from .._errors import import_extra, warn
+from .._errors import import_extra
 from ._chunks import check_dims
 from ._convention import (
     AXIS_ATTR,

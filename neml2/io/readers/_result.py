@@ -1,7 +1,5 @@
 """The `result.pt` that NEML2's drivers write."""
 
-from __future__ import annotations
-
 import fnmatch
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
@@ -12,9 +10,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import AxisError, Layout, Names, did_you_mean
+from ...axes import AxisError, Layout, Names, did_you_mean, warn
 from ...types import Value
-from .._errors import warn
 from .._xarray import base_coords, lazy_variable, packed_name, repack, write_roles
 from ._history import KEY, History, sort_into_histories
 from ._result_types import Base, as_class, find_base, known_batches
@@ -116,7 +113,7 @@ def _stored_field(history: History, steps: NDArray[np.int64], lead: list[str], b
     """Lazy, since a few small tensors can broadcast to a large history."""
     dims = ["step", *lead, *(packed_name(dim, "mandel") for dim in base.dims)]
     shape = base.lead + base.shape
-    needs_nan = len(history.values) < len(steps) and history.dtype.kind != "f"
+    needs_nan = len(history.values) < len(steps) and history.dtype.kind not in "fc"
     dtype = np.dtype(np.float64) if needs_nan else history.dtype
     sizes = dict(zip(dims, (len(steps), *shape), strict=True))
     return lazy_variable(partial(history.read, steps, shape, dtype), sizes, dtype)

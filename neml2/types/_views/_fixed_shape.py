@@ -1,7 +1,5 @@
 """Region views, which count axes within one region: what all share, and those whose shape is fixed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, Literal
 

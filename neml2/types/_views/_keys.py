@@ -1,7 +1,5 @@
 """A view's index, read as torch reads it, in terms of the engine's steps."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Views of the regions whose shape can change: batch, sub, and a `Tensor`'s base."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

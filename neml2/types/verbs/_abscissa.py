@@ -1,7 +1,5 @@
 """The abscissa of a derivative, integral or interpolation: an axis's labels, or a `Scalar`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Bringing values onto the same labels, which arithmetic never does unasked."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

@@ -1,7 +1,5 @@
 """The methods that change the names, roles, order, labels and attrs of a value, but no entry."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
 from typing import Any, Literal, Self

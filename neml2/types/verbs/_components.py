@@ -1,7 +1,5 @@
 """Finding one physical component of a base by its labels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

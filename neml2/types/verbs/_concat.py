@@ -1,7 +1,5 @@
 """Joining values along an axis."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 

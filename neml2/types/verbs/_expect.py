@@ -1,7 +1,5 @@
 """The patterns of `expect`, an assertion about axes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Where along an axis a `Scalar` is smallest or largest."""
 
-from __future__ import annotations
-
 import math
 
 from ..._compat import can_read

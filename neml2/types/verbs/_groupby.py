@@ -1,7 +1,5 @@
 """Splitting an axis into groups by keys or by bins."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

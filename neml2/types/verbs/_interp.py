@@ -1,7 +1,5 @@
 """Interpolation along one named axis, at points of any kind."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple

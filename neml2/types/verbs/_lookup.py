@@ -1,7 +1,5 @@
 """From labels to positions. pandas does the searching, as it does for xarray, and loads on first use."""
 
-from __future__ import annotations
-
 import contextlib
 from typing import Any
 

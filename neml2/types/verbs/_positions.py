@@ -1,7 +1,5 @@
 """The keys of `isel`, in terms of the engine's steps."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Merging, splitting and reordering axes with an einops pattern over their names."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Float labels that differ by rounding alone, as 0.3 and 0.1 + 0.2 do, are one label to a person."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

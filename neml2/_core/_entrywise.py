@@ -1,6 +1,6 @@
 """Operations on each stored number, such as `+` and `exp`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -62,13 +62,16 @@ class Entrywise(Operation):
         values = [moved(x, x._data.to(dtype)) if x.dtype == torch.bool else x for x in values]
         return super()._converted(values)
 
+    def _check_for(self, operands: Sequence[Any], layout: Layout) -> Callable[..., None] | None:
+        return self._check_physical if self.warns and self._may_mislead(operands, layout) else None
+
     def _may_mislead(self, operands: Sequence[Any], layout: Layout) -> bool:
         """False for what is linear in the weighted operands, or only compares them."""
         ours = weighted_axes(layout)
         theirs = [
             weighted_axes(x._layout) if isinstance(x, Core) and is_inexact(x._data) else () for x in operands
         ]
-        if not self.warns or not (ours or any(theirs)):
+        if not (ours or any(theirs)):
             return False
         if self.rule.units == "product":
             return sorted(theirs, key=len) != [(), ours]

@@ -76,8 +76,12 @@ class Rule:
         layout: Layout | None = None,
         labels: AxisLabels | None = None,
         cls: type[Core] | None = None,
+        also: Sequence[Core] = (),
     ) -> Any:
-        """The operation's result. It has the first operand's layout, labels and type unless given others."""
+        """The operation's result. It has the first operand's layout, labels and type unless given others.
+
+        `also` lists values that went into it but whose units cancel, such as the weights of a mean.
+        """
         if layout is None:
             layout, labels = operands[0]._layout, operands[0]._labels if labels is None else labels
         elif labels is None:
@@ -86,7 +90,7 @@ class Rule:
         value._data, value._layout, value._stored_labels = data, layout, labels
         value._stored_attrs = NO_ATTRS if self.attrs is None or is_compiling() else self.attrs(operands)
         if watchers:
-            announce(operands, value)
+            announce([*operands, *also], value)
         return value
 
 

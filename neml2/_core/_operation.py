@@ -39,7 +39,7 @@ class _Plan:
     converts: bool  # whether the operands have yet to become values of one dtype, on one device
     patterns: tuple[tuple[int, str], ...]  # for the operands, by number, that are not lined up yet
     unlabelled: tuple[Names, ...]
-    may_mislead: bool  # whether Mandel weights can show in the result
+    check: Callable[..., None] | None  # of the result, where Mandel weights can show in it
 
 
 class Operation:
@@ -121,8 +121,8 @@ class Operation:
             labels = with_labels(labels, *self.new_axis)
         numbers = plan.formula(*data, **options) if options else plan.formula(*data)
         result = self.rule.result(operands, numbers, plan.layout, labels, plan.gives)
-        if plan.may_mislead:
-            self._check_physical(given, options, result)
+        if plan.check is not None:
+            plan.check(given, options, result)
         return result
 
     def _plan(self, operands: Sequence[Any]) -> _Plan:
@@ -156,8 +156,8 @@ class Operation:
                 layout = _with_last_sub_axis(layout, self.new_axis[0])
             layout = layout.with_base(gives.BASE_DIMS)
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
-        may_mislead = not is_compiling() and self._may_mislead(operands, layout)
-        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, may_mislead)
+        check = None if is_compiling() else self._check_for(operands, layout)
+        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, check)
 
     def _remember(self, key: tuple[Any, ...], plan: _Plan) -> _Plan:
         if len(self._plans) >= _MOST_PLANS:
@@ -185,11 +185,8 @@ class Operation:
             raise TypeError(f"{self.name} takes real numbers, not {values[0].dtype}.")
         return values
 
-    def _may_mislead(self, operands: Sequence[Any], layout: Layout) -> bool:
-        return False  # a formula for a type knows its weights
-
-    def _check_physical(self, operands: Sequence[Any], options: dict[str, Any] | None, result: Core) -> None:
-        raise NotImplementedError
+    def _check_for(self, operands: Sequence[Any], layout: Layout) -> Callable[..., None] | None:
+        return None  # a formula for a type knows its weights
 
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         for takes, overload in self.overloads.items():

@@ -172,7 +172,7 @@ class ShapedView(IndexedView[CoreT]):
         data = on_bits(
             lambda x, y: x.reshape(*before, count, *after).index_copy(span.start, where, y), value._data, new
         )
-        return ASSEMBLED.result([value, source, target], data.reshape(value.shape))
+        return ASSEMBLED.result([value, source], data.reshape(value.shape), also=[target])
 
 
 class DynamicBatchView(ShapedView[CoreT]):

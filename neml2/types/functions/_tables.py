@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
@@ -51,7 +51,7 @@ def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -
     table = _Table.of("linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
     data = torch.lerp(table.at(x.lower), table.at(x.upper), x.fraction)
-    return SAME.result(table.operands, data, table.layout, table.labels)
+    return table.result(data)
 
 
 @entry_point()
@@ -72,7 +72,7 @@ def jvp_linear_interpolation(
     (x,) = table.segments
     slope = (table.at(x.upper) - table.at(x.lower)) / x.width
     slope = torch.where(x.fraction.isnan(), x.fraction, slope)
-    return QUOTIENT.result(table.operands[:2], slope, table.layout, table.labels) * dargument
+    return table.result(slope, 0) * dargument
 
 
 @entry_point()
@@ -95,7 +95,7 @@ def bilinear_interpolation(
     left, right = [
         torch.lerp(table.at(i, y.lower), table.at(i, y.upper), y.fraction) for i in (x.lower, x.upper)
     ]
-    return SAME.result(table.operands, torch.lerp(left, right, x.fraction), table.layout, table.labels)
+    return table.result(torch.lerp(left, right, x.fraction))
 
 
 @entry_point()
@@ -117,10 +117,7 @@ def bilinear_interpolation_slopes(
     undefined = x.fraction.isnan() | y.fraction.isnan()
     along_x = (torch.lerp(rl - ll, rr - lr, y.fraction) / x.width).masked_fill(undefined, torch.nan)
     along_y = (torch.lerp(lr - ll, rr - rl, x.fraction) / y.width).masked_fill(undefined, torch.nan)
-    return (
-        QUOTIENT.result(table.operands[:2], along_x, table.layout, table.labels),
-        QUOTIENT.result(table.operands[::2], along_y, table.layout, table.labels),
-    )
+    return table.result(along_x, 0), table.result(along_y, 1)
 
 
 class _Table(NamedTuple):
@@ -157,6 +154,15 @@ class _Table(NamedTuple):
         pairs = zip(data[:count], data[count:-1], strict=True)
         segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
         return _Table(segments, data[-1], layout.with_base(base), labels, operands)
+
+    def result(self, data: torch.Tensor, slope_along: int | None = None) -> Any:
+        """A value of the ordinate, or of its slope along one abscissa."""
+        ordinate, *abscissae = self.operands
+        if slope_along is None:
+            return SAME.result([ordinate], data, self.layout, self.labels, also=abscissae)
+        return QUOTIENT.result(
+            [ordinate, abscissae[slope_along]], data, self.layout, self.labels, also=abscissae
+        )
 
     def at(self, *indices: torch.Tensor) -> torch.Tensor:
         return take(self.ordinate, indices)

@@ -45,7 +45,7 @@ def label_of_extreme(value: CoreT, verb: str, dim: str | None, skipna: bool, lar
     )
     labels, found = labels_as_scalar(value, name, remedy), _position(value, axis, skipna, largest)
     picked = take(labels._data[(None,) * found.ndim], [found._data])
-    result = SAME.result([labels, found], picked, found._layout, found._labels, type(value))
+    result = SAME.result([labels], picked, found._layout, found._labels, type(value), also=[found])
     undefined = data.isnan().all(axis) if skipna else data.isnan().any(axis)
     if can_read(undefined) and not undefined.any():
         return result  # integer labels stay integers

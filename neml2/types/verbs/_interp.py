@@ -76,7 +76,7 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     segments = find_segments(x, order, t, len(value._layout.base))
     data = _between(table, segments, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
-    result = SAME.result([value, abscissa], data, layout, labels)
+    result = SAME.result([value], data, layout, labels, also=[abscissa])
     if extrapolate:
         return result
     return fill_unless("interp", result, ~outside, math.nan if fill_value is None else fill_value)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ..._compat import is_compiling
-from ..._core import SAME, Core, CoreT, Rule, at_least_float32, line_up, moved, promote, with_labels
+from ..._core import PRODUCT, SAME, Core, CoreT, Rule, at_least_float32, line_up, moved, promote, with_labels
 from ..._engines import inexact, reduce, refuse_rotations, with_unit_base
 from ..._kernels import statistics
 from ..._kernels.dtypes import computable, is_inexact
@@ -49,7 +49,8 @@ def reduce_weighted(
     def weighted(data: torch.Tensor, axes: Positions) -> torch.Tensor:
         return kernel(data, axes, factors if factors.ndim == data.ndim else factors[None], *options)
 
-    return reduce(moved(value, data, layout, labels), positions, weighted, rule, weights)
+    factor = [weights] if rule is PRODUCT else []  # in a mean, their unit cancels
+    return reduce(moved(value, data, layout, labels), positions, weighted, rule, *factor)
 
 
 def _check_weights_apply(value: Layout, weights: Layout, reduced: Sequence[str | None]) -> None:

@@ -52,6 +52,8 @@ class Entrywise(Operation):
         return wrong_types(self.name, several if len(operands) > 1 else ["a value of any type"], operands)
 
     def _converted(self, values: Sequence[Core]) -> Any:
+        if all([value._data.is_floating_point() for value in values]):
+            return super()._converted(values)
         values = [moved(value, computable(value._data)) for value in values]
         if self.rule.units in ("product", "quotient"):
             values = _as_factor(values[0], values[1]), _as_factor(values[1], values[0])

@@ -13,6 +13,7 @@ from .._core import (
     labels_without,
     line_up,
     moved,
+    watchers,
     with_labels,
     with_whole_axes,
     without_reserved_name,
@@ -35,7 +36,8 @@ def select(value: CoreT, position: int, index: int) -> CoreT:
         data = value._data.select(position, index) if position else value._data[index]
     except (IndexError, ValueError):  # the second for an integer beyond 64 bits
         raise _out_of_range(value, position, index) from None
-    return MOVED.result([acting_along(value, (position,))], data, layout, labels_without(value, gone))
+    source = acting_along(value, (position,)) if watchers else value  # spares inner loops a call
+    return MOVED.result((source,), data, layout, labels_without(value, gone))
 
 
 def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:

@@ -8,6 +8,7 @@ from .basics import apply, cross, dot, entries, join, join_matrix, join_rows, ma
 from .blocks import blocked_form
 from .constants import IDENTITY, SQRT2, Constant
 
+_MINUS_THREE = Constant(-3)  # torch would make a tensor of the number at every call
 _WEIGHTS = Constant((1, 1, 1, SQRT2, SQRT2, SQRT2))
 
 
@@ -44,7 +45,7 @@ def symmetric_trace(mandel: Tensor) -> Tensor:
 def deviator(mandel: Tensor) -> Tensor:
     """A − tr(A) I/3, in one pass over the field."""
     xx, yy, zz, _ = mandel.split_with_sizes((1, 1, 1, 3), -1)
-    return mandel.addcmul((xx + yy).add_(zz).div_(-3.0), IDENTITY.like(mandel))
+    return torch.addcmul(mandel, (xx + yy).add_(zz).div_(_MINUS_THREE.like(mandel)), IDENTITY.like(mandel))
 
 
 @blocked_form(blocked.von_mises)

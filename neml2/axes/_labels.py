@@ -58,11 +58,12 @@ class Labels:
 
     def equals(self, other: Labels) -> bool:
         """Whether the labels are equal, whatever the attrs."""
+        if self._serial in other._equals or other._serial in self._equals:
+            return True
+        if len(self) != len(other) or first_difference(self.values, other.values) is not None:
+            return False
         older, younger = (self, other) if self._serial < other._serial else (other, self)
-        if older._serial not in younger._equals:
-            if len(self) != len(other) or first_difference(self.values, other.values) is not None:
-                return False
-            younger._equals.add(older._serial)
+        younger._equals.add(older._serial)
         return True
 
 

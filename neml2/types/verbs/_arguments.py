@@ -45,9 +45,9 @@ def as_tuple(names: str | Iterable[str]) -> tuple[str, ...]:
 
 def axis_position(layout: Layout, name: str) -> int:
     """The position of a named axis before the base."""
+    lead = layout.k + layout.batch + layout.sub
     if not isinstance(name, str):
         raise _not_a_name(name)
-    lead = layout.k + layout.batch + layout.sub
     if name not in lead:
         layout.position(name)
         raise AxisError(

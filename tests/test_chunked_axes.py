@@ -1,6 +1,7 @@
 """Every verb and view under `map_batches` gives the unchunked result, or is refused before any chunk runs."""
 
 import inspect
+import operator
 
 import numpy as np
 import pytest
@@ -34,7 +35,6 @@ CALLS = {
     "where": lambda x, dim: x.where((x > 9).any(dim) | (x < 9)),
     "fillna": lambda x, dim: x.fillna(x.mean(dim, skipna=True)),
     "groupby": lambda x, dim: x.groupby(dim).mean(),
-    "groupby.map": lambda x, dim: x.groupby(dim).map(lambda part: part),
     "groupby_bins": lambda x, dim: x.groupby_bins(dim, [-1, 1e9]).sum(),
     "rename": lambda x, dim: x.rename({dim: "new"}).cumsum("new").rename(new=dim),
     "named": lambda x, dim: f.sum(x.named(None, None).dynamic_batch, x.dims.index(dim)).named(
@@ -42,6 +42,12 @@ CALLS = {
     ),
     "rearrange": lambda x, dim: x.expand_dims(one=1).rearrange(f"(cell: one {dim})").max("cell"),
     "constructor": lambda x, dim: Scalar(x).max(dim),
+    "rebuilt": lambda x, dim: Scalar(x.data, dims=x.dims).cumsum(dim),
+    "mapped": lambda x, dim: torch.vmap(f.sqrt)(x).named(*x.dims).cumsum(dim),
+    "weights alone": lambda x, dim: Scalar([1, 5], dims="qp").mean(
+        ("qp", dim), weights=x + Scalar([0, 1], dims="qp")
+    ),
+    "groupby.map, reducing": lambda x, dim: x.groupby(dim).map(lambda part: part - part.mean(dim)),
     "weights": lambda x, dim: Scalar(1).broadcast_like(x).sum(dim, weights=x),
     "labels": lambda x, dim: x * x[dim].max(),
     "dot": lambda x, dim: neml2.dot(x, x, dim),
@@ -79,6 +85,8 @@ HARMLESS = {
     "merged and split": lambda x: (
         x.rearrange("(c: time point)").rearrange("c -> time point", point=3).sum("point")
     ),
+    "groupby.map": lambda x: x.groupby(x.isel(point=0) > 0.5).map(lambda part: 2 * part),
+    "align": lambda x: operator.mul(*neml2.align(x, field(3), join="left")),
     "whole slice": lambda x: x.isel(time=slice(None)),
     "another value's axis": lambda x: x * Scalar([1, 2, 3, 4], dims="time").mean("time"),
     "another value's table": lambda x: (

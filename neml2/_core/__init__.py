@@ -13,7 +13,7 @@ from ._base_axes import (
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
 from ._dtypes import REAL, at_least_float32, category, check_conversion, common_dtype, promote, within_int64
 from ._entry import entry_point, observers, values_in
-from ._entrywise import Entrywise
+from ._entrywise import Entrywise, warn_of_weights
 from ._inputs import (
     Coords,
     Device,

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from .._compat import any_true, is_fake
 from .._kernels.dtypes import computable, is_inexact
 from ..axes import Layout, MandelWarning, base_axis, warn
 from ._dtypes import INTEGER, REAL, category, common_dtype
 from ._mandel import weighted_axes
-from ._metadata import COMPARED, Rule, moved
+from ._metadata import COMPARED, Rule, moved, power
 from ._operands import entrywise_type, wrong_types
 from ._operation import Formula, Operation, Overload
 from ._state import Core, is_scalar, wrap
@@ -79,7 +80,11 @@ class Entrywise(Operation):
             return sorted(theirs, key=len) != [(), ours]
         if self.rule.units == "quotient":
             return theirs != [ours, ()]
-        is_alike = all([axes == ours for axes in theirs])
+        # A block's unnamed base axes hold stored numbers too.
+        reach = -min(ours + sum(theirs, ()))
+        is_alike = all(
+            [isinstance(x, Core) and is_inexact(x._data) and len(x._layout.base) >= reach for x in operands]
+        )
         return not (
             is_alike and (self.rule.units == "same" or (self.rule == COMPARED and len(operands) == 2))
         )
@@ -88,17 +93,14 @@ class Entrywise(Operation):
         """Warn if the same operation on the physical components gives other numbers."""
         if result._data.is_meta or is_fake(result._data):
             return
-        shown = _unweighted(result)._data
+        weighted = [x for x in operands if isinstance(x, Core) and weighted_axes(x._layout)]
         meant = self.apply([_unweighted(x) if isinstance(x, Core) else x for x in operands], options)._data
-        if any_true(_differs(shown, meant.detach())):
-            culprit = next(x for x in (*operands, result) if isinstance(x, Core) and weighted_axes(x._layout))
-            warn(
-                f"{self.name} acts on the stored numbers of this {type(culprit).__name__}, whose shears "
-                "carry a factor of √2, and the result is not that for the physical components. For those, "
-                "use neml2.apply(f, ...) with a function f of tensors, or .component(...). If the stored "
-                "numbers are meant, use neml2.apply(f, ..., packing='mandel').",
-                MandelWarning,
-            )
+        # Without a shear the numbers agree, but the derivatives of what is not linear do not.
+        is_curved = self.rule.units in ("product", "quotient") or self.rule == power(None)
+        if any_true(_differs(_unweighted(result)._data, meant.detach())) or (
+            is_curved and any([_is_differentiated(x._data) for x in weighted])
+        ):
+            warn_of_weights(self.name, weighted[0])
 
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         gives = entrywise_type(types)
@@ -115,6 +117,20 @@ def _as_factor(value: Core, other: Core) -> Core:
     if any([ours == theirs and base_axis(ours) is not None for ours, theirs in bases]):
         return moved(value, value._data.to(common_dtype([value, other])))
     return value
+
+
+def warn_of_weights(operation: str, value: Core) -> None:
+    warn(
+        f"{operation} acts on the stored numbers of this {type(value).__name__}, whose shears carry a factor "
+        "of √2, and the result is not that for the physical components. For those, use neml2.apply(f, ...) "
+        "with a function f of tensors, or .component(...). If the stored numbers are meant, use "
+        "neml2.apply(f, ..., packing='mandel').",
+        MandelWarning,
+    )
+
+
+def _is_differentiated(data: torch.Tensor) -> bool:
+    return (data.requires_grad and torch.is_grad_enabled()) or unpack_dual(data).tangent is not None
 
 
 def _differs(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import is_compiling
+from .._kernels.dtypes import STORAGE_ONLY
 from ..axes import Attrs, AxisLabels, Labels, Layout, Names, Role, describe
 from ._mandel import to_physical
 
@@ -233,10 +234,13 @@ class Core:
     # The state is plain data, so that a pickle does not depend on our private classes.
     def __getstate__(self) -> tuple[Any, ...]:
         labels = {name: (axis.values, axis.attrs) for name, axis in self._labels.items()}
-        return self._data, tuple(self._layout), labels, self._attrs
+        rest = tuple(self._layout), labels, self._attrs
+        twin = STORAGE_ONLY.get(getattr(self._data, "dtype", torch.bool))  # torch cannot unpickle these
+        return (self._data, *rest) if twin is None else (self._data.view(twin), *rest, self._data.dtype)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._data, regions, labels, self._stored_attrs = state
+        data, regions, labels, self._stored_attrs, *dtype = state
+        self._data = data.view(*dtype) if dtype else data
         self._layout = Layout(*regions)
         self._stored_labels = {name: Labels(*axis) for name, axis in labels.items()}
 

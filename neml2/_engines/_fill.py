@@ -63,7 +63,12 @@ def reindex(
             (*data.shape[:position], 1, *data.shape[position + 1 :])
         )  # something to pick, and then replace
     data = on_bits(lambda x: x.index_select(position, index.clamp(min=0)), data)
-    picked = moved(acting_along(value, (position,)), data, labels=with_labels(value._labels, name, labels))
+    stays = np.array_equal(sources, np.arange(value.shape[position]))
+    picked = moved(
+        value if stays else acting_along(value, (position,)),
+        data,
+        labels=with_labels(value._labels, name, labels),
+    )
     if (sources >= 0).all():
         return picked
     return fill_unless(verb, picked, along(picked, position, index >= 0), fill)

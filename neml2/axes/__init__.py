@@ -32,9 +32,11 @@ from ._reserved import (
     XYZ,
     BaseAxis,
     base_axis,
+    component_positions,
     reserve,
 )
 from ._resolver import Clash, Placement, Plan, reorder, resolve, size_clashes
+from ._rounding import is_within_rounding, snapped
 
 __all__ = ["AxisError"]
 

@@ -1,7 +1,8 @@
 """The reserved base axes, by whose names a type is recognised in blocks, in xarray and in files."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 INPUT_SUFFIX = "_in"
 MANDEL_SUFFIX = "_mandel"
@@ -36,3 +37,12 @@ def reserve(axis: BaseAxis) -> None:
 def base_axis(name: str | None) -> BaseAxis | None:
     """The reserved axis of this name, with or without the suffix `_in`; None for any other name."""
     return None if name is None else _RESERVED.get(name)
+
+
+def component_positions(axis: BaseAxis, labels: Iterable[Any]) -> list[int | None]:
+    """Which of the axis's components each label names, in any case and with `zx` for `xz` if symmetric."""
+    positions = {label: position for position, label in enumerate(axis.labels)}
+    if axis.weights is not None:
+        positions |= {label[::-1]: position for label, position in positions.items()}
+    texts = [label.decode("latin-1") if isinstance(label, bytes) else str(label) for label in labels]
+    return [positions.get(text.strip().lower()) for text in texts]

@@ -19,10 +19,12 @@ Function = Callable[[dict[str, Any]], Mapping[str, Value]]
 _PROBE_LENGTH = 16
 
 
-def call_on(fn: Function, chunk: xr.Dataset, split: Sequence[Hashable] = ()) -> xr.Dataset:
+def call_on(
+    fn: Function, chunk: xr.Dataset, split: Sequence[Hashable] = (), by_size: bool = False
+) -> xr.Dataset:
     """The result for a chunk. No field may come from an operation along an axis in `split`."""
     fields = from_xarray(chunk)
-    with watching(fields, list(map(str, split))) as watch:
+    with watching(fields, list(map(str, split)), by_size) as watch:
         result = fn(fields)
     if isinstance(result, xr.Dataset) or not isinstance(result, Mapping):
         raise TypeError(
@@ -78,6 +80,7 @@ def probe(
                 "needs such an axis whole, name it in core_dims. Values on it belong in the Dataset."
             )
         raise
+    _check_by_size(fn, sample, split)
     random = np.random.default_rng(0)
     for dim in split:
         _compare_with_parts(fn, sample, template, dim)
@@ -98,6 +101,16 @@ def probe(
                 break
             length *= _PROBE_LENGTH
     return template
+
+
+def _check_by_size(fn: Function, sample: xr.Dataset, split: Sequence[Hashable]) -> None:
+    """For values that left the library and came back. A constant may match one sample's size, but not two."""
+    if not split:
+        return
+    with contextlib.suppress(AxisError):
+        call_on(fn, sample, split, by_size=True)
+        return
+    call_on(fn, sample.isel(dict.fromkeys(split, slice(1, None))), split, by_size=True)
 
 
 def _try(fn: Function, trial: xr.Dataset) -> xr.Dataset | None:

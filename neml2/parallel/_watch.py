@@ -25,13 +25,14 @@ class _Mark(NamedTuple):
 class Watch:
     """What is known of the values that one call derives from its chunk."""
 
-    def __init__(self, fields: Mapping[str, Core], split: Sequence[str]) -> None:
+    def __init__(self, fields: Mapping[str, Core], split: Sequence[str], by_size: bool) -> None:
         self.sizes = {
             title: size
             for x in fields.values()
             for title, size in zip(axis_titles(x._layout), x.shape, strict=True)
         }
-        self.split = split
+        # With `by_size`, a value of unknown origin is the chunk's along an axis of the same name and size.
+        self.presumed = {dim: dim for dim in split} if by_size else {}
         self.marks = WeakIdKeyDictionary()
         for value in fields.values():
             self.marks[value] = _Mark({dim: dim for dim in axis_titles(value._layout) if dim in split})
@@ -61,13 +62,15 @@ class Watch:
         self.marks[result] = _Mark(axes, next(filter(None, map(self.spoilt_by, sources)), None))
 
     def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT:
-        mark, titles = self.marks.get(value), axis_titles(value._layout)
-        for position in positions if mark else ():
-            dim = mark.axes.get(titles[position])
+        axes, titles = self.marks.get(value, _Mark({})).axes, axis_titles(value._layout)
+        for position in positions:
+            title = titles[position]
+            dim = axes.get(title) or self.presumed.get(title)
             # An unnamed axis is known by its place, which another may have taken.
-            if dim is not None and (value.dims[position] or value.shape[position] == self.sizes[dim]):
+            is_certain = title in axes and value.dims[position] is not None
+            if dim is not None and (is_certain or value.shape[position] == self.sizes[dim]):
                 value = moved(value, value._data)
-                self.marks[value] = _Mark(mark.axes, dim)
+                self.marks[value] = _Mark(axes, dim)
                 break
         return value
 
@@ -107,8 +110,8 @@ _dispatcher = _Dispatcher()
 
 
 @contextlib.contextmanager
-def watching(fields: Mapping[str, Core], split: Sequence[str]) -> Iterator[Watch]:
-    watch = Watch(fields, split)
+def watching(fields: Mapping[str, Core], split: Sequence[str], by_size: bool) -> Iterator[Watch]:
+    watch = Watch(fields, split, by_size)
     token = _dispatcher.watch.set(watch)
     _dispatcher.count(1)
     try:

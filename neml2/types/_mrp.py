@@ -136,7 +136,9 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             >>> MRP.from_euler([[90, 0, 0], [0, 45, 0]], degrees=True, dims="grain").dims
             ('grain', 'mrp')
         """
-        data = component_data("MRP.from_euler", angles, [("phi1", "Phi", "phi2")], options)
+        data = component_data(
+            "MRP.from_euler", angles, [BaseAxis("angle", "angle", ("phi1", "phi", "phi2"))], options
+        )
         rotation = _angles_to_mrp(Vec(data), degrees=_in_degrees("MRP.from_euler", degrees))
         return cls(rotation._data, **options)
 

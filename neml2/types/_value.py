@@ -63,7 +63,7 @@ class Value(Operators, Arrangement, Selection, Statistics, Calculus, Conversion)
         if source is data:
             return
         if is_pandas(source):
-            self._data = by_label(source, layout, self._stored_labels, data)
+            self._data = by_label(source, layout, coords, data)
         elif isinstance(source, Value):
             inherited = carried_labels(source, source._layout.dims, layout.dims)
             self._stored_labels = {**inherited, **self._stored_labels}

@@ -6,7 +6,7 @@ import torch
 
 from .._core import component_data, entry_point, moved, to_storage
 from .._kernels.dtypes import computable
-from ..axes import SYMMETRIC
+from ..axes import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
 from ._fixed import PrimitiveTensor
 
 Order = Literal["voigt", "abaqus", "vumat", "ansys", "vtk"]
@@ -65,7 +65,12 @@ class MandelTensor(PrimitiveTensor):
             [[1.0, 2.0, 3.0, 0.0, 0.0, 4.0]]
         """
         labels = _labels_in_order("from_voigt", order, shear)
-        data = component_data(f"{cls.__name__}.from_voigt", data, [labels] * cls.BASE_NDIM, options)
+        data = component_data(
+            f"{cls.__name__}.from_voigt",
+            data,
+            [BaseAxis("voigt", "sr2", labels, MANDEL_WEIGHTS)] * cls.BASE_NDIM,
+            options,
+        )
         data = _reordered(data, [labels.index(label) for label in SYMMETRIC], cls.BASE_NDIM)
         if shear == "engineering":
             data = data / _doubling(data, cls.BASE_NDIM)

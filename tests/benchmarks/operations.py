@@ -93,7 +93,9 @@ def ratio(ours, results, library, column):
 
 
 def import_times(pythons, rounds):
-    program = "import torch; from time import time; t = time(); import neml2.types; print(time() - t)"
+    program = (
+        "import gc, time, torch; gc.collect(); t = time.time(); import neml2.types; print(time.time() - t)"
+    )
     times = {"named": [], "neml2": []}
     for _ in range(rounds):
         for library, found in times.items():

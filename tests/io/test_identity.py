@@ -134,3 +134,43 @@ def test_a_store_may_gain_steps(tmp_path, version):
     dataset = neml2.open_dataset(path)
     steps.isel(time=[2]).to_zarr(path, append_dim="time")
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(dataset))["T"], T[:2])
+
+
+@pytest.mark.parametrize("file_format", ["NETCDF3_64BIT", "NETCDF4"])
+def test_a_file_that_gained_steps_gives_only_those_that_the_dataset_has(tmp_path, file_format):
+    steps = xr.Dataset({"a": ("time", [1.0, 2, 3])}, {"time": [0, 1, 2]})
+    steps.to_netcdf(path := tmp_path / "run.nc", format=file_format, unlimited_dims=["time"])
+    dataset = neml2.open_dataset(path)
+    dataset.close()
+    with netCDF4.Dataset(path, "a") as file:
+        file["a"][3], file["time"][3] = 90, 3
+    assert dataset["a"].values.tolist() == [1, 2, 3]
+
+
+def test_a_longer_rerun_that_ends_alike_is_refused(tmp_path):
+    def run(load, steps):
+        history = xr.Dataset({"a": ("time", [load] * 30 + [0.0] * steps)})
+        history.to_netcdf(tmp_path / "run.nc", format="NETCDF3_64BIT", unlimited_dims=["time"])
+
+    run(5.0, 700)
+    dataset = neml2.open_dataset(tmp_path / "run.nc")
+    dataset.close()
+    run(9.0, 900)
+    assert_refused(dataset["a"])
+
+
+def test_a_store_may_gain_steps_within_a_chunk_and_beside_constants(tmp_path):
+    steps = xr.Dataset({"T": (("time", "node"), T), "x": ("node", T[0])}, {"time": [0, 1, 2]})
+    steps.isel(time=[0, 1]).to_zarr(path := tmp_path / "run.zarr", encoding={"T": {"chunks": (8, 8)}})
+    dataset = neml2.open_dataset(path)
+    steps.isel(time=[2]).to_zarr(path, append_dim="time")
+    np.testing.assert_array_equal(dataset["T"], T[:2])
+    np.testing.assert_array_equal(dataset["x"], T[0])
+
+
+def test_a_store_without_a_first_chunk_is_not_read_once_rewritten(tmp_path):
+    path = tmp_path / "run.zarr"
+    xr.Dataset({"a": ("time", [np.nan, 2, 3])}).to_zarr(path, encoding={"a": {"chunks": 1}})
+    dataset = neml2.open_dataset(path)
+    xr.Dataset({"a": ("time", [np.nan, 8, 9])}).to_zarr(path, mode="a")
+    assert_refused(dataset["a"])

@@ -1,5 +1,7 @@
 """Every dtype that a file can hold works, and narrow floats do not overflow inside a formula."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -21,6 +23,7 @@ ON_INTEGERS = {
     "cumsum": (lambda x: x.cumsum("g", skipna=True), np.cumsum),
     "diff": (lambda x: x.diff("g"), np.diff),
     "list": (lambda x: x.isel(g=[4, 0]), lambda a: a[[4, 0]]),
+    "pickle": (lambda x: pickle.loads(pickle.dumps(x)), np.copy),
     "reversed": (lambda x: x.isel(g=slice(None, None, -1)), np.flip),
     "sortby": (lambda x: x.sortby(x), np.sort),
     "shift": (lambda x: x.shift(g=1, fill_value=-1), lambda a: np.r_[-1, a[:-1]]),

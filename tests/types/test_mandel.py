@@ -110,9 +110,15 @@ def test_the_double_contraction_of_blocks_does_not_warn():
     assert f.norm_sq(Tensor.from_typed(S).base).data.tolist() == pytest.approx([168, 672])
 
 
-def test_a_sum_that_loses_its_base_names_warns():
-    with pytest.warns(MandelWarning):
-        Tensor(torch.eye(6), dims=("sr2", "sr2_in")) + Tensor.from_typed(SSR4.identity_sym())
+@pytest.mark.filterwarnings("error::neml2.MandelWarning")
+def test_sums_of_blocks_never_warn():
+    block = neml2.jacobian(f.dev, SR2.identity())
+    for other in (
+        Tensor(torch.eye(6).double()),
+        Tensor.from_typed(SSR4.identity_sym()),
+        block.base.transpose(),
+    ):
+        assert torch.equal((other - block).data, other.data - block.data)
 
 
 def test_compiled_code_does_not_warn_or_break_its_graph():
@@ -172,3 +178,33 @@ def test_an_index_that_permutes_the_labels_is_followed(index, coords, rows):
     np.testing.assert_allclose(
         MRP.from_euler(pd.DataFrame(angles, index), **options).to_euler(), angles[rows]
     )
+
+
+def test_other_spellings_of_the_components_are_read_by_name():
+    frame = S.to_pandas()[["xx", "yy", "zz", "xy", "yz", "xz"]].set_axis(
+        ["XX", "YY", "ZZ", "XY", "YZ", "ZX"], axis=1
+    )
+    for found in (SR2(frame), SR2.from_voigt(frame)):
+        torch.testing.assert_close(found.data, S.data)
+    with pytest.raises(ValueError, match="Give Mandel ones to the type's constructor"):
+        SR2.from_voigt(S.to_xarray("mandel").to_pandas())
+
+
+@pytest.mark.filterwarnings("error")
+def test_old_row_numbers_are_not_taken_for_labels_in_silence():
+    table = pd.DataFrame({"id": [2, 0, 1], "y": [20.0, 0, 10]}).sort_values("id")
+    assert Scalar(table.y, dims="g", coords={"g": table.id}).data.tolist() == [0, 10, 20]
+    with pytest.warns(UserWarning, match="old row numbers"):
+        Scalar(table.y, dims="g", coords={"g": range(3)})
+    rounded = pd.Series([20.0, 10], np.float32([0.3, 0.1]))
+    assert Scalar(rounded, dims="g", coords={"g": [0.1, 0.3]}).data.tolist() == [10, 20]
+
+
+def test_a_derivative_shows_the_weights_even_where_there_is_no_shear():
+    with pytest.warns(MandelWarning):
+        neml2.jacobian(lambda x: x * SR2.fill(1, 1, 1, 1, 1, 1), SR2.fill(1, 2, 3))
+
+
+def test_a_tolerance_that_the_weights_decide_warns():
+    with pytest.warns(MandelWarning, match="allclose"):
+        assert not f.allclose(SR2.zeros(), SR2.from_components(xy=0.8), atol=1)

@@ -36,7 +36,7 @@ def changed(path: Path) -> FileFormatError:
 
 
 def checksum(group: Any, steps: Mapping[str, int]) -> int:
-    """Of a NetCDF group's variables, and of their last numbers within these steps. More steps leave it be."""
+    """Of a NetCDF group's variables, and of their numbers at both ends of these steps, but no later."""
     outline, samples = [], []
     for name, variable in group.variables.items():
         sizes = {dim.name: steps[dim.name] if dim.isunlimited() else dim.size for dim in variable.get_dims()}
@@ -44,12 +44,16 @@ def checksum(group: Any, steps: Mapping[str, int]) -> int:
         if getattr(variable.datatype, "kind", "O") in "iuf" and len(sizes) == variable.ndim:
             chunk = dict(zip(sizes, c, strict=True)) if isinstance(c := variable.chunking(), list) else {}
             # Each chunk, or each step of a classic file, costs a read.
-            limit = min(_ENTRIES, 64 * math.prod(chunk.values() or list(sizes.values())[1:]))
+            limit = min(_ENTRIES, 256 * math.prod(chunk.values() or list(sizes.values())[1:]))
             block = block_shape(sizes, limit, chunk)
-            key = tuple(slice(max(0, size - n), size) for size, n in zip(sizes.values(), block, strict=True))
-            samples.append((8 * max(2**14, math.prod(block), math.prod(chunk.values())), name, key))
+            last = tuple(
+                slice(size - min(n, size), size) for size, n in zip(sizes.values(), block, strict=True)
+            )
+            first = tuple(slice(0, part.stop - part.start) for part in last)
+            cost = 8 * max(2**14, math.prod(block), math.prod(chunk.values()))
+            samples += [(cost, name, key) for key in ([last] if first == last else [last, first])]
     total, left = zlib.crc32(repr(outline).encode()), _SAMPLE_BYTES
-    for cost, name, key in sorted(samples):
+    for cost, name, key in sorted(samples, key=lambda sample: sample[:2]):
         if (left := left - cost) >= 0:
             with contextlib.suppress(RuntimeError):  # damage is reported when the variable is used
                 total = zlib.crc32(stored(group, name)[key].tobytes(), total)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import warnings
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -69,8 +70,14 @@ class _Array:
         self._path, self._variable, self._chunk_name = path, variable, array.metadata.encode_chunk_key
         self._folder = path.absolute() / array.path
         self._description = self._folder / ("zarr.json" if array.metadata.zarr_format == 3 else ".zarray")
+        first = self._folder / self._chunk_name((0,) * variable.ndim)
+        chunks = (file for file in self._folder.rglob("[0-9c]*") if file.is_file())
+        self._witness = first if first.exists() else next(chunks, first)  # a chunk of fill values has no file
         self._stamps = self._current_stamps()
         self._has_all_chunks = is_ours and self._chunk_name((0,)) == "c.0"
+        # Appending rewrites a chunk that is not full, and every array without the axis of the steps.
+        is_small = variable.dtype.kind in "biufc" and variable.nbytes <= 2**20 and array.nchunks <= 16
+        self._checksum = self._current_checksum() if is_small else None
         if self._has_all_chunks and array.size:
             found = sum(1 for file in self._folder.glob("c*") if file.suffix != ".partial")
             if found < array.nchunks:
@@ -89,14 +96,24 @@ class _Array:
                     raise changed(self._path)
 
     def _current_stamps(self) -> list[Stamp | None]:
-        files = self._description, self._folder / self._chunk_name((0,) * self._variable.ndim)
+        files = self._description, self._witness
         return [Stamp.of(file) if file.exists() else None for file in files]
 
-    def _has_only_grown(self, description: Stamp | None, first_chunk: Stamp | None) -> bool:
-        if not (description and first_chunk and first_chunk == self._stamps[1]):
+    def _current_checksum(self) -> int | None:
+        with contextlib.suppress(Exception):  # damage is reported when the array is used
+            self._check_chunks(whole := tuple(map(slice, self._variable.shape)))
+            return zlib.crc32(self._variable[whole].values.tobytes())
+        return None
+
+    def _has_only_grown(self, description: Stamp | None, witness: Stamp | None) -> bool:
+        if description is None:
             return False
         shape = json.loads(self._description.read_bytes())["shape"]
-        return all(now >= first for now, first in zip(shape, self._variable.shape, strict=True))
+        if not all(now >= first for now, first in zip(shape, self._variable.shape, strict=True)):
+            return False
+        if self._checksum is not None:
+            return self._current_checksum() == self._checksum
+        return witness is not None and witness == self._stamps[1]
 
     def _check_chunks(self, key: Key) -> None:
         encoding = self._variable.encoding

@@ -10,7 +10,18 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._core import FIXED_TYPES, wrap
-from ...axes import MANDEL_SUFFIX, ROLES, AxisError, BaseAxis, Labels, Role, layout_of, placeholder_role, warn
+from ...axes import (
+    MANDEL_SUFFIX,
+    ROLES,
+    AxisError,
+    BaseAxis,
+    Labels,
+    Role,
+    component_positions,
+    layout_of,
+    placeholder_role,
+    warn,
+)
 from ...types import Tensor, Value
 from .._errors import import_extra
 from ._chunks import check_dims
@@ -24,7 +35,7 @@ from ._convention import (
     read_roles,
     usual_base_order,
 )
-from ._packing import component_positions, holds_counts, scale, weights_along
+from ._packing import holds_counts, scale, weights_along
 
 _Roles = Mapping[str, str] | None
 

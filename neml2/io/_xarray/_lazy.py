@@ -29,6 +29,10 @@ class _LazyArray(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
 
     def _get(self, key: Key) -> NDArray[Any]:
+        # An open end stops at our own shape, since the file may have gained steps.
+        key = tuple(
+            slice(*k.indices(n)) if isinstance(k, slice) else k for k, n in zip(key, self.shape, strict=True)
+        )
         dropped = [axis for axis, part in enumerate(key) if isinstance(part, int | np.integer)]
         kept = [slice(part, part + 1 or None) if axis in dropped else part for axis, part in enumerate(key)]
         return np.asarray(self.read(tuple(kept))).squeeze(tuple(dropped))

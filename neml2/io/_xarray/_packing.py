@@ -10,18 +10,9 @@ import xarray as xr
 from numpy.typing import DTypeLike, NDArray
 
 from ..._core import to_storage
-from ...axes import AxisError, BaseAxis, Layout
+from ...axes import AxisError, BaseAxis, Layout, component_positions
 from ._convention import AXIS_ATTR, Packing, component_axis, packed_name, read_notes, with_renamed_axes
 from ._lazy import Key, lazy_like, map_entries, pick
-
-
-def component_positions(axis: BaseAxis, labels: NDArray[Any]) -> list[int | None]:
-    """Which of the axis's components each label names, in any case and with `zx` for `xz` if symmetric."""
-    positions = {label: position for position, label in enumerate(axis.labels)}
-    if axis.weights is not None:
-        positions |= {label[::-1]: position for label, position in positions.items()}
-    texts = [label.decode("latin-1") if isinstance(label, bytes) else str(label) for label in labels]
-    return [positions.get(text.strip().lower()) for text in texts]
 
 
 def weights_along(axes: Sequence[BaseAxis | None], dtype: DTypeLike) -> NDArray[Any]:

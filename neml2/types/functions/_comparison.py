@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._core import NUMBERS, Core, entry_point, line_up, promote, same_type, wrong_types
+from ..._compat import is_compiling
+from ..._core import (
+    NUMBERS,
+    Core,
+    entry_point,
+    line_up,
+    mandel_weights,
+    promote,
+    same_type,
+    warn_of_weights,
+    wrong_types,
+)
 from ..._kernels.dtypes import is_inexact
 from ...axes import AxisError
 from .._value import Value
@@ -56,9 +67,17 @@ def allclose(
     if isinstance(a, Core) and isinstance(b, Core):
         if not same_type(a, b):
             return False
-        (x, y), _, _ = line_up(promote([a, b]), broadcast_base=True)
+        (x, y), layout, _ = line_up(promote([a, b]), broadcast_base=True)
+        weights = mandel_weights(x, layout)
         if not is_inexact(x):
             x, y = x.double(), y.double()
+        elif (
+            weights is not None
+            and not is_compiling()
+            and not torch.allclose(x, y, rtol, atol, equal_nan)
+            and torch.allclose(x / weights, y / weights, rtol, atol, equal_nan)
+        ):
+            warn_of_weights("allclose", a)
     else:
         x, y = _bare_pair("allclose", a, b)
         if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):

@@ -11,10 +11,9 @@ import numpy as np
 from ..._compat import untraced
 from ..._core import Core, axis_attrs, entry_point, relabelled, with_labels, wrong_types
 from ..._engines import reindex
-from ...axes import AxisError, Labels, first_difference, merge_labels
+from ...axes import AxisError, Labels, first_difference, merge_labels, snapped
 from ._arguments import as_tuple, one_of, require_axis, required_labels
 from ._lookup import as_index, find_labels
-from ._rounding import snapped
 
 JOINS = ("inner", "outer", "left", "right", "exact", "override")
 

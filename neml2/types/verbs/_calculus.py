@@ -108,7 +108,7 @@ class Calculus(Core):
                 f"{edge_order + 1} entries. Select more of them."
             )
         # Where the abscissa differs from point to point, a point that stands still spoils only itself.
-        if x.ndim == 1 and any_true(h == 0):
+        if (x.ndim == 1 and any_true(h == 0)) or (over is None and any_true(h[1:] == -h[:-1])):
             raise repeated_abscissa(coord)
         return QUOTIENT.result([value, x], calculus.derivative(f, h, edge_order).movedim(0, axis))
 

@@ -7,11 +7,10 @@ import numpy as np
 import torch
 
 from ..._core import CoreT, as_array, axis_labels, relabelled, with_labels
-from ...axes import AxisError, Labels
+from ...axes import AxisError, Labels, snapped
 from ._arguments import along_one_axis, by_name, keys_along
 from ._groups import GroupBy
 from ._lookup import as_index
-from ._rounding import snapped
 
 
 def by_keys(value: CoreT, group: object, named: dict[str, Any]) -> GroupBy[CoreT]:
@@ -30,8 +29,17 @@ def by_bins(
 
     try:
         edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
-        points = snapped(keys.values, edges) if np.ndim(edges) == 1 else keys.values
-        cut, edges = pd.cut(points, edges, right, retbins=True, include_lowest=include_lowest)
+        points = np.asarray(as_index(keys.values))  # in a dtype whose differences do not wrap round
+        if np.ndim(edges) == 0:
+            _, edges = pd.cut(points, edges, right, retbins=True)
+        elif edges.dtype.kind in "iuf":
+            edges = np.asarray(as_index(edges))
+        ends = (
+            np.array([end for x in edges for end in (x.left, x.right)])
+            if isinstance(bins, pd.IntervalIndex)
+            else np.asarray(edges)
+        )
+        cut, edges = pd.cut(snapped(points, ends), edges, right, retbins=True, include_lowest=include_lowest)
     except (TypeError, ValueError) as error:
         raise AxisError(
             f"the keys along {dim!r} cannot be binned ({error}). Give numeric keys and increasing edges."

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..._compat import untraced
-from ..._core import Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved, relabelled
+from ..._core import JOINED, Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved, relabelled
 from ..._engines import pick, reindex
 from ...axes import AxisError, Labels
 from ._arguments import Dim, as_tuple, axis_position, scalar_argument
@@ -78,6 +78,8 @@ class GroupBy(RegionOf, Generic[CoreT]):
         for label, start, size in zip(self._labels.values, self._starts, self._sizes, strict=True):
             if size:
                 part = at_positions(self._value, {self._dim: self._members[start : start + size]})
+                # A part is to `map_batches` a smaller chunk, and no result of mixing entries.
+                part = moved(self._value, part._data, labels=part._labels)
                 yield label.item() if self._labels.values.dtype.kind in "biufU" else label, part
 
     def __repr__(self) -> str:
@@ -117,7 +119,8 @@ class GroupBy(RegionOf, Generic[CoreT]):
         joined = concat(results, self._dim)
         if [result.sizes.get(self._dim) for result in results] != self._sizes[filled].tolist():
             return joined
-        return at_positions(joined, {self._dim: np.argsort(self._members)})
+        placed = at_positions(joined, {self._dim: np.argsort(self._members)})
+        return JOINED.result(results, placed._data, placed._layout, placed._labels)
 
     def _reduce(self, verb: str, empty: Any, dim: Dim = None, **options: Any) -> CoreT:
         """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes."""

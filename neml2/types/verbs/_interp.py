@@ -24,11 +24,10 @@ from ..._core import (
 )
 from ..._engines import Segments, as_table, fill_unless, find_segments, holds_rotations, take
 from ..._kernels.averages import slerp
-from ...axes import AxisError, Labels, Layout, show_label
+from ...axes import AxisError, Labels, Layout, is_within_rounding, show_label
 from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
 from ._arguments import as_key, scalar_argument
 from ._lookup import in_kind_of
-from ._rounding import snapped
 
 _Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -65,14 +64,22 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
             f"axis {name!r} has size {size}, which is too few to interpolate. Select more entries."
         )
 
-    dtype = torch.promote_types(x.dtype, t.dtype)
+    dtype, eps = (
+        torch.promote_types(x.dtype, t.dtype),
+        max([torch.finfo(z.dtype).eps for z in (x, t) if z.is_floating_point()]),
+    )
     x, t = x.to(dtype), t.to(x.device, dtype)
     ordered, order = x.detach().sort(dim=-1, stable=True)
-    outside = (t < ordered[..., 0]) | (t > ordered[..., -1])
+    first, last = ordered[..., 0], ordered[..., -1]
+    below, above = [
+        (gap > 0) & ~is_within_rounding(gap, end, last - first, eps)
+        for gap, end in ((first - t.detach(), first), (t.detach() - last, last))
+    ]
+    outside = below | above
     if can_read(x) and can_read(t):
         _check(value, name, over, ordered, t, outside if fill_value is None else None)
     if not extrapolate:  # so that what is filled in below leaves no trace in gradients
-        t = torch.where(outside, ordered[..., 0], t)
+        t = torch.where(outside, first, t)
     segments = find_segments(x, order, t, len(value._layout.base))
     data = _between(table, segments, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
@@ -129,7 +136,7 @@ def _as_tensor(
 ) -> tuple[torch.Tensor, NDArray[Any] | None]:
     """Points on the scale of the abscissa, and as they were given unless that was a tensor.
 
-    Those that are not tensors round as the abscissa does, so that 0.1 is within a float32 range up to 0.1.
+    Those that are not tensors take the abscissa's precision, so that 0.1 is within a float32 range up to 0.1.
     """
     if isinstance(target, torch.Tensor):
         if over is None:
@@ -142,7 +149,8 @@ def _as_tensor(
         return as_data(given.copy(), over.dtype), given
     labels = value.coords[name]
     given = in_kind_of(labels, given)
-    return torch.tensor(as_numbers(name, snapped(given, labels), labels)), given
+    points = given.astype(labels.dtype) if labels.dtype.kind == given.dtype.kind == "f" else given
+    return torch.tensor(as_numbers(name, points, labels)), given
 
 
 def _check(

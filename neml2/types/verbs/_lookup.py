@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...axes import AxisError, LabelError, Labels, did_you_mean, show_label
-from ._rounding import snapped
+from ...axes import AxisError, LabelError, Labels, did_you_mean, show_label, snapped
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
 
@@ -104,7 +103,7 @@ def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
     if labels.dtype.kind not in "iufmM" or index.is_monotonic_increasing:
         return _sorted_slice(name, labels, bounds, key.step)
     if index.is_monotonic_decreasing:
-        found = _sorted_slice(name, labels, bounds, key.step)
+        found = _descending_slice(name, labels, bounds, key.step)
         if len(labels[found]) or any([bound is None for bound in bounds]):
             return found
     # By value, in the axis's order.
@@ -118,6 +117,13 @@ def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
             f"{show_label(low)} is above {show_label(high)}. Give the lower bound first."
         )
     return np.sort(chosen)[:: key.step]
+
+
+def _descending_slice(name: str, labels: NDArray[Any], bounds: list[Any], step: Any) -> Any:
+    if labels.dtype.kind != "M" or (step or 1) < 0:
+        return _sorted_slice(name, labels, bounds, step)
+    # pandas takes text for a date only where dates ascend.
+    return np.arange(len(labels))[::-1][_sorted_slice(name, labels[::-1], bounds[::-1], None)][::-1][::step]
 
 
 def _sorted_slice(name: str, labels: NDArray[Any], bounds: list[Any], step: Any) -> slice:

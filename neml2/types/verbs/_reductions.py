@@ -10,7 +10,19 @@ import numpy as np
 import torch
 
 from ..._compat import is_compiling
-from ..._core import PRODUCT, SAME, Core, CoreT, Rule, at_least_float32, line_up, moved, promote, with_labels
+from ..._core import (
+    MOVED,
+    PRODUCT,
+    SAME,
+    Core,
+    CoreT,
+    Rule,
+    at_least_float32,
+    line_up,
+    moved,
+    promote,
+    with_labels,
+)
 from ..._engines import inexact, reduce, refuse_rotations, with_unit_base
 from ..._kernels import statistics
 from ..._kernels.dtypes import computable, is_inexact
@@ -50,7 +62,9 @@ def reduce_weighted(
         return kernel(data, axes, factors if factors.ndim == data.ndim else factors[None], *options)
 
     factor = [weights] if rule is PRODUCT else []  # in a mean, their unit cancels
-    return reduce(moved(value, data, layout, labels), positions, weighted, rule, *factor)
+    return reduce(
+        MOVED.result([value], data, layout, labels, also=[weights]), positions, weighted, rule, *factor
+    )
 
 
 def _check_weights_apply(value: Layout, weights: Layout, reduced: Sequence[str | None]) -> None:

@@ -4,6 +4,7 @@ import itertools
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import neml2
@@ -61,7 +62,8 @@ def test_rounding_does_not_count(dtype, order):
         assert x.sortby("t").sel(t=low, method="pad").item() == typed.index(low)
         assert x.drop_sel(t=typed[1:]).data.tolist() == [0]
         assert x.groupby_bins("t", [low, high]).count().item() == len(between) - 1
-        assert x.interp(t=[min(typed), max(typed)]).data.tolist() == [np.argmin(typed), np.argmax(typed)]
+        ends = x.interp(t=[min(typed), max(typed)]).data.tolist()
+        assert ends == pytest.approx([np.argmin(typed), np.argmax(typed)])
         for join in ("inner", "outer", "left", "right", "exact"):
             a, b = neml2.align(x, positions(typed), join=join)
             assert (a - b).data.tolist() == [0] * 12
@@ -118,3 +120,50 @@ def test_real_files(shared_data):
     assert nodal.sel(node=slice(1, 175)).sizes["node"] == 175
     history = next(x for x in neml2.load(shared_data / "fields/poly8_sym6.e").values() if "time" in x.dims)
     assert history.sel(time=slice(0, 0.15)).sizes["time"] == 4
+
+
+def test_a_good_part_of_a_step_is_no_rounding():
+    clock = positions(1.7e9 + np.arange(4) * 0.004)
+    assert clock.interp(t=1.7e9 + 0.001).item() == pytest.approx(0.25, rel=1e-3)
+    assert clock.sel(t=slice(1.7e9 + 0.001, None)).sizes["t"] == 3
+    assert neml2.align(clock, positions(clock.coords["t"] + 0.001), join="outer")[0].sizes["t"] == 8
+    assert positions([0, 1e3, 1e6]).sel(t=slice(1e-9, None)).sizes["t"] == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "bins", "options", "counts"),
+    [
+        ([1e3, 1e13, 1e19], [0, 1e15, 1e20], {}, [2, 1]),
+        ([0, 0.1, 0.2, 0.1 + 0.2], pd.IntervalIndex.from_breaks([0, 0.1, 0.3]), {}, [1, 2]),
+        (np.arange(11) / 10, 10, {"right": False}, [1] * 9 + [2]),
+        (np.int8([-100, 20, 100]), 2, {}, [1, 2]),
+        (np.float16([0.1, 0.3]), [0, 0.2, 0.5], {}, [1, 1]),
+    ],
+)
+def test_bins(keys, bins, options, counts):
+    assert positions(keys).groupby_bins("t", bins, **options).count().data.tolist() == counts
+
+
+def test_short_edges_have_their_midpoints():
+    assert positions([1, 200]).groupby_bins("t", np.uint8([0, 150, 250])).sum().coords["t_bins"].tolist() == [
+        75,
+        200,
+    ]
+
+
+@pytest.mark.parametrize(
+    "points", [[0.1 + 0.2], Scalar([0.1 + 0.2], dims="p"), Scalar(np.float32([0.3]), dims="p")]
+)
+def test_an_end_of_the_range_is_inside_it_however_it_is_rounded(points):
+    assert positions([0, 0.1, 0.3]).interp(t=points, fill_value=0).item() == pytest.approx(2)
+
+
+def test_descending_dates_take_text_bounds_either_way():
+    x = positions(np.array(["2024-03-01", "2024-02-29", "2024-01-31", "2023-12-31"], "M8[D]"))
+    for key in (slice("2024-01", "2024-02"), slice("2024-02-29", "2024-01-01")):
+        assert x.sel(t=key).data.tolist() == [1, 2]
+
+
+def test_labels_that_turn_back_on_themselves_have_no_derivative():
+    with pytest.raises(AxisError, match="drop_duplicates"):
+        positions([0, 1, 2, 1, 0]).differentiate("t")

@@ -49,7 +49,8 @@ def _of_each_group(
 class GroupBy(RegionOf, Generic[CoreT]):
     """A value split into groups along one axis, as `groupby` and `groupby_bins` give it.
 
-    Each reduction takes the arguments of the value's own. It reduces the split axis, or else the axes in
+    It has the reductions `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `count`, `any` and
+    `all`. Each takes the arguments of the value's own. It reduces the split axis, or else the axes in
     `dim`, which must include it, and puts the groups' axis in its place. An empty bin gives NaN, but a
     `count` of 0. Iterating gives each label with its part of the value.
 

@@ -44,6 +44,11 @@ def common_dtype(values: Sequence[Core]) -> torch.dtype:
     return torch.promote_types(of_fields, of_constants)
 
 
+def promoted_dtype(values: Sequence[Core], floating: bool) -> torch.dtype:
+    dtype = common_dtype(values)
+    return torch.float64 if floating and category(dtype) < REAL else dtype
+
+
 def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
     """The operands in one dtype, on one device. With `floating`, integers and booleans become float64."""
     first = values[0]._data
@@ -54,9 +59,7 @@ def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
     else:
         if not floating or dtype.is_floating_point or dtype.is_complex:
             return values
-    dtype = common_dtype(values)
-    if floating and category(dtype) < REAL:
-        dtype = torch.float64
+    dtype = promoted_dtype(values, floating)
     for value in values:
         if value._data.dtype != dtype:
             check_conversion(value, dtype)

@@ -9,7 +9,7 @@ from torch.autograd.forward_ad import unpack_dual
 from .._compat import any_true, is_fake
 from .._kernels.dtypes import computable, is_inexact
 from ..axes import Layout, MandelWarning, base_axis, warn
-from ._dtypes import INTEGER, REAL, category, common_dtype
+from ._dtypes import INTEGER, REAL, category, common_dtype, promoted_dtype
 from ._mandel import weighted_axes
 from ._metadata import COMPARED, Rule, moved, power
 from ._operands import entrywise_type, wrong_types
@@ -58,9 +58,7 @@ class Entrywise(Operation):
         values = [moved(value, computable(value._data)) for value in values]
         if self.rule.units in ("product", "quotient"):
             values = _as_factor(values[0], values[1]), _as_factor(values[1], values[0])
-        dtype = common_dtype(values)
-        if self.floating and category(dtype) < REAL:
-            dtype = torch.float64
+        dtype = promoted_dtype(values, self.floating)
         # Masks change dtype here without a word, since `_check_physical` sees what becomes of them.
         values = [moved(x, x._data.to(dtype)) if x.dtype == torch.bool else x for x in values]
         return super()._converted(values)

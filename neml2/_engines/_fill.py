@@ -58,10 +58,8 @@ def reindex(
     """The value on new labels, each with the entry at its source position, or `fill` where that is -1."""
     position, data = value._layout.position(name), value._data
     index = torch.tensor(sources, dtype=torch.int64, device=data.device)
-    if data.shape[position] == 0:
-        data = data.new_zeros(
-            (*data.shape[:position], 1, *data.shape[position + 1 :])
-        )  # something to pick, and then replace
+    if data.shape[position] == 0:  # something to pick, and then replace
+        data = data.new_zeros((*data.shape[:position], 1, *data.shape[position + 1 :]))
     data = on_bits(lambda x: x.index_select(position, index.clamp(min=0)), data)
     stays = np.array_equal(sources, np.arange(value.shape[position]))
     picked = moved(

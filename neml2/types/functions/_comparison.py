@@ -68,22 +68,18 @@ def allclose(
         if not same_type(a, b):
             return False
         (x, y), layout, _ = line_up(promote([a, b]), broadcast_base=True)
-        weights = mandel_weights(x, layout)
         if not is_inexact(x):
-            x, y = x.double(), y.double()
-        elif (
-            weights is not None
-            and not is_compiling()
-            and not torch.allclose(x, y, rtol, atol, equal_nan)
-            and torch.allclose(x / weights, y / weights, rtol, atol, equal_nan)
-        ):
+            return torch.allclose(x.double(), y.double(), rtol, atol, equal_nan)
+        is_close = torch.allclose(x, y, rtol, atol, equal_nan)
+        weights = None if is_compiling() or is_close else mandel_weights(x, layout)
+        if weights is not None and torch.allclose(x / weights, y / weights, rtol, atol, equal_nan):
             warn_of_weights("allclose", a)
-    else:
-        x, y = _bare_pair("allclose", a, b)
-        if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
-            raise AxisError(
-                f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Compare like with like."
-            )
+        return is_close
+    x, y = _bare_pair("allclose", a, b)
+    if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
+        raise AxisError(
+            f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Compare like with like."
+        )
     return torch.allclose(x, y, rtol, atol, equal_nan)
 
 

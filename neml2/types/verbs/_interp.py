@@ -64,10 +64,8 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
             f"axis {name!r} has size {size}, which is too few to interpolate. Select more entries."
         )
 
-    dtype, eps = (
-        torch.promote_types(x.dtype, t.dtype),
-        max([torch.finfo(z.dtype).eps for z in (x, t) if z.is_floating_point()]),
-    )
+    dtype = torch.promote_types(x.dtype, t.dtype)
+    eps = max([torch.finfo(z.dtype).eps for z in (x, t) if z.is_floating_point()])
     x, t = x.to(dtype), t.to(x.device, dtype)
     ordered, order = x.detach().sort(dim=-1, stable=True)
     first, last = ordered[..., 0], ordered[..., -1]

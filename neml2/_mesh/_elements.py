@@ -1,0 +1,119 @@
+"""The element types, each described by where its nodes lie. Nodes are in VTK's order."""
+
+from typing import NamedTuple
+
+Corners = tuple[int, ...]
+
+
+class Shape(NamedTuple):
+    """A reference element within the unit cube.
+
+    Attributes:
+        corners: for each, the factors of its linear shape function. Of the coordinates x, y and z, the
+            capitals are 1 − x, 1 − y and 1 − z, and `t` is 1 less the sum of those that span a simplex.
+        simplex: how many of the coordinates span a triangle or a tetrahedron.
+        sides: their corners, in the order of Exodus, and anticlockwise from outside.
+    """
+
+    name: str
+    dimension: int
+    simplex: int
+    corners: tuple[str, ...]
+    sides: tuple[Corners, ...]
+
+
+class ElementType(NamedTuple):
+    """A shape with its nodes.
+
+    Attributes:
+        nodes: for each, the corners in whose middle it lies.
+        vtk_cell: VTK's number for the cell that has the first `vtk_nodes` nodes, which are not always all.
+    """
+
+    shape: Shape
+    nodes: tuple[Corners, ...]
+    vtk_cell: int
+    vtk_nodes: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.shape.name}{len(self.nodes)}"
+
+    def nodes_on(self, corners: Corners) -> list[int]:
+        """The nodes of the side or edge that has these corners."""
+        return [node for node, around in enumerate(self.nodes) if set(around) <= set(corners)]
+
+
+def _corners(words: str) -> tuple[Corners, ...]:
+    return tuple(tuple(map(int, word)) for word in words.split())
+
+
+def _shape(name: str, dimension: int, simplex: int, corners: str, sides: str) -> Shape:
+    return Shape(name, dimension, simplex, tuple(corners.split(" ")), _corners(sides))
+
+
+POINT = _shape("point", 0, 0, "", "0")
+BAR = _shape("bar", 1, 0, "X x", "0 1")
+TRI = _shape("tri", 2, 2, "t x y", "01 12 20")
+QUAD = _shape("quad", 2, 0, "XY xY xy Xy", "01 12 23 30")
+TET = _shape("tet", 3, 3, "t x y z", "013 123 032 021")
+WEDGE = _shape("wedge", 3, 2, "tZ xZ yZ tz xz yz", "0143 1254 0352 021 345")
+HEX = _shape("hex", 3, 0, "XYZ xYZ xyZ XyZ XYz xYz xyz Xyz", "0154 1265 2376 0473 0321 4567")
+# A cube whose top has shrunk to a point. W is Z again: with both, the base's edges are quadratic in z.
+PYRAMID = _shape("pyramid", 3, 0, "XYZ xYW xyZ XyW z", "014 124 234 304 0321")
+
+_EDGES = {
+    TRI: "01 12 20",
+    QUAD: "01 12 23 30",
+    TET: "01 12 20 03 13 23",
+    WEDGE: "01 12 20 34 45 53 03 14 25",
+    PYRAMID: "01 12 23 30 04 14 24 34",
+    HEX: "01 12 23 30 45 56 67 74 04 15 26 37",
+}
+
+
+def _type(shape: Shape, further: str, vtk_cell: int, vtk_nodes: int | None = None) -> ElementType:
+    """`further` lists the nodes after the corners."""
+    corners = "0123456789"[: len(shape.corners)]
+    further = further.replace("edges", _EDGES.get(shape, "")).replace("centre", corners)
+    nodes = _corners(f"{' '.join(corners)} {further}")
+    return ElementType(shape, nodes, vtk_cell, vtk_nodes or len(nodes))
+
+
+ELEMENT_TYPES = {
+    kind.name: kind
+    for kind in [
+        _type(POINT, "", 1),
+        _type(BAR, "", 3),
+        _type(BAR, "centre", 21),
+        _type(TRI, "", 5),
+        _type(TRI, "centre", 5, 3),
+        _type(TRI, "edges", 22),
+        _type(TRI, "edges centre", 34),
+        _type(QUAD, "", 9),
+        _type(QUAD, "centre", 9, 4),
+        _type(QUAD, "edges", 23),
+        _type(QUAD, "edges centre", 28),
+        _type(TET, "", 10),
+        _type(TET, "centre", 10, 4),
+        _type(TET, "edges", 24),
+        _type(TET, "edges centre", 24, 10),
+        _type(TET, "edges 012 013 123 023", 24, 10),
+        _type(TET, "edges 012 013 123 023 centre", 71),
+        _type(WEDGE, "", 13),
+        _type(WEDGE, "edges", 26),
+        _type(WEDGE, "edges centre", 26, 15),
+        _type(WEDGE, "edges 0143 1254 2035", 32),
+        _type(WEDGE, "edges 012 345 0143 1254 2035", 26, 15),
+        _type(WEDGE, "edges 012 345 0143 1254 2035 centre", 73),
+        _type(PYRAMID, "", 14),
+        _type(PYRAMID, "edges", 27),
+        _type(PYRAMID, "edges 0123", 27, 13),
+        _type(PYRAMID, "edges 0123 014 124 234 304", 27, 13),
+        _type(PYRAMID, "edges 0123 014 124 234 304 centre", 37),
+        _type(HEX, "", 12),
+        _type(HEX, "centre", 12, 8),
+        _type(HEX, "edges", 25),
+        _type(HEX, "edges 0374 1265 0154 3267 0123 4567 centre", 29),
+    ]
+}

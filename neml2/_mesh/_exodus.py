@@ -1,0 +1,65 @@
+"""What Exodus II calls each element type, and how it numbers their nodes and sides."""
+
+import re
+
+from ._elements import BAR, ELEMENT_TYPES, QUAD, TRI, Corners, ElementType
+
+# By the first letters of a name, which are all that writers agree on.
+_SHAPES = {
+    "point": "SPH|CIR|POINT|PARTICLE|NODE",
+    "bar": "BAR|BEAM|TRUSS|EDGE|ROD|LINE",
+    "tri": "TRI",
+    "quad": "QUA",
+    "tet": "TET",
+    "wedge": "WED|PRISM",
+    "pyramid": "PYR",
+    "hex": "HEX(?!SHELL)",
+}
+_NAMES = {"point1": "SPHERE"}
+
+_WEDGE15 = [*range(9), 12, 13, 14, 9, 10, 11]
+_HEX20 = [*range(12), 16, 17, 18, 19, 12, 13, 14, 15]
+_ORDERS = {
+    "tet14": [*range(10), 10, 13, 11, 12],
+    "tet15": [*range(10), 11, 14, 12, 13, 10],
+    "wedge15": _WEDGE15,
+    "wedge16": [*_WEDGE15, 15],
+    "wedge18": [*_WEDGE15, 15, 16, 17],
+    "wedge20": [*_WEDGE15, 15, 16, 19, 17, 18],
+    "wedge21": [*_WEDGE15, 16, 17, 20, 18, 19, 15],
+    "hex20": _HEX20,
+    "hex27": [*_HEX20, 23, 24, 25, 26, 21, 22, 20],
+}
+
+
+def from_exodus(spelling: str, nodes: int, dimension: int) -> ElementType | None:
+    """The type that a file means by a name, in a space of some dimension. None for one that we lack."""
+    spelling = spelling.strip().upper()
+    shapes = [shape for shape, start in _SHAPES.items() if re.match(start, spelling)]
+    if spelling.startswith("SHELL"):
+        shapes = ["quad", "tri", "bar"] if dimension == 3 else ["bar", "quad"]
+    names = [f"{shape}{nodes}" for shape in shapes]
+    return next((ELEMENT_TYPES[name] for name in names if name in ELEMENT_TYPES), None)
+
+
+def exodus_name(kind: ElementType, dimension: int) -> str:
+    """The usual name of a type."""
+    name = _NAMES.get(kind.name, kind.name.upper()).replace("TET", "TETRA")
+    return name.replace("QUAD", "SHELL") if dimension == 3 else name
+
+
+def exodus_order(kind: ElementType) -> list[int]:
+    """For each of our nodes, its column in a file."""
+    return _ORDERS.get(kind.name) or list(range(len(kind.nodes)))
+
+
+def exodus_sides(kind: ElementType, spelling: str, dimension: int) -> tuple[Corners, ...]:
+    """The corners of sides 1, 2... The first two of a shell or a beam are its front and its back."""
+    shape, spelling = kind.shape, (spelling or exodus_name(kind, dimension)).upper()
+    is_two_faced = {
+        BAR: dimension > 1 and not spelling.startswith("EDGE"),
+        TRI: dimension == 3,
+        QUAD: "SHELL" in spelling,
+    }
+    whole = tuple(range(len(shape.corners)))
+    return (whole, whole, *shape.sides) if is_two_faced.get(shape) else shape.sides

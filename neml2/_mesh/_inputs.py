@@ -1,0 +1,102 @@
+"""From what users pass to `Mesh` to its checked parts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core import Core, as_array, as_data
+from ..axes import AxisError, did_you_mean
+from ..types import Vec
+from ._elements import ELEMENT_TYPES
+from ._topology import Block, Indices, NodeSet, as_indices
+
+
+def as_vectors(given: Any, argument: str) -> torch.Tensor:
+    """Numbers whose last axis has 1, 2 or 3 coordinates, with zeros for the rest."""
+    if isinstance(given, Core):
+        raise TypeError(f"{argument} must be a Vec or an array of coordinates, not {given._describe()}.")
+    data = as_data(given)
+    if data.ndim == 0 or not 1 <= data.shape[-1] <= 3 or data.is_complex():
+        raise AxisError(
+            f"{argument} has the shape {tuple(data.shape)}. Give 1, 2 or 3 real coordinates on its last axis."
+        )
+    return torch.nn.functional.pad(
+        data if data.is_floating_point() else data.double(), (0, 3 - data.shape[-1])
+    )
+
+
+def as_position(given: Any) -> tuple[Vec, int]:
+    """A `Vec` whose last batch axis is `node`, and how many coordinates it was given."""
+    dimension = 3
+    if not isinstance(given, Vec):
+        data = as_vectors(given, "position")
+        if data.ndim != 2:
+            raise AxisError("position must have one row for each node, or be a Vec on the axis 'node'.")
+        given, dimension = Vec(data, dims="node"), as_data(given).shape[-1]
+    elif given._layout.lead == (None,):
+        given = given.named("node")
+    layout = given._layout
+    if "node" not in layout.batch or layout.lead != layout.batch or None in layout.batch:
+        raise AxisError(
+            f"the nodes' positions are {given._describe()}. They need a batch axis 'node', and any other "
+            "axis must be a named batch axis too, such as 'time'. Use named, rename or retag."
+        )
+    return given.transpose(..., "node"), dimension
+
+
+def as_blocks(elements: Mapping[Any, Any], dimension: int) -> tuple[Block, ...]:
+    if not isinstance(elements, Mapping):
+        raise TypeError(
+            f"elements must be a mapping, such as {{'hex8': connectivity}}, not a {type(elements).__name__}."
+        )
+    blocks = []
+    for (number, name), (key, given) in zip(_ids_and_names(elements), elements.items(), strict=True):
+        has_type = isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str)
+        spelling, rows = given if has_type else (str(key), given)
+        if (kind := ELEMENT_TYPES.get(spelling.lower())) is None:
+            raise ValueError(
+                f"there is no element type {spelling!r}.{did_you_mean(spelling, ELEMENT_TYPES)} "
+                f"The types are {', '.join(ELEMENT_TYPES)}. "
+                "A block with a name is given as {'steel': ('hex8', connectivity)}."
+            )
+        connectivity = _integers(rows, f"the connectivity of block {key!r}")
+        if connectivity.shape[1:] != (len(kind.nodes),):
+            raise ValueError(
+                f"the connectivity of block {key!r} has the shape {connectivity.shape}. "
+                f"Give one row of {len(kind.nodes)} nodes for each {kind.name}."
+            )
+        if kind.shape.dimension > dimension:
+            raise ValueError(
+                f"block {key!r} is of {kind.name}, whose nodes need {kind.shape.dimension} coordinates, "
+                f"but position has {dimension}."
+            )
+        blocks.append(Block(number, name, kind, connectivity))
+    return tuple(blocks)
+
+
+def as_node_sets(sets: Mapping[Any, Any]) -> tuple[NodeSet, ...]:
+    return tuple(
+        NodeSet(number, name, _integers(nodes, f"node set {name or number!r}").ravel())
+        for (number, name), nodes in zip(_ids_and_names(sets), sets.values(), strict=True)
+    )
+
+
+def _ids_and_names(groups: Mapping[Any, Any]) -> list[tuple[int, str]]:
+    """A key is a name or an id. The groups with names take the lowest ids that are free."""
+    for key in groups:
+        if not isinstance(key, str | int | np.integer):
+            raise TypeError(f"{key!r} cannot stand for a block or a set. Use a name or an integer id.")
+    free = (number for number in range(1, len(groups) + 1) if number not in groups)
+    return [(next(free), str(key)) if isinstance(key, str) else (int(key), "") for key in groups]
+
+
+def _integers(given: Any, what: str) -> Indices:
+    try:
+        array = as_array(given) if isinstance(given, torch.Tensor) else np.asarray(given)
+    except ValueError:
+        raise ValueError(f"the rows of {what} differ in length. Give each type its own block.") from None
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"{what} holds {array.dtype}. Give the positions of nodes, as integers from 0.")
+    return as_indices(array)

@@ -1,0 +1,197 @@
+"""What a mesh is apart from where its nodes lie: blocks, sets and ids.
+
+Nodes and elements are referred to by their positions, from 0. Elements count on from block to block.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..axes import Labels, show_label
+from ._elements import ElementType
+from ._exodus import exodus_sides
+
+Indices = NDArray[np.signedinteger[Any]]
+
+
+class Block(NamedTuple):
+    """Elements of one type.
+
+    Attributes:
+        name: empty if it has none.
+        type: None for one that we lack, whose nodes stay in their file's order.
+        connectivity: a row of nodes for each element.
+        spelling: what a file called the type, if one did.
+    """
+
+    id: int
+    name: str
+    type: ElementType | None
+    connectivity: Indices
+    spelling: str = ""
+
+
+class NodeSet(NamedTuple):
+    id: int
+    name: str
+    nodes: Indices
+
+
+class SideSet(NamedTuple):
+    """Pairs of an element and a side, which is numbered as in Exodus, from 1."""
+
+    id: int
+    name: str
+    elements: Indices
+    sides: Indices
+
+
+Group = Block | NodeSet | SideSet
+
+
+def title(group: Group) -> str:
+    """What a message calls a block or a set."""
+    kind = {Block: "block", NodeSet: "node set", SideSet: "side set"}[type(group)]
+    return f"{kind} {group.name or group.id!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """The part of a mesh that stays as it deforms. Its arrays are shared, and so never changed.
+
+    Attributes:
+        dimension: how many coordinates a node was given.
+    """
+
+    dimension: int
+    node_ids: Labels
+    element_ids: Labels
+    blocks: tuple[Block, ...]
+    node_sets: tuple[NodeSet, ...] = ()
+    side_sets: tuple[SideSet, ...] = ()
+
+    def __post_init__(self) -> None:
+        nodes, elements = len(self.node_ids), self.starts[-1]
+        if len(self.element_ids) != elements:
+            raise ValueError(
+                f"there are {elements:,} elements but {len(self.element_ids):,} ids. Give one id for each."
+            )
+        for block, start in zip(self.blocks, self.starts, strict=False):
+            if (stray := _first_outside(block.connectivity, nodes)) is not None:
+                element = show_label(self.element_ids.values[start + stray[0]])
+                owner = f"element {element}, which is row {stray[0]} of {title(block)},"
+                raise _no_such(owner, "node", block.connectivity[stray], nodes)
+        for node_set in self.node_sets:
+            if (stray := _first_outside(node_set.nodes, nodes)) is not None:
+                raise _no_such(title(node_set), "node", node_set.nodes[stray], nodes)
+        for side_set in self.side_sets:
+            if (stray := _first_outside(side_set.elements, elements)) is not None:
+                raise _no_such(title(side_set), "element", side_set.elements[stray], elements)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether all is the same but for the spelling of types that we know."""
+        if not isinstance(other, Topology):
+            return NotImplemented
+        pairs = itertools.zip_longest(self._contents(), other._contents())
+        return self is other or all(
+            np.array_equal(a, b) if isinstance(a, np.ndarray) else not isinstance(b, np.ndarray) and a == b
+            for a, b in pairs
+        )
+
+    def _contents(self) -> Iterator[Any]:
+        yield from (self.dimension, self.node_ids.values, self.element_ids.values)
+        yield len(self.blocks), len(self.node_sets), len(self.side_sets)
+        for block in self.blocks:
+            yield from (block.id, block.name, block.type or block.spelling, block.connectivity)
+        yield from itertools.chain(*self.node_sets, *self.side_sets)
+
+    @property
+    def starts(self) -> list[int]:
+        """Each block's first element, and then the number of elements."""
+        return list(itertools.accumulate([len(block.connectivity) for block in self.blocks], initial=0))
+
+    def ids(self, axis: str) -> Labels:
+        return self.node_ids if axis == "node" else self.element_ids
+
+    def by_block(self, elements: Indices) -> Iterator[tuple[Block, Indices, Indices]]:
+        """Each block that has some of these elements, with their places in `elements` and their rows."""
+        for block, (start, stop) in zip(self.blocks, itertools.pairwise(self.starts), strict=True):
+            if len(places := np.flatnonzero((start <= elements) & (elements < stop))):
+                yield block, places, elements[places] - start
+
+    def nodes_of(self, group: NodeSet | SideSet) -> Indices:
+        """The nodes of a set, once each and in the mesh's order."""
+        if isinstance(group, NodeSet):
+            return np.unique(group.nodes)
+        is_member = np.zeros(len(self.node_ids), bool)
+        for block, places, rows in self.by_block(group.elements):
+            if block.type is None:
+                raise unknown_type(block, f"so the nodes of {title(group)} are not known")
+            sides = exodus_sides(block.type, block.spelling, self.dimension)
+            for side in np.unique(group.sides[places]).tolist():
+                if not 1 <= side <= len(sides):
+                    raise ValueError(
+                        f"{title(group)} has side {side} of a {block.type.name}, whose sides are 1 to "
+                        f"{len(sides)}. The file that it came from is damaged."
+                    )
+                chosen = block.connectivity[rows[group.sides[places] == side]]
+                is_member[chosen[:, block.type.nodes_on(sides[side - 1])]] = True
+        return np.flatnonzero(is_member)
+
+    def part(self, elements: Indices) -> tuple["Topology", Indices]:
+        """The topology of some elements, in the mesh's order, and the nodes that it keeps.
+
+        Blocks and sets that are left empty go.
+        """
+        elements = np.unique(elements)
+        blocks = [
+            block._replace(connectivity=block.connectivity[rows])
+            for block, _, rows in self.by_block(elements)
+        ]
+        is_used = np.zeros(len(self.node_ids), bool)
+        for block in blocks:
+            is_used[block.connectivity] = True
+        nodes, renumbered = np.flatnonzero(is_used), as_indices(is_used.cumsum() - 1)
+        node_sets = [
+            group._replace(nodes=renumbered[group.nodes[kept]])
+            for group in self.node_sets
+            if (kept := is_used[group.nodes]).any()
+        ]
+        side_sets = [
+            group._replace(elements=np.searchsorted(elements, group.elements[kept]), sides=group.sides[kept])
+            for group in self.side_sets
+            if (kept := np.isin(group.elements, elements)).any()
+        ]
+        blocks = [block._replace(connectivity=renumbered[block.connectivity]) for block in blocks]
+        ids = self.node_ids[nodes], self.element_ids[elements]
+        return Topology(self.dimension, *ids, tuple(blocks), tuple(node_sets), tuple(side_sets)), nodes
+
+
+def as_indices(positions: NDArray[Any]) -> Indices:
+    """A copy of some integers, in 32 bits if they fit, since connectivity is most of a mesh's memory."""
+    fits = positions.min(initial=0) >= -(2**31) and positions.max(initial=0) < 2**31
+    return positions.astype(np.int32 if fits else np.int64, order="C")
+
+
+def unknown_type(block: Block, consequence: str) -> ValueError:
+    return ValueError(
+        f"{title(block)} has elements of type {block.spelling!r} with {block.connectivity.shape[1]} nodes, "
+        f"which neml2 lacks, {consequence}."
+    )
+
+
+def _first_outside(positions: Indices, count: int) -> Sequence[int] | None:
+    if positions.size == 0 or (positions.min() >= 0 and positions.max() < count):
+        return None
+    return tuple(np.argwhere((positions < 0) | (positions >= count))[0].tolist())
+
+
+def _no_such(owner: str, axis: str, position: Any, count: int) -> ValueError:
+    return ValueError(
+        f"{owner} refers to the {axis} at position {position}, but the mesh has {count:,} {axis}s. "
+        f"Give positions from 0 to {count - 1}, not ids."
+    )

@@ -43,6 +43,16 @@ class ElementType(NamedTuple):
         """The nodes of the side or edge that has these corners."""
         return [node for node, around in enumerate(self.nodes) if set(around) <= set(corners)]
 
+    def side(self, corners: Corners) -> tuple["ElementType", list[int]]:
+        """A face of a solid as an element of its own, with its nodes."""
+        ours = [set(around) for around in self.nodes]
+        for kind in reversed(ELEMENT_TYPES.values()):
+            if kind.shape == (TRI if len(corners) == 3 else QUAD):
+                theirs = [{corners[corner] for corner in around} for around in kind.nodes]
+                if all([around in ours for around in theirs]):
+                    break
+        return kind, [ours.index(around) for around in theirs]
+
 
 def _corners(words: str) -> tuple[Corners, ...]:
     return tuple(tuple(map(int, word)) for word in words.split())

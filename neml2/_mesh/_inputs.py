@@ -27,6 +27,21 @@ def as_vectors(given: Any, argument: str) -> torch.Tensor:
     )
 
 
+def as_points(given: Any) -> Vec:
+    """A `Vec` as it is, or one point, or rows of them, which lie along the axis `point`."""
+    points = given if isinstance(given, Vec) else Vec(as_vectors(given, "points"))
+    if points._layout.lead.count(None) > 1:
+        raise AxisError("points has several axes without names. Give one row for each, or a Vec with dims.")
+    return points.named("point") if points._layout.lead == (None,) else points
+
+
+def as_point(given: Any, argument: str) -> torch.Tensor:
+    data = given._data if isinstance(given, Vec) else as_vectors(given, argument)
+    if data.ndim != 1:
+        raise AxisError(f"{argument} has the shape {tuple(data.shape)}. Give one point, such as (0, 0, 1).")
+    return data
+
+
 def as_position(given: Any) -> tuple[Vec, int]:
     """A `Vec` whose last batch axis is `node`, and how many coordinates it was given."""
     dimension = 3

@@ -1,13 +1,31 @@
 """Finds where a field's entries lie in a mesh."""
 
 import numpy as np
+import torch
 
-from .._core import Core
-from ..axes import AxisError, LabelError, show_label
-from ..types.verbs._lookup import find_labels
+from .._core import Core, as_array, wrap
+from ..axes import AxisError, LabelError, Labels, Layout, show_label
+from ..types import Scalar
 from ._topology import Indices, Topology
 
 AXES = ("element", "node")
+
+
+def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
+    """Whether a field lies on the elements or on the nodes."""
+    if not isinstance(value, Core):
+        raise TypeError(f"{verb} takes one value, such as run['stress'], not a {type(value).__name__}.")
+    axes = [axis for axis in AXES if axis in value._layout.lead]
+    if len(axes) != 1:
+        raise AxisError(
+            f"a field lies on one of the axes 'element' and 'node', but this has {'both' if axes else 'neither'}. "
+            "Name its axes with named or rename; to keep one entry, select it with a list."
+        )
+    if wanted not in (None, axes[0]):
+        raise AxisError(
+            f"this takes a field on the {wanted}s, not on the {axes[0]}s. mesh.to_{wanted}s(x) gives one."
+        )
+    return axes[0]
 
 
 def positions_in(topology: Topology, value: Core, axis: str, field: str = "the field") -> Indices | None:
@@ -20,11 +38,25 @@ def positions_in(topology: Topology, value: Core, axis: str, field: str = "the f
         )
     if labels is None or labels.equals(ids):
         return None
-    positions = find_labels(axis, ids.values, labels.values)
-    if (is_absent := positions < 0).any():
-        first = show_label(labels.values[is_absent][0])
+    try:
+        return find(axis, ids, labels.values)
+    except LabelError:
+        absent = labels.values[~np.isin(labels.values, ids.values)]
         raise LabelError(
-            f"{field} is from another mesh: this one has no {axis} {first}, "
-            f"and lacks {np.count_nonzero(is_absent):,} of its {size:,}. Use the mesh that it came with."
+            f"{field} is from another mesh: this one has no {axis} {show_label(absent[0])}, and lacks "
+            f"{len(absent):,} of its {size:,}. Use the mesh that it came with."
+        ) from None
+
+
+def find(axis: str, ids: Labels, wanted: object) -> Indices:
+    """The positions of some ids."""
+    positions = wrap(Scalar, torch.arange(len(ids), device="cpu"), Layout(batch=(axis,)), {axis: ids})
+    return as_array(positions.sel({axis: np.ravel(np.asarray(wanted))})._data)
+
+
+def refuse_repeats(topology: Topology, axis: str, rows: Indices | None) -> None:
+    if rows is not None and (counts := np.bincount(rows)).max(initial=0) > 1:
+        raise AxisError(
+            f"the field has {axis} {show_label(topology.ids(axis).values[counts.argmax()])} more than once. "
+            f"Keep one of each with .drop_duplicates({axis!r})."
         )
-    return positions

@@ -3,39 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+import torch
+from numpy.typing import ArrayLike, NDArray
 
-from .._core import Core, axis_labels, moved, relabelled
-from ..axes import Labels
-from ..types import Vec
-from ..types.verbs._lookup import positions_of
-from ._inputs import as_blocks, as_node_sets, as_position
-from ._matching import AXES, positions_in
+from .._compat import any_true, untraced
+from .._core import (
+    SAME,
+    Core,
+    as_array,
+    axis_labels,
+    check_units,
+    entry_point,
+    labels_without,
+    moved,
+    power,
+    wrong_types,
+)
+from ..axes import AxisError, Labels
+from ..types import Scalar, Value, Vec
+from . import _sets, _transfer
+from ._conversion import Conversion
+from ._cylindrical import cylindrical
+from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position
+from ._matching import AXES, axis_of, find, positions_in
+from ._probe import probe
+from ._table import Table
 from ._topology import Topology
 
+V = TypeVar("V", bound=Value)
 
-class Mesh:
-    """Nodes, and the elements between them.
+
+class Mesh(Conversion):
+    """Nodes and the elements between them, with which fields have true means, gradients and pictures.
+
+    A field is a value of any type with the axis `element` or `node`. Its entries are found by their labels,
+    which are the ids, so it may be a selection. Its other axes stay. Results are in double precision.
+
+    Args:
+        position: a row of 1, 2 or 3 coordinates for each node, or a `Vec` on the axis `node`, whose labels
+            are the nodes' ids. Otherwise those count from 1.
+        elements: the blocks, as `{"hex8": connectivity}`, or by name or id, as
+            `{"steel": ("hex8", connectivity)}`. Each row of a connectivity holds the positions of an element's
+            nodes, from 0, in VTK's order.
+        element_ids: one for each element, block after block. By default they count from 1.
+        node_sets: by name or id, the positions of each set's nodes.
 
     Examples:
-        >>> Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]}).position.dims
-        ('node', 'vec')
+        >>> Mesh([[0, 0], [2, 0], [2, 1], [0, 3]], {"tri3": [[0, 1, 2], [0, 2, 3]]})
+        Mesh[node=4, element=2] in 2-D
+          blocks  1 'tri3'
+          types   2 tri3
     """
-
-    _topology: Topology
-    _position: Vec
-    _axis: Literal["x", "y"] | None
 
     def __init__(
         self,
         position: Vec | ArrayLike,
-        elements: Mapping[str | int, Any],
+        elements: Mapping[Any, Any],
         *,
         element_ids: ArrayLike | None = None,
-        node_sets: Mapping[str | int, ArrayLike] | None = None,
+        node_sets: Mapping[Any, ArrayLike] | None = None,
     ) -> None:
         position, dimension = as_position(position)
         blocks = as_blocks(elements, dimension)
@@ -47,21 +76,7 @@ class Mesh:
             blocks,
             as_node_sets(node_sets or {}),
         )
-        self.__setstate__((topology, moved(position, position._data.clone()), None))
-
-    @classmethod
-    def _of(cls, topology: Topology, position: Vec, axis: Literal["x", "y"] | None = None) -> Mesh:
-        """A mesh from parts that are known to fit, which it shares. `axis` is that of revolution."""
-        mesh = object.__new__(cls)
-        mesh.__setstate__((topology, position, axis))
-        return mesh
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._topology, self._position, self._axis
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._topology, position, self._axis = state
-        self._position = relabelled(position, {**position._labels, "node": self._topology.node_ids})
+        self.__setstate__((topology, moved(position, position._data.clone()), None, None))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mesh):
@@ -87,11 +102,246 @@ class Mesh:
         """
         return self._position
 
+    @property
+    def volume(self) -> Scalar:
+        """Each element's length, area or volume, and 0 for a point.
+
+        Examples:
+            >>> Mesh([[0, 0], [3, 4]], {"bar2": [[0, 1]]}).volume.item()
+            5.0
+        """
+        topology, position = self._topology, self._position
+        _transfer.warn_of_unknown(topology, None, "are NaN")
+        measures = self._measures().clone()
+        measures[..., _sets.elements_of(topology, (), dimension=0)] = 0
+        layout = position._layout.with_base(()).renamed([*self._states, "element"])
+        labels = {**labels_without(position, ["node"]), "element": topology.element_ids}
+        volume: Scalar = power(None).result([position], measures, layout, labels, Scalar)
+        return volume
+
+    @property
+    def centroid(self) -> Vec:
+        """Each element's mean position.
+
+        Examples:
+            >>> Mesh([[0, 0], [3, 0], [0, 6]], {"tri3": [[0, 1, 2]]}).centroid.to_numpy()
+            array([[1., 2., 0.]])
+        """
+        return self.to_elements(self._position)
+
+    @entry_point()
+    @untraced
+    def displaced(self, u: Vec) -> Mesh:
+        """The mesh with every node moved by `u`, at each time, or on any other axis, that `u` has.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0], [2]], {"bar2": [[0, 1]]})
+            >>> u = Scalar([0, 0.5], dims="time") * mesh.position
+            >>> mesh.displaced(u).volume.sum("element").to_numpy()
+            array([2., 3.])
+        """
+        if not isinstance(u, Vec):
+            raise TypeError(f"{wrong_types('displaced', ['a Vec'], [u])} Vec.from_components makes one.")
+        topology, mesh = self._topology, self._at_states_of(u)
+        if "element" in u.dims:
+            axis_of("displaced", u, "node")
+        if "node" in u.dims and (rows := positions_in(topology, u, "node", "the displacement")) is not None:
+            if not np.array_equal(np.sort(rows), np.arange(len(topology.node_ids))):
+                raise AxisError("u must have each node of the mesh once. Give the whole displacement.")
+            u = u.isel(node=np.argsort(rows))
+        check_units("the nodes' positions and u", [self._position._attrs, u._attrs])
+        position = as_position(mesh._position + u)[0]
+        position = SAME.result([self._position], position._data, position._layout, position._labels, also=[u])
+        undeformed = (
+            self._undeformed if self._states or self._undeformed is not None else self._position._data
+        )
+        return Mesh._of(topology, position, None, undeformed).axisymmetric(self._axis)
+
+    def axisymmetric(self, axis: Literal["x", "y"] | None) -> Mesh:
+        """The body that a mesh in the plane z = 0 sweeps out about an axis, so that it is weighted by 2πr.
+
+        `None` gives the plane mesh back.
+
+        Examples:
+            >>> square = Mesh([[0, 0], [1, 0], [1, 1], [0, 1]], {"quad4": [[0, 1, 2, 3]]})
+            >>> round(square.axisymmetric("y").volume.item(), 6)
+            3.141593
+        """
+        if axis not in ("x", "y", None):
+            raise ValueError(f"axisymmetric: the axis of revolution is 'x' or 'y', not {axis!r}.")
+        if axis is not None and any_true(self._position._data[..., 2] != 0):
+            raise ValueError("an axisymmetric mesh lies in the plane z = 0, and its displacement has no z.")
+        return Mesh._of(self._topology, self._position, axis, self._undeformed)
+
+    def elements(self, *blocks: str | int, dimension: int | None = None) -> NDArray[Any]:
+        """The ids of the elements in some blocks, or in all, as labels for `sel`.
+
+        Args:
+            blocks: their names or ids.
+            dimension: keeps only solids (3), surfaces (2), bars (1) or points (0).
+
+        Examples:
+            >>> mesh = Mesh([[0], [1], [3]], {"soft": ("bar2", [[0, 1]]), "hard": ("bar2", [[1, 2]])})
+            >>> mesh.volume.sel(element=mesh.elements("hard")).item()
+            2.0
+        """
+        return self._topology.element_ids.values[_sets.elements_of(self._topology, blocks, dimension)]
+
+    def nodes(self, *sets: str | int, kind: Literal["node", "side"] | None = None) -> NDArray[Any]:
+        """The ids of the nodes in some node sets or side sets, or of all nodes, as labels for `sel`.
+
+        Args:
+            sets: their names or ids.
+            kind: which is meant, where a node set and a side set with other nodes share a name or an id.
+
+        Examples:
+            >>> Mesh([[0], [1], [3]], {"bar2": [[0, 1], [1, 2]]}, node_sets={"ends": [0, 2]}).nodes("ends")
+            array([1, 3])
+        """
+        return self._topology.node_ids.values[_sets.nodes_of(self._topology, sets, kind)]
+
+    @entry_point()
+    @untraced
+    def mean(self, x: V, *, skipna: bool = False) -> V:
+        """The mean of a field, by volume, over its elements, or over those of which it has every node.
+
+        `skipna` passes over the elements in which it is NaN.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0], [1], [4]], {"bar2": [[0, 1], [1, 2]]})
+            >>> mesh.mean(Scalar([100, 200], dims="element")).item()
+            175.0
+        """
+        return _transfer.mean(Table("mean", self, x), skipna)
+
+    @entry_point()
+    @untraced
+    def integrate(self, x: V, *, skipna: bool = False) -> V:
+        """The integral of a field, over the same elements as its `mean`.
+
+        Examples:
+            >>> mesh = Mesh([[0], [1], [4]], {"bar2": [[0, 1], [1, 2]]})
+            >>> mesh.integrate(mesh.position.component("x")).item()
+            8.0
+        """
+        return _transfer.integral(Table("integrate", self, x), skipna)
+
+    @entry_point()
+    @untraced
+    def to_nodes(self, x: V) -> V:
+        """At each node of a field's elements, the mean by volume of those around it.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0], [1], [4]], {"bar2": [[0, 1], [1, 2]]})
+            >>> mesh.to_nodes(Scalar([100, 200], dims="element")).to_numpy()
+            array([100., 175., 200.])
+        """
+        return _transfer.to_nodes(Table("to_nodes", self, x, "element"))
+
+    @entry_point()
+    @untraced
+    def to_elements(self, x: V) -> V:
+        """The mean of a nodal field over each element of which it has every node.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0], [1], [4]], {"bar2": [[0, 1], [1, 2]]})
+            >>> mesh.to_elements(Scalar([0, 10, 20], dims="node")).to_numpy()
+            array([ 5., 15.])
+        """
+        return _transfer.to_elements(Table("to_elements", self, x, "node"))
+
+    @entry_point()
+    @untraced
+    def gradient(self, u: Value) -> Any:
+        """The mean of ∂uᵢ/∂xⱼ over each element, for a nodal field.
+
+        A `Scalar` gives a `Vec`, a `Vec` an `R2`, and any other type a `Tensor` with a last axis `vec_in`.
+        In a shell or a bar it is the gradient along the element. On an axisymmetric mesh z is the hoop
+        direction, so that the `zz` of a displacement is uᵣ/r.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]})
+            >>> mesh.gradient(Scalar([0, 6, 5], dims="node")).to_numpy()
+            array([[3., 5., 0.]])
+        """
+        return _transfer.gradient(Table("gradient", self, u, "node"))
+
+    @entry_point()
+    @untraced
+    def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
+        """A field at some points: interpolated if it is nodal, and otherwise that of the element there.
+
+        Args:
+            x: the field.
+            points: one point, rows of them, which give the axis `point`, or a `Vec` with any axes.
+            fill_value: what stands for the field outside its elements. By default a point there raises.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]})
+            >>> mesh.probe(Scalar([0, 6, 5], dims="node"), [[1, 0], [5, 5]], fill_value=-1).to_numpy()
+            array([ 3., -1.])
+        """
+        return probe(Table("probe", self, x, others=[as_points(points)]), fill_value)
+
+    @entry_point()
+    @untraced
+    def line(
+        self, x: V, start: Vec | ArrayLike, end: Vec | ArrayLike, n: int = 100, *, fill_value: Any = None
+    ) -> V:
+        """`probe` at `n` evenly spaced points from `start` to `end`, on the axis `distance`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]})
+            >>> profile = mesh.line(Scalar([0, 6, 5], dims="node"), (0, 0), (2, 0), n=3)
+            >>> profile.coords["distance"], profile.to_numpy().round(9)
+            (array([0., 1., 2.]), array([0., 3., 6.]))
+        """
+        if not isinstance(n, int | np.integer) or n < 2:
+            raise ValueError(f"line: n is the number of points, which is at least 2, not {n!r}.")
+        first = as_point(start, "start").double()
+        last = as_point(end, "end").to(first)
+        fractions = np.linspace(0, 1, n)
+        units = {key: unit for key, unit in self._position._attrs.items() if key == "units"}
+        distance = np.linspace(0, np.linalg.norm(as_array(last - first)), n), units
+        points = torch.lerp(first, last, first.new_tensor(fractions)[:, None])
+        return self.probe(
+            x, Vec(points, dims="distance", coords={"distance": distance}), fill_value=fill_value
+        )
+
+    @entry_point()
+    @untraced
+    def cylindrical(
+        self, x: Value, axis: str | Vec | ArrayLike | None = None, origin: Vec | ArrayLike = (0, 0, 0)
+    ) -> Any:
+        """The components of a field in a cylindrical frame, at its nodes or at its elements' centroids.
+
+        They are `r`, `t` and `z` for a `Vec`, `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an `SR2`, all nine for
+        an `R2`, and `zt`, `rz` and `tr` for a `WR2`.
+
+        Args:
+            x: the field.
+            axis: "x", "y", "z" or a direction. By default z, or the axis of an axisymmetric mesh.
+            origin: a point on the axis.
+
+        Examples:
+            >>> mesh = Mesh([[3, 4], [0, 2]], {"bar2": [[0, 1]]})
+            >>> mesh.cylindrical(mesh.position)["r"].to_numpy()
+            array([5., 2.])
+        """
+        return cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin)
+
     def _part(self, element_ids: ArrayLike) -> Mesh:
         """The mesh of some elements and their nodes, both in this mesh's order."""
-        elements = positions_of("element", self._topology.element_ids, np.ravel(element_ids), None, None)
-        topology, nodes = self._topology.part(elements)
-        return Mesh._of(topology, self._position.isel(node=nodes), self._axis)
+        topology, nodes = self._topology.part(find("element", self._topology.element_ids, element_ids))
+        undeformed = None if self._undeformed is None else self._undeformed[nodes]
+        return Mesh._of(topology, self._position.isel(node=nodes), self._axis, undeformed)
 
     def _check_field(self, name: str, value: Core) -> None:
         """Raise unless whatever elements and nodes the value has are this mesh's."""

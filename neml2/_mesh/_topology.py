@@ -117,28 +117,46 @@ class Topology:
     def ids(self, axis: str) -> Labels:
         return self.node_ids if axis == "node" else self.element_ids
 
-    def by_block(self, elements: Indices) -> Iterator[tuple[Block, Indices, Indices]]:
-        """Each block that has some of these elements, with their places in `elements` and their rows."""
-        for block, (start, stop) in zip(self.blocks, itertools.pairwise(self.starts), strict=True):
-            if len(places := np.flatnonzero((start <= elements) & (elements < stop))):
-                yield block, places, elements[places] - start
+    def by_block(self, elements: Indices | None) -> Iterator[tuple[Block, slice, Indices]]:
+        """Each block that has some of these ascending elements, or of all, with their places and its rows."""
+        starts = self.starts
+        bounds = starts if elements is None else np.searchsorted(elements, starts).tolist()
+        for block, start, (first, last) in zip(self.blocks, starts, itertools.pairwise(bounds), strict=False):
+            if first < last:
+                rows = np.arange(last - first) if elements is None else elements[first:last] - start
+                yield block, slice(first, last), rows
+
+    def nodes_in(self, elements: Indices) -> Indices:
+        """The nodes of some ascending elements."""
+        is_used = np.zeros(len(self.node_ids), bool)
+        for block, _, rows in self.by_block(elements):
+            is_used[block.connectivity[rows]] = True
+        return np.flatnonzero(is_used)
+
+    def elements_among(self, nodes: Indices) -> Indices:
+        """The elements that have no other nodes than these."""
+        is_given = np.zeros(len(self.node_ids), bool)
+        is_given[nodes] = True
+        wholes = [is_given[block.connectivity].all(1) for block in self.blocks]
+        return np.flatnonzero(np.concatenate([np.zeros(0, bool), *wholes]))
 
     def nodes_of(self, group: NodeSet | SideSet) -> Indices:
         """The nodes of a set, once each and in the mesh's order."""
         if isinstance(group, NodeSet):
             return np.unique(group.nodes)
-        is_member = np.zeros(len(self.node_ids), bool)
-        for block, places, rows in self.by_block(group.elements):
+        is_member, order = np.zeros(len(self.node_ids), bool), np.argsort(group.elements)
+        for block, places, rows in self.by_block(group.elements[order]):
             if block.type is None:
                 raise unknown_type(block, f"so the nodes of {title(group)} are not known")
             sides = exodus_sides(block.type, block.spelling, self.dimension)
-            for side in np.unique(group.sides[places]).tolist():
+            numbers = group.sides[order[places]]
+            for side in np.unique(numbers).tolist():
                 if not 1 <= side <= len(sides):
                     raise ValueError(
                         f"{title(group)} has side {side} of a {block.type.name}, whose sides are 1 to "
                         f"{len(sides)}. The file that it came from is damaged."
                     )
-                chosen = block.connectivity[rows[group.sides[places] == side]]
+                chosen = block.connectivity[rows[numbers == side]]
                 is_member[chosen[:, block.type.nodes_on(sides[side - 1])]] = True
         return np.flatnonzero(is_member)
 
@@ -148,25 +166,23 @@ class Topology:
         Blocks and sets that are left empty go.
         """
         elements = np.unique(elements)
+        nodes = self.nodes_in(elements)
+        renumbered = as_indices(np.full(len(self.node_ids), -1))
+        renumbered[nodes] = np.arange(len(nodes))
         blocks = [
-            block._replace(connectivity=block.connectivity[rows])
+            block._replace(connectivity=renumbered[block.connectivity[rows]])
             for block, _, rows in self.by_block(elements)
         ]
-        is_used = np.zeros(len(self.node_ids), bool)
-        for block in blocks:
-            is_used[block.connectivity] = True
-        nodes, renumbered = np.flatnonzero(is_used), as_indices(is_used.cumsum() - 1)
         node_sets = [
             group._replace(nodes=renumbered[group.nodes[kept]])
             for group in self.node_sets
-            if (kept := is_used[group.nodes]).any()
+            if (kept := renumbered[group.nodes] >= 0).any()
         ]
         side_sets = [
             group._replace(elements=np.searchsorted(elements, group.elements[kept]), sides=group.sides[kept])
             for group in self.side_sets
             if (kept := np.isin(group.elements, elements)).any()
         ]
-        blocks = [block._replace(connectivity=renumbered[block.connectivity]) for block in blocks]
         ids = self.node_ids[nodes], self.element_ids[elements]
         return Topology(self.dimension, *ids, tuple(blocks), tuple(node_sets), tuple(side_sets)), nodes
 

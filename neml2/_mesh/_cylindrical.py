@@ -1,0 +1,77 @@
+"""Components in a cylindrical frame."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._core import SAME, Core, wrong_types
+from .._kernels.basics import cross, direction, length
+from ..axes import XYZ
+from ..types import R2, SR2, WR2, Scalar, Vec, r2_from_sr2, r2_from_wr2
+from ._geometry import Geometry
+from ._inputs import as_point
+from ._matching import axis_of
+from ._table import Table
+from ._transfer import element_means
+
+_COMPONENTS = {
+    Vec: "r t z",
+    SR2: "rr tt zz tz rz rt",
+    WR2: "zt rz tr",
+    R2: "rr rt rz tr tt tz zr zt zz",
+}
+
+
+def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str, Core]:
+    axis_of("cylindrical", value)
+    names = next((names.split() for cls, names in _COMPONENTS.items() if isinstance(value, cls)), None)
+    if names is None:
+        raise wrong_types("cylindrical", ["a Vec", "an SR2", "a WR2", "an R2"], [value])
+    full = (
+        r2_from_sr2(value)
+        if isinstance(value, SR2)
+        else r2_from_wr2(value)
+        if isinstance(value, WR2)
+        else value
+    )
+    table = Table("cylindrical", mesh, full)
+    places = _places(table)
+    frame = _frame(places - as_point(origin, "origin").to(places), _unit_axis(axis).to(places))
+    along = table.axis, value._labels.get(table.axis)
+    components = {}
+    for name in names:
+        first, *second = [frame["rtz".index(letter)] for letter in name]
+        weights = (first[..., :, None] * second[0][..., None, :]).flatten(-2) if second else first
+        data = (table.data * weights).sum(-1, keepdim=True)
+        components[name] = table.result(SAME, data, along, base=(Scalar, (), ()))
+    return components
+
+
+def _places(table: Table) -> Tensor:
+    """The position or the centroid that goes with each row."""
+    mesh, rows = table.mesh, table.rows
+    if table.axis == "node":
+        return mesh._position._data[..., slice(None) if rows is None else rows, :].double()
+    ascending, places = (None, slice(None)) if rows is None else np.unique(rows, return_inverse=True)
+    return element_means(Table("cylindrical", mesh, mesh._position), ascending)[..., places, :]
+
+
+def _unit_axis(axis: Any) -> Tensor:
+    if isinstance(axis, str):
+        if axis not in XYZ:
+            raise ValueError(f"cylindrical: axis is 'x', 'y', 'z' or a direction, not {axis!r}.")
+        axis = [float(axis == name) for name in XYZ]
+    if not (unit := direction(as_point(axis, "axis").double())).isfinite().all():
+        raise ValueError("cylindrical: axis has no direction. Give a vector that is not zero.")
+    return unit
+
+
+def _frame(offsets: Tensor, axial: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The radial, tangential and axial directions. On the axis, r is the coordinate most nearly across it."""
+    across = torch.eye(3).to(axial) - axial[:, None] * axial
+    radial = offsets @ across
+    is_on_axis = (length(radial) <= 1e-12 * length(offsets))[..., None]
+    radial = direction(torch.where(is_on_axis, across[axial.abs().argmin()], radial))
+    return radial, cross(axial.expand_as(radial), radial), axial

@@ -1,0 +1,169 @@
+"""A mesh's state, and the way through its elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._compat import any_true, is_plain, read_numbers
+from .._core import Core, relabelled
+from ..axes import show_label
+from ..types import Vec
+from ._elements import ElementType
+from ._integrals import FLAWS, Integrals
+from ._topology import Indices, Topology
+
+T = TypeVar("T")
+
+# With so many numbers at the nodes of a batch, its temporaries stay in the processor's cache.
+_BATCH_NUMBERS = 2**16
+
+
+class Batch(NamedTuple):
+    """Some elements of one type."""
+
+    kind: ElementType
+    places: slice  # among the elements that were asked for
+    nodes: Tensor  # (node, element)
+
+    def gather(self, table: Tensor) -> Tensor:
+        """From numbers on the mesh's nodes, (..., node, column), those here: (..., column, node, element)."""
+        columns = table.mT.gather(-1, self.nodes.flatten().expand(*table.mT.shape[:-1], -1))
+        return columns.unflatten(-1, self.nodes.shape).to(torch.promote_types(table.dtype, torch.float64))
+
+
+class Geometry:
+    """The state of a mesh and what derives from it. `Mesh` adds the behaviour.
+
+    A mesh may have several states, such as one for each time. They are the `...` in the shapes of tensors.
+
+    Attributes:
+        _position: on the axes of the states, and then `node`.
+        _axis: of revolution.
+        _undeformed: the positions before they were displaced, by which inverted elements are known.
+    """
+
+    _topology: Topology
+    _position: Vec
+    _axis: Literal["x", "y"] | None
+    _undeformed: Tensor | None
+
+    @classmethod
+    def _of(
+        cls,
+        topology: Topology,
+        position: Vec,
+        axis: Literal["x", "y"] | None = None,
+        undeformed: Tensor | None = None,
+    ) -> Self:
+        """A mesh from parts that are known to fit, which it shares."""
+        mesh = object.__new__(cls)
+        mesh.__setstate__((topology, position, axis, undeformed))
+        return mesh
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._topology, self._position, self._axis, self._undeformed
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._topology, position, self._axis, self._undeformed = state
+        self._position = relabelled(position, {**position._labels, "node": self._topology.node_ids})
+        self._memory: dict[str, Any] = {}
+
+    @property
+    def _states(self) -> tuple[str, ...]:
+        """The names of the states' axes."""
+        return tuple(self._position.sizes)[:-2]
+
+    @property
+    def _radial(self) -> int | None:
+        """Which coordinate is the radius."""
+        return None if self._axis is None else "yx".index(self._axis)
+
+    def _at_states_of(self, value: Core) -> Self:
+        """The mesh at those of its times, say, that a value has."""
+        ours, theirs = self._position._labels, value._labels
+        shared = [name for name in self._states if name in ours and name in theirs]
+        keys = {name: theirs[name].values for name in shared if not ours[name].equals(theirs[name])}
+        return (
+            self._of(self._topology, self._position.sel(keys), self._axis, self._undeformed) if keys else self
+        )
+
+    def _remembered(self, name: str, compute: Callable[[], T]) -> T:
+        """What is computed only once, unless derivatives are recorded: a graph serves one backward pass."""
+        data = self._position._data
+        if data.requires_grad or (data.is_cpu and not is_plain(data)):
+            return compute()
+        if name not in self._memory:
+            with torch.inference_mode(False):
+                self._memory[name] = compute()
+        result: T = self._memory[name]
+        return result
+
+    def _batches(self, elements: Indices | None, copies: int = 1) -> Iterator[Batch]:
+        """Ascending elements, or all, less those of unknown type. They are sized for `copies` of a vector."""
+        for block, places, rows in self._topology.by_block(elements):
+            if block.type is not None:
+                size = max(_BATCH_NUMBERS // len(block.type.nodes) // max(copies, 1), 64)
+                for start in range(0, len(rows), size):
+                    nodes = block.connectivity.take(rows[start : start + size], 0).T.astype(np.int64, "C")
+                    stop = places.start + start + nodes.shape[1]
+                    index = torch.from_numpy(nodes).to(self._position.device)
+                    yield Batch(block.type, slice(stop - nodes.shape[1], stop), index)
+
+    def _integrals(self, elements: Indices | None, copies: int = 1) -> Iterator[tuple[Batch, Integrals]]:
+        """The batches with their integrals. An element that has none raises."""
+        position, undeformed = self._position._data, self._undeformed
+        span, span_before = _span(position), 3 if undeformed is None else _span(undeformed)
+        for batch in self._batches(elements, max(copies, math.prod(position.shape[:-2]))):
+            dimension = batch.kind.shape.dimension
+            integrals = Integrals(batch.kind, batch.gather(position), span <= dimension, self._radial)
+            if "measures" not in self._memory:  # or all have been found sound
+                before = None
+                if undeformed is not None and max(span, span_before) <= dimension:
+                    before = Integrals(batch.kind, batch.gather(undeformed), True, None)
+                if any_true(flaws := torch.stack(integrals.flaws(before))):
+                    raise self._degenerate(batch, elements, read_numbers(flaws.movedim(0, -1)))
+            yield batch, integrals
+
+    def _measures(self, elements: Indices | None = None) -> Tensor:
+        """Of any elements, or of all: (..., element). It is 1 for a point, and NaN for an unknown type."""
+
+        def measure(elements: Indices | None) -> Tensor:
+            count = len(self._topology.element_ids if elements is None else elements)
+            position = self._position._data
+            measures = position.new_full((*position.shape[:-2], count), math.nan, dtype=torch.float64)
+            for batch, integrals in self._integrals(elements):
+                measures[..., batch.places] = integrals.measure
+            return measures
+
+        if elements is None:
+            return self._remembered("measures", lambda: measure(None))
+        if "measures" in self._memory:
+            return self._measures()[..., elements]
+        ascending, places = np.unique(elements, return_inverse=True)
+        return measure(ascending)[..., places]
+
+    def _degenerate(self, batch: Batch, elements: Indices | None, flaws: Any) -> ValueError:
+        *state, place, flaw = np.argwhere(flaws)[0][-self._position.ndim :]  # vmap would add an axis
+        element = batch.places.start + place if elements is None else elements[batch.places][place]
+        labels = self._position._labels
+        when = [
+            f" at {name}={show_label(labels[name].values[at])}" if name in labels else f" at {name}[{at}]"
+            for name, at in zip(self._states, state, strict=True)
+        ]
+        return ValueError(
+            f"element {show_label(self._topology.element_ids.values[element])}, a {batch.kind.name}, is "
+            f"degenerate{''.join(when)}: it {FLAWS[flaw]}. Check its nodes, which go in "
+            "VTK's order, or leave it out of the field with drop_sel."
+        )
+
+
+def _span(position: Tensor) -> int:
+    """How many coordinates the nodes need, from x on: the later ones are the same for all."""
+    varies = (axis + 1 for axis in (2, 1) if any_true(position[..., axis] != position[..., :1, axis]))
+    return next(varies, 1)

@@ -1,0 +1,121 @@
+"""A mesh and its fields as a grid of PyVista's."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import Core
+from ..axes import SYMMETRIC, AxisError, base_axis
+from ..types import SR2, Value
+from ._geometry import Geometry
+from ._matching import AXES, axis_of, positions_in, refuse_repeats
+from ._topology import Indices, Topology
+from ._transfer import warn_of_unknown
+
+# VTK's filters take six components by position, whatever their names.
+_VTK_SYMMETRIC = ("xx", "yy", "zz", "xy", "yz", "xz")
+
+
+def to_pyvista(mesh: Geometry, fields: Mapping[str, Value]) -> Any:
+    if not isinstance(fields, Mapping) or not all([isinstance(value, Core) for value in fields.values()]):
+        raise TypeError(
+            "to_pyvista takes Fields, or a mapping of names to values such as {'stress': stress}."
+        )
+    if mesh._states:
+        raise _one_state("the mesh", mesh._states[0], "Displace it by u")
+    topology, located = mesh._topology, {}
+    for name, value in fields.items():
+        if axes := [axis for axis in AXES if axis in value.dims]:
+            rows = positions_in(topology, value, axis_of("to_pyvista", value), f"field {name!r}")
+            refuse_repeats(topology, axes[0], rows)
+            located[name] = axes[0], np.arange(value.sizes[axes[0]]) if rows is None else rows
+    kept = _kept(topology, [rows for axis, rows in located.values() if axis == "element"])
+    grid = _grid(mesh, kept["element"], kept["node"])
+    tables = {"element": grid.cell_data, "node": grid.point_data, None: grid.field_data}
+    for axis in AXES:
+        tables[axis][axis] = topology.ids(axis).values[kept[axis]]
+    for name, value in fields.items():
+        place, rows = located.get(name, (None, None))
+        for title, array, components in _arrays(name, value, place):
+            if title in tables[place]:
+                raise ValueError(f"to_pyvista: two arrays would be called {title!r}. Rename field {name!r}.")
+            if place is not None and rows is not None:
+                array = _on(array, rows, kept[place], len(topology.ids(place)))
+            tables[place][title] = array
+            for number, component in enumerate(components):
+                tables[place].VTKObject.GetAbstractArray(title).SetComponentName(number, component)
+    grid.set_active_scalars(None)
+    if shown := [name for name in located if name in grid.array_names]:
+        grid.set_active_scalars(shown[0])
+    return grid
+
+
+def _kept(topology: Topology, selections: list[Indices]) -> dict[str, Indices]:
+    """The elements and the nodes of the grid."""
+    is_kept = np.full(len(topology.element_ids), not selections)
+    for rows in selections:
+        is_kept[rows] = True
+    warn_of_unknown(topology, np.flatnonzero(is_kept), "are left out")
+    is_kept &= np.repeat([block.type is not None for block in topology.blocks], np.diff(topology.starts)) > 0
+    elements = np.flatnonzero(is_kept)
+    nodes = np.arange(len(topology.node_ids)) if is_kept.all() else topology.nodes_in(elements)
+    return {"element": elements, "node": nodes}
+
+
+def _grid(mesh: Geometry, elements: Indices, nodes: Indices) -> Any:
+    try:
+        import pyvista
+    except ImportError as error:
+        raise ImportError(
+            "to_pyvista needs PyVista. Install the extra 'vtk', or run: pip install pyvista"
+        ) from error
+    renumbered = np.zeros(len(mesh._topology.node_ids), np.int64)
+    renumbered[nodes] = np.arange(len(nodes))
+    cells, types = [np.zeros(0, np.int64)], np.zeros(len(elements), np.uint8)
+    for block, places, rows in mesh._topology.by_block(elements):
+        if block.type is not None:
+            types[places], width = block.type.vtk_cell, block.type.vtk_nodes
+            cells.append(np.insert(renumbered[block.connectivity[rows, :width]], 0, width, 1).ravel())
+    return pyvista.UnstructuredGrid(np.concatenate(cells), types, mesh._position.to_numpy()[nodes])
+
+
+def _arrays(name: str, value: Value, axis: str | None) -> Iterator[tuple[str, NDArray[Any], list[str]]]:
+    """For each entry of the sub axes: a name, a row of components for each entry of `axis`, and their names."""
+    layout = value._layout
+    for dim in layout.k + layout.batch:
+        if dim is None or dim != axis:
+            raise _one_state(f"field {name!r}", dim, "Select it")
+    numbers = value.to_numpy()
+    if np.iscomplexobj(numbers):
+        raise TypeError(f"to_pyvista: field {name!r} is complex, which VTK cannot show. Give abs(x).")
+    numbers = numbers[None] if axis is None else np.moveaxis(numbers, layout.position(axis), 0)
+    axes = [base_axis(dim) for dim in layout.base]
+    labels = [fixed.labels if fixed else () for fixed in axes]
+    components = ["".join(parts) for parts in itertools.product(*labels)] if labels else []
+    if isinstance(value, SR2):
+        components = list(_VTK_SYMMETRIC)
+        numbers = numbers[..., [SYMMETRIC.index(component) for component in components]]
+    shape = (len(numbers), math.prod(value.base_shape)) if layout.base else (len(numbers),)
+    for site in np.ndindex(numbers.shape[1 : numbers.ndim - len(layout.base)]):
+        title = "_".join([name, *[str(position + 1) for position in site]])
+        yield title, numbers[:, *site].reshape(shape), components
+
+
+def _on(array: NDArray[Any], rows: Indices, kept: Indices, count: int) -> NDArray[Any]:
+    """The rows for the grid's nodes or elements, with NaN for those that the field lacks."""
+    sources = np.full(count, -1)
+    sources[rows] = np.arange(len(rows))
+    if (sources := sources[kept]).min(initial=0) < 0:
+        array = np.concatenate([array, np.full((1, *array.shape[1:]), np.nan)])
+    return array[sources]
+
+
+def _one_state(what: str, dim: str | None, remedy: str) -> AxisError:
+    return AxisError(
+        f"a grid holds one state, but {what} has the axis {dim!r}. {remedy} at one entry, as with "
+        f".isel({dim or 'time'}=-1); for an array of each entry, retag a field's axis as 'sub'."
+    )

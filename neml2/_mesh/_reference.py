@@ -1,0 +1,125 @@
+"""The reference elements: their shape functions and quadrature, derived from the table of types.
+
+Each node brings one polynomial, the product of the distinct factors of the corners around it. Together these
+span the usual space of every type, and the shape functions are the combinations that are 1 at one node alone.
+"""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ._elements import PYRAMID, ElementType, Shape
+
+Array = NDArray[np.float64]
+
+
+class Quadrature(NamedTuple):
+    """An element type at the points of a rule."""
+
+    weights: Array  # (point,)
+    values: Array  # (point, node)
+    slopes: Array  # (direction, point, node)
+
+
+def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
+    """At points of the reference element, the values and then the slopes: (..., 1 + direction, node)."""
+    powers, coefficients = [points.new_tensor(part) for part in _polynomials(kind)]
+    monomials = points.new_ones(*points.shape[:-1], len(powers))
+    for coordinate, exponents in zip(points.unbind(-1), powers.long().T, strict=True):
+        table = torch.stack([coordinate**exponent for exponent in range(int(exponents.max()) + 1)], -1)
+        monomials = monomials * table[..., exponents]
+    return torch.tensordot(monomials, coefficients, 1)
+
+
+@functools.cache
+def node_points(kind: ElementType) -> Array:
+    """Where the nodes lie in the reference element."""
+    shape = kind.shape
+    corners = np.array([[axis in corner for axis in "xyz"[: shape.dimension]] for corner in shape.corners])
+    points = np.array([corners[list(around)].mean(0) for around in kind.nodes])
+    if shape == PYRAMID:  # whose apex lies at every x and y, and whose centre is at a quarter of its height
+        for point, around in zip(points, kind.nodes, strict=True):
+            if 4 in around:
+                point[:] = *corners[sorted(set(around) - {4}) or [0, 2], :2].mean(0), 1 / min(len(around), 4)
+    return points
+
+
+@functools.cache
+def quadrature(kind: ElementType, is_flat: bool) -> Quadrature:
+    """Gauss's rule on a cube, collapsed onto the element.
+
+    It is exact for a shape function times the measure, and times a radius. The measure of a bar or a shell
+    that is not flat is a square root, which more points take to some nine digits.
+    """
+    shape, count = kind.shape, 2 * max(_degree(kind), 1)
+    if not is_flat and len(kind.nodes) > shape.dimension + 1:
+        count += 12 if shape.dimension == 1 else 4
+    roots, factors = np.polynomial.legendre.leggauss(count)
+    grid = np.array(list(itertools.product(range(count), repeat=shape.dimension)), int)
+    points, weights = (roots[grid] + 1) / 2, (factors[grid] / 2).prod(-1)
+    for axis in range(1, shape.simplex):
+        points[:, :axis] *= 1 - points[:, [axis]]
+        weights *= (1 - points[:, axis]) ** axis
+    powers, coefficients = _polynomials(kind)
+    table = np.einsum("pm,mdn->dpn", _monomials(points, powers), coefficients, order="C")
+    return Quadrature(weights, table[0], table[1:])
+
+
+def clamped(shape: Shape, points: Tensor) -> Tensor:
+    """The points, with those outside the reference element moved onto its boundary."""
+    simplex, rest = points.clamp(0, 1).tensor_split([shape.simplex], -1)
+    return torch.cat([simplex / simplex.sum(-1, keepdim=True).clamp(min=1), rest], -1)
+
+
+def _factors(kind: ElementType) -> list[list[str]]:
+    return [sorted({*"".join([kind.shape.corners[corner] for corner in around])}) for around in kind.nodes]
+
+
+def _affine(shape: Shape, factor: str) -> tuple[int, Array]:
+    """A factor's constant, and its slope along each axis."""
+    axes = np.eye(shape.dimension)
+    if factor in "xyz":
+        return 0, axes["xyz".index(factor)]
+    return 1, -(
+        axes[: shape.simplex].sum(0) if factor == "t" else axes["XYZ".index(factor.replace("W", "Z"))]
+    )
+
+
+def _degree(kind: ElementType) -> int:
+    """The highest power of a coordinate of the cube. The last of a simplex's enters all the others."""
+    simplex = kind.shape.simplex
+    counts = [0]
+    for factors in filter(None, _factors(kind)):
+        varies = np.array([_affine(kind.shape, factor)[1] != 0 for factor in factors])
+        counts += [varies[:, :simplex].any(1).sum(), *varies.sum(0)]
+    return int(max(counts))
+
+
+@functools.cache
+def _polynomials(kind: ElementType) -> tuple[NDArray[np.intp], Array]:
+    """The powers in each monomial, and its coefficients in the shape functions and in their slopes."""
+    dimension, size = kind.shape.dimension, _degree(kind) + 1
+    powers = np.array(list(itertools.product(range(size), repeat=dimension)), int)
+    products = []
+    for factors in _factors(kind):
+        product = np.eye(1, len(powers)).reshape([size] * dimension)
+        for constant, slopes in [_affine(kind.shape, factor) for factor in factors]:
+            raised = [slope * np.roll(product, 1, axis) for axis, slope in enumerate(slopes)]
+            product = constant * product + sum(raised)
+        products.append(product.ravel())
+    basis = np.stack(products, -1)
+    values = basis @ np.linalg.inv(_monomials(node_points(kind), powers) @ basis)
+    cube = (*[size] * dimension, -1)
+    slopes_of = [np.roll((values * powers[:, [axis]]).reshape(cube), -1, axis) for axis in range(dimension)]
+    coefficients = np.stack([table.reshape(values.shape) for table in [values, *slopes_of]], 1)
+    is_used = coefficients.any((1, 2))
+    return powers[is_used], coefficients[is_used]
+
+
+def _monomials(points: Array, powers: NDArray[np.intp]) -> Array:
+    return np.asarray((points[:, None] ** powers).prod(-1))

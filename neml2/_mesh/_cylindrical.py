@@ -49,7 +49,7 @@ def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str,
     return components
 
 
-def _places(table: Table) -> Tensor:
+def _places(table: Table[Any]) -> Tensor:
     """The position or the centroid that goes with each row."""
     mesh, rows = table.mesh, table.rows
     if table.axis == "node":

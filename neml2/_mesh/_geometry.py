@@ -34,7 +34,9 @@ class Batch(NamedTuple):
     def gather(self, table: Tensor) -> Tensor:
         """From numbers on the mesh's nodes, (..., node, column), those here: (..., column, node, element)."""
         columns = table.mT.gather(-1, self.nodes.flatten().expand(*table.mT.shape[:-1], -1))
-        return columns.unflatten(-1, self.nodes.shape).to(torch.promote_types(table.dtype, torch.float64))
+        return torch.unflatten(columns, -1, self.nodes.shape).to(
+            torch.promote_types(table.dtype, torch.float64)
+        )
 
 
 class Geometry:

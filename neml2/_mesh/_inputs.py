@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from .._core import Core, as_array, as_data
-from ..axes import AxisError, did_you_mean
+from ..axes import AxisError, Labels, did_you_mean, show_label
 from ..types import Vec
 from ._elements import ELEMENT_TYPES
 from ._topology import Block, Indices, NodeSet, as_indices
@@ -96,6 +96,12 @@ def as_node_sets(sets: Mapping[Any, Any]) -> tuple[NodeSet, ...]:
         NodeSet(number, name, _integers(nodes, f"node set {name or number!r}").ravel())
         for (number, name), nodes in zip(_ids_and_names(sets), sets.values(), strict=True)
     )
+
+
+def refuse_repeated_ids(axis: str, ids: Labels) -> None:
+    ordered = np.sort(ids.values)
+    if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
+        raise AxisError(f"the {axis} id {show_label(repeats[0])} is given more than once. Give each its own.")
 
 
 def _ids_and_names(groups: Mapping[Any, Any]) -> list[tuple[int, str]]:

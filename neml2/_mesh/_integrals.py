@@ -73,10 +73,10 @@ class Integrals:
                 return torch.cat([self.oriented * math.nan] * 3, -3)
         # Where an element has collapsed at a point of the rule, the duals vanish too.
         scale = (self.density / self.stretch.masked_fill(self.stretch == 0, 1) ** 2).unsqueeze(-3)
-        first, *others = [
+        terms: list[Tensor] = [
             (dn.T * self.weights) @ (scale * d) for dn, d in zip(self.slopes, duals, strict=True)
         ]
-        return sum(others, first)
+        return sum(terms[1:], terms[0])
 
     def flaws(self, undeformed: "Integrals | None") -> list[Tensor]:
         """Which elements have each of the `FLAWS`. Either hand is sound, as long as it is kept."""

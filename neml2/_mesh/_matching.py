@@ -18,7 +18,7 @@ def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
     axes = [axis for axis in AXES if axis in value._layout.lead]
     if len(axes) != 1:
         raise AxisError(
-            f"a field lies on one of the axes 'element' and 'node', but this has {'both' if axes else 'neither'}. "
+            f"a field has the axis 'element' or 'node', but this has {'both' if axes else 'neither'}. "
             "Name its axes with named or rename; to keep one entry, select it with a list."
         )
     if wanted not in (None, axes[0]):

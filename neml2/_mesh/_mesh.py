@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -27,13 +27,11 @@ from ..types import Scalar, Value, Vec
 from . import _sets, _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
-from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position
+from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
 from ._matching import AXES, axis_of, find, positions_in
 from ._probe import probe
-from ._table import Table
+from ._table import Table, V
 from ._topology import Topology
-
-V = TypeVar("V", bound=Value)
 
 
 class Mesh(Conversion):
@@ -46,7 +44,7 @@ class Mesh(Conversion):
         position: a row of 1, 2 or 3 coordinates for each node, or a `Vec` on the axis `node`, whose labels
             are the nodes' ids. Otherwise those count from 1.
         elements: the blocks, as `{"hex8": connectivity}`, or by name or id, as
-            `{"steel": ("hex8", connectivity)}`. Each row of a connectivity holds the positions of an element's
+            `{"steel": ("hex8", connectivity)}`. A row of a connectivity holds the positions of an element's
             nodes, from 0, in VTK's order.
         element_ids: one for each element, block after block. By default they count from 1.
         node_sets: by name or id, the positions of each set's nodes.
@@ -76,6 +74,8 @@ class Mesh(Conversion):
             blocks,
             as_node_sets(node_sets or {}),
         )
+        for axis in AXES:
+            refuse_repeated_ids(axis, topology.ids(axis))
         self.__setstate__((topology, moved(position, position._data.clone()), None, None))
 
     def __eq__(self, other: object) -> bool:
@@ -322,8 +322,8 @@ class Mesh(Conversion):
     ) -> Any:
         """The components of a field in a cylindrical frame, at its nodes or at its elements' centroids.
 
-        They are `r`, `t` and `z` for a `Vec`, `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an `SR2`, all nine for
-        an `R2`, and `zt`, `rz` and `tr` for a `WR2`.
+        They are `r`, `t` and `z` for a `Vec`, `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an `SR2`, all nine
+        for an `R2`, and `zt`, `rz` and `tr` for a `WR2`.
 
         Args:
             x: the field.

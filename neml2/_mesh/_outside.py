@@ -1,6 +1,6 @@
 """What can be seen of a mesh: the outer faces of its solids, and all its other elements."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Patch(NamedTuple):
     elements: Indices
 
 
-def outside(table: Table) -> list[Patch]:
+def outside(table: Table[Any]) -> list[Patch]:
     """The outside of the elements that a field covers."""
     topology, elements = table.mesh._topology, covered(table)
     warn_of_unknown(topology, elements, "are not drawn")

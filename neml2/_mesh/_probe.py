@@ -12,12 +12,12 @@ from .._engines import fill_unless, take
 from ._geometry import Geometry
 from ._reference import shape_functions
 from ._search import Places, locate, newton_step
-from ._table import Table
+from ._table import Table, V
 from ._topology import Indices
 from ._transfer import covered, warn_of_unknown
 
 
-def probe(table: Table, fill_value: Any) -> Any:
+def probe(table: Table[V], fill_value: Any) -> V:
     """The field at the points that are the table's other operand, in each state of the mesh."""
     mesh, is_allowed = table.mesh, None
     if (elements := covered(table)) is not None:

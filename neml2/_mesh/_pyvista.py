@@ -84,7 +84,7 @@ def _grid(mesh: Geometry, elements: Indices, nodes: Indices) -> Any:
 
 
 def _arrays(name: str, value: Value, axis: str | None) -> Iterator[tuple[str, NDArray[Any], list[str]]]:
-    """For each entry of the sub axes: a name, a row of components for each entry of `axis`, and their names."""
+    """For each entry of the sub axes: a name, rows of components along `axis`, and the components' names."""
     layout = value._layout
     for dim in layout.k + layout.batch:
         if dim is None or dim != axis:
@@ -111,7 +111,7 @@ def _on(array: NDArray[Any], rows: Indices, kept: Indices, count: int) -> NDArra
     sources[rows] = np.arange(len(rows))
     if (sources := sources[kept]).min(initial=0) < 0:
         array = np.concatenate([array, np.full((1, *array.shape[1:]), np.nan)])
-    return array[sources]
+    return array.take(sources, 0)
 
 
 def _one_state(what: str, dim: str | None, remedy: str) -> AxisError:

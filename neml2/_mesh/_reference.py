@@ -33,7 +33,7 @@ def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
     for coordinate, exponents in zip(points.unbind(-1), powers.long().T, strict=True):
         table = torch.stack([coordinate**exponent for exponent in range(int(exponents.max()) + 1)], -1)
         monomials = monomials * table[..., exponents]
-    return torch.tensordot(monomials, coefficients, 1)
+    return torch.einsum("...m,mdn->...dn", monomials, coefficients)
 
 
 @functools.cache

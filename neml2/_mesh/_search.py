@@ -30,7 +30,7 @@ class Places(NamedTuple):
 
 
 class Boxes:
-    """A box around each element, in a tree of boxes around those. Neighbours along a Z curve share a branch."""
+    """A tree of boxes, with one around each element. Neighbours along a Z curve share a branch."""
 
     def __init__(self, mesh: Geometry, position: Tensor) -> None:
         # Single precision is enough for boxes, if they are measured from a point nearby and are padded.
@@ -101,7 +101,8 @@ def newton_step(functions: Tensor, nodes: Tensor, points: Tensor) -> Tensor:
     # At the apex of a pyramid, and where an element has collapsed, some directions lead nowhere.
     squares = metric.diagonal(0, -2, -1)
     damping = torch.diag_embed(1e-14 * squares + 1e-26 * squares.sum(-1, keepdim=True))
-    return -torch.linalg.solve_ex(metric + damping, tangents @ gap).result[..., 0]
+    step: Tensor = torch.linalg.solve_ex(metric + damping, -tangents @ gap).result
+    return step[..., 0]
 
 
 def _choose(
@@ -174,5 +175,5 @@ def _z_order(centres: NDArray[np.floating]) -> Indices:
     centres = np.nan_to_num(centres, posinf=0, neginf=0)
     centres -= centres.min(1, keepdims=True, initial=0)
     centres *= 65535 / (centres.max(initial=0) or 1)
-    spread = sum([((np.arange(65536) >> bit) & 1) << (3 * bit) for bit in range(16)], np.int64(0))
+    spread = np.sum([((np.arange(65536) >> bit) & 1) << (3 * bit) for bit in range(16)], 0)
     return np.argsort(sum([spread[row.astype(np.uint16)] << axis for axis, row in enumerate(centres)]))

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Generic, TypeVar
 
-import torch
 from torch import Tensor
 
 from .._core import Core, Rule, acting_along, line_up, with_labels
@@ -14,8 +13,10 @@ from ..axes import Labels, Names
 from ._geometry import Geometry
 from ._matching import axis_of, positions_in
 
+V = TypeVar("V", bound=Core)
 
-class Table:
+
+class Table(Generic[V]):
     """A field with a row for each of its nodes or elements, whose entries may be weighted and added.
 
     Attributes:
@@ -28,15 +29,16 @@ class Table:
     """
 
     def __init__(
-        self, verb: str, mesh: Geometry, value: Any, axis: str | None = None, others: Sequence[Core] = ()
+        self, verb: str, mesh: Geometry, value: V, axis: str | None = None, others: Sequence[Core] = ()
     ) -> None:
         self.axis = axis_of(verb, value, axis)
         self.rows = positions_in(mesh._topology, value, self.axis)
-        for operand in (value, *others):
+        mesh = mesh._at_states_of(value)
+        for operand in others:
             mesh = mesh._at_states_of(operand)
         self.mesh, self.is_rotation = mesh, holds_rotations(value, verb)
         self._place = value._layout.position(self.axis)
-        self.value: Core = acting_along(inexact(value), [self._place])
+        self.value = acting_along(inexact(value), [self._place])
         nodes = as_table(mesh._position, [len(mesh._states)])
         lined, self._layout, self._labels = line_up([nodes, as_table(self.value, [self._place]), *others])
         lead = len(self._layout.lead)
@@ -77,7 +79,7 @@ class Table:
         along: tuple[str, Labels | None] | None = None,
         factors: Sequence[Core] = (),
         base: tuple[type[Core], Names, Sequence[int]] | None = None,
-    ) -> Any:
+    ) -> V:
         """A value from numbers that are laid out like `data`.
 
         Args:
@@ -97,4 +99,5 @@ class Table:
             layout = layout.with_axes(role, len(layout.region(role)) - followers, along[:1])
             data = data.movedim(len(self._layout.lead), layout.position(along[0]))
             labels = with_labels(labels, *along)
-        return rule.result([value, *factors], data, layout.checked(), labels, cls, also=[self.mesh._position])
+        result: V = rule.result([value, *factors], data, layout.checked(), labels, cls, [self.mesh._position])
+        return result

@@ -17,18 +17,18 @@ from ..types import R2, Vec
 from ._geometry import Geometry
 from ._integrals import Integrals
 from ._matching import refuse_repeats
-from ._table import Table
+from ._table import Table, V
 from ._topology import Indices, Topology, title, unknown_type
 
 _MEASURES = ("points", "lengths", "areas", "volumes")
 
 
-def mean(table: Table, skipna: bool) -> Any:
+def mean(table: Table[V], skipna: bool) -> V:
     data, measures, _ = _weighted(table)
     return table.result(SAME, statistics.mean(data, (data.ndim - 2,), measures, skipna))
 
 
-def integral(table: Table, skipna: bool) -> Any:
+def integral(table: Table[V], skipna: bool) -> V:
     refuse_rotations(table.value, "integrate")
     data, measures, dimension = _weighted(table)
     if dimension == 0:
@@ -37,13 +37,13 @@ def integral(table: Table, skipna: bool) -> Any:
     return table.result(PRODUCT, total, factors=[table.mesh._position])
 
 
-def to_elements(table: Table) -> Any:
+def to_elements(table: Table[V]) -> V:
     elements = covered(table)
     warn_of_unknown(table.mesh._topology, elements, "are NaN")
     return table.result(SAME, element_means(table, elements), _along(table.mesh, "element", elements))
 
 
-def to_nodes(table: Table) -> Any:
+def to_nodes(table: Table[V]) -> V:
     mesh, elements = table.mesh, covered(table)
     _common_dimension(mesh._topology, elements)
     data = table.data if table.rows is None else table.data[..., np.argsort(table.rows), :]
@@ -64,7 +64,7 @@ def to_nodes(table: Table) -> Any:
     return table.result(SAME, means.mT, _along(mesh, "node", used))
 
 
-def gradient(table: Table) -> Any:
+def gradient(table: Table[V]) -> Any:
     mesh, value, elements = table.mesh, table.value, covered(table)
     refuse_rotations(value, "gradient")
     radial = None if is_scalar(value) else mesh._radial
@@ -89,7 +89,7 @@ def gradient(table: Table) -> Any:
     return table.result(QUOTIENT, data, along, [mesh._position], (cls, names, (*value.base_shape, 3)))
 
 
-def element_means(table: Table, elements: Indices | None) -> Tensor:
+def element_means(table: Table[V], elements: Indices | None) -> Tensor:
     """The mean of a nodal field over each of some ascending elements."""
 
     def integrate(integrals: Integrals, nodal: Tensor) -> Tensor:
@@ -98,7 +98,7 @@ def element_means(table: Table, elements: Indices | None) -> Tensor:
     return _means(table, elements, table.data.shape[-1], integrate)
 
 
-def covered(table: Table) -> Indices | None:
+def covered(table: Table[V]) -> Indices | None:
     """The elements that a field has, or of which it has every node, in ascending order. None for all."""
     topology, rows = table.mesh._topology, table.rows
     refuse_repeats(topology, table.axis, rows)
@@ -119,7 +119,7 @@ def warn_of_unknown(topology: Topology, elements: Indices | None, fate: str) -> 
 
 
 def _means(
-    table: Table, elements: Indices | None, columns: int, integrate: Callable[[Integrals, Tensor], Tensor]
+    table: Table[V], elements: Indices | None, columns: int, integrate: Callable[[Integrals, Tensor], Tensor]
 ) -> Tensor:
     """From an integral of nodal values that is (..., column, element), its mean over each element."""
     mesh, data = table.mesh, table.in_mesh_order()
@@ -131,7 +131,7 @@ def _means(
     return means
 
 
-def _weighted(table: Table) -> tuple[Tensor, Tensor, int | None]:
+def _weighted(table: Table[V]) -> tuple[Tensor, Tensor, int | None]:
     """A field's mean on each element, their measures with as many axes, and their dimension."""
     elements = covered(table)
     dimension = _common_dimension(table.mesh._topology, elements)
@@ -151,8 +151,8 @@ def _common_dimension(topology: Topology, elements: Indices | None) -> int | Non
     if len(examples) > 1:
         low, high = min(examples), max(examples)
         raise AxisError(
-            f"the field covers {examples[high]} and {examples[low]}, and {_MEASURES[high]} are never added to "
-            f"{_MEASURES[low]}. Select one kind, as in x.sel(element=mesh.elements(dimension={high})); "
+            f"the field covers {examples[high]} and {examples[low]}, and {_MEASURES[high]} are never added "
+            f"to {_MEASURES[low]}. Select one kind, as in x.sel(element=mesh.elements(dimension={high})); "
             "for a field on the nodes, do so after mesh.to_elements(x)."
         )
     return next(iter(examples), None)

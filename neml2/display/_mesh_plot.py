@@ -43,7 +43,10 @@ def plot_mesh(
     is_plane = view is None and not np.ptp(positions[:, drawn, 2], axis=1).any()
     camera = np.eye(3) if is_plane else _camera(_OBLIQUE if view is None else view)
     positions = positions @ camera.T
-    with Canvas(array, col, ax, style, _panel_size(positions[:, drawn])) as canvas:
+    width, height = _panel_size(positions[:, drawn])
+    if col is None and ax is None:
+        style.setdefault("figsize", (1.6 * width + 1.4, 1.6 * height))
+    with Canvas(array, col, ax, style, (width, height)) as canvas:
         colours, extend = _colour_scale(array, style) if x is not None else _blank()
         if style:
             raise TypeError(f"got an unexpected keyword argument {next(iter(style))!r}")
@@ -63,8 +66,8 @@ def plot_mesh(
     return canvas.result
 
 
-def _panels(table: Table, col: str | None) -> tuple[Any, Array]:
-    """The field's numbers on the axes `col` and `node` or `element`, and the nodes' positions in each panel."""
+def _panels(table: Table[Any], col: str | None) -> tuple[Any, Array]:
+    """The field on the axes `col` and `node` or `element`, and the nodes' positions in each panel."""
     field: Any = table.value
     position = table.mesh._position
     for name in table.mesh._states:
@@ -134,7 +137,8 @@ def _paint(axes: Any, surface: Surface, colours: dict[str, Any], settings: dict[
     raster.paint(surface.triangles, surface.triangle_values)
     image = colours["cmap"](colours["norm"](np.ma.masked_invalid(raster.values)), bytes=True)
     image[np.isinf(raster.depth), 3] = 0
-    axes.imshow(image, origin="lower", extent=raster.extent).sticky_edges.x.clear()
+    image[raster.is_rim] = 38, 38, 38, 255  # where a curved face turns away, there is no edge to draw
+    axes.imshow(image, origin="lower", extent=raster.extent)
     axes.use_sticky_edges = False
     return raster
 

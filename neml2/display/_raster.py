@@ -3,6 +3,8 @@
 matplotlib can only sort whole polygons by depth, which lets hidden ones through on a body with holes.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +14,7 @@ _PIXELS_AT_ONCE = 2**20
 
 
 class Raster:
-    """The nearest depth and its value at each pixel of a rectangle. Rows go up, and depth is towards the eye."""
+    """At each pixel of a rectangle, the nearest depth and its value. Rows go up, and depth to the eye."""
 
     def __init__(self, low: Array, high: Array, pixels: int) -> None:
         self.pixel = float((high - low).max()) / pixels
@@ -25,6 +27,14 @@ class Raster:
     def extent(self) -> tuple[float, float, float, float]:
         left, bottom = self.low
         return left, left + self.pixel * self.width, bottom, bottom + self.pixel * self.height
+
+    @property
+    def is_rim(self) -> NDArray[np.bool_]:
+        """Which pixels are painted and lie near one that is not."""
+        is_empty = np.pad(np.isinf(self.depth), 2, "edge")
+        shifts = [(0, 2), (4, 2), (2, 0), (2, 4)]
+        is_near = np.any([is_empty[y : y + self.height, x : x + self.width] for y, x in shifts], 0)
+        return np.asarray(is_near & np.isfinite(self.depth))
 
     def paint(self, corners: Array, values: Array) -> None:
         """Add triangles, (triangle, corner, 3), with a value at each corner."""
@@ -52,7 +62,7 @@ class Raster:
         counts = np.clip(np.ceil(np.hypot(*along[:, :2].T) / self.pixel / 2), 1, self.width + self.height)
         which, steps = _whole_numbers(0 * counts, counts - 1, int(counts.max(initial=1)))
 
-        def at(steps: Array, which: NDArray[np.intp]) -> Array:
+        def at(steps: NDArray[Any], which: NDArray[np.intp]) -> Array:
             return np.asarray(segments[which, 0] + along[which] * (steps / counts[which])[:, None])
 
         middles = at(steps + 0.5, which)
@@ -66,7 +76,7 @@ class Raster:
         shows = middles[:, 2] >= np.min(nearby, 0) - self.pixel
         is_joined = shows[1:] & shows[:-1] & (which[1:] == which[:-1])
         starts, stops = shows & ~np.r_[False, is_joined], shows & ~np.r_[is_joined, False]
-        ends = [at(steps[starts] + 0.0, which[starts]), at(steps[stops] + 1.0, which[stops])]
+        ends = [at(steps[starts], which[starts]), at(steps[stops] + 1, which[stops])]
         return np.stack(ends, 1), which[starts]
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -60,8 +59,9 @@ class Surface:
             nodes, reference = self.position[patch.nodes], node_points(patch.kind)
             for side in patch.kind.shape.sides:
                 ends.append(np.sort(patch.nodes[:, side]))
-                curves.append(_at(patch, np.linspace(*reference[list(side)], self.divisions + 1), nodes))
-                middle = reference[list(side)].mean(0)
+                start, end = reference[list(side)]
+                curves.append(_at(patch, np.linspace(start, end, self.divisions + 1), nodes))
+                middle = (start + end) / 2
                 within = _at(patch, np.array([middle, 0.99 * middle + 0.01 * reference.mean(0)]), nodes)
                 inward.append(within[:, 1] - within[:, 0])
         pairs, curve = np.concatenate(ends).astype(np.int64), np.concatenate(curves)
@@ -89,6 +89,6 @@ def _cells(shape: str, divisions: int) -> Array:
     if shape in ("point", "bar"):
         ends = np.array(list(itertools.pairwise(np.linspace(0, 1, divisions + 1))))[..., None]
         return ends if shape == "bar" else ends[:1, :, :0]
-    origins: Any = np.array(list(np.ndindex(divisions, divisions)))[:, None, None]
-    cells = (origins + [[[0, 0], [1, 0], [0, 1]], [[1, 0], [1, 1], [0, 1]]]).reshape(-1, 3, 2)
-    return np.asarray(cells[cells.sum(2).max(1) <= divisions] if shape == "tri" else cells) / divisions
+    halves = np.array([[[0, 0], [1, 0], [0, 1]], [[1, 0], [1, 1], [0, 1]]])
+    cells = np.concatenate([halves + origin for origin in np.ndindex(divisions, divisions)])
+    return np.compress((cells.sum(2).max(1) <= divisions) | (shape == "quad"), cells / divisions, 0)

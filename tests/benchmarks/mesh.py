@@ -2,9 +2,9 @@
 
 python tests/benchmarks/mesh.py --elements 1000000
 
-Times are the least CPU time of some first calls, each on a new mesh. Memory is the peak, above the imports, of
-a process that loads the mesh and one stress and does all three things. It is given in units of the bytes that an
-Exodus file needs for them. Linux only.
+Times are the least CPU time of some first calls, each on a new mesh; `to_nodes` follows `volume`, whose
+result it uses. Memory is the peak, above the imports, of a process that loads the mesh and one stress and
+does all three things, against the size of the file that holds them. Linux only.
 """
 
 import argparse

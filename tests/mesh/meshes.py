@@ -67,7 +67,7 @@ def distorted(name, cells=2, **options):
 
 
 def mixed():
-    """A cube, a shell on its top, a bar that leaves it, and a point at the bar's end. The ids are not in order."""
+    """A cube, a shell on its top, a bar that leaves it and a point at the bar's end, with unsorted ids."""
     position = Vec([*2 * CELL[:8], [5, 0, 0]], dims="node", coords={"node": np.arange(90, 0, -10)})
     blocks = {
         "solid": ("hex8", [range(8)]),

@@ -1,0 +1,114 @@
+"""Pictures of meshes, judged by their pixels."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.collections import LineCollection
+from numpy.testing import assert_allclose
+
+from neml2 import AxisError
+from neml2._mesh import ELEMENT_TYPES, Mesh
+from neml2.types import SR2, Scalar
+from tests.mesh.meshes import CELL, distorted, mixed, unit_box
+
+GREYS = {"cmap": "gray", "vmin": 0, "vmax": 1}
+
+
+def colours_at(axes, points):
+    axes.figure.canvas.draw()
+    pixels = np.asarray(axes.figure.canvas.buffer_rgba())[::-1, :, :3] / 255
+    x, y = axes.transData.transform(points).astype(int).T
+    return pixels[y, x]
+
+
+def length_of_lines(axes):
+    lines = [each for each in axes.collections if isinstance(each, LineCollection)]
+    return sum(np.linalg.norm(np.diff(ends, axis=0)) for each in lines for ends in each.get_segments())
+
+
+@pytest.mark.parametrize("name", ["tri3", "quad4", "tri7", "quad8", "tet10", "wedge6", "pyramid14", "hex27"])
+def test_a_nodal_field_has_its_colour_at_each_point(name):
+    mesh, points = distorted(name), np.random.default_rng(0).uniform(0.05, 0.95, (30, 2))
+    x, y, z = [mesh.position.component(axis) for axis in "xyz"]
+    is_solid = ELEMENT_TYPES[name].shape.dimension == 3
+    axes = mesh.plot(0.2 * x + 0.5 * y + 0.3 * z, view=(0, 0, 1) if is_solid else None, **GREYS)
+    assert_allclose(colours_at(axes, points)[:, 0], points @ [0.2, 0.5] + 0.3 * is_solid, atol=0.012)
+
+
+@pytest.mark.parametrize("view", [None, (0, 0, 1)])
+def test_elements_are_found_by_label_nan_is_grey_and_the_rest_is_blank(view):
+    points, rows = unit_box("quad4")
+    x = Scalar([0.2, np.nan, 0.6], dims="element", coords={"element": [4, 3, 1]})
+    axes = Mesh(points, {"quad4": rows}).plot(x, view=view, **GREYS)
+    found = colours_at(axes, [[0.25, 0.25], [0.25, 0.75], [0.75, 0.25], [0.75, 0.75]])
+    assert_allclose(found[:, 0], [0.6, 1, 169 / 255, 0.2], atol=0.01)
+
+
+def test_a_long_face_hides_what_is_behind_it_and_not_what_is_in_front():
+    # Sorting faces by the depth of their centres would get one end wrong.
+    ramp = [[0, 0, 0], [10, 0, 10], [10, 1, 10], [0, 1, 0]]
+    tiles = [CELL[:4] * [1, 0.6, 1] + corner for corner in ([1, 0.2, 3], [8, 0.2, 7])]
+    mesh = Mesh(np.concatenate([ramp, *tiles]), {"quad4": np.arange(12).reshape(3, 4)})
+    axes = mesh.plot(Scalar([0.5, 0.8, 0.8], dims="element"), view=(0, 0, 1), **GREYS)
+    assert_allclose(colours_at(axes, [[1.5, 0.5], [8.5, 0.5]])[:, 0], [0.8, 0.5], atol=0.01)
+    assert length_of_lines(axes) == pytest.approx(22 + 3.2, rel=0.01)
+
+
+@pytest.mark.parametrize(("edges", "count"), [(False, 9), (True, 15), ("red", 15)])
+def test_a_cube_shows_the_edges_of_three_faces(edges, count):
+    points, rows = unit_box("hex8")
+    mesh = Mesh(points, {"hex8": rows})
+    axes = mesh.plot(mesh.volume, view=(1, 1, 1), edges=edges)
+    assert length_of_lines(axes) == pytest.approx(count * np.sqrt(2 / 3), rel=0.01)
+
+
+def test_panels_follow_the_deformation_and_share_a_titled_scale():
+    mesh, time = distorted("quad4"), Scalar([0.25, 1], dims="time", coords={"time": ([0, 2], {"units": "s"})})
+    x = (time + 0 * mesh.volume).assign_attrs(long_name="stress", units="MPa")
+    moving = mesh.displaced(time * mesh.position)
+    first, last = moving.plot(x * 0.5, col="time", **GREYS)
+    assert_allclose(colours_at(first, [[1, 1], [1.8, 1.8]])[:, 0], [0.125, 1], atol=0.01)
+    assert_allclose(colours_at(last, [[1.8, 1.8]])[:, 0], [0.5], atol=0.01)
+    panels = moving.plot(x, col="time")
+    assert [axes.get_title() for axes in panels] == ["time = 0 s", "time = 2 s"]
+    bar = panels[0].figure.axes[-1]
+    assert (bar.get_ylabel(), bar.get_ylim()) == ("stress [MPa]", (0.25, 1))
+    assert len(moving.plot(mesh.volume, col="time")) == 2
+    assert moving.plot(x.isel(time=[1])).dataLim.x1 == pytest.approx(2)
+
+
+def test_components_are_physical_and_may_be_the_panels():
+    panels = distorted("tri3").plot(SR2.fill(0, 0, 0, 0, 0, 0.5).expand_dims(node=9), col="sr2", **GREYS)
+    assert panels[5].get_title() == "xy"
+    assert colours_at(panels[5], [[0.5, 0.5]])[0, 0] == pytest.approx(0.5, abs=0.01)
+
+
+def test_bars_and_points_are_drawn_beside_solids():
+    mesh = mixed()
+    axes = mesh.plot(Scalar([0.1, 0.1, 0.5, 0.8], dims="element"), view=(0, -1, 0), **GREYS)
+    assert_allclose(colours_at(axes, [[1, 1], [3.5, 0], [5, 0]])[:, 0], [0.1, 0.5, 0.8], atol=0.02)
+
+
+def test_the_mesh_alone_has_edges_and_no_colour_bar():
+    _, axes = plt.subplots()
+    points, rows = unit_box("quad4")
+    assert Mesh(points, {"quad4": rows}).plot(ax=axes) is axes
+    assert (axes.figure.axes, length_of_lines(axes)) == ([axes], pytest.approx(6))
+
+
+@pytest.mark.parametrize(
+    ("field", "options", "error", "message"),
+    [
+        (lambda mesh: mesh.position, {}, AxisError, r"no place for 'vec'.*\.component"),
+        (lambda mesh: mesh.volume.expand_dims(time=2), {}, AxisError, r"isel\(time=-1\).*col='time'"),
+        (lambda mesh: mesh.volume, {"col": "tmie"}, AxisError, "no axis 'tmie'"),
+        (lambda mesh: mesh.volume, {"view": "top"}, ValueError, "direction towards the eye"),
+        (lambda mesh: mesh.volume, {"colour": "red"}, TypeError, "no keyword 'colour'"),
+        (lambda mesh: mesh.volume.isel(element=[]), {}, ValueError, "no element to draw"),
+    ],
+)
+def test_mistakes_are_explained_and_leave_no_figure(field, options, error, message):
+    mesh = distorted("hex8")
+    with pytest.raises(error, match=message):
+        mesh.plot(field(mesh), **options)
+    assert plt.get_fignums() == []

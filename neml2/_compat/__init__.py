@@ -6,6 +6,7 @@ from ._tracing import (
     any_true,
     can_read,
     eager_cache,
+    is_compiler_on,
     is_compiling,
     is_fake,
     is_plain,

@@ -70,13 +70,20 @@ def refuse_if_any(mask: torch.Tensor, error: type[Exception], message: str) -> N
         raise error(message)
 
 
+def is_compiler_on() -> bool:
+    """Whether `torch.compile` is tracing this code, or has given up on it and would trace what it calls."""
+    if is_dynamo_compiling():
+        return True
+    compiler = find("get_eval_frame_callback")
+    return compiler is not None and bool(compiler())
+
+
 def untraced(function: Callable[P, T]) -> Callable[P, T]:
     """For a function that reads labels. `torch.compile` gives up on it, but would trace its numpy calls."""
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        compiler = None if is_compiling() else find("get_eval_frame_callback")
-        if compiler is None or not compiler():
+        if is_compiling() or not is_compiler_on():
             return function(*args, **kwargs)
         try:
             return cast(T, torch.compiler.disable(function)(*args, **kwargs))

@@ -1,14 +1,42 @@
 """Finds where a field's entries lie in a mesh."""
 
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
 import numpy as np
 import torch
 
-from .._core import Core, as_array, wrap
+from .._compat import is_compiler_on
+from .._core import Core, as_array, entry_point, values_in, wrap
 from ..axes import AxisError, LabelError, Labels, Layout, show_label
 from ..types import Scalar
 from ._topology import Indices, Topology
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 AXES = ("element", "node")
+
+
+def by_label(method: Callable[P, T]) -> Callable[P, T]:
+    """Mark an operation of a mesh. `torch.compile` steps around it, but what that computed has lost its ids."""
+
+    def uncompiled(*args: P.args, **kwargs: P.kwargs) -> T:
+        for value in values_in([args, kwargs]):
+            if any([axis in value.dims and axis not in value.coords for axis in AXES]):
+                raise AxisError(
+                    "a mesh finds entries by label, and what torch.compile has computed has none. "
+                    "Use the mesh outside the compiled function, after assign_coords."
+                )
+        return method(*args, **kwargs)
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        chosen: Callable[P, T] = torch.compiler.disable(uncompiled) if is_compiler_on() else method
+        return chosen(*args, **kwargs)
+
+    return entry_point()(call)
 
 
 def axis_of(verb: str, value: object, wanted: str | None = None) -> str:

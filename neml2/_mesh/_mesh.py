@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from .._compat import any_true, untraced
+from .._compat import any_true
 from .._core import (
     SAME,
     Core,
     as_array,
     axis_labels,
     check_units,
-    entry_point,
     labels_without,
     moved,
     power,
@@ -28,7 +27,7 @@ from . import _sets, _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
 from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
-from ._matching import AXES, axis_of, find, positions_in
+from ._matching import AXES, axis_of, by_label, find, positions_in
 from ._probe import probe
 from ._table import Table, V
 from ._topology import Topology
@@ -103,6 +102,7 @@ class Mesh(Conversion):
         return self._position
 
     @property
+    @by_label
     def volume(self) -> Scalar:
         """Each element's length, area or volume, and 0 for a point.
 
@@ -129,8 +129,7 @@ class Mesh(Conversion):
         """
         return self.to_elements(self._position)
 
-    @entry_point()
-    @untraced
+    @by_label
     def displaced(self, u: Vec) -> Mesh:
         """The mesh with every node moved by `u`, at each time, or on any other axis, that `u` has.
 
@@ -201,8 +200,7 @@ class Mesh(Conversion):
         """
         return self._topology.node_ids.values[_sets.nodes_of(self._topology, sets, kind)]
 
-    @entry_point()
-    @untraced
+    @by_label
     def mean(self, x: V, *, skipna: bool = False) -> V:
         """The mean of a field, by volume, over its elements, or over those of which it has every node.
 
@@ -216,8 +214,7 @@ class Mesh(Conversion):
         """
         return _transfer.mean(Table("mean", self, x), skipna)
 
-    @entry_point()
-    @untraced
+    @by_label
     def integrate(self, x: V, *, skipna: bool = False) -> V:
         """The integral of a field, over the same elements as its `mean`.
 
@@ -228,8 +225,7 @@ class Mesh(Conversion):
         """
         return _transfer.integral(Table("integrate", self, x), skipna)
 
-    @entry_point()
-    @untraced
+    @by_label
     def to_nodes(self, x: V) -> V:
         """At each node of a field's elements, the mean by volume of those around it.
 
@@ -241,8 +237,7 @@ class Mesh(Conversion):
         """
         return _transfer.to_nodes(Table("to_nodes", self, x, "element"))
 
-    @entry_point()
-    @untraced
+    @by_label
     def to_elements(self, x: V) -> V:
         """The mean of a nodal field over each element of which it has every node.
 
@@ -254,8 +249,7 @@ class Mesh(Conversion):
         """
         return _transfer.to_elements(Table("to_elements", self, x, "node"))
 
-    @entry_point()
-    @untraced
+    @by_label
     def gradient(self, u: Value) -> Any:
         """The mean of ∂uᵢ/∂xⱼ over each element, for a nodal field.
 
@@ -271,8 +265,7 @@ class Mesh(Conversion):
         """
         return _transfer.gradient(Table("gradient", self, u, "node"))
 
-    @entry_point()
-    @untraced
+    @by_label
     def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
         """A field at some points: interpolated if it is nodal, and otherwise that of the element there.
 
@@ -289,8 +282,7 @@ class Mesh(Conversion):
         """
         return probe(Table("probe", self, x, others=[as_points(points)]), fill_value)
 
-    @entry_point()
-    @untraced
+    @by_label
     def line(
         self, x: V, start: Vec | ArrayLike, end: Vec | ArrayLike, n: int = 100, *, fill_value: Any = None
     ) -> V:
@@ -315,8 +307,7 @@ class Mesh(Conversion):
             x, Vec(points, dims="distance", coords={"distance": distance}), fill_value=fill_value
         )
 
-    @entry_point()
-    @untraced
+    @by_label
     def cylindrical(
         self, x: Value, axis: str | Vec | ArrayLike | None = None, origin: Vec | ArrayLike = (0, 0, 0)
     ) -> Any:

@@ -166,6 +166,13 @@ def test_torch_s_transforms_may_come_first(mesh, axis, operation):
     assert total(data[1]).item() == pytest.approx(data[1] @ slopes)
 
 
+def test_compiled_code_does_not_take_a_field_that_lost_its_labels_by_position(rod):
+    x = Scalar([40, 20, 10], dims="element", coords={"element": [3, 2, 1]})
+    assert torch.compile(lambda x: 8 * rod.mean(x), backend="eager")(x).item() == pytest.approx(230)
+    with pytest.raises(AxisError, match="what torch.compile has computed has none"):
+        torch.compile(lambda x: rod.mean(8 * x), backend="eager")(x)
+
+
 def test_geometry_serves_several_backward_passes_and_follows_inference():
     points = torch.tensor(CELL[:8], requires_grad=True)
     mesh = Mesh(points, {"hex8": [range(8)]})

@@ -15,13 +15,13 @@ from .._core import Core, relabelled
 from ..axes import show_label
 from ..types import Vec
 from ._elements import ElementType
-from ._integrals import FLAWS, Integrals
+from ._integrals import Integrals
 from ._topology import Indices, Topology
 
 T = TypeVar("T")
 
 # With so many numbers at the nodes of a batch, its temporaries stay in the processor's cache.
-_BATCH_NUMBERS = 2**16
+_BATCH_NUMBERS = 2**15
 
 
 class Batch(NamedTuple):
@@ -128,8 +128,9 @@ class Geometry:
                 before = None
                 if undeformed is not None and max(span, span_before) <= dimension:
                     before = Integrals(batch.kind, batch.gather(undeformed), True, None)
-                if any_true(flaws := torch.stack(integrals.flaws(before))):
-                    raise self._degenerate(batch, elements, read_numbers(flaws.movedim(0, -1)))
+                for flaw, has_it in integrals.flaws(before).items():
+                    if any_true(has_it):
+                        raise self._degenerate(batch, elements, flaw, has_it)
             yield batch, integrals
 
     def _measures(self, elements: Indices | None = None) -> Tensor:
@@ -150,8 +151,8 @@ class Geometry:
         ascending, places = np.unique(elements, return_inverse=True)
         return measure(ascending)[..., places]
 
-    def _degenerate(self, batch: Batch, elements: Indices | None, flaws: Any) -> ValueError:
-        *state, place, flaw = np.argwhere(flaws)[0][-self._position.ndim :]  # vmap would add an axis
+    def _degenerate(self, batch: Batch, elements: Indices | None, flaw: str, has_it: Tensor) -> ValueError:
+        *state, place = np.argwhere(read_numbers(has_it))[0][-has_it.ndim :]  # vmap would add an axis
         element = batch.places.start + place if elements is None else elements[batch.places][place]
         labels = self._position._labels
         when = [
@@ -160,7 +161,7 @@ class Geometry:
         ]
         return ValueError(
             f"element {show_label(self._topology.element_ids.values[element])}, a {batch.kind.name}, is "
-            f"degenerate{''.join(when)}: it {FLAWS[flaw]}. Check its nodes, which go in "
+            f"degenerate{''.join(when)}: it {flaw}. Check its nodes, which go in "
             "VTK's order, or leave it out of the field with drop_sel."
         )
 

@@ -12,13 +12,7 @@ from .._kernels.basics import root
 from ._elements import ElementType
 from ._reference import quadrature
 
-# What may be wrong with an element, in the order of `Integrals.flaws`.
-FLAWS = (
-    "has no size, or a node that is not finite",
-    "is tangled, so that its Jacobian changes sign",
-    "has been turned inside out",
-    "reaches across the axis of revolution, to a negative radius",
-)
+Components = tuple[Tensor, ...]
 
 
 class Integrals:
@@ -78,24 +72,25 @@ class Integrals:
         ]
         return sum(terms[1:], terms[0])
 
-    def flaws(self, undeformed: "Integrals | None") -> list[Tensor]:
-        """Which elements have each of the `FLAWS`. Either hand is sound, as long as it is kept."""
+    def flaws(self, undeformed: "Integrals | None") -> dict[str, Tensor]:
+        """What may be wrong with an element, and with which it is. Either hand is sound, if it is kept."""
         size = self.measure if self.radius is None else self.weights @ self.stretch
         noise = 1e-13 * self.jacobian[..., 0, :].abs().flatten(-3, -2).sum(-2) ** len(self.tangents)
-        net = self.weights @ self.oriented
-        if net.shape[-2] == 1:
-            is_tangled = net[..., 0, :].abs() < (1 - 1e-9) * size
-        else:
-            is_tangled = _dot(self.oriented.unbind(-3), net[..., None, :].unbind(-3)).amin(-2) <= 0
-        is_inverted = is_across = torch.zeros_like(is_tangled)
+        components = self.oriented.unbind(-3)
+        net = tuple([(self.weights @ component).unsqueeze(-2) for component in components])
+        flaws = {
+            "has no size, or a node that is not finite": ~(size > noise),
+            "is tangled, so that its Jacobian changes sign": (
+                net[0][..., 0, :].abs() < (1 - 1e-9) * size
+                if len(net) == 1
+                else _dot(components, net).amin(-2) <= 0
+            ),
+        }
         if undeformed is not None:
-            is_inverted = (net * (undeformed.weights @ undeformed.oriented))[..., 0, :] < 0
+            flaws["has been turned inside out"] = (net[0] * undeformed.oriented[0]).sum(-2) < 0
         if self.radius is not None:
-            is_across = self.radius.amin(-2) < -1e-6 * self.radius.amax(-2)
-        return [~(size > noise), is_tangled, is_inverted, is_across]
-
-
-Components = tuple[Tensor, ...]
+            flaws["reaches a negative radius"] = self.radius.amin(-2) < -1e-6 * self.radius.amax(-2)
+        return flaws
 
 
 def _cross(a: Tensor, b: Tensor) -> Components:

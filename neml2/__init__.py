@@ -4,11 +4,13 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import types
+from ._fields import Fields, align, concat
+from ._mesh import Mesh
 from .axes import AxisError, MandelWarning
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
 from .types._apply import apply
-from .types.verbs import align, concat, dot
+from .types.verbs import dot
 
 __version__ = "0.1.0"
 
@@ -19,8 +21,10 @@ __all__ = [
     "SSR4",
     "WR2",
     "AxisError",
+    "Fields",
     "FileFormatError",
     "MandelWarning",
+    "Mesh",
     "MillerIndex",
     "Quaternion",
     "Recorder",
@@ -43,6 +47,7 @@ __all__ = [
     "load",
     "map_batches",
     "open_dataset",
+    "read",
     "save",
     "seed",
     "solve",
@@ -54,14 +59,14 @@ __all__ = [
 # These load on first use, so that importing the types does not import xarray, pandas or netCDF4.
 _LAZY_MODULES = ("debug", "display", "testing")
 _LAZY_NAMES = {
-    **dict.fromkeys(["FileFormatError", "Recorder", "load", "open_dataset", "save"], "io"),
+    **dict.fromkeys(["FileFormatError", "Recorder", "load", "open_dataset", "read", "save"], "io"),
     **dict.fromkeys(["from_xarray", "to_xarray"], "io"),
     "map_batches": "parallel",
 }
 
 if _TYPE_CHECKING:
     from . import debug, display, testing
-    from .io import FileFormatError, Recorder, from_xarray, load, open_dataset, save, to_xarray
+    from .io import FileFormatError, Recorder, from_xarray, load, open_dataset, read, save, to_xarray
     from .parallel import map_batches
 else:
 

@@ -8,7 +8,7 @@ import torch
 
 from ._core import Core, moved
 from ._report import index_of_largest, locate, readable
-from .axes import ROLES, Attrs, axis_titles, did_you_mean, first_difference, show_label
+from .axes import ROLES, Attrs, Auxiliary, axis_titles, did_you_mean, first_difference, show_label
 from .types import Value
 
 __all__ = ["assert_allclose", "assert_identical"]
@@ -64,7 +64,7 @@ def assert_allclose(
 
 
 def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: bool = False) -> None:
-    """Assert equal types, names, roles, sizes, labels, attrs, dtypes and numbers. A NaN matches a NaN.
+    """Assert equal types, names, roles, sizes, coordinates, attrs, dtypes and numbers. NaN matches NaN.
 
     Axes are paired by name, in any order unless `check_dim_order` is set. Devices and gradients may differ.
 
@@ -83,8 +83,9 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
 
     def compare(ours: Core, theirs: Core) -> Iterator[str]:
         yield from _attr_differences(ours._attrs, theirs._attrs, "")
-        for name, axis in ours._labels.items():
+        for name, axis in ours._labelled.items():
             yield from _attr_differences(axis.attrs, theirs._labels[name].attrs, f" of axis {name!r}")
+        yield from _auxiliary_differences(ours._auxiliary, theirs._auxiliary)
         if ours.dtype != theirs.dtype:
             yield f"the dtype is {ours.dtype}, expected {theirs.dtype}."
             return
@@ -151,7 +152,7 @@ def _in_order_of(ours: Core, theirs: Core) -> Core:
 
 def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
     for title, size, wanted in zip(axis_titles(ours._layout), ours.shape, theirs.shape, strict=True):
-        a, b = ours._labels.get(title), theirs._labels.get(title)
+        a, b = ours._labelled.get(title), theirs._labelled.get(title)
         if size != wanted:
             yield f"axis {title!r} has size {size}, expected {wanted}."
         elif a is None or b is None:
@@ -163,6 +164,22 @@ def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
                 f"labels of axis {title!r} differ, first at position {at}: "
                 f"{show_label(a.values[at])}, expected {show_label(b.values[at])}."
             )
+
+
+def _auxiliary_differences(ours: Mapping[str, Auxiliary], theirs: Mapping[str, Auxiliary]) -> Iterator[str]:
+    for name in {**ours, **theirs}:
+        if name not in ours or name not in theirs:
+            yield f"coordinate {name!r} is {'not expected' if name in ours else 'missing'}."
+            continue
+        (dim, a), (wanted, b) = ours[name], theirs[name]
+        if dim != wanted:
+            yield f"coordinate {name!r} lies along {dim!r}, expected {wanted!r}."
+        elif (at := first_difference(a.values, b.values)) is not None:
+            yield (
+                f"coordinate {name!r} differs, first at position {at}: "
+                f"{show_label(a.values[at])}, expected {show_label(b.values[at])}."
+            )
+        yield from _attr_differences(a.attrs, b.attrs, f" of coordinate {name!r}")
 
 
 def _attr_differences(ours: Attrs, theirs: Attrs, owner: str) -> Iterator[str]:

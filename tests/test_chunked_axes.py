@@ -20,10 +20,14 @@ def view(x, dim):
 
 REDUCTIONS = "sum mean std var min max median count any all argmin argmax idxmin idxmax"
 OTHERS = "cumsum diff differentiate integrate cumulative_integrate dropna sortby drop_duplicates"
+OTHERS += " interpolate_na"
 CALLS = {
     verb: lambda x, dim, verb=verb: getattr(x, verb)(dim) for verb in f"{REDUCTIONS} {OTHERS}".split()
 } | {
     "quantile": lambda x, dim: x.quantile([0.5], dim),
+    "polyfit": lambda x, dim: x.polyfit(dim, 1),
+    "rolling": lambda x, dim: x.rolling({dim: 2}, min_periods=1).mean(),
+    "swap_dims": lambda x, dim: x.assign_coords(new=x[dim]).swap_dims({dim: "new"}).max("new"),
     "isel": lambda x, dim: x - x.isel({dim: 0}),
     "isel, pointwise": lambda x, dim: x.isel({dim: (x > 9).to(torch.int64).rename({dim: "probe"})}).sum(
         "probe"
@@ -79,6 +83,7 @@ HARMLESS = {
     "assign_attrs": lambda x: x.assign_attrs(units="m"),
     "drop_vars": lambda x: x.drop_vars("point"),
     "component": lambda x: (x * SR2.identity()).component("xx"),
+    "isin": lambda x: x.isin([0, 1]),
     "isnull": lambda x: x.isnull(),
     "notnull": lambda x: x.notnull(),
     "expect": lambda x: x.expect("time point"),

@@ -19,6 +19,7 @@ PRIVATE_NAMES = {
     "get_eval_frame_callback": ("torch._C._dynamo:eval_frame", "labels where torch.compile falls back"),
     "register_pytree_node": ("torch.utils._pytree", "passing values through vmap, torch.func and export"),
     "GetAttrKey": ("torch.utils._pytree", "export"),
+    "MappingKey": ("torch.utils._pytree", "export"),
     "tree_map": ("torch.utils._pytree", "export"),
     "tree_leaves": ("torch.utils._pytree", "export"),
     "BuiltinVariable": ("torch._dynamo.variables.builtin", "compiling @ and ~"),

@@ -11,13 +11,15 @@ _Tensors = Sequence[torch.Tensor]
 _Pair = tuple[_Tensors, _Tensors]
 
 
-def register_container(cls: type, flatten: Callable[..., Any], unflatten: Any, **options: Any) -> None:
-    """Make a pytree node of a class whose one leaf is its `data`."""
-    register, key = find("register_pytree_node"), find("GetAttrKey")
+def register_container(
+    cls: type, flatten: Callable[..., Any], unflatten: Any, *, is_mapping: bool = False, **options: Any
+) -> None:
+    """Make a pytree node of a class whose one leaf is its `data`, or of a mapping with keys as context."""
+    register, key = find("register_pytree_node"), find("MappingKey" if is_mapping else "GetAttrKey")
 
     def flatten_with_keys(container: object) -> tuple[list[Any], Any]:
-        (leaf,), context = flatten(container)
-        return [(key("data"), leaf)], context
+        leaves, context = flatten(container)
+        return list(zip(map(key, context if is_mapping else ["data"]), leaves, strict=True)), context
 
     if register is not None:
         register(cls, flatten, unflatten, flatten_with_keys_fn=key and flatten_with_keys, **options)

@@ -12,7 +12,7 @@ from ._base_axes import (
 )
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
 from ._dtypes import REAL, at_least_float32, category, check_conversion, common_dtype, promote, within_int64
-from ._entry import entry_point, observers, values_in
+from ._entry import entry_point, named_after, observers, values_in
 from ._entrywise import Entrywise, warn_of_weights
 from ._inputs import (
     Coords,
@@ -28,7 +28,9 @@ from ._inputs import (
     axis_labels,
     check_reserved_sizes,
     checked_shape,
+    coordinate_axis,
     named_layout,
+    spelt_out,
 )
 from ._mandel import mandel_weights, to_storage
 from ._metadata import (
@@ -54,8 +56,10 @@ from ._metadata import (
     moved,
     power,
     relabelled,
+    shared_attrs,
     with_attrs,
     with_labels,
+    with_name,
 )
 from ._operands import NUMBERS, as_number, as_operands, entrywise_type, wrong_types
 from ._operation import Operation

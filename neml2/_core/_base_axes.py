@@ -32,7 +32,7 @@ def check_contraction(a: Core, a_position: int, b: Core, b_position: int) -> Non
             f"{_show(a, a_position)} of size {our_size} meets {_show(b, b_position)} of size {their_size}. "
             "Axes that are summed over never stretch: give them the same size."
         )
-    if ours and theirs and stem(ours) == stem(theirs) and ours in a._labels and theirs in b._labels:
+    if ours and theirs and stem(ours) == stem(theirs) and ours in a._labelled and theirs in b._labelled:
         merge_labels([{theirs: a._labels[ours]}, {theirs: b._labels[theirs]}])
 
 

@@ -1,15 +1,18 @@
-"""What surrounds every public operation: error context and observers."""
+"""What surrounds every public operation: error context, the result's name, and observers."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 from .._compat import is_compiling
 from ..axes import AxisError
+from ._metadata import with_name
 from ._state import Core, RegionOf
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_LONGEST_NAME = 60  # that a function extends, so that a loop does not nest names without end
 
 # Each is called with (operation, operands, result) after every operation, nested ones included.
 observers: list[Callable[[str, list[Core], object], None]] = []
@@ -21,11 +24,13 @@ def entry_point(
     """Mark a public operation, so that an `AxisError` from inside it names it and shows its operands.
 
     The outermost operation, which is the one that the user called, has the last word, unless it
-    `calls_user_code` and an operation in there has spoken already.
+    `calls_user_code` and an operation in there has spoken already. A function, as opposed to a method,
+    extends the names of its operands to one such as `von_mises(stress)`.
     """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         operation = name or function.__name__.strip("_")
+        names_result = function.__qualname__.isidentifier() and not calls_user_code
 
         def call(*args: P.args, **kwargs: P.kwargs) -> T:
             try:
@@ -35,6 +40,8 @@ def entry_point(
                     operands = values_in([args, kwargs])
                     error._add_context(operation, [value._describe() for value in operands])
                 raise
+            if names_result:
+                result = named_after(operation, args, result)
             if observers and not is_compiling():
                 for observer in tuple(observers):
                     observer(operation, values_in([args, kwargs]), result)
@@ -45,6 +52,23 @@ def entry_point(
         return functools.wraps(function)(call)
 
     return decorate
+
+
+def named_after(operation: str, arguments: Sequence[Any], result: T) -> T:
+    """The result under a name such as `von_mises(stress)`, if an argument has a name."""
+    if is_compiling():
+        return result
+    for argument in arguments:
+        if isinstance(argument, Core) and argument._stored_name is not None and isinstance(result, Core):
+            return with_name(result, f"{operation}({', '.join(map(_as_word, arguments))})")
+    return result
+
+
+def _as_word(argument: object) -> str:
+    if isinstance(argument, int | float | str):
+        return str(argument)
+    name = argument._stored_name if isinstance(argument, Core) else None
+    return name if name is not None and len(name) <= _LONGEST_NAME else "..."
 
 
 def values_in(things: Iterable[object]) -> list[Core]:

@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,18 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import can_read, is_compiling, read_numbers
-from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, Names, base_axis
+from ..axes import (
+    Attrs,
+    AxisError,
+    AxisLabels,
+    Coordinates,
+    Labels,
+    Layout,
+    Names,
+    base_axis,
+    check_name,
+    with_coordinates,
+)
 from ._dtypes import within_int64
 from ._state import NO_ATTRS, NO_LABELS, Core
 
@@ -172,29 +184,65 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
         return NO_LABELS
     if not isinstance(coords, Mapping):
         raise TypeError(f"coords must map axis names to labels, not be a {type(coords).__name__}.")
-    labels = {}
-    for name, given in coords.items():
-        size = shape[layout.position(name)]
-        axis = axis_labels(name, given)
+    labels: AxisLabels = {}
+    for name, given in spelt_out(coords).items():
+        dim = coordinate_axis(name, given, layout)
+        size = shape[layout.position(dim)]
+        axis = axis_labels(dim, given)
         if len(axis) != size:
+            what = "labels" if dim == name else f"entries in {name!r}"
             raise AxisError(
-                f"axis {name!r} has size {size} but {len(axis)} labels. Give one label for each entry."
+                f"axis {dim!r} has size {size} but {len(axis)} {what}. Give one label for each entry."
             )
-        fixed = base_axis(name)
+        fixed = base_axis(dim)
         if fixed is None:
-            labels[str(name)] = axis
-        elif tuple(axis.values) != fixed.labels:
+            new = axis if dim == name else Labels.blank(size).with_auxiliary({str(name): axis})
+            labels = with_coordinates(labels, {str(dim): new}) if labels else {str(dim): new}
+        elif dim != name or tuple(axis.values) != fixed.labels:
             raise AxisError(
-                f"axis {name!r} always has the labels {' '.join(fixed.labels)}. Leave it out of coords; "
+                f"axis {dim!r} always has the labels {' '.join(fixed.labels)}. Leave it out of coords; "
                 "from_voigt and from_components read other orders."
             )
     return labels
 
 
+def spelt_out(coords: Coords) -> Coords:
+    """The coords, in which the auxiliary ones of another value's `coords` say where they lie."""
+    known = coords.copy() if isinstance(coords, MappingProxyType) else coords
+    if not isinstance(known, Coordinates):
+        return coords
+    return dict(known) | {
+        name: (axis, entries.values, entries.attrs)
+        for name, (axis, entries) in known.auxiliary.items()
+        if known.get(name) is entries.values
+    }
+
+
+def coordinate_axis(name: str, given: Any, layout: Layout) -> str:
+    """The axis that a coordinate lies along: the one of its name, or else the one that it states."""
+    stated = _stated_axes(given)
+    if name in layout.dims:
+        if stated not in (None, (name,)):
+            raise AxisError(
+                f"{name!r} is an axis, so it cannot be a coordinate along {given[0]!r}. Choose another name."
+            )
+        return name
+    dims = stated or getattr(given, "dims", ())
+    if len(dims) != 1 or dims[0] is None:
+        try:
+            layout.position(name)
+        except AxisError as error:
+            raise AxisError(
+                f"{error} An auxiliary coordinate says which one axis it is on: {name}=(axis, entries)."
+            ) from None
+    check_name(name, "batch")
+    return str(dims[0])
+
+
 def axis_labels(name: str, given: Any) -> Labels:
     """Labels from a sequence, a tensor, a `Scalar`, a `DataArray`, or a pair of labels and attrs."""
     attrs = None
-    if isinstance(given, tuple) and len(given) in (2, 3) and _is_xarray_triple(name, given):
+    if _stated_axes(given) == (name,):
         given = given[1] if len(given) == 2 else given[1:]
     if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
         given, attrs = given
@@ -204,6 +252,9 @@ def axis_labels(name: str, given: Any) -> Labels:
         given = given._physical()
     if isinstance(given, torch.Tensor):
         given = as_array(given)
+    if isinstance(given, list | tuple) and str in (kinds := set(map(type, given))) and float in kinds:
+        gaps = [isinstance(entry, float) and entry != entry for entry in given]
+        given = np.array(given, dtype=object) if any(gaps) else given  # or else NaN would become "nan"
     try:
         labels = Labels(given, attrs)
     except ValueError:  # ragged
@@ -216,9 +267,11 @@ def axis_labels(name: str, given: Any) -> Labels:
     return labels
 
 
-def _is_xarray_triple(name: str, given: tuple[Any, ...]) -> bool:
-    """Whether these are the axis's name, its labels and perhaps attrs, and not two or three labels."""
-    return isinstance(given[0], str) and given[0] == name and not np.isscalar(given[1])
+def _stated_axes(given: Any) -> Names | None:
+    """The axes in xarray's `(dims, labels)` or `(dims, labels, attrs)`, as opposed to two or three labels."""
+    if not (isinstance(given, tuple) and len(given) in (2, 3) and isinstance(given[0], str | tuple)):
+        return None
+    return None if np.isscalar(given[1]) or isinstance(given[1], Mapping | None) else as_names(given[0])
 
 
 def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:

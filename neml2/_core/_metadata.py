@@ -13,7 +13,18 @@ import numpy as np
 import torch
 
 from .._compat import is_compiling
-from ..axes import Attrs, AxisError, AxisLabels, Labels, Layout, base_axis, merge_labels
+from ..axes import (
+    INPUT_SUFFIX,
+    Attrs,
+    AxisError,
+    AxisLabels,
+    Labels,
+    Layout,
+    base_axis,
+    joined_auxiliary,
+    merge_labels,
+    without_coordinates,
+)
 from ._state import NO_ATTRS, NO_LABELS, Core, CoreT, wrap
 from ._watching import announce, watchers
 
@@ -34,12 +45,16 @@ def _shared_unit(operands: Sequence[Core]) -> Attrs:
     return units[0] if units and all([other == units[0] for other in units]) else NO_ATTRS
 
 
-def _shared_attrs(operands: Sequence[Core]) -> Attrs:
-    attrs = operands[0]._stored_attrs
-    for theirs in [operand._stored_attrs for operand in operands[1:]]:
+def shared_attrs(given: Sequence[Attrs]) -> Attrs:
+    attrs = given[0]
+    for theirs in given[1:]:
         if theirs is not attrs:
             attrs = {key: attrs[key] for key in attrs if key in theirs and _same(attrs[key], theirs[key])}
     return attrs
+
+
+def _shared_attrs(operands: Sequence[Core]) -> Attrs:
+    return shared_attrs([operand._stored_attrs for operand in operands])
 
 
 def _shared_attrs_in_one_unit(operands: Sequence[Core]) -> Attrs:
@@ -63,11 +78,13 @@ class Rule:
             one unit, and under "dimensionless" neither they nor the result have any.
         attrs: gives the attrs that survive, if any do. `units` does only where it cannot have changed.
         exponent: of a power; None if that is the second operand.
+        keeps_name: whether the first operand's name survives with the attrs.
     """
 
     units: Literal["same", "product", "quotient", "power", "dimensionless"]
     attrs: Callable[[Sequence[Core]], Attrs] | None = None
     exponent: float | None = None
+    keeps_name: bool = True
 
     def result(
         self,
@@ -88,7 +105,11 @@ class Rule:
             labels = labels_on(operands[0], layout)
         value = object.__new__(cls or type(operands[0]))  # as `wrap` does, without the cost of calling it
         value._data, value._layout, value._stored_labels = data, layout, labels
-        value._stored_attrs = NO_ATTRS if self.attrs is None or is_compiling() else self.attrs(operands)
+        if self.attrs is None or is_compiling():
+            value._stored_attrs, value._stored_name = NO_ATTRS, None
+        else:
+            value._stored_attrs = self.attrs(operands)
+            value._stored_name = operands[0]._stored_name if self.keeps_name else None
         if watchers:
             announce([*operands, *also], value)
         return value
@@ -102,7 +123,7 @@ MOVED = Rule("same", _all_attrs)  # entries are picked, reordered, renamed or co
 FILLED = Rule("same", _uncontradicted_attrs)  # some are replaced
 JOINED = Rule("same", _shared_attrs_in_one_unit)
 JOINED_IN_BASE = Rule("same", _shared_attrs)  # the parts of a state vector may be different quantities
-ASSEMBLED = Rule("same", _shared_unit)  # from components
+ASSEMBLED = Rule("same", _shared_unit, keeps_name=False)  # from components
 SAME = Rule("same", _first_unit)  # a mean, a deviator
 SCALED = Rule("product", _first_unit)  # by pure numbers, as in a rotation
 ADDED = Rule("same")  # without the unit, since adding a number may be a conversion by hand
@@ -124,7 +145,15 @@ def relabelled(value: CoreT, labels: AxisLabels) -> CoreT:
 
 
 def with_attrs(value: CoreT, attrs: Attrs) -> CoreT:
-    return wrap(type(value), value._data, value._layout, value._labels, {**value._attrs, **attrs})
+    return wrap(type(value), value._data, value._layout, value._labels, {**value._attrs, **attrs}, value.name)
+
+
+def with_name(value: CoreT, name: str | None) -> CoreT:
+    if name == value.name or is_compiling():
+        return value
+    named = moved(value, value._data)
+    named._stored_name = name
+    return named
 
 
 def labels_on(value: Core, layout: Layout) -> AxisLabels:
@@ -144,19 +173,31 @@ def labels_without(value: Core, names: Sequence[str | None]) -> AxisLabels:
 
 def with_labels(labels: AxisLabels, name: str | None, axis: Labels | None) -> AxisLabels:
     """The labels with those of one axis set, if it has a name and they are known."""
-    return labels if name is None or axis is None or is_compiling() else {**labels, name: axis}
+    if name is None or axis is None or is_compiling() or (axis.is_blank and not axis.auxiliary):
+        return labels
+    return {**labels, name: axis}
 
 
 def carried_labels(value: Core, before: Sequence[str | None], after: Sequence[str | None]) -> AxisLabels:
     """The labels of some axes, under those axes' new names."""
-    labels, pairs = value._labels, zip(before, after, strict=True)
-    return {new: labels[old] for old, new in pairs if old and new and old in labels and not base_axis(new)}
+    labels, carried = value._labels, {}
+    for old, new in zip(before, after, strict=True):
+        if old and new and old in labels and not base_axis(new):
+            own = {new: labels[old]}
+            # The auxiliary coordinates of a Jacobian block's `slip` would lie on `slip_in` too.
+            is_twin = new == old + INPUT_SUFFIX
+            carried.update(without_coordinates(own, labels[old].auxiliary) if is_twin else own)
+    return carried
 
 
 def joined_labels(name: str, axes: Sequence[Labels]) -> Labels:
     """The labels of some axes, end to end."""
-    attrs = axis_attrs(name, axes)
-    return Labels(np.concatenate([axis.values for axis in axes if len(axis)] or [axes[0].values]), attrs)
+    if any([axis.is_blank for axis in axes]):
+        own = Labels.blank(sum(map(len, axes)))
+    else:
+        attrs = axis_attrs(name, axes)
+        own = Labels(np.concatenate([axis.values for axis in axes if len(axis)] or [axes[0].values]), attrs)
+    return own.with_auxiliary(joined_auxiliary(axes))
 
 
 def axis_attrs(name: str, axes: Sequence[Labels]) -> Attrs:

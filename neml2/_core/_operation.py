@@ -121,6 +121,7 @@ class Operation:
             labels = with_labels(labels, *self.new_axis)
         numbers = plan.formula(*data, **options) if options else plan.formula(*data)
         result = self.rule.result(operands, numbers, plan.layout, labels, plan.gives)
+        result._stored_name = None  # it is another quantity
         if plan.check is not None:
             plan.check(given, options, result)
         return result

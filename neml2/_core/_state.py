@@ -10,7 +10,18 @@ from numpy.typing import NDArray
 
 from .._compat import is_compiling
 from .._kernels.dtypes import STORAGE_ONLY
-from ..axes import Attrs, AxisLabels, Labels, Layout, Names, Role, describe
+from ..axes import (
+    Attrs,
+    Auxiliary,
+    AxisLabels,
+    Labels,
+    Layout,
+    Names,
+    Role,
+    auxiliaries,
+    coordinates,
+    describe,
+)
 from ._mandel import to_physical
 
 NO_LABELS: AxisLabels = {}
@@ -23,7 +34,15 @@ FIXED_TYPES: dict[Names, type[Any]] = {}
 class Core:
     """The state of a value and what derives from it. `Value` adds the behaviour."""
 
-    __slots__ = ("__weakref__", "_data", "_layout", "_placeholder_sizes", "_stored_attrs", "_stored_labels")
+    __slots__ = (
+        "__weakref__",
+        "_data",
+        "_layout",
+        "_placeholder_sizes",
+        "_stored_attrs",
+        "_stored_labels",
+        "_stored_name",
+    )
 
     # "mrp" or "quaternion" on types whose entries are rotations, which verbs do not treat entrywise.
     _ROTATION: ClassVar[str | None] = None
@@ -32,6 +51,7 @@ class Core:
     _layout: Layout
     _stored_labels: AxisLabels
     _stored_attrs: Attrs
+    _stored_name: str | None
     _placeholder_sizes: tuple[int, ...]  # set only where a pytree's leaf is not a tensor
 
     @property
@@ -81,7 +101,7 @@ class Core:
 
     @property
     def coords(self) -> Mapping[str, NDArray[Any]]:
-        """The labels of each axis that was given some, as read-only arrays.
+        """The labels of each axis that was given some, and the auxiliary coordinates, as read-only arrays.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -89,7 +109,20 @@ class Core:
             array([0. , 0.5])
         """
         labels = self._labels
-        return MappingProxyType({name: labels[name].values for name in self.dims if name and name in labels})
+        return MappingProxyType(coordinates(labels, self.dims) if labels else {})
+
+    @property
+    def name(self) -> str | None:
+        """What reprs and plots call the value if it has no `long_name`. `Fields` and `rename` give one.
+
+        Picks and reductions keep it, functions extend it, and arithmetic drops it.
+
+        Examples:
+            >>> from neml2.types import SR2, von_mises
+            >>> von_mises(SR2.zeros(8).rename("stress")).max().name
+            'von_mises(stress)'
+        """
+        return None if is_compiling() else self._stored_name
 
     @property
     def attrs(self) -> Mapping[str, Any]:
@@ -222,6 +255,16 @@ class Core:
         return NO_LABELS if is_compiling() else self._stored_labels
 
     @property
+    def _labelled(self) -> AxisLabels:
+        """`_labels` without the axes that have only auxiliary coordinates."""
+        return {name: axis for name, axis in self._labels.items() if not axis.is_blank}
+
+    @property
+    def _auxiliary(self) -> dict[str, Auxiliary]:
+        labels = self._labels
+        return auxiliaries(labels, self._layout.dims) if labels else {}
+
+    @property
     def _attrs(self) -> Attrs:
         return NO_ATTRS if is_compiling() else self._stored_attrs
 
@@ -233,16 +276,17 @@ class Core:
 
     # The state is plain data, so that a pickle does not depend on our private classes.
     def __getstate__(self) -> tuple[Any, ...]:
-        labels = {name: (axis.values, axis.attrs) for name, axis in self._labels.items()}
-        rest = tuple(self._layout), labels, self._attrs
+        labels = {name: axis.state() for name, axis in self._labels.items()}
         twin = STORAGE_ONLY.get(getattr(self._data, "dtype", torch.bool))  # torch cannot unpickle these
-        return (self._data, *rest) if twin is None else (self._data.view(twin), *rest, self._data.dtype)
+        data, dtype = (self._data, None) if twin is None else (self._data.view(twin), self._data.dtype)
+        return data, tuple(self._layout), labels, self._attrs, dtype, self.name
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        data, regions, labels, self._stored_attrs, *dtype = state
-        self._data = data.view(*dtype) if dtype else data
+        state += (None,) * (6 - len(state))  # earlier pickles end sooner
+        data, regions, labels, self._stored_attrs, dtype, self._stored_name = state
+        self._data = data if dtype is None else data.view(dtype)
         self._layout = Layout(*regions)
-        self._stored_labels = {name: Labels(*axis) for name, axis in labels.items()}
+        self._stored_labels = {name: Labels.from_state(*axis) for name, axis in labels.items()}
 
 
 class RegionOf:
@@ -261,6 +305,7 @@ def wrap(
     layout: Layout,
     labels: AxisLabels = NO_LABELS,
     attrs: Attrs = NO_ATTRS,
+    name: str | None = None,
 ) -> CoreT:
     """A value from parts that are known to fit. A result of other values comes from a `Rule` instead."""
     value = object.__new__(cls)
@@ -268,6 +313,7 @@ def wrap(
     value._layout = layout
     value._stored_labels = labels
     value._stored_attrs = attrs
+    value._stored_name = name
     return value
 
 

@@ -14,6 +14,7 @@ from .._core import (
     acting_along,
     as_operands,
     is_scalar,
+    labels_without,
     line_up,
     moved,
     promote,
@@ -23,7 +24,7 @@ from .._core import (
     wrong_types,
 )
 from .._kernels.dtypes import on_bits
-from ..axes import Labels
+from ..axes import Labels, auxiliary_at
 from ._entries import in_common_dtype
 
 
@@ -61,11 +62,13 @@ def reindex(
     if data.shape[position] == 0:  # something to pick, and then replace
         data = data.new_zeros((*data.shape[:position], 1, *data.shape[position + 1 :]))
     data = on_bits(lambda x: x.index_select(position, index.clamp(min=0)), data)
+    if name in value._labels:
+        labels = labels.with_auxiliary(auxiliary_at(value._labels[name], sources))
     stays = np.array_equal(sources, np.arange(value.shape[position]))
     picked = moved(
         value if stays else acting_along(value, (position,)),
         data,
-        labels=with_labels(value._labels, name, labels),
+        labels=with_labels(labels_without(value, [name]), name, labels),
     )
     if (sources >= 0).all():
         return picked

@@ -19,7 +19,7 @@ from .._core import (
     without_reserved_name,
 )
 from .._kernels.dtypes import computable, on_bits
-from ..axes import AxisError, Layout, Names, PositionError, Positions
+from ..axes import AxisError, Labels, Layout, Names, PositionError, Positions, merge_labels
 from ._tables import as_table, take
 
 
@@ -68,6 +68,11 @@ def pick_by_name(value: CoreT, positions: Sequence[int], indices: Sequence[Core]
     value = acting_along(value, positions)
     (table, *lined_up), layout, labels = line_up([as_table(value, positions), *indices])
     checked = [_checked(value, position, index) for position, index in zip(positions, lined_up, strict=True)]
+    for position, index in zip(positions, indices, strict=True):
+        axis = value._labels.get(value.dims[position] or "")
+        if axis is not None and axis.auxiliary and index.ndim == 1 and can_read(index._data):
+            picked = Labels.blank(len(axis)).with_auxiliary(axis.auxiliary)[read_numbers(index._data)]
+            labels = merge_labels([labels, with_labels({}, index.dims[0], picked)])
     return moved(
         value,
         take(table, [index.to(table.device) for index in checked]),

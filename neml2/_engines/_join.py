@@ -15,6 +15,7 @@ from .._core import (
     labels_on,
     line_up,
     with_labels,
+    with_name,
     without_reserved_name,
     wrap,
 )
@@ -53,7 +54,8 @@ def join(
     position = layout.span(role).start + at
     joined = torch.cat([tensor.movedim(-1, position) for tensor in data], position)
     layout = without_reserved_name(layout, position) if len(parts) > 1 else layout
-    return (JOINED_IN_BASE if role == "base" else JOINED).result(parts, joined, layout, labels)
+    result = (JOINED_IN_BASE if role == "base" else JOINED).result(parts, joined, layout, labels)
+    return result if all([part.name == result.name for part in parts]) else with_name(result, None)
 
 
 def _behind_the_base(part: Core, position: int | None) -> Core:

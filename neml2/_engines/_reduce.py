@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from .._core import SAME, Core, CoreT, Rule, acting_along, labels_without, watchers
+from .._core import SAME, Core, CoreT, Rule, acting_along, labels_without, watchers, with_name
 from .._kernels.dtypes import STORAGE_ONLY, computable, widened
 from ..axes import Positions
 from ._index import pick, without_axes
@@ -21,7 +21,8 @@ def reduce(value: CoreT, positions: Positions, kernel: Kernel, rule: Rule, *othe
     # To torch, no axes means all of them.
     data = kernel(data, positions) if positions else kernel(data[None], (0,))
     source = acting_along(value, positions) if watchers else value  # spares inner loops a call
-    return rule.result((source, *others), data, layout, labels_without(value, gone))
+    result = rule.result((source, *others), data, layout, labels_without(value, gone))
+    return result if rule is SAME else with_name(result, value.name)
 
 
 def difference(value: CoreT, position: int, n: int, upper: bool = True) -> CoreT:

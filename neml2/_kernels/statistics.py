@@ -76,15 +76,19 @@ def extreme(data: Tensor, axes: Positions, skipna: bool, largest: bool) -> Tenso
     return result.masked_fill(missing.all(axes), math.nan)
 
 
-def extreme_position(data: Tensor, axis: int, skipna: bool, largest: bool) -> Tensor:
-    """The first position of the extreme. Without `skipna` that of the first NaN, as in numpy."""
-    _check_orderable(data, (axis,))
-    data = data.detach()
-    if skipna and data.is_floating_point():
-        data, largest = data == extreme(data, (axis,), skipna, largest).unsqueeze(axis), True
-    if data.dtype == torch.bool:
-        data = data.to(torch.uint8)
-    return data.argmax(axis) if largest else data.argmin(axis)
+def extreme_position(data: Tensor, axes: Positions, skipna: bool, largest: bool) -> Tensor:
+    """The first flat position of the extreme. Without `skipna` that of the first NaN, as in numpy."""
+    _check_orderable(data, axes)
+    rows = _as_rows(data.detach(), axes)
+    if skipna and rows.is_floating_point():
+        rows, largest = rows == extreme(rows, (-1,), skipna, largest).unsqueeze(-1), True
+    if rows.dtype == torch.bool:
+        rows = rows.to(torch.uint8)
+    return rows.argmax(-1) if largest else rows.argmin(-1)
+
+
+def _as_rows(data: Tensor, axes: Positions) -> Tensor:
+    return data.movedim(axes, tuple(range(-len(axes), 0))).flatten(-len(axes))
 
 
 def _check_orderable(data: Tensor, axes: Positions) -> None:
@@ -101,7 +105,7 @@ def _check_real(data: Tensor) -> None:
 def quantiles(data: Tensor, axes: Positions, levels: Tensor, method: str, skipna: bool) -> Tensor:
     """The quantiles at float64 `levels`, along a new last axis. (torch's own refuse large tensors.)"""
     _check_real(data)
-    rows = data.movedim(axes, tuple(range(-len(axes), 0))).flatten(-len(axes))
+    rows = _as_rows(data, axes)
     if rows.shape[-1] == 0:
         return rows.sum(-1, keepdim=True).expand(*rows.shape[:-1], len(levels)) + math.nan
     present = (~rows.isnan()).sum(-1, keepdim=True)

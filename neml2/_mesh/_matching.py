@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core import Core
 from ..axes import AxisError, LabelError, show_label
-from ..types.verbs._lookup import find_labels
+from ..types.verbs import find_labels
 from ._topology import Indices, Topology
 
 AXES = ("element", "node")
@@ -20,7 +20,7 @@ def positions_in(topology: Topology, value: Core, axis: str, field: str = "the f
         )
     if labels is None or labels.equals(ids):
         return None
-    positions = find_labels(axis, ids.values, labels.values)
+    positions = find_labels(axis, ids, labels.values)
     if (is_absent := positions < 0).any():
         first = show_label(labels.values[is_absent][0])
         raise LabelError(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._core import Core, axis_labels, moved, relabelled
 from ..axes import Labels
 from ..types import Vec
-from ..types.verbs._lookup import positions_of
+from ..types.verbs import positions_of
 from ._inputs import as_blocks, as_node_sets, as_position
 from ._matching import AXES, positions_in
 from ._topology import Topology

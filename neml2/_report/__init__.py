@@ -9,6 +9,7 @@ from ._tables import (
     html_page,
     html_section,
     html_table,
+    printable,
     shortened,
     show_bytes,
     text_table,

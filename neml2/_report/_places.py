@@ -17,7 +17,7 @@ def labels_of(value: Core, name: str | None) -> NDArray[Any] | None:
     fixed = base_axis(name)
     if fixed is not None:
         return np.array(fixed.labels)
-    return value._labels[name].values if name in value._labels else None
+    return value._labels[name].values if name in value._labelled else None
 
 
 def locate(value: Core, index: Sequence[int]) -> str:

@@ -8,7 +8,7 @@ GAP = "..."
 
 
 class Cell(NamedTuple):
-    """Text with its styles: "head", "number" (set to the right), "code", "faint", "alert" or a role."""
+    """Text with styles: "head", "number" (set to the right), "code", "faint", "alert", "tight" or a role."""
 
     text: str
     style: str = ""
@@ -31,6 +31,7 @@ div.neml2 table tr :is(td, th) {border: 0; padding: 2px 8px; text-align: left; w
   vertical-align: baseline; max-width: none}
 div.neml2 table thead {border: 0; border-bottom: 1px solid #8886}
 div.neml2 table tr .n2-number {text-align: right; font-variant-numeric: tabular-nums}
+div.neml2 table tr .n2-tight {padding: 2px}
 div.neml2 .n2-head {font-weight: 600}
 div.neml2 .n2-code {font-family: ui-monospace, Menlo, Consolas, monospace; font-size: 12px}
 div.neml2 .n2-faint {opacity: 0.7}

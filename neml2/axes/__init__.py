@@ -1,6 +1,16 @@
 """Roles, layouts, labels and the resolver. Nothing here touches data or imports torch."""
 
 from .._environment import warn_if_argonne_neml2_is_installed
+from ._auxiliary import (
+    Auxiliary,
+    Coordinates,
+    auxiliaries,
+    auxiliary_at,
+    coordinates,
+    joined_auxiliary,
+    with_coordinates,
+    without_coordinates,
+)
 from ._errors import (
     AmbiguousTruthError,
     AxisError,
@@ -36,7 +46,7 @@ from ._reserved import (
     reserve,
 )
 from ._resolver import Clash, Placement, Plan, reorder, resolve, size_clashes
-from ._rounding import is_within_rounding, snapped
+from ._rounding import Rounding, is_within_rounding, snapped
 
 __all__ = ["AxisError"]
 

@@ -19,24 +19,34 @@ _serials = itertools.count()
 
 
 class Labels:
-    """One axis's labels, as a private read-only copy, and its attrs.
+    """One axis's labels, as a private read-only copy, with its attrs and its auxiliary coordinates.
 
     Values pass the same object on to their results, so identity settles most comparisons. Labels that were
     given separately are compared in full once, and the younger remembers the serial number of the older.
+
+    Auxiliary coordinates lie in here so that they cannot go stale: what picks labels picks them too, and what
+    makes new labels loses them. An axis that has only those has `blank` labels.
     """
 
-    __slots__ = ("_equals", "_serial", "attrs", "values")
+    __slots__ = ("_equals", "_serial", "attrs", "auxiliary", "cache", "is_blank", "values")
 
     def __init__(self, values: ArrayLike, attrs: Mapping[str, Any] | None = None) -> None:
         array = np.array(values)
         if array.dtype.kind in "OT" and all(isinstance(label, str) for label in array.flat):
             array = np.array(array.tolist(), dtype=str)
-        self._hold(array, copy.deepcopy(dict(attrs)) if attrs else {})
+        self._hold(array, copy.deepcopy(dict(attrs)) if attrs else {}, {}, False)
 
-    def _hold(self, array: NDArray[Any], attrs: Attrs) -> None:
+    @classmethod
+    def blank(cls, size: int) -> Labels:
+        labels = object.__new__(cls)
+        labels._hold(np.broadcast_to(np.nan, size), {}, {}, True)
+        return labels
+
+    def _hold(self, array: NDArray[Any], attrs: Attrs, auxiliary: AxisLabels, is_blank: bool) -> None:
         array.flags.writeable = False
         self.values: NDArray[Any] = array.view()  # a view of a read-only array cannot be made writeable again
-        self.attrs = attrs
+        self.attrs, self.auxiliary, self.is_blank = attrs, auxiliary, is_blank
+        self.cache: dict[str, Any] = {}  # for what searches `values`
         self._serial = next(_serials)
         self._equals = {self._serial}
 
@@ -44,16 +54,35 @@ class Labels:
         return len(self.values)
 
     def __getitem__(self, key: slice | NDArray[Any]) -> Labels:
+        auxiliary = self.auxiliary and {name: entries[key] for name, entries in self.auxiliary.items()}
         part = object.__new__(Labels)
-        part._hold(self.values[key], self.attrs)
+        part._hold(self.values[key], self.attrs, auxiliary, self.is_blank)
         return part
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Labels, (self.values, self.attrs)
+        return Labels.from_state, self.state()
+
+    def state(self) -> tuple[Any, ...]:
+        """Plain data, so that a value's pickle does not depend on this class."""
+        own = (None if self.is_blank else self.values), self.attrs
+        return (*own, {name: x.state() for name, x in self.auxiliary.items()}) if self.auxiliary else own
+
+    @staticmethod
+    def from_state(values: Any, attrs: Attrs, auxiliary: Mapping[str, Any] | None = None) -> Labels:
+        others = {name: Labels(*state) for name, state in (auxiliary or {}).items()}
+        own = Labels.blank(len(next(iter(others.values())))) if values is None else Labels(values, attrs)
+        return own.with_auxiliary(others)
 
     def with_attrs(self, attrs: Attrs) -> Labels:
+        twin = self.with_auxiliary(self.auxiliary)
+        twin.attrs = attrs
+        return twin
+
+    def with_auxiliary(self, auxiliary: AxisLabels) -> Labels:
         twin = object.__new__(Labels)
-        twin.values, twin.attrs, twin._serial, twin._equals = self.values, attrs, self._serial, self._equals
+        for slot in self.__slots__:
+            setattr(twin, slot, getattr(self, slot))
+        twin.auxiliary = auxiliary
         return twin
 
     def equals(self, other: Labels) -> bool:
@@ -90,6 +119,7 @@ def first_difference(a: NDArray[Any], b: NDArray[Any]) -> int | None:
 def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
     """The labels of a result, given each operand's."""
     merged = label_sets[0]
+    with_auxiliary: tuple[str, ...] = ()
     for labels in label_sets:
         if not merged:
             merged = labels
@@ -100,11 +130,33 @@ def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
             if ours is None:
                 merged = {**merged, name: theirs}
             elif ours is not theirs:
-                if not ours.equals(theirs) or (theirs.attrs and _units_differ(ours, theirs)):
-                    raise AxisError(label_clash(name, label_sets))
-                if theirs.attrs and not theirs.attrs.keys() <= ours.attrs.keys():
-                    merged = {**merged, name: ours.with_attrs({**theirs.attrs, **ours.attrs})}
+                both = theirs if ours.is_blank else ours
+                if both is ours and not theirs.is_blank:
+                    if not ours.equals(theirs) or (theirs.attrs and _units_differ(ours, theirs)):
+                        raise AxisError(label_clash(name, label_sets))
+                    if theirs.attrs and not theirs.attrs.keys() <= ours.attrs.keys():
+                        both = ours.with_attrs({**theirs.attrs, **ours.attrs})
+                if (ours.auxiliary or theirs.auxiliary) and name not in with_auxiliary:
+                    with_auxiliary += (name,)
+                if both is not ours:
+                    merged = {**merged, name: both}
+    for name in with_auxiliary:
+        agreed = _agreed_auxiliary([labels[name] for labels in label_sets if name in labels])
+        if agreed != merged[name].auxiliary:
+            merged = {**merged, name: merged[name].with_auxiliary(agreed)}
     return merged
+
+
+def _agreed_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
+    """Each auxiliary coordinate of some axes, unless two of them disagree on it."""
+    first: AxisLabels = {}
+    disputed = set()
+    for axis in axes:
+        for name, theirs in axis.auxiliary.items():
+            ours = first.setdefault(name, theirs)
+            if not ours.equals(theirs) or _units_differ(ours, theirs):
+                disputed.add(name)
+    return {name: entries for name, entries in first.items() if name not in disputed}
 
 
 def _units_differ(a: Labels, b: Labels) -> bool:
@@ -115,6 +167,7 @@ def _units_differ(a: Labels, b: Labels) -> bool:
 def label_clash(name: str, label_sets: Sequence[AxisLabels]) -> str | None:
     """Why the operands' labels of one axis do not agree; None if they do."""
     axes = [(number, labels[name]) for number, labels in enumerate(label_sets, 1) if name in labels]
+    axes = [(number, axis) for number, axis in axes if not axis.is_blank]
     for (first, ours), (second, theirs) in itertools.combinations(axes, 2):
         if len(ours) != len(theirs):
             return (

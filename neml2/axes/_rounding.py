@@ -1,5 +1,6 @@
 """Float labels that differ by rounding alone, as 0.3 and 0.1 + 0.2 do, are one label to a person."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,27 +11,42 @@ _RELATIVE, _OF_THE_STEP = 1e-12, 1e-6
 
 def snapped(key: Any, labels: NDArray[Any]) -> NDArray[Any]:
     """The key as an array, in which a number has become the one label that differs from it by rounding."""
-    wanted = np.asarray(key)
-    kinds = {wanted.dtype.kind, labels.dtype.kind}
-    if "f" not in kinds or not kinds <= set("iuf") or not len(labels):
-        return wanted
-    known, points = np.unique(labels[np.isfinite(labels)]).astype(np.float64), wanted.astype(np.float64)
-    around = np.searchsorted(known, points)[..., None] + np.arange(4)  # two labels on each side
-    near = np.pad(known, 2, constant_values=np.nan)[around]
-    with np.errstate(all="ignore"):
-        gaps = np.abs(near - points[..., None])
-        # On a clock that counts from 1970, a millisecond is 1e-12 of the label, but a good part of the step.
-        of_the_step = np.maximum(_OF_THE_STEP * np.sort(gaps)[..., 1:2], 4 * np.abs(np.spacing(near)))
-        matches = gaps <= np.fmin(_RELATIVE * np.abs(near), of_the_step)
-        matches |= np.pad(_is_zero(known), 2)[around] & _is_zero(points)[..., None]
-        for dtype in {wanted.dtype, labels.dtype}:
-            if dtype.kind == "f":
-                matches |= np.isfinite(near.astype(dtype)) & (
-                    near.astype(dtype) == points.astype(dtype)[..., None]
-                )
-    only = np.take_along_axis(near, matches.argmax(-1, keepdims=True), -1)[..., 0]
-    moves = (matches.sum(-1) == 1) & (only != points)
-    return np.where(moves, only, points) if moves.any() else wanted
+    return Rounding(labels).snapped(key)
+
+
+class Rounding:
+    """Snaps keys to some labels, which it sorts once."""
+
+    def __init__(self, labels: NDArray[Any]) -> None:
+        self._labels = labels
+
+    @functools.cached_property
+    def _known(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """The distinct finite labels with two NaNs at each end, and which of them stand for zero."""
+        known = np.unique(self._labels[np.isfinite(self._labels)]).astype(np.float64)
+        return np.pad(known, 2, constant_values=np.nan), np.pad(_is_zero(known), 2)
+
+    def snapped(self, key: Any) -> NDArray[Any]:
+        wanted = np.asarray(key)
+        kinds = {wanted.dtype.kind, self._labels.dtype.kind}
+        if "f" not in kinds or not kinds <= set("iuf") or not len(self._labels):
+            return wanted
+        (known, is_zero), points = self._known, wanted.astype(np.float64)
+        around = np.searchsorted(known[2:-2], points)[..., None] + np.arange(4)  # two labels on each side
+        near = known[around]
+        with np.errstate(all="ignore"):
+            gaps = np.abs(near - points[..., None])
+            # On a clock that counts from 1970, a millisecond is 1e-12 of the label, but much of the step.
+            of_the_step = np.maximum(_OF_THE_STEP * np.sort(gaps)[..., 1:2], 4 * np.abs(np.spacing(near)))
+            matches = gaps <= np.fmin(_RELATIVE * np.abs(near), of_the_step)
+            matches |= is_zero[around] & _is_zero(points)[..., None]
+            for dtype in {wanted.dtype, self._labels.dtype}:
+                if dtype.kind == "f":
+                    rounded = near.astype(dtype)
+                    matches |= np.isfinite(rounded) & (rounded == points.astype(dtype)[..., None])
+        only = np.take_along_axis(near, matches.argmax(-1, keepdims=True), -1)[..., 0]
+        moves = (matches.sum(-1) == 1) & (only != points)
+        return np.where(moves, only, points) if moves.any() else wanted
 
 
 def is_within_rounding(gap: Any, end: Any, extent: Any, eps: float) -> Any:

@@ -36,7 +36,7 @@ def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
     given: Mapping[Any, object] = x if isinstance(x, Mapping) else {None: x}
     fields = {name: readable("find_nonfinite", value) for name, value in given.items()}
     axes = {title for value in fields.values() for title in axis_titles(value._layout)}
-    labelled = {name for value in fields.values() for name in value._labels}
+    labelled = {name for value in fields.values() for name in value._labelled}
     field, component, number = [_unused(name, axes) for name in ("field", "component", "value")]
 
     frames = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from .._fields import Fields
 from ..types import Value
 
 # Not torch's pytrees, which would take the values themselves apart and drop their labels.
@@ -34,6 +35,8 @@ def _rebuild(tree: Any, new_leaves: Iterator[Any]) -> Any:
     if isinstance(tree, Value):
         return next(new_leaves)
     parts = [_rebuild(tree[key], new_leaves) for key in _keys(tree)]
+    if isinstance(tree, Fields) and all([isinstance(part, Value) for part in parts]):
+        return tree._like(dict(zip(tree, parts, strict=True)))
     if isinstance(tree, Mapping):
         return dict(zip(tree, parts, strict=True))
     return type(tree)(*parts) if hasattr(tree, "_fields") else type(tree)(parts)

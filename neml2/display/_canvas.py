@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 MOST_PANELS = 36
 MOST_LEGEND_ENTRIES = 20
 MOST_TICKS = 24
+CLASSES = "<classes>"  # marks labels such as phases, of which equal ones make one series
 AXES_SETTINGS = ("xscale", "yscale", "xlim", "ylim")
 
 
@@ -113,6 +114,11 @@ class Series:
     """The entries along the `hue` axes, with a colour each. A few get a legend and many a colour bar."""
 
     def __init__(self, array: xr.DataArray, hue: Sequence[str]) -> None:
+        self.members: list[Any] = [[row] for row in range(math.prod([array.sizes[dim] for dim in hue]))]
+        if len(hue) == 1 and CLASSES in array[hue[0]].attrs:
+            codes, _ = array.indexes[hue[0]].factorize(use_na_sentinel=False)
+            self.members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+            array = array.isel({hue[0]: [rows[0] for rows in self.members]})
         self.array, self.hue = array, hue
         texts = itertools.product(*[tick_texts(array, dim) for dim in hue])
         self.names = [("" if all(map(base_axis, hue)) else ", ").join(parts) for parts in texts]
@@ -132,10 +138,11 @@ class Series:
             self.scale = plt.cm.ScalarMappable(plt.Normalize(np.nanmin(levels), np.nanmax(levels)), "viridis")
             self.colours = list(self.scale.to_rgba(levels))
 
-    def split(self, panel: xr.DataArray, *last: str) -> NDArray[Any]:
-        """A panel's numbers with one row for each series, and the axes `last` at the end of each row."""
+    def split(self, panel: xr.DataArray, *last: str) -> list[NDArray[Any]]:
+        """A panel's numbers for each series, with a row for each member and the axes `last` at the end."""
         ordered = panel.transpose(*self.hue, ..., *last).values
-        return ordered.reshape(len(self.names), *ordered.shape[len(self.hue) :])
+        rows = ordered.reshape(-1, *ordered.shape[len(self.hue) :])
+        return [rows[members] for members in self.members]
 
     def add_key(self, canvas: Canvas, handles: Sequence[Artist], outside: bool = False, **look: Any) -> None:
         if not self.hue:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._core import MOVED, is_scalar, line_up, moved, to_storage, wrong_types
 from .._report import labels_of, readable
 from ..axes import INPUT_SUFFIX, AxisError, axis_titles, did_you_mean
 from ..types import Tensor, Value
+from ._canvas import CLASSES
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,7 +27,8 @@ class Subject:
 
     def __init__(self, value: Value, **places: str | None) -> None:
         _check_drawable(value)
-        self.value = value
+        self._swaps = _swaps(value, places)
+        self.value = value = value.swap_dims(self._swaps)
         self.roles = dict(zip(axis_titles(value._layout), value.roles, strict=True))
         self.sizes = dict(zip(self.roles, value.shape, strict=True))
         taken: list[str] = []
@@ -38,7 +40,7 @@ class Subject:
             if dim not in self.roles:
                 raise AxisError(
                     f"there is no axis {dim!r} for {argument}=. The axes are "
-                    f"{', '.join(map(repr, self.roles))}.{did_you_mean(dim, self.roles)}"
+                    f"{', '.join(map(repr, self.roles))}.{did_you_mean(dim, [*self.roles, *value.coords])}"
                 )
             if dim in taken:
                 raise AxisError(f"axis {dim!r} is given two places. Give {argument}= another axis.")
@@ -51,8 +53,11 @@ class Subject:
 
     def array(self, value: Value | None = None) -> xr.DataArray:
         """The numbers to draw, or those of another value on the same axes."""
-        value = self.value if value is None else value
-        return value.to_xarray().astype(float).squeeze(self._dropped, drop=True)
+        value = self.value if value is None else value.swap_dims(self._swaps)
+        array = value.to_xarray().astype(float)
+        for name in self._swaps.values():
+            array[name].attrs[CLASSES] = True
+        return array.squeeze(self._dropped, drop=True)
 
     def is_matrix(self) -> bool:
         """Whether the free axes are the two of a base, or the two sides of a Jacobian block."""
@@ -87,6 +92,19 @@ class Subject:
             f"too many axes for {kind}: there is no place for {' and '.join(map(repr, surplus))}. "
             f"{remedies}, pass col={dim!r} for a panel each, or pool the entries with .plot.hist()."
         )
+
+
+def _swaps(value: Value, places: Mapping[str, str | None]) -> dict[str, str]:
+    """The axes that auxiliary coordinates stand in for, since the plot gives those a place."""
+    swaps: dict[str, str] = {}
+    for argument, name in places.items():
+        if isinstance(name, str) and (found := value._auxiliary.get(name)):
+            if found.axis in (*swaps, *places.values()):
+                raise AxisError(f"{name!r} lies along {found.axis!r}, which has a place in the plot already.")
+            if argument == "col" and len(set(found.entries.values)) < len(found.entries):
+                raise AxisError(f"entries of {name!r} repeat, so they cannot have a panel each. Use hue=.")
+            swaps[found.axis] = name
+    return swaps
 
 
 def _check_drawable(value: Value) -> None:
@@ -142,6 +160,7 @@ def place_cells(subject: Subject, x: str | None, y: str | None) -> tuple[str, st
 
 def only_axis(against: Value, taken: Sequence[str | None]) -> str | None:
     """The axis that curves must run along, if the value on the abscissa varies along one alone."""
+    taken = [*taken, *[found.axis for name, found in against._auxiliary.items() if name in taken]]
     names = [dim for dim in against._layout.lead if dim is None or dim not in taken]
     return names[0] if len(names) == 1 else None
 

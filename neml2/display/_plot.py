@@ -103,7 +103,7 @@ class Plot(RegionOf):
         Args:
             x: the axis to run along, or another value to plot against: a `Scalar`, or one of the same
                 type, whose components are paired with these.
-            hue: the axis that tells the curves apart.
+            hue: the axis that tells the curves apart, or an auxiliary coordinate whose entries do.
             col: the axis that tells the panels apart.
             ax: the `Axes` to draw on.
             style: keywords of matplotlib's `plot`.
@@ -266,4 +266,5 @@ class Plot(RegionOf):
 
 def _title(value: Value) -> str:
     """What to write on the scale of a value's numbers."""
-    return quantity_title(value._attrs, "value" if is_scalar(value) else f"{type(value).__name__} component")
+    kind = "value" if is_scalar(value) else f"{type(value).__name__} component"
+    return quantity_title(value._attrs, value.name or kind)

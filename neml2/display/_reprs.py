@@ -3,7 +3,7 @@
 import torch
 
 from .._core import Core
-from .._report import Cell, element, html_page, html_section, html_table, text_table
+from .._report import Cell, Row, element, html_page, html_section, html_table, printable, text_table
 from ._summary import attr_rows, axis_rows, preview, storage
 
 
@@ -12,10 +12,10 @@ def as_text(value: Core) -> str:
         return f"{type(value).__name__}({value._data!r}, dims={value.dims})"
     numbers, _ = preview(value)
     lines = [
-        value._describe(),
+        f"{printable(_name(value))}{value._describe()}",
         *text_table(axis_rows(value), "  "),
         f"  {storage(value)}",
-        *text_table(attr_rows(value), "  "),
+        *text_table(attr_rows(value._attrs, value._labels), "  "),
     ]
     return "\n".join([*lines, "", *text_table(numbers, "  ")] if numbers else lines)
 
@@ -23,11 +23,11 @@ def as_text(value: Core) -> str:
 def as_html(value: Core) -> str:
     if not isinstance(value._data, torch.Tensor):
         return element("pre", Cell(as_text(value)))
-    axes, attrs, (numbers, headings) = axis_rows(value), attr_rows(value), preview(value)
+    axes, attrs = axis_rows(value), attr_rows(value._attrs, value._labels)
+    numbers, headings = preview(value)
     sections = []
     if axes:
-        header = [Cell("name"), Cell("role"), Cell("size", "number"), Cell("labels")]
-        sections.append(html_section("Axes", f"({len(axes)})", html_table([header, *axes], 1), is_open=True))
+        sections.append(axes_section(axes, value.ndim))
     if numbers:
         notes = ["physical components"] * bool(value._layout.base)
         notes += [f"[{value._attrs['units']}]"] if "units" in value._attrs else []
@@ -38,4 +38,13 @@ def as_html(value: Core) -> str:
         Cell(f"{size}" if name is None else f"{name}={size}", role)
         for name, role, size in zip(value.dims, value.roles, value.shape, strict=True)
     ]
-    return html_page(type(value).__name__, [*chips, Cell(storage(value), "faint")], sections)
+    return html_page(_name(value) + type(value).__name__, [*chips, Cell(storage(value), "faint")], sections)
+
+
+def axes_section(rows: list[Row], count: int) -> str:
+    header = [Cell("name"), Cell("role"), Cell("size", "number"), Cell("labels")]
+    return html_section("Axes", f"({count})", html_table([header, *rows], 1), is_open=True)
+
+
+def _name(value: Core) -> str:
+    return f"{value.name}: " if value.name and "long_name" not in value._attrs else ""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._compat import can_read, is_fake, unrecorded
 from .._core import Core, mandel_weights
 from .._report import GAP, Cell, Row, labels_of, shortened, show_bytes
-from ..axes import axis_titles
+from ..axes import Attrs, AxisLabels, Labels, axis_titles
 
 MOST_LABELS = 6
 MOST_COLUMNS = 6
@@ -24,19 +24,28 @@ _brief.maxstring = _brief.maxother = 100
 
 
 def axis_rows(value: Core) -> list[Row]:
-    """Each axis with its role, size and labels."""
+    """Each axis with its role, size and labels, and below it its auxiliary coordinates."""
     rows: list[Row] = []
+    auxiliary = value._auxiliary
     for name, role, size in zip(value.dims, value.roles, value.shape, strict=True):
-        labels, text = labels_of(value, name), ""
-        if labels is not None:
-            words = _places(labels, _ends(len(labels)))
-            text = (", " if " " in "".join(words) else " ").join(words)
-        if name in value._labels and "units" in value._labels[name].attrs:
-            text += f" [{shortened(str(value._labels[name].attrs['units']), 24)}]"
+        text = _listing(labels_of(value, name), value._labels.get(name or ""))
         rows.append(
             [Cell(name or "(unnamed)", "head"), Cell(role, role), Cell(f"{size}", "number"), Cell(text)]
         )
+        rows += [
+            [Cell(f"  {other}"), Cell(""), Cell(""), Cell(_listing(entries.values, entries))]
+            for other, (dim, entries) in auxiliary.items()
+            if dim == name
+        ]
     return rows
+
+
+def _listing(labels: NDArray[Any] | None, source: Labels | None) -> str:
+    words = [] if labels is None else _places(labels, _ends(len(labels)))
+    text = (", " if " " in "".join(words) else " ").join(words)
+    if source is not None and "units" in source.attrs:
+        text += f" [{shortened(str(source.attrs['units']), 24)}]"
+    return text
 
 
 def storage(value: Core) -> str:
@@ -54,10 +63,10 @@ def storage(value: Core) -> str:
     return ", ".join(facts)
 
 
-def attr_rows(value: Core) -> list[Row]:
-    """The value's attrs, and those of its axes other than the units that `axis_rows` shows."""
-    entries = [(str(key), attr) for key, attr in value._attrs.items()]
-    for name, axis in value._labels.items():
+def attr_rows(attrs: Attrs, labels: AxisLabels) -> list[Row]:
+    """The attrs, and those of the axes other than the units that `axis_rows` shows."""
+    entries = [(str(key), attr) for key, attr in attrs.items()]
+    for name, axis in labels.items():
         entries += [(f"{name}.{key}", attr) for key, attr in axis.attrs.items() if key != "units"]
     rows: list[Row] = [
         [Cell(f"{key}:", "head"), Cell(shortened(attr, 100) if isinstance(attr, str) else _brief.repr(attr))]

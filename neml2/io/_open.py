@@ -60,7 +60,7 @@ def open_dataset(path: str | os.PathLike[str], chunks: Any = None, **options: An
 def load(
     path: str | os.PathLike[str], roles: Mapping[str, str] | None = None, **options: Any
 ) -> dict[str, Value]:
-    """All fields of a file as typed, labelled values in memory.
+    """All fields of a file as typed, labelled values in a plain dict. `read` gives them as `Fields`.
 
     Args:
         path: Any file that `open_dataset` reads.
@@ -78,13 +78,24 @@ def load(
         ...     neml2.load(f"{folder}/run.nc")["rate"].roles
         ('batch', 'sub')
     """
-    if options.get("chunks") is not None:
-        raise TypeError("load reads everything into memory. For chunks=, use neml2.open_dataset.")
-    with open_dataset(path, **options) as dataset:
-        remedy = 'Use neml2.open_dataset(path, chunks="auto") and select a part, or neml2.map_batches.'
-        nbytes = bytes_to_read(field_variables(dataset).values())
-        require_available(as_path(path), nbytes, "the fields that it declares", remedy)
+    with open_to_read("load", path, options) as dataset:
+        require_room(path, dataset)
         return read_fields(dataset, roles, take=True)
+
+
+def open_to_read(function: str, path: str | os.PathLike[str], options: Mapping[str, Any]) -> xr.Dataset:
+    if options.get("chunks") is not None:
+        raise TypeError(f"{function} reads everything into memory. For chunks=, use neml2.open_dataset.")
+    return open_dataset(path, **options)
+
+
+def require_room(path: str | os.PathLike[str], dataset: xr.Dataset) -> None:
+    remedy = (
+        "Read a part with neml2.read(path, fields=..., sel=...), or work in chunks with "
+        'neml2.open_dataset(path, chunks="auto") and neml2.map_batches.'
+    )
+    nbytes = bytes_to_read(field_variables(dataset).values())
+    require_available(as_path(path), nbytes, "the fields that it declares", remedy)
 
 
 def format_options(path: Path) -> list[str]:

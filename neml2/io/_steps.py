@@ -10,9 +10,10 @@ import torch
 import xarray as xr
 
 from .._core import wrap
+from .._fields import check_fields
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value
-from ._xarray import Packing, as_dataset, check_fields, from_xarray
+from ._xarray import Packing, as_dataset, from_xarray
 
 
 class Step(NamedTuple):

@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..io import import_extra
-from ..io._xarray import auto_chunks, check_dims, numeric_fields, read_roles, to_xarray
+from ..io._xarray import auto_chunks, check_dims, numeric_fields, own_coordinates, read_roles, to_xarray
 from ..types import Value
 from ._probe import Function, agree, call_on, check_alike, dependence_error, probe
 
@@ -66,12 +66,13 @@ def map_batches(
 
 
 def _numeric_part(dataset: xr.Dataset) -> xr.Dataset:
-    """The fields, all as data variables, and the labels of their axes."""
-    variables = {name: variable.to_base_variable() for name, variable in numeric_fields(dataset).items()}
+    """The fields, all as data variables, and the coordinates of their axes."""
+    own = own_coordinates(dataset)
+    variables = {name: x.to_base_variable() for name, x in numeric_fields(dataset, own).items()}
     for dim in {dim: None for variable in variables.values() for dim in variable.dims}:
         if dim in dataset.xindexes and not dataset.xindexes.is_multi(dim):
             variables[dim] = dataset.variables[dim]
-    return xr.Dataset(variables)
+    return xr.Dataset(variables, {name: dataset.variables[name].compute() for name in own})
 
 
 def _choose_chunks(inputs: xr.Dataset, free: Sequence[Hashable]) -> _Chunks:
@@ -108,7 +109,12 @@ def _lazy_result(
         operands += [chunked.data, tuple(index[dim] for dim in variable.dims)]
     schema = {name: (variable.dims, variable.attrs) for name, variable in inputs.variables.items()}
     run = partial(
-        _run_chunk, fn, schema, template.isel(dict.fromkeys(split, slice(0)), missing_dims="ignore"), split
+        _run_chunk,
+        fn,
+        schema,
+        list(inputs.coords),
+        template.isel(dict.fromkeys(split, slice(0)), missing_dims="ignore"),
+        split,
     )
     # Each block of this array is the whole result for one chunk, so that fn runs once for all its fields.
     results = dask_array.blockwise(
@@ -123,9 +129,8 @@ def _lazy_result(
     variables: dict[Hashable, Any] = {}
     for number, (name, variable) in enumerate(template.variables.items()):
         if name not in template.data_vars:
-            variables[name] = (
-                (variable.dims, inputs[name].values, variable.attrs) if name in split else variable
-            )
+            is_split = variable.dims[0] in split
+            variables[name] = (variable.dims, inputs[name].values, variable.attrs) if is_split else variable
             continue
         absent = [dim for dim in split if dim not in variable.dims]
         places = {dim: index[dim] if dim in split else -1 - axis for axis, dim in enumerate(variable.dims)}
@@ -150,18 +155,20 @@ def _lazy_result(
                 meta=np.empty((0,) * (data.ndim - 1), variable.dtype),
             )
         variables[name] = (variable.dims, data, variable.attrs)
-    return xr.Dataset(variables, attrs=template.attrs)
+    return xr.Dataset(variables, attrs=template.attrs).set_coords(list(template.coords))
 
 
 def _run_chunk(
     fn: Function,
     schema: Mapping[Hashable, Any],
+    coords: list[Hashable],
     template: xr.Dataset,
     split: Sequence[Hashable],
     *blocks: Any,
 ) -> dict[Hashable, NDArray[Any]]:
     pairs = zip(schema.items(), blocks, strict=True)
     chunk = xr.Dataset({name: (dims, block, attrs) for (name, (dims, attrs)), block in pairs})
+    chunk = chunk.set_coords(coords)
     result = call_on(fn, chunk, split)
     check_alike(template, chunk, result, split)
     return {name: result.variables[name].transpose(*v.dims).values for name, v in template.data_vars.items()}

@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..axes import AxisError, placeholder_role
-from ..io._xarray import CHUNK_BYTES, find_difference, from_xarray, to_xarray
+from ..io._xarray import CHUNK_BYTES, find_difference, from_xarray, own_coordinates, to_xarray
 from ..types import Value
 from ._watch import watching
 
@@ -55,6 +55,10 @@ def check_alike(
                 raise dependence_error([dim], f"fn turns {chunk.sizes[dim]} entries into {result.sizes[dim]}")
             if dim in result.coords and not result.indexes[dim].equals(chunk.indexes.get(dim)):
                 raise dependence_error([dim], "fn changes its labels")
+    for name in own_coordinates(result):
+        entries, given = result.variables[name], chunk.variables.get(name)
+        if entries.dims[0] in split and not entries.equals(given):  # type: ignore[no-untyped-call]
+            raise dependence_error(entries.dims, f"fn makes or changes its coordinate {name!r}")
     if difference := find_difference(template, result, along=split):
         if not split:
             raise AxisError(f"map_batches: fn gave another result for the same data: {difference}.")

@@ -23,7 +23,7 @@ from .._core import (
     register_pytree,
     wrap,
 )
-from ..axes import AxisError, Layout, warn
+from ..axes import AxisError, Layout, warn, with_coordinates
 from ._conversion import Conversion
 from ._operators import Operators
 from ._views import DynamicBatchView, KView, SubBatchView
@@ -60,13 +60,15 @@ class Value(Operators, Arrangement, Selection, Statistics, Calculus, Conversion)
         self._layout = layout
         self._stored_labels = NO_LABELS if coords is None else as_labels(coords, layout, data.shape)
         self._stored_attrs = NO_ATTRS if attrs is None else as_attrs(attrs)
+        self._stored_name = None
         if source is data:
             return
         if is_pandas(source):
             self._data = by_label(source, layout, coords, data)
         elif isinstance(source, Value):
             inherited = carried_labels(source, source._layout.dims, layout.dims)
-            self._stored_labels = {**inherited, **self._stored_labels}
+            self._stored_labels = with_coordinates(inherited, self._stored_labels)
+            self._stored_name = source.name
             if attrs is None:
                 self._stored_attrs = source._attrs
             announce([source], self)

@@ -17,6 +17,7 @@ from .._xarray import (
     FORMAT_VERSION,
     check_distinct_dims,
     map_entries,
+    read_notes,
     stored_chunks,
     with_renamed_axes,
 )
@@ -157,6 +158,8 @@ def _encode_text(
     entries = variable.values.ravel().tolist()
     is_bytes = variable.dtype.kind == "S" or (bool(entries) and all(isinstance(e, bytes) for e in entries))
     if not is_bytes:
+        if read_notes(variable.attrs).get("auxiliary"):  # where a join left a gap
+            entries = ["" if entry is None or entry != entry else entry for entry in entries]
         for entry in entries:
             if not isinstance(entry, str):
                 raise TypeError(

@@ -18,7 +18,15 @@ from ._convention import (
     with_renamed_axes,
     write_roles,
 )
-from ._from_xarray import field_variables, from_xarray, numeric_fields, read_fields
+from ._from_xarray import (
+    all_coordinates,
+    as_fields,
+    field_variables,
+    from_xarray,
+    numeric_fields,
+    own_coordinates,
+    read_fields,
+)
 from ._lazy import (
     BLOCK_BYTES,
     Key,
@@ -33,4 +41,4 @@ from ._lazy import (
     unindexed,
 )
 from ._packing import known_positions, repack
-from ._to_xarray import as_dataset, check_fields, to_xarray, value_to_xarray
+from ._to_xarray import as_dataset, to_xarray, value_to_xarray

@@ -36,6 +36,13 @@ def find_difference(expected: xr.Dataset, found: xr.Dataset, along: Collection[H
                     f"axis {dim!r} has the label {show_label(new.values[position])} at position {position}, "
                     f"not {show_label(old.values[position])}"
                 )
+    for name in [name for name in (*expected.coords, *found.coords) if name not in old_roles]:
+        if name not in expected.coords or name not in found.coords:
+            return f"coordinate {name!r} is {'new' if name in found.coords else 'missing'}"
+        old, new = expected.variables[name], found.variables[name]
+        is_fixed = not set(old.dims) & set(along)
+        if old.dims != new.dims or (is_fixed and first_difference(old.values, new.values) is not None):
+            return f"coordinate {name!r} has changed"
     for name, variable in expected.variables.items():
         # Arithmetic drops units, so only two that are stated can disagree.
         units = [variable.attrs.get("units"), found.variables.get(name, variable).attrs.get("units")]

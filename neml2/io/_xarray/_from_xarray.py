@@ -1,7 +1,7 @@
 """From xarray to values."""
 
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._core import FIXED_TYPES, wrap
+from ..._fields import Fields
 from ...axes import (
     MANDEL_SUFFIX,
     ROLES,
@@ -28,11 +29,13 @@ from ._chunks import check_dims
 from ._convention import (
     AXIS_ATTR,
     CONVENTION_ATTRS,
+    FORMAT_ATTR,
     check_distinct_dims,
     component_axis,
     lone_half,
     read_notes,
     read_roles,
+    role_in_name,
     usual_base_order,
 )
 from ._packing import holds_counts, scale, weights_along
@@ -58,8 +61,8 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: _Roles = None) -> Value |
     """A value from a `DataArray`, or a dict of values from a `Dataset`. The numbers are copied.
 
     The type is read from the names of the base axes and the components from their labels, both in any order.
-    Scalar coordinates are dropped. Auxiliary coordinates become fields of a `Dataset`, and variables that
-    are not numbers are skipped with a warning.
+    Scalar coordinates are dropped. Our own auxiliary coordinates come back as such; others become fields of
+    a `Dataset`. Variables that are not numbers are skipped with a warning.
 
     Args:
         obj: The xarray object.
@@ -78,13 +81,22 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: _Roles = None) -> Value |
         raise TypeError(f"from_xarray takes a DataArray or a Dataset, not a {type(obj).__name__}.")
     if not is_numeric(obj.variable):
         raise TypeError(f"a value holds numbers or booleans, but this DataArray has dtype {obj.dtype}.")
-    return _Reader(obj, roles).value(obj.name, obj.variable, take=False)
+    return _Reader(obj, roles, own_coordinates(obj)).value(obj.name, obj.variable, take=False)
 
 
-def read_fields(dataset: xr.Dataset, roles: _Roles, take: bool = False) -> dict[str, Value]:
+def as_fields(dataset: xr.Dataset, roles: _Roles = None, take: bool = False) -> Fields:
+    """A Dataset as `Fields`, with its attrs. Text and dates along one axis become coordinates."""
+    attrs = {key: attr for key, attr in dataset.attrs.items() if key != FORMAT_ATTR}
+    return Fields(read_fields(dataset, roles, take, all_coordinates(dataset)), attrs)
+
+
+def read_fields(
+    dataset: xr.Dataset, roles: _Roles, take: bool = False, coordinates: Collection[Hashable] | None = None
+) -> dict[str, Value]:
     """A Dataset's fields. With `take`, nobody else has the Dataset, so its arrays are not copied."""
-    reader = _Reader(dataset, roles)
-    variables = numeric_fields(dataset)
+    coordinates = own_coordinates(dataset) if coordinates is None else coordinates
+    reader = _Reader(dataset, roles, coordinates)
+    variables = numeric_fields(dataset, coordinates)
     # Computed together, so that work which fields share is done once.
     if chunked := {name: variable for name, variable in variables.items() if variable.chunks is not None}:
         computed = import_extra("dask", "Chunked data").compute(*chunked.values())
@@ -97,9 +109,31 @@ def read_fields(dataset: xr.Dataset, roles: _Roles, take: bool = False) -> dict[
     return fields
 
 
-def numeric_fields(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
-    """The variables that become values, with one warning for those that cannot."""
-    variables = field_variables(dataset)
+def own_coordinates(obj: xr.Dataset | xr.DataArray) -> list[Hashable]:
+    """The auxiliary coordinates that values had when they were written, if their axis is still there."""
+    marked = [name for name, x in obj.coords.variables.items() if read_notes(x.attrs).get("auxiliary")]
+    return _along_an_axis(obj, marked)
+
+
+def all_coordinates(dataset: xr.Dataset) -> list[Hashable]:
+    """Those, and whatever else lies along one axis and is not numbers."""
+    others = [name for name, variable in dataset.variables.items() if variable.dtype.kind in "OSTUmM"]
+    return list(dict.fromkeys([*own_coordinates(dataset), *_along_an_axis(dataset, others)]))
+
+
+def _along_an_axis(obj: xr.Dataset | xr.DataArray, names: list[Hashable]) -> list[Hashable]:
+    """Those of the variables that lie along one named axis of a field, which can carry them."""
+    if not names:
+        return []
+    fields = {None: obj.variable} if isinstance(obj, xr.DataArray) else field_variables(obj)
+    dims = {dim for name, x in fields.items() if name not in names and is_numeric(x) for dim in x.dims}
+    axes = [(dim,) for dim in dims if role_in_name(dim) is None]
+    return [name for name in names if name not in obj.dims and obj[name].dims in axes]
+
+
+def numeric_fields(dataset: xr.Dataset, coordinates: Collection[Hashable]) -> dict[Hashable, xr.Variable]:
+    """The variables that become values, with one warning for those that are neither that nor coordinates."""
+    variables = {name: x for name, x in field_variables(dataset).items() if name not in coordinates}
     if skipped := [name for name, variable in variables.items() if not is_numeric(variable)]:
         warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
     return {name: variable for name, variable in variables.items() if name not in skipped}
@@ -135,16 +169,26 @@ def _user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     return copy.deepcopy({key: value for key, value in attrs.items() if key not in CONVENTION_ATTRS})
 
 
+def _as_labels(variable: xr.Variable) -> Labels:
+    entries = np.asarray(variable.values)
+    if entries.dtype.kind == "S":
+        entries = np.strings.decode(entries, errors="replace")
+    return Labels(entries, _user_attrs(variable.attrs))
+
+
 class _Reader:
     """Reads the variables of one xarray object, so that their values share each axis's labels."""
 
-    def __init__(self, obj: xr.Dataset | xr.DataArray, stated: _Roles) -> None:
+    def __init__(
+        self, obj: xr.Dataset | xr.DataArray, stated: _Roles, auxiliary: Collection[Hashable]
+    ) -> None:
         self._stated: Mapping[Any, str] = stated or {}
         if not isinstance(self._stated, Mapping):
             raise TypeError(f"roles must map axes to roles, such as {{'slip': 'sub'}}, not be {stated!r}.")
         check_dims(obj, self._stated, "roles")
         self._roles = read_roles(obj, skip=self._stated)
         self._coords = obj.coords.variables
+        self._auxiliary = {name: obj[name].variable for name in auxiliary}
         self._axes: dict[Hashable, _Axis] = {}
 
     def value(self, name: Hashable, variable: xr.Variable, take: bool) -> Value:
@@ -196,9 +240,11 @@ class _Reader:
             name = f"{dim}_component"  # as plain numbers, it cannot keep the reserved name
         if placeholder_role(str(name)):
             return _Axis(None, role)
+        auxiliary = {str(other): _as_labels(x) for other, x in self._auxiliary.items() if x.dims == (dim,)}
         if coordinate is None:
-            return _Axis(name, role)
-        return _Axis(name, role, Labels(coordinate.values, _user_attrs(coordinate.attrs)))
+            return _Axis(name, role, Labels.blank(size).with_auxiliary(auxiliary) if auxiliary else None)
+        labels = Labels(coordinate.values, _user_attrs(coordinate.attrs))
+        return _Axis(name, role, labels.with_auxiliary(auxiliary))
 
     def _ordered_dims(self, variable: xr.Variable) -> list[Any]:
         regions: dict[Role, list[Any]] = {role: [] for role in ROLES}

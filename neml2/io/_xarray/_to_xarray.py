@@ -3,14 +3,15 @@
 import copy
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import ROLES, AxisError, Labels, Role, base_axis, merge_labels, placeholder_role
+from ..._fields import Fields, SharedAxis, check_fields, check_names_apart, shared_axes
+from ...axes import ROLES, AxisError, Labels, auxiliaries, base_axis, merge_labels
 from ...types import Scalar, Tensor, Value
 from ._convention import (
     CONVENTION_ATTRS,
@@ -29,20 +30,12 @@ from ._lazy import Key, lazy_variable
 from ._packing import repack
 
 
-class _Axis(NamedTuple):
-    """What the fields seen so far say about one dimension."""
-
-    size: int
-    role: Role
-    field: str
-    labels: Labels | None
-
-
 def to_xarray(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.Dataset:
     """Named values as one `Dataset`: detached copies on the CPU, with their types, roles and labels.
 
     Args:
         fields: Values by name. Axes of one name are one axis, and must agree in size, role and labels.
+            The attrs of `Fields` become the Dataset's.
         packing: "physical" gives the tensors' components; "mandel" keeps the stored numbers, on base axes
             with the suffix `_mandel`.
 
@@ -64,10 +57,10 @@ def to_xarray(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.
 
 def value_to_xarray(value: Value, packing: Packing = "physical") -> xr.DataArray:
     name = "value"
-    while name in value.dims:
+    while name in value.dims or name in value.coords:
         name += "_"
     array = to_xarray({name: value}, packing)[name]
-    array.name = None
+    array.name = value.name
     return array
 
 
@@ -75,41 +68,30 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
     """A Dataset that reads from the values' own memory when it is read."""
     check_packing(packing)
     check_fields(fields)
-    axes: dict[str, _Axis] = {}
     for name, value in fields.items():
-        for dim, size, role in zip(_exported_dims(value), value.shape, value.roles, strict=True):
-            _add_axis(axes, dim, _Axis(size, role, name, value._labels.get(dim)), fields)
+        if value.data.layout != torch.strided:
+            raise TypeError(f"field {name!r} is sparse, which files and xarray are not. Use data.to_dense().")
+    axes = shared_axes("to_xarray", fields, _exported_dims)
     coordinate_fields = [name for name in fields if name in axes or packed_name(name, "mandel") in axes]
     for name in coordinate_fields:
         _add_coordinate_field(axes, name, fields)
 
     coords: dict[Hashable, xr.Variable] = base_coords(list(axes))
     for dim, axis in axes.items():
-        if axis.labels is not None:
+        if axis.labels is not None and not axis.labels.is_blank:
             attrs = _own_attrs(axis.labels.attrs, f"axis {dim!r}")
             if dim in coordinate_fields:
                 attrs = with_notes(attrs, field=_numpy_dtype(dim, fields[dim]).name)
             coords[dim] = xr.Variable((dim,), _label_array(dim, axis.labels), attrs)
+    labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
+    check_names_apart(fields, auxiliary := auxiliaries(labels, axes))
+    for name, (dim, entries) in auxiliary.items():
+        attrs = with_notes(_own_attrs(entries.attrs, f"coordinate {name!r}"), auxiliary=True)
+        coords[name] = xr.Variable((dim,), _label_array(dim, entries), attrs)
     variables = {name: _variable(name, value) for name, value in fields.items() if name not in axes}
-    dataset = xr.Dataset(variables, coords, {FORMAT_ATTR: FORMAT_VERSION})
+    attrs = copy.deepcopy(fields.attrs) if isinstance(fields, Fields) else {}
+    dataset = xr.Dataset(variables, coords, {**attrs, FORMAT_ATTR: FORMAT_VERSION})
     return repack(write_roles(dataset, {dim: axis.role for dim, axis in axes.items()}), packing)
-
-
-def check_fields(fields: Mapping[str, Value]) -> None:
-    if isinstance(fields, xr.Dataset) or not isinstance(fields, Mapping):
-        raise TypeError(
-            f"expected values by name, such as {{'stress': stress}}, but got {type(fields).__name__}."
-        )
-    for name, value in fields.items():
-        if not isinstance(name, str) or not name:
-            raise TypeError(f"{name!r} cannot name a field. Use a non-empty string.")
-        if not isinstance(value, Value):
-            remedy = "neml2.from_xarray(...)" if hasattr(value, "dims") else "a type, such as Scalar(...)"
-            raise TypeError(
-                f"field {name!r} is a {type(value).__name__}, not a value. Wrap it with {remedy}."
-            )
-        if value.data.layout != torch.strided:
-            raise TypeError(f"field {name!r} is sparse, which files and xarray are not. Use data.to_dense().")
 
 
 def _exported_dims(value: Value) -> tuple[str, ...]:
@@ -121,33 +103,7 @@ def _exported_dims(value: Value) -> tuple[str, ...]:
     )
 
 
-def _add_axis(axes: dict[str, _Axis], dim: str, new: _Axis, fields: Mapping[str, Value]) -> None:
-    old = axes.setdefault(dim, new)
-    try:
-        if old.role != new.role:
-            raise AxisError(
-                f"axis {dim!r} has role {old.role!r} in operand 1 and role {new.role!r} in operand 2. "
-                "Give it one role with retag, or rename one of the two."
-            )
-        if old.size != new.size:
-            remedy = "Select the same entries in both, or rename one if they are different axes."
-            if placeholder_role(dim):
-                remedy = "Fields share their unnamed axes: if these differ, name them with .named(...)."
-            raise AxisError(
-                f"axis {dim!r} has size {old.size} in operand 1 and size {new.size} in operand 2. {remedy}"
-            )
-        if new.labels is not None and old.labels is None:
-            axes[dim] = new
-        elif new.labels is not None and old.labels is not None:
-            axes[dim] = old._replace(labels=merge_labels([{dim: old.labels}, {dim: new.labels}])[dim])
-    except AxisError as error:
-        error._add_context(
-            "to_xarray", [f"{axis.field!r}, {fields[axis.field]._describe()}" for axis in (old, new)]
-        )
-        raise
-
-
-def _add_coordinate_field(axes: dict[str, _Axis], name: str, fields: Mapping[str, Value]) -> None:
+def _add_coordinate_field(axes: dict[str, SharedAxis], name: str, fields: Mapping[str, Value]) -> None:
     """Take a field that is named like an axis as that axis's labels."""
     value = fields[name]
     problem = f"field {name!r} is named like an axis, so xarray would take it for that axis's labels"
@@ -158,7 +114,7 @@ def _add_coordinate_field(axes: dict[str, _Axis], name: str, fields: Mapping[str
         )
     supplied = Labels(np.asarray(_variable(name, value)), value._attrs)
     axis = axes[name]
-    if axis.labels is not None:
+    if axis.labels is not None and not axis.labels.is_blank:
         try:
             merge_labels([{name: axis.labels}, {name: supplied}])
         except AxisError as error:
@@ -167,7 +123,7 @@ def _add_coordinate_field(axes: dict[str, _Axis], name: str, fields: Mapping[str
                 f"and the field as operand 2, the {str(error).partition('. ')[0]}."
             ) from None
         supplied = Labels(axis.labels.values, {**axis.labels.attrs, **supplied.attrs})
-    axes[name] = axis._replace(labels=supplied)
+    axes[name] = axis._replace(labels=supplied.with_auxiliary(axis.labels.auxiliary if axis.labels else {}))
 
 
 def _label_array(dim: str, labels: Labels) -> NDArray[Any]:

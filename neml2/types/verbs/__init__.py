@@ -1,13 +1,16 @@
 """The methods and functions that work by name, with xarray's names and keywords."""
 
-from ._align import align
-from ._arguments import as_tuple, one_of, require_axis
+from ._align import Join, align
+from ._arguments import Dim, as_tuple, by_name, one_of, require_axis
 from ._arrangement import Arrangement
 from ._calculus import Calculus
-from ._concat import concat
+from ._concat import concat, name_and_coords
 from ._dot import dot
+from ._groupby import keys_by_name
 from ._groups import GroupBy
+from ._lookup import find_labels, positions_of
+from ._rolling import Rolling
 from ._selection import Selection
 from ._statistics import Statistics
 
-__all__ = ["GroupBy"]
+__all__ = ["GroupBy", "Rolling"]

@@ -1,16 +1,46 @@
 """The abscissa of a derivative, integral or interpolation: an axis's labels, or a `Scalar`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._core import FIXED_TYPES, Core, CoreT, acting_along, common_dtype, wrap
-from ..._engines import in_dtype, inexact
+from ..._core import FIXED_TYPES, Core, CoreT, Rule, acting_along, common_dtype, line_up, moved, wrap
+from ..._engines import along, in_dtype, inexact, with_unit_base
 from ...axes import AxisError, layout_of
 from ._arguments import axis_position, one_of, required_labels, scalar_argument
 from ._lookup import as_index
+
+
+class Curves(NamedTuple):
+    """A value lined up with its abscissa. `f` and `x` are their numbers, with the axis first."""
+
+    value: Any
+    abscissa: Core
+    axis: int
+    f: torch.Tensor
+    x: torch.Tensor
+
+    def steps(self) -> torch.Tensor:
+        return (self.x[1:] - self.x[:-1]).to(self.f.real.dtype)
+
+    def result(self, rule: Rule, f: torch.Tensor) -> Any:
+        return rule.result([self.value, self.abscissa], f.movedim(0, self.axis))
+
+
+def as_curves(value: Core, name: str, over: object, datetime_unit: str | None = None) -> Curves:
+    value, abscissa = with_abscissa(value, name, over, datetime_unit)
+    if over is None:
+        data, layout, labels = value._data, value._layout, value._labels
+        x = along(value, layout.position(name), abscissa._data)[(None,) * layout.position(name)]
+    else:
+        (data, x), layout, labels = line_up([value, abscissa])
+        layout = layout.with_base(value._layout.base).checked()
+    axis, x = layout.position(name), with_unit_base(x, len(layout.base))
+    return Curves(
+        moved(value, data, layout, labels), abscissa, axis, data.movedim(axis, 0), x.movedim(axis, 0)
+    )
 
 
 def with_abscissa(

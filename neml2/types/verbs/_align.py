@@ -1,21 +1,21 @@
 """Bringing values onto the same labels, which arithmetic never does unasked."""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeVarTuple, cast
+from typing import Any, Literal, TypeVarTuple, cast, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._compat import untraced
-from ..._core import Core, axis_attrs, entry_point, relabelled, with_labels, wrong_types
+from ..._core import Core, axis_attrs, entry_point, relabelled, wrong_types
 from ..._engines import reindex
-from ...axes import AxisError, Labels, first_difference, merge_labels, snapped
+from ...axes import AxisError, Labels, first_difference, merge_labels, snapped, with_coordinates
 from ._arguments import as_tuple, one_of, require_axis, required_labels
-from ._lookup import as_index, find_labels
+from ._lookup import find_labels, index_of
 
-JOINS = ("inner", "outer", "left", "right", "exact", "override")
+Join = Literal["inner", "outer", "left", "right", "exact", "override"]
 
 Values = TypeVarTuple("Values")
 
@@ -24,29 +24,12 @@ Values = TypeVarTuple("Values")
 @untraced
 def align(
     *values: *Values,
-    join: Literal["inner", "outer", "left", "right", "exact", "override"],
+    join: Join,
     fill_value: Any = math.nan,
     exclude: str | Iterable[str] = (),
 ) -> tuple[*Values]:
-    """Give values of any types the same labels on the axes that they share. Rounding does not count.
-
-    Args:
-        values: the values.
-        join: which labels to keep: those in all ("inner") or in any ("outer", sorted); the first value's
-            ("left") or the last's ("right"). "exact" only checks, and "override" puts the first value's
-            labels on the others without moving an entry.
-        fill_value: the physical components of entries that a value lacks.
-        exclude: axes to leave as they are.
-
-    Examples:
-        >>> import neml2
-        >>> a = neml2.Scalar([1, 2, 3], dims="time", coords={"time": [0, 1, 2]})
-        >>> b = neml2.Scalar([20, 30, 40], dims="time", coords={"time": [1, 2, 3]})
-        >>> a, b = neml2.align(a, b, join="inner")
-        >>> (a + b).data.tolist()
-        [22.0, 33.0]
-    """
-    one_of(join, "join", JOINS)
+    """`neml2.align` of values."""
+    one_of(join, "join", get_args(Join))
     if not all([isinstance(value, Core) for value in values]):
         raise wrong_types("align", ["values"], values)
     return _aligned(cast(Any, values), join, fill_value, as_tuple(exclude))
@@ -70,23 +53,31 @@ def _aligned(values: Sequence[Core], join: str, fill_value: Any, excluded: tuple
 
 def _rounded_alike(values: Sequence[Core], name: str, join: str) -> list[Core]:
     """The values with labels that differ by rounding made equal: to those that are kept, or the finest."""
-    results = list(values)
-    axes = {number: value._labels[name] for number, value in enumerate(values) if name in value._labels}
-    order = sorted(axes, reverse=join == "right")
+    axes = list({value._labels[name]: None for value in values if name in value._labelled})
+    if all([axis.equals(axes[0]) for axis in axes]):
+        return list(values)
+    axes = axes[::-1] if join == "right" else axes
     if join in ("inner", "outer"):
-        order.sort(key=lambda number: -axes[number].values.itemsize)
-    for earlier, number in itertools.combinations(order, 2):
-        own = results[number]._labels[name].values
-        labels = snapped(own, results[earlier]._labels[name].values)
-        if first_difference(labels, own) is not None:
-            _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-            labels = np.where(counts[places] > 1, own, labels)  # two that are near one label stay apart
-            results[number] = _labelled(results[number], name, Labels(labels, axes[number].attrs))
-    return results
+        axes.sort(key=lambda axis: -axis.values.itemsize)
+    earlier: dict[np.dtype[Any], NDArray[Any]] = {}  # apart, since rounding depends on the dtype
+    changed = {}
+    for axis in [axis for axis in axes if axis.values.dtype.kind in "iuf"]:
+        own = axis.values
+        for known in earlier.values():
+            labels = snapped(own, known)
+            if first_difference(labels, own) is not None:
+                _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+                own = np.where(counts[places] > 1, own, labels)  # two that are near one label stay apart
+                changed[axis] = Labels(own, axis.attrs)
+        earlier[own.dtype] = np.union1d(earlier.get(own.dtype, own), own)
+    return [
+        _labelled(value, name, changed[value._labels[name]]) if value._labels.get(name) in changed else value
+        for value in values
+    ]
 
 
 def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -> Sequence[Core]:
-    axes = [value._labels[name] for value in values if name in value._labels]
+    axes = [value._labels[name] for value in values if name in value._labelled]
     sizes = [value.sizes[name] for value in values]
     same_size = all([size == sizes[0] for size in sizes])
     if same_size and not axes:
@@ -105,7 +96,7 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
     attrs = axis_attrs(name, axes)
     labels = Labels(_joined(axes, join), attrs)
     return [
-        reindex("align", value, name, find_labels(name, axis.values, labels.values), labels, fill_value)
+        reindex("align", value, name, find_labels(name, axis, labels.values), labels, fill_value)
         for value, axis in zip(values, axes, strict=True)
     ]
 
@@ -113,11 +104,11 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
 def _joined(axes: Sequence[Labels], join: str) -> Any:
     if join in ("left", "right"):
         return axes[0 if join == "left" else -1].values
-    indexes = [as_index(axis.values) for axis in axes]
+    indexes = [index_of(axis) for axis in dict.fromkeys(axes)]
     joined = functools.reduce(lambda a, b: a.union(b) if join == "outer" else a.intersection(b), indexes)
     dtypes = [axis.values.dtype for axis in axes]
     return np.asarray(joined, dtypes[0] if len(set(dtypes)) == 1 and dtypes[0].kind in "iu" else None)
 
 
 def _labelled(value: Core, name: str, labels: Labels) -> Core:
-    return relabelled(value, with_labels(value._labels, name, labels))
+    return relabelled(value, with_coordinates(value._labels, {name: labels.with_auxiliary({})}))

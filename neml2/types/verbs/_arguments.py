@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from ..._compat import is_compiling
 from ..._core import FIXED_TYPES, Core, axis_labels, is_scalar, line_up, wrap
-from ...axes import AxisError, Labels, Layout, layout_of, merge_labels
+from ...axes import AxisError, Labels, Layout, did_you_mean, layout_of, merge_labels
 
 if TYPE_CHECKING:
     from .. import Scalar
 
 # One name, several, or None or ... for every batch and sub axis.
 Dim = str | Iterable[str] | EllipsisType | None
+Several = list[str] | tuple[str, ...] | EllipsisType
 
 
 def by_name(mapping: Mapping[str, Any] | None, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -75,15 +76,6 @@ def require_axis(values: Sequence[Core], name: str) -> None:
         values[0]._layout.position(name)
 
 
-def single_axis(layout: Layout, dim: str | None) -> int:
-    """The position of `dim`, which may be left out where there is just one batch or sub axis."""
-    if dim is not None:
-        return axis_position(layout, dim)
-    if len(layout.batch + layout.sub) != 1:
-        raise AxisError("this works along one axis. Say which, as in dim='time'.")
-    return len(layout.k)
-
-
 def _not_a_name(thing: object) -> AxisError:
     if isinstance(thing, Core):
         return AxisError(
@@ -99,7 +91,8 @@ def _not_a_name(thing: object) -> AxisError:
 def required_labels(value: Core, name: str) -> Labels:
     """The labels of an axis, for a verb that cannot do without."""
     axis_position(value._layout, name)
-    if name not in value._labels:
+    labels = value._labels.get(name)
+    if labels is None or labels.is_blank:
         if is_compiling():
             raise AxisError(
                 f"compiled code sees no labels, and this needs those of axis {name!r}. "
@@ -109,17 +102,30 @@ def required_labels(value: Core, name: str) -> Labels:
             f"axis {name!r} has no labels, and positions never stand in for them. "
             f"Give it some with .assign_coords({{{name!r}: ...}}), or work by position with isel."
         )
-    return value._labels[name]
+    return labels
+
+
+def coordinate(value: Core, name: str) -> tuple[str, Labels]:
+    """The axis that a coordinate lies along, and its entries: the axis's own labels, or auxiliary ones."""
+    if not isinstance(name, str) or name in value._layout.dims or not (auxiliary := value._auxiliary):
+        return name, required_labels(value, name)
+    if name not in auxiliary:
+        known = [dim for dim in value._layout.lead if dim is not None] + list(auxiliary)
+        raise AxisError(
+            f"there is no axis or coordinate {name!r}. Choose among {', '.join(map(repr, known))}."
+            + did_you_mean(name, known)
+        )
+    return auxiliary[name]
 
 
 def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
-    """An axis's labels and attrs, on that axis. `remedy` says what to do if they are no numbers."""
-    axis = required_labels(value, name)
-    labels, layout = axis.values, layout_of([(name, value.roles[value.dims.index(name)])])
+    """A coordinate with its attrs, on its axis. `remedy` says what to do if it holds no numbers."""
+    dim, entries = coordinate(value, name)
+    labels, layout = entries.values, layout_of([(dim, value.roles[value.dims.index(dim)])])
     if labels.dtype.kind not in "biuf":
         raise AxisError(
-            f"the labels of axis {name!r} are of dtype {labels.dtype}, and a Scalar holds only numbers. "
-            + remedy
+            f"the labels of {'axis ' * (dim == name)}{name!r} are of dtype {labels.dtype}, and a Scalar "
+            f"holds only numbers. {remedy}"
         )
     dtype = (
         np.int64
@@ -127,7 +133,7 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
         else labels.dtype.newbyteorder("=")
     )
     data = torch.from_numpy(labels.astype(dtype)).to(value.device)
-    return wrap(FIXED_TYPES[()], data, layout, {name: axis}, axis.attrs)
+    return wrap(FIXED_TYPES[()], data, layout, {dim: value._labels[dim]}, entries.attrs, name)
 
 
 def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:
@@ -168,13 +174,18 @@ def one_of(choice: object, argument: str, choices: tuple[object, ...]) -> None:
         raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {choice!r}.")
 
 
+def check_count(count: object, argument: str, least: int) -> None:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < least:
+        raise ValueError(f"{argument} must be an integer from {least} up, not {count!r}.")
+
+
 def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
-    """One of the value's axes and an entry for each position on it, from its name or an array along it."""
+    """One of the value's axes and an entry for each position on it, from a coordinate or an array."""
     if isinstance(key, str):
-        return key, required_labels(value, key)
+        return coordinate(value, key)
     if not hasattr(key, "dims"):
         raise TypeError(
-            f"{argument} must be the name of an axis, or a Scalar or DataArray along one, "
+            f"{argument} must be the name of an axis or coordinate, or a Scalar or DataArray along one, "
             f"not {type(key).__name__}. Wrap an array first, as in Scalar(array, dims=(...))."
         )
     if isinstance(key, Core):

@@ -7,15 +7,13 @@ from typing import Any, Literal, Self
 import numpy as np
 import torch
 
-from ..._compat import is_compiling
+from ..._compat import is_compiling, untraced
 from ..._core import (
     Core,
     as_attrs,
-    as_labels,
     axis_labels,
     entry_point,
     expand_lead,
-    labels_without,
     lead_only,
     line_up,
     moved,
@@ -23,10 +21,12 @@ from ..._core import (
     relabelled,
     with_attrs,
     with_labels,
+    with_name,
 )
 from ..._engines import renamed, reordered, select, with_new_axes, with_sub_rank
-from ...axes import ROLES, AxisError, Layout, Role, base_axis
-from ._arguments import Dim, as_tuple, axis_positions, by_name, one_of, required_labels
+from ...axes import ROLES, AxisError, Layout, Role, base_axis, without_coordinates
+from ._arguments import Dim, as_tuple, axis_positions, by_name, coordinate, one_of
+from ._coordinates import swapped, with_assigned, with_renamed_auxiliary
 from ._expect import check_pattern
 from ._rearrange import rearranged
 
@@ -51,16 +51,21 @@ class Arrangement(Core):
         return renamed(self, named_layout(self._layout, names, fixed_base=hasattr(self, "BASE_DIMS")))
 
     @entry_point()
-    def rename(self, names: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
-        """Give axes other names, as `old="new"`. Labels follow.
+    def rename(self, names: Mapping[str, str] | str | None = None, /, **new_names: str) -> Self:
+        """Give axes or coordinates other names, as `old="new"`. Labels follow. A string names the value.
 
         Examples:
             >>> from neml2.types import SR2
             >>> SR2.zeros(41).named("step").rename(step="time").dims
             ('time', 'sr2')
+            >>> SR2.zeros(41).rename("stress").name
+            'stress'
         """
+        if isinstance(names, str):
+            return with_name(self, names).rename(new_names)
+        value, of_axes = with_renamed_auxiliary(self, by_name(names, new_names))
         dims = list(self._layout.dims)
-        for old, new in by_name(names, new_names).items():
+        for old, new in of_axes.items():
             position = self._layout.position(old)
             # A reserved name says what the stored numbers mean, so it neither comes nor goes.
             if position >= len(self._layout.lead) and (
@@ -71,7 +76,23 @@ class Arrangement(Core):
                     "Rename other axes only; Tensor(x.data, ...) reinterprets the stored numbers."
                 )
             dims[position] = new
-        return renamed(self, self._layout.renamed(dims).checked())
+        return renamed(value, self._layout.renamed(dims).checked())
+
+    @entry_point()
+    @untraced
+    def swap_dims(self, dims_dict: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
+        """Name and label an axis by one of its auxiliary coordinates. Its old labels become one of those.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([0, 200], dims="time", coords={"time": [0, 10], "strain": ("time", [0, 0.002])})
+            >>> x.swap_dims(time="strain").interp(strain=0.001).item()
+            100.0
+        """
+        result = self
+        for old, new in by_name(dims_dict, new_names).items():
+            result = swapped(result, old, new)
+        return result
 
     @entry_point()
     def retag(self, roles: Mapping[str, Role] | None = None, /, **roles_by_name: Role) -> Self:
@@ -238,24 +259,18 @@ class Arrangement(Core):
     def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
         """Give axes labels: a sequence, a `Scalar`, a pair of labels and attrs, or a function of the value.
 
+        Any other name is an auxiliary coordinate: a `Scalar` on one axis, `(axis, entries)` or
+        `(axis, entries, attrs)`. Its entries may be text, and follow those of the axis through every verb.
+
         Examples:
             >>> from neml2.types import Scalar
             >>> x = Scalar([1, 2], dims="time").assign_coords(time=([0, 60], {"units": "s"}))
             >>> x.assign_coords(time=x["time"] / 60).coords["time"].tolist()
             [0.0, 1.0]
+            >>> x.assign_coords(stage=("time", ["load", "hold"])).sel(stage="hold").item()
+            2.0
         """
-        new = {}
-        for name, given in by_name(coords, labels).items():
-            given = given(self) if callable(given) else given
-            if _is_dim_and_labels(given):
-                if given[0] != name:
-                    raise AxisError(
-                        f"{name!r} would be a second coordinate on axis {given[0]!r}, and an axis has one. "
-                        f"Keep it as a Scalar, or give it to .groupby({{{name!r}: ({given[0]!r}, ...)}})."
-                    )
-                given = given[1] if len(given) == 2 else given[1:]
-            new[name] = given
-        return relabelled(self, {**self._labels, **as_labels(new, self._layout, self._data.shape)})
+        return with_assigned(self, coords, labels)
 
     @entry_point()
     def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
@@ -270,7 +285,7 @@ class Arrangement(Core):
 
     @entry_point()
     def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
-        """Remove the labels of some axes. With `errors="ignore"`, names without labels are passed over.
+        """Remove labels or auxiliary coordinates. With `errors="ignore"`, absent ones are passed over.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -280,9 +295,9 @@ class Arrangement(Core):
         one_of(errors, "errors", ("raise", "ignore"))
         names = as_tuple(names)
         for name in names:
-            if errors == "raise" and name not in self._labels and not is_compiling():
-                required_labels(self, name)
-        return relabelled(self, labels_without(self, names))
+            if errors == "raise" and name not in self.coords and not is_compiling():
+                coordinate(self, name)
+        return relabelled(self, without_coordinates(self._labels, names))
 
     @entry_point()
     def expect(self, pattern: str, /, **sizes: int) -> Self:
@@ -312,13 +327,6 @@ class Arrangement(Core):
 def _kind(name: str) -> str | None:
     axis = base_axis(name)
     return None if axis is None else axis.kind
-
-
-def _is_dim_and_labels(given: object) -> bool:
-    """Whether this is xarray's `(dim, labels)` or `(dim, labels, attrs)`."""
-    return (
-        isinstance(given, tuple) and len(given) > 1 and isinstance(given[0], str) and np.ndim(given[1]) == 1
-    )
 
 
 def _reversed(layout: Layout) -> list[int]:

@@ -1,7 +1,8 @@
-"""The methods that sum, differentiate, integrate and interpolate along an axis."""
+"""The methods that sum, differentiate, integrate, fit and interpolate along an axis."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -14,19 +15,19 @@ from ..._core import (
     QUOTIENT,
     SAME,
     Core,
-    CoreT,
     acting_along,
     at_least_float32,
     entry_point,
-    line_up,
     moved,
+    named_after,
 )
-from ..._engines import along, difference, reduce, refuse_rotations, with_unit_base
+from ..._engines import difference, reduce, refuse_rotations
 from ..._kernels import calculus
 from ..._kernels.dtypes import computable
 from ...axes import AxisError
-from ._abscissa import repeated_abscissa, with_abscissa
+from ._abscissa import Curves, as_curves, repeated_abscissa
 from ._arguments import Dim, as_tuple, axis_position, axis_positions, by_name, one_of
+from ._fits import fitted, with_gaps_filled
 from ._interp import interpolated
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Calculus(Core):
         axes = axis_positions(self._layout, dim)
         for axis in axes:
             data = data.cumsum(axis)
-        return SAME.result([acting_along(self, axes)], data)
+        return named_after("cumsum", [self], SAME.result([acting_along(self, axes)], data))
 
     @entry_point()
     def diff(self, dim: str, n: int = 1, *, label: Literal["upper", "lower"] = "upper") -> Self:
@@ -71,7 +72,7 @@ class Calculus(Core):
         axis = axis_position(self._layout, dim)
         if not isinstance(n, int | np.integer) or n < 0:
             raise ValueError(f"n counts differences, so give an integer from 0 up, not {n!r}.")
-        return difference(self, axis, n, upper=label == "upper")
+        return named_after("diff", [self], difference(self, axis, n, upper=label == "upper"))
 
     @entry_point()
     @untraced
@@ -101,24 +102,35 @@ class Calculus(Core):
         """
         if not isinstance(edge_order, int | np.integer) or edge_order not in (1, 2):
             raise ValueError(f"edge_order must be 1 or 2, not {edge_order!r}. An abscissa goes in over=.")
-        value, x, axis, f, h = _with_steps(self, "differentiate", coord, over, datetime_unit)
+        refuse_rotations(self, "differentiate")
+        curves = as_curves(self, coord, over, datetime_unit)
+        f, h = curves.f, curves.steps()
         if f.shape[0] <= edge_order:
             raise AxisError(
                 f"axis {coord!r} has size {f.shape[0]}, and differences of order {edge_order} need "
                 f"{edge_order + 1} entries. Select more of them."
             )
         # Where the abscissa differs from point to point, a point that stands still spoils only itself.
-        if (x.ndim == 1 and any_true(h == 0)) or (over is None and any_true(h[1:] == -h[:-1])):
+        if (curves.abscissa.ndim == 1 and any_true(h == 0)) or (over is None and any_true(h[1:] == -h[:-1])):
             raise repeated_abscissa(coord)
-        return QUOTIENT.result([value, x], calculus.derivative(f, h, edge_order).movedim(0, axis))
+        return named_after(
+            "differentiate", [self], curves.result(QUOTIENT, calculus.derivative(f, h, edge_order))
+        )
 
     @entry_point()
     @untraced
     @at_least_float32
     def integrate(
-        self, coord: str | Sequence[str], datetime_unit: str | None = None, *, over: Scalar | None = None
+        self,
+        coord: str | Sequence[str],
+        datetime_unit: str | None = None,
+        *,
+        over: Scalar | None = None,
+        skipna: bool = False,
     ) -> Self:
         """The integral along an axis, or several, by the trapezoidal rule. See `differentiate`.
+
+        With `skipna`, each curve is integrated over the points at which neither it nor `over` is NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -132,19 +144,26 @@ class Calculus(Core):
             raise AxisError("over= is the abscissa of one axis. Integrate along one axis at a time.")
         result = self
         for name in names:
-            value, x, axis, f, h = _with_steps(result, "integrate", name, over, datetime_unit)
-            result = reduce(
-                moved(value, calculus.trapezoids(f, h).movedim(0, axis)), (axis,), torch.sum, PRODUCT, x
-            )
-        return result
+            refuse_rotations(result, "integrate")
+            curves = as_curves(result, name, over, datetime_unit)
+            areas = moved(curves.value, _trapezoids(curves, skipna)[0].movedim(0, curves.axis))
+            result = reduce(areas, (curves.axis,), torch.sum, PRODUCT, curves.abscissa)
+        return named_after("integrate", [self], result)
 
     @entry_point()
     @untraced
     @at_least_float32
     def cumulative_integrate(
-        self, coord: str, datetime_unit: str | None = None, *, over: Scalar | None = None
+        self,
+        coord: str,
+        datetime_unit: str | None = None,
+        *,
+        over: Scalar | None = None,
+        skipna: bool = False,
     ) -> Self:
         """The integral from the first entry, where it is 0, up to each entry. See `integrate`.
+
+        It is NaN at the entries that `skipna` passes over.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -152,10 +171,62 @@ class Calculus(Core):
             >>> rate.cumulative_integrate("time").data.tolist()
             [0.0, 2.0, 8.0]
         """
-        value, x, axis, f, h = _with_steps(self, "cumulative_integrate", coord, over, datetime_unit)
-        running = calculus.trapezoids(f, h).cumsum(0)
-        start = running.new_zeros((min(f.shape[0], 1), *running.shape[1:]))
-        return PRODUCT.result([value, x], torch.cat([start, running]).movedim(0, axis))
+        refuse_rotations(self, "cumulative_integrate")
+        curves = as_curves(self, coord, over, datetime_unit)
+        areas, present = _trapezoids(curves, skipna)
+        start = areas.new_zeros((min(curves.f.shape[0], 1), *areas.shape[1:]))
+        running = torch.cat([start, areas.cumsum(0)])
+        running = running if present is None else running.masked_fill(~present, math.nan)
+        return named_after("cumulative_integrate", [self], curves.result(PRODUCT, running))
+
+    @entry_point()
+    @untraced
+    @at_least_float32
+    def polyfit(self, dim: str, deg: int, *, over: Scalar | None = None, skipna: bool = False) -> Self:
+        """The least-squares polynomial along an axis, for each component and each point on the other axes.
+
+        Its coefficients lie on a first batch axis `degree`, labelled from `deg` down to 0. They are NaN where
+        there are too few distinct points. `over` and `skipna` are as in `integrate`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> strain, stress = Scalar([0, 0.001, 0.002], dims="step"), Scalar([1, 199, 401], dims="step")
+            >>> round(stress.polyfit("step", 1, over=strain).sel(degree=1).item())
+            200000
+        """
+        return named_after("polyfit", [self], fitted(self, dim, deg, over, skipna))
+
+    @entry_point()
+    @untraced
+    @at_least_float32
+    def interpolate_na(
+        self,
+        dim: str,
+        method: Literal["linear", "nearest"] = "linear",
+        limit: int | None = None,
+        use_coordinate: bool = True,
+        max_gap: Any = None,
+        *,
+        over: Scalar | None = None,
+    ) -> Self:
+        """Fill NaN from the entries on both sides along an axis. Those at the ends stay.
+
+        Args:
+            dim: the axis, whose labels are the abscissa. It must ascend or descend.
+            method: as in `interp`.
+            limit: the most entries to fill at the start of each gap.
+            use_coordinate: False to take the entries as evenly spaced, whatever their labels.
+            max_gap: the furthest apart on the abscissa that the two sides of a gap may be.
+            over: an abscissa to use in place of the labels.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([0, float("nan"), 30], dims="time", coords={"time": [0, 1, 3]})
+            >>> x.interpolate_na("time").data.tolist()
+            [0.0, 10.0, 30.0]
+        """
+        one_of(method, "method", ("linear", "nearest"))
+        return with_gaps_filled(self, dim, method, limit, use_coordinate, max_gap, over)
 
     @entry_point()
     @untraced
@@ -207,19 +278,8 @@ class Calculus(Core):
         return result
 
 
-def _with_steps(
-    value: CoreT, verb: str, name: str, over: object, datetime_unit: str | None
-) -> tuple[CoreT, Core, int, torch.Tensor, torch.Tensor]:
-    """The lined-up value, its abscissa, the axis's position, and the data and steps with that axis first."""
-    refuse_rotations(value, verb)
-    value, abscissa = with_abscissa(value, name, over, datetime_unit)
-    if over is None:
-        data, layout, labels = value._data, value._layout, value._labels
-        x = along(value, layout.position(name), abscissa._data)[(None,) * layout.position(name)]
-    else:
-        (data, x), layout, labels = line_up([value, abscissa])
-        layout = layout.with_base(value._layout.base).checked()
-    axis = layout.position(name)
-    x = with_unit_base(x, len(layout.base)).movedim(axis, 0)
-    steps = (x[1:] - x[:-1]).to(data.real.dtype)
-    return moved(value, data, layout, labels), abscissa, axis, data.movedim(axis, 0), steps
+def _trapezoids(curves: Curves, skipna: bool) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """The area up to each entry from the one before, and with `skipna` which entries count."""
+    if skipna:
+        return calculus.trapezoids_over_gaps(curves.f, curves.x)
+    return calculus.trapezoids(curves.f, curves.steps()), None

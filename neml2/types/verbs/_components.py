@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import FIXED_TYPES, SAME, Core
+from ..._core import FIXED_TYPES, SAME, Core, with_name
 from ..._kernels.dtypes import is_inexact
 from ...axes import AxisError, LabelError, base_axis, did_you_mean
 
@@ -23,7 +23,9 @@ def component_of(value: Core, labels: Sequence[str | int]) -> Any:
             square *= round(axis.weights[position] ** 2)
     if square != 1 and is_inexact(data):
         data = data / math.sqrt(square)
-    return SAME.result([value], data, value._layout.with_base(()), cls=FIXED_TYPES[()])
+    result = SAME.result([value], data, value._layout.with_base(()), cls=FIXED_TYPES[()])
+    glue = "" if all(map(base_axis, base)) else "_"
+    return with_name(result, value.name and f"{value.name}_{glue.join(map(str, keys))}")
 
 
 def _one_per_axis(base: Sequence[str | None], labels: Sequence[str | int]) -> Sequence[str | int]:
@@ -50,7 +52,7 @@ def _one_per_axis(base: Sequence[str | None], labels: Sequence[str | int]) -> Se
 def _position(value: Core, name: str | None, key: Any, size: int) -> int:
     axis = base_axis(name)
     labels: Sequence[Any] = () if axis is None else axis.labels
-    if name in value._labels:
+    if name in value._labelled:
         labels = value._labels[name].values.tolist()
     if axis is not None and axis.kind == "sr2" and isinstance(key, str) and key[::-1] in labels:
         key = key[::-1]  # yx is xy

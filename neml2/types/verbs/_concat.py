@@ -1,11 +1,16 @@
 """Joining values along an axis."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from ..._core import Core, CoreT, as_labels, entry_point, labels_without, promote, relabelled, wrong_types
-from ..._engines import in_common_dtype, join
-from ...axes import ROLES, AxisError, Role
+import numpy as np
+
+from ... import _engines
+from ..._core import Core, CoreT, as_labels, entry_point, promote, relabelled, wrong_types
+from ..._engines import in_common_dtype, reindex
+from ...axes import ROLES, AxisError, Labels, Role, with_coordinates, without_coordinates
+from ._align import Join, align
 from ._arguments import axis_position, one_of
 
 
@@ -15,39 +20,26 @@ def concat(
     dim: str | Mapping[str, Any] | Core,
     *,
     role: Literal["k", "batch", "sub"] | None = None,
+    join: Join | None = None,
+    fill_value: Any = math.nan,
 ) -> CoreT:
-    """Join values of one type along an axis that they have, or along a new one.
-
-    The other axes broadcast as in arithmetic, so their labels must be equal. The result has the attrs
-    that all the values have alike, and values in different `units` are an error.
-
-    Args:
-        values: the values. One that lacks the axis counts as a single entry on it.
-        dim: the axis's name; or the labels that it gets, as a mapping from its name, a `Scalar` or
-            `DataArray` on that axis, or a named `pandas.Index`.
-        role: the role of a new axis, which goes first in its region. By default batch.
-
-    Examples:
-        >>> import neml2
-        >>> slow, fast = neml2.SR2.zeros(41).named("time"), neml2.SR2.ones(41).named("time")
-        >>> neml2.concat([slow, fast], "time").sizes
-        {'time': 82, 'sr2': 6}
-        >>> neml2.concat([slow, fast], {"rate": [0.01, 1.0]}).sizes
-        {'rate': 2, 'time': 41, 'sr2': 6}
-    """
-    if isinstance(values, Core | Mapping):
-        raise TypeError("concat takes its values in a list, as in concat([a, b], 'time').")
+    """`neml2.concat` of values."""
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_alike(parts)
-    name, coords = _name_and_coords(dim)
+    name, coords = name_and_coords(dim)
     its_role, at = _place(parts, name, role)
+    if join is not None:
+        parts = _padded(parts, name, fill_value) if join == "outer" else parts
+        parts = list(align(*parts, join=join, fill_value=fill_value, exclude=_having(parts, name)))
     if coords is not None:
-        parts = [relabelled(part, labels_without(part, [name])) for part in parts]
+        parts = [relabelled(part, without_coordinates(part._labels, [name])) for part in parts]
     _check_labelled_alike(parts, name)
     positions = [part.dims.index(name) if name in part.dims else None for part in parts]
-    joined = join(promote(in_common_dtype(parts)), positions, (name, its_role, at), broadcast=True)
-    return relabelled(joined, {**joined._labels, **as_labels(coords, joined._layout, joined.shape)})
+    joined = _engines.join(promote(in_common_dtype(parts)), positions, (name, its_role, at), broadcast=True)
+    return relabelled(
+        joined, with_coordinates(joined._labels, as_labels(coords, joined._layout, joined.shape))
+    )
 
 
 def _check_alike(parts: Sequence[Core]) -> None:
@@ -63,7 +55,29 @@ def _check_alike(parts: Sequence[Core]) -> None:
             raise AxisError("the values differ in their number of k axes. Join tangents only with tangents.")
 
 
-def _name_and_coords(dim: Any) -> tuple[str, Mapping[str, Any] | None]:
+def _having(parts: Sequence[Core], name: str) -> list[str]:
+    return [name] if any([name in part.dims for part in parts]) else []
+
+
+def _padded(parts: Sequence[CoreT], joined: str, fill_value: Any) -> list[CoreT]:
+    """The parts with each axis that none of them labels at its greatest size."""
+    labelled = {name for part in parts for name in part._labelled} | {joined}
+    sizes: dict[str, int] = {}
+    for part in parts:
+        for name in part._layout.lead:
+            if name is not None and name not in labelled:
+                sizes[name] = max(sizes.get(name, 0), part.sizes[name])
+    padded = []
+    for part in parts:
+        for name, size in sizes.items():
+            if (own := part.sizes.get(name, size)) < size:
+                sources = np.where(np.arange(size) < own, np.arange(size), -1)
+                part = reindex("concat", part, name, sources, Labels.blank(size), fill_value)
+        padded.append(part)
+    return padded
+
+
+def name_and_coords(dim: Any) -> tuple[str, Mapping[str, Any] | None]:
     if isinstance(dim, str):
         return dim, None
     if isinstance(dim, Mapping) and len(dim) == 1:
@@ -90,9 +104,9 @@ def _place(parts: Sequence[Core], name: str, asked: Role | None) -> tuple[Role, 
 
 
 def _check_labelled_alike(parts: Sequence[Core], name: str) -> None:
-    some = any([name in part._labels for part in parts])
+    some = any([name in part._labelled for part in parts])
     for number, part in enumerate(parts, 1):
-        if some and name not in part._labels:
+        if some and name not in part._labelled:
             raise AxisError(
                 f"operand {number} has no labels on axis {name!r}, while others have. Label it with "
                 f"assign_coords or expand_dims({{{name!r}: [label]}}), or remove theirs with drop_vars."

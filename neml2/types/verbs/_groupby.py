@@ -1,23 +1,40 @@
-"""Splitting an axis into groups by keys or by bins."""
+"""Splitting axes into groups by keys or by bins."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from ..._core import CoreT, as_array, axis_labels, relabelled, with_labels
-from ...axes import AxisError, Labels, snapped
-from ._arguments import along_one_axis, by_name, keys_along
+from ..._core import FIXED_TYPES, Core, CoreT, as_array, axis_labels, line_up, relabelled, wrap
+from ...axes import AxisError, AxisLabels, Labels, layout_of, merge_labels, snapped
+from ._arguments import along_one_axis, axis_position, by_name, check_coords, keys_along, scalar_argument
 from ._groups import GroupBy
-from ._lookup import as_index
+from ._lookup import as_index, index_of
+from ._stack import Stack
+
+
+class _Keys(NamedTuple):
+    name: str  # of the groups' axis
+    dims: tuple[str, ...]
+    entries: Labels  # one for each entry of those axes, with the last varying fastest
+    labels: AxisLabels  # that the keys bring for those axes
+
+
+class _Classes(NamedTuple):
+    keys: _Keys
+    codes: NDArray[np.intp]  # which label each key has; -1 for none
+    labels: Labels
 
 
 def by_keys(value: CoreT, group: object, named: dict[str, Any]) -> GroupBy[CoreT]:
-    value, name, dim, keys = _keys(value, group, named)
-    codes, distinct = as_index(keys.values).factorize(sort=True)
-    labels = np.asarray(distinct).astype(keys.values.dtype)
-    return GroupBy(value, dim, name, codes, Labels(labels, keys.attrs))
+    classes = []
+    for keys in _all_keys(value, group, named):
+        codes, distinct = index_of(keys.entries).factorize(sort=True)
+        labels = np.asarray(distinct).astype(keys.entries.values.dtype)
+        classes.append(_Classes(keys, codes, Labels(labels, keys.entries.attrs)))
+    return _grouped(value, classes)
 
 
 def by_bins(
@@ -25,8 +42,10 @@ def by_bins(
 ) -> GroupBy[CoreT]:
     import pandas as pd
 
-    value, name, dim, keys = _keys(value, group, {})
-
+    found, *others = _all_keys(value, group, {})
+    if others:
+        raise AxisError(f"there are {len(others) + 1} sets of keys. Bin by one.")
+    name, dim, keys = found.name, found.dims[0], found.entries
     try:
         edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
         points = np.asarray(as_index(keys.values))  # in a dtype whose differences do not wrap round
@@ -51,41 +70,82 @@ def by_bins(
     chosen = Labels(intervals.mid, keys.attrs) if labels is None else axis_labels(f"{name}_bins", labels)
     if len(chosen) != len(intervals):
         raise AxisError(f"there are {len(intervals)} bins but {len(chosen)} labels. Give one for each bin.")
-    return GroupBy(value, dim, f"{name}_bins", cut.codes.astype(np.intp), chosen)
+    return _grouped(value, [_Classes(found._replace(name=f"{name}_bins"), cut.codes.astype(np.intp), chosen)])
 
 
-def _keys(value: CoreT, group: object, named: dict[str, Any]) -> tuple[CoreT, str, str, Labels]:
-    """The value to split, the name of the groups' axis, the axis to split, and its entries' keys."""
-    name, dim, keys = _name_dim_and_keys(group, named)
-    if dim is not None and getattr(getattr(keys, "index", None), "name", None) == dim:
-        keys = keys.to_xarray()  # a pandas Series that is indexed by the axis's labels
-    if dim is not None and getattr(keys, "dims", (None,)) == (None,):
-        if isinstance(keys, list | tuple) and any([isinstance(key, str) for key in keys]):
-            keys = np.array(keys, dtype=object)  # or else numpy would make a missing key the text "nan"
-        return value, name, dim, keys_along(value, dim, keys)
-    own, entries = along_one_axis(value, keys, "a group")
-    if dim not in (None, own):
-        raise AxisError(f"the keys do not lie along {dim!r}. Give them alone, or rename their axis.")
-    if own not in value._labels and own in keys.coords:  # so that weights are checked against these too
-        value = relabelled(value, with_labels(value._labels, own, Labels(keys.coords[own])))
-    return value, name, own, entries
+def _grouped(value: CoreT, classes: Sequence[_Classes]) -> GroupBy[CoreT]:
+    """The value in a group for each combination of labels."""
+    # So that weights are checked against the labels of the keys too.
+    value = relabelled(value, merge_labels([value._labels, *[each.keys.labels for each in classes]]))
+    stack = Stack(value, list({dim: None for each in classes for dim in each.keys.dims}))
+    codes = np.zeros(stack.shape, np.intp).ravel()
+    for keys, own, labels in classes:
+        if keys.dims != stack.dims:
+            layout = layout_of([(dim, stack.roles[dim]) for dim in keys.dims])
+            data = torch.tensor(own).reshape([value.sizes[dim] for dim in keys.dims])
+            own = stack.merged(wrap(FIXED_TYPES[()], data, layout))._data.numpy()
+        codes = np.where((codes < 0) | (own < 0), -1, codes * len(labels) + own)
+    return GroupBy(value, stack, codes, {each.keys.name: each.labels for each in classes})
 
 
-def _name_dim_and_keys(group: object, named: dict[str, Any]) -> tuple[str, str | None, Any]:
-    """The arguments taken apart. The axis is None where the keys themselves say which it is."""
+def _all_keys(value: Core, group: object, named: dict[str, Any]) -> list[_Keys]:
+    return [_keys(value, name, keys) for name, keys in keys_by_name(group, named).items()]
+
+
+def keys_by_name(group: Any, named: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `groupby` as one mapping, from the name of each new axis to its keys."""
     if group is None or isinstance(group, Mapping):
         groups = list(by_name(group, named).items())
     else:
-        name = group if isinstance(group, str) else getattr(group, "name", None) or "group"
-        groups = [(name, group), *named.items()]
-    if len(groups) != 1:
-        raise AxisError(f"there are {len(groups)} sets of keys. Group by one, such as phase=('grain', keys).")
-    name, keys = groups[0]
-    if isinstance(keys, str) or hasattr(keys, "dims"):
-        return name, None, keys
-    if not isinstance(keys, tuple) or len(keys) != 2 or not isinstance(keys[0], str):
+        is_list = isinstance(group, list) and all([isinstance(x, str) or hasattr(x, "dims") for x in group])
+        groups = [*[(_name_of(keys), keys) for keys in (group if is_list else [group])], *named.items()]
+    if not groups or len(dict(groups)) < len(groups):
         raise AxisError(
-            f"the keys in a bare {type(keys).__name__} do not say which axis they lie along. "
-            "Pair them with its name, as in phase=('grain', keys)."
+            f"there are {len(groups)} sets of keys under {len(dict(groups))} names. "
+            "Give each a name of its own, as in phase=('grain', keys)."
         )
-    return name, keys[0], keys[1]
+    return dict(groups)
+
+
+def _name_of(keys: object) -> str:
+    if isinstance(keys, str):
+        return keys
+    return "group" if isinstance(keys, Core) else getattr(keys, "name", None) or "group"
+
+
+def _keys(value: Core, name: str, keys: Any) -> _Keys:
+    dim = None
+    if not (isinstance(keys, str) or hasattr(keys, "dims")):
+        if not isinstance(keys, tuple) or len(keys) != 2 or not isinstance(keys[0], str):
+            raise AxisError(
+                f"the keys in a bare {type(keys).__name__} do not say which axis they lie along. "
+                "Pair them with its name, as in phase=('grain', keys)."
+            )
+        dim, keys = keys
+        if getattr(getattr(keys, "index", None), "name", None) == dim:
+            keys = keys.to_xarray()  # a pandas Series that is indexed by the axis's labels
+        if getattr(keys, "dims", (None,)) == (None,):
+            if isinstance(keys, list | tuple) and any([isinstance(key, str) for key in keys]):
+                keys = np.array(keys, dtype=object)  # or else numpy would make text of a missing key
+            return _Keys(name, (dim,), keys_along(value, dim, keys), {})
+    if dim is None and len(getattr(keys, "dims", ())) > 1:
+        dims, entries = _along_several_axes(value, keys)
+    else:
+        own, entries = along_one_axis(value, keys, "a group")
+        dims = (own,)
+    if dim not in (None, dims[0]):
+        raise AxisError(f"the keys do not lie along {dim!r}. Give them alone, or rename their axis.")
+    brought = [dim for dim in dims if dim not in value._labelled and dim in getattr(keys, "coords", ())]
+    return _Keys(name, dims, entries, {dim: Labels(keys.coords[dim]) for dim in brought})
+
+
+def _along_several_axes(value: Core, keys: Any) -> tuple[tuple[str, ...], Labels]:
+    if isinstance(keys, Core):
+        line_up([value, scalar_argument(keys, "a group")])
+    else:
+        check_coords(value, keys)
+    dims = tuple(sorted(keys.dims, key=lambda dim: axis_position(value._layout, dim)))
+    for dim in dims:
+        keys_along(value, dim, range(keys.sizes[dim]))
+    entries = as_array(keys._data) if isinstance(keys, Core) else keys.values
+    return dims, Labels(entries.transpose([keys.dims.index(dim) for dim in dims]).ravel(), keys.attrs)

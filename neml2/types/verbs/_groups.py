@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec
@@ -15,10 +17,11 @@ from numpy.typing import NDArray
 from ..._compat import untraced
 from ..._core import JOINED, Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved, relabelled
 from ..._engines import pick, reindex
-from ...axes import AxisError, Labels
+from ...axes import AxisError, AxisLabels, Labels
 from ._arguments import Dim, as_tuple, axis_position, scalar_argument
 from ._concat import concat
 from ._positions import at_positions
+from ._stack import Stack, split
 from ._statistics import Statistics
 
 # The groups' axis goes by this name while the split axis, whose name it may take, is still there.
@@ -47,12 +50,13 @@ def _of_each_group(
 
 
 class GroupBy(RegionOf, Generic[CoreT]):
-    """A value split into groups along one axis, as `groupby` and `groupby_bins` give it.
+    """A value split into groups, as `groupby` and `groupby_bins` give it.
 
     It has the reductions `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `count`, `any` and
     `all`. Each takes the arguments of the value's own. It reduces the split axis, or else the axes in
     `dim`, which must include it, and puts the groups' axis in its place. An empty bin gives NaN, but a
-    `count` of 0. Iterating gives each label with its part of the value.
+    `count` of 0. Iterating gives each label with its part of the value. If the keys lie along several axes,
+    a part has one in their place, such as `stacked_time_grain`.
 
     Examples:
         >>> from neml2.types import Scalar
@@ -63,28 +67,42 @@ class GroupBy(RegionOf, Generic[CoreT]):
         ([4.0, 10.0], [2.0, nan], [1.5, 10.0])
     """
 
-    __slots__ = ("_dim", "_labels", "_members", "_name", "_sizes", "_starts")
+    __slots__ = ("_axes", "_dim", "_members", "_sizes", "_stack", "_starts")
 
-    def __init__(self, value: CoreT, dim: str, name: str, codes: NDArray[np.intp], labels: Labels) -> None:
-        value._layout.renamed([name if old == dim else old for old in value.dims]).checked()
-        self._value, self._dim, self._name, self._labels = value, dim, name, labels
+    def __init__(self, value: CoreT, stack: Stack, codes: NDArray[np.intp], axes: AxisLabels) -> None:
+        """`codes` has the group of each entry of the stack, counted through the labels in `axes`, or -1."""
+        split_axes = [value.dims.index(dim) for dim in stack.dims]
+        value._layout.without(split_axes).with_axes("batch", 0, list(axes)).checked()
+        self._value, self._stack, self._dim, self._axes = value, stack, stack.name, axes
         self._members = np.argsort(codes, kind="stable")[(codes < 0).sum() :]  # positions, group by group
-        self._sizes = np.bincount(codes[self._members], minlength=len(labels))
+        self._sizes = np.bincount(codes[self._members], minlength=math.prod(map(len, axes.values())))
         self._starts = self._sizes.cumsum() - self._sizes
+
+    def _of(self, value: Any) -> GroupBy[Any]:
+        """The same groups of another value that has the split axes."""
+        twin = copy.copy(self)
+        twin._value = value
+        return twin
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._sizes))
 
     def __iter__(self) -> Iterator[tuple[Any, CoreT]]:
-        for label, start, size in zip(self._labels.values, self._starts, self._sizes, strict=True):
+        value = self._stack.merged(self._value)
+        arrays = [axis.values for axis in self._axes.values()]
+        labels = itertools.product(*[x.tolist() if x.dtype.kind in "biufU" else x for x in arrays])
+        for label, start, size in zip(labels, self._starts, self._sizes, strict=True):
             if size:
-                part = at_positions(self._value, {self._dim: self._members[start : start + size]})
+                part = at_positions(value, {self._dim: self._members[start : start + size]})
                 # A part is to `map_batches` a smaller chunk, and no result of mixing entries.
-                part = moved(self._value, part._data, labels=part._labels)
-                yield label.item() if self._labels.values.dtype.kind in "biufU" else label, part
+                yield label if len(label) > 1 else label[0], moved(value, part._data, labels=part._labels)
 
     def __repr__(self) -> str:
-        return f"GroupBy({self._value._describe()}, {self._dim!r} in {len(self)} groups of {self._name!r})"
+        return f"GroupBy({self._value._describe()}, {self._describe()})"
+
+    def _describe(self) -> str:
+        dims, names = [" and ".join(map(repr, each)) for each in (self._stack.dims, self._axes)]
+        return f"{dims} in {len(self)} groups of {names}"
 
     sum = _of_each_group(Statistics.sum)
     mean = _of_each_group(Statistics.mean)
@@ -115,20 +133,25 @@ class GroupBy(RegionOf, Generic[CoreT]):
         if not results or not all([isinstance(result, Core) for result in results]):
             raise TypeError("map needs at least one group, and a function that gives a value for each.")
         if self._dim not in results[0].dims:
-            role = self._value.roles[self._value.dims.index(self._dim)]
-            return self._on_all_groups(concat(results, self._name, role=role), self._name, filled, math.nan)
+            role: Any = self._stack.roles[self._stack.dims[0]]
+            return self._on_all_groups(concat(results, _GROUP, role=role), filled, math.nan)
         joined = concat(results, self._dim)
         if [result.sizes.get(self._dim) for result in results] != self._sizes[filled].tolist():
             return joined
-        placed = at_positions(joined, {self._dim: np.argsort(self._members)})
+        if len(self._stack.dims) == 1:
+            placed = at_positions(joined, {self._dim: np.argsort(self._members)})
+        else:
+            spread = _spread(joined, self._dim, self._members, math.prod(self._stack.shape), math.nan)
+            placed = self._stack.restored(spread, self._value.dims)
         return JOINED.result(results, placed._data, placed._layout, placed._labels)
 
     def _reduce(self, verb: str, empty: Any, dim: Dim = None, **options: Any) -> CoreT:
         """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes."""
-        value, weights = self._value, options.get("weights")
+        weights = options.get("weights")
         if weights is not None:
-            line_up([value, scalar_argument(weights, "weights")])
-        reduced = self._reduced(dim)
+            line_up([self._value, scalar_argument(weights, "weights")])
+            weights = self._stack.merged(weights)
+        value, reduced = self._stack.merged(self._value), self._reduced(dim)
         results, order = [], []
         for size in np.unique(self._sizes[self._sizes > 0]).tolist() or [1]:
             groups = np.flatnonzero(self._sizes == size)
@@ -138,36 +161,37 @@ class GroupBy(RegionOf, Generic[CoreT]):
             block = _as_block(value, self._dim, members)
             results.append(getattr(block, verb)(dim=reduced, **options))
             order.append(groups)
-        return self._on_all_groups(concat(results, _GROUP), _GROUP, np.concatenate(order), empty)
+        return self._on_all_groups(concat(results, _GROUP), np.concatenate(order), empty)
 
     def _reduced(self, dim: Dim) -> tuple[str, ...]:
-        layout = self._value._layout
-        names: Any = (
-            (self._dim,) if dim is None else layout.batch + layout.sub if dim is ... else as_tuple(dim)
-        )
+        layout, dims = self._value._layout, self._stack.dims
+        names: Any = dims if dim is None else layout.batch + layout.sub if dim is ... else as_tuple(dim)
         for name in names:
             axis_position(layout, name)
-        if self._dim not in names:
-            raise AxisError(
-                f"the groups lie along {self._dim!r}, which {dim!r} leaves out. "
-                "Include it, or reduce the other axes without groupby."
-            )
-        return tuple(names)
+        for name in dims:
+            if name not in names:
+                raise AxisError(
+                    f"the groups lie along {name!r}, which {dim!r} leaves out. "
+                    "Include it, or reduce the other axes without groupby."
+                )
+        return (self._dim, *[name for name in names if name not in dims])
 
-    def _on_all_groups(self, result: Any, name: str, groups: NDArray[np.intp], empty: Any) -> CoreT:
+    def _on_all_groups(self, result: CoreT, groups: NDArray[np.intp], empty: Any) -> CoreT:
         """A result for some of the groups, in their order, spread over all of them."""
-        sources = np.full(len(self._labels), -1)
-        sources[groups] = np.arange(len(groups))
-        spread: CoreT = reindex("groupby", result, name, sources, self._labels, empty).rename(
-            {name: self._name}
-        )
-        return spread
+        spread = _spread(result, _GROUP, groups, len(self._sizes), empty)
+        spread = split(spread, _GROUP, list(self._axes), [len(axis) for axis in self._axes.values()])
+        return relabelled(spread, {**spread._labels, **self._axes})
+
+
+def _spread(value: CoreT, dim: str, places: NDArray[np.intp], size: int, empty: Any) -> CoreT:
+    """The entries along an axis at these places on a longer one."""
+    sources = np.full(size, -1)
+    sources[places] = np.arange(len(places))
+    return reindex("groupby", value, dim, sources, Labels.blank(size), empty)
 
 
 def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
     """The value with `dim` replaced by a row of members for each of some groups."""
-    position = value._layout.position(dim)
-    role = value.roles[position]
-    rows = pick(relabelled(value, labels_without(value, [dim])), position, torch.tensor(members.ravel()))
-    layout = value._layout.with_axes(role, position - value._layout.span(role).start, [_GROUP])
-    return moved(rows, torch.unflatten(rows._data, position, members.shape), layout)
+    unlabelled = relabelled(value, labels_without(value, [dim]))
+    rows = pick(unlabelled, value._layout.position(dim), torch.tensor(members.ravel()))
+    return split(rows, dim, [_GROUP, dim], members.shape)

@@ -24,7 +24,7 @@ from ..._core import (
 )
 from ..._engines import Segments, as_table, fill_unless, find_segments, holds_rotations, take
 from ..._kernels.averages import slerp
-from ...axes import AxisError, Labels, Layout, is_within_rounding, show_label
+from ...axes import AxisError, Labels, Layout, auxiliary_at, is_within_rounding, merge_labels, show_label
 from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
 from ._arguments import as_key, scalar_argument
 from ._lookup import in_kind_of
@@ -81,10 +81,35 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     segments = find_segments(x, order, t, len(value._layout.base))
     data = _between(table, segments, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
+    own, onto = value._labels.get(name), _sole_axis(points.at) if isinstance(points.at, Core) else name
+    if own is not None and own.auxiliary and onto is not None and can_read(t):
+        unknown = torch.zeros_like(outside) if extrapolate else outside
+        between = _auxiliary_between(own, segments, unknown, layout.position(onto), method)
+        labels = merge_labels([labels, with_labels({}, onto, between)])
     result = SAME.result([value], data, layout, labels, also=[abscissa])
     if extrapolate:
         return result
     return fill_unless("interp", result, ~outside, math.nan if fill_value is None else fill_value)
+
+
+def _sole_axis(value: Core) -> str | None:
+    return value.dims[0] if value.ndim == 1 else None
+
+
+def _auxiliary_between(
+    axis: Labels, segments: Segments, unknown: torch.Tensor, position: int, method: str
+) -> Labels | None:
+    """Coordinates at the points, as in xarray: numbers are interpolated, and others are the nearest's."""
+    if unknown.numel() != unknown.shape[position]:  # they differ from point to point
+        return None
+    lower, upper, fraction = [as_array(x).ravel() for x in (*segments[:2], segments.fraction)]
+    is_unknown = as_array(unknown).ravel() | np.isnan(fraction)
+    found = auxiliary_at(axis, np.where(is_unknown, -1, np.where(fraction <= 0.5, lower, upper)))
+    for name, entries in axis.auxiliary.items():
+        if entries.values.dtype.kind in "iuf" and method == "linear":
+            a, b = entries.values[lower].astype(float), entries.values[upper].astype(float)
+            found[name] = Labels(np.where(is_unknown, np.nan, a + fraction * (b - a)), entries.attrs)
+    return Labels.blank(len(fraction)).with_auxiliary(found)
 
 
 def _axis_alone(value: Core, name: str) -> Core:
@@ -113,7 +138,7 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Point
         at, given = _as_tensor(value, name, scalar._data, over)
         if scalar.dims != (name,):
             return _Points(scalar)
-        if name in scalar._labels:
+        if name in scalar._labelled:
             return _Points(at, scalar._labels[name])
     else:
         at, given = _as_tensor(value, name, target, over)

@@ -1,14 +1,17 @@
 """From labels to positions. pandas does the searching, as it does for xarray, and loads on first use."""
 
 import contextlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...axes import AxisError, LabelError, Labels, did_you_mean, show_label, snapped
+from ...axes import AxisError, LabelError, Labels, Rounding, did_you_mean, show_label
 
 METHODS = (None, "nearest", "pad", "ffill", "backfill", "bfill")
+
+T = TypeVar("T")
 
 
 def as_index(labels: NDArray[Any]) -> Any:
@@ -22,36 +25,57 @@ def as_index(labels: NDArray[Any]) -> Any:
     return pd.Index(labels.astype(dtype, copy=False), copy=False)
 
 
+def index_of(labels: Labels) -> Any:
+    """The pandas index of some labels. It builds its hash table at the first search, and is kept."""
+    return _kept(labels, "index", as_index)
+
+
+def _snapped(key: Any, labels: Labels) -> NDArray[Any]:
+    return _kept(labels, "rounding", Rounding).snapped(key)
+
+
+def _kept(labels: Labels, name: str, build: Callable[[NDArray[Any]], T]) -> T:
+    if name not in labels.cache:
+        labels.cache[name] = build(labels.values)
+    return labels.cache[name]
+
+
 def positions_of(name: str, labels: Labels, key: Any, method: str | None, tolerance: Any) -> Any:
     """What to give `isel` for a label, an array of labels, a mask or an inclusive slice."""
     if isinstance(key, slice):
         if method is not None:
             raise AxisError(f"method={method!r} does not apply to a slice of {name!r}. Leave it out.")
-        return _locate_slice(name, labels.values, key)
-    wanted = snapped(key, labels.values)
+        return _locate_slice(name, labels, key)
+    wanted = np.asarray(key)
     if wanted.dtype.kind == "b" and wanted.ndim == 1 and labels.values.dtype.kind != "b":
         return wanted
     if wanted.ndim == 0 and method is None:
-        try:
-            # A slice or a mask where the label is repeated, or is a date that spans several.
-            return as_index(labels.values).get_loc(wanted.item() if wanted.dtype.kind == "U" else wanted[()])
-        except (KeyError, TypeError):
-            raise missing_label(name, labels.values, wanted[()]) from None
-    positions = find_labels(name, labels.values, wanted.ravel(), method, tolerance)
+        return _locate(name, labels, wanted)
+    wanted = _snapped(wanted, labels)
+    positions = find_labels(name, labels, wanted.ravel(), method, tolerance)
     if (positions < 0).any():
         raise missing_label(name, labels.values, wanted.ravel()[positions.argmin()], method, tolerance)
     return positions.reshape(wanted.shape)
 
 
+def _locate(name: str, labels: Labels, label: NDArray[Any]) -> Any:
+    """A position; or a slice or a mask where the label is repeated, or is a date that spans several."""
+    with contextlib.suppress(KeyError, TypeError):
+        return index_of(labels).get_loc(label.item() if label.dtype.kind == "U" else label[()])
+    with contextlib.suppress(KeyError, TypeError):
+        return index_of(labels).get_loc(_snapped(label, labels)[()])
+    raise missing_label(name, labels.values, label[()])
+
+
 def find_labels(
-    name: str, labels: NDArray[Any], wanted: NDArray[Any], method: str | None = None, tolerance: Any = None
+    name: str, labels: Labels, wanted: NDArray[Any], method: str | None = None, tolerance: Any = None
 ) -> NDArray[np.intp]:
     """The position of each wanted label, or -1."""
-    index = as_index(labels)
+    index = index_of(labels)
     if not index.is_unique:
         raise AxisError(
-            f"axis {name!r} has the label {show_label(labels[index.duplicated().argmax()])} more than once, "
-            "so labels do not tell its entries apart. Use isel, drop_duplicates or groupby."
+            f"axis {name!r} has the label {show_label(labels.values[index.duplicated().argmax()])} more "
+            "than once, so labels do not tell its entries apart. Use isel, drop_duplicates or groupby."
         )
     if method is not None and not (index.is_monotonic_increasing or index.is_monotonic_decreasing):
         raise AxisError(
@@ -59,27 +83,28 @@ def find_labels(
         )
     targets = as_index(wanted)
     try:
-        positions = index.get_indexer(targets, method=method, tolerance=tolerance)
+        positions: NDArray[np.intp] = index.get_indexer(targets, method=method, tolerance=tolerance)
     except (TypeError, ValueError) as error:
         raise AxisError(
-            f"the {labels.dtype} labels of axis {name!r} cannot be searched for {wanted.dtype} labels with "
-            f"method={method!r} and tolerance={tolerance!r} ({error}). Ask for exact labels instead."
+            f"the {labels.values.dtype} labels of axis {name!r} cannot be searched for {wanted.dtype} labels "
+            f"with method={method!r} and tolerance={tolerance!r} ({error}). Ask for exact labels instead."
         ) from None
-    return np.where(targets.isna() & (method is not None), -1, positions)  # nothing is near NaN
+    return positions if method is None else np.where(targets.isna(), -1, positions)  # nothing is near NaN
 
 
 def named_by(name: str, labels: Labels, key: Any, must_exist: bool) -> NDArray[np.bool_]:
     """Which entries carry one of the labels in `key`, or lie in its slice."""
     if isinstance(key, slice):
         mask = np.zeros(len(labels), dtype=bool)
-        mask[_locate_slice(name, labels.values, key)] = True
+        mask[_locate_slice(name, labels, key)] = True
         return mask
-    wanted = snapped(in_kind_of(labels.values, key), labels.values).ravel()
-    index, targets = as_index(labels.values), as_index(wanted)
-    absent = ~targets.isin(index)
+    wanted = _snapped(in_kind_of(labels.values, key), labels).ravel()
+    index, targets = index_of(labels), as_index(wanted)
+    mask = np.asarray(index.isin(targets))
+    absent = ~targets.isin(index[mask])
     if must_exist and absent.any():
         raise missing_label(name, labels.values, wanted[absent.argmax()])
-    return np.asarray(index.isin(targets))
+    return mask
 
 
 def in_kind_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
@@ -91,26 +116,26 @@ def in_kind_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
     return wanted
 
 
-def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
+def _locate_slice(name: str, labels: Labels, key: slice) -> Any:
     if not isinstance(key.step, int | np.integer | None):
         raise AxisError(
             f"the step of a slice counts entries of {name!r}, so it cannot be {key.step!r}. "
             "For evenly spaced points, give a list of them to sel or interp."
         )
-    bounds = [None if bound is None else snapped(bound, labels)[()] for bound in (key.start, key.stop)]
+    bounds = [None if bound is None else _snapped(bound, labels)[()] for bound in (key.start, key.stop)]
     bounds = [str(bound) if isinstance(bound, str) else bound for bound in bounds]
-    index = as_index(labels)
-    if labels.dtype.kind not in "iufmM" or index.is_monotonic_increasing:
+    index, values = index_of(labels), labels.values
+    if values.dtype.kind not in "iufmM" or index.is_monotonic_increasing:
         return _sorted_slice(name, labels, bounds, key.step)
     if index.is_monotonic_decreasing:
         found = _descending_slice(name, labels, bounds, key.step)
-        if len(labels[found]) or any([bound is None for bound in bounds]):
+        if len(values[found]) or any([bound is None for bound in bounds]):
             return found
     # By value, in the axis's order.
     low, high = bounds[::-1] if (key.step or 1) < 0 else bounds
-    order = np.argsort(labels, kind="stable")[: index.notna().sum()]
-    chosen = order[_sorted_slice(name, labels[order], [low, high], None)]
-    is_reversed = low is not None and high is not None and in_kind_of(labels, low) > in_kind_of(labels, high)
+    order, ascending = _kept(labels, "sorted", _in_ascending_order)
+    chosen = order[_sorted_slice(name, ascending, [low, high], None)]
+    is_reversed = low is not None and high is not None and in_kind_of(values, low) > in_kind_of(values, high)
     if is_reversed and not len(chosen) and not index.is_monotonic_decreasing:
         raise LabelError(
             f"the labels of axis {name!r} are not sorted, so a slice selects those between its bounds, and "
@@ -119,23 +144,28 @@ def _locate_slice(name: str, labels: NDArray[Any], key: slice) -> Any:
     return np.sort(chosen)[:: key.step]
 
 
-def _descending_slice(name: str, labels: NDArray[Any], bounds: list[Any], step: Any) -> Any:
-    if labels.dtype.kind != "M" or (step or 1) < 0:
+def _in_ascending_order(values: NDArray[Any]) -> tuple[NDArray[np.intp], Labels]:
+    order = np.argsort(values, kind="stable")[: (values == values).sum()]  # NaN comes last
+    return order, Labels(values[order])
+
+
+def _descending_slice(name: str, labels: Labels, bounds: list[Any], step: Any) -> Any:
+    if labels.values.dtype.kind != "M" or (step or 1) < 0:
         return _sorted_slice(name, labels, bounds, step)
     # pandas takes text for a date only where dates ascend.
     return np.arange(len(labels))[::-1][_sorted_slice(name, labels[::-1], bounds[::-1], None)][::-1][::step]
 
 
-def _sorted_slice(name: str, labels: NDArray[Any], bounds: list[Any], step: Any) -> slice:
+def _sorted_slice(name: str, labels: Labels, bounds: list[Any], step: Any) -> slice:
     try:
-        found = as_index(labels).slice_indexer(*bounds, step)
+        found = index_of(labels).slice_indexer(*bounds, step)
     except (KeyError, TypeError, ValueError):
         found = None
     # pandas would compare numbers with text as text.
-    if not isinstance(found, slice) or (labels.dtype.kind in "iuf" and str in map(type, bounds)):
+    if not isinstance(found, slice) or (labels.values.dtype.kind in "iuf" and str in map(type, bounds)):
         raise LabelError(
             f"axis {name!r} cannot be sliced from {show_label(bounds[0])} to {show_label(bounds[1])}. "
-            f"{_listing(labels)} "
+            f"{_listing(labels.values)} "
             f"Give bounds of the same kind; unless each is there just once, use .sortby({name!r}) first."
         )
     return found
@@ -146,6 +176,7 @@ def missing_label(
 ) -> LabelError:
     how = "" if method is None else f" for method={method!r}"
     how += "" if tolerance is None else f" within {tolerance}"
+    labels = np.asarray(as_index(labels).unique(), labels.dtype)
     hint = _closest(labels, label, suggest_nearest=method is None)
     return LabelError(f"axis {name!r} has no label {show_label(label)}{how}. {_listing(labels)}{hint}")
 

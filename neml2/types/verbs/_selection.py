@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -15,33 +15,36 @@ from ..._compat import untraced
 from ..._core import (
     COMPARED,
     Core,
-    as_array,
+    as_data,
     as_operands,
     check_units,
     entry_point,
     is_scalar,
-    moved,
+    mandel_weights,
     relabelled,
     wrong_types,
 )
 from ..._engines import along, choose, fill_unless, is_rotation, pick
+from ..._kernels.dtypes import is_inexact, widened
 from ...axes import AxisError, LabelError
 from ._arguments import (
     along_one_axis,
-    as_key,
     as_tuple,
     axis_position,
     by_name,
+    coordinate,
     labels_as_scalar,
     one_of,
     required_labels,
     scalar_argument,
 )
+from ._by_label import at_labels, without_labels
 from ._components import component_of
 from ._groupby import by_bins, by_keys
 from ._groups import GroupBy
-from ._lookup import METHODS, as_index, named_by, positions_of
+from ._lookup import METHODS, index_of
 from ._positions import at_positions
+from ._rolling import Rolling
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -97,6 +100,8 @@ class Selection(Core):
             drop: has no effect, since there are no scalar coordinates to keep.
             keys: for each axis a label, a list of labels, a mask, a slice that includes both its ends,
                 or a `Scalar` of labels, which picks pointwise. Floats match if they differ by rounding.
+                An auxiliary coordinate selects along its axis. If its entries repeat, as phases do, it
+                keeps all those that match, in their order.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -109,18 +114,7 @@ class Selection(Core):
         one_of(method, "method", METHODS)
         if tolerance is not None and method is None:
             raise ValueError("tolerance needs a method. Add method='nearest'.")
-        positions = {}
-        for name, key in by_name(indexers, keys).items():
-            if isinstance(key, Core) and key.dtype == torch.bool:
-                positions[name] = key
-                continue
-            found = positions_of(
-                name, required_labels(self, name), _as_labels(self, name, key), method, tolerance
-            )
-            if isinstance(key, Core) and key.ndim:
-                found = moved(key, torch.from_numpy(found))
-            positions[name] = found
-        return at_positions(self, positions)
+        return at_labels(self, by_name(indexers, keys), method, tolerance)
 
     @entry_point()
     @untraced
@@ -141,11 +135,7 @@ class Selection(Core):
             [2.0]
         """
         one_of(errors, "errors", ("raise", "ignore"))
-        kept = {
-            name: ~named_by(name, required_labels(self, name), _as_labels(self, name, key), errors == "raise")
-            for name, key in by_name(labels, keys).items()
-        }
-        return at_positions(self, kept)
+        return without_labels(self, by_name(labels, keys), must_exist=errors == "raise")
 
     @entry_point()
     @untraced
@@ -161,14 +151,16 @@ class Selection(Core):
             [6.0, 7.0]
         """
         one_of(keep, "keep", ("first", "last", False))
-        names = [name for name in self.coords if name in self._layout.lead] if dim is ... else as_tuple(dim)
-        repeats = {name: as_index(required_labels(self, name).values).duplicated(keep) for name in names}
+        names = (
+            [name for name in self._labelled if name in self._layout.lead] if dim is ... else as_tuple(dim)
+        )
+        repeats = {name: index_of(required_labels(self, name)).duplicated(keep) for name in names}
         return at_positions(self, {name: ~mask for name, mask in repeats.items()})
 
     @entry_point()
     @untraced
     def sortby(self, variables: str | Scalar | Sequence[str | Scalar], ascending: bool = True) -> Self:
-        """Sort by an axis's labels, or by a `Scalar` or `DataArray` on one axis. The first key counts most.
+        """Sort by a coordinate, or by a `Scalar` or `DataArray` on one axis. The first key counts most.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -179,7 +171,7 @@ class Selection(Core):
         ranks: dict[str, list[NDArray[Any]]] = {}
         for variable in variables if isinstance(variables, list | tuple) else [variables]:
             name, entries = along_one_axis(self, variable, "a sort key")
-            codes, distinct = as_index(entries.values).factorize(sort=True)
+            codes, distinct = index_of(entries).factorize(sort=True)
             ranks.setdefault(name, []).insert(0, np.where(codes < 0, len(distinct), codes))  # NaN goes last
         return at_positions(
             self, {name: np.lexsort(keys)[:: 1 if ascending else -1] for name, keys in ranks.items()}
@@ -258,6 +250,17 @@ class Selection(Core):
         return COMPARED.result([self], ~self._data.isnan())
 
     @entry_point()
+    def isin(self, test_elements: Any) -> Self:
+        """Which physical components equal one of some numbers, which may be a sequence, set or `Scalar`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([1, 2, 3], dims="element").isin([1, 3]).data.tolist()
+            [True, False, True]
+        """
+        return COMPARED.result([self], _is_among(self, test_elements))
+
+    @entry_point()
     def fillna(self, value: Any) -> Self:
         """Replace NaN by a value of this type, or by a number or `Scalar` as the physical component.
 
@@ -315,15 +318,40 @@ class Selection(Core):
         return result
 
     @entry_point()
-    @untraced
-    def groupby(self, /, group: Keys | None = None, **named: Any) -> GroupBy[Self]:
-        """Split one axis into groups, to reduce each. The groups come sorted, and NaN is in none.
+    def rolling(
+        self,
+        /,
+        dim: Mapping[str, int] | None = None,
+        min_periods: int | None = None,
+        center: bool | Mapping[str, bool] = False,
+        **windows: int,
+    ) -> Rolling[Self]:
+        """A moving window along some axes, to reduce. It ends at each entry, or with `center` lies around it.
 
         Args:
-            group: the name of an axis, to group by its labels; a `Scalar` on one axis, which gives an axis
-                `group`, or a `DataArray`, which gives one of its own name; or one new name mapped to such
-                keys or to a pair of an axis and one key per entry.
-            named: that mapping as a keyword.
+            dim: the same as `windows`, for names that are not identifiers.
+            min_periods: the fewest numbers that give a result. By default a whole window.
+            center: whether windows are centred, for all axes or for each.
+            windows: for each axis, the number of entries in a window.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 2, 6], dims="time")
+            >>> x.rolling(time=3, center=True, min_periods=1).mean().data.tolist()
+            [1.5, 3.0, 4.0]
+        """
+        return Rolling(self, by_name(dim, windows), min_periods, center)
+
+    @entry_point()
+    @untraced
+    def groupby(self, /, group: Keys | Sequence[Keys] | None = None, **named: Any) -> GroupBy[Self]:
+        """Split the entries into groups, to reduce each. The groups come sorted, and NaN is in none.
+
+        Args:
+            group: the name of a coordinate; a `Scalar` on one axis or several, which gives an axis `group`,
+                or a `DataArray`, which gives one of its own name; or new names mapped to such keys or to
+                pairs of an axis and one key per entry. A list of keys gives an axis for each.
+            named: that mapping as keywords.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -379,24 +407,29 @@ class Selection(Core):
                 "Select with .isel(...), .sel(...) or .component(...), or by position with .batch[...]."
             )
         try:
-            required_labels(self, name)
+            coordinate(self, name)
         except AxisError as error:
             raise LabelError(str(error)) from None
         return labels_as_scalar(self, name, f"Read them from .coords[{name!r}].")
 
     def _ipython_key_completions_(self) -> list[str]:
-        return [name for name in self._layout.lead if name is not None and name in self._labels]
+        return [name for name in self.coords if name not in self._layout.base]
 
 
-def _as_labels(value: Core, name: str, key: Any) -> Any:
-    """A key as an array, or as a slice between such."""
-    if isinstance(key, slice):
-        start, stop = [None if end is None else _as_labels(value, name, end) for end in (key.start, key.stop)]
-        return slice(start, stop, key.step)
-    if isinstance(key, Core):
-        check_units(f"the labels of {name!r} and the key", [value._labels[name].attrs, key._attrs])
-        key = scalar_argument(key, f"the labels of {name!r}")._data
-    return as_array(key) if isinstance(key, torch.Tensor) else as_key(value, name, key)
+def _is_among(value: Core, numbers: Any) -> torch.Tensor:
+    if isinstance(numbers, Core):
+        check_units("the value and the numbers", [value._attrs, numbers._attrs])
+        numbers = scalar_argument(numbers, "test_elements")._data
+    elif not isinstance(numbers, torch.Tensor):  # through numpy, so that large ids stay integers
+        numbers = as_data(np.asarray(list(numbers) if isinstance(numbers, Set) else numbers))
+    data = widened(value._data.detach())
+    numbers = widened(numbers.detach()).flatten().to(data.device)
+    if is_inexact(data):  # so that 0.1 is found in float32
+        numbers = numbers.to(data.dtype)
+    weights = mandel_weights(data, value._layout)
+    if weights is None:
+        return torch.isin(data, numbers)
+    return (data[..., None] == weights[..., None] * numbers).any(-1)
 
 
 def _rows(data: torch.Tensor, axis: int) -> torch.Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import torch
 
@@ -12,7 +12,7 @@ from ..._core import COMPARED, PRODUCT, SAME, Core, at_least_float32, entry_poin
 from ..._engines import holds_rotations, inexact, reduce, refuse_rotations
 from ..._kernels import statistics
 from ..._kernels.averages import rotation_mean
-from ._arguments import Dim, axis_positions, one_of
+from ._arguments import Dim, Several, axis_positions, one_of
 from ._extremes import label_of_extreme, position_of_extreme
 from ._reductions import QuantileMethod, check_spread, quantiles_of, reduce_weighted
 
@@ -208,8 +208,12 @@ class Statistics(Core):
             self, axis_positions(self._layout, dim), lambda data, axes: data.bool().all(axes), COMPARED
         )
 
+    @overload
+    def argmin(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...
+    @overload
+    def argmin(self, dim: Several, *, skipna: bool = False) -> dict[str, Self]: ...
     @entry_point()
-    def argmin(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+    def argmin(self, dim: Dim = None, *, skipna: bool = False) -> Any:
         """The position of a `Scalar`'s smallest entry. See `argmax`.
 
         Examples:
@@ -219,23 +223,33 @@ class Statistics(Core):
         """
         return position_of_extreme(self, "argmin", dim, skipna, largest=False)
 
+    @overload
+    def argmax(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...
+    @overload
+    def argmax(self, dim: Several, *, skipna: bool = False) -> dict[str, Self]: ...
     @entry_point()
-    def argmax(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+    def argmax(self, dim: Dim = None, *, skipna: bool = False) -> Any:
         """The position of a `Scalar`'s largest entry, as an integer `Scalar` that `isel` takes.
 
         Of equal entries the first counts. Unless `skipna` is set, a NaN counts as the extreme, so that
-        `x.isel(time=x.argmax("time"))` is `x.max("time")`.
+        `x.isel(time=x.argmax("time"))` is `x.max("time")`. Several axes, or `...` for all, give a dict.
 
         Examples:
             >>> from neml2.types import Scalar
             >>> Scalar([4, 9, 2], dims="slip").argmax("slip").item()
             1
+            >>> Scalar([[1, 2], [9, 3]], dims=("time", "grain")).argmax(["time", "grain"])
+            {'time': 1, 'grain': 0}
         """
         return position_of_extreme(self, "argmax", dim, skipna, largest=True)
 
+    @overload
+    def idxmin(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...
+    @overload
+    def idxmin(self, dim: Several, *, skipna: bool = False) -> dict[str, Self]: ...
     @entry_point()
     @untraced
-    def idxmin(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+    def idxmin(self, dim: Dim = None, *, skipna: bool = False) -> Any:
         """The label of a `Scalar`'s smallest entry. See `idxmax`.
 
         Examples:
@@ -245,16 +259,24 @@ class Statistics(Core):
         """
         return label_of_extreme(self, "idxmin", dim, skipna, largest=False)
 
+    @overload
+    def idxmax(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...
+    @overload
+    def idxmax(self, dim: Several, *, skipna: bool = False) -> dict[str, Self]: ...
     @entry_point()
     @untraced
-    def idxmax(self, dim: str | None = None, *, skipna: bool = False) -> Self:
+    def idxmax(self, dim: Dim = None, *, skipna: bool = False) -> Any:
         """The numeric label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
 
-        A `Scalar` holds no text or dates. For such labels, use `x.coords["slip"][x.argmax("slip")]`.
+        Several axes, or `...` for all, give a dict that `sel` takes. A single label in it may be text or a
+        date, which a `Scalar` cannot hold. For many such labels, use `x.coords["slip"][x.argmax("slip")]`.
 
         Examples:
             >>> from neml2.types import Scalar
             >>> Scalar([4, 9, 2], dims="time", coords={"time": [0.0, 0.5, 1.0]}).idxmax("time").item()
             0.5
+            >>> coords = {"time": [0.0, 0.5], "grain": ["a", "b"]}
+            >>> Scalar([[1, 2], [9, 3]], dims=("time", "grain"), coords=coords).idxmax(...)
+            {'time': 0.5, 'grain': 'a'}
         """
         return label_of_extreme(self, "idxmax", dim, skipna, largest=True)

@@ -60,7 +60,7 @@ AXIS_ERRORS = [
     (lambda: X.sel(sr2="xy"), ".component(...)"),
     (lambda: X.sum("sr2"), "'sr2' is a base axis"),
     (lambda: X.integrate(X["time"]), "an abscissa goes in over="),
-    (lambda: X.assign_coords(phase=("grain", [1, 2])), "a second coordinate on axis 'grain'"),
+    (lambda: X.assign_coords(time=("grain", [1, 2])), "cannot be a coordinate along 'grain'"),
     (lambda: X.groupby(phase=("grain", X["time"])), "do not lie along 'grain'"),
     (lambda: X.expand_dims(run=-1), "Give 0 or more"),
     (lambda: X.sortby(X["time"].to("meta")), "numbers that can be read"),

@@ -1,0 +1,7 @@
+"""`Fields`: the values of one result, with the verbs of each."""
+
+from ._agreement import SharedAxis, check_fields, check_names_apart, shared_axes
+from ._fields import Fields
+from ._joining import align, concat, joined
+from ._mapping import closest, naming
+from ._tables import components

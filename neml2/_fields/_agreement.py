@@ -1,0 +1,97 @@
+"""What it takes for values to be fields of one result: axes of one name are one axis."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from .._core import relabelled, with_name
+from ..axes import Auxiliary, AxisError, Labels, Names, Role, auxiliaries, merge_labels, placeholder_role
+from ..types import Value
+
+
+class SharedAxis(NamedTuple):
+    size: int
+    role: Role
+    field: str  # the first that has the axis, or its labels
+    labels: Labels | None
+
+
+def check_fields(fields: Mapping[Any, Any]) -> None:
+    if not isinstance(fields, Mapping) or hasattr(type(fields), "data_vars"):
+        raise TypeError(
+            f"expected values by name, such as {{'stress': stress}}, but got {type(fields).__name__}."
+        )
+    for name, value in fields.items():
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"{name!r} cannot name a field. Use a non-empty string.")
+        if not isinstance(value, Value):
+            remedy = "neml2.from_xarray(...)" if hasattr(value, "dims") else "a type, such as Scalar(...)"
+            raise TypeError(
+                f"field {name!r} is a {type(value).__name__}, not a value. Wrap it with {remedy}."
+            )
+
+
+def agreed(fields: Mapping[str, Value]) -> dict[str, Value]:
+    """The values under their names, each with all the coordinates that any has for its axes."""
+    axes = shared_axes("Fields", fields, lambda value: value.dims)
+    labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
+    check_names_apart(fields, auxiliaries(labels, axes))
+    result = {}
+    for name, value in fields.items():
+        own = {dim: labels[dim] for dim in value.dims if dim in labels}
+        result[name] = with_name(value if own == value._labels else relabelled(value, own), name)
+    return result
+
+
+def shared_axes(
+    operation: str, fields: Mapping[str, Value], dims_of: Callable[[Value], Names]
+) -> dict[str, SharedAxis]:
+    """Every named axis, once the fields are found to agree on it."""
+    axes: dict[str, SharedAxis] = {}
+    labels: dict[str, dict[Labels, None]] = {}
+    for name, value in fields.items():
+        for dim, size, role in zip(dims_of(value), value.shape, value.roles, strict=True):
+            if dim is None:
+                continue
+            new = SharedAxis(size, role, name, value._labels.get(dim))
+            old = axes.setdefault(dim, new)
+            try:
+                axes[dim] = _joined(dim, old, new)
+            except AxisError as error:
+                operands = [f"{axis.field!r}, {fields[axis.field]._describe()}" for axis in (old, new)]
+                error._add_context(operation, operands)
+                raise
+            if new.labels is not None:
+                labels.setdefault(dim, {})[new.labels] = None
+    # All at once, so that a coordinate on which two disagree does not come back with a third.
+    for dim, distinct in labels.items():
+        axes[dim] = axes[dim]._replace(labels=merge_labels([{dim: each} for each in distinct])[dim])
+    return axes
+
+
+def _joined(dim: str, old: SharedAxis, new: SharedAxis) -> SharedAxis:
+    if old.role != new.role:
+        raise AxisError(
+            f"axis {dim!r} has role {old.role!r} in operand 1 and role {new.role!r} in operand 2. "
+            "Give it one role with retag, or rename one of the two."
+        )
+    if old.size != new.size:
+        remedy = "Select the same entries in both, or rename one if they are different axes."
+        if placeholder_role(dim):
+            remedy = "Fields share their unnamed axes: if these differ, name them with .named(...)."
+        raise AxisError(
+            f"axis {dim!r} has size {old.size} in operand 1 and size {new.size} in operand 2. {remedy}"
+        )
+    if new.labels is None or new.labels is old.labels:
+        return old
+    if old.labels is None or old.labels.is_blank:
+        return new
+    return old._replace(labels=merge_labels([{dim: old.labels}, {dim: new.labels}])[dim])
+
+
+def check_names_apart(fields: Mapping[str, Value], coordinates: Mapping[str, Auxiliary]) -> None:
+    for name, (dim, _) in coordinates.items():
+        if name in fields:
+            raise AxisError(
+                f"{name!r} names both a field and a coordinate along {dim!r}. Rename the field, or remove "
+                f"the coordinate with .drop_vars({name!r})."
+            )

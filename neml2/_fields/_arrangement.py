@@ -1,0 +1,170 @@
+"""The verbs of `Fields` that change which fields there are, or their names and coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from types import EllipsisType
+from typing import Any, Literal, Self
+
+from .._core import as_attrs, coordinate_axis, relabelled, spelt_out
+from .._kernels.dtypes import is_inexact
+from ..axes import AxisError, without_coordinates
+from ..types import Value
+from ..types.verbs import as_tuple, by_name, one_of
+from ._mapping import FieldMapping
+
+
+class FieldArrangement(FieldMapping):
+    """Adding, naming and removing fields and coordinates."""
+
+    __slots__ = ()
+
+    def assign(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
+        """Add or replace fields. Each is a value, or a function of the fields so far that gives one.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"stress": neml2.SR2.fill(100, 0, 0)})
+            >>> run.assign(mises=lambda run: neml2.types.von_mises(run.stress)).mises.item()
+            100.0
+        """
+        result, waiting = self, dict[str, Value]()  # merged together, since each merge goes through all
+        for name, given in by_name(fields, more).items():
+            if callable(given):
+                result, waiting = result._merged(result, waiting), {}
+            waiting[name] = given(result) if callable(given) else given
+        return result._merged(result, waiting)
+
+    def map(self, func: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Self:
+        """What a function gives for each field, under that field's name. Further arguments are passed on.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields({"load": neml2.Scalar(-2)}).map(abs).load.item()
+            2.0
+        """
+        return self._each(lambda _, value: func(value, *args, **kwargs))
+
+    def rename(self, names: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
+        """Give fields, axes or coordinates other names, as `old="new"`.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"s": neml2.Scalar([1, 2], dims="step")}).rename(s="stress", step="time")
+            >>> list(run), run.sizes
+            (['stress'], {'time': 2})
+        """
+        new = by_name(names, new_names)
+        for old in new:
+            self._axes_of(old)
+        for before in (self._values, [*self.sizes, *self._auxiliary]):
+            after: dict[str, str] = {}
+            for old in before:
+                if (other := after.setdefault(new.get(old, old), old)) != old:
+                    raise AxisError(
+                        f"{other!r} and {old!r} would both be called {new.get(old, old)!r}. "
+                        "Choose another name, or drop one first."
+                    )
+        values = {
+            new.get(name, name): x.rename({old: new[old] for old in new if old in (*x.dims, *x._auxiliary)})
+            for name, x in self._values.items()
+        }
+        return self._like(values)
+
+    def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
+        """Remove fields or coordinates. With `errors="ignore"`, absent ones are passed over.
+
+        Examples:
+            >>> import neml2
+            >>> list(neml2.Fields({"a": neml2.Scalar(1), "b": neml2.Scalar(2)}).drop_vars("a"))
+            ['b']
+        """
+        one_of(errors, "errors", ("raise", "ignore"))
+        gone, coords = dict.fromkeys(as_tuple(names)), self.coords
+        for name in gone:
+            if errors == "raise" and name not in coords:
+                self._field(name)
+        labels = [name for name in gone if name in coords]
+        kept = {name: value for name, value in self._values.items() if name not in gone}
+        return self._like({name: value.drop_vars(labels, errors="ignore") for name, value in kept.items()})
+
+    def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
+        """Give axes labels or auxiliary coordinates, as for a value. One replaces a field of its name.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"volume": neml2.Scalar([1, 2, 3], dims="grain")})
+            >>> run.assign_coords(phase=("grain", ["a", "b", "a"])).sel(phase="a").volume.data.tolist()
+            [1.0, 3.0]
+        """
+        given = by_name(coords and spelt_out(coords), labels)
+        new = {name: entries(self) if callable(entries) else entries for name, entries in given.items()}
+        dims = {name: coordinate_axis(name, entries, self._layout) for name, entries in new.items()}
+        assigned = self._frame(dims.values()).assign_coords(new)._labels
+        moving = [name for name in new if name != dims[name]]  # perhaps from another axis
+
+        def with_labels(value: Value) -> Value:
+            own = {dim: axis for dim, axis in assigned.items() if dim in value.dims}
+            return relabelled(value, without_coordinates(value._labels, moving) | own)
+
+        return self._like({name: with_labels(x) for name, x in self._values.items() if name not in new})
+
+    def swap_dims(self, dims_dict: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
+        """Name and label an axis by a coordinate or a field along it. Its old labels become a coordinate.
+
+        Examples:
+            >>> import neml2
+            >>> strain, stress = neml2.Scalar([0, 0.002], dims="time"), neml2.Scalar([0, 200], dims="time")
+            >>> test = neml2.Fields({"strain": strain, "stress": stress})
+            >>> test.swap_dims(time="strain").interp(strain=0.001).stress.item()
+            100.0
+        """
+        swaps = by_name(dims_dict, new_names)
+        self._require_axes(swaps)
+        result = self.assign_coords({new: self._values[new] for new in swaps.values() if new in self})
+        result = result._like({name: x for name, x in result.items() if name not in swaps})
+        return result._each(lambda _, x: x.swap_dims({old: swaps[old] for old in swaps if old in x.dims}))
+
+    def transpose(self, *dims: str | EllipsisType) -> Self:
+        """Reorder the axes of each field within their roles, as for a value.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"stress": neml2.SR2.zeros(41, 8).named("time", "grain")})
+            >>> run.transpose("grain", ...).stress.dims
+            ('grain', 'time', 'sr2')
+        """
+        self._require_axes([dim for dim in dims if dim is not ...])
+
+        def transposed(_: str, value: Value) -> Value:
+            own = [dim for dim in dims if dim is ... or dim in value.dims]
+            return Value.transpose(value, *own) if own or not dims else value
+
+        return self._each(transposed)
+
+    def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
+        """Add or replace attrs of the whole.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields().assign_attrs(title="tension").attrs
+            {'title': 'tension'}
+        """
+        result = self.copy()
+        result.attrs |= {**as_attrs(attrs), **as_attrs(more)}
+        return result
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """The fields in another dtype or on another device. Integers, such as ids, do not become floats.
+
+        Examples:
+            >>> import neml2, torch
+            >>> neml2.Fields({"stress": neml2.SR2.zeros(8)}).to(torch.float32).stress.dtype
+            torch.float32
+        """
+
+        def converted(_: str, value: Value) -> Value:
+            result = value.to(*args, **kwargs)
+            return value.to(result.device) if is_inexact(result._data) > is_inexact(value._data) else result
+
+        return self._each(converted)

@@ -1,0 +1,108 @@
+"""The methods of `Fields` that leave the world of values. They reach up to higher layers, on first use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from .._compat import is_compiling
+from ..axes import describe
+from ..types import Value
+from ._mapping import FieldMapping
+from ._tables import columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+
+def from_dataset(dataset: xr.Dataset) -> FieldMapping:
+    from ..io._xarray import as_fields
+
+    return as_fields(dataset)
+
+
+class FieldConversion(FieldMapping):
+    """The fields as a Dataset, a table, a plot or text."""
+
+    __slots__ = ()
+
+    def to_xarray(self, packing: Literal["physical", "mandel"] = "physical") -> xr.Dataset:
+        """A detached copy on the CPU, as a `Dataset`. See `neml2.to_xarray`.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"stress": neml2.SR2.fill(1, 2, 3, 4, 5, 6)})
+            >>> run.to_xarray().stress.sel(sr2="xy").item()
+            6.0
+        """
+        from ..io._xarray import to_xarray
+
+        return to_xarray(self, packing)
+
+    def to_pandas(self) -> Any:
+        """A `DataFrame` with a row for each entry and a column for each physical component and coordinate.
+
+        Fields repeat along the axes that they lack. With no axes at all, it is a `Series`.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"u": neml2.Vec.fill(1, 2, 3).expand_dims(time=[0.0, 0.5])})
+            >>> run.to_pandas()
+                  u_x  u_y  u_z
+            time
+            0.0   1.0  2.0  3.0
+            0.5   1.0  2.0  3.0
+        """
+        parts, rows = columns(self)
+        dataset = self._like(parts).to_xarray()
+        return dataset.to_dataframe(rows) if rows else dataset.to_pandas()
+
+    def describe(self) -> pd.DataFrame:
+        """A table of each physical component's extremes and where they lie, its mean, and its count of NaN.
+
+        NaN is passed over. The mean is by count, not by volume. Rotations have a mean, but no extremes.
+
+        Examples:
+            >>> import neml2
+            >>> force = neml2.Scalar([0, 9, float("nan"), 3], dims="time", coords={"time": [0, 1, 2, 3]})
+            >>> neml2.Fields({"force": force.assign_attrs(units="kN")}).describe()
+                  units  min  min_at  max  max_at  mean  nan
+            force    kN  0.0  time=0  9.0  time=1   4.0    1
+        """
+        from ..display import statistics_table
+
+        return statistics_table(self)
+
+    def plot(self: Any, x: str | Value | None = None, y: str | Value | None = None, **options: Any) -> Any:
+        """Draw the field `y` against the field, coordinate or axis `x`, and return the `Axes`.
+
+        Curves run along `time`, or else along their longest axis, and one more axis tells their colours
+        apart. Two tensors are paired by component. Either may be a value, or a component such as
+        "stress_xx". The options are those of a value's `plot.line`; without `x`, those of its `plot`.
+
+        Examples:
+            >>> import neml2
+            >>> strain = neml2.Scalar([0, 0.01], dims="time")
+            >>> test = neml2.Fields({"strain": strain, "stress": (2e3 * strain).assign_attrs(units="MPa")})
+            >>> test.plot(x="strain", y="stress").get_ylabel()
+            'stress [MPa]'
+        """
+        from ..display import plot_fields
+
+        return plot_fields(self, x, y, options)
+
+    def __repr__(self: Any) -> str:
+        if is_compiling():
+            return str(self._describe())
+        from ..display import fields_as_text
+
+        return fields_as_text(self)
+
+    def _repr_html_(self: Any) -> str:
+        from ..display import fields_as_html
+
+        return fields_as_html(self)
+
+    def _describe(self) -> str:
+        layout, sizes = self._layout.with_base(()), self.sizes
+        return describe("Fields", layout, [sizes[str(dim)] for dim in layout.dims])

@@ -1,0 +1,123 @@
+"""`Fields`. Pickles name this module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from .._compat import is_compiling, register_container
+from ..types import Value
+from ._arrangement import FieldArrangement
+from ._conversion import FieldConversion, from_dataset
+from ._forwarding import along, by_axis, by_coordinate, on_each
+from ._mapping import FieldMapping
+from ._selection import FieldSelection
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from .._mesh import Mesh
+
+
+class Fields(FieldArrangement, FieldSelection, FieldConversion):
+    """The values of one result, by name: a mutable mapping with the verbs of a value.
+
+    Axes of one name are one axis, so the values must agree on its size, role and labels, and each gets
+    the coordinates that the others have for it. `run.stress` is `run["stress"]`, unless that is a method.
+
+    A verb acts on the fields that have its axis, and passes the others on. Where it takes a `Scalar`, as in
+    `weights=` and `over=`, a string names a field or a coordinate. Results keep `attrs` and `mesh`.
+
+    Args:
+        fields: values by name, or a `Dataset`, which is read as `neml2.read` reads a file.
+        attrs: metadata of the whole, which is saved with it. By default that of `fields`.
+        mesh: the mesh that the fields lie on. By default that of `fields`.
+
+    Examples:
+        >>> import neml2
+        >>> stress = neml2.Scalar([[0, 0], [100, 200]], dims=("time", "grain"), coords={"time": [0.0, 0.5]})
+        >>> run = neml2.Fields({"stress": stress, "volume": neml2.Scalar([3, 1], dims="grain")})
+        >>> run.sel(time=0.5).mean("grain", weights="volume").stress.item()
+        125.0
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        fields: Mapping[str, Value] | xr.Dataset | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        *,
+        mesh: Mesh | None = None,
+    ) -> None:
+        given: Any = {} if fields is None else fields
+        if hasattr(type(given), "data_vars"):
+            given = from_dataset(given)
+        if attrs is not None and not isinstance(attrs, Mapping):
+            raise TypeError(f"attrs must be a mapping, not {type(attrs).__name__}.")
+        if isinstance(given, FieldMapping) and not is_compiling():
+            self._hold(given, given.attrs if attrs is None else attrs, given.mesh)
+        else:
+            self._hold(given, attrs or {}, None)
+        if mesh is not None and not is_compiling():
+            if not hasattr(mesh, "_check_field"):
+                raise TypeError(f"mesh must be a neml2.Mesh, not {type(mesh).__name__}.")
+            self._attach(mesh)
+
+    isel = by_axis(Value.isel)
+    shift = by_axis(Value.shift)
+    interp = by_axis(Value.interp)
+    retag = by_axis(Value.retag)
+    sel = by_coordinate(Value.sel)
+    drop_sel = by_coordinate(Value.drop_sel)
+
+    sum = along(Value.sum)
+    mean = along(Value.mean)
+    std = along(Value.std)
+    var = along(Value.var)
+    min = along(Value.min)
+    max = along(Value.max)
+    median = along(Value.median)
+    quantile = along(Value.quantile)
+    count = along(Value.count)
+    any = along(Value.any)
+    all = along(Value.all)
+    argmin = along(Value.argmin)
+    argmax = along(Value.argmax)
+    idxmin = along(Value.idxmin)
+    idxmax = along(Value.idxmax)
+    squeeze = along(Value.squeeze)
+    drop_duplicates = along(Value.drop_duplicates)
+    cumsum = along(Value.cumsum)
+    diff = along(Value.diff)
+    polyfit = along(Value.polyfit)
+    interpolate_na = along(Value.interpolate_na)
+    differentiate = along(Value.differentiate, "coord")
+    integrate = along(Value.integrate, "coord")
+    cumulative_integrate = along(Value.cumulative_integrate, "coord")
+
+    isnull = on_each(Value.isnull)
+    notnull = on_each(Value.notnull)
+    isin = on_each(Value.isin)
+    expand_dims = on_each(Value.expand_dims)
+    broadcast_like = on_each(Value.broadcast_like)
+    clone = on_each(Value.clone)
+    detach = on_each(Value.detach)
+
+
+def _unflatten(values: Iterable[Any], names: tuple[str, ...]) -> Fields:
+    """As with a value's labels, torch's transforms drop attrs and mesh. Leaves may be anything."""
+    fields = Fields()
+    fields._values = dict(zip(names, values, strict=True))
+    return fields
+
+
+register_container(
+    Fields,
+    lambda fields: (list(fields._values.values()), tuple(fields._values)),
+    _unflatten,
+    is_mapping=True,
+    serialized_type_name="neml2.Fields",
+    to_dumpable_context=list,
+    from_dumpable_context=tuple,
+)

@@ -1,0 +1,138 @@
+"""Making a verb of `Fields` from the value's own, so that there is no second copy of any.
+
+The verbs differ only in how a call names its axes: in one argument, as keywords, or not at all.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Concatenate
+
+from .._compat import is_compiling
+from ..types import Value
+from ..types.verbs import Dim, as_tuple, by_name
+from ._mapping import FieldMapping, naming
+
+if TYPE_CHECKING:
+    from ._fields import Fields
+
+Verb = Callable[Concatenate[Any, ...], "Fields"]
+
+
+def along(verb: Callable[..., Any], argument: str = "dim") -> Verb:
+    """For a verb that names its axes in an argument, as `mean` does."""
+    options_of, name = parser(verb), verb.__name__
+
+    def method(self: Fields, /, *args: Any, **kwargs: Any) -> Fields:
+        options = options_of(self, args, kwargs)
+        dim = options.pop(argument, None)
+        if dim is not None and dim is not ...:
+            dim = dim if isinstance(dim, str) else as_tuple(dim)
+            self._require_axes(as_tuple(dim))
+        return self._each(lambda _, value: call_along(value, name, argument, dim, options))
+
+    return functools.wraps(verb)(method)
+
+
+def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mapping[str, Any]) -> Value:
+    """The verb along those of the axes that the value has; the value itself if it has none."""
+    if dim is not None and dim is not ...:
+        if not any([name in value.dims for name in as_tuple(dim)]):
+            return value
+        if not isinstance(dim, str):
+            known = (*value.dims, *getattr(options.get("weights"), "dims", ()))
+            dim = [name for name in dim if name in known]
+    result: Value = getattr(value, verb)(**{argument: dim}, **options_for(value, options))
+    if isinstance(result, dict):
+        raise TypeError(f"{verb} over several axes gives a dict, not a field. Call it on the field itself.")
+    return result
+
+
+def options_for(value: Value, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The options without the one that only rotations take."""
+    return options if value._ROTATION else {key: x for key, x in options.items() if key != "symmetry"}
+
+
+def by_axis(verb: Callable[..., Any]) -> Verb:
+    """For a verb that takes something for each axis, in a mapping or as keywords, as `isel` does."""
+    keys_of, name = key_parser(verb), verb.__name__
+
+    def method(self: Fields, /, *args: Any, **kwargs: Any) -> Fields:
+        keys, options = keys_of(self, args, kwargs)
+        self._require_axes(keys)
+        return call_by_axis(self, name, keys, {dim: dim for dim in keys}, options)
+
+    return functools.wraps(verb)(method)
+
+
+def by_coordinate(verb: Callable[..., Any]) -> Verb:
+    """The same for a verb that also takes coordinates, as `sel` does. A field on one axis serves as one."""
+    keys_of, name = key_parser(verb), verb.__name__
+
+    def method(self: Fields, /, *args: Any, **kwargs: Any) -> Fields:
+        keys, options = keys_of(self, args, kwargs)
+        for field in [key for key in keys if key in self and key not in self._layout.dims]:
+            positions = self._positions_along(field)
+            picked = getattr(positions, name)({field: keys.pop(field)}, **options)
+            self = self.isel({positions.dims[0]: picked.drop_vars(field, errors="ignore")})
+        return call_by_axis(self, name, keys, {key: self._axes_of(key)[0] for key in keys}, options)
+
+    return functools.wraps(verb)(method)
+
+
+def call_by_axis(
+    fields: Fields, verb: str, keys: Mapping[str, Any], axes: Mapping[str, str], options: Mapping[str, Any]
+) -> Fields:
+    """The verb on each field, with those of the keys whose axes it has."""
+
+    def call(_: str, value: Value) -> Any:
+        own = {name: key for name, key in keys.items() if axes[name] in value.dims}
+        return getattr(value, verb)(own, **options) if own else value
+
+    return fields._each(call)
+
+
+def on_each(verb: Callable[..., Any]) -> Verb:
+    """For a verb that applies to every field, as `isnull` does."""
+    name = verb.__name__
+
+    def method(self: Fields, /, *args: Any, **kwargs: Any) -> Fields:
+        return self._each(lambda _, value: getattr(value, name)(*args, **kwargs))
+
+    return functools.wraps(verb)(method)
+
+
+_Parser = Callable[[FieldMapping, tuple[Any, ...], dict[str, Any]], dict[str, Any]]
+
+
+def parser(verb: Callable[..., Any]) -> _Parser:
+    """What turns a call's arguments into keywords, with the fields that `weights` and `over` name."""
+    signature = inspect.signature(verb)
+    positional = inspect.getfullargspec(inspect.unwrap(verb)).args[1:]
+
+    def options_of(fields: FieldMapping, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        if not is_compiling():
+            with naming(verb.__name__):
+                signature.bind(fields, *args, **kwargs)
+        options = {**dict(zip(positional, args, strict=False)), **kwargs}
+        for key in ("weights", "over"):
+            if isinstance(options.get(key), str):
+                options[key] = fields[options[key]]
+        return options
+
+    return options_of
+
+
+def key_parser(verb: Callable[..., Any]) -> Callable[..., tuple[dict[str, Any], dict[str, Any]]]:
+    """The same for a verb with a mapping of keys, which it gives apart from the options."""
+    spec, options_of = inspect.getfullargspec(inspect.unwrap(verb)), parser(verb)
+    mapping, known = spec.args[1], [*spec.args[2:], *spec.kwonlyargs]
+
+    def keys_of(fields: FieldMapping, args: Any, kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        keywords = options_of(fields, args, kwargs)
+        options = {key: keywords.pop(key) for key in known if key in keywords}
+        return by_name(keywords.pop(mapping, None), keywords), options
+
+    return keys_of

@@ -1,0 +1,175 @@
+"""`concat` and `align`, of values or of `Fields`."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, TypeVarTuple, cast
+
+import torch
+
+from .._core import Core, shared_attrs, wrong_types
+from ..axes import AxisError, first_difference, show_label
+from ..types import Value, verbs
+from ..types.verbs import Join, as_tuple, name_and_coords
+from ._fields import Fields
+from ._mapping import naming
+
+Part = TypeVar("Part", bound=Value | Fields)
+Parts = TypeVarTuple("Parts")
+
+
+def concat(
+    values: Iterable[Part],
+    dim: str | Mapping[str, Any] | Core,
+    *,
+    role: Literal["k", "batch", "sub"] | None = None,
+    join: Join | None = None,
+    fill_value: Any = math.nan,
+) -> Part:
+    """Join values of one type, or `Fields`, along an axis that they have or along a new one.
+
+    The other axes broadcast as in arithmetic, so their labels must be equal. The result has the attrs
+    that all the parts have alike, and values in different `units` are an error.
+
+    `Fields` must have the same names. Along a new axis all are joined; along one that they have, those
+    that lack it must be the same in each part, and are passed on. A mesh stays if all have the same.
+
+    Args:
+        values: the parts. One that lacks the axis counts as a single entry on it.
+        dim: the axis's name; or the labels that it gets, as a mapping from its name, a `Scalar` or
+            `DataArray` on that axis, or a named `pandas.Index`.
+        role: the role of a new axis, which goes first in its region. By default batch.
+        join: how to bring the other axes onto the same labels first, as in `align`. "outer" also pads
+            axes without labels at their ends.
+        fill_value: the physical components of entries that a part then lacks.
+
+    Examples:
+        >>> import neml2
+        >>> slow, fast = neml2.SR2.zeros(41).named("time"), neml2.SR2.ones(41).named("time")
+        >>> neml2.concat([slow, fast], "time").sizes
+        {'time': 82, 'sr2': 6}
+        >>> neml2.concat([slow, fast], {"rate": [0.01, 1.0]}).sizes
+        {'rate': 2, 'time': 41, 'sr2': 6}
+    """
+    if isinstance(values, Core | Mapping):
+        raise TypeError("concat takes its values in a list, as in concat([a, b], 'time').")
+    parts: list[Any] = list(values)
+    options: dict[str, Any] = {"role": role, "join": join, "fill_value": fill_value}
+    if not any([isinstance(part, Mapping) for part in parts]):
+        return cast(Part, verbs.concat(parts, dim, **options))
+    if not all([isinstance(part, Mapping) for part in parts]):
+        raise wrong_types("concat", ["values alone", "Fields alone"], parts)
+    titles = [f"operand {number}" for number in range(1, len(parts) + 1)]
+    return cast(Part, joined(list(map(Fields, parts)), titles, dim, options))
+
+
+def joined(
+    parts: Sequence[Fields],
+    titles: Sequence[str],
+    dim: Any,
+    options: Mapping[str, Any],
+    once: Iterable[str] = (),
+) -> Fields:
+    """`concat` of parts that errors call by their titles. Fields in `once` are not, if alike."""
+    axis, first = name_and_coords(dim)[0], parts[0]
+    for part, title in zip(parts, titles, strict=True):
+        for name in sorted(part.keys() ^ first.keys()):
+            has, lacks = (title, titles[0]) if name in part else (titles[0], title)
+            raise AxisError(
+                f"concat: field {name!r} is in {has} but not in {lacks}. Take the fields that all have."
+            )
+    if options["join"] is None:
+        _check_other_axes(parts, titles, axis)
+    is_new, once = not any([axis in part.sizes for part in parts]), set(once)
+    fields = {}
+    for name in first:
+        values = [part[name] for part in parts]
+        lacks_axis = not any([axis in value.dims for value in values])
+        if (name in once or (lacks_axis and not is_new)) and (other := _first_unlike(values)) is None:
+            fields[name] = values[0]
+        elif lacks_axis and not is_new:
+            raise AxisError(
+                f"concat: field {name!r} has no axis {axis!r}, and differs between {titles[0]} and "
+                f"{titles[other or 0]}. Leave it out, or give it the axis with broadcast_like."
+            )
+        else:
+            with naming(f"field {name!r}"):
+                fields[name] = verbs.concat(values, dim, **options)
+    meshes = [part.mesh for part in parts]
+    result = Fields(fields, shared_attrs([part.attrs for part in parts]))
+    result._mesh = meshes[0] if all([mesh is meshes[0] or mesh == meshes[0] for mesh in meshes]) else None
+    return result
+
+
+def _check_other_axes(parts: Sequence[Fields], titles: Sequence[str], joined: str) -> None:
+    sizes, labels = parts[0].sizes, parts[0]._labels
+    for part, title in zip(parts, titles, strict=True):
+        for dim, size in part.sizes.items():
+            ours, theirs = labels.get(dim), part._labels.get(dim)
+            if dim == joined or dim not in sizes:
+                continue
+            if size != sizes[dim]:
+                fault = f"has size {sizes[dim]} in {titles[0]} and size {size} in {title}"
+            elif ours and theirs and not (ours.is_blank or theirs.is_blank or ours.equals(theirs)):
+                at = first_difference(ours.values, theirs.values)
+                a, b = show_label(ours.values[at]), show_label(theirs.values[at])
+                fault = f"has the label {a} in {titles[0]} where {title} has {b}"
+            else:
+                continue
+            raise AxisError(
+                f"concat: axis {dim!r} {fault}. Nothing is joined silently: give join='outer' to pad with "
+                "NaN, or join='inner' for the labels that all have."
+            )
+
+
+def _first_unlike(values: Sequence[Value]) -> int | None:
+    """Which value first differs from the first of all in its type, axes, labels, units or numbers."""
+    first, labels = values[0], values[0]._labelled
+    for number, value in enumerate(values):
+        theirs = value._labelled
+        is_alike = (
+            (type(value), value._layout, value.shape) == (type(first), first._layout, first.shape)
+            and value._attrs.get("units") == first._attrs.get("units")
+            and theirs.keys() == labels.keys()
+            and all([labels[dim].equals(theirs[dim]) for dim in labels])
+        )
+        if not is_alike or not _same_numbers(first._data, value._data.to(first.device)):
+            return number
+    return None
+
+
+def _same_numbers(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return a is b or bool(((a == b) | (a.isnan() & b.isnan())).all())
+
+
+def align(
+    *values: *Parts, join: Join, fill_value: Any = math.nan, exclude: str | Iterable[str] = ()
+) -> tuple[*Parts]:
+    """Give values of any types, or `Fields`, the same labels on the axes that they share.
+
+    Labels that differ by rounding count as the same.
+
+    Args:
+        values: the values and `Fields`.
+        join: which labels to keep: those in all ("inner") or in any ("outer", sorted); the first one's
+            ("left") or the last's ("right"). "exact" only checks, and "override" puts the first one's
+            labels on the others without moving an entry.
+        fill_value: the physical components of entries that a value lacks.
+        exclude: axes to leave as they are.
+
+    Examples:
+        >>> import neml2
+        >>> a = neml2.Scalar([1, 2, 3], dims="time", coords={"time": [0, 1, 2]})
+        >>> b = neml2.Scalar([20, 30, 40], dims="time", coords={"time": [1, 2, 3]})
+        >>> a, b = neml2.align(a, b, join="inner")
+        >>> (a + b).data.tolist()
+        [22.0, 33.0]
+    """
+    given = cast(tuple[Any, ...], values)
+    parts = [Fields(part) if isinstance(part, Mapping) else part for part in given]
+    flat = [value for part in parts for value in (part.values() if isinstance(part, Fields) else [part])]
+    aligned = iter(verbs.align(*flat, join=join, fill_value=fill_value, exclude=as_tuple(exclude)))
+    results = [
+        part._like({name: next(aligned) for name in part}) if isinstance(part, Fields) else next(aligned)
+        for part in parts
+    ]
+    return cast(tuple[*Parts], tuple(results))

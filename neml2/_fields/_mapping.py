@@ -1,0 +1,319 @@
+"""Values by name, kept in agreement on the axes that they share."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from copy import deepcopy
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import torch
+from numpy.typing import NDArray
+
+from .._compat import is_compiling
+from .._core import wrap
+from ..axes import (
+    Auxiliary,
+    AxisError,
+    AxisLabels,
+    LabelError,
+    Layout,
+    Role,
+    auxiliaries,
+    coordinates,
+    layout_of,
+)
+from ..types import Scalar, Value
+from ._agreement import agreed, check_fields, check_names_apart
+
+if TYPE_CHECKING:
+    from .._mesh import Mesh
+
+_MOST_LISTED = 8
+
+
+@contextlib.contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Say which field or file an error from the block is about."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if len(error.args) == 1 and isinstance(error.args[0], str) and not error.args[0].startswith(subject):
+            error.args = (f"{subject}: {error.args[0]}",)
+        raise
+
+
+class FieldMapping(MutableMapping[str, Value]):
+    """The state of `Fields`, and what makes it a mapping."""
+
+    __slots__ = ("__weakref__", "_mesh", "_values", "attrs")
+
+    _values: dict[str, Value]
+    _mesh: Mesh | None
+    attrs: dict[str, Any]
+
+    @property
+    def mesh(self) -> Mesh | None:
+        """The mesh that the fields lie on; None without one.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields().mesh is None
+            True
+        """
+        return None if is_compiling() else self._mesh
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        """The size of every named axis.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields({"stress": neml2.SR2.zeros(8).named("grain")}).sizes
+            {'grain': 8, 'sr2': 6}
+        """
+        return {name: size for value in self._values.values() for name, size in value.sizes.items()}
+
+    @property
+    def coords(self) -> Mapping[str, NDArray[Any]]:
+        """The labels of each axis that has some, and the auxiliary coordinates, as read-only arrays.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields({"load": neml2.Scalar(1).expand_dims(time=[0.0, 0.5])}).coords["time"]
+            array([0. , 0.5])
+        """
+        return MappingProxyType(coordinates(self._labels, self._layout.dims))
+
+    @overload
+    def __getitem__(self, key: str) -> Any: ...
+    @overload
+    def __getitem__(self, key: list[str]) -> Self: ...
+    def __getitem__(self, key: str | list[str]) -> Any:
+        """A field, or a numeric coordinate as a `Scalar`; for a list of names, those fields."""
+        if isinstance(key, str):
+            return self._values[key] if key in self._values else self._coordinate(key)
+        if not isinstance(key, list):
+            raise TypeError(
+                f"[] takes the name of a field or a list of names, not {type(key).__name__}. "
+                "Select entries with .sel(...), .isel(...) or .where(...)."
+            )
+        return self._like({name: self._field(name) for name in key})
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except AxisError as error:
+            raise AttributeError(str(error)) from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in FieldMapping.__slots__ and not hasattr(self, "__dict__"):
+            remedy = "Fields(run, mesh=...)" if name == "mesh" else f"run[{name!r}] = ..., or assign"
+            raise AttributeError(f"{name!r} cannot be set as an attribute. Use {remedy}.")
+        object.__setattr__(self, name, value)
+
+    def __setitem__(self, name: str, value: Value) -> None:
+        check_fields({name: value})
+        if is_compiling():
+            self._values[name] = value
+            return
+        if self._mesh is not None:
+            self._mesh._check_field(name, value)
+        # The fields agree already, so one on each of the value's axes speaks for the rest.
+        peers = dict(filter(None, [self._peer(dim, name) for dim in value.dims if dim is not None]))
+        fields = agreed({**peers, name: value})
+        brings_labels = any([fields[other] is not peer for other, peer in peers.items()])
+        if brings_labels or fields[name]._auxiliary:
+            self._values = agreed({**self._values, name: value})
+        else:
+            if name not in self._values:
+                check_names_apart({name: value}, self._auxiliary)
+            self._values[name] = fields[name]
+
+    def __delitem__(self, name: str) -> None:
+        self._field(name)
+        del self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    # `Mapping` would go through [], which finds coordinates too.
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """The field of this name, or else the default.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields().get("stress", 0)
+            0
+        """
+        return self._values.get(name, default)
+
+    def pop(self, name: str, *default: Any) -> Any:
+        """Remove a field and give it, or else the default.
+
+        Examples:
+            >>> import neml2
+            >>> neml2.Fields({"load": neml2.Scalar(2)}).pop("load").item()
+            2.0
+        """
+        return self._values.pop(name, *(default or [self._field(name)]))
+
+    def copy(self) -> Self:
+        """Another mapping of the same values, to change without changing this one.
+
+        Examples:
+            >>> import neml2
+            >>> run = neml2.Fields({"load": neml2.Scalar(2)})
+            >>> del run.copy()["load"]
+            >>> list(run)
+            ['load']
+        """
+        return self._like(self._values)
+
+    __copy__ = copy
+
+    def __or__(self, other: Mapping[str, Value]) -> Self:
+        return self._merged(self, other) if isinstance(other, Mapping) else NotImplemented
+
+    def __ror__(self, other: Mapping[str, Value]) -> Self:
+        return self._merged(other, self) if isinstance(other, Mapping) else NotImplemented
+
+    def __ior__(self, other: Mapping[str, Value]) -> Self:
+        merged = self._merged(self, other)
+        self._values, self.attrs, self._mesh = merged._values, merged.attrs, merged._mesh
+        return self
+
+    def __dir__(self) -> list[str]:
+        names = [name for name in self._ipython_key_completions_() if name.isidentifier()]
+        return sorted({*super().__dir__(), *names})
+
+    def _ipython_key_completions_(self) -> list[str]:
+        numeric = [name for name, entries in self.coords.items() if entries.dtype.kind in "biuf"]
+        return list(dict.fromkeys([*self._values, *numeric]))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return dict(self._values), self.attrs, self._mesh
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._values, self.attrs, self._mesh = state
+
+    def _hold(self, values: Mapping[str, Value], attrs: Mapping[str, Any], mesh: Mesh | None) -> None:
+        check_fields(values)
+        if is_compiling():  # which sees no labels
+            self._values, self.attrs, self._mesh = dict(values), {}, None
+        else:
+            self._values, self.attrs, self._mesh = agreed(values), deepcopy(dict(attrs)), mesh
+
+    def _like(self, values: Mapping[str, Value]) -> Self:
+        """Other fields with the same attrs and mesh."""
+        fields = object.__new__(type(self))
+        fields._hold(values, {} if is_compiling() else self.attrs, self.mesh)
+        return fields
+
+    def _each(self, function: Callable[[str, Any], Any]) -> Self:
+        if is_compiling():
+            return self._like({name: function(name, value) for name, value in self._values.items()})
+        results = {}
+        for name, value in self._values.items():
+            with naming(f"field {name!r}"):
+                results[name] = function(name, value)
+        return self._like(results)
+
+    def _merged(self, first: Mapping[str, Value], second: Mapping[str, Value]) -> Self:
+        """The second's fields replace the first's, but its attrs and mesh only add to them."""
+        check_fields(first)
+        check_fields(second)
+        merged = self._like({**first, **second})
+        if not is_compiling():
+            both = [each for each in (first, second) if isinstance(each, FieldMapping)]
+            merged.attrs = deepcopy({**both[-1].attrs, **both[0].attrs})
+            merged._attach(next((each._mesh for each in both if each._mesh is not None), None))
+        return merged
+
+    def _attach(self, mesh: Mesh | None) -> None:
+        if mesh is not None:
+            for name, value in self._values.items():
+                mesh._check_field(name, value)
+        self._mesh = mesh
+
+    @property
+    def _layout(self) -> Layout:
+        """The named axes of all the fields."""
+        roles: dict[str | None, Role] = {}
+        for layout in {value._layout: None for value in self._values.values()}:
+            roles.update(zip(layout.dims, layout.roles, strict=True))
+        return layout_of([(name, role) for name, role in roles.items() if name is not None])
+
+    @property
+    def _labels(self) -> AxisLabels:
+        return {dim: axis for value in self._values.values() for dim, axis in value._labels.items()}
+
+    @property
+    def _auxiliary(self) -> dict[str, Auxiliary]:
+        labels = self._labels
+        return auxiliaries(labels, self._layout.dims) if any([x.auxiliary for x in labels.values()]) else {}
+
+    def _peer(self, dim: str, other_than: str) -> tuple[str, Value] | None:
+        return next((x for x in self._values.items() if x[0] != other_than and dim in x[1].dims), None)
+
+    def _frame(self, dims: Iterable[str]) -> Scalar:
+        """A `Scalar` of zeros on some of the axes, with their roles and coordinates."""
+        whole, wanted, sizes, labels = self._layout, set(dims), self.sizes, self._labels
+        for dim in wanted - set(whole.lead):
+            whole.with_base(()).position(dim)
+        layout = whole.without([at for at, dim in enumerate(whole.dims) if dim not in wanted])
+        device = next((value.device for value in self._values.values()), None)
+        data = torch.zeros((), device=device).expand([sizes[str(dim)] for dim in layout.dims])
+        return wrap(Scalar, data, layout, {dim: labels[dim] for dim in labels if dim in wanted})
+
+    def _axes_of(self, name: str) -> tuple[str, ...]:
+        """The axes that an axis, a coordinate or a field lies along."""
+        if name in self._layout.dims:
+            return (name,)
+        if name in (auxiliary := self._auxiliary):
+            return (auxiliary[name].axis,)
+        return tuple(map(str, self._field(name, "axis, coordinate or field")._layout.lead))
+
+    def _coordinate(self, name: str) -> Scalar:
+        if name not in self.coords:
+            self._field(name)
+        return self._frame(self._axes_of(name))[name]
+
+    def _field(self, name: str, kinds: str = "field") -> Value:
+        if name in self._values:
+            return self._values[name]
+        if kinds == "field" and name in self.coords:
+            raise LabelError(f"{name!r} is a coordinate, not a field. It comes and goes with its axis.")
+        known = [*self._values, *([] if kinds == "field" else [*self.sizes, *self._auxiliary])]
+        raise LabelError(f"there is no {kinds} {name!r}. {closest(str(name), known)}")
+
+    def _require_axes(self, names: Iterable[str]) -> None:
+        layout = self._layout
+        for name in names:
+            if name not in layout.dims:
+                try:
+                    layout.position(name)
+                except AxisError as error:
+                    is_known = name in self._values or name in self._auxiliary
+                    remedy = f" To work by {name!r}, use groupby or swap_dims." * is_known
+                    raise AxisError(f"{error}{remedy}") from None
+
+
+def closest(wanted: str, names: Sequence[str]) -> str:
+    """A sentence that lists the names most like one, or else the first few."""
+    by_lower_case = {name.lower(): name for name in names}
+    close = difflib.get_close_matches(wanted.lower(), by_lower_case, n=3)
+    close += [name for name in by_lower_case if wanted.lower() in name and name not in close]
+    shown = [by_lower_case[name] for name in close] or names
+    listing = ", ".join([*map(repr, shown[:_MOST_LISTED]), *["..."] * (len(shown) > _MOST_LISTED)])
+    return f"The closest: {listing}." if close else f"There are {listing or 'none'}."

@@ -1,0 +1,39 @@
+"""Fields as tables, with a column or a row for each physical component."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+from ..axes import AxisError, axis_titles, base_axis
+from ..types import Value
+
+
+def components(name: str, value: Value) -> dict[str, Value]:
+    """Each physical component of a field, under a name such as `stress_xy`."""
+    if not value._layout.base:
+        return {name: value}
+    keys: list[Any] = []
+    for dim, size in zip(value._layout.base, value.base_shape, strict=True):
+        axis, own = base_axis(dim), value._labelled.get(dim or "")
+        keys.append(axis.labels if axis else range(size) if own is None else own.values.tolist())
+    parts = [value.rename(name).component(*key) for key in itertools.product(*keys)]
+    return {str(part.name): part for part in parts}
+
+
+def columns(fields: Mapping[str, Value]) -> tuple[dict[str, Value], list[str]]:
+    """The components of all the fields, and the axes that the rows of their table run through."""
+    axes = {name: axis_titles(value._layout.with_base(())) for name, value in fields.items()}
+    widest = max(axes, key=lambda name: len(axes[name]), default="")
+    found: dict[str, Value] = {}
+    for name, value in fields.items():
+        if not set(axes[name]) <= set(axes[widest]):
+            raise AxisError(
+                f"a DataFrame is one table, but {widest!r} is on the axes {tuple(axes[widest])} and {name!r} "
+                f"on {tuple(axes[name])}. Take the fields that belong together, as in run[[{widest!r}]]."
+            )
+        for column, part in components(name, value).items():
+            if found.setdefault(column, part) is not part:
+                raise AxisError(f"two columns would be named {column!r}. Rename field {name!r}.")
+    return found, axes.get(widest, [])

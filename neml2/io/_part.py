@@ -1,0 +1,80 @@
+"""A part of a lazy Dataset, chosen as `Fields` would choose it, so that only that part is read."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from .._fields import Fields, closest
+from ..axes import AxisError, LabelError
+from ..types.verbs import as_tuple
+from ._xarray import all_coordinates, as_fields, field_variables, read_roles
+
+
+class Part(NamedTuple):
+    fields: str | Iterable[str] | None
+    isel: Mapping[str, Any]
+    sel: Mapping[str, Any]
+    method: str | None
+
+    def split(self, names: Collection[str]) -> tuple["Part", "Part"]:
+        """The part with only the keys of these names, and that with only the others."""
+
+        def with_keys(are_among: bool) -> Part:
+            isel, sel = [{k: x[k] for k in x if (k in names) == are_among} for x in (self.isel, self.sel)]
+            return self._replace(isel=isel, sel=sel)
+
+        return with_keys(True), with_keys(False)
+
+    def of(self, fields: Fields) -> Fields:
+        return fields.isel(self.isel).sel(self.sel, method=self.method)
+
+
+def selected(dataset: xr.Dataset, part: Part) -> tuple[xr.Dataset, list[str]]:
+    """The part, and the axes on which one entry was chosen. It still has those, with size 1."""
+    picks = _positions(dataset, part) if part.isel or part.sel else {}
+    if part.fields is not None:
+        dataset = _with_fields(dataset, as_tuple(part.fields))
+    picks = {dim: positions for dim, positions in picks.items() if dim in dataset.dims}
+    keys = {dim: _as_slice(np.atleast_1d(positions)) for dim, positions in picks.items()}
+    return dataset.isel(keys), [dim for dim, positions in picks.items() if not positions.ndim]
+
+
+def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
+    coordinates = all_coordinates(dataset)
+    known = [str(name) for name in field_variables(dataset) if name not in coordinates]
+    for name in names:
+        if name not in dataset.variables:
+            raise LabelError(f"there is no field {name!r}. {closest(str(name), known)}")
+    dims = {dim for name in names for dim in dataset.variables[name].dims}
+    along = [name for name in (*dataset.dims, *coordinates) if name in dataset.variables]
+    kept = [*names, *[name for name in along if set(dataset.variables[name].dims) <= dims]]
+    variables = {name: dataset.variables[name] for name in kept}
+    return xr.Dataset(variables, attrs=dataset.attrs).set_coords(variables.keys() & dataset.coords.keys())
+
+
+def _positions(dataset: xr.Dataset, part: Part) -> dict[str, Any]:
+    """Where the chosen entries lie, found by choosing among fields that hold their own positions."""
+    keys = [*part.isel, *part.sel]
+    used = [name for name in keys if name in dataset.variables and dataset.variables[name].ndim == 1]
+    dims = [str(dim) for dim, role in read_roles(dataset).items() if role != "base"]
+    positions = {f"position on {dim}": (dim, np.arange(dataset.sizes[dim])) for dim in dims}
+    index = _with_fields(dataset.assign(positions), (*positions, *used))
+    chosen = part.of(as_fields(index))
+    picks = {}
+    for dim, name in zip(dims, positions, strict=True):
+        if chosen[name].dims not in ((), (dim,)):
+            raise AxisError(
+                f"the key for {dim!r} lies along other axes, and read takes keys for one axis each. "
+                "Select pointwise from what it gives."
+            )
+        picks[dim] = chosen[name].to_numpy()
+    return picks
+
+
+def _as_slice(positions: Any) -> Any:
+    """Files read a run of entries faster than a list of them."""
+    if len(positions) and (np.diff(positions) != 1).any():
+        return positions
+    return slice(int(positions[0]), int(positions[-1]) + 1) if len(positions) else slice(0)

@@ -1,0 +1,65 @@
+"""Assigning, renaming and swapping coordinates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._core import Core, CoreT, as_labels, is_scalar, line_up, moved, relabelled, spelt_out
+from ..._engines import renamed
+from ...axes import AxisError, Labels, check_name, with_coordinates
+from ._arguments import axis_position, by_name, check_coords
+
+
+def with_assigned(value: CoreT, coords: Mapping[str, Any] | None, keywords: dict[str, Any]) -> CoreT:
+    given = by_name(coords and spelt_out(coords), keywords)
+    new = {name: entries(value) if callable(entries) else entries for name, entries in given.items()}
+    labels = as_labels(new, value._layout, value._data.shape)
+    for name, entries in new.items():
+        if name not in value.dims and hasattr(entries, "dims"):  # entries must not land on other labels
+            line_up([value, entries]) if is_scalar(entries) else check_coords(value, entries)
+    return relabelled(value, with_coordinates(value._labels, labels))
+
+
+def with_renamed_auxiliary(value: CoreT, names: Mapping[str, str]) -> tuple[CoreT, Mapping[str, str]]:
+    """The value with its auxiliary coordinates renamed, and the names that are left for its axes."""
+    auxiliary = value._auxiliary
+    if not auxiliary:
+        return value, names
+    after = [names.get(name, name) for name in (*value.dims, *auxiliary) if name is not None]
+    for old in auxiliary:
+        new = names.get(old, old)
+        check_name(new, "batch")
+        if after.count(new) > 1:
+            raise AxisError(
+                f"the name {new!r} would be taken twice. Choose another; to label an axis by one of its "
+                "coordinates, use swap_dims."
+            )
+    labels = {
+        dim: axis.with_auxiliary({names.get(old, old): x for old, x in axis.auxiliary.items()})
+        for dim, axis in value._labels.items()
+    }
+    return relabelled(value, labels), {old: new for old, new in names.items() if old not in auxiliary}
+
+
+def swapped(value: CoreT, old: str, new: str) -> CoreT:
+    position = axis_position(value._layout, old)
+    if new == old:
+        return value
+    _check_along(value, old, new)
+    axis = value._labels.get(old, Labels.blank(value.shape[position]))
+    others = {name: entries for name, entries in axis.auxiliary.items() if name != new}
+    if not axis.is_blank:
+        others[old] = axis.with_auxiliary({})
+    dims = [new if name == old else name for name in value.dims]
+    result = renamed(value, value._layout.renamed(dims).checked())
+    if new not in axis.auxiliary and not others:
+        return result
+    labels = axis.auxiliary.get(new, Labels.blank(len(axis))).with_auxiliary(others)
+    return moved(result, result._data, labels={**result._labels, new: labels})
+
+
+def _check_along(value: Core, dim: str, name: str) -> None:
+    found = value._auxiliary.get(name)
+    if found is not None and found.axis != dim:
+        raise AxisError(
+            f"coordinate {name!r} lies along {found.axis!r}, not along {dim!r}. Swap it for that axis."
+        )

@@ -42,7 +42,7 @@ class Conversion(Geometry):
             The `Axes`, or with `col` a flat array of them.
 
         Examples:
-            >>> from neml2._mesh import Mesh
+            >>> from neml2 import Mesh
             >>> mesh = Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]})
             >>> mesh.plot(mesh.volume, edges=True).get_xlabel()
             'x'
@@ -60,7 +60,7 @@ class Conversion(Geometry):
         the arrays `node` and `element`. The grid has the elements on which some field lies, or else all.
 
         Examples:
-            >>> from neml2._mesh import Mesh
+            >>> from neml2 import Mesh
             >>> mesh = Mesh([[0, 0], [2, 0], [0, 3]], {"tri3": [[0, 1, 2]]})
             >>> mesh.to_pyvista({"area": mesh.volume})["area"].round(9).tolist()
             [3.0]

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._core import SAME, Core, wrong_types
+from .._core import SAME, wrong_types
 from .._kernels.basics import cross, direction, length
 from ..axes import XYZ
-from ..types import R2, SR2, WR2, Scalar, Vec, r2_from_sr2, r2_from_wr2
+from ..types import R2, SR2, WR2, Scalar, Value, Vec, r2_from_sr2, r2_from_wr2
 from ._geometry import Geometry
 from ._inputs import as_point
 from ._matching import axis_of
@@ -24,7 +24,7 @@ _COMPONENTS = {
 }
 
 
-def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str, Core]:
+def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str, Value]:
     axis_of("cylindrical", value)
     names = next((names.split() for cls, names in _COMPONENTS.items() if isinstance(value, cls)), None)
     if names is None:

@@ -11,17 +11,18 @@ import torch
 from torch import Tensor
 
 from .._compat import any_true, is_plain, read_numbers
-from .._core import Core, relabelled
+from .._core import Core, relabelled, with_name
 from ..axes import show_label
 from ..types import Vec
 from ._elements import ElementType
 from ._integrals import Integrals
-from ._topology import Indices, Topology
+from ._topology import AXES, IS_WHOLE, Indices, Topology
 
 T = TypeVar("T")
 
 # With so many numbers at the nodes of a batch, its temporaries stay in the processor's cache.
-_BATCH_NUMBERS = 2**15
+# A power of two would have its rows compete for the same lines there.
+_BATCH_NUMBERS = 50_000
 
 
 class Batch(NamedTuple):
@@ -73,8 +74,11 @@ class Geometry:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._topology, position, self._axis, self._undeformed = state
-        self._position = relabelled(position, {**position._labels, "node": self._topology.node_ids})
+        labels = {**position._labels, "node": self._topology.node_ids}
+        self._position = with_name(relabelled(position, labels), "position")
         self._memory: dict[str, Any] = {}
+        for axis in AXES:
+            self._topology.ids(axis).cache.setdefault(IS_WHOLE, True)
 
     @property
     def _states(self) -> tuple[str, ...]:
@@ -88,12 +92,14 @@ class Geometry:
 
     def _at_states_of(self, value: Core) -> Self:
         """The mesh at those of its times, say, that a value has."""
-        ours, theirs = self._position._labels, value._labels
-        shared = [name for name in self._states if name in ours and name in theirs]
-        keys = {name: theirs[name].values for name in shared if not ours[name].equals(theirs[name])}
-        return (
-            self._of(self._topology, self._position.sel(keys), self._axis, self._undeformed) if keys else self
-        )
+        position = self._position
+        for name in self._states:
+            is_labelled = name in position._labelled and name in value._labelled
+            if is_labelled and not position._labels[name].equals(value._labels[name]):
+                position = position.sel({name: value.coords[name]})
+        if position is self._position:
+            return self
+        return self._of(self._topology, position, self._axis, self._undeformed)
 
     def _remembered(self, name: str, compute: Callable[[], T]) -> T:
         """What is computed only once, unless derivatives are recorded: a graph serves one backward pass."""
@@ -128,7 +134,7 @@ class Geometry:
                 before = None
                 if undeformed is not None and max(span, span_before) <= dimension:
                     before = Integrals(batch.kind, batch.gather(undeformed), True, None)
-                for flaw, has_it in integrals.flaws(before).items():
+                for flaw, has_it in integrals.flaws(before):
                     if any_true(has_it):
                         raise self._degenerate(batch, elements, flaw, has_it)
             yield batch, integrals
@@ -154,9 +160,9 @@ class Geometry:
     def _degenerate(self, batch: Batch, elements: Indices | None, flaw: str, has_it: Tensor) -> ValueError:
         *state, place = np.argwhere(read_numbers(has_it))[0][-has_it.ndim :]  # vmap would add an axis
         element = batch.places.start + place if elements is None else elements[batch.places][place]
-        labels = self._position._labels
+        labels = self._position.coords
         when = [
-            f" at {name}={show_label(labels[name].values[at])}" if name in labels else f" at {name}[{at}]"
+            f" at {name}={show_label(labels[name][at])}" if name in labels else f" at {name}[{at}]"
             for name, at in zip(self._states, state, strict=True)
         ]
         return ValueError(

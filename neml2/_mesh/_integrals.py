@@ -1,46 +1,56 @@
 """Integrals over a batch of elements of one type, on plain tensors.
 
-Vectors are (..., 3, point, element) or (..., 3, node, element), so that every step runs over long rows.
+Elements lie along the last axis, and points or nodes before it, so that every step runs over long rows.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 
+from .._compat import any_true
 from .._kernels.basics import root
 from ._elements import ElementType
 from ._reference import quadrature
 
-Components = tuple[Tensor, ...]
+Vector = Sequence[Tensor]  # by components
+
+# A measure below this share of what the element's extent could span is round-off.
+_NOISE = 1e-12
 
 
 class Integrals:
     """Elements at their quadrature points.
 
     Args:
-        nodes: their positions.
+        nodes: their positions, as (..., 3, node, element).
         is_flat: whether the elements lie along just as many coordinate axes as they have dimensions.
         radial: which coordinate is the radius, if they stand for bodies of revolution.
     """
 
     def __init__(self, kind: ElementType, nodes: Tensor, is_flat: bool, radial: int | None) -> None:
-        self.weights, self.values, self.slopes = map(nodes.new_tensor, quadrature(kind, is_flat))
-        offsets = nodes - nodes[..., :1, :]  # or small elements far from the origin would lose digits
-        # One product of matrices, and of equal ranks, is twice as fast as the plain way to write this.
-        slopes = self.slopes.flatten(0, 1).expand(*nodes.shape[:-2], -1, -1)
-        self.jacobian = (slopes @ offsets).unflatten(-2, self.slopes.shape[:2])
-        self.tangents = self.jacobian.unbind(-3)
+        self.rule = rule = quadrature(kind, is_flat)
+        self.weights, self.values = nodes.new_tensor(rule.weights), nodes.new_tensor(rule.values)
+        self.offsets = nodes - nodes[..., :1, :]  # or small elements far from the origin would lose digits
+        # One product, of tensors of equal rank, is twice as fast as the plain way to write this.
+        rows = nodes.new_tensor(rule.distinct_slopes).expand(*nodes.shape[:-2], -1, -1) @ self.offsets
+        parts = rows.split([math.prod(grid) for grid in rule.grids], -2)
+        self.tangents = [
+            [component.unflatten(-2, grid) for component in part.unbind(-3)]
+            for part, grid in zip(parts, rule.grids, strict=True)
+        ]
         # The volume, normal or tangent that a unit of the reference element maps to; if flat, just a number.
         match self.tangents:
             case [a, b, c]:
-                self.oriented = _dot(_cross(a, b), c.unbind(-3)).unsqueeze(-3)
+                oriented: Vector = [_dot(_cross(a, b), c)]
             case [a, b]:
-                self.oriented = torch.stack(_cross(a, b)[2 * is_flat :], -3)
+                oriented = _cross(a, b)[2:] if is_flat else _cross(a, b)
             case [a]:
-                self.oriented = a[..., :1, :, :] if is_flat else a
+                oriented = a[:1] if is_flat else a
             case _:
-                self.oriented = torch.ones_like(nodes[..., :1, :, :])
+                oriented = [torch.ones_like(nodes[..., 0, 0, :])]
+        self.oriented = self._at_every_point(oriented)
         self.stretch = _length(self.oriented)
         self.radius = None if radial is None or not self.tangents else self.values @ nodes[..., radial, :, :]
         self.density = self.stretch if self.radius is None else math.tau * self.radius * self.stretch
@@ -54,58 +64,56 @@ class Integrals:
         return (self.values.T * self.weights) @ (math.tau * self.stretch)
 
     def of_gradients(self) -> Tensor:
-        """The integral of each shape function's gradient along the element, which a point does not have."""
-        match self.tangents:  # the basis that is dual to them, times the square of the stretch
+        """The integral of each shape function's gradient along the element: (..., 3, node, element)."""
+        # Where an element has collapsed at a point of the rule, what this scales vanishes too.
+        scale = self.density / self.stretch.masked_fill(self.stretch == 0, 1) ** 2
+        match self.tangents:  # the basis that is dual to them, but for the scale
             case [a, b, c]:
-                duals = [self.oriented * torch.stack(_cross(*pair), -3) for pair in [(b, c), (c, a), (a, b)]]
+                duals, scale = [_cross(b, c), _cross(c, a), _cross(a, b)], scale * self.oriented[0]
             case [a, b]:
-                normal = torch.stack(_cross(a, b), -3)
-                duals = [torch.stack(_cross(*pair), -3) for pair in [(b, normal), (normal, a)]]
+                duals = [_cross(b, normal := _cross(a, b)), _cross(normal, a)]
             case [a]:
                 duals = [a]
             case _:
-                return torch.cat([self.oriented * math.nan] * 3, -3)
-        # Where an element has collapsed at a point of the rule, the duals vanish too.
-        scale = (self.density / self.stretch.masked_fill(self.stretch == 0, 1) ** 2).unsqueeze(-3)
-        terms: list[Tensor] = [
-            (dn.T * self.weights) @ (scale * d) for dn, d in zip(self.slopes, duals, strict=True)
-        ]
-        return sum(terms[1:], terms[0])
+                return torch.stack([scale * math.nan] * 3, -3)
+        weighted = self.values.new_tensor(self.rule.slopes * self.rule.weights[:, None]).flatten(0, 1).T
+        components = zip(*map(self._at_every_point, duals), strict=True)
+        return torch.stack([weighted @ torch.cat([scale * x for x in each], -2) for each in components], -3)
 
-    def flaws(self, undeformed: "Integrals | None") -> dict[str, Tensor]:
+    def flaws(self, undeformed: "Integrals | None") -> Iterator[tuple[str, Tensor]]:
         """What may be wrong with an element, and with which it is. Either hand is sound, if it is kept."""
-        size = self.measure if self.radius is None else self.weights @ self.stretch
-        noise = 1e-13 * self.jacobian[..., 0, :].abs().flatten(-3, -2).sum(-2) ** len(self.tangents)
-        components = self.oriented.unbind(-3)
-        net = tuple([(self.weights @ component).unsqueeze(-2) for component in components])
-        flaws = {
-            "has no size, or a node that is not finite": ~(size > noise),
-            "is tangled, so that its Jacobian changes sign": (
-                net[0][..., 0, :].abs() < (1 - 1e-9) * size
-                if len(net) == 1
-                else _dot(components, net).amin(-2) <= 0
-            ),
-        }
+        dimension, (low, high) = len(self.tangents), self.offsets.detach().aminmax()
+        # Most batches pass at a glance, which saves a fifth of the time.
+        if len(self.oriented) > 1 or any_true(
+            ~(self.oriented[0].amin() > _NOISE * (high - low) ** dimension)
+        ):
+            size, noise = self.weights @ self.stretch, _NOISE * self.offsets.abs().amax((-3, -2)) ** dimension
+            yield "has no size, or a node that is not finite", ~(size > noise)
+            net = [self.weights[None] @ component for component in self.oriented]
+            is_reversed = _dot(self.oriented, net).amin(-2) < -1e-9 * size**2
+            is_cancelled = _length(net)[..., 0, :] < 1e-9 * size
+            yield "is tangled, so that its Jacobian changes sign", is_reversed | is_cancelled
         if undeformed is not None:
-            flaws["has been turned inside out"] = (net[0] * undeformed.oriented[0]).sum(-2) < 0
+            yield "has been turned inside out", _dot(self.oriented, undeformed.oriented).sum(-2) < 0
         if self.radius is not None:
-            flaws["reaches a negative radius"] = self.radius.amin(-2) < -1e-6 * self.radius.amax(-2)
-        return flaws
+            yield "reaches a negative radius", self.radius.amin(-2) < -1e-6 * self.radius.amax(-2)
+
+    def _at_every_point(self, vector: Vector) -> Vector:
+        """From components that broadcast against the grid of points, ones that are (..., point, element)."""
+        *states, _, _, count = self.offsets.shape
+        return [x.expand(*states, *self.rule.grid, count).reshape(*states, -1, count) for x in vector]
 
 
-def _cross(a: Tensor, b: Tensor) -> Components:
-    (ax, ay, az), (bx, by, bz) = a.unbind(-3), b.unbind(-3)
-    products = [(ay * bz, az, by), (az * bx, ax, bz), (ax * by, ay, bx)]
-    return tuple([torch.addcmul(*terms, value=-1) for terms in products])
+def _cross(a: Vector, b: Vector) -> Vector:
+    return [torch.addcmul(a[i] * b[j], a[j], b[i], value=-1) for i, j in [(1, 2), (2, 0), (0, 1)]]
 
 
-def _dot(a: Components, b: Components) -> Tensor:
+def _dot(a: Vector, b: Vector) -> Tensor:
     total = a[0] * b[0]
     for x, y in zip(a[1:], b[1:], strict=True):
         total = torch.addcmul(total, x, y)
     return total
 
 
-def _length(vector: Tensor) -> Tensor:
-    components = vector.unbind(-3)
-    return components[0].abs() if len(components) == 1 else root(_dot(components, components))
+def _length(vector: Vector) -> Tensor:
+    return vector[0].abs() if len(vector) == 1 else root(_dot(vector, vector))

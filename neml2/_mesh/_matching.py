@@ -8,23 +8,21 @@ import numpy as np
 import torch
 
 from .._compat import is_compiler_on
-from .._core import Core, as_array, entry_point, values_in, wrap
-from ..axes import AxisError, LabelError, Labels, Layout, show_label
-from ..types import Scalar
-from ._topology import Indices, Topology
+from .._core import Core, entry_point, values_in
+from ..axes import AxisError, LabelError, show_label
+from ..types.verbs import find_labels
+from ._topology import AXES, IS_WHOLE, Indices, Topology
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-AXES = ("element", "node")
-
 
 def by_label(method: Callable[P, T]) -> Callable[P, T]:
-    """Mark an operation of a mesh. `torch.compile` steps around it, but what that computed has lost its ids."""
+    """Mark an operation of a mesh. `torch.compile` steps around it, but what that computed has no ids."""
 
     def uncompiled(*args: P.args, **kwargs: P.kwargs) -> T:
         for value in values_in([args, kwargs]):
-            if any([axis in value.dims and axis not in value.coords for axis in AXES]):
+            if any([axis in value.dims and axis not in value._labelled for axis in AXES]):
                 raise AxisError(
                     "a mesh finds entries by label, and what torch.compile has computed has none. "
                     "Use the mesh outside the compiled function, after assign_coords."
@@ -58,28 +56,22 @@ def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
 
 def positions_in(topology: Topology, value: Core, axis: str, field: str = "the field") -> Indices | None:
     """The position in the mesh of each entry of an axis. None if they are the whole mesh's, in order."""
-    ids, labels, size = topology.ids(axis), value._labels.get(axis), value.sizes[axis]
-    if labels is None and size != len(ids):
+    ids, size = topology.ids(axis), value.sizes[axis]
+    labels = value._labels[axis] if axis in value._labelled else None
+    if size != len(ids) and (labels is None or labels.cache.get(IS_WHOLE)):
         raise AxisError(
             f"{field} has {size:,} {axis}s and the mesh has {len(ids):,}, so it is from another mesh. "
-            f"If it is a selection, label its axis {axis!r} with their ids."
+            f"If it is a selection of this one, say so with .assign_coords({axis}=ids)."
         )
     if labels is None or labels.equals(ids):
         return None
-    try:
-        return find(axis, ids, labels.values)
-    except LabelError:
-        absent = labels.values[~np.isin(labels.values, ids.values)]
+    positions = find_labels(axis, ids, labels.values)
+    if len(absent := labels.values[positions < 0]):
         raise LabelError(
             f"{field} is from another mesh: this one has no {axis} {show_label(absent[0])}, and lacks "
             f"{len(absent):,} of its {size:,}. Use the mesh that it came with."
-        ) from None
-
-
-def find(axis: str, ids: Labels, wanted: object) -> Indices:
-    """The positions of some ids."""
-    positions = wrap(Scalar, torch.arange(len(ids), device="cpu"), Layout(batch=(axis,)), {axis: ids})
-    return as_array(positions.sel({axis: np.ravel(np.asarray(wanted))})._data)
+        )
+    return positions
 
 
 def refuse_repeats(topology: Topology, axis: str, rows: Indices | None) -> None:

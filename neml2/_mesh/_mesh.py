@@ -18,19 +18,23 @@ from .._core import (
     check_units,
     labels_without,
     moved,
+    named_after,
     power,
+    with_name,
     wrong_types,
 )
+from .._fields import Fields
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
+from ..types.verbs import positions_of
 from . import _sets, _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
 from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
-from ._matching import AXES, axis_of, by_label, find, positions_in
+from ._matching import axis_of, by_label, positions_in
 from ._probe import probe
 from ._table import Table, V
-from ._topology import Topology
+from ._topology import AXES, IS_WHOLE, Topology
 
 
 class Mesh(Conversion):
@@ -65,10 +69,10 @@ class Mesh(Conversion):
     ) -> None:
         position, dimension = as_position(position)
         blocks = as_blocks(elements, dimension)
-        count = sum([len(block.connectivity) for block in blocks])
+        nodes, count = position.sizes["node"], sum([len(block.connectivity) for block in blocks])
         topology = Topology(
             dimension,
-            position._labels.get("node") or Labels(np.arange(1, position.sizes["node"] + 1)),
+            Labels(position.coords["node"] if "node" in position._labelled else np.arange(1, nodes + 1)),
             axis_labels("element", np.arange(1, count + 1) if element_ids is None else element_ids),
             blocks,
             as_node_sets(node_sets or {}),
@@ -117,7 +121,7 @@ class Mesh(Conversion):
         layout = position._layout.with_base(()).renamed([*self._states, "element"])
         labels = {**labels_without(position, ["node"]), "element": topology.element_ids}
         volume: Scalar = power(None).result([position], measures, layout, labels, Scalar)
-        return volume
+        return with_name(volume, "volume")
 
     @property
     def centroid(self) -> Vec:
@@ -127,7 +131,7 @@ class Mesh(Conversion):
             >>> Mesh([[0, 0], [3, 0], [0, 6]], {"tri3": [[0, 1, 2]]}).centroid.to_numpy()
             array([[1., 2., 0.]])
         """
-        return self.to_elements(self._position)
+        return with_name(self.to_elements(self._position), "centroid")
 
     @by_label
     def displaced(self, u: Vec) -> Mesh:
@@ -223,7 +227,7 @@ class Mesh(Conversion):
             >>> mesh.integrate(mesh.position.component("x")).item()
             8.0
         """
-        return _transfer.integral(Table("integrate", self, x), skipna)
+        return named_after("integrate", [x], _transfer.integral(Table("integrate", self, x), skipna))
 
     @by_label
     def to_nodes(self, x: V) -> V:
@@ -263,7 +267,7 @@ class Mesh(Conversion):
             >>> mesh.gradient(Scalar([0, 6, 5], dims="node")).to_numpy()
             array([[3., 5., 0.]])
         """
-        return _transfer.gradient(Table("gradient", self, u, "node"))
+        return named_after("gradient", [u], _transfer.gradient(Table("gradient", self, u, "node")))
 
     @by_label
     def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
@@ -310,7 +314,7 @@ class Mesh(Conversion):
     @by_label
     def cylindrical(
         self, x: Value, axis: str | Vec | ArrayLike | None = None, origin: Vec | ArrayLike = (0, 0, 0)
-    ) -> Any:
+    ) -> Fields:
         """The components of a field in a cylindrical frame, at its nodes or at its elements' centroids.
 
         They are `r`, `t` and `z` for a `Vec`, `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an `SR2`, all nine
@@ -326,16 +330,19 @@ class Mesh(Conversion):
             >>> mesh.cylindrical(mesh.position)["r"].to_numpy()
             array([5., 2.])
         """
-        return cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin)
+        return Fields(cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin), mesh=self)
 
     def _part(self, element_ids: ArrayLike) -> Mesh:
         """The mesh of some elements and their nodes, both in this mesh's order."""
-        topology, nodes = self._topology.part(find("element", self._topology.element_ids, element_ids))
+        elements = positions_of("element", self._topology.element_ids, np.ravel(element_ids), None, None)
+        topology, nodes = self._topology.part(elements)
         undeformed = None if self._undeformed is None else self._undeformed[nodes]
         return Mesh._of(topology, self._position.isel(node=nodes), self._axis, undeformed)
 
     def _check_field(self, name: str, value: Core) -> None:
         """Raise unless whatever elements and nodes the value has are this mesh's."""
         for axis in AXES:
-            if axis in value._layout.lead:
-                positions_in(self._topology, value, axis, f"field {name!r}")
+            if axis in value.dims:
+                is_all = positions_in(self._topology, value, axis, f"field {name!r}") is None
+                if is_all and axis in value._labelled:
+                    value._labels[axis].cache.setdefault(IS_WHOLE, self._topology.ids(axis).cache[IS_WHOLE])

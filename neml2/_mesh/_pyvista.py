@@ -12,8 +12,8 @@ from .._core import Core
 from ..axes import SYMMETRIC, AxisError, base_axis
 from ..types import SR2, Value
 from ._geometry import Geometry
-from ._matching import AXES, axis_of, positions_in, refuse_repeats
-from ._topology import Indices, Topology
+from ._matching import axis_of, positions_in, refuse_repeats
+from ._topology import AXES, Indices, Topology
 from ._transfer import warn_of_unknown
 
 # VTK's filters take six components by position, whatever their names.

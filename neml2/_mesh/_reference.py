@@ -19,11 +19,18 @@ Array = NDArray[np.float64]
 
 
 class Quadrature(NamedTuple):
-    """An element type at the points of a rule."""
+    """An element type at the points of a rule, which form a grid.
 
+    The slopes in one direction are often the same along some axes of the grid. `distinct_slopes` has just
+    one row for those, direction after direction, and `grids` the shape of each direction's rows.
+    """
+
+    grid: tuple[int, ...]
     weights: Array  # (point,)
     values: Array  # (point, node)
     slopes: Array  # (direction, point, node)
+    grids: list[tuple[int, ...]]
+    distinct_slopes: Array
 
 
 def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
@@ -67,13 +74,23 @@ def quadrature(kind: ElementType, is_flat: bool) -> Quadrature:
         weights *= (1 - points[:, axis]) ** axis
     powers, coefficients = _polynomials(kind)
     table = np.einsum("pm,mdn->dpn", _monomials(points, powers), coefficients, order="C")
-    return Quadrature(weights, table[0], table[1:])
+    sizes, nodes = (count,) * shape.dimension, len(kind.nodes)
+    distinct = [_without_repeats(slopes.reshape(*sizes, nodes)) for slopes in table[1:]]
+    rows = np.concatenate([np.zeros((0, nodes)), *[slopes.reshape(-1, nodes) for slopes in distinct]])
+    return Quadrature(sizes, weights, table[0], table[1:], [slopes.shape[:-1] for slopes in distinct], rows)
 
 
 def clamped(shape: Shape, points: Tensor) -> Tensor:
     """The points, with those outside the reference element moved onto its boundary."""
     simplex, rest = points.clamp(0, 1).tensor_split([shape.simplex], -1)
     return torch.cat([simplex / simplex.sum(-1, keepdim=True).clamp(min=1), rest], -1)
+
+
+def _without_repeats(table: Array) -> Array:
+    for axis in range(table.ndim - 1):
+        if np.ptp(table, axis).max() < 1e-13:
+            table = table.take([0], axis)
+    return table
 
 
 def _factors(kind: ElementType) -> list[list[str]]:

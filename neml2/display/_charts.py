@@ -90,7 +90,7 @@ def heat_map(canvas: Canvas, array: xr.DataArray, x: str, y: str, title: str, st
     for dim in (x, y):
         if dim in array.coords and array[dim].dtype.kind in "iufMm":
             array = array.sortby(dim)
-    colours, extend = _colour_scale(array, style)
+    colours, extend = colour_scale(array, style)
     options = {"rasterized": True, **colours, **canvas.settings}
     for axes, panel in canvas.panels(array):
         places = {
@@ -110,7 +110,7 @@ def matrix(
     canvas: Canvas, array: xr.DataArray, rows: str, columns: str, title: str, style: dict[str, Any]
 ) -> None:
     """A matrix as it is written, with the first row on top, and with its numbers if they fit."""
-    colours, extend = _colour_scale(array, style, diverging=True)
+    colours, extend = colour_scale(array, style, diverging=True)
     options = {**colours, **style}
     for axes, panel in canvas.panels(array):
         entries = panel.transpose(rows, columns).values
@@ -143,7 +143,7 @@ def _three_digits(number: float) -> str:
     )
 
 
-def _colour_scale(
+def colour_scale(
     array: xr.DataArray, style: dict[str, Any], diverging: bool = False
 ) -> tuple[dict[str, Any], str]:
     """One scale for all panels, from keywords that it takes out of `style`, and which ends cut numbers off.

@@ -10,7 +10,7 @@ from .._mesh import Table, outside
 from ..axes import AxisError
 from ..types import Scalar, Value
 from ._canvas import Canvas, quantity_title
-from ._charts import _colour_scale
+from ._charts import colour_scale
 from ._choices import Subject
 from ._plot import _title
 from ._raster import Array, Raster
@@ -47,7 +47,7 @@ def plot_mesh(
     if col is None and ax is None:
         style.setdefault("figsize", (1.6 * width + 1.4, 1.6 * height))
     with Canvas(array, col, ax, style, (width, height)) as canvas:
-        colours, extend = _colour_scale(array, style) if x is not None else _blank()
+        colours, extend = colour_scale(array, style) if x is not None else _blank()
         if style:
             raise TypeError(f"got an unexpected keyword argument {next(iter(style))!r}")
         for axes, position, numbers in zip(canvas.axes, positions, values, strict=True):
@@ -62,7 +62,7 @@ def plot_mesh(
         if not is_plane:
             _draw_axes(canvas, camera)
         if x is not None:
-            _add_colour_bar(canvas, colours, _title(x), extend)
+            _add_colour_bar(canvas, colours, x, extend)
     return canvas.result
 
 
@@ -70,11 +70,8 @@ def _panels(table: Table[Any], col: str | None) -> tuple[Any, Array]:
     """The field on the axes `col` and `node` or `element`, and the nodes' positions in each panel."""
     field: Any = table.value
     position = table.mesh._position
-    for name in table.mesh._states:
-        if name not in field.dims:
-            labels = position._labels.get(name)
-            field = field.expand_dims({name: position.sizes[name]})
-            field = field if labels is None else field.assign_coords({name: (labels.values, labels.attrs)})
+    if table.mesh._states:
+        field = field.broadcast_like(position.isel(node=0))
     subject = Subject(field, x=table.axis, col=col)
     if subject.free:
         dim = subject.free[0]
@@ -190,7 +187,9 @@ def _draw_axes(canvas: Canvas, camera: Array) -> None:
             )
 
 
-def _add_colour_bar(canvas: Canvas, colours: dict[str, Any], title: str, extend: str) -> None:
+def _add_colour_bar(canvas: Canvas, colours: dict[str, Any], x: Value, extend: str) -> None:
     from matplotlib.cm import ScalarMappable
 
-    canvas.figure.colorbar(ScalarMappable(**colours), ax=canvas.axes, label=title, aspect=30, extend=extend)
+    bar = canvas.figure.colorbar(ScalarMappable(**colours), ax=canvas.axes, aspect=30, extend=extend)
+    # A long name or a unit may be typeset, as in other plots, but a name is only ever text.
+    bar.set_label(_title(x), parse_math="long_name" in x._attrs or "$" not in (x.name or ""))

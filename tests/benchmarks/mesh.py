@@ -22,7 +22,7 @@ import torch
 from files import resident_bytes
 from vtkmodules.vtkCommonCore import vtkSMPTools
 
-from neml2._mesh import Mesh
+from neml2 import Mesh
 from neml2.types import SR2
 
 PROBES = 10_000

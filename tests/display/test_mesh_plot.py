@@ -6,8 +6,8 @@ import pytest
 from matplotlib.collections import LineCollection
 from numpy.testing import assert_allclose
 
-from neml2 import AxisError
-from neml2._mesh import ELEMENT_TYPES, Mesh
+from neml2 import AxisError, Fields, Mesh
+from neml2._mesh import ELEMENT_TYPES
 from neml2.types import SR2, Scalar
 from tests.mesh.meshes import CELL, distorted, mixed, unit_box
 
@@ -75,6 +75,13 @@ def test_panels_follow_the_deformation_and_share_a_titled_scale():
     assert (bar.get_ylabel(), bar.get_ylim()) == ("stress [MPa]", (0.25, 1))
     assert len(moving.plot(mesh.volume, col="time")) == 2
     assert moving.plot(x.isel(time=[1])).dataLim.x1 == pytest.approx(2)
+
+
+def test_the_bar_takes_the_name_of_a_field_as_it_is():
+    mesh = distorted("quad4")
+    axes = mesh.plot(mesh.to_nodes(Fields({"US$ less CA$": mesh.volume})["US$ less CA$"]))
+    label = axes.figure.axes[-1].yaxis.label
+    assert (label.get_text(), label.get_parse_math()) == ("US$ less CA$", False)
 
 
 def test_components_are_physical_and_may_be_the_panels():

@@ -6,7 +6,8 @@ import itertools
 import netCDF4
 import numpy as np
 
-from neml2._mesh import ELEMENT_TYPES, Mesh, exodus_order, from_exodus
+from neml2 import Mesh
+from neml2._mesh import ELEMENT_TYPES, exodus_order, from_exodus
 from neml2.types import Vec
 
 TYPES = [name for name in ELEMENT_TYPES if name != "point1"]

@@ -9,8 +9,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from neml2 import AxisError
-from neml2._mesh import ELEMENT_TYPES, Block, Mesh, NodeSet, SideSet, Topology
+from neml2 import AxisError, Mesh
+from neml2._mesh import ELEMENT_TYPES, Block, NodeSet, SideSet, Topology
 from neml2.axes import Labels
 from neml2.types import Scalar, Vec
 from tests.mesh.meshes import CELL, distorted, mixed, unit_box

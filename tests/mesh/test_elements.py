@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.integrate import dblquad, quad
 from scipy.spatial.transform import Rotation
 
-from neml2._mesh import ELEMENT_TYPES, Mesh, exodus_name, exodus_order, from_exodus
+from neml2 import Mesh
+from neml2._mesh import ELEMENT_TYPES, exodus_name, exodus_order, from_exodus
 from neml2._mesh._reference import clamped, node_points, shape_functions
 from neml2._mesh._search import OVERSHOOT
 from neml2.types import R2, Scalar, Vec

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 import neml2
-from neml2 import AxisError
-from neml2._mesh import Mesh, _geometry, _search
+from neml2 import AxisError, Fields, Mesh
+from neml2._mesh import _geometry, _search
 from neml2.testing import assert_allclose as assert_close
 from neml2.types import (
     MRP,
@@ -324,6 +324,34 @@ def test_points_have_a_mean_but_no_integral():
 def test_a_field_that_does_not_fit_is_refused(mesh, x, message):
     with pytest.raises(AxisError, match=f"mean: .*{message}"):
         mesh.mean(x)
+
+
+def test_a_smaller_mesh_s_field_does_not_pass_for_a_selection():
+    small, large = distorted("quad4", 2), distorted("quad4", 3)
+    run = Fields({"a": Scalar([1, 2, 3, 4], dims="element", coords={"element": [1, 2, 3, 4]})}, mesh=small)
+    for stray in (2 * small.volume, run["a"]):
+        with pytest.raises(
+            AxisError, match="field 'heat' has 4 elements and the mesh has 9, so it is from another"
+        ):
+            Fields({"heat": stray}, mesh=large)
+    expected = large.mean(large.volume.isel(element=slice(4))).item()
+    assert large.mean(large._part([1, 2, 3, 4]).volume).item() == pytest.approx(expected)
+    assert large.mean(run["a"].assign_coords(element=[1, 2, 3, 4])).item() > 0
+
+
+def test_names_and_auxiliary_coordinates_come_along(mesh):
+    x = Scalar(
+        np.ones((2, 27)),
+        dims=("run", "node"),
+        coords={"lab": ("run", ["a", "b"]), "side": ("node", [0] * 27)},
+    )
+    x = Fields({"T": x})["T"]
+    results = [mesh.mean(x), mesh.to_elements(x), mesh.probe(x, POINTS), mesh.integrate(x), mesh.gradient(x)]
+    assert [result.name for result in results] == ["T", "T", "T", "integrate(T)", "gradient(T)"]
+    assert all(
+        result.coords["lab"].tolist() == ["a", "b"] and "side" not in result.coords for result in results
+    )
+    assert mesh.cylindrical(mesh.gradient(x)).mesh is mesh
 
 
 def test_a_field_on_the_wrong_axis_is_pointed_to_the_transfer(mesh):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from neml2 import AxisError
-from neml2._mesh import Mesh
+from neml2 import AxisError, Mesh
 from neml2.types import R2, SR2, Scalar
 from tests.mesh.meshes import TYPES, dimension_of, distorted, mixed, unit_box
 
@@ -62,7 +61,7 @@ def test_what_a_grid_cannot_hold_is_refused_by_name():
         mesh.to_pyvista({"v": mesh.volume.expand_dims(time=2)})
     with pytest.raises(AxisError, match="the mesh has the axis 'time'"):
         mesh.displaced(mesh.position.expand_dims(time=2)).to_pyvista()
-    with pytest.raises(AxisError, match="field 'v' is from another mesh"):
+    with pytest.raises(AxisError, match="field 'v' .* from another mesh"):
         mesh.to_pyvista({"v": distorted("hex8").volume})
     with pytest.raises(ValueError, match="two arrays would be called 'v_1'"):
         mesh.to_pyvista({"v": mesh.volume.expand_dims(slip=1, role="sub"), "v_1": mesh.volume})

@@ -36,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     convert = add_command("convert", "write a file in another format", "OUT's suffix selects the format.")
     convert.add_argument("source", metavar="IN")
-    convert.add_argument("target", metavar="OUT", help="a .nc, .zarr or .csv path")
+    convert.add_argument("target", metavar="OUT", help="a .nc, .zarr, .e, .vtu, .pvd or .csv path")
     convert.add_argument(
         "--packing", choices=("physical", "mandel"), help="of symmetric tensors (default: as read)"
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 import xarray as xr
 
 from ..axes import AxisError, did_you_mean
-from ..io import format_options, open_dataset, save
+from ..io import MeshReader, Run, find_runs, format_options, save
 from ._arguments import READER_FLAGS, reader_options
 from ._diff import differences
 from ._fields import fields_of
@@ -24,31 +24,34 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    with _opened(arguments, arguments.file) as [dataset]:
+    with _opened(arguments, arguments.file) as [(dataset, _)]:
         _print(summary(arguments.file, dataset, stats=arguments.stats))
     return 0
 
 
 def _convert(arguments: argparse.Namespace) -> int:
-    source, target = Path(arguments.source).expanduser(), Path(arguments.target).expanduser()
+    target = Path(arguments.target).expanduser()
     if arguments.target == "-":
         raise ValueError("convert does not write to standard output. Give OUT a name, such as out.csv.")
-    if source.exists() and target.exists() and source.samefile(target):
+    if target.exists() and any(
+        file.exists() and file.samefile(target) for file in _run(arguments.source).files
+    ):
         raise ValueError(f"{target} is the input file. Give the output another name.")
     options = {
         name: value for name in ("packing", "split", "compression") if (value := getattr(arguments, name))
     }
     progress = sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
-    with _opened(arguments, arguments.source) as [dataset]:
+    with _opened(arguments, arguments.source) as [(dataset, read_mesh)]:
+        mesh = None if target.suffix.lower() == ".csv" else read_mesh()
         try:
-            save(target, dataset, progress=progress, **options)
+            save(target, dataset, progress=progress, mesh=mesh, **options)
         except AxisError as error:
             raise AxisError(f"{error} (--field chooses the fields to write.)") from error
     return 0
 
 
 def _diff(arguments: argparse.Namespace) -> int:
-    with _opened(arguments, arguments.a, arguments.b) as [a, b]:
+    with _opened(arguments, arguments.a, arguments.b) as [(a, _), (b, _)]:
         lines = differences(a, b, (arguments.a, arguments.b), arguments.rtol, arguments.atol)
         _print(lines or [f"same: {counted(len(fields_of(a)), 'field')}"])
     return 1 if lines else 0
@@ -60,21 +63,29 @@ def _print(lines: list[str]) -> None:
 
 
 @contextlib.contextmanager
-def _opened(arguments: argparse.Namespace, *files: str) -> Iterator[list[xr.Dataset]]:
+def _opened(arguments: argparse.Namespace, *files: str) -> Iterator[list[tuple[xr.Dataset, MeshReader]]]:
     """The files' chosen fields. Each reader flag goes to the files whose format has that option."""
-    paths = [Path(file).expanduser() for file in files]
-    options = reader_options(arguments)
-    accepted = [format_options(path) for path in paths]
+    runs, options = [_run(file) for file in files], reader_options(arguments)
+    accepted = [format_options(run.files[0]) for run in runs]
     if unused := set(options).difference(*accepted):
         raise ValueError(f"{READER_FLAGS[min(unused)]} does not apply to the format of {' or '.join(files)}.")
     with contextlib.ExitStack() as stack:
-        datasets = [
-            stack.enter_context(
-                open_dataset(path, **{name: options[name] for name in options.keys() & names})
-            )
-            for path, names in zip(paths, accepted, strict=True)
-        ]
-        yield _selected(datasets, arguments.field) if arguments.field else datasets
+        datasets, meshes = [], []
+        for run, names in zip(runs, accepted, strict=True):
+            dataset, read_mesh = run.open({name: options[name] for name in options.keys() & names})
+            datasets.append(stack.enter_context(dataset))
+            meshes.append(read_mesh)
+        chosen = _selected(datasets, arguments.field) if arguments.field else datasets
+        yield list(zip(chosen, meshes, strict=True))
+
+
+def _run(file: str) -> Run:
+    run, *others = find_runs(file)
+    if others:
+        raise ValueError(
+            f"{file} matches {run.name} and {others[0].name}. Give one file, or one run's pieces."
+        )
+    return run
 
 
 def _selected(datasets: list[xr.Dataset], patterns: list[str]) -> list[xr.Dataset]:

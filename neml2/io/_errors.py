@@ -45,12 +45,12 @@ def closed_on_error(file: Any) -> Iterator[None]:
         raise
 
 
-def import_extra(module: str, purpose: str) -> ModuleType:
-    """Import a module of the extra `parallel`, or say how to get it."""
+def import_extra(module: str, purpose: str, extra: str = "parallel") -> ModuleType:
+    """Import a module of an extra, or say how to get it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
         raise ImportError(
-            f"{purpose} needs {package}. Install the extra 'parallel', or run: pip install {package}"
+            f"{purpose} needs {package}. Install the extra {extra!r}, or run: pip install {package}"
         ) from error

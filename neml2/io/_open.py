@@ -13,7 +13,7 @@ from ..types import Value
 from ._errors import closed_on_error, import_extra
 from ._storage import as_path, bytes_to_read, require_available
 from ._xarray import field_variables, read_fields, requested_chunks
-from .readers import find_reader
+from .readers import MeshReader, find_reader, take_mesh
 
 
 def open_dataset(path: str | os.PathLike[str], chunks: Any = None, **options: Any) -> xr.Dataset:
@@ -38,15 +38,7 @@ def open_dataset(path: str | os.PathLike[str], chunks: Any = None, **options: An
     path = as_path(path)
     if chunks is not None:
         import_extra("dask.array", "chunks=")
-    read = find_reader(path)
-    known = _options(read)
-    if option := next((option for option in options if option not in known), None):
-        takes = f"takes {', '.join(known)}" if known else "takes no options"
-        raise TypeError(
-            f"the option {option!r} does not apply to {path}, whose format {takes}."
-            + did_you_mean(option, known)
-        )
-    dataset = read(path, **options)
+    dataset, _ = open_file(path, options)
     if chunks is None:
         return dataset
     with closed_on_error(dataset):
@@ -78,15 +70,29 @@ def load(
         ...     neml2.load(f"{folder}/run.nc")["rate"].roles
         ('batch', 'sub')
     """
-    with open_to_read("load", path, options) as dataset:
+    with open_dataset(path, **without_chunks("load", options)) as dataset:
         require_room(path, dataset)
         return read_fields(dataset, roles, take=True)
 
 
-def open_to_read(function: str, path: str | os.PathLike[str], options: Mapping[str, Any]) -> xr.Dataset:
+def open_file(path: Path, options: Mapping[str, Any]) -> tuple[xr.Dataset, MeshReader]:
+    """A file's Dataset, and the function that reads its mesh while that is open."""
+    read = find_reader(path)
+    known = _options(read)
+    if option := next((option for option in options if option not in known), None):
+        takes = f"takes {', '.join(known)}" if known else "takes no options"
+        raise TypeError(
+            f"the option {option!r} does not apply to {path}, whose format {takes}."
+            + did_you_mean(option, known)
+        )
+    dataset = read(path, **options)
+    return dataset, take_mesh(path, dataset)
+
+
+def without_chunks(function: str, options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get("chunks") is not None:
         raise TypeError(f"{function} reads everything into memory. For chunks=, use neml2.open_dataset.")
-    return open_dataset(path, **options)
+    return {option: value for option, value in options.items() if option != "chunks"}
 
 
 def require_room(path: str | os.PathLike[str], dataset: xr.Dataset) -> None:

@@ -1,9 +1,7 @@
 """`read`: a file, a part of one or many of them, as `Fields`."""
 
-import glob
-import io
+import contextlib
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,13 +10,12 @@ import numpy as np
 import xarray as xr
 
 from .._fields import Fields, joined, naming
+from ..axes import AxisError
 from ..types.verbs import Join, by_name, name_and_coords
-from ._open import open_to_read, require_room
+from ._open import require_room, without_chunks
 from ._part import Part, selected
-from ._storage import as_path
+from ._runs import PathLike, Run, find_runs
 from ._xarray import as_fields, component_axis
-
-PathLike = str | os.PathLike[str]
 
 FILE_COORDINATE = "file"
 
@@ -35,11 +32,14 @@ def read(
     join: Join | None = None,
     **options: Any,
 ) -> Fields:
-    """The fields of a file, or of several, in memory. Text along one axis becomes a coordinate.
+    """The fields of a file, or of several, in memory, with their mesh if they have one.
+
+    Text along one axis becomes a coordinate.
 
     Args:
         path: Any file that `open_dataset` reads; a list of them; or a pattern such as "runs/*.e", whose
-            matches are sorted with digits as numbers. A path that exists is never a pattern.
+            matches are sorted with digits as numbers. A path that exists is never a pattern. The pieces of a
+            parallel run, "out.e.4.*", count as one file, and are joined by their ids.
         roles: What some axes are, as in `from_xarray`.
         fields: The fields to read. By default all.
         sel: The entries to read, as `Fields.sel` takes them.
@@ -64,53 +64,38 @@ def read(
         ([1.0, 2.0, 10.0], ['run1.nc', 'run2.nc', 'run10.nc'])
     """
     names = fields if fields is None or isinstance(fields, str) else tuple(fields)
-    paths, part = _paths(path), Part(names, by_name(isel, {}), by_name(sel, {}), method)
+    runs, part = find_runs(path), Part(names, by_name(isel, {}), by_name(sel, {}), method)
+    options = without_chunks("read", options)
     if along is not None:
-        return _read_along(paths, along, join, part, roles, options)
-    if len(paths) > 1:
+        return _read_along(runs, along, join, part, roles, options)
+    if len(runs) > 1:
         raise ValueError(
-            f"there are {len(paths)} files, from {paths[0]} to {paths[-1]}. Say how to join them: "
+            f"there are {len(runs)} files, from {runs[0].name} to {runs[-1].name}. Say how to join them: "
             "along='run' stacks them on a new axis, and along='time' continues that one."
         )
-    return _read_one(paths[0], part, roles, options)[0]
-
-
-def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
-    if isinstance(given, Iterable) and not isinstance(given, str | bytes | os.PathLike | io.IOBase):
-        paths = [as_path(each) for each in given]
-        if not paths:
-            raise ValueError("the list of files is empty.")
-        # A set has no order, and `Path.glob` gives that of the disk.
-        return paths if isinstance(given, Sequence | np.ndarray) else sorted(paths, key=_digits_as_numbers)
-    path = as_path(given)
-    if path.exists() or not glob.has_magic(str(path)):
-        return [path]
-    folder = next(parent for parent in path.parents if parent.is_dir())  # whose name is no pattern either
-    matches = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)
-    if not matches:
-        raise FileNotFoundError(f"there is no file {path}, and none matches it as a pattern.")
-    return sorted([folder / match for match in matches], key=_digits_as_numbers)
-
-
-def _digits_as_numbers(path: Path) -> tuple[list[Any], str]:
-    pieces = re.split(r"([0-9]+)", str(path))
-    return [int(piece) if number % 2 else piece for number, piece in enumerate(pieces)], str(path)
+    return _read_one(runs[0], part, roles, options)[0]
 
 
 def _read_one(
-    path: Path, part: Part, roles: Mapping[str, str] | None, options: Mapping[str, Any]
+    run: Run, part: Part, roles: Mapping[str, str] | None, options: Mapping[str, Any]
 ) -> tuple[Fields, list[str]]:
     """The part, and the names of the fields that describe the file's mesh."""
-    with open_to_read("read", path, options) as whole:
+    whole, read_mesh = run.open(options)
+    with whole:
         dataset, single = selected(whole, part)
-        require_room(path, dataset)
+        require_room(run.name, dataset)
         if roles is not None and dataset is not whole:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
-        return as_fields(dataset, roles, take=True).squeeze(single), _about_the_mesh(whole)
+        mesh = read_mesh()
+        fields = as_fields(dataset, roles, take=True).squeeze(single)
+        fields._mesh = mesh
+        with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
+            fields._attach(mesh)
+        return fields, _about_the_mesh(whole)
 
 
 def _read_along(
-    paths: list[Path],
+    sources: list[Run],
     along: Any,
     join: Join | None,
     part: Part,
@@ -119,12 +104,14 @@ def _read_along(
 ) -> Fields:
     dim, labels = name_and_coords(along)
     of_the_whole, of_each = part.split([dim, FILE_COORDINATE])
-    runs = []
-    for path in paths:
-        with naming(str(path)):
-            run, static = _read_one(path, of_each, roles, options)
+    runs: list[Fields] = []
+    for source in sources:
+        with naming(str(source.name)):
+            run, static = _read_one(source, of_each, roles, options)
+        if runs and run.mesh == runs[0].mesh:
+            run._mesh = runs[0].mesh  # so that memory holds one
         runs.append(run)
-    names = _short_names(paths)
+    names = _short_names([source.name for source in sources])
     is_new = not any([dim in run.sizes for run in runs])
     if is_new and labels is None:
         along = {dim: names}

@@ -44,7 +44,7 @@ def encode_attrs(attrs: Mapping[Any, Any], owner: str, arrays: bool) -> dict[str
                 f"attribute {key!r} of {owner} holds a value of type {error}, which a file cannot. Use text, "
                 "numbers, booleans, None, dates, numpy arrays, or lists, tuples and dicts of these."
             ) from None
-    return {**native, EXTRA_ATTR: json.dumps(_to_json(extra))} if extra else native
+    return {**native, EXTRA_ATTR: as_json(extra)} if extra else native
 
 
 def decode_attrs(attrs: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -58,7 +58,15 @@ def decode_attrs(attrs: Mapping[Any, Any]) -> dict[Any, Any]:
 
 
 def extra_attrs(attrs: Mapping[Any, Any]) -> dict[Any, Any]:
-    return dict(json.loads(attrs.get(EXTRA_ATTR, "{}"), object_hook=_from_json))
+    return dict(parse_json(attrs.get(EXTRA_ATTR, "{}")))
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(_to_json(value))
+
+
+def parse_json(text: str | bytes) -> Any:
+    return json.loads(text, object_hook=_from_json)
 
 
 def _is_native(key: object, value: object, arrays: bool) -> bool:

@@ -4,7 +4,7 @@ A variable's `encoding` is never consulted, so the packing of the file it came f
 """
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -45,6 +45,7 @@ class Contents(NamedTuple):
 
     variables: dict[str, xr.Variable]
     attrs: dict[str, Any]
+    groups: Mapping[str, "Contents"] = {}
 
     @property
     def sizes(self) -> dict[Hashable, int]:

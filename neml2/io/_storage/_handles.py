@@ -51,9 +51,19 @@ class Handle:
 
     @contextlib.contextmanager
     def reading(self, name: str) -> Iterator[Any]:
-        """The open group, for reading this variable. The file is checked afterwards too."""
-        with NETCDF_LOCK, explained(f"{self._path} is damaged: variable {name!r} cannot be read"):
-            self._make_room(group := self._checked_group(), name)
+        """The open group, for reading this variable."""
+        with (
+            explained(f"{self._path} is damaged: variable {name!r} cannot be read"),
+            self.unchanged() as group,
+        ):
+            self._make_room(group, name)
+            yield group
+
+    @contextlib.contextmanager
+    def unchanged(self) -> Iterator[Any]:
+        """The open group. The file is checked before and afterwards."""
+        with NETCDF_LOCK:
+            group = self._checked_group()
             try:
                 yield group
             finally:

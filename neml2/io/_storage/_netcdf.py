@@ -19,7 +19,7 @@ from ._encode import Contents
 from ._handles import Handle, library_path
 from ._identity import stored
 from ._lock import NETCDF_LOCK
-from ._stream import Transfer, write_block_shape
+from ._stream import Transfer, Write, write_block_shape
 
 _MOST_AXES = 32
 
@@ -64,26 +64,64 @@ def create_netcdf(
     path: Path, contents: Contents, compression: int = 0, record_dim: str | None = None
 ) -> Iterator[list[Transfer]]:
     """Define a file, and keep it open for the transfers that fill it. With `record_dim` it is CDF-5."""
+    with _writing(path, "w", "NETCDF3_64BIT_DATA" if record_dim else "NETCDF4") as file:
+        with _library_call():
+            transfers = _define_group(file, contents, compression, record_dim)
+        yield transfers
+
+
+@contextlib.contextmanager
+def create_classic(path: Path, contents: Contents, record_dim: str) -> Iterator[dict[str, Write]]:
+    """Define a file in the oldest format that holds it, and keep it open for writing to each variable."""
+    variables = contents.variables.values()
+    is_large = any(
+        x.dtype == np.int64 or (record_dim not in x.dims and x.nbytes >= 2**32 - 4) for x in variables
+    )
+    file_format = "NETCDF3_64BIT_DATA" if is_large else "NETCDF3_64BIT_OFFSET"
+    with _writing(path, "w", file_format, _Header) as file, _library_call():
+        _define_group(file, contents, 0, record_dim)
+    with _writing(path, "r+") as file:
+        with _library_call():
+            writes = {name: partial(_write, stored(file, name)) for name in contents.variables}
+        yield dict(writes)
+
+
+class _Header(netCDF4.Dataset):
+    """A classic file that is laid out once, on closing. netCDF4 would move all data for each variable."""
+
+    def _redef(self) -> None: ...
+
+    def _enddef(self) -> None: ...
+
+
+@contextlib.contextmanager
+def _writing(
+    path: Path, mode: str, file_format: str = "NETCDF4", cls: Any = netCDF4.Dataset
+) -> Iterator[Any]:
     with library_path(path) as alias, _library_call():
-        file = netCDF4.Dataset(alias, "w", format="NETCDF3_64BIT_DATA" if record_dim else "NETCDF4")
+        file = cls(alias, mode, format=file_format)
     try:
         with _library_call():
             file.set_fill_off()  # every cell is about to be written
-            file.setncatts(contents.attrs)
-            for dim, size in contents.sizes.items():
-                file.createDimension(str(dim), None if dim == record_dim else size)
-            transfers = [
-                Transfer(
-                    variable, partial(_write, _define(file, name, variable, compression)), not compression
-                )
-                for name, variable in contents.variables.items()
-            ]
-        yield transfers
+        yield file
     except BaseException:
         with contextlib.suppress(OSError):
             _close(file)
         raise
     _close(file)
+
+
+def _define_group(group: Any, contents: Contents, compression: int, record_dim: str | None) -> list[Transfer]:
+    group.setncatts(contents.attrs)
+    for dim, size in contents.sizes.items():
+        group.createDimension(str(dim), None if dim == record_dim else size)
+    transfers = [
+        Transfer(variable, partial(_write, _define(group, name, variable, compression)), not compression)
+        for name, variable in contents.variables.items()
+    ]
+    for name, inner in contents.groups.items():
+        transfers += _define_group(group.createGroup(name), inner, compression, None)
+    return transfers
 
 
 def _close(file: netCDF4.Dataset) -> None:

@@ -34,7 +34,7 @@ def split_components(dataset: xr.Dataset) -> xr.Dataset:
     labels = {dim: [axis.labels[i] for i in known_positions(dataset, dim)] for dim, axis in axes.items()}
     variables: dict[Hashable, xr.Variable] = {}
     for field, variable in dataset.variables.items():
-        dims = _component_dims(variable)
+        dims = component_dims(variable)
         if not dims:
             variables[field] = variable
         elif field not in labels:
@@ -82,7 +82,7 @@ def join_components(dataset: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(kept, attrs=attrs).set_coords(kept.keys() & dataset.coords.keys())
 
 
-def _component_dims(variable: xr.Variable) -> list[str]:
+def component_dims(variable: xr.Variable) -> list[str]:
     """In the value's order, not xarray's, so that `F_xy` is row x and column y after any transpose."""
     dims = [str(dim) for dim in variable.dims if component_axis(dim)]
     noted = [dim for dim in read_notes(variable.attrs).get("base", []) if component_axis(dim)]

@@ -135,23 +135,30 @@ def create_zarr(path: Path, contents: Contents, compression: int = 0) -> Iterato
     codecs = [zarr.codecs.Crc32cCodec()]  # without a checksum, a damaged chunk reads as numbers
     if compression:
         codecs.insert(0, zarr.codecs.BloscCodec(cname="zstd", clevel=compression, shuffle="shuffle"))
-    transfers = []
     with warnings.catch_warnings():
         # Consolidated metadata and characters are beyond the specification, but xarray expects the first.
         warnings.filterwarnings("ignore", ".*Zarr (format |V)3 specification")
-        for name, variable in contents.variables.items():
-            array = root.create_array(
-                name,
-                shape=variable.shape,
-                chunks=write_block_shape(variable),
-                dtype=str if variable.dtype.kind == "O" else variable.dtype.str,  # zarr knows no long long
-                fill_value=np.nan if variable.dtype.kind == "f" else None,
-                compressors=codecs,
-                dimension_names=variable.dims,
-                attributes=variable.attrs,
-                chunk_key_encoding=_CHUNK_NAMES,
-                config={"write_empty_chunks": True},
-            )
-            transfers.append(Transfer(variable, array.__setitem__))
+        transfers = _define_group(root, contents, codecs)
         zarr.consolidate_metadata(path)
     yield transfers
+
+
+def _define_group(group: Any, contents: Contents, codecs: list[Any]) -> list[Transfer]:
+    transfers = []
+    for name, variable in contents.variables.items():
+        array = group.create_array(
+            name,
+            shape=variable.shape,
+            chunks=write_block_shape(variable),
+            dtype=str if variable.dtype.kind == "O" else variable.dtype.str,  # zarr knows no long long
+            fill_value=np.nan if variable.dtype.kind == "f" else None,
+            compressors=codecs,
+            dimension_names=variable.dims,
+            attributes=variable.attrs,
+            chunk_key_encoding=_CHUNK_NAMES,
+            config={"write_empty_chunks": True},
+        )
+        transfers.append(Transfer(variable, array.__setitem__))
+    for name, inner in contents.groups.items():
+        transfers += _define_group(group.create_group(name, attributes=inner.attrs), inner, codecs)
+    return transfers

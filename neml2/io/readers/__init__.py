@@ -2,6 +2,7 @@
 
 A reader is a module with two functions. `recognises(path, head)` is given the first bytes of the file, and
 none of a folder. `read(path, *, ...)` gives a `Dataset` in our convention, and its keywords are its options.
+If the file may have a mesh, `read` also calls `offer_mesh` with a function that reads it.
 """
 
 import importlib
@@ -13,6 +14,8 @@ import xarray as xr
 
 from ...axes import did_you_mean
 from .._errors import FileFormatError
+from ._meshes import MeshReader, take_mesh
+from ._pieces import join_pieces
 
 # The first that recognises a file reads it: Exodus files are NetCDF too, and text has no signature.
 _READERS = {
@@ -44,3 +47,7 @@ def find_reader(path: Path) -> Callable[..., xr.Dataset]:
     if path.is_dir():
         raise FileFormatError(f"{path} is a folder, and not a Zarr store: it has no zarr.json or .zgroup.")
     raise FileFormatError(f"{path} is in none of the formats that can be read: {', '.join(_READERS)}.")
+
+
+def is_exodus(path: Path) -> bool:
+    return find_reader(path).__module__ == __name__ + _READERS["Exodus II"]

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +14,28 @@ from numpy.typing import NDArray
 
 from ...axes import warn
 from .._errors import FileFormatError, closed_on_error, explained
-from .._storage import NETCDF_LOCK, Handle, default_fill, is_netcdf, read_header, require_memory, stored
+from .._storage import (
+    NETCDF_LOCK,
+    NOTES_VARIABLE,
+    Handle,
+    Notes,
+    is_netcdf,
+    read_header,
+    require_memory,
+    stored,
+)
 from .._xarray import Key, base_coords, lazy_variable
+from ._exodus_file import fill_value, read_coordinates, read_ids, read_lines, size_of
+from ._exodus_mesh import read_mesh
 from ._grouping import Group, distinct_names, group_components
+from ._meshes import offer_mesh
 
 # Writers differ in which of these attributes and variables they leave out.
 _MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
 _BYTES_PER_LABEL = 64
 _LIMITS = {"num_el_blk": 10**6, "num_elem_var": 10**5, "num_nod_var": 10**5, "num_glo_var": 10**5}
 _LABELLED = re.compile(r"time_step|num_nodes|num_el_in_blk\d+")
-_READ_WHOLE = re.compile(r"name_\w+_var|elem_var_tab|eb_prop1|coord[xyz]?|time_whole")
+_READ_WHOLE = re.compile(rf"name_\w+_var|elem_var_tab|eb_prop1|coord[xyz]?|time_whole|{NOTES_VARIABLE}")
 _ELEMENT_RESULT = re.compile(r"vals_elem_var([1-9][0-9]*)eb([1-9][0-9]*)")
 
 
@@ -38,7 +51,6 @@ class _Piece(NamedTuple):
 class _Kind(NamedTuple):
     """The results on elements, on nodes, or on the whole model."""
 
-    suffix: str
     sizes: dict[str, int]
     names: list[str]
     pieces: list[list[_Piece]]  # for each name
@@ -54,15 +66,21 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def read(path: Path) -> xr.Dataset:
-    """Element, nodal and global results as lazy fields. Only names, ids and the mesh are read now."""
+    """Element, nodal and global results as lazy fields. Only names, ids and positions are read now."""
     handle = Handle(path)
     with NETCDF_LOCK, closed_on_error(handle), explained(f"{path} is not a complete Exodus II file"):
         file = handle.store.ds
         _check_sizes(path, file)
         times = _times_of_whole_steps(path, file)
         handle.remember(time_step=len(times))
-        dataset = _describe(handle, file, times, _blocks(path, file))
+        blocks = _blocks(path, file)
+        kinds, given = _kinds(file, len(times), blocks), _without_results(file, times, blocks)
+        if notes := _notes(path, file, kinds):
+            dataset = notes.restored(given, partial(_noted_result, handle, file, kinds))
+        else:
+            dataset = _by_names(handle, file, kinds, given)
     dataset.set_close(handle.close)
+    offer_mesh(dataset, partial(read_mesh, path, handle, notes.position_attrs if notes else {}))
     return dataset
 
 
@@ -118,31 +136,24 @@ def _is_run(positions: NDArray[np.intp]) -> bool:
 def _read(variable: Any, key: Any) -> NDArray[Any]:
     """Part of a variable, with NaN where nothing was written."""
     values = variable[key]
-    return np.where(values == _fill_value(variable), np.nan, values)
-
-
-def _fill_value(variable: Any) -> Any:
-    return getattr(variable, "_FillValue", default_fill(variable.dtype))
-
-
-def _size(file: Any, dim: str) -> int:
-    """Exodus leaves out the dimensions whose size would be 0."""
-    return len(file.dimensions.get(dim, ()))
+    return np.where(values == fill_value(variable), np.nan, values)
 
 
 def _check_sizes(path: Path, file: Any) -> None:
     for dim, limit in _LIMITS.items():
-        if (count := max(_size(file, dim), len(file.variables.get(dim.replace("num", "name"), ())))) > limit:
+        if (
+            count := max(size_of(file, dim), len(file.variables.get(dim.replace("num", "name"), ())))
+        ) > limit:
             raise FileFormatError(f"{path} seems damaged: its {dim} is {count:,}; the limit is {limit:,}.")
-    labels = sum(_size(file, dim) for dim in filter(_LABELLED.fullmatch, file.dimensions))
+    labels = sum(size_of(file, dim) for dim in filter(_LABELLED.fullmatch, file.dimensions))
     entries = sum(math.prod(file[name].shape) for name in filter(_READ_WHOLE.fullmatch, file.variables))
     require_memory(path, _BYTES_PER_LABEL * labels + 8 * entries, "its names, ids and node positions")
 
 
 def _blocks(path: Path, file: Any) -> list[int]:
     """The number of elements in each block."""
-    blocks = [_size(file, f"num_el_in_blk{number + 1}") for number in range(_size(file, "num_el_blk"))]
-    if sum(blocks) != (declared := _size(file, "num_elem")):
+    blocks = [size_of(file, f"num_el_in_blk{number + 1}") for number in range(size_of(file, "num_el_blk"))]
+    if sum(blocks) != (declared := size_of(file, "num_elem")):
         warn(
             f"{path} declares {declared:,} elements, but its blocks hold {sum(blocks):,}. Those are read, "
             "and numbered from 1 unless the file has as many ids."
@@ -170,22 +181,36 @@ def _times_of_whole_steps(path: Path, file: Any) -> NDArray[Any]:
     return times[:steps]
 
 
-def _describe(handle: Handle, file: Any, times: NDArray[Any], blocks: list[int]) -> xr.Dataset:
-    coords = {"time": xr.Variable("time", times)}
+def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[str, xr.Variable]:
+    """The labels of the axes, and the fields that describe the mesh."""
+    variables = {"time": xr.Variable("time", times)}
+    if sum(blocks):
+        variables["element"] = xr.Variable("element", read_ids(file, "elem_num_map", sum(blocks)))
+        variables["block"] = xr.Variable(
+            "element", np.repeat(read_ids(file, "eb_prop1", len(blocks)), blocks)
+        )
+    if count := size_of(file, "num_nodes"):
+        variables["node"] = xr.Variable("node", read_ids(file, "node_num_map", count))
+        axes = read_coordinates(file)
+        # A `Vec`, or for a plane mesh two `Scalar`s, like its displacements.
+        for group in group_components([f"position_{axis}" for axis in "xyz"[: len(axes)]]):
+            values = np.stack([axes[member] for member in group.members], -1).reshape(-1, *group.base_shape)
+            variables[group.name] = xr.Variable(("node", *group.base_dims), values)
+    return variables
+
+
+def _by_names(
+    handle: Handle, file: Any, kinds: dict[str, _Kind], given: dict[str, xr.Variable]
+) -> xr.Dataset:
+    """The fields that the names of the results suggest."""
+    coords = {name: variable for name, variable in given.items() if variable.dims == (name,)}
     # In the order in which they may claim a name, each with the suffix that it takes otherwise.
     fields = [
-        (group.name, kind.suffix, _result(handle, file, kind, group))
-        for kind in _kinds(file, len(times), blocks)
+        (group.name, f"_{place}", _result(handle, file, kind, group))
+        for place, kind in kinds.items()
         for group in group_components(kind.names)
     ]
-    if sum(blocks):
-        coords["element"] = xr.Variable("element", _ids(file, "elem_num_map", sum(blocks)))
-        ids = np.repeat(_ids(file, "eb_prop1", len(blocks)), blocks)
-        fields.append(("block", "_mesh", xr.Variable("element", ids)))
-    if count := _size(file, "num_nodes"):
-        coords["node"] = xr.Variable("node", _ids(file, "node_num_map", count))
-        fields += _node_positions(file)
-
+    fields += [(name, "_mesh", variable) for name, variable in given.items() if name not in coords]
     names = distinct_names([field[:2] for field in fields], taken=["time", "element", "node"])
     variables = {name: variable for name, (_, _, variable) in zip(names, fields, strict=True)}
     components = base_coords([dim for variable in variables.values() for dim in variable.dims])
@@ -193,7 +218,25 @@ def _describe(handle: Handle, file: Any, times: NDArray[Any], blocks: list[int])
     return xr.Dataset(variables, {**coords, **components}, {"title": title} if title else {})
 
 
-def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kind]:
+def _notes(path: Path, file: Any, kinds: dict[str, _Kind]) -> Notes | None:
+    """What `save` noted of the fields, if that still describes the file."""
+    if NOTES_VARIABLE not in file.variables:
+        return None
+    notes = Notes.parse(stored(file, NOTES_VARIABLE)[:].tobytes())
+    sizes = kinds["element"].sizes | kinds["node"].sizes
+    if notes and (notes.sizes, notes.results) == (
+        sizes,
+        {place: kind.names for place, kind in kinds.items()},
+    ):
+        return notes
+    warn(
+        f"{path} is not as neml2.save wrote it, so its fields are found by their names, as in any Exodus "
+        "file, and lack their units and sub axes."
+    )
+    return None
+
+
+def _kinds(file: Any, steps: int, blocks: list[int]) -> dict[str, _Kind]:
     starts = list(itertools.accumulate(blocks, initial=0))
     element_names, node_names, global_names = (_names(file, kind) for kind in ("elem", "nod", "glo"))
     # The truth table is optional, and may rule out a variable for which the file has room.
@@ -203,33 +246,27 @@ def _kinds(file: Any, steps: int, blocks: list[int]) -> tuple[_Kind, _Kind, _Kin
         number, block = int(match[1]) - 1, int(match[2]) - 1
         if number < len(on_elements) and block < len(blocks) and (defined is None or defined[block, number]):
             on_elements[number].append(_Piece(match[0], starts[block], blocks[block]))
-    nodes = _size(file, "num_nodes")
+    nodes = size_of(file, "num_nodes")
     on_nodes = [[_Piece(f"vals_nod_var{number + 1}", 0, nodes)] for number in range(len(node_names))]
     if "vals_nod_var" in file.variables:  # older files keep all nodal results in one variable
         on_nodes = [[_Piece("vals_nod_var", 0, nodes, number)] for number in range(len(node_names))]
     on_whole = [[_Piece("vals_glo_var", column=number)] for number in range(len(global_names))]
-    return (
-        _Kind("_element", {"time": steps, "element": starts[-1]}, element_names, on_elements),
-        _Kind("_node", {"time": steps, "node": nodes}, node_names, on_nodes),
-        _Kind("_global", {"time": steps}, global_names, on_whole),
-    )
+    return {
+        "element": _Kind({"time": steps, "element": starts[-1]}, element_names, on_elements),
+        "node": _Kind({"time": steps, "node": nodes}, node_names, on_nodes),
+        "global": _Kind({"time": steps}, global_names, on_whole),
+    }
 
 
 def _names(file: Any, kind: str) -> list[str]:
-    name, count = f"name_{kind}_var", _size(file, f"num_{kind}_var")
-    rows = stored(file, name)[:] if name in file.variables else np.zeros((count, 1), "S1")
-    # Writers leave stray bytes after the terminating NUL, and Fortran ones pad with spaces.
-    names = [row.tobytes().partition(b"\0")[0].decode(errors="replace").strip() for row in rows]
+    names = read_lines(file, f"name_{kind}_var", size_of(file, f"num_{kind}_var"))
     return [name or f"{kind}_var{number}" for number, name in enumerate(names, 1)]
 
 
-def _ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
-    """The ids in a map, or from 1 if the map is absent, does not fit or was never filled in."""
-    if name in file.variables and file[name].shape == (count,):
-        variable = stored(file, name)
-        if ((ids := variable[:]) != _fill_value(variable)).any():
-            return np.asarray(ids, np.int64)
-    return np.arange(1, count + 1, dtype=np.int64)
+def _noted_result(
+    handle: Handle, file: Any, kinds: dict[str, _Kind], place: str, members: list[int], sizes: dict[str, int]
+) -> xr.Variable:
+    return _result(handle, file, kinds[place], Group("", tuple(members), tuple(sizes), tuple(sizes.values())))
 
 
 def _result(handle: Handle, file: Any, kind: _Kind, group: Group) -> xr.Variable:
@@ -247,16 +284,3 @@ def _result(handle: Handle, file: Any, kind: _Kind, group: Group) -> xr.Variable
     result = _Result(handle, components, tuple(kind.sizes.values()), group.base_shape, dtype)
     sizes = kind.sizes | dict(zip(group.base_dims, group.base_shape, strict=True))
     return lazy_variable(result.read, sizes, dtype)
-
-
-def _node_positions(file: Any) -> list[tuple[str, str, xr.Variable]]:
-    """A `Vec`, or for a plane mesh two `Scalar`s, like its displacements."""
-    if "coord" in file.variables:
-        axes = list(stored(file, "coord")[:])
-    else:
-        axes = [stored(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables]
-    fields = []
-    for group in group_components([f"position_{axis}" for axis in "xyz"[: len(axes)]]):
-        values = np.stack([axes[member] for member in group.members], -1).reshape(-1, *group.base_shape)
-        fields.append((group.name, "_mesh", xr.Variable(("node", *group.base_dims), values)))
-    return fields

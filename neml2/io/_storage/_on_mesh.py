@@ -1,0 +1,135 @@
+"""A Dataset on its mesh, in the form that Exodus and VTK share: steps of numbers on elements and nodes."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..._mesh import Mesh
+from ...axes import AxisError, Labels, show_label
+from ...types import Scalar
+from ...types.verbs import find_labels
+from .._xarray import check_distinct_dims, component_axis, known_positions, read_roles
+
+PLACES = ("element", "node")
+
+
+class OnMesh(NamedTuple):
+    """A Dataset that has its mesh's elements and nodes, in order, and its components in their usual order."""
+
+    dataset: xr.Dataset
+    mesh: Mesh
+    nodes: NDArray[np.intp] | None  # those that the Dataset has, if not all
+    times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without the axis
+
+
+def positions_on(mesh: Mesh, dataset: xr.Dataset, axis: str) -> NDArray[np.intp] | None:
+    """Where in the mesh the entries of an axis lie. None for all of them in order, or without the axis."""
+    if axis not in dataset.dims:
+        return None
+    ids, labels = mesh._topology.ids(axis), dataset.variables.get(axis)
+    if labels is not None and ids.equals(Labels(labels.values)):
+        return None
+    name = next((name for name, field in dataset.data_vars.items() if axis in field.dims), axis)
+    coords = None if labels is None else {axis: labels.values}
+    mesh._check_field(
+        str(name), Scalar(torch.zeros(()).expand(dataset.sizes[axis]), dims=axis, coords=coords)
+    )
+    return None if labels is None else find_labels(axis, ids, labels.values)
+
+
+def part_with(mesh: Mesh, dataset: xr.Dataset) -> Mesh:
+    """The mesh of the elements that a Dataset has; the whole if it has no such axis."""
+    ids, elements = mesh._topology.element_ids, positions_on(mesh, dataset, "element")
+    is_whole = elements is None or len(np.unique(elements)) == len(ids)
+    return mesh if is_whole else mesh._part(ids.values[elements])
+
+
+def on_mesh(dataset: xr.Dataset, mesh: Mesh | None, file_format: str) -> OnMesh:
+    """Nodes that a selection of elements does not have are left out. What fits neither format raises."""
+    if mesh is None:
+        raise ValueError(
+            f"{file_format} needs a mesh, and these fields have none. neml2.read gives fields with their "
+            "file's mesh, and mesh= takes one. Without a mesh, write .nc."
+        )
+    _check_fields(dataset, file_format)
+    part = part_with(mesh, dataset)
+    if part is not mesh and "node" in dataset.dims:
+        nodes, ids = positions_on(mesh, dataset, "node"), mesh._topology.node_ids.values
+        dataset = dataset if "node" in dataset.variables else dataset.assign_coords(node=ids)
+        dataset = dataset.isel(
+            node=np.isin(ids if nodes is None else ids[nodes], part._topology.node_ids.values)
+        )
+    for axis in PLACES:
+        if dataset.sizes.get(axis) == 0:
+            raise AxisError(f"the fields have no {axis} of the mesh that would be saved. Select some.")
+        if (positions := positions_on(part, dataset, axis)) is not None:
+            positions, order, counts = np.unique(positions, return_index=True, return_counts=True)
+            if counts.max() > 1:
+                raise AxisError(
+                    f"the fields have {axis} {show_label(dataset[axis].values[order[counts.argmax()]])} more "
+                    f"than once, and {file_format} has one place for it. Use drop_duplicates({axis!r})."
+                )
+            dataset = _in_order(dataset, axis, order)
+    for dim in [dim for dim in dataset.dims if component_axis(dim)]:
+        dataset = _in_order(dataset, dim, _component_order(dataset, dim))
+    return OnMesh(dataset, part, positions_on(part, dataset, "node"), _times(dataset, file_format))
+
+
+def place_of(variable: xr.Variable) -> str:
+    return next((axis for axis in PLACES if axis in variable.dims), "global")
+
+
+def is_result(dataset: xr.Dataset, name: Hashable) -> bool:
+    """Whether a variable is numbers to look at: a field, or an auxiliary coordinate of elements or nodes."""
+    variable = dataset.variables[name]
+    is_field = name in dataset.data_vars or (name not in dataset.dims and place_of(variable) != "global")
+    return is_field and variable.dtype.kind in "biufc"
+
+
+def _in_order(dataset: xr.Dataset, dim: Hashable, order: NDArray[np.intp]) -> xr.Dataset:
+    return dataset.isel({dim: order}) if (np.diff(order) < 0).any() else dataset
+
+
+def _check_fields(dataset: xr.Dataset, file_format: str) -> None:
+    roles = read_roles(dataset)
+    for name, variable in dataset.variables.items():
+        if not isinstance(name, str):
+            raise TypeError(f"the name {name!r} cannot go in a file, as it is not a string. Rename it.")
+        check_distinct_dims(variable.dims, f"variable {name!r}")
+        if not is_result(dataset, name):
+            continue
+        problem = f"{file_format} cannot hold the field {name!r}, which"
+        if variable.dtype.kind == "c":
+            raise TypeError(f"{problem} is complex. Keep its real and imaginary parts as two fields.")
+        if set(PLACES) <= set(variable.dims):
+            raise AxisError(f"{problem} is on both elements and nodes. Leave it out, or write .nc.")
+        for dim in variable.dims:
+            if dim not in ("time", *PLACES) and roles[dim] in ("k", "batch"):
+                raise AxisError(
+                    f"{problem} has the {roles[dim]} axis {dim!r}. Select one entry of it, rename it 'time', "
+                    f"or write a variable for each entry with retag({{{dim!r}: 'sub'}})."
+                )
+
+
+def _component_order(dataset: xr.Dataset, dim: Hashable) -> NDArray[np.intp]:
+    axis, positions = component_axis(dim), known_positions(dataset, dim)
+    if axis is not None and sorted(positions) != list(range(axis.size)):
+        raise AxisError(f"axis {dim!r} needs each of {' '.join(axis.labels)} once. Select them all, or one.")
+    return np.argsort(positions)
+
+
+def _times(dataset: xr.Dataset, file_format: str) -> NDArray[Any] | None:
+    if "time" not in dataset.dims:
+        return None
+    labels = dataset["time"].values  # xarray gives an axis without labels its positions
+    is_finite = labels.dtype.kind in "iuf" and np.isfinite(labels).all()
+    if is_finite and (times := labels.astype(np.float64)).tolist() == labels.tolist():
+        return times
+    raise AxisError(
+        f"the times in {file_format} are finite floats, but axis 'time' has other labels, of dtype "
+        f"{labels.dtype}. Give it numbers with assign_coords(time=...), or write .nc."
+    )

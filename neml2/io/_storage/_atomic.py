@@ -67,6 +67,12 @@ def open_exclusively(path: Path) -> FileIO:
     return file
 
 
+def flush_to_disk(path: Path) -> None:
+    """New contents must reach the disk before the old ones are given up."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 @contextlib.contextmanager
 def replacing(path: Path, store: bool = False, is_held: bool = False) -> Iterator[Path]:
     """A temporary path that becomes `path` if the block ends well, and is removed if it does not."""
@@ -82,9 +88,7 @@ def replacing(path: Path, store: bool = False, is_held: bool = False) -> Iterato
         elif target.exists():
             if not is_held:  # by the caller: any other Recorder would lose its steps
                 open_exclusively(path).close()
-            # The new contents reach the disk before the old ones are given up.
-            with temporary.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush_to_disk(temporary)
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
     except UnicodeEncodeError as error:

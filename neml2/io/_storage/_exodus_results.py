@@ -1,7 +1,7 @@
 """Which variables of an Exodus II file hold a Dataset's fields, and what they are called."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +15,16 @@ from ._exodus_notes import Notes
 from ._on_mesh import PLACES, OnMesh, is_result, place_of
 from ._split import component_dims
 
-# ParaView joins components only if they have these suffixes, in this order. Ours differ where noted.
+_NINE = ("xx", "yy", "zz", "xy", "yz", "zx", "yx", "zy", "xz")
+# The suffix for each of our labels. ParaView joins components only if they have these, in this order.
 _SUFFIXES = {
     ("sr2",): {"xx": "xx", "yy": "yy", "zz": "zz", "xy": "xy", "yz": "yz", "xz": "zx"},
-    ("r2_i", "r2_j"): {label: label for label in ("xx", "yy", "zz", "xy", "yz", "zx", "yx", "zy", "xz")},
+    ("r2_i", "r2_j"): {label: label for label in _NINE},
     ("quaternion",): {"x": "x", "y": "y", "z": "z", "w": "q"},
+}
+_RESERVED = {
+    "element": ("ids", "implicit_ids", "object_id", "connectivity", "connectivity_raw"),
+    "node": ("ids", "implicit_ids", "mesh_model_coordinates", "node_connectivity_status", "owning_processor"),
 }
 
 
@@ -30,38 +35,38 @@ class Field(NamedTuple):
     place: str
     inner: list[Hashable]
     numbers: NDArray[np.intp]
+    stems: list[str]  # the names without their components
 
 
 def plan_results(source: OnMesh) -> tuple[list[Field], Notes]:
     dataset, topology = source.dataset, source.mesh._topology
     results: dict[str, list[str]] = {"element": [], "node": [], "global": []}
-    fields, entries = [], {}
-    for name, variable in dataset.variables.items():
-        encode_attrs(variable.attrs, repr(name), False)  # raises for what no file can hold
-        entry = {"sizes": dict(variable.sizes), "attrs": variable.attrs, "coordinate": name in dataset.coords}
-        if (name in ("time", *PLACES) and name in dataset.dims) or _repeats_mesh(str(name), source):
-            entries[str(name)] = entry | {"dtype": variable.dtype.str}
-        elif is_result(dataset, name) and (variable.size or "time" in variable.dims):
-            fields.append(field := _field(str(name), variable, results))
-            entry["sizes"] = {
-                dim: variable.sizes[dim]
-                for dim in ("time", field.place, *field.inner)
-                if dim in variable.dims
-            }
-            where = {"place": field.place, "results": field.numbers.ravel().tolist()}
-            entries[field.name] = entry | {"dtype": variable.dtype.str} | where
-        elif not component_axis(name):
-            encode_attrs({"entries": (values := np.asarray(variable.values))}, repr(name), False)
-            entries[str(name)] = entry | {"values": values}
-    _check_names(fields, results)
+    names = [str(name) for name in dataset.variables if not component_axis(name)]
+    implied = {name for name in names if _repeats_mesh(name, source)} | {"time", *PLACES} & {*dataset.dims}
+    chosen = _in_tensor_order([name for name in names if name not in implied and is_result(dataset, name)])
+    fields = {name: _field(name, dataset.variables[name], results) for name in chosen}
+    _check_names(fields.values(), results)
+    entries = {name: _entry(dataset, name, fields.get(name), name in implied) for name in names}
     attrs = {key: attr for key, attr in dataset.attrs.items() if key != FORMAT_ATTR}
-    encode_attrs(attrs, "the dataset", False)
-    sizes = {
-        "time": _steps(source, fields),
-        "element": len(topology.element_ids),
-        "node": len(topology.node_ids),
-    }
-    return fields, Notes(sizes, results, entries, source.nodes, attrs, dict(source.mesh.position.attrs))
+    encode_attrs(attrs, "the dataset", False)  # raises for what no file can hold
+    sizes = {"time": _steps(source, chosen)} | {place: len(topology.ids(place)) for place in PLACES}
+    notes = Notes(sizes, results, entries, source.nodes, attrs, dict(source.mesh.position.attrs))
+    return list(fields.values()), notes
+
+
+def _entry(dataset: xr.Dataset, name: str, field: Field | None, is_implied: bool) -> dict[str, Any]:
+    """What the notes say of a variable. They hold the entries of one that Exodus has no place for."""
+    variable = dataset.variables[name]
+    entry = {"sizes": dict(variable.sizes), "attrs": variable.attrs, "coordinate": name in dataset.coords}
+    encode_attrs(variable.attrs, repr(name), False)
+    if field is not None:
+        dims = [dim for dim in ("time", field.place, *field.inner) if dim in variable.dims]
+        entry["sizes"] = {dim: variable.sizes[dim] for dim in dims}
+        entry |= {"place": field.place, "results": field.numbers.ravel().tolist()}
+    elif not is_implied:
+        encode_attrs(values := {"values": np.asarray(variable.values)}, repr(name), False)
+        return entry | values
+    return entry | {"dtype": variable.dtype.str}
 
 
 def _repeats_mesh(name: str, source: OnMesh) -> bool:
@@ -77,6 +82,17 @@ def _repeats_mesh(name: str, source: OnMesh) -> bool:
     return False
 
 
+def _in_tensor_order(names: list[str]) -> list[str]:
+    """Scalars such as a plane's `s_xx`, `s_xy` and `s_yy` would, in that order, show as a vector `s_x`."""
+    firsts: dict[str, int] = {}
+
+    def rank(at: int) -> tuple[int, int]:
+        stem, suffix = names[at][:-2], names[at][-2:].lower().replace("xz", "zx")
+        return (firsts.setdefault(stem, at), _NINE.index(suffix)) if suffix in _NINE else (at, 0)
+
+    return [names[at] for at in sorted(range(len(names)), key=rank)]
+
+
 def _field(name: str, variable: xr.Variable, results: dict[str, list[str]]) -> Field:
     """Add a field's names to the results: `stress_2_xy` is component xy at the second entry of a sub axis."""
     place, base = place_of(variable), component_dims(variable)
@@ -84,33 +100,35 @@ def _field(name: str, variable: xr.Variable, results: dict[str, list[str]]) -> F
     axes = [axis.labels for dim in base if (axis := component_axis(dim))]
     labels = ["".join(parts) for parts in itertools.product(*axes)]
     suffixes = _SUFFIXES.get(tuple(base), {label: label for label in labels})
-    shape, names = [variable.sizes[dim] for dim in numbered], results[place]
+    shape, names, stems = [variable.sizes[dim] for dim in numbered], results[place], []
     numbers = np.zeros((*shape, len(labels)), np.intp)
     for site in np.ndindex(*shape):
+        stems.append(stem := "_".join([name, *[str(at + 1) for at in site]]))
         for label, suffix in suffixes.items():
             numbers[*site, labels.index(label)] = len(names)
-            names.append("_".join([name, *[str(at + 1) for at in site], *filter(None, [suffix])]))
-    return Field(name, place, [*numbered, *base], numbers.reshape([*shape, *map(len, axes)]))
+            names.append(f"{stem}_{suffix}" if suffix else stem)
+    return Field(name, place, [*numbered, *base], numbers.reshape([*shape, *map(len, axes)]), stems)
 
 
-def _check_names(fields: list[Field], results: dict[str, list[str]]) -> None:
+def _check_names(fields: Iterable[Field], results: dict[str, list[str]]) -> None:
+    """Of two names that differ only in case, ParaView drops one without a word, or refuses the file."""
     owners: dict[tuple[str, str], str] = {}
     for field in fields:
-        for name in [results[field.place][number] for number in field.numbers.flat]:
-            if (other := owners.setdefault((field.place, name), field.name)) != field.name:
+        for name in [*field.stems, *[results[field.place][number] for number in field.numbers.flat]]:
+            if name.lower() in _RESERVED.get(field.place, ()):
+                raise AxisError(f"ParaView keeps the name {name!r} for itself in Exodus. Rename that field.")
+            if (other := owners.setdefault((field.place, name.lower()), field.name)) != field.name:
                 raise AxisError(
-                    f"the fields {other!r} and {field.name!r} would both have a variable {name!r} in Exodus. "
-                    "Rename one of them."
+                    f"the fields {other!r} and {field.name!r} would both give the name {name!r} in Exodus, "
+                    "where case does not count. Rename one of them."
                 )
 
 
-def _steps(source: OnMesh, fields: list[Field]) -> int:
+def _steps(source: OnMesh, fields: list[str]) -> int:
     """Exodus has no results outside its steps, so fields without a time are repeated in each."""
     if source.times is None:
         return 1 if fields else 0
     for field in fields:
-        if not len(source.times) and "time" not in source.dataset.variables[field.name].dims:
-            raise AxisError(
-                f"Exodus needs a step to hold {field.name!r}, but axis 'time' is empty. Select some."
-            )
+        if not len(source.times) and "time" not in source.dataset.variables[field].dims:
+            raise AxisError(f"Exodus needs a step to hold {field!r}, but axis 'time' is empty. Select some.")
     return len(source.times)

@@ -99,7 +99,7 @@ class _Scatter(NamedTuple):
     node_count: int
 
     def write(self, key: Key, block: NDArray[Any]) -> None:
-        name, place, inner, numbers = self.field
+        name, place, inner, numbers, _ = self.field
         if block.dtype.kind in "iu" and max(-int(block.min()), int(block.max())) > 2**53:
             raise ValueError(
                 f"Exodus holds floats, which would round the integers of {name!r} beyond 2**53. Write .nc."

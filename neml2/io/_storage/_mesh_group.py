@@ -14,7 +14,7 @@ from ...axes import Labels
 from ...types import Vec
 from .._xarray import as_dataset, read_fields
 from ._encode import Contents, Format, encode
-from ._on_mesh import part_with, positions_on
+from ._on_mesh import part_with
 
 MESH_GROUP = "neml2_mesh"
 
@@ -25,18 +25,15 @@ def with_mesh(contents: Contents, dataset: xr.Dataset, mesh: Mesh, file_format: 
         raise ValueError(
             f"the name {MESH_GROUP!r} is that of the mesh in a file. Rename the field or the axis."
         )
-    part, nodes = part_with(mesh, dataset), positions_on(mesh, dataset, "node")
-    if part is not mesh and "node" in dataset.dims:
-        ids = mesh._topology.node_ids.values
-        if not np.isin(ids if nodes is None else ids[nodes], part._topology.node_ids.values).all():
-            part = _with_all_nodes(part, mesh)
+    part, nodes, has_node = part_with(mesh, dataset)
+    if nodes is not None and has_node is not None:
+        part = _with_all_nodes(part, as_indices(nodes), mesh)
     return contents._replace(groups={MESH_GROUP: encode(_as_dataset(part), file_format)})
 
 
-def _with_all_nodes(part: Mesh, whole: Mesh) -> Mesh:
+def _with_all_nodes(part: Mesh, nodes: NDArray[Any], whole: Mesh) -> Mesh:
     """Nodal fields are saved as they are, so their nodes stay, though no element has them."""
     topology = part._topology
-    nodes = as_indices(np.flatnonzero(np.isin(whole._topology.node_ids.values, topology.node_ids.values)))
     blocks = tuple(block._replace(connectivity=nodes[block.connectivity]) for block in topology.blocks)
     topology = dataclasses.replace(
         topology, node_ids=whole._topology.node_ids, blocks=blocks, node_sets=whole._topology.node_sets

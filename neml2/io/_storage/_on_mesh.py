@@ -26,6 +26,12 @@ class OnMesh(NamedTuple):
     times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without the axis
 
 
+class Part(NamedTuple):
+    mesh: Mesh
+    nodes: NDArray[Any] | None  # where its nodes lie in the whole, unless it is the whole
+    has_node: NDArray[np.bool_] | None  # for each of a Dataset's nodes, unless it has them all
+
+
 def positions_on(mesh: Mesh, dataset: xr.Dataset, axis: str) -> NDArray[np.intp] | None:
     """Where in the mesh the entries of an axis lie. None for all of them in order, or without the axis."""
     if axis not in dataset.dims:
@@ -41,11 +47,15 @@ def positions_on(mesh: Mesh, dataset: xr.Dataset, axis: str) -> NDArray[np.intp]
     return None if labels is None else find_labels(axis, ids, labels.values)
 
 
-def part_with(mesh: Mesh, dataset: xr.Dataset) -> Mesh:
+def part_with(mesh: Mesh, dataset: xr.Dataset) -> Part:
     """The mesh of the elements that a Dataset has; the whole if it has no such axis."""
-    ids, elements = mesh._topology.element_ids, positions_on(mesh, dataset, "element")
-    is_whole = elements is None or len(np.unique(elements)) == len(ids)
-    return mesh if is_whole else mesh._part(ids.values[elements])
+    whole, elements, nodes = mesh._topology, *[positions_on(mesh, dataset, axis) for axis in PLACES]
+    if elements is None or len(np.unique(elements)) == len(whole.element_ids):
+        return Part(mesh, None, None)
+    topology, kept = whole.part(elements)
+    is_kept = np.isin(np.arange(dataset.sizes.get("node", 0)) if nodes is None else nodes, kept)
+    part = Mesh._of(topology, mesh.position.isel(node=kept), mesh._axis)
+    return Part(part, kept, None if is_kept.all() else is_kept)
 
 
 def on_mesh(dataset: xr.Dataset, mesh: Mesh | None, file_format: str) -> OnMesh:
@@ -56,13 +66,8 @@ def on_mesh(dataset: xr.Dataset, mesh: Mesh | None, file_format: str) -> OnMesh:
             "file's mesh, and mesh= takes one. Without a mesh, write .nc."
         )
     _check_fields(dataset, file_format)
-    part = part_with(mesh, dataset)
-    if part is not mesh and "node" in dataset.dims:
-        nodes, ids = positions_on(mesh, dataset, "node"), mesh._topology.node_ids.values
-        dataset = dataset if "node" in dataset.variables else dataset.assign_coords(node=ids)
-        dataset = dataset.isel(
-            node=np.isin(ids if nodes is None else ids[nodes], part._topology.node_ids.values)
-        )
+    part, _, has_node = part_with(mesh, dataset)
+    dataset = dataset if has_node is None else dataset.isel(node=has_node)
     for axis in PLACES:
         if dataset.sizes.get(axis) == 0:
             raise AxisError(f"the fields have no {axis} of the mesh that would be saved. Select some.")

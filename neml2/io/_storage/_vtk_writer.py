@@ -15,7 +15,7 @@ from ..._mesh import Mesh
 from ...axes import AxisError
 from .._errors import import_extra
 from .._xarray import read_fields
-from ._atomic import check_destination, replacing
+from ._atomic import check_destination, flush_to_disk, replacing
 from ._on_mesh import PLACES, OnMesh, is_result
 from ._stream import progress_bar
 from ._vtu import write_grid
@@ -55,6 +55,8 @@ def write_pvd(path: Path, source: OnMesh, level: int, progress: bool | None) -> 
             for step, time in enumerate(times):
                 name = f"step_{step:0{len(str(len(times)))}}.vtu"
                 _write_step(folder / name, source, step, level)
+                if old:
+                    flush_to_disk(folder / name)
                 ElementTree.SubElement(
                     collection, "DataSet", timestep=repr(time), file=f"{folder.name}/{name}"
                 )
@@ -112,7 +114,7 @@ def _write_step(path: Path, source: OnMesh, step: int, level: int) -> None:
     results = [name for name in source.dataset.variables if is_result(source.dataset, name)]
     numbers = dataset.reset_coords([name for name in results if name in dataset.coords])[results]
     grid = _mesh_at(source, step).to_pyvista(read_fields(numbers, None))
-    if source.times is not None:
+    if source.times is not None and "TimeValue" not in grid.field_data:
         grid.field_data["TimeValue"] = source.times[step : step + 1]
     write_grid(path, grid, {place: _texts(source, place) for place in PLACES}, level)
 

@@ -1,0 +1,347 @@
+"""Fields saved with their mesh: what comes back, and what ParaView's readers see."""
+
+import errno
+import sys
+from xml.etree import ElementTree
+
+import netCDF4
+import numpy as np
+import pytest
+import torch
+import xarray as xr
+
+import neml2
+from neml2 import AxisError, Fields, Mesh
+from neml2._mesh import ELEMENT_TYPES, node_points
+from neml2.io._storage import _stream
+from neml2.types import MRP, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
+from tests.io.meshes import ELEMENT_IDS, NODE_IDS, TIMES, ParaView, assert_same_fields, random, small_run
+
+pyvista = pytest.importorskip("pyvista")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+READABLE = ["out.e", "out.nc", "out.zarr"]
+
+
+@pytest.fixture
+def run():
+    return small_run()
+
+
+def components(value, labels):
+    return np.stack([value.component(label).to_numpy() for label in labels.split()], -1)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_everything_comes_back(run, tmp_path, name):
+    slips = Scalar([1, 2], dims="slip", coords={"slip": ["(111)", "<110>"]}).retag(slip="sub")
+    run |= {
+        "state/σ": run.stress * slips,
+        "stiffness": random(SSR4, element=3).assign_attrs(units="GPa", limits=(1, None)),
+        "spin": random(WR2, time=3, node=16),
+        "orientation": random(MRP, element=3),
+        "turn": random(Quaternion, time=3),
+        "table": Tensor(torch.rand(3, 2, 4), 1, dims=("element", "row", "column")),
+        "failed": run.stress.component("xx") > 0.5,
+        "count": Scalar(torch.tensor([1, 2**53, 3]), dims="time"),
+        "modulus": Scalar(2e5),
+    }
+    run = run.assign_coords(phase=("element", ["α", "β", "α"]), grain=("element", [4, 4, 9]))
+    run.attrs["seed"] = [1, {"a": 2.5}]
+    neml2.save(tmp_path / name, run)
+    back = neml2.read(tmp_path / name)
+    assert_same_fields(back, run)
+    assert (back.mesh, back.attrs, back.mesh.position.attrs) == (run.mesh, run.attrs, {"units": "mm"})
+    assert back["time"].attrs == {"units": "s"}
+    assert back.keys() - run.keys() == ({"block", "position"} if name == "out.e" else set())
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".zarr"])
+@pytest.mark.parametrize("options", [{}, {"split": True, "compression": 1}])
+def test_the_mesh_changes_no_field(run, tmp_path, suffix, options):
+    paths, part = [tmp_path / f"{name}{suffix}" for name in ("with", "without")], run.isel(element=[2, 0])
+    neml2.save(paths[0], part, **options)
+    neml2.save(paths[1], Fields(dict(part), part.attrs), **options)
+    with neml2.open_dataset(paths[0]) as a, neml2.open_dataset(paths[1]) as b:
+        xr.testing.assert_identical(a, b)
+    assert neml2.read(paths[1]).mesh is None
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_a_selection_has_its_part_of_the_mesh(run, tmp_path, name):
+    neml2.save(tmp_path / name, run[["stress"]].sel(element=[20, 10]))
+    back = neml2.read(tmp_path / name)
+    assert back.mesh.position.coords["node"].tolist() == NODE_IDS[4:]
+    assert back.mesh.centroid.sel(element=[10, 20]).to_numpy()[:, 0] == pytest.approx([1.5, 2.5])
+    assert list(back.mesh.nodes("right")) == NODE_IDS[12:]
+    assert_same_fields(back.sel(element=[20, 10]), run[["stress"]].sel(element=[20, 10]))
+
+
+@pytest.mark.parametrize(("name", "nodes"), [("out.e", NODE_IDS[8:]), ("out.nc", NODE_IDS)])
+def test_nodal_fields_beside_a_selection(run, tmp_path, name, nodes):
+    neml2.save(tmp_path / name, run.sel(element=[20]))
+    back = neml2.read(tmp_path / name)
+    assert_same_fields(back, run[["u"]].sel(node=nodes))
+    np.testing.assert_allclose(back.mesh.mean(back.u).data, run.u.isel(node=slice(8, None)).mean("node").data)
+
+
+def test_a_selection_of_nodes_is_nan_elsewhere(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(_stream, "BLOCK_BYTES", 48)
+    part = run.assign_coords(number=("node", np.arange(16))).isel(node=[14, 1, 2, 9])
+    neml2.save(tmp_path / "out.e", part)
+    assert_same_fields(neml2.read(tmp_path / "out.e"), part.sortby("number"))
+    with netCDF4.Dataset(tmp_path / "out.e") as file:
+        assert np.flatnonzero(np.isfinite(file["vals_nod_var1"][2].filled(np.nan))).tolist() == [1, 2, 9, 14]
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 2, "element": 2, "sr2_mandel": 4}])
+def test_a_dataset_streams_in_any_order(run, tmp_path, monkeypatch, chunks):
+    monkeypatch.setattr(_stream, "BLOCK_BYTES", 32)
+    dataset = run.to_xarray("mandel").transpose().isel(r2_i=[2, 0, 1], vec=[1, 2, 0], element=[2, 0, 1])
+    neml2.save(tmp_path / "out.e", dataset.chunk(chunks) if chunks else dataset, mesh=run.mesh)
+    assert_same_fields(neml2.read(tmp_path / "out.e"), run)
+
+
+def test_paraview_sees_the_run(run, tmp_path):
+    run["back"] = run.stress * Scalar([1, -2], dims="slip").retag(slip="sub")
+    run["rate"] = run.stress.component("xy") * Scalar([1, 2, 3], dims="site").retag(site="sub")
+    run["turn"] = random(Quaternion, element=3)
+    neml2.save(tmp_path / "out.e", run)
+    paraview = ParaView(tmp_path / "out.e")
+    paraview.reader.GetNodeSetSelection().EnableAllArrays()
+    assert paraview.times == TIMES
+    grids, state = paraview.grids(0.5), run.sel(time=0.5)
+    assert list(grids) == ["steel", "block_7", "left", "right"]
+    grid, state = grids["block_7"], state.sel(element=[10, 20], node=grids["block_7"].point_data["ids"])
+    assert (grid.cell_data["ids"].tolist(), grid.volume) == ([10, 20], pytest.approx(2))
+    np.testing.assert_array_equal(grid.points, run.mesh.position.sel(node=state.coords["node"]).data)
+    expected = {
+        "stress": components(state.stress, "xx yy zz xy yz xz"),
+        "back_2": -2 * components(state.stress, "xx yy zz xy yz xz"),
+        "F": components(state.F, "xx yy zz xy yz zx yx zy xz"),
+        "u": components(state.u, "x y z"),
+        "turn": components(state.turn, "x y z w"),
+        "rate_3": 3 * state.stress.component("xy").to_numpy(),
+    }
+    assert (
+        paraview.reader.GetOutputDataObject(0).GetFieldData().GetArray("load").GetValue(0)
+        == state.load.item()
+    )
+    for name, numbers in expected.items():
+        np.testing.assert_allclose(grid[name], numbers, rtol=1e-15, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    "file", ["nimble_plate_hole.e", "sierra_block_crush.ex2", "cube_HEX20.e", "biplane_mixed.exo"]
+)
+def test_paraview_sees_a_copy_as_it_sees_the_original(shared_data, tmp_path, file):
+    neml2.save(tmp_path / "out.e", run := neml2.read(shared_data / "meshes" / file))
+    original, copy = ParaView(shared_data / "meshes" / file), ParaView(tmp_path / "out.e")
+    assert copy.times == (original.times if "time" in run.sizes else [])
+    for paraview in (original, copy):
+        paraview.reader.GetSideSetSelection().EnableAllArrays()
+    theirs, ours = [paraview.grids(max(original.times, default=0)) for paraview in (original, copy)]
+    assert list(ours) == list(theirs)
+    for name, grid in theirs.items():
+        for part in ("points", "cells", "celltypes"):
+            np.testing.assert_array_equal(getattr(ours[name], part), getattr(grid, part))
+        for array in {"ids", "element_side", *run} & {*grid.array_names}:
+            np.testing.assert_allclose(ours[name][array], grid[array], rtol=1e-15, err_msg=array)
+
+
+def test_a_plane_tensor_is_no_vector(run, tmp_path):
+    plane = {f"s_{label}": run.stress.component(label) for label in ("xx", "xy", "yy", "zz")}
+    neml2.save(tmp_path / "out.e", plane, mesh=run.mesh)
+    seen = ParaView(tmp_path / "out.e").grids()["steel"]["s"]
+    np.testing.assert_array_equal(seen[0], components(run.stress, "xx yy zz xy")[0, 0])
+
+
+@pytest.mark.parametrize("name", ["bar3", "tri6", "quad9", "tet10", "wedge15", "wedge18", "hex20", "hex27"])
+def test_vtk_finds_each_node_in_its_place(tmp_path, name):
+    points = np.asarray(node_points(ELEMENT_TYPES[name]))
+    mesh = Mesh(points, {name: [range(len(points))]}, element_ids=[2**40 if name == "hex20" else 1])
+    for file in ("out.e", "out.vtu"):
+        neml2.save(tmp_path / file, {}, mesh=mesh)
+    assert neml2.read(tmp_path / "out.e").mesh == mesh
+    for grid in (ParaView(tmp_path / "out.e").grids()[name], pyvista.read(tmp_path / "out.vtu")):
+        cell = grid.GetCell(0)
+        usual = np.reshape(cell.GetParametricCoords(), (-1, 3))
+        np.testing.assert_allclose(np.asarray(cell.GetPoints().GetData()), usual)
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_axisymmetry_comes_back(tmp_path, name):
+    square = Mesh([[1, 0], [3, 0], [3, 1], [1, 1]], {"quad4": [[0, 1, 2, 3]]}).axisymmetric("x")
+    neml2.save(tmp_path / name, Fields(mesh=square))
+    assert neml2.read(tmp_path / name).mesh.volume.item() == pytest.approx(2 * np.pi)
+
+
+def test_a_moving_mesh(run, tmp_path):
+    moving = Fields(run, mesh=run.mesh.displaced(run.u)).isel(time=[2, 1])
+    for name in ("out.nc", "out.pvd"):
+        neml2.save(tmp_path / name, moving)
+    assert neml2.read(tmp_path / "out.nc").mesh == moving.mesh
+    reader = pyvista.get_reader(tmp_path / "out.pvd")
+    reader.set_active_time_value(2.0)
+    np.testing.assert_array_equal(reader.read()[0].points, (run.mesh.position + run.u.sel(time=2)).data)
+
+
+def test_an_exodus_file_that_another_tool_has_changed(run, tmp_path):
+    neml2.save(tmp_path / "out.e", run)
+    with netCDF4.Dataset(tmp_path / "out.e", "r+") as file:
+        file["name_glo_var"][0, 0] = b"t"
+    with pytest.warns(UserWarning, match="out.e is not as neml2.save wrote it"):
+        back = neml2.read(tmp_path / "out.e")
+    assert ("toad" in back, back.stress.attrs, back.mesh == run.mesh) == (True, {}, True)
+    for name in ("stress", "F", "u"):
+        np.testing.assert_allclose(back[name].data, run[name].data, rtol=1e-15)
+
+
+def test_a_damaged_mesh_in_netcdf_leaves_the_fields(run, tmp_path):
+    neml2.save(tmp_path / "out.nc", run)
+    with netCDF4.Dataset(tmp_path / "out.nc", "r+") as file:
+        file["element"][0] = 99
+    with pytest.warns(UserWarning, match=r"the mesh of .*out\.nc cannot be read.*no element 99"):
+        back = neml2.read(tmp_path / "out.nc")
+    assert (back.mesh, list(back)) == (None, list(run))
+
+
+@pytest.mark.parametrize("compression", [None, 1])
+def test_vtk_reads_a_series(run, tmp_path, compression):
+    run['a<b & "σ"'] = run.stress.component("xx") > 0.5
+    run = run.assign_coords(phase=("element", ["α", "<b>", ""]), grain=("element", [4, 4, 9]))
+    neml2.save(tmp_path / "R&D.pvd", run, compression=compression)
+    reader = pyvista.get_reader(tmp_path / "R&D.pvd")
+    assert reader.time_values == TIMES
+    reader.set_active_time_value(0.5)
+    grid, state = reader.read()[0], run.sel(time=0.5)
+    assert (grid["element"].tolist(), grid["node"].tolist()) == (ELEMENT_IDS, NODE_IDS)
+    assert (grid.volume, grid["grain"].tolist()) == (pytest.approx(3), [4, 4, 9])
+    np.testing.assert_allclose(grid["stress"], components(state.stress, "xx yy zz xy yz xz"), rtol=1e-15)
+    np.testing.assert_array_equal(grid["F"], components(state.F, "xx xy xz yx yy yz zx zy zz"))
+    np.testing.assert_array_equal(grid["u"], state.u.data)
+    np.testing.assert_array_equal(grid['a<b & "σ"'], state.stress.data[:, 0] > 0.5)
+    assert (grid["load"], grid["TimeValue"]) == ([state.load.item()], [0.5])
+    cells = grid.GetCellData()
+    assert [cells.GetAbstractArray("phase").GetValue(at) for at in range(3)] == ["α", "<b>", ""]
+    assert cells.GetArray("stress").GetComponentName(3) == "xy"
+
+
+def test_a_vtu_of_a_selection(run, tmp_path):
+    neml2.save(tmp_path / "out.vtu", run.sel(element=[20, 30], time=[2.0]))
+    grid = pyvista.read(tmp_path / "out.vtu")
+    assert grid.cell_centers().points[:, 0].tolist() == [0.5, 2.5]
+    np.testing.assert_array_equal(grid["F"][:, 1], run.F.component("xy").data[2, [0, 2]])
+
+
+def test_a_series_replaces_only_its_own_files(run, tmp_path):
+    (tmp_path / "out_steps").mkdir()
+    (tmp_path / "out_steps/step_0.vtu").write_text("someone else's")
+    for part in (run, run.isel(time=[1])):
+        neml2.save(tmp_path / "out.pvd", part)
+    [step] = [entry.get("file") for entry in ElementTree.parse(tmp_path / "out.pvd").iter("DataSet")]
+    assert set(contents(tmp_path)) == {tmp_path / name for name in ("out.pvd", "out_steps/step_0.vtu", step)}
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize("name", ["out.e", "out.pvd", "out.nc"])
+def test_a_failure_halfway_leaves_the_old_file(run, tmp_path, name):
+    neml2.save(tmp_path / name, run)
+    before, dataset = (contents(tmp_path), set(tmp_path.iterdir())), run.to_xarray().chunk(time=1)
+
+    def fail_at_the_end(block, block_id=None):
+        if block_id[0] == 2:
+            raise RuntimeError("no more")
+        return -block
+
+    dataset["u"].data = dataset["u"].data.map_blocks(fail_at_the_end, dtype=float)
+    with pytest.raises(RuntimeError, match="no more"):
+        neml2.save(tmp_path / name, dataset, mesh=run.mesh)
+    assert (contents(tmp_path), set(tmp_path.iterdir())) == before
+
+
+@pytest.mark.parametrize("name", ["out.e", "out.vtu", "out.pvd"])
+def test_a_full_disk(run, tmp_path, name):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"cannot write .*{name}.*Nothing was changed") as failure:
+            neml2.save(tmp_path / name, run.isel(time=0))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (failure.value.errno in (errno.EFBIG, errno.EIO), list(tmp_path.iterdir())) == (True, [])
+
+
+def with_mesh(**parts):
+    return lambda run: Fields(mesh=Mesh([[0, 0], [1, 0]], {"bar2": [[0, 1]]}, **parts))
+
+
+def lifted(run):
+    return Fields(mesh=with_mesh()(run).mesh.displaced(Vec.fill(0, 0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("suffixes", "change", "message"),
+    [
+        ("e pvd", dict, "needs a mesh"),
+        (
+            "e pvd",
+            lambda run: run | {"x": run.u.expand_dims(trial=2)},
+            "'x', which has the batch axis 'trial'",
+        ),
+        ("e pvd", lambda run: run | {"x": run.load.to(torch.complex128)}, "'x', which is complex"),
+        ("e pvd", lambda run: run | {"x": run.u * run.F.component("xx")}, "'x', which is on both"),
+        ("e pvd", lambda run: run.sel(element=[10, 10]), "element 10 more than once"),
+        ("e pvd", lambda run: run.isel(element=slice(0)), "no element"),
+        ("e pvd", lambda run: run.assign_coords(time=["a", "b", "c"]), "axis 'time' has other labels"),
+        ("e pvd", lambda run: run | {"a\nb": run.load}, r"the name 'a\\nb'"),
+        (
+            "e pvd",
+            lambda run: run | {"x": run.load.expand_dims(i=1).retag(i="sub"), "x_1": run.load},
+            "'x_1'",
+        ),
+        ("e", lambda run: run | {"f": run.F}, "'F' and 'f'"),
+        ("e", lambda run: run | {"ids": run.u}, "the name 'ids'"),
+        ("e", lambda run: run | {"x": Scalar(torch.tensor(2**53 + 1))}, "integers of 'x'"),
+        ("e", lambda run: run | {"x": run.load.assign_attrs(a=object)}, "attribute 'a' of 'x'"),
+        ("e", lambda run: Fields(run, mesh=run.mesh.displaced(run.u)), "moves along 'time'"),
+        ("e", lifted, "2-D mesh"),
+        ("e", with_mesh(element_ids=[0]), "the element 0"),
+        ("vtu", lambda run: run, "axis 'time' has 3 entries"),
+        ("pvd", lambda run: run.isel(time=[0, 0]), "distinct times"),
+        ("nc", lambda run: run | {"neml2_mesh": run.load}, "'neml2_mesh'"),
+    ],
+)
+def test_what_a_format_cannot_hold(run, tmp_path, suffixes, change, message):
+    for suffix in suffixes.split():
+        with pytest.raises((ValueError, TypeError), match=message):
+            neml2.save(tmp_path / f"out.{suffix}", change(run))
+        assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "option", [{"split": True}, {"packing": "mandel"}, {"compression": True}, {"mesh": 1}]
+)
+def test_options_that_exodus_lacks(run, tmp_path, option):
+    with pytest.raises((ValueError, TypeError), match=next(iter(option))):
+        neml2.save(tmp_path / "out.e", run, **option)
+
+
+@pytest.mark.parametrize("name", ["out.e", "out.nc"])
+def test_a_field_from_another_mesh(run, tmp_path, name):
+    stray = {"stress": random(SR2, element=2).assign_coords(element=[10, 11])}
+    for fields in (stray, neml2.to_xarray(stray)):
+        with pytest.raises(AxisError, match="field 'stress' is from another mesh"):
+            neml2.save(tmp_path / name, fields, mesh=run.mesh)
+
+
+def test_vtk_needs_its_extra(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyvista", None)
+    with pytest.raises(ImportError, match=r"extra 'vtk', or run: pip install pyvista"):
+        neml2.save(tmp_path / "out.pvd", run)
+    neml2.save(tmp_path / "out.e", run)

@@ -27,4 +27,8 @@ def _problem(value):
     for name, labels in value._labels.items():
         if value.sizes.get(name) != len(labels):
             return f"stale labels for {name!r}"
+        if any(len(entries) != len(labels) for entries in labels.auxiliary.values()):
+            return f"a stale coordinate along {name!r}"
+        if labels.is_blank and not labels.auxiliary:
+            return f"blank labels that carry nothing for {name!r}"
     return None

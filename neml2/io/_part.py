@@ -56,20 +56,21 @@ def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
 
 def _positions(dataset: xr.Dataset, part: Part) -> dict[str, Any]:
     """Where the chosen entries lie, found by choosing among fields that hold their own positions."""
-    keys = [*part.isel, *part.sel]
-    used = [name for name in keys if name in dataset.variables and dataset.variables[name].ndim == 1]
+    named = [*part.isel, *part.sel]
+    keys = [name for name in named if name in dataset.variables and dataset.variables[name].ndim == 1]
     dims = [str(dim) for dim, role in read_roles(dataset).items() if role != "base"]
-    positions = {f"position on {dim}": (dim, np.arange(dataset.sizes[dim])) for dim in dims}
-    index = _with_fields(dataset.assign(positions), (*positions, *used))
-    chosen = part.of(as_fields(index))
+    stand_ins = {f"<{dim}>": (dim, np.arange(dataset.sizes[dim])) for dim in dims}
+    index = as_fields(_with_fields(dataset.assign(stand_ins), (*stand_ins, *keys)))
+    index |= {dim: index.pop(f"<{dim}>") for dim in dims}  # for errors to name the axis
+    chosen = part.of(index)
     picks = {}
-    for dim, name in zip(dims, positions, strict=True):
-        if chosen[name].dims not in ((), (dim,)):
+    for dim in dims:
+        if chosen[dim].dims not in ((), (dim,)):
             raise AxisError(
                 f"the key for {dim!r} lies along other axes, and read takes keys for one axis each. "
                 "Select pointwise from what it gives."
             )
-        picks[dim] = chosen[name].to_numpy()
+        picks[dim] = chosen[dim].to_numpy()
     return picks
 
 

@@ -10,7 +10,7 @@ import torch
 import xarray as xr
 
 from .._core import wrap
-from .._fields import check_fields
+from .._fields import Fields, check_fields
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value
 from ._xarray import Packing, as_dataset, from_xarray
@@ -42,7 +42,7 @@ def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, pack
         layout = value._layout._replace(batch=(dim, *value._layout.batch))
         data = value._data.unsqueeze(value.k_ndim)
         stepped[name] = wrap(type(value), data, layout, {**value._labels, dim: labels}, value._attrs)
-    dataset = as_dataset(stepped, packing)
+    dataset = as_dataset(fields._like(stepped) if isinstance(fields, Fields) else stepped, packing)
     for name in map(str, dataset.data_vars):
         variable = dataset.variables[name]
         if variable.dims[0] != dim:  # k axes come before it in a value, but not in a classic file

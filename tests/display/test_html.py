@@ -7,6 +7,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from neml2 import Fields
 from neml2.debug import explain, trace
 from neml2.types import Scalar
 
@@ -51,6 +52,40 @@ def test_names_labels_and_attrs_stay_text(page, marked_up):
         assert written in text
     assert page.locator("img, script, i, u, s").count() == 0
     assert page.title() == ""
+
+
+def test_three_fields_take_a_line_each(page, stress):
+    run = Fields({"stress": stress, "shear": stress.component("xy"), "E": Scalar(1)}, {"title": "creep"})
+    page.set_content(run._repr_html_())
+    rows = page.locator("details", has_text="Fields (3)").locator("tr")
+    assert [text.split() for text in rows.all_inner_texts()] == [
+        ["stress", "SR2", "time", "grain", "sr2", "float64", "stress", "[MPa]"],
+        ["shear", "Scalar", "time", "grain", "float64", "[MPa]"],
+        ["E", "Scalar", "float64"],
+    ]
+    assert max(row.bounding_box()["height"] for row in rows.all()) < 30
+
+
+def test_three_hundred_fields_fold_onto_a_screen(page, stress):
+    page.set_content(Fields({f"rho_{number}": stress for number in range(300)})._repr_html_())
+    first, last = page.get_by_text("rho_0", exact=True), page.get_by_text("rho_299")
+    assert (first.is_visible(), last.is_visible()) == (True, False)
+    assert page.locator("div.neml2").bounding_box()["height"] < 720
+    page.get_by_text("More fields").click()
+    assert last.is_visible()
+
+
+def test_the_text_of_fields_stays_text(page, marked_up):
+    field = marked_up.assign_coords({"<q>": (MARKUP, ["<em>", "b"])}).assign_attrs(long_name="<big>")
+    run = Fields({"<a href=x>": field}, {"<del>": "<ins>"})
+    for thing in (run, marked_up.rename("<a href=x>"), run.describe()):
+        page.set_content(thing._repr_html_())
+        assert "<a href=x>" in page.inner_text("body")
+        assert page.locator("img, script, i, u, q, em, big, a, del, ins").count() == 0
+    page.set_content(run._repr_html_())
+    assert all(
+        text in page.text_content("body") for text in [MARKUP, "<q>", "<em>", "<big>", "<del>", "<ins>"]
+    )
 
 
 def test_explanations_and_traces_keep_names_as_text(page, marked_up):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..._core import Core, CoreT, as_array, check_units, moved
@@ -27,7 +28,7 @@ def without_labels(value: CoreT, keys: Mapping[str, Any], must_exist: bool) -> C
     kept: dict[str, Any] = {}
     for name, key in keys.items():
         dim, labels = coordinate(value, name)
-        named = named_by(name, labels, _as_labels(value, dim, labels, key), must_exist)
+        named = named_by(name, labels, _as_labels(value, dim, labels, key), must_exist, by_value=dim != name)
         kept[dim] = kept.get(dim, True) & ~named
     return at_positions(value, kept)
 
@@ -37,8 +38,14 @@ def _located(value: Core, name: str, key: Any, method: str | None, tolerance: An
         return {name: key}
     dim, labels = coordinate(value, name)
     wanted = _as_labels(value, dim, labels, key)
-    if dim != name and method is None and not index_of(labels).is_unique:
-        return {dim: named_by(name, labels, wanted, must_exist=True)}  # a class, even if it has one member
+    if dim != name and isinstance(wanted, np.ndarray) and wanted.dtype == bool != labels.values.dtype:
+        return {dim: key}  # a mask
+    if dim != name and (isinstance(key, slice) or not index_of(labels).is_unique):
+        if method is not None and labels.values.dtype.kind in "iufmM":
+            distinct = Labels(np.unique(labels.values[labels.values == labels.values]))
+            wanted = distinct.values[positions_of(name, distinct, wanted, method, tolerance)]
+        # A class such as a phase keeps its axis, even if it has one member.
+        return {dim: named_by(name, labels, wanted, must_exist=True, by_value=True)}
     found = positions_of(name, labels, wanted, method, tolerance)
     return {dim: moved(key, torch.from_numpy(found)) if isinstance(key, Core) and key.ndim else found}
 

@@ -92,11 +92,16 @@ def find_labels(
     return positions if method is None else np.where(targets.isna(), -1, positions)  # nothing is near NaN
 
 
-def named_by(name: str, labels: Labels, key: Any, must_exist: bool) -> NDArray[np.bool_]:
-    """Which entries carry one of the labels in `key`, or lie in its slice."""
+def named_by(
+    name: str, labels: Labels, key: Any, must_exist: bool, by_value: bool = False
+) -> NDArray[np.bool_]:
+    """Which entries carry one of the labels in `key`, or lie in its slice.
+
+    `by_value` is for labels that descend by chance, if at all, so that a slice must not follow their order.
+    """
     if isinstance(key, slice):
         mask = np.zeros(len(labels), dtype=bool)
-        mask[_locate_slice(name, labels, key)] = True
+        mask[_locate_slice(name, labels, key, by_value)] = True
         return mask
     wanted = _snapped(in_kind_of(labels.values, key), labels).ravel()
     index, targets = index_of(labels), as_index(wanted)
@@ -116,7 +121,7 @@ def in_kind_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
     return wanted
 
 
-def _locate_slice(name: str, labels: Labels, key: slice) -> Any:
+def _locate_slice(name: str, labels: Labels, key: slice, by_value: bool = False) -> Any:
     if not isinstance(key.step, int | np.integer | None):
         raise AxisError(
             f"the step of a slice counts entries of {name!r}, so it cannot be {key.step!r}. "
@@ -127,7 +132,8 @@ def _locate_slice(name: str, labels: Labels, key: slice) -> Any:
     index, values = index_of(labels), labels.values
     if values.dtype.kind not in "iufmM" or index.is_monotonic_increasing:
         return _sorted_slice(name, labels, bounds, key.step)
-    if index.is_monotonic_decreasing:
+    descends = not by_value and index.is_monotonic_decreasing
+    if descends:
         found = _descending_slice(name, labels, bounds, key.step)
         if len(values[found]) or any([bound is None for bound in bounds]):
             return found
@@ -136,7 +142,7 @@ def _locate_slice(name: str, labels: Labels, key: slice) -> Any:
     order, ascending = _kept(labels, "sorted", _in_ascending_order)
     chosen = order[_sorted_slice(name, ascending, [low, high], None)]
     is_reversed = low is not None and high is not None and in_kind_of(values, low) > in_kind_of(values, high)
-    if is_reversed and not len(chosen) and not index.is_monotonic_decreasing:
+    if is_reversed and not len(chosen) and not descends:
         raise LabelError(
             f"the labels of axis {name!r} are not sorted, so a slice selects those between its bounds, and "
             f"{show_label(low)} is above {show_label(high)}. Give the lower bound first."

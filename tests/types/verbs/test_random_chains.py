@@ -1,6 +1,7 @@
 """Random chains of verbs on random values of every type, with xarray following on the physical components."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import xarray as xr
@@ -37,6 +38,9 @@ def random_twins(rng, cls, base, weights):
     for name, size in zip(dims, sizes, strict=True):
         ordinals = rng.permutation(size) if rng.random() < 0.4 else np.arange(size)
         coords[name] = [3 * ordinals, ordinals**2 / 8, np.array(list("abcdef"))[ordinals]][rng.integers(3)]
+        if rng.random() < 0.5:
+            coords[f"kind of {name}"] = (name, rng.choice(["u", "v"], size))
+            coords[f"size of {name}"] = (name, rng.random(size))
     numbers = rng.normal(size=(*sizes, *weights.shape))
     kind = rng.integers(5)
     if kind == 0:
@@ -54,7 +58,7 @@ def along(value, array, dims, numbers):
     """A Scalar on some of the value's axes, in their roles, and its DataArray."""
     roles = dict(zip(value.dims, value.roles, strict=True))
     scalar = Scalar(numbers, dims=dims).retag({name: roles[name] for name in dims})
-    return scalar, xr.DataArray(numbers, {name: array[name] for name in dims}, dims)
+    return scalar, xr.DataArray(numbers, {name: array[name].values for name in dims}, dims)
 
 
 def random_step(rng, x, a):
@@ -75,7 +79,7 @@ def random_step(rng, x, a):
     def field(dims, draw):
         return along(x, a, dims, np.asarray(draw([a.sizes[name] for name in dims])))
 
-    match rng.integers(20):
+    match rng.integers(26):
         case 0:
             ends = [None if rng.random() < 0.3 else int(rng.integers(-7, 7)) for _ in range(2)]
             key = slice(*ends, int(rng.choice([1, 2, -1, -2])))
@@ -124,13 +128,36 @@ def random_step(rng, x, a):
             keys = [{dim: rng.permutation(size)[:2]} for _ in range(2)]
             join = str(rng.choice(["outer", "inner", "right"]))
             ours = neml2.align(*[x.isel(key) for key in keys], join=join, fill_value=1.5)
-            return ours[0], xr.align(*[a.isel(key) for key in keys], join=join, fill_value=1.5)[0]
+            named = [a.isel(key).rename("x") for key in keys]  # or xarray would fill coordinates too
+            theirs = xr.align(*[each.to_dataset() for each in named], join=join, fill_value={"x": 1.5})
+            return ours[0], theirs[0]["x"]
         case 18:
             ours, theirs = field(some, rng.random)
             return neml2.dot(ours, x, dim), (theirs * a).sum(dim, skipna=False)
         case 19:
             return x.count(dim), a.count(dim)
+        case 20:
+            window = int(rng.integers(1, size + 1))
+            options = {"center": bool(rng.integers(2)), "min_periods": int(rng.integers(1, window + 1))}
+            pair = (x, a.astype(float))
+            return tuple(getattr(each.rolling({dim: window}, **options), statistic)() for each in pair)
+        case 21 if metric and (np.diff(labels) > 0).all():
+            return x.interpolate_na(dim), a.interpolate_na(dim)
+        case 22 if metric and "degree" not in lead and not a.isnull().any():
+            return x.polyfit(dim, 1), a.drop_vars(auxiliary(a, dim)).polyfit(dim, 1).polyfit_coefficients
+        case 23 if f"kind of {dim}" in x.coords:
+            kind = x.coords[f"kind of {dim}"]
+            if len(set(kind)) < size and all(isinstance(entry, str) for entry in kind):
+                return x.sel({f"kind of {dim}": kind[0]}), a.isel({dim: kind == kind[0]})
+        case 24 if f"size of {dim}" in x.coords:
+            return both("sortby", f"size of {dim}")
+        case 25:
+            return both("drop_duplicates", dim, keep="last")
     return None
+
+
+def auxiliary(array, dim):
+    return [name for name in (f"kind of {dim}", f"size of {dim}") if name in array.coords]
 
 
 def check(value, array, weights, context):
@@ -138,19 +165,33 @@ def check(value, array, weights, context):
     expected, stored = array.transpose(*value.dims), value.data.numpy()
     for name in value.dims[: value.ndim - weights.ndim]:
         assert value.coords[name].tolist() == expected[name].values.tolist(), context
+    for name, (dim, entries) in value._auxiliary.items():
+        assert expected[name].dims == (dim,), context
+        pd.testing.assert_index_equal(
+            pd.Index(entries.values),
+            pd.Index(expected[name].values),
+            exact=False,
+            check_exact=False,
+            obj=context,
+        )
+    for dim in value.dims:
+        kept = [name for name in auxiliary(expected, dim) if expected[name].dims == (dim,)]
+        assert set(kept) <= set(value.coords), context
     physical = stored / weights if stored.dtype.kind == "f" else stored
     np.testing.assert_allclose(physical, expected.values, rtol=1e-9, atol=1e-9, err_msg=context)
 
 
 @pytest.mark.parametrize(("cls", "base", "weights"), BASES, ids=[cls.__name__ for cls, _, _ in BASES])
 def test_chains_agree_with_xarray(cls, base, weights):
-    for seed in range(12):
+    for seed in range(16):
         rng = np.random.default_rng([seed, *cls.__name__.encode(), len(base)])
         value, array = random_twins(rng, cls, base, weights)
         for number in range(6):
             if value.ndim == len(base) or 0 in value.shape or (cls in (MRP, Quaternion) and not value.k_ndim):
                 break
             value, array = random_step(rng, value, array) or (value, array)
-            array = array.reset_coords(drop=True)
             assert type(value) is cls
+            # xarray loses a few coordinates that we keep, and keeps the labels of a pointwise pick as one.
+            value = value.drop_vars([name for name in value._auxiliary if name not in array.coords])
             check(value, array, weights, f"seed {seed}, step {number}")
+            array = array.drop_vars([name for name in array.coords if name not in value.coords])

@@ -1,0 +1,215 @@
+"""`Fields` as a mapping, a pytree and a table."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import torch
+import xarray as xr
+from scipy.spatial.transform import Rotation
+from torch.utils._pytree import tree_leaves, tree_map
+
+import neml2
+from neml2 import MRP, SR2, AxisError, Fields, Scalar
+from neml2.testing import assert_identical
+from tests.fields.twins import assert_same, twins
+
+
+@pytest.fixture
+def run():
+    return twins()[0]
+
+
+def test_fields_are_attributes_unless_a_method_has_the_name(run):
+    run["mean"] = run.volume
+    assert run.stress is run["stress"]
+    assert callable(run.mean)
+    assert {"stress", "time", "sel"} <= set(dir(run))
+    assert {"stress", "mean", "time"} <= set(run._ipython_key_completions_())
+
+
+def test_coordinates_can_be_read_but_are_no_fields(run):
+    assert run.time.data.tolist() == run.coords["time"].tolist()
+    assert ("time" in run, run.get("time"), run.pop("time", None)) == (False, None, None)
+
+
+def test_a_field_gets_and_brings_labels(run):
+    run["bare"] = Scalar(np.arange(6.0), dims="grain")
+    assert run.bare.sel(phase="fcc").sizes == {"grain": 3}
+    run["sites"] = Scalar([1, 2, 3], 1, dims="slip", coords={"slip": list("xyz")})
+    assert run.rate.coords["slip"].tolist() == list("xyz")
+
+
+def test_the_only_field_on_an_axis_may_be_replaced_by_one_of_another_size(run):
+    run["disp"] = run.disp.isel(node=[0])
+    assert (run.sizes["node"], list(run).index("disp")) == (1, 4)
+    del run["disp"]
+    assert "node" not in run.sizes
+
+
+def test_a_coordinate_on_which_fields_disagree_is_dropped(run):
+    other = run.volume.assign_coords(phase=("grain", list("abcdef")))
+    assert "phase" not in Fields({"a": run.volume, "b": other, "c": run.volume}).coords
+    run["other"] = other
+    assert not any("phase" in value.coords for value in run.values())
+
+
+def test_merging_and_copying(run):
+    extra = {"modulus": Scalar(7), "new": Scalar(1)}
+    assert ((run | extra).modulus.item(), (extra | run).modulus.item()) == (7, run.modulus.item())
+    assert (extra | run).attrs == (run | Fields(extra, {"title": "other"})).attrs == {"title": "twins"}
+    for twin in (
+        run.copy(),
+        copy.copy(run),
+        copy.deepcopy(run),
+        Fields(run),
+        pickle.loads(pickle.dumps(run)),
+    ):
+        assert_identical(twin, run)
+        twin |= extra
+        twin.attrs["title"] += "!"
+        assert (len(twin), twin.attrs) == (8, {"title": "twins!"})
+    assert_same(run, twins()[1])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "text"),
+    [
+        (lambda run: run["strss"], KeyError, "no field 'strss'. The closest: 'stress'."),
+        (lambda run: run.volum, AttributeError, "The closest: 'volume'"),
+        (lambda run: run.phase, AttributeError, ".coords['phase']"),
+        (lambda run: run[["stress", "time"]], KeyError, "'time' is a coordinate"),
+        (lambda run: run[0], TypeError, ".isel(...)"),
+        (lambda run: setattr(run, "stress", 1), AttributeError, "run['stress'] = ..."),
+        (lambda run: run.mean("grian"), AxisError, "Did you mean 'grain'?"),
+        (lambda run: run.mean("phase"), AxisError, "use groupby"),
+        (lambda run: run.mean("grain", weights="volum"), AxisError, "The closest: 'volume'"),
+        (lambda run: run.mean("grain", weight="volume"), TypeError, "unexpected keyword argument 'weight'"),
+        (
+            lambda run: run.mean(weights="volume"),
+            AxisError,
+            "field 'disp': mean: the weights lie along 'grain'",
+        ),
+        (lambda run: run.argmax("time"), TypeError, "field 'stress': argmax takes a Scalar"),
+        (lambda run: run.sel(tim=1), AxisError, "The closest: 'time'"),
+        (lambda run: run.sel(stress=1), AxisError, "only a Scalar on one axis can select"),
+        (lambda run: run.where(Scalar([True], dims="grian")), AxisError, "Did you mean 'grain'?"),
+        (lambda run: run.rename(stress="rate"), AxisError, "would both be called 'rate'"),
+        (lambda run: run.rename(node="grain"), AxisError, "would both be called 'grain'"),
+        (lambda run: run.update(few=run.volume.isel(grain=[0])), AxisError, "'few', Scalar[grain=1]"),
+        (lambda run: run.update(back=run.volume.sortby("grain")), AxisError, "labels of axis 'grain' differ"),
+        (lambda run: run.update(site=run.volume.retag(grain="sub")), AxisError, "Give it one role"),
+        (lambda run: run.update(phase=run.modulus), AxisError, "both a field and a coordinate"),
+        (lambda run: run.update(bare=torch.ones(6)), TypeError, "field 'bare' is a Tensor, not a value"),
+        (lambda run: run.to_pandas(), AxisError, "one table"),
+        (lambda run: neml2.concat([run, run[["stress"]]], "case"), AxisError, "not in operand 2"),
+        (lambda run: neml2.concat([run, run.isel(time=[0])], "case"), AxisError, "join='outer'"),
+        (
+            lambda run: neml2.concat([run, run | {"modulus": Scalar(9)}], "time"),
+            AxisError,
+            "'modulus' has no axis",
+        ),
+    ],
+)
+def test_mistakes_name_their_cause_and_change_nothing(run, mistake, error, text):
+    with pytest.raises(error) as caught:
+        mistake(run)
+    assert text in str(caught.value)
+    assert_same(run, twins()[1])
+
+
+def test_a_condition_or_key_on_two_axes_spreads_only_over_what_belongs_together():
+    run, dataset = twins()
+    is_high, theirs = run.stress.component("xx") > 1, dataset.stress.isel(sr2=0) > 1
+    apart = dataset[["disp", "modulus"]]
+    others = dataset.drop_vars(list(apart))
+    assert_same(run.where(is_high), others.where(theirs).assign(apart))
+    sums = [others.where(theirs == side).sum(["time", "grain"]) for side in (False, True)]
+    expected = xr.concat(sums, xr.DataArray([False, True], dims="high"))
+    assert_same(run.groupby(high=is_high).sum(), expected.drop_dims("node").assign(apart))
+
+
+def test_rotations_keep_their_mechanics():
+    turns, volume = Rotation.random(6, rng=0), np.arange(1.0, 7)
+    run = Fields({"orientation": MRP(turns.as_mrp(), dims="grain"), "volume": Scalar(volume, dims="grain")})
+    mean = Rotation.from_mrp(run.mean("grain", weights="volume").orientation.to_numpy())
+    assert (mean * turns.mean(volume).inv()).magnitude() < 1e-12
+    table = run.describe().loc[["orientation_x", "orientation_y", "orientation_z"]]
+    np.testing.assert_allclose(table["mean"], turns.mean().as_mrp())
+    assert table["max"].isna().all()
+
+
+def test_describe():
+    run, dataset = twins(seed=1)
+    table, shear = run.describe(), dataset.stress.isel(sr2=5)
+    assert list(table.index[:7]) == [*(f"stress_{ij}" for ij in ["xx", "yy", "zz", "yz", "xz", "xy"]), "rate"]
+    row, peak = table.loc["stress_xy"], shear.isel(shear.argmax(...))
+    np.testing.assert_allclose(list(row[["min", "max", "mean"]]), [shear.min(), shear.max(), shear.mean()])
+    assert row["max_at"] == f"time={peak.time.item()!r}, grain={peak.grain.item()}"
+    assert table["nan"].sum() == dataset.stress.isnull().sum() > 0
+
+
+def test_to_pandas():
+    run, dataset = twins()
+    table = run[["stress", "volume"]].to_pandas()
+    expected = (
+        dataset[["volume"]].assign(stress_xy=dataset.stress.isel(sr2=5)).to_dataframe(["time", "grain"])
+    )
+    assert table.index.equals(expected.index)
+    assert table["phase"].tolist() == expected["phase"].tolist()
+    np.testing.assert_allclose(table[["volume", "stress_xy"]], expected[["volume", "stress_xy"]])
+
+
+def test_to_keeps_ids_whole(run):
+    assert {value.dtype for value in run.to(torch.float32).values()} == {torch.float32, torch.int64}
+    assert {value.device.type for value in run.to("meta").values()} == {"meta"}
+
+
+def test_a_dataset_becomes_fields_and_back(run):
+    assert_identical(Fields(run.to_xarray("mandel")), run)
+    assert Fields(run.to_xarray()).attrs == run.attrs
+    foreign = Fields(
+        xr.Dataset({"size": ("grain", [1, 2]), "kind": ("grain", ["a", "b"])}, attrs={"by": "me"})
+    )
+    assert (list(foreign), foreign.coords["kind"].tolist(), foreign.attrs) == (
+        ["size"],
+        ["a", "b"],
+        {"by": "me"},
+    )
+
+
+def work(state):
+    return Fields({"twice": 2 * state.stress, "mean": state.mean("grain", weights="volume")["stress"]})
+
+
+def test_it_is_a_pytree(run):
+    state = run[["stress", "volume"]]
+    assert [leaf.shape for leaf in tree_leaves(state)] == [(5, 6, 6), (6,)]
+    doubled = tree_map(lambda data: 2 * data, state)
+    assert (type(doubled), doubled.stress.dims) == (Fields, state.stress.dims)
+    assert "Scalar(torch.float64" in repr(tree_map(lambda data: data.dtype, state))
+    mapped = torch.vmap(lambda point: Fields({"load": point.volume * point.block}))(run[["volume", "block"]])
+    assert torch.equal(mapped.load.data, run.volume.data * run.block.data)
+
+
+def test_it_compiles_and_exports(run, tmp_path):
+    state = run[["stress", "volume"]]
+    torch.export.save(neml2.export(work, state), tmp_path / "work.pt2")
+    compiled = torch.compile(work, backend="eager", fullgraph=True)
+    fewer = state.isel(grain=[0, 1, 2])
+    for function in (torch.export.load(tmp_path / "work.pt2").module(), compiled):
+        result = function(fewer)
+        assert type(result) is Fields
+        torch.testing.assert_close(result["mean"].data, work(fewer)["mean"].data)
+
+
+def test_it_is_accepted_where_a_dict_is(run):
+    state = run[["volume", "block"]].map(lambda field: field.to(torch.float64))
+    blocks = neml2.jacobian(lambda x: Fields({"mass": x.volume * x.block}), state)
+    assert torch.equal(blocks["mass"]["volume"].data, state.block.data)
+    _, slopes = neml2.jvp(lambda x: x.sum("grain"), state, state)
+    assert slopes.block.item() == 13
+    assert neml2.debug.find_nonfinite(run).empty
+    lazy = neml2.map_batches(lambda x: {"stress": SR2(x["stress"])}, run)
+    np.testing.assert_allclose(lazy["stress"], run.stress.to_numpy())

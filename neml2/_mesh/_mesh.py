@@ -154,11 +154,12 @@ class Mesh(Conversion):
                 raise AxisError("u must have each node of the mesh once. Give the whole displacement.")
             u = u.isel(node=np.argsort(rows))
         check_units("the nodes' positions and u", [self._position._attrs, u._attrs])
-        position = as_position(mesh._position + u)[0]
+        # In single precision, a small displacement would be lost in the sum.
+        position, _ = as_position(mesh._position.to(torch.float64) + u)
         position = SAME.result([self._position], position._data, position._layout, position._labels, also=[u])
-        undeformed = (
-            self._undeformed if self._states or self._undeformed is not None else self._position._data
-        )
+        undeformed = self._undeformed
+        if undeformed is None and not self._states:
+            undeformed = self._position._data
         return Mesh._of(topology, position, None, undeformed).axisymmetric(self._axis)
 
     def axisymmetric(self, axis: Literal["x", "y"] | None) -> Mesh:

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from .._core import SAME, as_array
 from .._engines import fill_unless, take
-from ._geometry import Geometry
 from ._reference import shape_functions
 from ._search import Places, locate, newton_step
 from ._table import Table, V
@@ -17,71 +16,68 @@ from ._topology import Indices
 from ._transfer import covered, warn_of_unknown
 
 
+class Stencils:
+    """For each point, the element that holds it, and the rows of a field whose weighted sum it takes."""
+
+    def __init__(self, table: Table[Any], points: Tensor) -> None:
+        self.mesh, self.points, self.is_nodal = table.mesh, points, table.axis == "node"
+        kinds = [block.type for block in self.mesh._topology.blocks if block.type and self.is_nodal]
+        shape = len(points), max([len(kind.nodes) for kind in kinds], default=1)
+        self.holders = np.full(len(points), -1)
+        self.rows = torch.zeros(shape, dtype=torch.int64, device=points.device)
+        self.weights = points.new_zeros(shape)
+
+    def add(self, which: Indices, position: Tensor, places: Places) -> None:
+        """Fill in some of the points, given their places in one state of the mesh."""
+        self.holders[which] = places.elements
+        if not self.is_nodal:
+            self.rows[which, 0], self.weights[which, 0] = self.rows.new_tensor(places.elements.clip(0)), 1
+            return
+        order = np.argsort(places.elements)[np.count_nonzero(places.elements < 0) :]
+        for kind, span, nodes in self.mesh._batches(places.elements[order]):
+            here, width = which[order[span]], len(nodes)
+            found = self.points.new_tensor(places.coordinates[order[span], : kind.shape.dimension])
+            # A last step, which is nil, gives the coordinates their derivatives by the points and the nodes.
+            step = newton_step(shape_functions(kind, found), position[nodes.T].double(), self.points[here])
+            self.weights[here, :width] = shape_functions(kind, found + (step - step.detach()))[:, 0]
+            # The spare weights are 0, and must not meet the NaN of some other element's node.
+            self.rows[here, :width], self.rows[here, width:] = nodes.T, nodes[0, :, None]
+
+    def apply(self, data: Tensor, shape: tuple[int, ...]) -> Tensor:
+        """The sums, for points that lie along the leading axes of `data` in this shape."""
+        columns = zip(self.rows.T, self.weights.T, strict=True)
+        terms = (take(data, [row.reshape(shape)]) * weight.reshape(*shape, 1) for row, weight in columns)
+        return sum(terms, next(terms))
+
+
 def probe(table: Table[V], fill_value: Any) -> V:
     """The field at the points that are the table's other operand, in each state of the mesh."""
-    mesh, is_allowed = table.mesh, None
-    if (elements := covered(table)) is not None:
-        is_allowed = np.zeros(len(mesh._topology.element_ids), bool)
-        is_allowed[elements] = True
+    mesh, elements, (points,) = table.mesh, covered(table), table.others
     states = mesh._position._data.reshape(-1, *mesh._position.shape[-2:])
-    state_of = np.arange(len(states)).reshape(mesh._position.shape[:-2])
-    shape = np.broadcast_shapes(state_of.shape, table.others[0].shape[:-1])
-    points = table.others[0].to(states.device, torch.float64).expand(*shape, 3).reshape(-1, 3)
-    # Each point takes a weighted sum of rows: one element's, or those of its nodes.
-    widths = [len(block.type.nodes) for block in mesh._topology.blocks if block.type and table.axis == "node"]
-    rows = torch.zeros(len(points), max(widths, default=1), dtype=torch.int64, device=states.device)
-    weights, holders = (points[:, :1] * states[:0].sum()).new_zeros(rows.shape), np.full(len(points), -1)
-    for state, position in enumerate(states):
-        which = np.flatnonzero(np.broadcast_to(state_of, shape) == state)
-        places = locate(mesh, position, as_array(points)[which], is_allowed)
-        holders[which] = places.elements
-        if table.axis == "node":
-            _interpolate(mesh, position, points, which, places, rows, weights)
-    if table.axis == "element":
-        rows[:, 0], weights[:, 0] = rows.new_tensor(holders.clip(0)), 1
-    is_inside = holders >= 0
-    mesh._measures(holders[is_inside])  # which refuses degenerate elements
-    if not is_inside.all():
-        warn_of_unknown(mesh._topology, elements, "hold no point")
-        if fill_value is None:
-            raise _outside(as_array(points), is_inside, elements)
-    data = table.in_mesh_order()
-    columns = zip(
-        rows.T.reshape(rows.shape[1], *shape), weights.T.reshape(rows.shape[1], *shape, 1), strict=True
+    numbers = np.arange(len(states)).reshape(mesh._position.shape[:-2])
+    shape = np.broadcast_shapes(numbers.shape, points.shape[:-1])
+    points = points.to(states.device, torch.float64).expand(*shape, 3).reshape(-1, 3)
+    stencils = Stencils(table, points)
+    for number, position in enumerate(states):
+        which = np.flatnonzero(np.broadcast_to(numbers, shape) == number)
+        stencils.add(which, position, locate(mesh, position, as_array(points)[which], elements))
+    is_inside = stencils.holders >= 0
+    mesh._measures(stencils.holders[is_inside])  # which refuses degenerate elements
+    result = table.result(SAME, stencils.apply(table.in_mesh_order(), shape))
+    if is_inside.all():
+        return result
+    warn_of_unknown(mesh._topology, elements, "hold no point")
+    if fill_value is None:
+        raise _outside(as_array(points), is_inside, elements)
+    return fill_unless(
+        "probe", result, table.in_layout_order(torch.tensor(is_inside).view(shape)), fill_value
     )
-    terms = (take(data, [row]) * weight for row, weight in columns)
-    result = table.result(SAME, sum(terms, next(terms)))
-    keep = table.in_layout_order(torch.from_numpy(is_inside).reshape(shape))
-    return result if is_inside.all() else fill_unless("probe", result, keep, fill_value)
-
-
-def _interpolate(
-    mesh: Geometry,
-    position: Tensor,
-    points: Tensor,
-    which: Indices,
-    places: Places,
-    rows: Tensor,
-    weights: Tensor,
-) -> None:
-    """Fill in the nodes and the weights of the points that have a place."""
-    order = np.argsort(places.elements)[np.count_nonzero(places.elements < 0) :]
-    for batch in mesh._batches(places.elements[order]):
-        kind, here = batch.kind, order[batch.places]
-        found = points.new_tensor(places.coordinates[here, : kind.shape.dimension])
-        # A last step, which is nil, gives the coordinates their derivatives by the points and the nodes.
-        step = newton_step(
-            shape_functions(kind, found), position[batch.nodes.T].double(), points[which[here]]
-        )
-        weights[which[here], : len(kind.nodes)] = shape_functions(kind, found + (step - step.detach()))[:, 0]
-        rows[which[here]] = batch.nodes[0, :, None]  # so that no other node's NaN meets the spare weights
-        rows[which[here], : len(kind.nodes)] = batch.nodes.T
 
 
 def _outside(points: NDArray[Any], is_inside: NDArray[np.bool_], elements: Indices | None) -> ValueError:
     place = ", ".join([f"{coordinate:g}" for coordinate in points[is_inside.argmin()]])
     region = "the mesh" if elements is None else "the elements that the field covers"
     return ValueError(
-        f"the point ({place}) is outside {region}, as are {np.count_nonzero(~is_inside):,} of "
-        f"{len(points):,} in all. Give fill_value, such as math.nan, to stand for the field there."
+        f"the point ({place}) is outside {region}; in all, {np.count_nonzero(~is_inside):,} of "
+        f"{len(points):,} are. Give fill_value, such as math.nan, to stand for the field there."
     )

@@ -69,8 +69,8 @@ class Boxes:
         return which, self.order[boxes]
 
 
-def locate(mesh: Geometry, position: Tensor, points: Array, is_allowed: NDArray[np.bool_] | None) -> Places:
-    """The places of points, among the allowed elements, in one state of a mesh."""
+def locate(mesh: Geometry, position: Tensor, points: Array, allowed: Indices | None) -> Places:
+    """The places of points, among some elements or all, in one state of a mesh."""
     position = position.detach()
     boxes = (
         Boxes(mesh, position) if mesh._states else mesh._remembered("boxes", lambda: Boxes(mesh, position))
@@ -79,7 +79,7 @@ def locate(mesh: Geometry, position: Tensor, points: Array, is_allowed: NDArray[
     for start in range(0, len(points), _POINTS_AT_ONCE):
         which, elements = boxes.around(points[start : start + _POINTS_AT_ONCE])
         order = np.argsort(elements)
-        order = order if is_allowed is None else order[is_allowed[elements[order]]]
+        order = order if allowed is None else order[np.isin(elements[order], allowed)]
         which, elements = which[order] + start, elements[order]
         # From the centre of a badly distorted element, Newton's method may miss what it finds from a corner.
         for corner in [None, *range(8)]:

@@ -58,6 +58,8 @@ def plot_mesh(
             _draw_lines(axes, surface, raster, colours, x is None if edges is None else edges)
             axes.set(aspect="equal")
             axes.autoscale()
+            if not np.ptp(position[drawn, 1]):  # a row of bars
+                axes.set_yticks([])
         canvas.finish(*[quantity_title(mesh.position._attrs | {"long_name": name}, "") for name in "xy"])
         if not is_plane:
             _draw_axes(canvas, camera)

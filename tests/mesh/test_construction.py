@@ -220,4 +220,8 @@ def test_a_type_that_we_lack_has_no_geometry_and_spoils_no_other():
         assert (np.isnan(numbers[0]).all(), np.isnan(numbers[1]).any()) == (True, False)
     with pytest.raises(ValueError, match="block 5 .* 'NSIDED'"):
         mesh.mean(x, skipna=True)
+    with pytest.warns(UserWarning, match="block 5 .* hold no point"):
+        assert_allclose(mesh.probe(x, [[0.9, 0.1], [0.1, 0.9]], fill_value=0), [2, 0])
+    with pytest.warns(UserWarning, match="block 5 .* are left out"):
+        assert mesh.to_pyvista({"x": x})["x"].tolist() == [2]
     assert mesh.integrate(x.sel(element=mesh.elements(1))).item() == pytest.approx(1)

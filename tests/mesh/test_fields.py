@@ -266,6 +266,12 @@ def test_displacement_is_by_label_and_adds_up(mesh):
         mesh.displaced(u.component("x"))
 
 
+def test_a_small_displacement_is_not_lost_in_single_precision():
+    mesh = Mesh(np.float32([[100], [101]]), {"bar2": [[0, 1]]})
+    u = Vec(np.float32([[0, 0, 0], [1e-6, 0, 0]]), dims="node")
+    assert mesh.displaced(u).volume.item() - 1 == pytest.approx(1e-6, rel=1e-6)
+
+
 def test_an_element_that_is_turned_inside_out_is_named_with_the_time(mesh):
     with pytest.raises(ValueError, match="element 80, a hex8, is degenerate at time=1.0: .* inside out"):
         _ = mesh.displaced(stretch(mesh, [0, 1, -2])).volume

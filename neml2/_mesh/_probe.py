@@ -47,7 +47,8 @@ class Stencils:
         """The sums, for points that lie along the leading axes of `data` in this shape."""
         columns = zip(self.rows.T, self.weights.T, strict=True)
         terms = (take(data, [row.reshape(shape)]) * weight.reshape(*shape, 1) for row, weight in columns)
-        return sum(terms, next(terms))
+        total: Tensor = sum(terms, next(terms))
+        return total
 
 
 def probe(table: Table[V], fill_value: Any) -> V:

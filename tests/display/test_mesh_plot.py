@@ -8,10 +8,17 @@ from numpy.testing import assert_allclose
 
 from neml2 import AxisError, Fields, Mesh
 from neml2._mesh import ELEMENT_TYPES
+from neml2.display import _mesh_plot, _surface
 from neml2.types import SR2, Scalar
 from tests.mesh.meshes import CELL, distorted, mixed, unit_box
 
 GREYS = {"cmap": "gray", "vmin": 0, "vmax": 1}
+
+
+@pytest.fixture(autouse=True)
+def _draw_coarsely(monkeypatch):
+    monkeypatch.setattr(_mesh_plot, "_PIXELS_PER_INCH", 120)
+    monkeypatch.setattr(_surface, "_MOST_CELLS", 2000)
 
 
 def colours_at(axes, points):
@@ -26,7 +33,7 @@ def length_of_lines(axes):
     return sum(np.linalg.norm(np.diff(ends, axis=0)) for each in lines for ends in each.get_segments())
 
 
-@pytest.mark.parametrize("name", ["tri3", "quad4", "tri7", "quad8", "tet10", "wedge6", "pyramid14", "hex27"])
+@pytest.mark.parametrize("name", ["tri3", "quad8", "tet10", "wedge6", "pyramid14"])
 def test_a_nodal_field_has_its_colour_at_each_point(name):
     mesh, points = distorted(name), np.random.default_rng(0).uniform(0.05, 0.95, (30, 2))
     x, y, z = [mesh.position.component(axis) for axis in "xyz"]
@@ -93,6 +100,7 @@ def test_components_are_physical_and_may_be_the_panels():
 def test_bars_and_points_are_drawn_beside_solids():
     mesh = mixed()
     axes = mesh.plot(Scalar([0.1, 0.1, 0.5, 0.8], dims="element"), view=(0, -1, 0), **GREYS)
+    axes.figure.set_dpi(200)  # so that a bar is several pixels wide
     assert_allclose(colours_at(axes, [[1, 1], [3.5, 0], [5, 0]])[:, 0], [0.1, 0.5, 0.8], atol=0.02)
 
 

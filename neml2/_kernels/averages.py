@@ -18,17 +18,7 @@ def rotation_mean(data: Tensor, axes: Positions, weights: Tensor | None, skipna:
         missing = data.isnan().any(-1, keepdim=True)
         data, weights = data.masked_fill(missing, 1), torch.where(missing, 0, weights)
     q = quaternions.from_either(data)
-    return from_moments(((weights * q)[..., :, None] * q[..., None, :]).sum(axes), data)
-
-
-def moments_of(data: Tensor) -> Tensor:
-    """q qᵀ, which is the same for q and −q, and so may be weighted and added."""
-    q = quaternions.from_either(data)
-    return q[..., :, None] * q[..., None, :]
-
-
-def from_moments(moments: Tensor, data: Tensor) -> Tensor:
-    """The mean rotation of a sum of moments, in the form that `data` has."""
+    moments = ((weights * q)[..., :, None] * q[..., None, :]).sum(axes)
     total = moments.diagonal(dim1=-2, dim2=-1).sum(-1)[..., None, None]
     undefined = ~total.isfinite() | (total <= 0)
     moments = moments.masked_fill(undefined, 1) / total.masked_fill(undefined, 4)

@@ -82,11 +82,9 @@ class Integrals:
 
     def flaws(self, undeformed: "Integrals | None") -> Iterator[tuple[str, Tensor]]:
         """What may be wrong with an element, and with which it is. Either hand is sound, if it is kept."""
-        dimension, (low, high) = len(self.tangents), self.offsets.detach().aminmax()
+        dimension, extent = len(self.tangents), self.offsets.amax() - self.offsets.amin()
         # Most batches pass at a glance, which saves a fifth of the time.
-        if len(self.oriented) > 1 or any_true(
-            ~(self.oriented[0].amin() > _NOISE * (high - low) ** dimension)
-        ):
+        if len(self.oriented) > 1 or any_true(~(self.oriented[0].amin() > _NOISE * extent**dimension)):
             size, noise = self.weights @ self.stretch, _NOISE * self.offsets.abs().amax((-3, -2)) ** dimension
             yield "has no size, or a node that is not finite", ~(size > noise)
             net = [self.weights[None] @ component for component in self.oriented]

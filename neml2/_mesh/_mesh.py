@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -30,6 +31,7 @@ from ..types.verbs import positions_of
 from . import _sets, _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
+from ._elements import ELEMENT_TYPES
 from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
 from ._matching import axis_of, by_label, positions_in
 from ._probe import probe
@@ -117,7 +119,9 @@ class Mesh(Conversion):
         topology, position = self._topology, self._position
         _transfer.warn_of_unknown(topology, None, "are NaN")
         measures = self._measures().clone()
-        measures[..., _sets.elements_of(topology, (), dimension=0)] = 0
+        for block, (start, stop) in zip(topology.blocks, itertools.pairwise(topology.starts), strict=True):
+            if block.type == ELEMENT_TYPES["point1"]:
+                measures[..., start:stop] = 0
         layout = position._layout.with_base(()).renamed([*self._states, "element"])
         labels = {**labels_without(position, ["node"]), "element": topology.element_ids}
         volume: Scalar = power(None).result([position], measures, layout, labels, Scalar)

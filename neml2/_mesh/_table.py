@@ -8,7 +8,9 @@ from torch import Tensor
 
 from .._core import Core, Rule, acting_along, line_up, with_labels
 from .._engines import as_table, holds_rotations, inexact
-from .._kernels.averages import from_moments, moments_of
+from .._kernels import quaternions
+from .._kernels.averages import rotation_mean
+from .._kernels.basics import outer
 from ..axes import Labels, Names
 from ._geometry import Geometry
 from ._matching import axis_of, positions_in
@@ -24,7 +26,7 @@ class Table(Generic[V]):
         mesh: at the states that the field has.
         rows: where each lies in the mesh; None if they are the whole mesh's, in order.
         data: (..., row, column). The mesh's states come last among the leading axes, so that they broadcast.
-            The columns are the stored components, or for a rotation the moments of its quaternion.
+            The columns are the stored components, or for a rotation q qᵀ, which is the same for q and −q.
         others: the data of further operands, with the same leading axes.
     """
 
@@ -46,7 +48,7 @@ class Table(Generic[V]):
         self._last = tuple(range(lead - len(self._found), lead))
         _, data, *self.others = [tensor.movedim(self._found, self._last) for tensor in lined]
         if self.is_rotation:
-            data = moments_of(data.double())
+            data = outer(q := quaternions.from_either(data.double()), q)
         self.data = data.reshape(*data.shape[: lead + 1], math.prod(data.shape[lead + 1 :]))
 
     @property
@@ -90,7 +92,8 @@ class Table(Generic[V]):
         value = self.value
         cls, names, shape = base or (type(value), value._layout.base, value.base_shape)
         if self.is_rotation:
-            data = from_moments(data.unflatten(-1, (4, 4)), value._data)
+            data = _mean_quaternion(data.unflatten(-1, (4, 4)))
+            data = quaternions.to_mrp(data) if value._ROTATION == "mrp" else data
         data = self.in_layout_order(data.reshape((*data.shape[:-1], *shape)))
         layout, labels = self._layout.with_base(names), self._labels
         if along is not None:
@@ -101,3 +104,9 @@ class Table(Generic[V]):
             labels = with_labels(labels, *along)
         result: V = rule.result([value, *factors], data, layout.checked(), labels, cls, [self.mesh._position])
         return result
+
+
+def _mean_quaternion(moments: Tensor) -> Tensor:
+    """The principal vector of a sum of q qᵀ. It is that of the square too, and so the mean of its rows."""
+    weights = (moments * moments).sum(-1, keepdim=True)
+    return rotation_mean(moments.masked_fill(weights == 0, 1), (moments.ndim - 2,), weights, False)

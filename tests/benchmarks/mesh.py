@@ -2,7 +2,7 @@
 
 python tests/benchmarks/mesh.py --elements 1000000
 
-Times are the least CPU time of some first calls, each on a new mesh; `to_nodes` follows `volume`, whose
+Times are the median CPU time of some first calls, each on a new mesh; `to_nodes` follows `volume`, whose
 result it uses. Memory is the peak, above the imports, of a process that loads the mesh and one stress and
 does all three things, against the size of the file that holds them. Linux only.
 """
@@ -75,7 +75,7 @@ def memory(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--elements", type=int, default=10**6)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     vtkSMPTools.SetBackend("Sequential")
@@ -88,7 +88,7 @@ def main():
     print(f"{len(whole['stress']):,} hexahedra and {PROBES:,} probes")
     print(f"{'':10}{'seconds':>9}{'× PyVista':>11}{'a tenth / the whole':>21}")
     for name in runs[0][2]:
-        mine, other, small = [min(times[name]) for _, _, times in runs]
+        mine, other, small = [np.median(times[name]) for _, _, times in runs]
         print(f"{name:10}{mine:9.3f}{mine / other:11.2f}{small / mine:21.2f}")
     with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
         np.savez(path := Path(folder, "mesh.npz"), **whole)

@@ -212,6 +212,9 @@ def test_rotations_get_rotation_means(rod, cls):
     check(rod.to_elements(on_nodes).sel(element=1), [1, 1, 0, 0])
     check(rod.probe(on_nodes, [2]), [0, 2, 1, 0])
     check(rod.probe(on_elements, [2]), [0, 1, 0, 0])
+    still = cls.identity().expand_dims(node=4).data.clone().requires_grad_()
+    assert_allclose(rod.mean(cls(still, dims="node")).to_numpy(), cls.identity().to_numpy(), atol=1e-15)
+    assert torch.autograd.gradcheck(lambda data: rod.mean(cls(data, dims="node")).data, still)
     assert rod.probe(on_nodes, [20], fill_value=math.nan).data.isnan().all()
     for refused in (rod.integrate, rod.gradient):
         with pytest.raises(TypeError, match="no meaning for the rotations"):

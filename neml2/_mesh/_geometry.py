@@ -16,13 +16,14 @@ from ..axes import show_label
 from ..types import Vec
 from ._elements import ElementType
 from ._integrals import Integrals
+from ._reference import quadrature
 from ._topology import AXES, IS_WHOLE, Indices, Topology
 
 T = TypeVar("T")
 
-# With so many numbers at the nodes of a batch, its temporaries stay in the processor's cache.
+# With so many quadrature points in a batch, its temporaries stay in the processor's cache.
 # A power of two would have its rows compete for the same lines there.
-_BATCH_NUMBERS = 50_000
+_BATCH_POINTS = 120_000
 
 
 class Batch(NamedTuple):
@@ -116,7 +117,7 @@ class Geometry:
         """Ascending elements, or all, less those of unknown type. They are sized for `copies` of a vector."""
         for block, places, rows in self._topology.by_block(elements):
             if block.type is not None:
-                size = max(_BATCH_NUMBERS // len(block.type.nodes) // max(copies, 1), 64)
+                size = max(_BATCH_POINTS // len(quadrature(block.type, True).weights) // max(copies, 1), 64)
                 for start in range(0, len(rows), size):
                     nodes = block.connectivity.take(rows[start : start + size], 0).T.astype(np.int64, "C")
                     stop = places.start + start + nodes.shape[1]
@@ -127,6 +128,7 @@ class Geometry:
         """The batches with their integrals. An element that has none raises."""
         position, undeformed = self._position._data, self._undeformed
         span, span_before = _span(position), 3 if undeformed is None else _span(undeformed)
+        extent = position.amax() - position.amin() if position.numel() else position.sum()
         for batch in self._batches(elements, max(copies, math.prod(position.shape[:-2]))):
             dimension = batch.kind.shape.dimension
             integrals = Integrals(batch.kind, batch.gather(position), span <= dimension, self._radial)
@@ -134,7 +136,7 @@ class Geometry:
                 before = None
                 if undeformed is not None and max(span, span_before) <= dimension:
                     before = Integrals(batch.kind, batch.gather(undeformed), True, None)
-                for flaw, has_it in integrals.flaws(before):
+                for flaw, has_it in integrals.flaws(extent, before):
                     if any_true(has_it):
                         raise self._degenerate(batch, elements, flaw, has_it)
             yield batch, integrals

@@ -80,9 +80,12 @@ class Integrals:
         components = zip(*map(self._at_every_point, duals), strict=True)
         return torch.stack([weighted @ torch.cat([scale * x for x in each], -2) for each in components], -3)
 
-    def flaws(self, undeformed: "Integrals | None") -> Iterator[tuple[str, Tensor]]:
-        """What may be wrong with an element, and with which it is. Either hand is sound, if it is kept."""
-        dimension, extent = len(self.tangents), self.offsets.amax() - self.offsets.amin()
+    def flaws(self, extent: Tensor, undeformed: "Integrals | None") -> Iterator[tuple[str, Tensor]]:
+        """What may be wrong with an element, and with which it is. Either hand is sound, if it is kept.
+
+        `extent` is one that no element exceeds.
+        """
+        dimension = len(self.tangents)
         # Most batches pass at a glance, which saves a fifth of the time.
         if len(self.oriented) > 1 or any_true(~(self.oriented[0].amin() > _NOISE * extent**dimension)):
             size, noise = self.weights @ self.stretch, _NOISE * self.offsets.abs().amax((-3, -2)) ** dimension

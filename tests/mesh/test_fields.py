@@ -124,7 +124,7 @@ def test_entries_are_found_by_label_in_any_order_and_any_role(mesh, axis, operat
 def test_batches_change_nothing(axis, operation, monkeypatch):
     x = field(distorted("tet4", 4), axis, Vec)
     expected = operation(distorted("tet4", 4), x)
-    monkeypatch.setattr(_geometry, "_BATCH_NUMBERS", 1)
+    monkeypatch.setattr(_geometry, "_BATCH_POINTS", 1)
     monkeypatch.setattr(_search, "_POINTS_AT_ONCE", 1)
     assert_close(operation(distorted("tet4", 4), x), expected)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -30,6 +31,7 @@ from ..types.verbs import positions_of
 from . import _sets, _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
+from ._elements import ELEMENT_TYPES
 from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
 from ._matching import axis_of, by_label, positions_in
 from ._probe import probe
@@ -117,7 +119,9 @@ class Mesh(Conversion):
         topology, position = self._topology, self._position
         _transfer.warn_of_unknown(topology, None, "are NaN")
         measures = self._measures().clone()
-        measures[..., _sets.elements_of(topology, (), dimension=0)] = 0
+        for block, (start, stop) in zip(topology.blocks, itertools.pairwise(topology.starts), strict=True):
+            if block.type == ELEMENT_TYPES["point1"]:
+                measures[..., start:stop] = 0
         layout = position._layout.with_base(()).renamed([*self._states, "element"])
         labels = {**labels_without(position, ["node"]), "element": topology.element_ids}
         volume: Scalar = power(None).result([position], measures, layout, labels, Scalar)
@@ -154,11 +158,12 @@ class Mesh(Conversion):
                 raise AxisError("u must have each node of the mesh once. Give the whole displacement.")
             u = u.isel(node=np.argsort(rows))
         check_units("the nodes' positions and u", [self._position._attrs, u._attrs])
-        position = as_position(mesh._position + u)[0]
+        # In single precision, a small displacement would be lost in the sum.
+        position, _ = as_position(mesh._position.to(torch.float64) + u)
         position = SAME.result([self._position], position._data, position._layout, position._labels, also=[u])
-        undeformed = (
-            self._undeformed if self._states or self._undeformed is not None else self._position._data
-        )
+        undeformed = self._undeformed
+        if undeformed is None and not self._states:
+            undeformed = self._position._data
         return Mesh._of(topology, position, None, undeformed).axisymmetric(self._axis)
 
     def axisymmetric(self, axis: Literal["x", "y"] | None) -> Mesh:

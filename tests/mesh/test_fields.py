@@ -124,7 +124,7 @@ def test_entries_are_found_by_label_in_any_order_and_any_role(mesh, axis, operat
 def test_batches_change_nothing(axis, operation, monkeypatch):
     x = field(distorted("tet4", 4), axis, Vec)
     expected = operation(distorted("tet4", 4), x)
-    monkeypatch.setattr(_geometry, "_BATCH_NUMBERS", 1)
+    monkeypatch.setattr(_geometry, "_BATCH_POINTS", 1)
     monkeypatch.setattr(_search, "_POINTS_AT_ONCE", 1)
     assert_close(operation(distorted("tet4", 4), x), expected)
 
@@ -212,6 +212,9 @@ def test_rotations_get_rotation_means(rod, cls):
     check(rod.to_elements(on_nodes).sel(element=1), [1, 1, 0, 0])
     check(rod.probe(on_nodes, [2]), [0, 2, 1, 0])
     check(rod.probe(on_elements, [2]), [0, 1, 0, 0])
+    still = cls.identity().expand_dims(node=4).data.clone().requires_grad_()
+    assert_allclose(rod.mean(cls(still, dims="node")).to_numpy(), cls.identity().to_numpy(), atol=1e-15)
+    assert torch.autograd.gradcheck(lambda data: rod.mean(cls(data, dims="node")).data, still)
     assert rod.probe(on_nodes, [20], fill_value=math.nan).data.isnan().all()
     for refused in (rod.integrate, rod.gradient):
         with pytest.raises(TypeError, match="no meaning for the rotations"):
@@ -264,6 +267,12 @@ def test_displacement_is_by_label_and_adds_up(mesh):
         mesh.displaced(mesh.centroid)
     with pytest.raises(TypeError, match="Vec.from_components"):
         mesh.displaced(u.component("x"))
+
+
+def test_a_small_displacement_is_not_lost_in_single_precision():
+    mesh = Mesh(np.float32([[100], [101]]), {"bar2": [[0, 1]]})
+    u = Vec(np.float32([[0, 0, 0], [1e-6, 0, 0]]), dims="node")
+    assert mesh.displaced(u).volume.item() - 1 == pytest.approx(1e-6, rel=1e-6)
 
 
 def test_an_element_that_is_turned_inside_out_is_named_with_the_time(mesh):

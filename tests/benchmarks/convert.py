@@ -1,10 +1,11 @@
 """Peak memory and time of `neml2 convert`, at full size and with a tenth of the steps.
 
-    python tests/benchmarks/convert.py [--gigabytes 2] [--formats exodus netcdf] [--folder DIR]
+    python tests/benchmarks/convert.py [--gigabytes 2] [--formats exodus netcdf] [--to .nc] [--folder DIR]
 
-The targets: under 1 GB of memory, and ten times the steps in about ten times as long. The exit status is 1
-if one is missed. Each command runs in a fresh process, whose imports count in the memory but not the time.
-The folder needs room for twice the size. Linux and macOS only.
+The targets: under 1 GB of memory, and ten times the steps in about ten times as long; and under 0.5 GB
+for `neml2.read` of one field at one time. The exit status is 1 if one is missed. Each command runs in a fresh
+process, whose imports count in the memory but not the time. Only the Exodus inputs have the mesh that
+`--to .e` and `--to .pvd` need. The folder needs room for 2.5 times the size. Linux and macOS only.
 """
 
 import argparse
@@ -24,6 +25,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 MEMORY_LIMIT = 1e9
+READ_LIMIT = 0.5e9
 RATIO_LIMIT = 15
 COMPONENTS = ("xx", "yy", "zz", "yz", "xz", "xy")
 FORMATS = {
@@ -39,6 +41,18 @@ def step_values(step, field, elements):
     return step + np.arange(elements * 6).reshape(elements, 6) / (elements * 6) + 1e6 * field
 
 
+def write_row_of_cubes(file, blocks):
+    nodes = np.arange(4 * blocks[-1].stop + 4)
+    file.createDimension("num_nodes", len(nodes))
+    for axis, values in zip("xyz", (nodes // 4, (nodes + 1) % 4 // 2, nodes % 4 // 2), strict=True):
+        file.createVariable(f"coord{axis}", "f8", "num_nodes")[:] = values
+    for number, part in enumerate(blocks, 1):
+        dims = f"num_el_in_blk{number}", file.createDimension(f"num_nod_per_el{number}", 8).name
+        connectivity = file.createVariable(f"connect{number}", "i4", dims)
+        connectivity.elem_type = "HEX8"
+        connectivity[:] = 4 * np.arange(part.start, part.stop)[:, None] + [1, 5, 6, 2, 4, 8, 7, 3]
+
+
 def write_exodus(file, steps, fields, elements):
     from tests.io.readers.files import put_exodus_names
 
@@ -48,6 +62,7 @@ def write_exodus(file, steps, fields, elements):
     sizes |= {f"num_el_in_blk{number}": part.stop - part.start for number, part in enumerate(blocks, 1)}
     for name, size in sizes.items():
         file.createDimension(name, size)
+    write_row_of_cubes(file, blocks)
     put_exodus_names(file, "elem", [f"s{field}_{label}" for field in range(fields) for label in COMPONENTS])
     times = file.createVariable("time_whole", "f8", "time_step")
     results = {
@@ -91,9 +106,35 @@ def run_command(*arguments):
         seconds = time.perf_counter() - start
     if status:
         raise RuntimeError(f"neml2 {arguments[0]} ended with status {status}: {output.getvalue()}")
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    return seconds, peak_bytes()
+
+
+def read_one_step(path):
+    from neml2 import read
+
+    start = time.perf_counter()
+    read(path, fields="s0", isel={"time": -1})
+    return time.perf_counter() - start, peak_bytes()
+
+
+def peak_bytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def check_output(path, steps, options):
+    import pyvista
+
+    from neml2 import open_dataset
+
+    for step, field in [(0, 0), (steps // 2, 0), (steps - 1, options.fields - 1)]:
+        if path.suffix == ".pvd":
+            (reader := pyvista.get_reader(path)).set_active_time_point(step)
+            found = reader.read()[0][f"s{field}"][:, [0, 1, 2, 4, 5, 3]]
+        else:
+            with open_dataset(path) as dataset:
+                found = dataset[f"s{field}"][step].values
+        rounding = 1e-15 if path.suffix == ".pvd" else 0
+        np.testing.assert_allclose(found, step_values(step, field, options.elements), rtol=rounding)
 
 
 def in_fresh_process(function, *arguments):
@@ -104,19 +145,16 @@ def in_fresh_process(function, *arguments):
 def measure(kind, steps, options):
     """Convert a file, check the result, and print a row for each command. Returns their times and peaks."""
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        source, target = Path(folder, "input"), Path(folder, "output.nc")
+        source, target = Path(folder, "input"), Path(folder, f"output{options.to}")
         in_fresh_process(write_input, source, kind, steps, options.fields, options.elements)
         commands = [("convert", source, target), ("diff", source, target), ("show", source, "--stats")]
-        results = {}
-        for command in commands if options.all_commands else commands[:1]:
-            seconds, peak = results[command[0]] = in_fresh_process(run_command, *command)
-            size = source.stat().st_size / 1e9
-            print(f"{kind:15}{command[0]:9}{steps:6}{size:9.2f}{seconds:9.2f}{peak / 1e9:9.2f}", flush=True)
-        with netCDF4.Dataset(target) as file:
-            for step, field in [(0, 0), (steps // 2, 0), (steps - 1, options.fields - 1)]:
-                np.testing.assert_array_equal(
-                    file[f"s{field}"][step], step_values(step, field, options.elements)
-                )
+        commands = commands if options.all_commands else commands[:1]
+        results = {command[0]: in_fresh_process(run_command, *command) for command in commands}
+        results["read"] = in_fresh_process(read_one_step, source)
+        size = source.stat().st_size / 1e9
+        for name, (seconds, peak) in results.items():
+            print(f"{kind:15}{name:9}{steps:6}{size:9.2f}{seconds:9.2f}{peak / 1e9:9.2f}", flush=True)
+        in_fresh_process(check_output, target, steps, options)
     return results
 
 
@@ -124,6 +162,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--gigabytes", type=float, default=2.0, help="size of the larger file")
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
+    parser.add_argument("--to", choices=(".nc", ".zarr", ".e", ".pvd"), default=".nc", help="the output")
     parser.add_argument("--fields", type=int, default=20, help="number of SR2 fields")
     parser.add_argument("--elements", type=int, default=20_000)
     parser.add_argument("--all-commands", action="store_true", help="also run diff and show --stats")
@@ -137,6 +176,7 @@ def main():
         small, large = measure(kind, tenth, options), measure(kind, 10 * tenth, options)
         ratio = large["convert"][0] / small["convert"][0]
         met = ratio < RATIO_LIMIT and all(peak < MEMORY_LIMIT for _, peak in large.values())
+        met &= large["read"][1] < READ_LIMIT
         print(f"{kind}: ten times the steps take {ratio:.1f} times as long; {'met' if met else 'MISSED'}")
         missed |= not met
     return int(missed)

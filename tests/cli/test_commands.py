@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -12,6 +13,7 @@ import xarray as xr
 import neml2
 from neml2.cli import main
 from neml2.types import MRP, SR2, Scalar
+from tests.io.meshes import assert_same_fields, small_run
 from tests.io.readers.files import MANDEL, SYMMETRIC, write_exodus, write_result
 
 PHYSICAL = np.arange(1.0, 37).reshape(2, 3, 6)
@@ -237,6 +239,25 @@ def test_values_of_every_kind_are_compared_exactly(run, a, b):
     assert out[0].startswith("row: 1 of 2 differ, most at x[1]")
 
 
+def test_convert_keeps_the_mesh(run):
+    neml2.save("a.e", expected := small_run())
+    for command in ("a.e b.zarr", "b.zarr c.nc --field stress", "c.nc d.exo"):
+        assert run(f"convert {command}") == (0, [], [])
+    found = neml2.read("d.exo")
+    assert (list(found), found.mesh) == (["stress", "block", "position"], expected.mesh)
+    assert_same_fields(found, expected[["stress"]])
+
+
+def test_convert_joins_pieces(run, shared_data):
+    for file in shared_data.glob("meshes/noh.exo*"):
+        shutil.copyfile(file, file.name)
+    assert run("convert noh.exo.3.* out.e --field D*Y") == (0, [], [])
+    assert run("diff out.e noh.exo --field D*Y") == (0, ["same: 2 fields"], [])
+    assert neml2.read("out.e").mesh == neml2.read("noh.exo").mesh
+    assert "is the input file" in run("convert noh.exo.3.* noh.exo.3.1")[2][0]
+    assert "Give one file, or one run's pieces" in run("show noh.*")[2][0]
+
+
 @pytest.mark.parametrize("command", ["show a.e --stats", "convert a.e b.nc", "diff a.e a.e"])
 def test_memory_is_bounded(run, monkeypatch, command):
     for module in ("cli._fields", "io._storage._stream"):
@@ -250,6 +271,22 @@ def test_memory_is_bounded(run, monkeypatch, command):
     finally:
         tracemalloc.stop()
     assert peak < os.path.getsize("a.e") / 2
+
+
+@pytest.mark.parametrize("target", ["b.e", "b.pvd"])
+def test_export_holds_few_steps_at_a_time(run, monkeypatch, target):
+    pytest.importorskip("pyvista")
+    monkeypatch.setattr("neml2.io._storage._stream.BLOCK_BYTES", 2**20)
+    mesh = neml2.Mesh([[0], [1]], {"bar2": np.tile([0, 1], (10_000, 1))})
+    neml2.save("a.nc", {"s": SR2.ones(40, 10_000).named("time", "element")}, mesh=mesh)
+    assert run(f"convert a.nc warm_{target}")[0] == 0  # whose imports would count
+    tracemalloc.start()
+    try:
+        assert run(f"convert a.nc {target}")[0] == 0
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < os.path.getsize("a.nc") / 2
 
 
 @pytest.mark.parametrize(

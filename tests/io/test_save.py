@@ -315,7 +315,7 @@ def test_reassembled_fields_can_be_indexed_lazily(tmp_path):
         ("run.csv", {"compression": True}, ValueError, "with compression"),
         ("run.vtk", {}, ValueError, r"NetCDF-4 \(.nc\)"),
         ("run.vtkhdf", {}, ValueError, r"NetCDF-4 \(.nc\)"),
-        ("run.pvd", {}, ValueError, r"NetCDF-4 \(.nc\)"),
+        ("run.pvtu", {}, ValueError, r"NetCDF-4 \(.nc\)"),
         ("missing/run.nc", {}, FileNotFoundError, "there is no folder"),
         ("", {}, IsADirectoryError, "not an ordinary file"),
     ],

@@ -86,12 +86,14 @@ def _read_one(
         require_room(run.name, dataset)
         if roles is not None and dataset is not whole:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
-        mesh = read_mesh()
+        static = _about_the_mesh(whole)
+        for name in whole.variables.keys() - dataset.variables.keys():
+            del whole[name]  # ids and positions are in memory, and the mesh needs the room
         fields = as_fields(dataset, roles, take=True).squeeze(single)
-        fields._mesh = mesh
-        with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
-            fields._attach(mesh)
-        return fields, _about_the_mesh(whole)
+        fields._mesh = read_mesh()
+    with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
+        fields._attach(fields._mesh)
+    return fields, static
 
 
 def _read_along(

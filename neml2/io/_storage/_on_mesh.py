@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._mesh import Mesh
-from ...axes import AxisError, Labels, show_label
+from ...axes import AxisError, show_label
 from ...types import Scalar
 from ...types.verbs import find_labels
 from .._xarray import check_distinct_dims, component_axis, known_positions, read_roles
@@ -37,7 +37,7 @@ def positions_on(mesh: Mesh, dataset: xr.Dataset, axis: str) -> NDArray[np.intp]
     if axis not in dataset.dims:
         return None
     ids, labels = mesh._topology.ids(axis), dataset.variables.get(axis)
-    if labels is not None and ids.equals(Labels(labels.values)):
+    if labels is not None and np.array_equal(ids.values, labels.values):
         return None
     name = next((name for name, field in dataset.data_vars.items() if axis in field.dims), axis)
     coords = None if labels is None else {axis: labels.values}

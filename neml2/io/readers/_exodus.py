@@ -25,7 +25,7 @@ from .._storage import (
     stored,
 )
 from .._xarray import Key, base_coords, lazy_variable
-from ._exodus_file import fill_value, read_coordinates, read_ids, read_lines, size_of
+from ._exodus_file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
 from ._exodus_mesh import read_mesh
 from ._grouping import Group, distinct_names, group_components
 from ._meshes import offer_mesh
@@ -151,8 +151,7 @@ def _check_sizes(path: Path, file: Any) -> None:
 
 
 def _blocks(path: Path, file: Any) -> list[int]:
-    """The number of elements in each block."""
-    blocks = [size_of(file, f"num_el_in_blk{number + 1}") for number in range(size_of(file, "num_el_blk"))]
+    blocks = block_sizes(file)
     if sum(blocks) != (declared := size_of(file, "num_elem")):
         warn(
             f"{path} declares {declared:,} elements, but its blocks hold {sum(blocks):,}. Those are read, "
@@ -191,7 +190,7 @@ def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[
         )
     if count := size_of(file, "num_nodes"):
         variables["node"] = xr.Variable("node", read_ids(file, "node_num_map", count))
-        axes = read_coordinates(file)
+        axes = list(read_coordinates(file))
         # A `Vec`, or for a plane mesh two `Scalar`s, like its displacements.
         for group in group_components([f"position_{axis}" for axis in "xyz"[: len(axes)]]):
             values = np.stack([axes[member] for member in group.members], -1).reshape(-1, *group.base_shape)

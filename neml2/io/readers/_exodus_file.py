@@ -1,5 +1,6 @@
 """The tables of an open Exodus II file: sizes, names, ids and coordinates."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,10 @@ from .._storage import default_fill, stored
 def size_of(file: Any, dim: str) -> int:
     """Exodus leaves out the dimensions whose size would be 0."""
     return len(file.dimensions.get(dim, ()))
+
+
+def block_sizes(file: Any) -> list[int]:
+    return [size_of(file, f"num_el_in_blk{number + 1}") for number in range(size_of(file, "num_el_blk"))]
 
 
 def fill_value(variable: Any) -> Any:
@@ -33,8 +38,8 @@ def read_ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
     return np.arange(1, count + 1, dtype=np.int64)
 
 
-def read_coordinates(file: Any) -> list[NDArray[Any]]:
+def read_coordinates(file: Any) -> Iterator[NDArray[Any]]:
     """The nodes' x, and their y and z if they have them."""
     if "coord" in file.variables:
-        return list(stored(file, "coord")[:])
-    return [stored(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables]
+        return iter(stored(file, "coord")[:])
+    return (stored(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables)

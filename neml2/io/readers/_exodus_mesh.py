@@ -14,7 +14,7 @@ from ..._mesh import Block, Mesh, NodeSet, SideSet, Topology, as_indices, exodus
 from ...axes import Labels, warn
 from ...types import Vec
 from .._storage import Handle, require_memory, stored
-from ._exodus_file import fill_value, read_coordinates, read_ids, read_lines, size_of
+from ._exodus_file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
 
 _MOST_SETS = 10**6
 _CONNECTIVITY = re.compile(r"(connect|facconn)\d+")
@@ -35,6 +35,8 @@ def read_mesh(path: Path, handle: Handle, attrs: Mapping[str, Any]) -> Mesh | No
         require_memory(
             path, sum(math.prod(table.shape) * table.dtype.itemsize for table in tables), "its mesh"
         )
+        element_ids = Labels(read_ids(file, "elem_num_map", sum(block_sizes(file))))
+        node_ids = Labels(read_ids(file, "node_num_map", size_of(file, "num_nodes")))
         dimension, position = size_of(file, "num_dim"), _position(file)
         blocks = [_block(file, *group, dimension) for group in _groups(file, "eb", "num_el_blk")]
         node_sets = [
@@ -42,24 +44,20 @@ def read_mesh(path: Path, handle: Handle, attrs: Mapping[str, Any]) -> Mesh | No
             for number, id, name in _groups(file, "ns", "num_node_sets")
         ]
         side_sets = [_side_set(file, *group) for group in _groups(file, "ss", "num_side_sets")]
-        node_ids = read_ids(file, "node_num_map", len(position))
-        element_ids = read_ids(file, "elem_num_map", sum(len(block.connectivity) for block in blocks))
         axis = _axis_of_revolution(path, "\n".join(read_lines(file, "info_records")), position)
-    topology = Topology(
-        dimension, Labels(node_ids), Labels(element_ids), tuple(blocks), tuple(node_sets), tuple(side_sets)
-    )
+    topology = Topology(dimension, node_ids, element_ids, tuple(blocks), tuple(node_sets), tuple(side_sets))
     return Mesh._of(topology, Vec(torch.from_numpy(position), dims="node", attrs=attrs), axis)
 
 
 def _position(file: Any) -> NDArray[Any]:
-    coordinates, dimension = read_coordinates(file), size_of(file, "num_dim")
-    if not 1 <= len(coordinates) == dimension <= 3:
-        raise ValueError(f"its nodes have {len(coordinates)} coordinates in {dimension} dimensions")
-    position = np.zeros((size_of(file, "num_nodes"), 3), np.result_type(np.float32, *coordinates))
-    for axis, values in enumerate(coordinates):
+    """In double precision, as the mesh's geometry is."""
+    position, count = np.zeros((size_of(file, "num_nodes"), 3)), 0
+    for count, values in enumerate(read_coordinates(file), 1):
         if (values == fill_value(values)).any():
-            raise ValueError(f"the {'xyz'[axis]} of some nodes was never written")
-        position[:, axis] = values
+            raise ValueError("the positions of some nodes were never written")
+        position[:, count - 1] = values
+    if not 0 < count == (dimension := size_of(file, "num_dim")):
+        raise ValueError(f"its nodes have {count} coordinates in {dimension} dimensions")
     return position
 
 

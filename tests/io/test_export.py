@@ -56,6 +56,7 @@ def test_everything_comes_back(run, tmp_path, name):
     back = neml2.read(tmp_path / name)
     assert_same_fields(back, run)
     assert (back.mesh, back.attrs, back.mesh.position.attrs) == (run.mesh, run.attrs, {"units": "mm"})
+    assert back.get("position", back.u).attrs == {"units": "mm"}
     assert back["time"].attrs == {"units": "s"}
     assert back.keys() - run.keys() == ({"block", "position"} if name == "out.e" else set())
 
@@ -312,6 +313,7 @@ def lifted(run):
         ("e", lambda run: Fields(run, mesh=run.mesh.displaced(run.u)), "moves along 'time'"),
         ("e", lifted, "2-D mesh"),
         ("e", with_mesh(element_ids=[0]), "the element 0"),
+        ("pvd", lambda run: run | {"x": run.u.to(torch.float16)}, "'x', which is float16"),
         ("vtu", lambda run: run, "axis 'time' has 3 entries"),
         ("pvd", lambda run: run.isel(time=[0, 0]), "distinct times"),
         ("nc", lambda run: run | {"neml2_mesh": run.load}, "'neml2_mesh'"),

@@ -52,7 +52,9 @@ class Notes(NamedTuple):
             *variables,
             *[dim for x in variables.values() for dim in x.dims if dim not in self.sizes],
         }
-        variables |= {name: self._on_nodes(x) for name, x in given.items() if name not in taken}
+        for name in [name for name in given if name not in taken]:
+            variables[name] = self._on_nodes(given[name])
+            variables[name].attrs = self.position_attrs if name.startswith("position") else {}
         components = base_coords([dim for variable in variables.values() for dim in variable.dims])
         coords = [name for name, entry in self.variables.items() if entry["coordinate"]]
         return xr.Dataset(variables, components, self.attrs).set_coords(coords)

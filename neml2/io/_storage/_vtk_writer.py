@@ -38,7 +38,9 @@ def write_pvd(path: Path, source: OnMesh, level: int, progress: bool | None) -> 
     """The steps go in a new folder, so that the old series stays whole until the `.pvd` is replaced."""
     _check(path, source)
     times = [0.0] if source.times is None else source.times.tolist()
-    if len(set(times)) < len(times) or not times:
+    if not times:
+        raise AxisError("a .pvd needs a step, but axis 'time' is empty. Select some.")
+    if len(set(times)) < len(times):
         raise AxisError(
             "a .pvd needs steps at distinct times, or ParaView would show them together. Label the axis "
             "'time' with assign_coords, or use drop_duplicates('time')."
@@ -102,6 +104,8 @@ def _check(path: Path, source: OnMesh) -> None:
                 "cell of VTK is known. Select the elements of the other blocks, or write .e or .nc."
             )
     for name, field in source.dataset.data_vars.items():
+        if field.dtype == np.float16:
+            raise TypeError(f"VTK cannot hold the field {name!r}, which is float16. Convert it to float32.")
         if not is_result(source.dataset, name) and field.dims not in [(place,) for place in PLACES]:
             raise TypeError(
                 f"VTK cannot hold the field {name!r}, which is not numbers, and not one text for each "

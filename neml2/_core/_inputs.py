@@ -188,7 +188,7 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
     for name, given in spelt_out(coords).items():
         dim = coordinate_axis(name, given, layout)
         size = shape[layout.position(dim)]
-        axis = axis_labels(dim, given)
+        axis = axis_labels(dim, given, keeps_gaps=dim != name)
         if len(axis) != size:
             what = "labels" if dim == name else f"entries in {name!r}"
             raise AxisError(
@@ -239,7 +239,7 @@ def coordinate_axis(name: str, given: Any, layout: Layout) -> str:
     return str(dims[0])
 
 
-def axis_labels(name: str, given: Any) -> Labels:
+def axis_labels(name: str, given: Any, keeps_gaps: bool = False) -> Labels:
     """Labels from a sequence, a tensor, a `Scalar`, a `DataArray`, or a pair of labels and attrs."""
     attrs = None
     if _stated_axes(given) == (name,):
@@ -252,7 +252,7 @@ def axis_labels(name: str, given: Any) -> Labels:
         given = given._physical()
     if isinstance(given, torch.Tensor):
         given = as_array(given)
-    if isinstance(given, list | tuple) and str in (kinds := set(map(type, given))) and float in kinds:
+    if keeps_gaps and isinstance(given, list | tuple) and {str, float} <= set(map(type, given)):
         gaps = [isinstance(entry, float) and entry != entry for entry in given]
         given = np.array(given, dtype=object) if any(gaps) else given  # or else NaN would become "nan"
     try:

@@ -1,10 +1,21 @@
 """What it takes for values to be fields of one result: axes of one name are one axis."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from .._core import relabelled, with_name
-from ..axes import Auxiliary, AxisError, Labels, Names, Role, auxiliaries, merge_labels, placeholder_role
+from ..axes import (
+    Auxiliary,
+    AxisError,
+    AxisLabels,
+    Labels,
+    Names,
+    Role,
+    auxiliaries,
+    merge_labels,
+    placeholder_role,
+    without_coordinates,
+)
 from ..types import Value
 
 
@@ -34,11 +45,27 @@ def agreed(fields: Mapping[str, Value]) -> dict[str, Value]:
     """The values under their names, each with all the coordinates that any has for its axes."""
     axes = shared_axes("Fields", fields, lambda value: value.dims)
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
-    check_names_apart(fields, auxiliaries(labels, axes))
+    labels = _on_one_axis_each(labels, fields)
+    check_names_apart(fields, auxiliaries(labels, ()), axes)
     result = {}
     for name, value in fields.items():
         own = {dim: labels[dim] for dim in value.dims if dim in labels}
         result[name] = with_name(value if own == value._labels else relabelled(value, own), name)
+    return result
+
+
+def _on_one_axis_each(labels: AxisLabels, fields: Mapping[str, Value]) -> AxisLabels:
+    """The labels with each auxiliary coordinate only where the first field to have it has it."""
+    if not any([axis.auxiliary for axis in labels.values()]):
+        return labels
+    homes: dict[str, str] = {}
+    for value in fields.values():
+        homes = {name: found.axis for name, found in value._auxiliary.items()} | homes
+    result: AxisLabels = {}
+    for dim, axis in labels.items():
+        result |= without_coordinates(
+            {dim: axis}, [name for name in axis.auxiliary if homes.get(name) != dim]
+        )
     return result
 
 
@@ -88,10 +115,20 @@ def _joined(dim: str, old: SharedAxis, new: SharedAxis) -> SharedAxis:
     return old._replace(labels=merge_labels([{dim: old.labels}, {dim: new.labels}])[dim])
 
 
-def check_names_apart(fields: Mapping[str, Value], coordinates: Mapping[str, Auxiliary]) -> None:
+def check_names_apart(
+    fields: Mapping[str, Value], coordinates: Mapping[str, Auxiliary], axes: Collection[str | None] = ()
+) -> None:
+    """A name with two meanings would have `sel` and `groupby` pass over some fields."""
     for name, (dim, _) in coordinates.items():
-        if name in fields:
+        if name in fields or name in axes:
+            kind = "a field" if name in fields else "an axis"
             raise AxisError(
-                f"{name!r} names both a field and a coordinate along {dim!r}. Rename the field, or remove "
-                f"the coordinate with .drop_vars({name!r})."
+                f"{name!r} names both {kind} and a coordinate along {dim!r}. Rename one of the two, or "
+                f"remove the coordinate with .drop_vars({name!r})."
+            )
+    for name, value in fields.items():
+        if name in axes and name not in value.dims:
+            raise AxisError(
+                f"{name!r} names both an axis and a field that does not lie along it, {value._describe()}. "
+                "Rename one of the two."
             )

@@ -28,7 +28,8 @@ class FieldArrangement(FieldMapping):
             >>> run.assign(mises=lambda run: neml2.types.von_mises(run.stress)).mises.item()
             100.0
         """
-        result, waiting = self, dict[str, Value]()  # merged together, since each merge goes through all
+        result = self
+        waiting: dict[str, Value] = {}  # to be merged together, since each merge goes through all the fields
         for name, given in by_name(fields, more).items():
             if callable(given):
                 result, waiting = result._merged(result, waiting), {}
@@ -55,7 +56,7 @@ class FieldArrangement(FieldMapping):
             (['stress'], {'time': 2})
         """
         new = by_name(names, new_names)
-        for old in new:
+        for old in new.keys() - self._values.keys():
             self._axes_of(old)
         for before in (self._values, [*self.sizes, *self._auxiliary]):
             after: dict[str, str] = {}
@@ -66,7 +67,9 @@ class FieldArrangement(FieldMapping):
                         "Choose another name, or drop one first."
                     )
         values = {
-            new.get(name, name): x.rename({old: new[old] for old in new if old in (*x.dims, *x._auxiliary)})
+            new.get(name, name): x.rename(
+                {old: new[old] for old in (*x.dims, *x._auxiliary) if old and old in new}
+            )
             for name, x in self._values.items()
         }
         return self._like(values)

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate
 
 from .._compat import is_compiling
+from ..axes import AxisError
 from ..types import Value
 from ..types.verbs import Dim, as_tuple, by_name
 from ._mapping import FieldMapping, naming
@@ -44,10 +45,26 @@ def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mappin
         if not isinstance(dim, str):
             known = (*value.dims, *getattr(options.get("weights"), "dims", ()))
             dim = [name for name in dim if name in known]
+    for option in ("weights", "over"):
+        if _pairs_elements_with_nodes(value, getattr(options.get(option), "dims", ())):
+            raise AxisError(
+                f"{verb}: {option}= would pair every element with every node. Take the fields that it is "
+                "for, as in run[['stress', 'volume']]."
+            )
     result: Value = getattr(value, verb)(**{argument: dim}, **options_for(value, options))
     if isinstance(result, dict):
         raise TypeError(f"{verb} over several axes gives a dict, not a field. Call it on the field itself.")
     return result
+
+
+def meets(value: Value, dims: Sequence[str]) -> bool:
+    """Whether a condition or key on these axes concerns a field."""
+    return any([dim in value.dims for dim in dims]) and not _pairs_elements_with_nodes(value, dims)
+
+
+def _pairs_elements_with_nodes(value: Value, dims: Sequence[str | None]) -> bool:
+    ours, theirs = [[axis for axis in ("element", "node") if axis in each] for each in (value.dims, dims)]
+    return len(ours) == len(theirs) == 1 and ours != theirs
 
 
 def options_for(value: Value, options: Mapping[str, Any]) -> Mapping[str, Any]:

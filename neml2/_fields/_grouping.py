@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..types import Value
 from ..types.verbs import GroupBy, as_tuple
-from ._forwarding import Verb, call_along, options_for, parser
+from ._forwarding import Verb, call_along, meets, options_for, parser
 from ._mapping import naming
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class FieldGroups:
         self._split = {
             name: groups._of(value if set(self._dims) <= set(value.dims) else value.broadcast_like(frame))
             for name, value in fields.items()
-            if fields._meets(value, self._dims)
+            if meets(value, self._dims)
         }
 
     def __len__(self) -> int:

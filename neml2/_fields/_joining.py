@@ -1,12 +1,13 @@
 """`concat` and `align`, of values or of `Fields`."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar, TypeVarTuple, cast
 
 import torch
 
-from .._core import Core, shared_attrs, wrong_types
+from .._core import Core, check_units, shared_attrs, wrong_types
 from ..axes import AxisError, first_difference, show_label
 from ..types import Value, verbs
 from ..types.verbs import Join, as_tuple, name_and_coords
@@ -15,6 +16,8 @@ from ._mapping import naming
 
 Part = TypeVar("Part", bound=Value | Fields)
 Parts = TypeVarTuple("Parts")
+
+_OF_THE_MESH = re.compile(r"(block|position(_[xyz])?)(_mesh)?")
 
 
 def concat(
@@ -30,8 +33,8 @@ def concat(
     The other axes broadcast as in arithmetic, so their labels must be equal. The result has the attrs
     that all the parts have alike, and values in different `units` are an error.
 
-    `Fields` must have the same names. Along a new axis all are joined; along one that they have, those
-    that lack it must be the same in each part, and are passed on. A mesh stays if all have the same.
+    `Fields` must have the same names. Along an axis that they have, the fields that lack it must be the
+    same in each part, and are passed on. So are the mesh, `block` and `position`, if all have them alike.
 
     Args:
         values: the parts. One that lacks the axis counts as a single entry on it.
@@ -79,25 +82,32 @@ def joined(
             )
     if options["join"] is None:
         _check_other_axes(parts, titles, axis)
-    is_new, once = not any([axis in part.sizes for part in parts]), set(once)
+    is_new = not any([axis in part.sizes for part in parts])
     fields = {}
     for name in first:
         values = [part[name] for part in parts]
         lacks_axis = not any([axis in value.dims for value in values])
-        if (name in once or (lacks_axis and not is_new)) and (other := _first_unlike(values)) is None:
+        is_fixed = lacks_axis and (not is_new or _is_about_the_mesh(name, values[0]))
+        if is_fixed and (other := _first_unlike(values)) is None:
             fields[name] = values[0]
-        elif lacks_axis and not is_new:
+        elif is_fixed and not is_new:
             raise AxisError(
                 f"concat: field {name!r} has no axis {axis!r}, and differs between {titles[0]} and "
                 f"{titles[other or 0]}. Leave it out, or give it the axis with broadcast_like."
             )
         else:
+            _check_units(name, values, titles)
             with naming(f"field {name!r}"):
                 fields[name] = verbs.concat(values, dim, **options)
     meshes = [part.mesh for part in parts]
     result = Fields(fields, shared_attrs([part.attrs for part in parts]))
     result._mesh = meshes[0] if all([mesh is meshes[0] or mesh == meshes[0] for mesh in meshes]) else None
     return result
+
+
+def _is_about_the_mesh(name: str, value: Value) -> bool:
+    """If `block` gained a new axis, groups by it would pool the runs."""
+    return bool(_OF_THE_MESH.fullmatch(name)) and value._layout.lead in [("element",), ("node",)]
 
 
 def _check_other_axes(parts: Sequence[Fields], titles: Sequence[str], joined: str) -> None:
@@ -119,6 +129,13 @@ def _check_other_axes(parts: Sequence[Fields], titles: Sequence[str], joined: st
                 f"concat: axis {dim!r} {fault}. Nothing is joined silently: give join='outer' to pad with "
                 "NaN, or join='inner' for the labels that all have."
             )
+
+
+def _check_units(name: str, values: Sequence[Value], titles: Sequence[str]) -> None:
+    for value, title in zip(values, titles, strict=True):
+        check_units(
+            f"concat: the fields {name!r} of {titles[0]} and {title}", [values[0]._attrs, value._attrs]
+        )
 
 
 def _first_unlike(values: Sequence[Value]) -> int | None:

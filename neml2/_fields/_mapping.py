@@ -22,11 +22,12 @@ from ..axes import (
     Layout,
     Role,
     auxiliaries,
+    base_axis,
     coordinates,
     layout_of,
 )
 from ..types import Scalar, Value
-from ._agreement import agreed, check_fields, check_names_apart
+from ._agreement import agreed, check_fields
 
 if TYPE_CHECKING:
     from .._mesh import Mesh
@@ -124,14 +125,14 @@ class FieldMapping(MutableMapping[str, Value]):
         if self._mesh is not None:
             self._mesh._check_field(name, value)
         # The fields agree already, so one on each of the value's axes speaks for the rest.
-        peers = dict(filter(None, [self._peer(dim, name) for dim in value.dims if dim is not None]))
+        dims = [dim for dim in value.dims if dim is not None and not base_axis(dim)]
+        found = [self._peer(dim, name) for dim in dims]
+        peers = dict(filter(None, found))
         fields = agreed({**peers, name: value})
-        brings_labels = any([fields[other] is not peer for other, peer in peers.items()])
-        if brings_labels or fields[name]._auxiliary:
+        is_plain = all(found) and all([fields[other] is peer for other, peer in peers.items()])
+        if not is_plain or (name not in self._values and name in (*self._layout.dims, *self._auxiliary)):
             self._values = agreed({**self._values, name: value})
         else:
-            if name not in self._values:
-                check_names_apart({name: value}, self._auxiliary)
             self._values[name] = fields[name]
 
     def __delitem__(self, name: str) -> None:
@@ -282,19 +283,22 @@ class FieldMapping(MutableMapping[str, Value]):
             return (name,)
         if name in (auxiliary := self._auxiliary):
             return (auxiliary[name].axis,)
-        return tuple(map(str, self._field(name, "axis, coordinate or field")._layout.lead))
+        dims = self._field(name, "axis, coordinate or field")._layout.lead
+        if None in dims:
+            raise AxisError(f"field {name!r} has an unnamed axis. Name it with .named(...).")
+        return tuple(map(str, dims))
 
     def _coordinate(self, name: str) -> Scalar:
         if name not in self.coords:
             self._field(name)
-        return self._frame(self._axes_of(name))[name]
+        return self._frame(self._axes_of(name))[name].rename(name)
 
     def _field(self, name: str, kinds: str = "field") -> Value:
         if name in self._values:
             return self._values[name]
         if kinds == "field" and name in self.coords:
             raise LabelError(f"{name!r} is a coordinate, not a field. It comes and goes with its axis.")
-        known = [*self._values, *([] if kinds == "field" else [*self.sizes, *self._auxiliary])]
+        known = list({**self._values, **({} if kinds == "field" else {**self.sizes, **self._auxiliary})})
         raise LabelError(f"there is no {kinds} {name!r}. {closest(str(name), known)}")
 
     def _require_axes(self, names: Iterable[str]) -> None:

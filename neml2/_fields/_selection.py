@@ -11,7 +11,8 @@ import torch
 from .._core import moved, wrong_types
 from ..axes import AxisError
 from ..types import Scalar, Value
-from ..types.verbs import as_tuple, by_name, keys_by_name, one_of
+from ..types.verbs import as_tuple, by_name, complete_positions, keys_by_name
+from ._forwarding import meets
 from ._grouping import FieldGroups, FieldWindows
 from ._mapping import FieldMapping
 
@@ -29,8 +30,8 @@ class FieldSelection(FieldMapping):
     ) -> Fields:
         """Keep the entries where `cond` is true, and put `other` elsewhere, in the fields on its axes.
 
-        A field that has only some of those axes gains the rest, unless that would pair two axes that no
-        field has together: a condition on times and elements leaves the fields on times and nodes alone.
+        A field that has only some of those axes gains the rest. But elements are never paired with nodes:
+        a condition on times and elements leaves the fields on times and nodes alone.
 
         Args:
             cond: a boolean `Scalar`, the name of one, or a function of the fields that gives one.
@@ -49,14 +50,18 @@ class FieldSelection(FieldMapping):
         if None in mask.dims:
             raise AxisError("Fields work by name. Name every axis of the condition with .named(...).")
         dims = cast(tuple[str, ...], mask.dims)
-        if dims and not set(dims) & set(self._layout.dims):
+        if dims and not any([meets(value, dims) for value in self.values()]):
             self._require_axes(dims)
+        for name in other if isinstance(other, Mapping) else ():
+            self._field(name)
 
         def masked(name: str, value: Value) -> Value:
             fill = other.get(name, math.nan) if isinstance(other, Mapping) else other
-            return value.where(mask, fill) if not dims or self._meets(value, dims) else value
+            return value.where(mask, fill) if not dims or meets(value, dims) else value
 
-        result: Fields = self._each(masked)
+        # Along one axis, all that would be masked is dropped, so integers can stay integers.
+        is_selection = drop and len(dims) == 1 and mask.dtype == torch.bool
+        result: Fields = self if is_selection else self._each(masked)
         if not drop:
             return result
         return result.isel({dim: mask.any([name for name in dims if name != dim]) for dim in dims})
@@ -93,16 +98,10 @@ class FieldSelection(FieldMapping):
             >>> run.dropna("time").sizes
             {'time': 2}
         """
-        one_of(how, "how", ("any", "all"))
         counted = self if subset is None else self[list(as_tuple(subset))]
         counted._require_axes([dim])
-        present = total = 0
-        for value in counted.values():
-            if dim in value.dims:
-                rows = (~value._data.isnan()).movedim(value.dims.index(dim), 0)[..., None].flatten(1)
-                present, total = present + rows.sum(1).cpu(), total + rows.shape[1]
-        least = thresh if thresh is not None else total if how == "any" else 1
-        result: Fields = self.isel({dim: present >= least})
+        values = [value for value in counted.values() if dim in value.dims]
+        result: Fields = self.isel({dim: complete_positions(values, dim, how, thresh)})
         return result
 
     def sortby(self: Any, variables: Any, ascending: bool = True) -> Fields:
@@ -163,16 +162,6 @@ class FieldSelection(FieldMapping):
             [nan, 1.5, 4.0]
         """
         return FieldWindows(self, by_name(dim, windows), {"min_periods": min_periods, "center": center})
-
-    def _meets(self, value: Value, dims: Sequence[str]) -> bool:
-        """Whether a field has some of these axes, and gains the others only beside axes that go with them."""
-        lacking = [dim for dim in dims if dim not in value.dims]
-        if not lacking or len(lacking) == len(dims):
-            return not lacking
-        own = [dim for dim in value._layout.lead if dim is not None and dim not in dims]
-        together = {each.dims for each in self._values.values()}
-        known = [dim for dim in lacking if any([dim in axes for axes in together])]
-        return all([any([a in axes and b in axes for axes in together]) for a in own for b in known])
 
     def _key(self, key: Any) -> tuple[Any, tuple[str, ...]]:
         """A key for sorting or grouping, as a value takes it, and the axes that it lies along."""

@@ -28,7 +28,7 @@ class Labels:
     makes new labels loses them. An axis that has only those has `blank` labels.
     """
 
-    __slots__ = ("_equals", "_serial", "attrs", "auxiliary", "cache", "is_blank", "values")
+    __slots__ = ("_equals", "_serial", "attrs", "auxiliary", "cache", "is_blank", "is_union", "values")
 
     def __init__(self, values: ArrayLike, attrs: Mapping[str, Any] | None = None) -> None:
         array = np.array(values)
@@ -46,6 +46,7 @@ class Labels:
         array.flags.writeable = False
         self.values: NDArray[Any] = array.view()  # a view of a read-only array cannot be made writeable again
         self.attrs, self.auxiliary, self.is_blank = attrs, auxiliary, is_blank
+        self.is_union = False  # of the labels of several curves, so that their gaps are no missing data
         self.cache: dict[str, Any] = {}  # for what searches `values`
         self._serial = next(_serials)
         self._equals = {self._serial}
@@ -57,6 +58,7 @@ class Labels:
         auxiliary = self.auxiliary and {name: entries[key] for name, entries in self.auxiliary.items()}
         part = object.__new__(Labels)
         part._hold(self.values[key], self.attrs, auxiliary, self.is_blank)
+        part.is_union = self.is_union
         return part
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -154,9 +156,22 @@ def _agreed_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
     for axis in axes:
         for name, theirs in axis.auxiliary.items():
             ours = first.setdefault(name, theirs)
-            if not ours.equals(theirs) or _units_differ(ours, theirs):
+            both = ours if ours.equals(theirs) else _completed(ours, theirs)
+            if both is None or _units_differ(ours, theirs):
                 disputed.add(name)
+            else:
+                first[name] = both
     return {name: entries for name, entries in first.items() if name not in disputed}
+
+
+def _completed(a: Labels, b: Labels) -> Labels | None:
+    """Both in one, if they differ only where a join has left one of them missing."""
+    in_a, in_b = a.values == a.values, b.values == b.values
+    if len(a) != len(b) or first_difference(a.values[in_a & in_b], b.values[in_a & in_b]) is not None:
+        return None
+    if a.values.dtype.kind != b.values.dtype.kind and "O" not in (a.values.dtype.kind, b.values.dtype.kind):
+        return a if in_a.all() else b if in_b.all() else None
+    return Labels(np.where(in_a, a.values, b.values), a.attrs)
 
 
 def _units_differ(a: Labels, b: Labels) -> bool:

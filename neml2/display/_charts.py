@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..axes import base_axis
 from ._canvas import Canvas, Series, abscissa, axis_title, name_ticks, styled, tick_texts
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ def lines(
     style: dict[str, Any],
 ) -> None:
     """Curves that run along an axis, against its labels or against another array of the same shape."""
-    series = Series(array, hue)
+    series, skipna = Series(array, hue), style.pop("skipna")
     for number, (axes, panel) in enumerate(canvas.panels(array)):
         ys = series.split(panel, along)
         if against is None:
@@ -39,21 +38,13 @@ def lines(
             if axes.get_xscale() == "linear":
                 axes.locator_params(axis="x", nbins=6)  # the ticks of small strains are long
         marker = {"marker": "o"} if array.sizes[along] == 1 else {}
-        bridges = not any(map(base_axis, hue)) and _is_outer_join(np.concatenate(ys))
         handles = []
         for x_rows, y_rows, colour, name in zip(xs, ys, series.colours, series.names, strict=True):
             for x, y in zip(x_rows, y_rows, strict=True):
-                shown = ~np.isnan(y) if bridges else slice(None)
+                shown = ~np.isnan(y) if skipna else slice(None)
                 (line,) = axes.plot(x[shown], y[shown], **styled(colour, name, style, **marker))
             handles.append(line)
     series.add_key(canvas, handles)
-
-
-def _is_outer_join(rows: NDArray[Any]) -> bool:
-    """Whether curves have gaps where others have points, and so many that some points would not show."""
-    present = np.pad(~np.isnan(rows), [(0, 0), (1, 1)])
-    is_alone = present[:, 1:-1] & ~present[:, :-2] & ~present[:, 2:]
-    return bool(is_alone.any() and present[:, 1:-1].any(0).all())
 
 
 def bars(canvas: Canvas, array: xr.DataArray, along: str, style: dict[str, Any]) -> None:

@@ -13,6 +13,9 @@ def plot_fields(fields: Fields, x: str | Value | None, y: str | Value | None, op
             raise ValueError("plot: say which field to draw, as in run.plot(x='strain', y='stress').")
         y = others[0]
     ordinate = _value(fields, y)
+    for place in ("hue", "col"):
+        if isinstance(name := options.get(place), str) and name in fields and name not in fields.coords:
+            ordinate = ordinate.assign_coords({name: fields[name]})
     if x is None:
         return ordinate.plot(**options)
     is_coordinate = isinstance(x, str) and (x in fields.sizes or x in fields.coords)

@@ -106,7 +106,8 @@ class Plot(RegionOf):
             hue: the axis that tells the curves apart, or an auxiliary coordinate whose entries do.
             col: the axis that tells the panels apart.
             ax: the `Axes` to draw on.
-            style: keywords of matplotlib's `plot`.
+            style: keywords of matplotlib's `plot`, and `skipna=True` to draw through NaN. That is the
+                default along an axis that `concat` or `read` has just padded.
 
         Examples:
             >>> from neml2.types import SR2, Scalar
@@ -120,7 +121,8 @@ class Plot(RegionOf):
         along = only_axis(x, (hue, col)) if isinstance(x, Value) else x
         subject = Subject(value, x=along, hue=hue, col=col)
         along, hues, col = place_lines(subject, along, hue, col)
-        array = subject.array()
+        array, labels = subject.array(), subject.value._labels.get(along)
+        style.setdefault("skipna", labels is not None and labels.is_union)
         with Canvas(array, col, ax, style) as canvas:
             other = None if abscissa is None else subject.array(abscissa)
             _charts.lines(canvas, array, along, hues, other, style)

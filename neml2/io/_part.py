@@ -9,7 +9,7 @@ import xarray as xr
 from .._fields import Fields, closest
 from ..axes import AxisError, LabelError
 from ..types.verbs import as_tuple
-from ._xarray import all_coordinates, as_fields, field_variables, read_roles
+from ._xarray import all_coordinates, as_fields, field_variables, read_roles, role_in_name
 
 
 class Part(NamedTuple):
@@ -58,7 +58,8 @@ def _positions(dataset: xr.Dataset, part: Part) -> dict[str, Any]:
     """Where the chosen entries lie, found by choosing among fields that hold their own positions."""
     named = [*part.isel, *part.sel]
     keys = [name for name in named if name in dataset.variables and dataset.variables[name].ndim == 1]
-    dims = [str(dim) for dim, role in read_roles(dataset).items() if role != "base"]
+    roles = read_roles(dataset)
+    dims = [str(dim) for dim in roles if roles[dim] != "base" and not role_in_name(dim)]
     stand_ins = {f"<{dim}>": (dim, np.arange(dataset.sizes[dim])) for dim in dims}
     index = as_fields(_with_fields(dataset.assign(stand_ins), (*stand_ins, *keys)))
     index |= {dim: index.pop(f"<{dim}>") for dim in dims}  # for errors to name the axis

@@ -61,9 +61,18 @@ def test_tensors_are_paired_by_component_and_axes_serve_as_x(runs):
     assert (ax.get_xlabel(), ax.get_ylabel(), len(ax.lines)) == ("time", "von_mises(stress) [MPa]", 10)
 
 
-def test_a_gap_in_every_curve_stays_a_gap():
-    x = Scalar([[1, 2], [np.nan, np.nan], [3, 4]], dims=("time", "test"))
+def test_missing_data_breaks_a_curve_unless_it_is_skipped():
+    x = Scalar([[1, 2], [np.nan, 3], [3, 4]], dims=("time", "test"))
     assert np.isnan(x.plot(hue="test").lines[0].get_ydata()[1])
+    assert x.plot(hue="test", skipna=True).lines[0].get_xydata().tolist() == [[0, 1], [2, 3]]
+
+
+def test_a_field_colours_curves():
+    ax = twins()[0].plot("time", "stress_xx", hue="block")
+    assert (sorted(text.get_text() for text in ax.get_legend().get_texts()), len(ax.lines)) == (
+        ["1", "2", "5"],
+        6,
+    )
 
 
 def test_a_coordinate_colours_curves_and_pools_histograms():

@@ -102,6 +102,14 @@ def test_merging_and_copying(run):
         (lambda run: run.update(site=run.volume.retag(grain="sub")), AxisError, "Give it one role"),
         (lambda run: run.update(phase=run.modulus), AxisError, "both a field and a coordinate"),
         (lambda run: run.update(bare=torch.ones(6)), TypeError, "field 'bare' is a Tensor, not a value"),
+        (
+            lambda run: run.update(mean=run.stress.groupby("phase").mean()),
+            AxisError,
+            "an axis and a coordinate",
+        ),
+        (lambda run: run.update(mean=run.groupby("block").mean().stress), AxisError, "an axis and a field"),
+        (lambda run: run.where(run.energy > 1, {"strss": 0}), AxisError, "The closest: 'stress'"),
+        (lambda run: run.rename(grain="element").mean("time", weights="volume"), AxisError, "every node"),
         (lambda run: run.to_pandas(), AxisError, "one table"),
         (lambda run: neml2.concat([run, run[["stress"]]], "case"), AxisError, "not in operand 2"),
         (lambda run: neml2.concat([run, run.isel(time=[0])], "case"), AxisError, "join='outer'"),
@@ -120,14 +128,31 @@ def test_mistakes_name_their_cause_and_change_nothing(run, mistake, error, text)
 
 
 def test_a_condition_or_key_on_two_axes_spreads_only_over_what_belongs_together():
-    run, dataset = twins()
+    run, dataset = [each.rename(grain="element") for each in twins()]
     is_high, theirs = run.stress.component("xx") > 1, dataset.stress.isel(sr2=0) > 1
     apart = dataset[["disp", "modulus"]]
     others = dataset.drop_vars(list(apart))
     assert_same(run.where(is_high), others.where(theirs).assign(apart))
-    sums = [others.where(theirs == side).sum(["time", "grain"]) for side in (False, True)]
+    sums = [others.where(theirs == side).sum(["time", "element"]) for side in (False, True)]
     expected = xr.concat(sums, xr.DataArray([False, True], dims="high"))
     assert_same(run.groupby(high=is_high).sum(), expected.drop_dims("node").assign(apart))
+
+
+def test_where_keeps_integers_when_it_only_drops(run):
+    assert run.where(run.block == 2, drop=True).block.dtype == torch.int64
+
+
+def test_a_coordinate_stays_on_its_axis_when_a_pick_brings_it_on_another(run):
+    rate = run.rate.max("slip")
+    run["peak"] = rate.isel(grain=rate.argmax("grain"))
+    assert "phase" not in run.peak.coords
+    assert_same(run.drop_vars("peak"), twins()[1])
+
+
+def test_stacked_runs_are_not_pooled_by_block(run):
+    run = run.rename(grain="element")
+    stacked = neml2.concat([run, run.assign(volume=3 * run.volume)], "case")
+    np.testing.assert_allclose(stacked.groupby("block").sum().volume.sum("block") / run.volume.sum(), [1, 3])
 
 
 def test_rotations_keep_their_mechanics():
@@ -180,6 +205,7 @@ def test_a_dataset_becomes_fields_and_back(run):
 
 
 def work(state):
+    state = state.assign(volume=state.volume.where(~state.volume.isin([7]), 1))
     return Fields({"twice": 2 * state.stress, "mean": state.mean("grain", weights="volume")["stress"]})
 
 
@@ -202,6 +228,15 @@ def test_it_compiles_and_exports(run, tmp_path):
         result = function(fewer)
         assert type(result) is Fields
         torch.testing.assert_close(result["mean"].data, work(fewer)["mean"].data)
+
+
+def test_windows_and_fits_compile(run):
+    def smooth(state):
+        return state.rolling(time=2, min_periods=1).mean().polyfit("time", 1, over="energy")
+
+    state = run[["stress", "energy"]]
+    result = torch.compile(smooth, backend="eager", fullgraph=True)(state)
+    torch.testing.assert_close(result.stress.data, smooth(state).stress.data)
 
 
 def test_it_is_accepted_where_a_dict_is(run):

@@ -48,12 +48,12 @@ def test_other_programs_coordinates_are_as_they_were():
     assert not neml2.from_xarray(dataset["load"]).coords
 
 
-def test_text_that_a_join_left_missing_is_saved_empty(tmp_path):
+def test_text_that_a_join_left_missing_stays_missing(tmp_path):
     x = Scalar([1], dims="grain", coords={"grain": [1], "phase": ("grain", ["fcc"])})
     padded, _ = neml2.align(x, Scalar([1], dims="grain", coords={"grain": [2]}), join="outer")
     assert len(padded.groupby("phase")) == 1
     neml2.save(tmp_path / "a.nc", {"x": padded})
-    assert neml2.read(tmp_path / "a.nc").coords["phase"].tolist() == ["fcc", ""]
+    assert neml2.read(tmp_path / "a.nc").groupby("phase").count().x.to_pandas().to_dict() == {"fcc": 1}
 
 
 def test_a_recording_keeps_them_and_refuses_others(stress, tmp_path):

@@ -72,6 +72,11 @@ def test_a_part_is_that_of_the_whole(tmp_path, name, part):
     assert_identical(neml2.read(tmp_path / name, **part), whole[[names] if isinstance(names, str) else names])
 
 
+def test_a_part_beside_an_unnamed_axis(tmp_path):
+    neml2.save(tmp_path / "a.nc", {"a": Scalar([1, 2], dims="time"), "b": Scalar([1, 2, 3])})
+    assert neml2.read(tmp_path / "a.nc", isel={"time": 1}).a.item() == 2
+
+
 def test_only_the_part_is_read(tmp_path, monkeypatch):
     path, read, sizes = exodus(tmp_path / "a.e"), _exodus._read_piece, []
     monkeypatch.setattr(_exodus, "_read_piece", lambda *args, out: sizes.append(out.size) or read(*args, out))

@@ -14,6 +14,7 @@ from ._convention import (
     packed_name,
     read_notes,
     read_roles,
+    role_in_name,
     usual_base_order,
     with_renamed_axes,
     write_roles,

@@ -173,6 +173,8 @@ def _as_labels(variable: xr.Variable) -> Labels:
     entries = np.asarray(variable.values)
     if entries.dtype.kind == "S":
         entries = np.strings.decode(entries, errors="replace")
+    if read_notes(variable.attrs).get("gaps"):  # which a file holds as empty text
+        entries = np.where(entries == "", np.nan, entries.astype(object))
     return Labels(entries, _user_attrs(variable.attrs))
 
 

@@ -86,7 +86,8 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
     check_names_apart(fields, auxiliary := auxiliaries(labels, axes))
     for name, (dim, entries) in auxiliary.items():
-        attrs = with_notes(_own_attrs(entries.attrs, f"coordinate {name!r}"), auxiliary=True)
+        has_gaps = entries.values.dtype.kind == "O" and bool((entries.values != entries.values).any())
+        attrs = with_notes(_own_attrs(entries.attrs, f"coordinate {name!r}"), auxiliary=True, gaps=has_gaps)
         coords[name] = xr.Variable((dim,), _label_array(dim, entries), attrs)
     variables = {name: _variable(name, value) for name, value in fields.items() if name not in axes}
     attrs = copy.deepcopy(fields.attrs) if isinstance(fields, Fields) else {}

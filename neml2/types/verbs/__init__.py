@@ -10,7 +10,7 @@ from ._groupby import keys_by_name
 from ._groups import GroupBy
 from ._lookup import find_labels, positions_of
 from ._rolling import Rolling
-from ._selection import Selection
+from ._selection import Selection, complete_positions
 from ._statistics import Statistics
 
 __all__ = ["GroupBy", "Rolling"]

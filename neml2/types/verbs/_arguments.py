@@ -133,7 +133,7 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
         else labels.dtype.newbyteorder("=")
     )
     data = torch.from_numpy(labels.astype(dtype)).to(value.device)
-    return wrap(FIXED_TYPES[()], data, layout, {dim: value._labels[dim]}, entries.attrs, name)
+    return wrap(FIXED_TYPES[()], data, layout, {dim: value._labels[dim]}, entries.attrs)
 
 
 def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:

@@ -131,6 +131,7 @@ class Calculus(Core):
         """The integral along an axis, or several, by the trapezoidal rule. See `differentiate`.
 
         With `skipna`, each curve is integrated over the points at which neither it nor `over` is NaN.
+        One without any gives NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -146,8 +147,11 @@ class Calculus(Core):
         for name in names:
             refuse_rotations(result, "integrate")
             curves = as_curves(result, name, over, datetime_unit)
-            areas = moved(curves.value, _trapezoids(curves, skipna)[0].movedim(0, curves.axis))
-            result = reduce(areas, (curves.axis,), torch.sum, PRODUCT, curves.abscissa)
+            areas, present = _trapezoids(curves, skipna)
+            steps = moved(curves.value, areas.movedim(0, curves.axis))
+            result = reduce(steps, (curves.axis,), torch.sum, PRODUCT, curves.abscissa)
+            if present is not None:
+                result = moved(result, result._data.masked_fill(~present.any(0), math.nan))
         return named_after("integrate", [self], result)
 
     @entry_point()

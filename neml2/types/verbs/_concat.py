@@ -30,8 +30,7 @@ def concat(
     name, coords = name_and_coords(dim)
     its_role, at = _place(parts, name, role)
     if join is not None:
-        parts = _padded(parts, name, fill_value) if join == "outer" else parts
-        parts = list(align(*parts, join=join, fill_value=fill_value, exclude=_having(parts, name)))
+        parts = _aligned(parts, name, join, fill_value)
     if coords is not None:
         parts = [relabelled(part, without_coordinates(part._labels, [name])) for part in parts]
     _check_labelled_alike(parts, name)
@@ -55,8 +54,17 @@ def _check_alike(parts: Sequence[Core]) -> None:
             raise AxisError("the values differ in their number of k axes. Join tangents only with tangents.")
 
 
-def _having(parts: Sequence[Core], name: str) -> list[str]:
-    return [name] if any([name in part.dims for part in parts]) else []
+def _aligned(parts: Sequence[CoreT], joined: str, join: Join, fill_value: Any) -> list[CoreT]:
+    exclude = [joined] if any([joined in part.dims for part in parts]) else []
+    padded = _padded(parts, joined, fill_value) if join == "outer" else parts
+    results = list(align(*padded, join=join, fill_value=fill_value, exclude=exclude))
+    grown = {
+        dim for a, b in zip(parts, results, strict=True) for dim in b._labelled if a.sizes[dim] < b.sizes[dim]
+    }
+    for part in results if join == "outer" else ():
+        for dim in grown & part._labels.keys():
+            part._labels[dim].is_union = True  # on labels that `align` has just made
+    return results
 
 
 def _padded(parts: Sequence[CoreT], joined: str, fill_value: Any) -> list[CoreT]:

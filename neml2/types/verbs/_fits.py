@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._compat import any_true
+from ..._compat import any_true, is_compiling
 from ..._core import FIXED_TYPES, MOVED, QUOTIENT, Core, CoreT, labels_without, with_labels, wrap
 from ..._engines import holds_rotations, refuse_rotations
 from ..._kernels import calculus
@@ -32,7 +32,8 @@ def fitted(value: CoreT, dim: str, degree: int, over: object, skipna: bool) -> C
         )
     coefficients = calculus.polynomial_fit(curves.f, curves.x, int(degree), skipna)
     layout = curves.value._layout.without([curves.axis]).with_axes("batch", 0, ["degree"]).checked()
-    labels = with_labels(labels_without(curves.value, [dim]), "degree", Labels(np.arange(degree, -1, -1)))
+    powers = None if is_compiling() else Labels(np.arange(degree, -1, -1))
+    labels = with_labels(labels_without(curves.value, [dim]), "degree", powers)
     return QUOTIENT.result(
         [curves.value, curves.abscissa], coefficients.movedim(0, len(layout.k)), layout, labels
     )
@@ -91,6 +92,8 @@ def _as_distance(value: Core, dim: str, gap: Any, over: object) -> float:
     if over is None and (labels := required_labels(value, dim).values).dtype.kind in "mM":
         import pandas as pd
 
+        if isinstance(gap, int | float | np.number) and not isinstance(gap, np.timedelta64):
+            raise TypeError(f"the labels of {dim!r} are dates or durations, so max_gap is one such as '3h'.")
         return float(as_numbers(dim, labels[:1] + pd.Timedelta(gap).to_numpy(), labels).sum())
     if not isinstance(gap, int | float | np.number) or math.isnan(gap):
         raise TypeError(f"max_gap is a distance along {dim!r}, so give a number, not {gap!r}.")

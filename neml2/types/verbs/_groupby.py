@@ -102,7 +102,7 @@ def keys_by_name(group: Any, named: dict[str, Any]) -> dict[str, Any]:
     if not groups or len(dict(groups)) < len(groups):
         raise AxisError(
             f"there are {len(groups)} sets of keys under {len(dict(groups))} names. "
-            "Give each a name of its own, as in phase=('grain', keys)."
+            "Give each set a name, and pair bare keys with their axis, as in phase=('grain', keys)."
         )
     return dict(groups)
 

@@ -45,7 +45,7 @@ class Rolling(RegionOf, Generic[CoreT]):
             axis_position(value._layout, name)
             check_count(size, f"the window along {name!r}", 1)
         self._value, self._windows = value, windows
-        self._min_periods = math.prod(windows.values()) if min_periods is None else min_periods
+        self._min_periods = math.prod(list(windows.values())) if min_periods is None else min_periods
         check_count(self._min_periods, "min_periods", 1)
         self._center = center if isinstance(center, Mapping) else dict.fromkeys(windows, center)
 

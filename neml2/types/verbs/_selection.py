@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._compat import untraced
+from ..._compat import is_compiling, untraced
 from ..._core import (
     COMPARED,
     Core,
@@ -286,11 +286,7 @@ class Selection(Core):
             >>> Scalar([1, float("nan"), 3], dims="time").dropna("time").data.tolist()
             [1.0, 3.0]
         """
-        one_of(how, "how", ("any", "all"))
-        present = _rows(~self._data.isnan(), axis_position(self._layout, dim))
-        if thresh is not None:
-            return at_positions(self, {dim: present.sum(1) >= thresh})
-        return at_positions(self, {dim: present.all(1) if how == "any" else present.any(1)})
+        return at_positions(self, {dim: complete_positions([self], dim, how, thresh)})
 
     @entry_point()
     def shift(
@@ -416,12 +412,21 @@ class Selection(Core):
         return [name for name in self.coords if name not in self._layout.base]
 
 
+def complete_positions(values: Sequence[Core], dim: str, how: str, thresh: int | None) -> torch.Tensor:
+    """Which positions `dropna` keeps, counting the numbers of all these values."""
+    one_of(how, "how", ("any", "all"))
+    rows = [_rows(~value._data.isnan(), axis_position(value._layout, dim)) for value in values]
+    least = thresh if thresh is not None else sum([row.shape[1] for row in rows]) if how == "any" else 1
+    return torch.stack([row.sum(1).to(rows[0].device) for row in rows]).sum(0) >= least
+
+
 def _is_among(value: Core, numbers: Any) -> torch.Tensor:
     if isinstance(numbers, Core):
         check_units("the value and the numbers", [value._attrs, numbers._attrs])
         numbers = scalar_argument(numbers, "test_elements")._data
     elif not isinstance(numbers, torch.Tensor):  # through numpy, so that large ids stay integers
-        numbers = as_data(np.asarray(list(numbers) if isinstance(numbers, Set) else numbers))
+        numbers = list(numbers) if isinstance(numbers, Set) else numbers
+        numbers = as_data(numbers if is_compiling() else np.asarray(numbers))
     data = widened(value._data.detach())
     numbers = widened(numbers.detach()).flatten().to(data.device)
     if is_inexact(data):  # so that 0.1 is found in float32

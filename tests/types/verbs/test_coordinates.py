@@ -74,6 +74,14 @@ def test_one_on_which_operands_disagree_is_dropped(x):
     assert "phase" not in neml2.concat([x, x.drop_vars("phase")], "grain").coords
 
 
+def test_padding_is_no_disagreement():
+    parts = [
+        Scalar([1, 2], dims="g", coords={"g": ids, "kind": ("g", list(kinds))})
+        for ids, kinds in [([1, 2], "ab"), ([2, 3], "bc")]
+    ]
+    assert neml2.concat(parts, "run", join="outer").coords["kind"].tolist() == list("abc")
+
+
 def test_an_axis_wins_over_a_coordinate_of_its_name(x):
     spread = x - x.groupby("phase").mean()
     assert spread.coords["phase"].tolist() == ["austenite", "carbide", "ferrite"]
@@ -154,6 +162,7 @@ STRESS = SR2.ones(3, 2).named("time", "grain").assign_coords(time=[0, 1, 2]).ren
         (lambda s: s.component("xy"), "stress_xy"),
         (lambda s: s.integrate("time"), "integrate(stress)"),
         (lambda s: SR2.from_components(xx=s.component("xy")), None),
+        (lambda s: s["time"], None),
         (lambda s: -s, None),
         (lambda s: abs(s), None),
         (lambda s: s / 1e6, None),

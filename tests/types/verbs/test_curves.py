@@ -98,9 +98,13 @@ def test_integrals_pass_over_missing_points():
     whole, running = value.integrate("time", skipna=True), value.cumulative_integrate("time", skipna=True)
     for grain, component in np.ndindex(4, 6):
         curve = array[:, grain, component].dropna("time")
-        assert physical(whole)[grain, component] == pytest.approx(curve.integrate("time").item())
+        np.testing.assert_allclose(
+            physical(whole)[grain, component], curve.integrate("time") if curve.size else NAN
+        )
         expected = curve.cumulative_integrate("time") if curve.size else curve
         np.testing.assert_allclose(physical(running)[:, grain, component], expected.reindex(time=array.time))
+    ones = Scalar([[1, 1], [NAN, NAN], [1, 1]], dims=("x", "y"), coords={"x": [0, 1, 2], "y": [0, 3]})
+    assert [ones.integrate(order, skipna=True).item() for order in (["x", "y"], ["y", "x"])] == [6, 6]
     padded = Scalar([[0, 0], [1, 2], [3, NAN]], dims=("row", "test"))
     assert (2 * padded).integrate("row", over=padded, skipna=True).data.tolist() == [9, 4]
 
@@ -198,6 +202,7 @@ X = Scalar([1, NAN, 3], dims="time", coords={"time": [0, 2, 1]})
         (lambda: X.rolling(time=0.5), ValueError, "an integer from 1 up"),
         (lambda: X.polyfit("time", 3), AxisError, "needs 4 entries"),
         (lambda: twins(labels="dates")[0].polyfit("time", 1), AxisError, "in over="),
+        (lambda: twins(labels="dates")[0].interpolate_na("time", max_gap=5), TypeError, "such as '3h'"),
         (lambda: X.interpolate_na("time"), AxisError, "neither ascends nor descends"),
         (lambda: twins(Scalar)[0].idxmax(), AxisError, "idxmax(...) takes them all"),
         (lambda: MRP.zeros(3).named("time").rolling(time=2).max(), TypeError, "no meaning for the rotations"),

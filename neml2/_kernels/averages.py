@@ -5,12 +5,19 @@ import math
 import torch
 from torch import Tensor
 
+from .._compat import can_read
 from ..axes import Positions
 from . import quaternions
 from .basics import direction, dot
+from .symmetry import LaueClass, fundamental, nearest_symmetry
+
+# A cluster settles in one or two rounds. Traced code cannot see that it has, and runs them all.
+_MOST_ROUNDS, _TRACED_ROUNDS = 100, 4
 
 
-def rotation_mean(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool) -> Tensor:
+def rotation_mean(
+    data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool, laue: LaueClass | None = None
+) -> Tensor:
     """The rotation whose quaternion is the principal eigenvector of Σ w q qᵀ (Markley's mean)."""
     if weights is None:
         weights = data.new_ones((1,) * data.ndim)
@@ -18,13 +25,45 @@ def rotation_mean(data: Tensor, axes: Positions, weights: Tensor | None, skipna:
         missing = data.isnan().any(-1, keepdim=True)
         data, weights = data.masked_fill(missing, 1), torch.where(missing, 0, weights)
     q = quaternions.from_either(data)
-    moments = ((weights * q)[..., :, None] * q[..., None, :]).sum(axes)
+    if laue is not None:
+        q = quaternions.product(q, _gathering_turns(q.detach(), axes, weights.detach(), laue))
+    mean, undefined = _mean(q, axes, weights)
+    mean = torch.where(mean[..., :1] < 0, -mean, mean) if laue is None else fundamental(mean, laue)
+    return quaternions.in_form_of(data, mean).masked_fill(undefined, math.nan).squeeze(axes)
+
+
+def _mean(q: Tensor, axes: Positions, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean quaternion, and where there is none. The axes stay, with size 1."""
+    moments = ((weights * q)[..., :, None] * q[..., None, :]).sum(axes, keepdim=True)
     total = moments.diagonal(dim1=-2, dim2=-1).sum(-1)[..., None, None]
     undefined = ~total.isfinite() | (total <= 0)
     moments = moments.masked_fill(undefined, 1) / total.masked_fill(undefined, 4)
-    mean = _principal_vector(moments)
-    mean = torch.where(mean[..., :1] < 0, -mean, mean)
-    return _like(data, mean).masked_fill(undefined[..., 0], math.nan)
+    return _principal_vector(moments), undefined[..., 0]
+
+
+def _gathering_turns(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClass) -> Tensor:
+    """The symmetry rotation that takes each orientation closest to the mean of them all, so taken."""
+
+    def towards(centre: Tensor) -> Tensor:
+        return nearest_symmetry(quaternions.product(quaternions.conjugate(q), centre), laue)
+
+    turns = towards(_heaviest(q, axes, weights))
+    for _ in range(_MOST_ROUNDS if can_read(q) else _TRACED_ROUNDS):
+        before, turns = turns, towards(_mean(quaternions.product(q, turns), axes, weights)[0])
+        if can_read(turns) and torch.equal(turns, before):
+            break
+    return turns
+
+
+def _heaviest(q: Tensor, axes: Positions, weights: Tensor) -> Tensor:
+    """The first entry of the greatest weight. The axes stay, with size 1."""
+    q, weights = torch.broadcast_tensors(q, weights)
+    weights = weights[..., :1]
+    for axis in axes:
+        if q.shape[axis]:
+            weights, position = weights.max(axis, keepdim=True)
+            q = q.gather(axis, position.expand(*position.shape[:-1], 4))
+    return q
 
 
 def _principal_vector(matrix: Tensor) -> Tensor:
@@ -50,9 +89,4 @@ def slerp(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
     # sin(tθ) / sin θ through sinc, which is smooth where the rotations are equal.
     rest = 1 - fraction
     q = rest * torch.sinc(rest * half_turns) * a + fraction * torch.sinc(fraction * half_turns) * b
-    return _like(start, q / torch.sinc(half_turns))
-
-
-def _like(data: Tensor, q: Tensor) -> Tensor:
-    """A unit quaternion in the form that `data` has; an MRP comes with norm at most 1."""
-    return quaternions.to_mrp(q) if data.shape[-1] == 3 else q
+    return quaternions.in_form_of(start, q / torch.sinc(half_turns))

@@ -1,5 +1,7 @@
 """What the formulas are built from: components, constants, and steps that are safe to differentiate."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -97,6 +99,14 @@ def root(square: Tensor) -> Tensor:
     return square.masked_fill(zero, 1).sqrt().masked_fill(zero, 0)
 
 
+def polynomial(coefficients: Sequence[Tensor | float], x: Tensor) -> Tensor:
+    """Σ coefficients[k] xᵏ."""
+    total = torch.zeros_like(x)
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
 def polar_angle(y: Tensor, x: Tensor) -> Tensor:
     """`atan2`, with a finite slope at the origin."""
     return torch.atan2(y, x.masked_fill(x * x + y * y < torch.finfo(x.dtype).tiny, 1))
@@ -107,21 +117,21 @@ def magnitude(vector: Tensor) -> Tensor:
 
     Dividing by it rounds nothing, and keeps products of components from overflowing or vanishing.
     """
-    size = _largest(vector.detach().abs()).unsqueeze(-1)
+    size = largest(vector.detach().abs()).unsqueeze(-1)
     return size.clamp_min(torch.finfo(size.dtype).tiny).log2().floor().exp2()
 
 
 @blocked_form(blocked.largest)
-def _largest(vector: Tensor) -> Tensor:
+def largest(vector: Tensor) -> Tensor:
     return vector.amax(-1)
 
 
 def dominant_row(matrix: Tensor) -> Tensor:
     """The row with the largest diagonal entry: of a matrix v vᵀ, the most accurate multiple of v."""
     rows, diagonal = matrix.unbind(-2), matrix.diagonal(dim1=-2, dim2=-1).unsqueeze(-1).unbind(-2)
-    best, largest = rows[0], diagonal[0]
+    best, most = rows[0], diagonal[0]
     for row, entry in zip(rows[1:], diagonal[1:], strict=True):
-        best, largest = torch.where(entry > largest, row, best), torch.maximum(entry, largest)
+        best, most = torch.where(entry > most, row, best), torch.maximum(entry, most)
     return best
 
 

@@ -23,24 +23,6 @@ from .constants import Constant
 
 _CONJUGATION = Constant((1, -1, -1, -1))
 
-_H, _C, _S = 0.5**0.5, 0.75**0.5, 0.5  # cos 45°, cos 30°, sin 30°
-
-# The proper rotations of each crystal's point group.
-# fmt: off
-SYMMETRIES = {
-    "cubic": Constant((
-        (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1),
-        (_H, _H, 0, 0), (_H, -_H, 0, 0), (_H, 0, _H, 0), (_H, 0, -_H, 0), (_H, 0, 0, _H), (_H, 0, 0, -_H),
-        (0, _H, _H, 0), (0, _H, -_H, 0), (0, _H, 0, _H), (0, _H, 0, -_H), (0, 0, _H, _H), (0, 0, _H, -_H),
-        *[(0.5, x, y, z) for x in (0.5, -0.5) for y in (0.5, -0.5) for z in (0.5, -0.5)],
-    )),
-    "hexagonal": Constant((
-        (1, 0, 0, 0), (_C, 0, 0, _S), (_S, 0, 0, _C), (0, 0, 0, 1), (-_S, 0, 0, _C), (-_C, 0, 0, _S),
-        (0, 1, 0, 0), (0, _C, _S, 0), (0, _S, _C, 0), (0, 0, 1, 0), (0, -_S, _C, 0), (0, -_C, _S, 0),
-    )),
-}
-# fmt: on
-
 
 def parts_from_mrp(mrp: Tensor) -> tuple[Tensor, Tensor]:
     """w = cos(θ/2), on an axis of size 1, and the vector sin(θ/2) n."""
@@ -147,16 +129,11 @@ def angle_between(a: Tensor, b: Tensor) -> Tensor:
     return arc(a, torch.where(dot(a, b).unsqueeze(-1) < 0, -b, b))
 
 
-def misorientation(a: Tensor, b: Tensor, symmetry: str | None = None) -> Tensor:
-    """The least angle between the equivalent orientations of two crystals, given in either form."""
-    a, b = from_either(a), from_either(b)
-    if symmetry is None:
-        return angle_between(a, b)
-    relative, group = product(conjugate(a), b), SYMMETRIES[symmetry].like(a)
-    nearest = (relative.detach().contiguous() @ group.mT).abs().argmax(-1)
-    return angle_between(relative, torch.nn.functional.embedding(nearest, group))
-
-
 def from_either(rotation: Tensor) -> Tensor:
     """The unit quaternion of three Rodrigues parameters, or of a quaternion of any length."""
     return from_mrp(rotation) if rotation.shape[-1] == 3 else direction(rotation)
+
+
+def in_form_of(rotation: Tensor, unit: Tensor) -> Tensor:
+    """A unit quaternion in the form that `rotation` has; an MRP comes with norm at most 1."""
+    return to_mrp(unit) if rotation.shape[-1] == 3 else unit

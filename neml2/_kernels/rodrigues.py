@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .basics import apply, cross, dot, magnitude, matmul, outer
+from .basics import apply, cross, dot, magnitude, matmul, outer, polynomial
 from .constants import EYE
 from .quaternions import parts_from_mrp, rotation_matrix
 from .tensors import full_from_axial
@@ -76,16 +76,9 @@ def _tan_ratio(square: Tensor) -> tuple[Tensor, Tensor]:
     ratio = tan / far.sqrt()
     slope = (1 + tan * tan - ratio) / (2 * far)
     return (
-        torch.where(small, _polynomial(_TAN_SERIES, near), ratio),
-        torch.where(small, _polynomial(_TAN_SERIES_SLOPE, near), slope),
+        torch.where(small, polynomial(_TAN_SERIES, near), ratio),
+        torch.where(small, polynomial(_TAN_SERIES_SLOPE, near), slope),
     )
-
-
-def _polynomial(coefficients: tuple[float, ...], x: Tensor) -> Tensor:
-    total = torch.zeros_like(x)
-    for coefficient in reversed(coefficients):
-        total = total * x + coefficient
-    return total
 
 
 def shadow(r: Tensor) -> Tensor:

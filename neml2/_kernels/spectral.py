@@ -5,6 +5,8 @@ whose remainder has the norm sin 3θ. One outer value is always well apart from 
 function of cos 3θ. The gap between those two comes from sin 3θ, which keeps every digit where they meet.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -33,21 +35,28 @@ _ANY_DEVIATOR = Constant((1, 0, -1, 0, 0, 0))
 
 def principal_values(mandel: Tensor) -> Tensor:
     """Largest first."""
-    size, unit = _polar_deviator(mandel)
+    size, unit = polar_deviator(mandel)
     mean = symmetric_trace(mandel) / 3
     return join(*[mean + size * value for value in _unit_values(unit)])
 
 
 def principal_range(mandel: Tensor) -> Tensor:
     """σ1 − σ3."""
-    size, unit = _polar_deviator(mandel)
+    size, unit = polar_deviator(mandel)
     largest, _, smallest = _unit_values(unit)
     return size * (largest - smallest)
 
 
+def lode_parameter(mandel: Tensor) -> Tensor:
+    """(2 σ2 − σ1 − σ3)/(σ1 − σ3); NaN without a deviator."""
+    size, unit = polar_deviator(mandel)
+    largest, middle, smallest = _unit_values(unit)
+    return (3 * middle / (largest - smallest)).clamp(-1, 1).masked_fill(size == 0, math.nan)
+
+
 def principal_directions(mandel: Tensor) -> Tensor:
     """The rows of a rotation matrix, in the order of `principal_values`."""
-    _, unit = _polar_deviator(mandel)
+    _, unit = polar_deviator(mandel)
     sign, largest, half_gap = _spectrum(unit)
     matrix, largest = full_from_symmetric(sign.unsqueeze(-1) * unit), largest[..., None, None]
     projector = matmul(matrix, matrix) + largest * matrix + (largest * largest - 0.5) * EYE.like(matrix)
@@ -62,7 +71,7 @@ def principal_directions(mandel: Tensor) -> Tensor:
     )
 
 
-def _polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
+def polar_deviator(mandel: Tensor) -> tuple[Tensor, Tensor]:
     """The deviator's norm and its direction."""
     # Differences leave a trace that is small beside the deviator, however large the pressure is.
     xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
@@ -93,15 +102,25 @@ def _unit_values(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def _spectrum(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The sign and the size of the value that is apart, and half the gap between the other two."""
+    sign, cos, across = _lode_angle(unit)
+    # A gap of rounding errors would point the gradients anywhere among those that fit.
+    across = root(across.masked_fill(across < (8 * torch.finfo(unit.dtype).eps) ** 2, 0))
+    return sign, (2 / 3) ** 0.5 * cos, 3**0.5 * across / (4 * cos * cos - 1)
+
+
+def smooth_spectrum(unit: Tensor) -> tuple[Tensor, Tensor]:
+    """The value of a unit deviator that is apart, and the square of half the gap between the other two."""
+    sign, cos, across = _lode_angle(unit)
+    return (2 / 3) ** 0.5 * sign * cos, 3 * across / (4 * cos * cos - 1).square()
+
+
+def _lode_angle(unit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The sign of the value that is apart, and cos θ and (sin 3θ)²/6 as seen from it."""
     square = deviator(symmetric_cofactors(unit))  # those of a deviator differ from its square only in trace
     along = dot(square, unit)
     remainder = square - along.unsqueeze(-1) * unit
-    across = dot(remainder, remainder)
-    # A gap of rounding errors would point the gradients anywhere among those that fit.
-    across = root(across.masked_fill(across < (8 * torch.finfo(unit.dtype).eps) ** 2, 0))
     sign = torch.ones_like(along).copysign(along.detach())
-    cos = _cosine_of_a_third(6**0.5 * sign * along)
-    return sign, (2 / 3) ** 0.5 * cos, 3**0.5 * across / (4 * cos * cos - 1)
+    return sign, _cosine_of_a_third(6**0.5 * sign * along), dot(remainder, remainder)
 
 
 @blocked_form(blocked.cosine_of_a_third)

@@ -1,15 +1,22 @@
 """Second- and fourth-order tensors: full ones as 3×3 matrices, symmetric ones in Mandel form."""
 
+import math
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
+from .._compat import any_true
 from . import blocked
-from .basics import apply, cross, dot, entries, join, join_matrix, join_rows, magnitude, matmul, root
+from .basics import apply, cross, dot, entries, join, join_matrix, join_rows, largest, magnitude, matmul, root
 from .blocks import blocked_form
 from .constants import IDENTITY, SQRT2, Constant
 
 _MINUS_THREE = Constant(-3)  # torch would make a tensor of the number at every call
 _WEIGHTS = Constant((1, 1, 1, SQRT2, SQRT2, SQRT2))
+
+# The skew part over the largest component. A tensor printed with six digits passes.
+_ASYMMETRY = 1e-5
 
 
 def full_from_symmetric(mandel: Tensor) -> Tensor:
@@ -34,6 +41,25 @@ def axial_part(full: Tensor) -> Tensor:
     return join(zy - yz, xz - zx, yx - xy) / 2
 
 
+def if_symmetric(formula: Callable[..., Tensor], name: str) -> Callable[..., Tensor]:
+    """A formula whose first operand is in Mandel form, for a full tensor that is symmetric to rounding.
+
+    Any other is refused, or gives NaN in traced code.
+    """
+
+    def of_full(full: Tensor, *others: Tensor) -> Tensor:
+        numbers = full.detach()
+        is_skewed = largest(axial_part(numbers).abs()) > _ASYMMETRY * largest(numbers.flatten(-2).abs())
+        if any_true(is_skewed):
+            raise ValueError(
+                f"{name} takes a symmetric tensor, but this R2 is not one. If it is a first Piola stress, "
+                "pass cauchy_stress(P, F). If its symmetric part is meant, pass sym(x)."
+            )
+        return formula(symmetric_part(full).masked_fill(is_skewed.unsqueeze(-1), math.nan), *others)
+
+    return of_full
+
+
 def trace(full: Tensor) -> Tensor:
     return full[..., 0, 0] + full[..., 1, 1] + full[..., 2, 2]
 
@@ -50,7 +76,6 @@ def deviator(mandel: Tensor) -> Tensor:
 
 @blocked_form(blocked.von_mises)
 def von_mises(mandel: Tensor) -> Tensor:
-    # Differences of the normal components lose nothing to a large pressure.
     # Differences of the normal components lose nothing to a large pressure.
     normal, shear = mandel[..., :3], mandel[..., 3:]
     differences = normal - normal.roll(1, -1)
@@ -72,6 +97,16 @@ def symmetric_determinant(mandel: Tensor) -> Tensor:
 def second_invariant(mandel: Tensor) -> Tensor:
     xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
     return xx * yy + yy * zz + zz * xx - (yz * yz + xz * xz + xy * xy) / 2
+
+
+def symmetric_square(mandel: Tensor) -> Tensor:
+    xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
+    a, b, c = yz * yz / 2, xz * xz / 2, xy * xy / 2
+    return join(
+        *(xx * xx + b + c, yy * yy + a + c, zz * zz + a + b),
+        *((yy + zz) * yz + xz * xy / SQRT2, (xx + zz) * xz + yz * xy / SQRT2),
+        (xx + yy) * xy + yz * xz / SQRT2,
+    )
 
 
 @blocked_form(blocked.cofactors)

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._kernels import quaternions
+from .._kernels.symmetry import SYMMETRIES
 from ..types import MillerIndex
 from ._canvas import Canvas, Series, styled
 
@@ -43,7 +44,7 @@ def plane_indices(pole: Sequence[float] | MillerIndex, symmetry: str | None) -> 
 
 def plane_normals(indices: Sequence[float], symmetry: str | None, c_over_a: float | None) -> NDArray[Any]:
     """The distinct unit normals of a plane and its equivalents in the crystal's frame, in both senses."""
-    if symmetry is not None and symmetry not in tuple(quaternions.SYMMETRIES):
+    if symmetry is not None and symmetry not in tuple(SYMMETRIES):
         raise ValueError(f"pole_figure knows no symmetry {symmetry!r}. Give 'cubic', 'hexagonal' or None.")
     if c_over_a is not None and (symmetry != "hexagonal" or not c_over_a > 0):
         raise ValueError("pole_figure: c_over_a is a positive number, and needs symmetry='hexagonal'.")
@@ -54,7 +55,7 @@ def plane_normals(indices: Sequence[float], symmetry: str | None, c_over_a: floa
         y, z = (x + 2 * y) / math.sqrt(3), z / (c_over_a or 1)
     normal = torch.tensor([x, y, z], dtype=torch.float64, device="cpu") / math.hypot(x, y, z)
     if symmetry is not None:
-        normal = quaternions.to_matrix(quaternions.SYMMETRIES[symmetry].like(normal)) @ normal
+        normal = quaternions.to_matrix(SYMMETRIES[symmetry].rotations.like(normal)) @ normal
     normals = torch.stack([normal, -normal]).reshape(-1, 3).numpy()
     is_repeat = np.tril(np.linalg.norm(normals[:, None] - normals, axis=-1) < 1e-9, -1).any(axis=1)
     return np.compress(~is_repeat, normals, axis=0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import torch
 
@@ -11,7 +11,7 @@ from .._compat import can_read
 from .._core import COMPARED, DIMENSIONLESS, Device, Operation, component_data, entry_point
 from .._kernels import basics, quaternions, tensors
 from .._kernels.constants import EYE
-from ..axes import XYZ, BaseAxis
+from ..axes import XYZ, BaseAxis, Labels
 from ._fixed import PrimitiveTensor
 from ._quaternion import Quaternion
 from ._r2 import R2
@@ -121,26 +121,45 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
         """
         return _rotation_from_to(v1, v2)
 
+    @overload
+    @classmethod
+    def from_euler(cls, angles: Any, degrees: bool = False, **options: Any) -> Self: ...
+    @overload
+    @classmethod
+    def from_euler(
+        cls, phi1: Scalar | float, Phi: Scalar | float, phi2: Scalar | float, degrees: bool = False
+    ) -> Self: ...
     @classmethod
     @entry_point()
-    def from_euler(cls, angles: Any, degrees: bool = False, **options: Any) -> Self:
+    def from_euler(cls, *args: Any, **kwargs: Any) -> Any:
         """The rotation from crystal to sample for Bunge angles: scipy's intrinsic "ZXZ".
 
-        Args:
-            angles: a tensor, array or list with φ1, Φ, φ2 on its last axis.
-            degrees: whether they are in degrees rather than radians.
-            **options: the constructor's keywords, such as `dims` and `coords`.
+        Give φ1, Φ and φ2 as three `Scalar`s or numbers, which broadcast and keep their labels, or as the one
+        `Scalar` that `euler_angles` gives. Or give `angles`, a tensor, array or list with the three on its
+        last axis, and the constructor's keywords, such as `dims`. All are radians unless `degrees` is set.
 
         Examples:
-            >>> from neml2.types import MRP
+            >>> from neml2.types import MRP, Scalar
+            >>> MRP.from_euler(Scalar([0, 30, 60], dims="grain"), 45, 0, degrees=True).dims
+            ('grain', 'mrp')
             >>> MRP.from_euler([[90, 0, 0], [0, 45, 0]], degrees=True, dims="grain").dims
             ('grain', 'mrp')
         """
-        data = component_data(
-            "MRP.from_euler", angles, [BaseAxis("angle", "angle", ("phi1", "phi", "phi2"))], options
-        )
-        rotation = _angles_to_mrp(Vec(data), degrees=_in_degrees("MRP.from_euler", degrees))
-        return cls(rotation._data, **options)
+        if len(args) > 2 or "phi2" in kwargs:
+            return cls(_from_three_angles(*args, **kwargs))
+        return _from_stacked_angles(cls, *args, **kwargs)
+
+    @entry_point()
+    def euler_angles(self, degrees: bool = False) -> Scalar:
+        """The angles of `to_euler`, on a new last sub axis `angle` with the labels phi1, Phi and phi2.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> angles = MRP.from_euler(300, 20, 10, degrees=True).euler_angles(degrees=True)
+            >>> round(angles.sel(angle="Phi").item(), 9)
+            20.0
+        """
+        return _euler_angles(self, degrees=_in_degrees("euler_angles", degrees))
 
     @entry_point()
     def to_euler(self, degrees: bool = False) -> torch.Tensor:
@@ -153,7 +172,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             >>> MRP.from_euler([300, 20, 10], degrees=True).to_euler(degrees=True).round(decimals=9).tolist()
             [300.0, 20.0, 10.0]
         """
-        return _mrp_to_angles(self, degrees=_in_degrees("to_euler", degrees))._data
+        return _to_euler(self, degrees=_in_degrees("to_euler", degrees))._data
 
 
 def _in_degrees(function: str, degrees: bool) -> bool:
@@ -197,17 +216,45 @@ def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
     return quaternions.to_mrp(quaternions.from_matrix(matrix)).masked_fill(invalid.unsqueeze(-1), math.nan)
 
 
-# Three angles have no type of their own, so a Vec carries them.
-_angles_to_mrp = Operation("MRP.from_euler", DIMENSIONLESS, real=True)
-_mrp_to_angles = Operation("to_euler", DIMENSIONLESS, real=True)
+_ANGLES = ("phi1", "Phi", "phi2")
+_DEGREES = ("deg", "degree", "degrees", "°")
+
+_from_euler = Operation("MRP.from_euler", DIMENSIONLESS, real=True)
+_euler_angles = Operation("euler_angles", DIMENSIONLESS, real=True, new_axis=("angle", Labels(_ANGLES)))
+_to_euler = Operation("to_euler", DIMENSIONLESS, real=True)  # a Vec carries the angles, and needs no name
 
 
-@_angles_to_mrp.formula(Vec, gives=MRP)
-def _of_angles(angles: torch.Tensor, degrees: bool) -> torch.Tensor:
+@_from_euler.formula(Scalar, Scalar, Scalar, gives=MRP, expand=True)
+def _of_angles(*three: torch.Tensor, degrees: bool) -> torch.Tensor:
+    angles = basics.join(*three)
     return quaternions.to_mrp(quaternions.from_euler(angles.deg2rad() if degrees else angles))
 
 
-@_mrp_to_angles.formula(MRP, gives=Vec)
+@_euler_angles.formula(MRP, gives=Scalar)
+@_to_euler.formula(MRP, gives=Vec)
 def _angles_of(mrp: torch.Tensor, degrees: bool) -> torch.Tensor:
     angles = quaternions.to_euler(quaternions.from_mrp(mrp))
     return angles.rad2deg() if degrees else angles
+
+
+def _from_three_angles(phi1: Any, Phi: Any, phi2: Any, degrees: bool = False) -> MRP:
+    if not _in_degrees("MRP.from_euler", degrees):
+        for angle in (phi1, Phi, phi2):
+            if isinstance(angle, Scalar) and str(angle._attrs.get("units")).lower() in _DEGREES:
+                raise ValueError(
+                    f"MRP.from_euler takes radians, but an angle is in {angle._attrs['units']!r}. "
+                    "Give degrees=True."
+                )
+    return _from_euler(phi1, Phi, phi2, degrees=degrees)
+
+
+def _from_stacked_angles(cls: type[MRP], angles: Any, degrees: bool = False, **options: Any) -> MRP:
+    if isinstance(angles, Scalar) and angles.sizes.get("angle") == 3:
+        by_label = "angle" in angles._labels
+        three = [angles.sel(angle=x) if by_label else angles.isel(angle=n) for n, x in enumerate(_ANGLES)]
+        return cls(_from_three_angles(three[0], three[1], three[2], degrees), **options)
+    if isinstance(angles, Scalar):
+        raise TypeError("MRP.from_euler takes three Scalars, or one that has all three on an axis 'angle'.")
+    components = [BaseAxis("angle", "angle", ("phi1", "phi", "phi2"))]
+    phi1, Phi, phi2 = map(Scalar, component_data("MRP.from_euler", angles, components, options).unbind(-1))
+    return cls(_from_three_angles(phi1, Phi, phi2, degrees)._data, **options)

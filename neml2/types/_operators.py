@@ -29,6 +29,7 @@ from ..axes import AmbiguousTruthError
 
 if TYPE_CHECKING:
     from . import R2, SR2, SSR4, Scalar, Vec
+    from ._matrix import SecondOrder
 
     Number = complex | torch.Tensor
 
@@ -37,8 +38,8 @@ absolute = Entrywise("abs", SAME, torch.abs)
 
 _operator = functools.partial(Entrywise, takes_numbers=True)
 _negate = _operator("negate", SAME, operator.neg)
-_add = _operator("add", ADDED, operator.add)
-_subtract = _operator("subtract", ADDED, operator.sub)
+add = _operator("add", ADDED, operator.add)
+subtract = _operator("subtract", ADDED, operator.sub)
 _multiply = _operator("multiply", PRODUCT, operator.mul)
 _divide = _operator("divide", QUOTIENT, operator.truediv, floating=True)
 # A power of Mandel storage is neither a matrix power nor the power of each component.
@@ -93,19 +94,19 @@ class Operators(Core):
 
     @entry_point()
     def __add__(self, other: Self | Scalar | Number) -> Self:
-        return _add.apply((self, other))
+        return add.apply((self, other))
 
     @entry_point("add")
     def __radd__(self, other: Number) -> Self:
-        return _add.apply((other, self))
+        return add.apply((other, self))
 
     @entry_point("subtract")
     def __sub__(self, other: Self | Scalar | Number) -> Self:
-        return _subtract.apply((self, other))
+        return subtract.apply((self, other))
 
     @entry_point("subtract")
     def __rsub__(self, other: Number) -> Self:
-        return _subtract.apply((other, self))
+        return subtract.apply((other, self))
 
     @entry_point("multiply")
     def __mul__(self, other: Self | Scalar | Number) -> Self:
@@ -132,9 +133,11 @@ class Operators(Core):
         return _power.apply((other, self))
 
     @overload
-    def __matmul__(self: R2, other: R2) -> R2: ...  # type: ignore[misc]
+    def __matmul__(self: SecondOrder, other: SecondOrder) -> R2: ...  # type: ignore[misc]
     @overload
-    def __matmul__(self: R2, other: Vec) -> Vec: ...  # type: ignore[misc]
+    def __matmul__(self: Vec, other: SecondOrder) -> Vec: ...  # type: ignore[misc]
+    @overload
+    def __matmul__(self: SecondOrder, other: Vec) -> Vec: ...  # type: ignore[misc]
     @overload
     def __matmul__(self: SSR4, other: SR2) -> SR2: ...  # type: ignore[misc]
     @overload

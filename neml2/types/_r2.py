@@ -6,10 +6,10 @@ import torch
 
 from .._core import Device
 from ..axes import XYZ, BaseAxis
-from ._fixed import PrimitiveTensor
+from ._matrix import SecondOrder
 
 
-class R2(PrimitiveTensor, base=[BaseAxis("r2_i", "vec", XYZ), BaseAxis("r2_j", "vec", XYZ)]):
+class R2(SecondOrder, base=[BaseAxis("r2_i", "vec", XYZ), BaseAxis("r2_j", "vec", XYZ)]):
     """A full second-order tensor, stored as a 3×3 matrix.
 
     Examples:

@@ -6,10 +6,11 @@ import torch
 
 from .._core import Device, entry_point, moved, to_storage
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, AxisError, BaseAxis
+from ._matrix import SecondOrder
 from ._voigt import MandelTensor
 
 
-class SR2(MandelTensor, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):
+class SR2(MandelTensor, SecondOrder, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MANDEL_WEIGHTS)]):
     """A symmetric second-order tensor, stored in Mandel form: xx, yy, zz, √2 yz, √2 xz, √2 xy.
 
     Examples:

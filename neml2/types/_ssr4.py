@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Self, TypeVar
 
 import torch
@@ -10,6 +11,7 @@ from .._compat import any_true
 from .._core import SAME, SCALED, Device, Operation, entry_point
 from .._kernels.basics import join_matrix
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
+from ._matrix import Matrix
 from ._scalar import Scalar
 from ._voigt import MandelTensor
 
@@ -17,7 +19,9 @@ Entry = TypeVar("Entry")
 
 
 class SSR4(
-    MandelTensor, base=[BaseAxis(name, "sr2", SYMMETRIC, MANDEL_WEIGHTS) for name in ("ssr4_i", "ssr4_j")]
+    MandelTensor,
+    Matrix,
+    base=[BaseAxis(name, "sr2", SYMMETRIC, MANDEL_WEIGHTS) for name in ("ssr4_i", "ssr4_j")],
 ):
     """A fourth-order tensor with both minor symmetries, stored as a 6×6 Mandel matrix.
 
@@ -33,7 +37,7 @@ class SSR4(
     def _cubic_constant(
         cls, normal: float, coupling: float, shear: float, dtype: torch.dtype | None, device: Device | None
     ) -> Self:
-        return cls._constant(_cubic_rows(normal, coupling, shear, 0), dtype, device)
+        return cls._constant(_rows([normal] * 3, [coupling] * 3, [shear] * 3, 0), dtype, device)
 
     @classmethod
     def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
@@ -156,26 +160,96 @@ class SSR4(
         stiffness: SSR4 = _cubic(C11, C12, C44)
         return stiffness.to(dtype=dtype, device=device)
 
+    @classmethod
+    @entry_point()
+    def hexagonal(
+        cls,
+        C11: Scalar | float,
+        C12: Scalar | float,
+        C13: Scalar | float,
+        C33: Scalar | float,
+        C44: Scalar | float,
+        *,
+        dtype: torch.dtype | None = None,
+        device: Device | None = None,
+    ) -> SSR4:
+        """The stiffness of a hexagonal crystal with c along z, from Voigt constants. C66 is (C11 − C12)/2.
 
-def _cubic_rows(normal: Entry, coupling: Entry, shear: Entry, zero: Entry) -> list[list[Entry]]:
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.hexagonal(162, 92, 69, 181, 47).to_voigt().diag()
+            tensor([162., 162., 181.,  47.,  47.,  35.], dtype=torch.float64)
+        """
+        stiffness: SSR4 = _hexagonal(C11, C12, C13, C33, C44)
+        return stiffness.to(dtype=dtype, device=device)
+
+    @classmethod
+    @entry_point()
+    def orthotropic(
+        cls,
+        C11: Scalar | float,
+        C12: Scalar | float,
+        C13: Scalar | float,
+        C22: Scalar | float,
+        C23: Scalar | float,
+        C33: Scalar | float,
+        C44: Scalar | float,
+        C55: Scalar | float,
+        C66: Scalar | float,
+        *,
+        dtype: torch.dtype | None = None,
+        device: Device | None = None,
+    ) -> SSR4:
+        """The stiffness for three planes of symmetry normal to x, y and z, from Voigt constants, row by row.
+
+        C44 is C_yzyz, C55 is C_xzxz and C66 is C_xyxy. Other programs use other orders, so give them by name.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> C = SSR4.orthotropic(C11=90, C22=70, C33=80, C12=20, C13=22, C23=24, C44=30, C55=32, C66=34)
+            >>> C.to_voigt().diag()
+            tensor([90., 70., 80., 30., 32., 34.], dtype=torch.float64)
+        """
+        stiffness: SSR4 = _orthotropic(C11, C12, C13, C22, C23, C33, C44, C55, C66)
+        return stiffness.to(dtype=dtype, device=device)
+
+
+def _rows(
+    normal: Sequence[Entry], coupling: Sequence[Entry], shear: Sequence[Entry], zero: Entry
+) -> list[list[Entry]]:
+    """An orthotropic Mandel matrix. The couplings are in the order of the shears: 23, 13, 12."""
     return [
-        [normal, coupling, coupling, zero, zero, zero],
-        [coupling, normal, coupling, zero, zero, zero],
-        [coupling, coupling, normal, zero, zero, zero],
-        [zero, zero, zero, shear, zero, zero],
-        [zero, zero, zero, zero, shear, zero],
-        [zero, zero, zero, zero, zero, shear],
+        [normal[0], coupling[2], coupling[1], zero, zero, zero],
+        [coupling[2], normal[1], coupling[0], zero, zero, zero],
+        [coupling[1], coupling[0], normal[2], zero, zero, zero],
+        [zero, zero, zero, shear[0], zero, zero],
+        [zero, zero, zero, zero, shear[1], zero],
+        [zero, zero, zero, zero, zero, shear[2]],
     ]
 
 
+_orthotropic = Operation("SSR4.orthotropic", SAME)
+_hexagonal = Operation("SSR4.hexagonal", SAME)
 _cubic = Operation("SSR4.cubic", SAME)
 _isotropic = Operation("SSR4.isotropic", SCALED)
 
 
+@_orthotropic.formula(*[Scalar] * 9, gives=SSR4, expand=True)
+def _orthotropic_stiffness(*constants: torch.Tensor) -> torch.Tensor:
+    c11, c12, c13, c22, c23, c33, *shears = constants
+    rows = _rows((c11, c22, c33), (c23, c13, c12), [2 * shear for shear in shears], torch.zeros_like(c11))
+    return join_matrix(*[entry for row in rows for entry in row])
+
+
+@_hexagonal.formula(*[Scalar] * 5, gives=SSR4, expand=True)
+def _hexagonal_stiffness(*constants: torch.Tensor) -> torch.Tensor:
+    c11, c12, c13, c33, c44 = constants
+    return _orthotropic_stiffness(c11, c12, c13, c11, c13, c33, c44, c44, (c11 - c12) / 2)
+
+
 @_cubic.formula(Scalar, Scalar, Scalar, gives=SSR4, expand=True)
 def _cubic_stiffness(c11: torch.Tensor, c12: torch.Tensor, c44: torch.Tensor) -> torch.Tensor:
-    rows = _cubic_rows(c11, c12, 2 * c44, torch.zeros_like(c11))
-    return join_matrix(*[entry for row in rows for entry in row])
+    return _orthotropic_stiffness(c11, c12, c12, c11, c12, c11, c44, c44, c44)
 
 
 @_isotropic.formula(Scalar, Scalar, gives=SSR4)

@@ -6,10 +6,10 @@ import torch
 
 from .._core import Device
 from ..axes import BaseAxis
-from ._fixed import PrimitiveTensor
+from ._matrix import SecondOrder
 
 
-class WR2(PrimitiveTensor, base=[BaseAxis("wr2", "wr2", ("zy", "xz", "yx"))]):
+class WR2(SecondOrder, base=[BaseAxis("wr2", "wr2", ("zy", "xz", "yx"))]):
     """A skew second-order tensor W, stored as its axial vector w = (W_zy, W_xz, W_yx), so that W v = w × v.
 
     Examples:
@@ -30,3 +30,6 @@ class WR2(PrimitiveTensor, base=[BaseAxis("wr2", "wr2", ("zy", "xz", "yx"))]):
             [0.0, 0.0, 0.0]
         """
         return cls._constant([0, 0, 0], dtype, device)
+
+    def _transposed(self) -> Self:
+        return -self

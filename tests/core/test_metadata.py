@@ -10,19 +10,21 @@ from neml2._core import Operation
 from neml2._core._metadata import Rule
 from neml2.axes import AxisError, _labels
 from neml2.types import MRP, R2, SR2, Quaternion, Scalar, Vec, linear_interpolation, where
-from tests.types.functions.catalogue import numbers
+from tests.types.functions.catalogue import SYMMETRIC_ONLY, numbers
 
 FORMULAS = [
     (operation, takes)
     for operation in gc.get_objects()
-    if type(operation) is Operation and operation.rule.units != "dimensionless"
+    if type(operation) is Operation and operation.rule.units != "dimensionless" and operation.name != "powm"
     for takes in operation.overloads
 ]
 OPTIONS = {"unit": {"eps": 0.0}, "vec_component": {"i": 1}}
 
 
 def is_pure_number(operation, takes, number):
-    if operation.name in ("rotate", "SSR4.isotropic"):
+    if operation.name in ("rotate", "SSR4.isotropic", "polar") or operation.name.endswith(
+        ("_stress", "_piola")
+    ):
         return number == 1
     return operation.name == "jvp_rotate" and takes[number] in (R2, MRP, Quaternion) and number == 1
 
@@ -33,6 +35,8 @@ def is_pure_number(operation, takes, number):
 def test_a_change_of_unit_changes_the_result_as_declared(operation, takes):
     rule, options = operation.rule, OPTIONS.get(operation.name, {})
     operands = [cls(numbers(cls, 3) / 2) for cls in takes]
+    if operation.name in SYMMETRIC_ONLY:
+        operands[0] += operands[0].T
     if rule.units == "product":
         factors = [1 if is_pure_number(operation, takes, n) else 2 + n for n in range(len(takes))]
         expected = np.prod(factors)

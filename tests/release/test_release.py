@@ -6,6 +6,7 @@ import pickle
 import re
 import zipfile
 from pathlib import Path
+from typing import get_overloads
 
 import pytest
 import torch
@@ -60,11 +61,18 @@ def signature(text):
     return inspect.signature(eval(f"lambda {text[1:-1]}: None", {"nan": math.nan}))
 
 
+def first_form(thing):
+    """The signature; of a method that only chooses between its overloads, the first of those."""
+    if str(parameters(thing)) == "(*args, **kwargs)" and inspect.ismethod(thing) and get_overloads(thing):
+        return parameters(get_overloads(thing)[0].__get__(None, thing.__self__))
+    return parameters(thing)
+
+
 def test_every_public_name_takes_the_calls_that_it_took():
     things, broken = public_things(), []
     for line in (RELEASE / "api.txt").read_text().splitlines():
         name, _, text = line.partition(" ")
-        if name not in things or (text and not takes_every_call(parameters(things[name]), signature(text))):
+        if name not in things or (text and not takes_every_call(first_form(things[name]), signature(text))):
             broken.append(line)
     assert broken == []
 

@@ -24,6 +24,11 @@ def arithmetic(scalar: Scalar, stress: SR2, stiffness: SSR4, matrix: R2, vector:
     assert_type(stiffness @ stiffness, SSR4)
     assert_type(matrix @ vector, Vec)
     assert_type(matrix @ matrix, R2)
+    assert_type(stress @ vector, Vec)
+    assert_type(stress @ matrix.T, R2)
+    assert_type(stress + matrix, R2)
+    assert_type(matrix - stress, R2)
+    assert_type(stress - stress.T, SR2)
     assert_type(block @ block, Tensor)
     assert_type((scalar < scalar) & (scalar >= 0), Scalar)
     _ = vector @ stiffness  # refused

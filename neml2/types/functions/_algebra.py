@@ -1,5 +1,6 @@
 """Parts, products, norms and inverses of vectors and tensors."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 import torch
@@ -18,6 +19,7 @@ from ..._core import (
 from ..._kernels import basics, tensors
 from ..._kernels.constants import EYE, IDENTITY
 from .._fixed import TensorWrapper
+from .._matrix import add_unlike, subtract_unlike
 from .._mrp import MRP
 from .._operators import matmul
 from .._quaternion import Quaternion
@@ -36,8 +38,32 @@ Fixed = TypeVar("Fixed", bound=TensorWrapper)
 SecondOrder = TypeVar("SecondOrder", SR2, R2)
 Invertible = TypeVar("Invertible", SR2, R2, SSR4)
 
-matmul.formula(R2, R2, gives=R2, blocked=True)(basics.matmul)
-matmul.formula(R2, Vec, gives=Vec)(basics.apply)
+_AS_FULL: dict[type[TensorWrapper], Callable[[torch.Tensor], torch.Tensor]] = {
+    R2: lambda full: full,
+    SR2: tensors.full_from_symmetric,
+    WR2: tensors.full_from_axial,
+}
+
+
+def _declare_with_vector(cls: type[TensorWrapper]) -> None:
+    full = _AS_FULL[cls]
+    matmul.formula(cls, Vec, gives=Vec, blocked=cls is not R2)(lambda a, v: basics.apply(full(a), v))
+    matmul.formula(Vec, cls, gives=Vec, blocked=True)(lambda v, a: basics.apply(full(a).mT, v))
+
+
+def _declare_between(first: type[TensorWrapper], second: type[TensorWrapper]) -> None:
+    left, right = _AS_FULL[first], _AS_FULL[second]
+    matmul.formula(first, second, gives=R2, blocked=True)(lambda a, b: basics.matmul(left(a), right(b)))
+    if first is not second:
+        add_unlike.formula(first, second, gives=R2)(lambda a, b: left(a) + right(b))
+        subtract_unlike.formula(first, second, gives=R2)(lambda a, b: left(a) - right(b))
+
+
+for _first in _AS_FULL:
+    _declare_with_vector(_first)
+    for _second in _AS_FULL:
+        _declare_between(_first, _second)
+
 matmul.formula(SSR4, SR2, gives=SR2)(basics.apply)
 matmul.formula(SSR4, SSR4, gives=SSR4, blocked=True)(basics.matmul)
 

@@ -1,10 +1,13 @@
-"""Measures of stress and strain, and principal values and directions."""
+"""Measures of stress and strain, and principal values and directions. An `R2` must be symmetric."""
+
+from collections.abc import Callable
 
 import torch
 
 from ..._core import COMPARED, SAME, Operation, entry_point, power
 from ..._kernels import spectral, tensors
 from ...axes import Labels
+from .._r2 import R2
 from .._scalar import Scalar
 from .._sr2 import SR2
 from .._vectors import Vec
@@ -12,6 +15,7 @@ from .._vectors import Vec
 __all__ = [
     "equivalent_strain",
     "invariants",
+    "lode_parameter",
     "pressure",
     "principal_directions",
     "principal_values",
@@ -20,12 +24,23 @@ __all__ = [
     "von_mises",
 ]
 
+
+def _declare(
+    measure: Operation,
+    formula: Callable[[torch.Tensor], torch.Tensor],
+    gives: type[Scalar | Vec] = Scalar,
+    blocked: bool = True,
+) -> None:
+    measure.formula(SR2, gives=gives, blocked=blocked)(formula)
+    measure.formula(R2, gives=gives, blocked=True)(tensors.if_symmetric(formula, measure.name))
+
+
 _von_mises = Operation("von_mises", SAME, real=True)
-_von_mises.formula(SR2, gives=Scalar, blocked=True)(tensors.von_mises)
+_declare(_von_mises, tensors.von_mises)
 
 
 @entry_point()
-def von_mises(stress: SR2) -> Scalar:
+def von_mises(stress: SR2 | R2) -> Scalar:
     """The equivalent stress √(3/2 s:s), where s is the deviator. Its slope is 0 where s vanishes.
 
     Examples:
@@ -37,11 +52,11 @@ def von_mises(stress: SR2) -> Scalar:
 
 
 _equivalent_strain = Operation("equivalent_strain", SAME, real=True)
-_equivalent_strain.formula(SR2, gives=Scalar, blocked=True)(lambda strain: tensors.von_mises(strain) / 1.5)
+_declare(_equivalent_strain, lambda strain: tensors.von_mises(strain) / 1.5)
 
 
 @entry_point()
-def equivalent_strain(strain: SR2) -> Scalar:
+def equivalent_strain(strain: SR2 | R2) -> Scalar:
     """The equivalent strain √(2/3 e:e), where e is the deviator. A change of volume does not count.
 
     Examples:
@@ -53,11 +68,11 @@ def equivalent_strain(strain: SR2) -> Scalar:
 
 
 _tresca = Operation("tresca", SAME, real=True)
-_tresca.formula(SR2, gives=Scalar, blocked=True)(spectral.principal_range)
+_declare(_tresca, spectral.principal_range)
 
 
 @entry_point()
-def tresca(stress: SR2) -> Scalar:
+def tresca(stress: SR2 | R2) -> Scalar:
     """σ1 − σ3, which is twice the greatest shear stress.
 
     Examples:
@@ -69,11 +84,11 @@ def tresca(stress: SR2) -> Scalar:
 
 
 _pressure = Operation("pressure", SAME)
-_pressure.formula(SR2, gives=Scalar)(lambda stress: tensors.symmetric_trace(stress) / -3)
+_declare(_pressure, lambda stress: tensors.symmetric_trace(stress) / -3, blocked=False)
 
 
 @entry_point()
-def pressure(stress: SR2) -> Scalar:
+def pressure(stress: SR2 | R2) -> Scalar:
     """−tr(σ)/3, which is positive in compression.
 
     Examples:
@@ -85,15 +100,11 @@ def pressure(stress: SR2) -> Scalar:
 
 
 _triaxiality = Operation("triaxiality", COMPARED, real=True)
-
-
-@_triaxiality.formula(SR2, gives=Scalar, blocked=True)
-def _mean_over_von_mises(stress: torch.Tensor) -> torch.Tensor:
-    return tensors.symmetric_trace(stress) / (3 * tensors.von_mises(stress))
+_declare(_triaxiality, lambda stress: tensors.symmetric_trace(stress) / (3 * tensors.von_mises(stress)))
 
 
 @entry_point()
-def triaxiality(stress: SR2) -> Scalar:
+def triaxiality(stress: SR2 | R2) -> Scalar:
     """The mean stress over the von Mises stress: ⅓ in uniaxial tension, ±inf if hydrostatic, NaN at zero.
 
     Examples:
@@ -104,14 +115,30 @@ def triaxiality(stress: SR2) -> Scalar:
     return _triaxiality(stress)
 
 
-_first, _second, _third = [Operation("invariants", rule) for rule in (SAME, power(2), power(3))]
-_first.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
-_second.formula(SR2, gives=Scalar, blocked=True)(tensors.second_invariant)
-_third.formula(SR2, gives=Scalar, blocked=True)(tensors.symmetric_determinant)
+_lode_parameter = Operation("lode_parameter", COMPARED, real=True)
+_declare(_lode_parameter, spectral.lode_parameter)
 
 
 @entry_point()
-def invariants(A: SR2) -> tuple[Scalar, Scalar, Scalar]:
+def lode_parameter(stress: SR2 | R2) -> Scalar:
+    """(2σ2 − σ1 − σ3)/(σ1 − σ3): −1 in uniaxial tension, 0 in shear, 1 in compression, NaN if hydrostatic.
+
+    Examples:
+        >>> from neml2.types import SR2, lode_parameter
+        >>> round(lode_parameter(SR2.fill(200, 50, 0)).item(), 9)
+        -0.5
+    """
+    return _lode_parameter(stress)
+
+
+_first, _second, _third = [Operation("invariants", rule) for rule in (SAME, power(2), power(3))]
+_declare(_first, tensors.symmetric_trace, blocked=False)
+_declare(_second, tensors.second_invariant)
+_declare(_third, tensors.symmetric_determinant)
+
+
+@entry_point()
+def invariants(A: SR2 | R2) -> tuple[Scalar, Scalar, Scalar]:
     """The principal invariants I1 = tr A, I2 = ((tr A)² − A:A)/2 and I3 = det A.
 
     Examples:
@@ -125,11 +152,11 @@ def invariants(A: SR2) -> tuple[Scalar, Scalar, Scalar]:
 _PRINCIPAL = ("principal", Labels([1, 2, 3]))
 
 _principal_values = Operation("principal_values", SAME, real=True, new_axis=_PRINCIPAL)
-_principal_values.formula(SR2, gives=Scalar, blocked=True)(spectral.principal_values)
+_declare(_principal_values, spectral.principal_values)
 
 
 @entry_point()
-def principal_values(A: SR2) -> Scalar:
+def principal_values(A: SR2 | R2) -> Scalar:
     """The eigenvalues, largest first, on a new last sub axis `principal` with the labels 1, 2, 3.
 
     They are accurate to rounding, relative to the norm of A, and their gradients are finite, also where
@@ -145,11 +172,11 @@ def principal_values(A: SR2) -> Scalar:
 
 
 _principal_directions = Operation("principal_directions", COMPARED, real=True, new_axis=_PRINCIPAL)
-_principal_directions.formula(SR2, gives=Vec, blocked=True)(spectral.principal_directions)
+_declare(_principal_directions, spectral.principal_directions, gives=Vec)
 
 
 @entry_point()
-def principal_directions(A: SR2) -> Vec:
+def principal_directions(A: SR2 | R2) -> Vec:
     """The unit eigenvectors, on the axis `principal` of `principal_values`.
 
     They form a right-handed frame, in which the largest component of the first two is positive. Where

@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from typing import Literal
+from typing import TypeVar
 
 import torch
 
 from ..._core import DIMENSIONLESS, Operation, entry_point
 from ..._kernels import basics, quaternions, rodrigues
+from ..._kernels import symmetry as symmetries
 from .._mrp import MRP
 from .._quaternion import Quaternion
 from .._r2 import R2
@@ -28,6 +29,8 @@ __all__ = [
     "shadow",
     "to_quaternion",
 ]
+
+Rotation = TypeVar("Rotation", MRP, Quaternion)
 
 _euler_rodrigues = Operation("euler_rodrigues", DIMENSIONLESS, real=True)
 _euler_rodrigues.formula(MRP, gives=R2, blocked=True)(rodrigues.to_matrix)
@@ -79,13 +82,17 @@ def quaternion_rotation_matrix(q: Quaternion) -> R2:
 
 _compose = Operation("compose", DIMENSIONLESS, real=True)
 _compose.formula(MRP, MRP, gives=MRP, blocked=True)(rodrigues.compose)
+_compose.formula(Quaternion, Quaternion, gives=Quaternion, blocked=True)(
+    lambda a, b: quaternions.product(basics.direction(a), basics.direction(b))
+)
 
 
 @entry_point()
-def compose(r1: MRP, r2: MRP) -> MRP:
+def compose(r1: Rotation, r2: Rotation) -> Rotation:
     """The rotation r2 and then r1, whose matrix is R(r1) R(r2).
 
-    The norm of the result may be above 1. Where it would pass 1000, near a full turn, the shadow is given.
+    The norm of an `MRP` may come out above 1. Where it would pass 1000, near a full turn, the shadow is
+    given. Quaternions are normalised first.
 
     Examples:
         >>> from neml2.types import MRP, compose
@@ -97,11 +104,12 @@ def compose(r1: MRP, r2: MRP) -> MRP:
 
 _inverse = Operation("inverse", DIMENSIONLESS, real=True)
 _inverse.formula(MRP, gives=MRP)(torch.neg)
+_inverse.formula(Quaternion, gives=Quaternion)(lambda q: quaternions.conjugate(basics.direction(q)))
 
 
 @entry_point()
-def inverse(r: MRP) -> MRP:
-    """The rotation that undoes r, which is −r.
+def inverse(r: Rotation) -> Rotation:
+    """The rotation that undoes r: −r for an `MRP`, and the unit conjugate for a `Quaternion`.
 
     Examples:
         >>> from neml2.types import MRP, inverse
@@ -161,7 +169,7 @@ def dV(r: MRP) -> Scalar:
 
 
 _dist = Operation("dist", DIMENSIONLESS, real=True)
-_dist.formula(MRP, MRP, gives=Scalar, blocked=True)(quaternions.misorientation)
+_dist.formula(MRP, MRP, gives=Scalar, blocked=True)(symmetries.misorientation)
 
 
 @entry_point()
@@ -197,7 +205,7 @@ def gdist(r1: MRP, r2: MRP) -> Scalar:
 
 
 _quaternion_dist = Operation("quaternion_dist", DIMENSIONLESS, real=True)
-_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar, blocked=True)(quaternions.misorientation)
+_quaternion_dist.formula(Quaternion, Quaternion, gives=Scalar, blocked=True)(symmetries.misorientation)
 
 
 @entry_point()
@@ -214,20 +222,20 @@ def quaternion_dist(q1: Quaternion, q2: Quaternion) -> Scalar:
 
 _misorientation = Operation("misorientation", DIMENSIONLESS, real=True)
 for _takes in itertools.product((MRP, Quaternion), repeat=2):
-    _misorientation.formula(*_takes, gives=Scalar, blocked=True)(quaternions.misorientation)
+    _misorientation.formula(*_takes, gives=Scalar, blocked=True)(symmetries.misorientation)
 
 
 @entry_point()
 def misorientation(
-    a: MRP | Quaternion, b: MRP | Quaternion, symmetry: Literal["cubic", "hexagonal"] | None = None
+    a: MRP | Quaternion, b: MRP | Quaternion, symmetry: symmetries.Symmetry | None = None
 ) -> Scalar:
     """The least angle, in radians, that turns one crystal into the other.
 
     Args:
         a: an orientation, which takes crystal vectors to the sample frame.
         b: another.
-        symmetry: the lattice of both crystals. Cube axes lie along x, y and z; a hexagonal crystal has c
-            along z, and an a axis along x or y.
+        symmetry: that of both crystals: "cubic", "hexagonal" or a Laue class such as "4/mmm". Cube axes
+            lie along x, y and z; a hexagonal crystal has c along z, and an a axis along x.
 
     Examples:
         >>> from neml2.types import MRP, misorientation
@@ -235,6 +243,5 @@ def misorientation(
         >>> round(misorientation(MRP.identity(), turned, "cubic").data.rad2deg().item(), 9)
         10.0
     """
-    if symmetry is not None and not (isinstance(symmetry, str) and symmetry in quaternions.SYMMETRIES):
-        raise ValueError(f"misorientation knows no symmetry {symmetry!r}. Give 'cubic', 'hexagonal' or None.")
-    return _misorientation(a, b, symmetry=symmetry)
+    laue = None if symmetry is None else symmetries.laue_class("misorientation", symmetry)
+    return _misorientation(a, b, laue=laue)

@@ -31,6 +31,12 @@ from neml2.types import (
 FIXED = (Scalar, Vec, MillerIndex, R2, SR2, WR2, SSR4, MRP, Quaternion)
 ONE_OF_EACH_RANK = (SR2, Scalar, R2)
 
+# Random numbers make no symmetric R2, so a recipe drives these with one.
+SYMMETRIC_ONLY = {
+    *("von_mises", "equivalent_strain", "tresca", "pressure", "triaxiality", "lode_parameter", "invariants"),
+    *("principal_values", "principal_directions", "first_piola", "second_piola"),
+}
+
 # These give one bool for whole values, and have tests of their own.
 VERDICTS = {"allclose", "equal"}
 
@@ -68,6 +74,16 @@ def _jvp_compose(r1: MRP, dr1: MRP, r2: MRP, dr2: MRP):
 @recipe("misorientation")
 def _misorientation(a: MRP, b: Quaternion):
     return tuple(functions.misorientation(a, b, symmetry) for symmetry in (None, "cubic", "hexagonal"))
+
+
+@recipe("powm by whole numbers")
+def _whole_powers(A: SR2):
+    return functions.powm(A, 3), functions.powm(A, -2.0), functions.powm(A, 0)
+
+
+@recipe("measures of an R2")
+def _of_a_full_tensor(A: R2, F: R2):
+    return functions.von_mises((A + A.T) * functions.tr(F)), functions.second_piola(A + A.T, F)
 
 
 @recipe("sum", "mean", "sum_sub_batch", "stack", "cat", "diff")
@@ -129,6 +145,12 @@ def _euler(r: MRP):
     return r * 0 + MRP.from_euler(angles, True, sub_batch_ndim=r.sub_batch_ndim, k_ndim=r.k_ndim, dims=r.dims)
 
 
+@recipe("MRP.from_euler of Scalars", "MRP.euler_angles")
+def _named_euler(a: Scalar, b: Scalar):
+    angles = MRP.from_euler(a, b, 0.5).euler_angles()
+    return angles, MRP.from_euler(angles)
+
+
 @recipe("to_voigt", "from_voigt")
 def _voigt(x: SSR4):
     data = x.to_voigt("abaqus", "engineering")
@@ -145,9 +167,20 @@ def _isotropic(young: Scalar, twice_poisson: Scalar):
     return SSR4.isotropic(young, twice_poisson / 2)
 
 
+@recipe("SSR4.hexagonal", "SSR4.orthotropic")
+def _anisotropic(a: Scalar, b: Scalar):
+    return SSR4.hexagonal(a, b, 1, 2, a) + SSR4.orthotropic(1, a, 2, b, 3, a, 4, b, 5)
+
+
 @recipe("R2 @")
 def _second_order_products(a: R2, b: R2 | Vec):
     return a @ b
+
+
+@recipe("SR2 @", "WR2 @", "Vec @", "+", "-", "T")
+def _unlike_matrices(a: SR2, w: WR2):
+    v = Vec.fill(1, 2, 3, dtype=a.dtype)
+    return (a @ w - a).T, (a.T + w.T) @ a, a @ v + v @ w
 
 
 @recipe("SSR4 @")
@@ -230,7 +263,8 @@ def _cases():
         names_by_driver.setdefault(driver, []).append(name)
     for driver, names in names_by_driver.items():
         for takes in signatures(driver, ONE_OF_EACH_RANK):
-            yield Case("+".join(names), driver, takes)
+            if not (names[0] in SYMMETRIC_ONLY and takes[0] is R2):
+                yield Case("+".join(names), driver, takes)
 
 
 CASES = list(_cases())

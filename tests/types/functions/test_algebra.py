@@ -71,8 +71,42 @@ def test_cross_product():
 
 
 def test_undefined_products_are_refused():
-    with pytest.raises(TypeError, match=r"matmul takes .*\(SSR4, SR2\).*, not \(SR2, SR2\)"):
-        SR2.identity() @ SR2.identity()
+    with pytest.raises(TypeError, match=r"matmul takes .*\(SSR4, SR2\).*, not \(SR2, SSR4\)"):
+        SR2.identity() @ SSR4.identity()
+
+
+@pytest.mark.parametrize("first", [R2, SR2, WR2])
+@pytest.mark.parametrize("second", [R2, SR2, WR2])
+def test_second_order_tensors_of_any_kinds_combine(first, second):
+    a, b = random(first, 5), random(second, 5)
+    assert (type(a @ b), type(a + b), type(a - b)) == (R2, *[first if first is second else R2] * 2)
+    check(a @ b, full(a) @ full(b))
+    check(a + b, full(a) + full(b))
+    check(a - b, full(a) - full(b))
+
+
+@pytest.mark.parametrize("cls", [R2, SR2, WR2])
+def test_transposes_and_products_with_a_vector(cls):
+    a, v = random(cls, 3, 3).named("time", "grain").assign_attrs(units="MPa"), random(Vec)
+    assert (type(a.T), a.T.dims, a.T.attrs) == (cls, a.dims, a.attrs)
+    check(a.T, full(a).mT)
+    check(a @ v, full(a) @ full(v))
+    check(v @ a, full(v) @ full(a))
+
+
+def test_the_transpose_of_a_fourth_order_tensor_swaps_its_pairs():
+    stiffness = random(SSR4)
+    check(stiffness.T, full(stiffness).transpose(2, 3, 0, 1))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cls", [R2, SR2, WR2, SSR4])
+def test_transpose_without_names_reverses_axes_and_warns(cls):
+    a = random(cls, 2, 4).named("time", "grain")
+    with pytest.warns(UserWarning, match=r"use \.T") as caught:
+        assert torch.equal(a.transpose().data, a.data.transpose(0, 1))
+    assert caught[0].filename == __file__
+    assert a.transpose("grain", "time").dims[0] == "grain"
 
 
 @pytest.mark.parametrize(

@@ -144,3 +144,20 @@ def test_cubic_stiffness():
     stiffness = SSR4.cubic(168, 121, 75)
     check(stiffness, 121 * IJ_KL + 2 * 75 * SYMMETRISER + (168 - 121 - 2 * 75) * IJKL)
     check(T.inv(stiffness) @ stiffness, SYMMETRISER)
+
+
+def test_a_hexagonal_stiffness_is_isotropic_about_z():
+    stiffness = SSR4.hexagonal(162, 92, 69, 181, 47)
+    assert [stiffness.component(name).item() for name in ("xxxx", "xxyy", "yyzz", "zzzz", "xzxz")] == (
+        pytest.approx([162, 92, 69, 181, 47])
+    )
+    check(T.rotate(stiffness, matrices(Rotation.from_rotvec([0, 0, 0.4]))), full(stiffness), 1e-12)
+
+
+def test_each_orthotropic_constant_has_its_voigt_place():
+    places = (11, 12, 13, 22, 23, 33, 44, 55, 66)
+    expected = np.zeros((6, 6))
+    for place in places:
+        expected[place // 10 - 1, place % 10 - 1] = expected[place % 10 - 1, place // 10 - 1] = place
+    check(SSR4.orthotropic(*places).to_voigt(), expected)
+    check(SSR4.orthotropic(**{f"C{place}": place for place in places}).to_voigt(), expected)

@@ -232,6 +232,7 @@ def test_hinted_types_are_taken_and_all_others_refused(name):
     function = PUBLIC[name]
     accepted = signatures(function)
     samples = {cls: cls(numbers(cls)) for cls in FIXED} | {str: "text", type(None): None}
+    samples[neml2.R2] += samples[neml2.R2].T
     for takes in accepted:
         function(*[samples[cls] for cls in takes])
     for position, other in itertools.product(range(len(accepted[0])), samples):
@@ -284,3 +285,18 @@ def test_one_graph_serves_every_batch_size(part):
                 )
                 torch.testing.assert_close(result.data, eager.data)
     assert len(graphs) == 1
+
+
+# Exporting all takes a minute. These have the formulas that choose between branches or check their operands.
+EXPORTED = ("_finite_strain", "_matrix_functions")
+
+
+def test_one_exported_program_serves_every_batch_size():
+    cases = [case for case in CASES if case.function.__module__.endswith(EXPORTED)]
+
+    def run(operand_lists):
+        return [[x.data for x in case(*values)] for case, values in zip(cases, operand_lists, strict=True)]
+
+    program = neml2.export(run, [case.operands(2) for case in cases]).module()
+    operands = [case.operands(7) for case in cases]
+    torch.testing.assert_close(program(operands), run(operands))

@@ -3,9 +3,11 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
+import neml2
 import neml2.types as T
 from neml2 import AxisError
-from neml2.types import SR2
+from neml2.types import R2, SR2
+from tests.types.functions.catalogue import SYMMETRIC_ONLY
 from tests.types.functions.references import BASIS, EYE, check, full, random, symmetric
 
 pytestmark = pytest.mark.usefixtures("both_paths")
@@ -190,3 +192,35 @@ def test_check_values_of_a_polycrystal(shared_data):
     check(T.von_mises(stress).data[-1, 3], 238.3673712, 1e-9)
     check(T.principal_values(stress).data[-1, 3, 0], 152.5173515, 1e-9)
     check(T.inner(stress, T.rotate(T.sym(T.outer(direction, normal)), orientation)), resolved, 1e-11)
+
+
+def test_lode_parameter():
+    stress = random(SR2, 20)
+    low, middle, high = np.linalg.eigvalsh(full(stress)).T
+    check(T.lode_parameter(stress), (2 * middle - high - low) / (high - low))
+    special = SR2([[5, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 5], [0, -5, 0, 0, 0, 0], [5, 5, 5, 0, 0, 0]])
+    check(T.lode_parameter(special), [-1, 0, 1, np.nan])
+
+
+def test_the_slope_of_the_lode_parameter_in_tension_is_the_central_difference():
+    slope = torch.func.grad(lambda x: T.lode_parameter(SR2(x)).data)(SR2.fill(5, 0, 0).data)
+    check(slope, 0)
+
+
+@pytest.mark.parametrize("name", sorted(SYMMETRIC_ONLY))
+def test_a_full_tensor_must_be_symmetric_to_rounding(name):
+    def measure(stress):
+        result = getattr(T, name)(stress, *[R2.identity()] * name.endswith("piola"))
+        return result[-1] if isinstance(result, tuple) else result
+
+    stress = random(SR2, 9)
+    written = R2(full(stress) + 1e-7 * full(random(R2, 9)))
+    check(measure(written), full(measure(stress)), 1e-5)
+    written.data[4, 0, 1] += 1e-3
+    with pytest.raises(ValueError, match=rf"{name} takes a symmetric .* cauchy_stress\(P, F\).* sym\(x\)"):
+        measure(written)
+
+
+def test_traced_code_gives_nan_for_a_tensor_that_is_not_symmetric():
+    program = neml2.export(T.von_mises, R2.zeros(2)).module()
+    check(program(R2(np.array([np.diag([3.0, 0, 0]), np.eye(3, k=1)]))), [3, np.nan])

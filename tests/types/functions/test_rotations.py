@@ -156,7 +156,7 @@ def test_misorientation_is_the_least_over_the_point_group(symmetry, group):
 
 
 def test_an_unknown_symmetry_is_refused():
-    with pytest.raises(ValueError, match="no symmetry 'fcc'. Give 'cubic', 'hexagonal' or None"):
+    with pytest.raises(ValueError, match="no symmetry 'fcc'. Give 'cubic', 'hexagonal' or a Laue class"):
         T.misorientation(MRP.identity(), MRP.identity(), "fcc")
 
 
@@ -297,3 +297,34 @@ def test_complex_euler_angles_are_refused():
 def test_the_distance_of_a_rotation_from_itself_can_be_differentiated_backwards_twice():
     start = MRP.fill(0.1, 0.2, 0.3)
     check(torch.autograd.functional.hessian(lambda r: T.dist(MRP(r), start).data, start.data.clone()), 0)
+
+
+def test_quaternions_of_any_length_compose_and_invert():
+    a, b = random(Quaternion, 20), random(Quaternion, 20)
+    first, second = (Rotation.from_quat(q.data.numpy(), scalar_first=True) for q in (a, b))
+    check(T.compose(a, b), (first * second).as_quat(scalar_first=True))
+    check(T.quaternion_rotation_matrix(T.inverse(a)), first.inv().as_matrix())
+    check(T.norm(T.inverse(a)), 1)
+
+
+def test_euler_angles_go_in_and_out_by_name():
+    phi1 = Scalar([10, 200], dims="grain", coords={"grain": [4, 7]})
+    r = MRP.from_euler(phi1, Scalar([30, 100, 170], dims="time"), 50, degrees=True)
+    expected = [[[first, tilt, 50] for tilt in (30, 100, 170)] for first in (10, 200)]
+    check(r, Rotation.from_euler("ZXZ", np.reshape(expected, (6, 3)), True).as_mrp().reshape(2, 3, 3))
+    angles = r.euler_angles(degrees=True)
+    check(angles, expected)
+    assert (angles.dims, angles.roles[-1]) == (("grain", "time", "angle"), "sub")
+    assert {name: labels.tolist() for name, labels in angles.coords.items()} == {
+        "grain": [4, 7],
+        "angle": ["phi1", "Phi", "phi2"],
+    }
+    check(MRP.from_euler(angles.isel(angle=[2, 0, 1]), True), full(r))
+    check(MRP.from_euler(phi2=0.3, phi1=0.1, Phi=0.2), full(MRP.from_euler(angles=[0.1, 0.2, 0.3])))
+
+
+def test_euler_angles_that_say_they_are_degrees_are_not_taken_for_radians():
+    with pytest.raises(ValueError, match="is in 'deg'. Give degrees=True"):
+        MRP.from_euler(0, Scalar(45, attrs={"units": "deg"}), 0)
+    with pytest.raises(TypeError, match="three Scalars"):
+        MRP.from_euler(Scalar([1, 2, 3]))

@@ -13,6 +13,8 @@ from torch import Tensor
 
 from .constants import SQRT2
 
+_PAIRS = ((0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1))  # the row and column of each Mandel component
+
 
 def gathered(vector: Tensor) -> Tensor:
     """The same numbers, with each component contiguous. It pays where they are read often."""
@@ -102,6 +104,29 @@ def symmetric_determinant(mandel: Tensor) -> Tensor:
     return _sum_of_products(zz, by_zz, (-0.5, yz, by_yz), (-0.5, yy, xz * xz))
 
 
+def symmetric_square(mandel: Tensor) -> Tensor:
+    xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
+    return join(
+        _sum_of_products(xx, xx, (0.5, xz, xz), (0.5, xy, xy)),
+        _sum_of_products(yy, yy, (0.5, yz, yz), (0.5, xy, xy)),
+        _sum_of_products(zz, zz, (0.5, yz, yz), (0.5, xz, xz)),
+        _sum_of_products(yy + zz, yz, (SQRT2 / 2, xz, xy)),
+        _sum_of_products(xx + zz, xz, (SQRT2 / 2, yz, xy)),
+        _sum_of_products(xx + yy, xy, (SQRT2 / 2, yz, xz)),
+    )
+
+
+def squared_stretch_less_one(full: Tensor) -> Tensor:
+    h = [entry - 1 if number % 4 == 0 else entry for number, entry in enumerate(entries(full))]
+    physical = [
+        _sum_of_products(h[i], h[j], (1, h[3 + i], h[3 + j]), (1, h[6 + i], h[6 + j]))
+        .add_(h[3 * i + j])
+        .add_(h[3 * j + i])
+        for i, j in _PAIRS
+    ]
+    return join(*physical[:3], *[shear.mul_(SQRT2) for shear in physical[3:]])
+
+
 def cofactors(full: Tensor) -> Tensor:
     x, y, z = [row.unbind(-1) for row in _gathered_matrix(full).unbind(-2)]
     return _join_matrix(*_cross(y, z), *_cross(z, x), *_cross(x, y))
@@ -143,6 +168,25 @@ def _needs_no_scaling(tensor: Tensor, det: Tensor) -> bool:
     return -bound < least and greatest < bound and float(det.abs().amin()) > bound**-2
 
 
+def orthogonalised(full: Tensor, steps: int) -> Tensor:
+    def squared_norm(parts: Sequence[Tensor]) -> Tensor:
+        return _sum_of_products(parts[0], parts[0], *[(1, part, part) for part in parts[1:]])
+
+    matrix = _join_matrix(*_strided_entries(full))
+    parts = _strided_entries(matrix)
+    x, y, z = parts[:3], parts[3:6], parts[6:]
+    for _ in range(steps):
+        minors = [
+            _sum_of_products(a[i], b[j], (-1, a[j], b[i]))
+            for a, b in ((y, z), (z, x), (x, y))
+            for i, j in ((1, 2), (2, 0), (0, 1))
+        ]
+        ratio = squared_norm(parts).div_(squared_norm(minors)).sqrt_()
+        for part, minor in zip(parts, minors, strict=True):
+            part.addcmul_(minor, ratio)
+    return matrix.mul_((3 / squared_norm(parts)).sqrt_()[..., None, None])
+
+
 def rotate_symmetric(mandel: Tensor, matrix: Tensor) -> Tensor:
     matrix, weight = _gathered_matrix(matrix), SQRT2 / 2
     (xx, yy, zz, yz, xz, xy), (x, y, z) = gathered(mandel).unsqueeze(-2).unbind(-1), matrix.unbind(-1)
@@ -153,8 +197,7 @@ def rotate_symmetric(mandel: Tensor, matrix: Tensor) -> Tensor:
     )
     (u, v, w), r = columns, entries(matrix)
     physical = [
-        _sum_of_products(u[i], r[3 * j], (1, v[i], r[3 * j + 1]), (1, w[i], r[3 * j + 2]))
-        for i, j in ((0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1))
+        _sum_of_products(u[i], r[3 * j], (1, v[i], r[3 * j + 1]), (1, w[i], r[3 * j + 2])) for i, j in _PAIRS
     ]
     return join(*physical[:3], *[shear.mul_(SQRT2) for shear in physical[3:]])
 

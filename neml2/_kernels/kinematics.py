@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from torch import Tensor
 
+from . import blocked
 from .basics import dot, magnitude, matmul
+from .blocks import blocked_form
 from .constants import EYE
 from .matrix_functions import logarithm_of_one_plus
 from .tensors import cofactors, determinant, full_from_symmetric, rotate_symmetric, symmetric_part
@@ -30,15 +32,20 @@ def _nan_if_inverted(formula: Callable[..., Tensor]) -> Callable[..., Tensor]:
 @_nan_if_inverted
 def rotation(gradient: Tensor) -> Tensor:
     """R of F = R U, by Newton's iteration: the mean of a matrix and its inverse transpose, at equal norms."""
-    matrix = _normalised(gradient / magnitude(gradient.flatten(-2)).unsqueeze(-1))
-    for _ in range(_POLAR_STEPS):
-        matrix = _normalised(matrix + _normalised(cofactors(matrix)))
-    return 3**0.5 * matrix
+    return _orthogonalised(gradient / magnitude(gradient.flatten(-2)).unsqueeze(-1), _POLAR_STEPS)
 
 
-def _normalised(matrix: Tensor) -> Tensor:
+@blocked_form(blocked.orthogonalised)
+def _orthogonalised(matrix: Tensor, steps: int) -> Tensor:
+    for _ in range(steps):
+        minors = cofactors(matrix)
+        matrix = matrix.addcmul(minors, (_squared_norm(matrix) / _squared_norm(minors)).sqrt())
+    return matrix * (3 / _squared_norm(matrix)).sqrt()
+
+
+def _squared_norm(matrix: Tensor) -> Tensor:
     entries = matrix.flatten(-2)
-    return matrix * dot(entries, entries).rsqrt()[..., None, None]
+    return dot(entries, entries)[..., None, None]
 
 
 def right_stretch(gradient: Tensor, turn: Tensor) -> Tensor:
@@ -54,6 +61,7 @@ def _where_known(gradient: Tensor, turn: Tensor) -> Tensor:
     return gradient.masked_fill(turn[..., :1, :1].isnan(), 0)
 
 
+@blocked_form(blocked.squared_stretch_less_one)
 def _squared_stretch_less_one(gradient: Tensor) -> Tensor:
     """FᵀF − I, from the displacement gradient, so that a small strain keeps its digits."""
     displacement = gradient - EYE.like(gradient)

@@ -90,7 +90,7 @@ def _of_tensor(f: _Function, mandel: Tensor) -> Tensor:
         torch.where(close, near, far).unsqueeze(-1)
         for near, far in zip(_as_quadratic(terms, step), of_shifted, strict=True)
     ]
-    return b * x + c * symmetric_square(x) + a * IDENTITY.like(x)
+    return (b * x).addcmul(c, symmetric_square(x)).addcmul(a, IDENTITY.like(x))
 
 
 def _series(f: _Function, centre: Tensor, distance: Tensor) -> tuple[Tensor, Tensor, list[Any]]:
@@ -135,5 +135,5 @@ def _by_differences(f: _Function, mean: Tensor, size: Tensor, unit: Tensor) -> t
     slope = torch.where(close, polynomial(terms[1::2], square) * ratio, chord)
     distance, value = 1.5 * apart, f.at(snapped(mean + size * apart))
     curvature = (value - level - slope * distance) / (distance * distance - half_gap_squared)
-    shifted = unit + (apart / 2).unsqueeze(-1) * IDENTITY.like(unit)
+    shifted = unit.addcmul((apart / 2).unsqueeze(-1), IDENTITY.like(unit))
     return shifted, (level - curvature * half_gap_squared, slope, curvature)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import blocked
 from .basics import (
+    apply,
     cross,
     direction,
     dominant_row,
@@ -132,6 +133,16 @@ def angle_between(a: Tensor, b: Tensor) -> Tensor:
 def from_either(rotation: Tensor) -> Tensor:
     """The unit quaternion of three Rodrigues parameters, or of a quaternion of any length."""
     return from_mrp(rotation) if rotation.shape[-1] == 3 else direction(rotation)
+
+
+def matrix_of_either(rotation: Tensor) -> Tensor:
+    unit = from_either(rotation)
+    return rotation_matrix(unit[..., :1], unit[..., 1:])
+
+
+def to_crystal(vector: Tensor, orientation: Tensor) -> Tensor:
+    """The unit vector of the crystal's frame that lies along a vector of the sample's."""
+    return apply(matrix_of_either(orientation).mT, direction(vector))
 
 
 def in_form_of(rotation: Tensor, unit: Tensor) -> Tensor:

@@ -99,6 +99,7 @@ def second_invariant(mandel: Tensor) -> Tensor:
     return xx * yy + yy * zz + zz * xx - (yz * yz + xz * xz + xy * xy) / 2
 
 
+@blocked_form(blocked.symmetric_square)
 def symmetric_square(mandel: Tensor) -> Tensor:
     xx, yy, zz, yz, xz, xy = mandel.unbind(-1)
     a, b, c = yz * yz / 2, xz * xz / 2, xy * xy / 2

@@ -127,7 +127,12 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
     @overload
     @classmethod
     def from_euler(
-        cls, phi1: Scalar | float, Phi: Scalar | float, phi2: Scalar | float, degrees: bool = False
+        cls,
+        phi1: Scalar | float,
+        Phi: Scalar | float,
+        phi2: Scalar | float,
+        degrees: bool = False,
+        **options: Any,
     ) -> Self: ...
     @classmethod
     @entry_point()
@@ -136,7 +141,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
 
         Give φ1, Φ and φ2 as three `Scalar`s or numbers, which broadcast and keep their labels, or as the one
         `Scalar` that `euler_angles` gives. Or give `angles`, a tensor, array or list with the three on its
-        last axis, and the constructor's keywords, such as `dims`. All are radians unless `degrees` is set.
+        last axis. All are radians unless `degrees` is set. Other keywords, such as `dims`, go to `MRP`.
 
         Examples:
             >>> from neml2.types import MRP, Scalar
@@ -146,7 +151,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             ('grain', 'mrp')
         """
         if len(args) > 2 or "phi2" in kwargs:
-            return cls(_from_three_angles(*args, **kwargs))
+            return _from_three_angles(cls, *args, **kwargs)
         return _from_stacked_angles(cls, *args, **kwargs)
 
     @entry_point()
@@ -237,7 +242,9 @@ def _angles_of(mrp: torch.Tensor, degrees: bool) -> torch.Tensor:
     return angles.rad2deg() if degrees else angles
 
 
-def _from_three_angles(phi1: Any, Phi: Any, phi2: Any, degrees: bool = False) -> MRP:
+def _from_three_angles(
+    cls: type[MRP], phi1: Any, Phi: Any, phi2: Any, degrees: bool = False, **options: Any
+) -> MRP:
     if not _in_degrees("MRP.from_euler", degrees):
         for angle in (phi1, Phi, phi2):
             if isinstance(angle, Scalar) and str(angle._attrs.get("units")).lower() in _DEGREES:
@@ -245,16 +252,16 @@ def _from_three_angles(phi1: Any, Phi: Any, phi2: Any, degrees: bool = False) ->
                     f"MRP.from_euler takes radians, but an angle is in {angle._attrs['units']!r}. "
                     "Give degrees=True."
                 )
-    return _from_euler(phi1, Phi, phi2, degrees=degrees)
+    return cls(_from_euler(phi1, Phi, phi2, degrees=degrees), **options)
 
 
 def _from_stacked_angles(cls: type[MRP], angles: Any, degrees: bool = False, **options: Any) -> MRP:
     if isinstance(angles, Scalar) and angles.sizes.get("angle") == 3:
         by_label = "angle" in angles._labels
         three = [angles.sel(angle=x) if by_label else angles.isel(angle=n) for n, x in enumerate(_ANGLES)]
-        return cls(_from_three_angles(three[0], three[1], three[2], degrees), **options)
+        return _from_three_angles(cls, three[0], three[1], three[2], degrees, **options)
     if isinstance(angles, Scalar):
         raise TypeError("MRP.from_euler takes three Scalars, or one that has all three on an axis 'angle'.")
     components = [BaseAxis("angle", "angle", ("phi1", "phi", "phi2"))]
     phi1, Phi, phi2 = map(Scalar, component_data("MRP.from_euler", angles, components, options).unbind(-1))
-    return cls(_from_three_angles(phi1, Phi, phi2, degrees)._data, **options)
+    return cls(_from_three_angles(MRP, phi1, Phi, phi2, degrees)._data, **options)

@@ -257,7 +257,7 @@ def _from_three_angles(
 
 def _from_stacked_angles(cls: type[MRP], angles: Any, degrees: bool = False, **options: Any) -> MRP:
     if isinstance(angles, Scalar) and angles.sizes.get("angle") == 3:
-        by_label = "angle" in angles._labels
+        by_label = "angle" in angles._labelled
         three = [angles.sel(angle=x) if by_label else angles.isel(angle=n) for n, x in enumerate(_ANGLES)]
         return _from_three_angles(cls, three[0], three[1], three[2], degrees, **options)
     if isinstance(angles, Scalar):

@@ -4,18 +4,16 @@ The model is Taylor's: every grain follows the same deformation rate. A grain is
 twelve {111}<110> systems by a power law, hardens by Voce's law and turns as it slips. Units are MPa and s.
 """
 
-import itertools
-
 import numpy as np
 import torch
 
 import neml2
+from neml2.crystal import Lattice
 from neml2.types import (
     MRP,
     SR2,
     SSR4,
     Scalar,
-    Vec,
     compose,
     exp_map,
     inner,
@@ -24,31 +22,19 @@ from neml2.types import (
     rotate,
     skew,
     sym,
-    unit,
     von_mises,
 )
 
+SYSTEMS = Lattice("fcc").slip_systems()
 STIFFNESS = SSR4.cubic(168e3, 121e3, 75e3)
 DEFORMATION_RATE = SR2.from_components(xx=0.1, yy=-0.05, zz=-0.05, xy=0.02)
 REFERENCE_RATE, EXPONENT = 0.2, 8
 INITIAL_STRENGTH, SATURATED_STRENGTH, HARDENING_SLOPE = 50.0, 110.0, 500.0
 
 
-def fcc_slip_systems():
-    """Unit slip directions and plane normals, on a sub axis whose labels are their Miller indices."""
-    planes = [(1, 1, 1), (-1, 1, 1), (1, -1, 1), (1, 1, -1)]
-    lines = [(0, 1, -1), (1, 0, -1), (1, -1, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0)]
-    systems = [(plane, line) for plane, line in itertools.product(planes, lines) if np.dot(plane, line) == 0]
-    labels = ["({}{}{})[{}{}{}]".format(*plane, *line) for plane, line in systems]
-    normals, directions = zip(*systems, strict=True)
-    return [
-        unit(Vec(v, dims="slip", coords={"slip": labels})).retag(slip="sub") for v in (directions, normals)
-    ]
-
-
 def simulate(orientation, times, substeps=80):
     """Integrate by forward Euler in each grain's crystal frame. Returns fields on a new axis, time."""
-    dyad = outer(*fcc_slip_systems())
+    dyad = outer(SYSTEMS.direction, SYSTEMS.normal)
     schmid, slip_spin = sym(dyad), skew(dyad)
     elastic_strain = SR2.zeros_like(orientation)
     strength = Scalar.zeros_like(orientation) + INITIAL_STRENGTH

@@ -9,6 +9,7 @@ import xarray as xr
 from scipy.spatial.transform import Rotation
 
 import neml2
+from neml2.crystal import Lattice, resolved_shear
 from neml2.types import MRP, SR2, Scalar, Vec, euler_rodrigues, inner, outer, rotate, sym, von_mises
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "polycrystal.py"
@@ -40,6 +41,14 @@ def test_the_resolved_shear_equals_the_stored_one(fields, arrays):
     shear = inner(fields["stress"], sym(outer(rotate(fields["direction"], R), rotate(fields["normal"], R))))
     assert (shear.dims, shear.roles) == (("time", "grain", "slip"), ("batch", "batch", "sub"))
     np.testing.assert_allclose(shear.data, arrays["resolved_shear"], rtol=0, atol=1e-10)
+    np.testing.assert_allclose(
+        resolved_shear(fields["stress"], fields["orientation"], fields).data, shear.data, rtol=0, atol=1e-10
+    )
+
+
+def test_the_slip_systems_of_fcc_are_the_stored_ones(fields, arrays):
+    shear = resolved_shear(fields["stress"], fields["orientation"], Lattice("fcc").slip_systems())
+    np.testing.assert_allclose(np.sort(abs(shear).data), np.sort(abs(arrays["resolved_shear"])), atol=1e-10)
 
 
 def test_von_mises_check_values(fields):
@@ -76,7 +85,7 @@ def test_the_example_writes_a_history_that_obeys_its_equations(tmp_path, monkeyp
     result = neml2.load("polycrystal.nc")
     assert result["slip_rate"].sub_batch_shape == (12,)
     # In steady flow the slip rates add up to the imposed rate, but for a small elastic part.
-    direction, normal = (vector.data.numpy() for vector in example["fcc_slip_systems"]())
+    direction, normal = (example["SYSTEMS"][name].data.numpy() for name in ("direction", "normal"))
     Q = Rotation.from_mrp(result["orientation"].data[-1].numpy()).as_matrix()
     plastic = np.einsum("gs,gia,sa,gjb,sb->gij", result["slip_rate"].data[-1], Q, direction, Q, normal)
     imposed = np.array([[0.1, 0.02, 0], [0.02, -0.05, 0], [0, 0, -0.05]])

@@ -22,6 +22,8 @@ OPTIONS = {"unit": {"eps": 0.0}, "vec_component": {"i": 1}}
 
 
 def is_pure_number(operation, takes, number):
+    if operation.name == "resolved_shear":
+        return number > 0
     if operation.name in ("rotate", "SSR4.isotropic", "polar") or operation.name.endswith(
         ("_stress", "_piola")
     ):
@@ -35,7 +37,7 @@ def is_pure_number(operation, takes, number):
 def test_a_change_of_unit_changes_the_result_as_declared(operation, takes):
     rule, options = operation.rule, OPTIONS.get(operation.name, {})
     operands = [cls(numbers(cls, 3) / 2) for cls in takes]
-    if operation.name in SYMMETRIC_ONLY:
+    if operation.name in {*SYMMETRIC_ONLY, "resolved_shear"}:
         operands[0] += operands[0].T
     if rule.units == "product":
         factors = [1 if is_pure_number(operation, takes, n) else 2 + n for n in range(len(takes))]

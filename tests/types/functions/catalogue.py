@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 import torch
 
+from neml2 import crystal
 from neml2.types import (
     MRP,
     R2,
@@ -39,6 +40,8 @@ SYMMETRIC_ONLY = {
 
 # These give one bool for whole values, and have tests of their own.
 VERDICTS = {"allclose", "equal"}
+
+HCP = crystal.Lattice("hcp", c_over_a=1.6)
 
 RECIPES = {}
 
@@ -186,6 +189,23 @@ def _unlike_matrices(a: SR2, w: WR2):
 @recipe("SSR4 @")
 def _fourth_order_products(a: SSR4, b: SSR4 | SR2):
     return a @ b
+
+
+@recipe("fundamental", "ipf_color")
+def _under_symmetry(r: MRP | Quaternion, direction: Vec):
+    color = crystal.ipf_color(r, direction, "cubic")
+    return color, crystal.ipf_color(crystal.fundamental(r, "hexagonal"), direction, "-3")
+
+
+@recipe("resolved_shear", "schmid_factor")
+def _on_slip_systems(v: Vec, r: MRP | Quaternion):
+    stress, systems = functions.sym(functions.outer(v, v + 1)), {"direction": v * v, "normal": v + 2}
+    return crystal.resolved_shear(stress, r, systems), crystal.schmid_factor(v, r, systems)
+
+
+@recipe("Lattice.direction", "Lattice.normal")
+def _of_indices(indices: MillerIndex):
+    return HCP.direction(indices), HCP.normal(indices)
 
 
 METHODS = {

@@ -287,12 +287,15 @@ def test_one_graph_serves_every_batch_size(part):
     assert len(graphs) == 1
 
 
-# Exporting all takes a minute. These have the formulas that choose between branches or check their operands.
-EXPORTED = ("_finite_strain", "_matrix_functions")
+# Exporting every function takes a minute, so this is for those of finite strain and of crystals.
+EXPORTED = re.compile(
+    r"polar|(log|green|almansi)_strain|cauchy|piola|(sqrt|log|exp|pow)m|lode|of an R2|WR2 @"
+    r"|euler_angles|hexagonal|ipf_color|schmid|Lattice"
+)
 
 
 def test_one_exported_program_serves_every_batch_size():
-    cases = [case for case in CASES if case.function.__module__.endswith(EXPORTED)]
+    cases = list({case.name: case for case in reversed(CASES) if EXPORTED.search(case.name)}.values())
 
     def run(operand_lists):
         return [[x.data for x in case(*values)] for case, values in zip(cases, operand_lists, strict=True)]

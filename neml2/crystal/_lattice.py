@@ -1,0 +1,193 @@
+"""`Lattice`."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from .._core import DIMENSIONLESS, Device, Operation, entry_point
+from .._fields import Fields
+from .._kernels import basics
+from ..types import MillerIndex, Vec
+from ._miller import Indices, slip_label, slip_pairs
+
+# A plane and a direction of each family.
+_FAMILIES: dict[str, dict[str, tuple[Indices, Indices]]] = {
+    "fcc": {"111": ((1, 1, 1), (1, 1, 0))},
+    "bcc": {"110": ((1, 1, 0), (1, 1, 1)), "112": ((1, 1, 2), (1, 1, 1)), "123": ((1, 2, 3), (1, 1, 1))},
+    "hcp": {
+        "basal": ((0, 0, 0, 1), (1, 1, -2, 0)),
+        "prismatic": ((1, 0, -1, 0), (1, 1, -2, 0)),
+        "pyramidal_a": ((1, 0, -1, 1), (1, 1, -2, 0)),
+        "pyramidal_ca": ((1, 0, -1, 1), (1, 1, -2, 3)),
+        "pyramidal_ca2": ((1, 1, -2, 2), (1, 1, -2, 3)),
+    },
+}
+_USUAL = {"fcc": ["111"], "bcc": ["110"], "hcp": ["basal", "prismatic", "pyramidal_a", "pyramidal_ca"]}
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A crystal structure, which turns Miller indices into vectors of the crystal's frame.
+
+    Cube axes lie along x, y and z. A hexagonal crystal has a1 along x, and c along z.
+
+    Args:
+        structure: "fcc", "bcc" or "hcp".
+        c_over_a: the axial ratio, for "hcp" alone.
+
+    Examples:
+        >>> from neml2.crystal import Lattice
+        >>> Lattice("hcp", c_over_a=1.587).slip_systems("basal").normal.coords["slip"].tolist()
+        ['(0001)[2-1-10]', '(0001)[11-20]', '(0001)[1-210]']
+    """
+
+    structure: Literal["fcc", "bcc", "hcp"]
+    c_over_a: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.structure not in tuple(_FAMILIES):
+            raise ValueError(f"Lattice knows no structure {self.structure!r}. Give 'fcc', 'bcc' or 'hcp'.")
+        if self.structure != "hcp":
+            if self.c_over_a is not None:
+                raise ValueError(f"Lattice: {self.structure} is cubic. Leave out c_over_a.")
+        elif not (isinstance(self.c_over_a, numbers.Real) and 0 < float(self.c_over_a) < math.inf):
+            raise ValueError(
+                f"Lattice: hcp needs a positive number as c_over_a, not {self.c_over_a!r}. "
+                "That of titanium is 1.587, and that of magnesium 1.624."
+            )
+
+    @property
+    def symmetry(self) -> Literal["cubic", "hexagonal"]:
+        """What to give as `symmetry=` for this lattice.
+
+        Examples:
+            >>> from neml2.crystal import Lattice
+            >>> Lattice("bcc").symmetry
+            'cubic'
+        """
+        return "hexagonal" if self.structure == "hcp" else "cubic"
+
+    @entry_point()
+    def direction(self, *indices: float | Sequence[float] | MillerIndex) -> Vec:
+        """The unit vector along [uvw], or for hcp along [uvtw]. The indices may come in a `MillerIndex`.
+
+        Examples:
+            >>> from neml2.crystal import Lattice
+            >>> Lattice("hcp", c_over_a=1.587).direction(2, -1, -1, 0).data.tolist()
+            [1.0, 0.0, 0.0]
+        """
+        return self._vector(_direction, indices)
+
+    @entry_point()
+    def normal(self, *indices: float | Sequence[float] | MillerIndex) -> Vec:
+        """The unit normal of the plane (hkl), or for hcp of (hkil). The indices may come in a `MillerIndex`.
+
+        Examples:
+            >>> from neml2.crystal import Lattice
+            >>> Lattice("fcc").normal(0, 3, 4).data.tolist()
+            [0.0, 0.6, 0.8]
+        """
+        return self._vector(_normal, indices)
+
+    @entry_point()
+    def slip_systems(
+        self,
+        family: str | Sequence[str] | None = None,
+        *,
+        dtype: torch.dtype | None = None,
+        device: Device | None = None,
+    ) -> Fields:
+        """The unit vectors `direction` and `normal`, on a sub axis `slip` with labels such as "(111)[1-10]".
+
+        The auxiliary coordinate `family` says which each belongs to.
+
+        Args:
+            family: one or several. fcc has "111". bcc has "110", which is the default, "112" and "123". hcp
+                has "basal", "prismatic", "pyramidal_a" and "pyramidal_ca", which are the default, and the
+                second-order "pyramidal_ca2".
+            dtype: float64 by default.
+            device: where to put them.
+
+        Examples:
+            >>> from neml2.crystal import Lattice
+            >>> Lattice("bcc").slip_systems(["110", "112"]).direction.sizes
+            {'slip': 24, 'vec': 3}
+        """
+        members = {name: slip_pairs(*_FAMILIES[self.structure][name]) for name in self._family_names(family)}
+        pairs = [pair for name in members for pair in members[name]]
+        coords = {
+            "slip": [slip_label(*pair) for pair in pairs],
+            "family": ("slip", [name for name in members for _ in members[name]]),
+        }
+
+        def on_slip(vectors: list[Vec]) -> Vec:
+            data = torch.stack([vector._data for vector in vectors])
+            return Vec(data, 1, dims="slip", coords=coords, dtype=dtype, device=device)
+
+        return Fields(
+            {
+                "direction": on_slip([self.direction(direction) for _, direction in pairs]),
+                "normal": on_slip([self.normal(plane) for plane, _ in pairs]),
+            }
+        )
+
+    def _family_names(self, family: Any) -> list[str]:
+        if family is None:
+            return _USUAL[self.structure]
+        names, known = (
+            list(family) if isinstance(family, list | tuple) else [family],
+            _FAMILIES[self.structure],
+        )
+        if not names or any([name not in tuple(known) or names.count(name) > 1 for name in names]):
+            raise ValueError(
+                f"slip_systems: {self.structure} has the families {', '.join(map(repr, known))}. "
+                f"Give one, or a list of different ones, not {family!r}."
+            )
+        return names
+
+    def _vector(self, operation: Operation, indices: Sequence[Any]) -> Vec:
+        given = indices[0] if len(indices) == 1 else indices
+        if not isinstance(given, MillerIndex):
+            given = MillerIndex(self._three(operation.name, given))
+        vector: Vec = operation(given, c_over_a=self.c_over_a)
+        return vector
+
+    def _three(self, function: str, given: Any) -> list[float]:
+        indices = np.asarray(given if isinstance(given, Sequence | np.ndarray) else ())
+        shapes = [(3,), (4,)] if self.structure == "hcp" else [(3,)]
+        if indices.shape not in shapes or indices.dtype.kind not in "iuf" or not indices.any():
+            raise ValueError(
+                f"{function} takes three indices, or four for hcp, which are not all zero, not {given!r}."
+            )
+        first, second, *third, last = map(float, indices)
+        if third and abs(first + second + third[0]) > 1e-12:
+            raise ValueError(
+                f"{function}: of four indices the first three must add up to zero, unlike {given!r}."
+            )
+        shift = third[0] if third and function == "direction" else 0  # a3 is −a1 − a2
+        return [first - shift, second - shift, last]
+
+
+_direction = Operation("direction", DIMENSIONLESS, real=True)
+_normal = Operation("normal", DIMENSIONLESS, real=True)
+
+
+@_direction.formula(MillerIndex, gives=Vec)
+def _along(indices: torch.Tensor, c_over_a: float | None) -> torch.Tensor:
+    u, v, w = indices.unbind(-1)
+    return basics.direction(
+        indices if c_over_a is None else basics.join(u - v / 2, v * 0.75**0.5, w * c_over_a)
+    )
+
+
+@_normal.formula(MillerIndex, gives=Vec)
+def _across(indices: torch.Tensor, c_over_a: float | None) -> torch.Tensor:
+    h, k, last = indices.unbind(-1)
+    return basics.direction(
+        indices if c_over_a is None else basics.join(h, (h + 2 * k) / 3**0.5, last / c_over_a)
+    )

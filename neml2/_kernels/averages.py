@@ -9,7 +9,7 @@ from .._compat import can_read
 from ..axes import Positions
 from . import quaternions
 from .basics import direction, dot
-from .symmetry import LaueClass, fundamental, nearest_symmetry
+from .symmetry import LaueClass, fundamental, misorientation, nearest_symmetry
 
 # A cluster settles in one or two rounds. Traced code cannot see that it has, and runs them all.
 _MOST_ROUNDS, _TRACED_ROUNDS = 100, 4
@@ -47,7 +47,8 @@ def _gathering_turns(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClas
     def towards(centre: Tensor) -> Tensor:
         return nearest_symmetry(quaternions.product(quaternions.conjugate(q), centre), laue)
 
-    turns = towards(_heaviest(q, axes, weights))
+    q, _ = torch.broadcast_tensors(q, weights)
+    turns = towards(_typical(q, axes, weights, laue))
     for _ in range(_MOST_ROUNDS if can_read(q) else _TRACED_ROUNDS):
         before, turns = turns, towards(_mean(quaternions.product(q, turns), axes, weights)[0])
         if can_read(turns) and torch.equal(turns, before):
@@ -55,13 +56,19 @@ def _gathering_turns(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClas
     return turns
 
 
-def _heaviest(q: Tensor, axes: Positions, weights: Tensor) -> Tensor:
-    """The first entry of the greatest weight. The axes stay, with size 1."""
-    q, weights = torch.broadcast_tensors(q, weights)
-    weights = weights[..., :1]
+def _typical(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClass) -> Tensor:
+    """An entry at the mean distance from the heaviest. A stray one as the centre could split the rest."""
+    distance = misorientation(q, _best(q, axes, weights), laue).unsqueeze(-1)
+    mean = (weights * distance).sum(axes, keepdim=True) / weights.expand_as(distance).sum(axes, keepdim=True)
+    return _best(q, axes, -(distance - mean).abs().masked_fill(weights <= 0, math.inf))
+
+
+def _best(q: Tensor, axes: Positions, score: Tensor) -> Tensor:
+    """The first entry of the greatest score. The axes stay, with size 1."""
+    score = score.expand(*q.shape[:-1], 1)
     for axis in axes:
         if q.shape[axis]:
-            weights, position = weights.max(axis, keepdim=True)
+            score, position = score.max(axis, keepdim=True)
             q = q.gather(axis, position.expand(*position.shape[:-1], 4))
     return q
 

@@ -15,9 +15,21 @@ import torch
 from numpy.typing import NDArray
 
 from ..._compat import untraced
-from ..._core import JOINED, Core, CoreT, RegionOf, entry_point, labels_without, line_up, moved, relabelled
+from ..._core import (
+    FIXED_TYPES,
+    JOINED,
+    Core,
+    CoreT,
+    RegionOf,
+    entry_point,
+    labels_without,
+    line_up,
+    moved,
+    relabelled,
+    wrap,
+)
 from ..._engines import pick, reindex
-from ...axes import AxisError, AxisLabels, Labels
+from ...axes import AxisError, AxisLabels, Labels, Layout
 from ._arguments import Dim, as_tuple, axis_position, scalar_argument
 from ._concat import concat
 from ._positions import at_positions
@@ -146,19 +158,32 @@ class GroupBy(RegionOf, Generic[CoreT]):
         return JOINED.result(results, placed._data, placed._layout, placed._labels)
 
     def _reduce(self, verb: str, empty: Any, dim: Dim = None, **options: Any) -> CoreT:
-        """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes."""
-        weights = options.get("weights")
+        """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes.
+
+        A mean with symmetry is dear for each block, so its groups are filled up to a power of two with
+        entries that weigh nothing.
+        """
+        weights: Any = options.get("weights")
         if weights is not None:
             line_up([self._value, scalar_argument(weights, "weights")])
             weights = self._stack.merged(weights)
         value, reduced = self._stack.merged(self._value), self._reduced(dim)
+        is_weighted = weights is not None and self._dim in weights.dims
+        pads = options.get("symmetry") is not None and (is_weighted or weights is None)
+        sizes = (
+            np.where(self._sizes > 1, 2 ** np.frexp(self._sizes - 1)[1], self._sizes) if pads else self._sizes
+        )
         results, order = [], []
-        for size in np.unique(self._sizes[self._sizes > 0]).tolist() or [1]:
-            groups = np.flatnonzero(self._sizes == size)
-            members = self._members[self._starts[groups, None] + np.arange(size)]
-            if weights is not None and self._dim in weights.dims:
-                options["weights"] = _as_block(weights, self._dim, members)
+        for size in np.unique(sizes[sizes > 0]).tolist() or [1]:
+            groups = np.flatnonzero(sizes == size)
+            is_member = np.arange(size) < self._sizes[groups, None]
+            members = self._members[self._starts[groups, None] + np.arange(size) * is_member]
             block = _as_block(value, self._dim, members)
+            if is_weighted:
+                options["weights"] = _as_block(weights, self._dim, members)
+            if pads:
+                mask = _as_mask(is_member, block, self._dim)
+                options["weights"] = options["weights"] * mask if is_weighted else mask
             results.append(getattr(block, verb)(dim=reduced, **options))
             order.append(groups)
         return self._on_all_groups(concat(results, _GROUP), np.concatenate(order), empty)
@@ -195,3 +220,9 @@ def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
     unlabelled = relabelled(value, labels_without(value, [dim]))
     rows = pick(unlabelled, value._layout.position(dim), torch.tensor(members.ravel()))
     return split(rows, dim, [_GROUP, dim], members.shape)
+
+
+def _as_mask(truths: NDArray[np.bool_], block: Core, dim: str) -> Core:
+    """A `Scalar` on a block's groups and their members."""
+    layout = Layout().with_axes(block.roles[block.dims.index(dim)], 0, [_GROUP, dim])
+    return wrap(FIXED_TYPES[()], torch.tensor(truths, device=block.device), layout)

@@ -12,6 +12,7 @@ from ..._core import COMPARED, PRODUCT, SAME, Core, at_least_float32, entry_poin
 from ..._engines import holds_rotations, inexact, reduce, refuse_rotations
 from ..._kernels import statistics
 from ..._kernels.averages import rotation_mean
+from ..._kernels.symmetry import Symmetry, laue_class
 from ._arguments import Dim, Several, axis_positions, one_of
 from ._extremes import label_of_extreme, position_of_extreme
 from ._reductions import QuantileMethod, check_spread, quantiles_of, reduce_weighted
@@ -55,11 +56,19 @@ class Statistics(Core):
         return reduce_weighted(value, dim, weights, statistics.total, rule, skipna, min_count)
 
     @entry_point()
-    def mean(self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False) -> Self:
+    def mean(
+        self,
+        dim: Dim = None,
+        *,
+        weights: Scalar | None = None,
+        skipna: bool = False,
+        symmetry: Symmetry | None = None,
+    ) -> Self:
         """The mean, with the arguments of `sum`. Weights need not add up to 1.
 
-        The mean of rotations is the rotation closest to them all in the chordal sense, as in scipy, and
-        takes no account of crystal symmetry.
+        The mean of rotations is the rotation closest to them all in the chordal sense, as in scipy. For
+        crystals give `symmetry`: "cubic", "hexagonal" or a Laue class. Each then counts as its equivalent
+        closest to the mean, which comes as the equivalent with the least angle.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -67,8 +76,14 @@ class Statistics(Core):
             >>> Scalar([100, 200], dims="grain").mean("grain", weights=volume).item()
             125.0
         """
-        kernel = rotation_mean if holds_rotations(self, "mean") else statistics.mean
-        return reduce_weighted(inexact(self), dim, weights, kernel, SAME, skipna)
+        if holds_rotations(self, "mean"):
+            laue = None if symmetry is None else laue_class("mean", symmetry)
+            return reduce_weighted(inexact(self), dim, weights, rotation_mean, SAME, skipna, laue)
+        if symmetry is not None:
+            raise TypeError(
+                f"mean: symmetry= is for an MRP or a Quaternion, not for {self._describe()}. Leave it out."
+            )
+        return reduce_weighted(inexact(self), dim, weights, statistics.mean, SAME, skipna)
 
     @entry_point()
     def std(

@@ -1,12 +1,13 @@
 """`x.plot`."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from .._core import RegionOf, entry_point, is_scalar, wrong_types
-from ..axes import INPUT_SUFFIX, AxisError
-from ..types import MillerIndex, Value
-from . import _charts, _poles
+from .._kernels.symmetry import Symmetry, laue_class
+from ..axes import INPUT_SUFFIX
+from ..crystal import Direction, as_vector
+from ..types import Scalar, Value
+from . import _charts
 from ._canvas import Canvas, axis_title, quantity_title
 from ._choices import (
     Subject,
@@ -18,6 +19,9 @@ from ._choices import (
     place_components,
     place_lines,
 )
+from ._planes import Pole, direction_title, in_crystals, plane_normals, plane_title
+from ._poles import PoleFigure
+from ._sectors import Hemisphere, Projection, Sector
 
 
 class Plot(RegionOf):
@@ -217,11 +221,15 @@ class Plot(RegionOf):
     @entry_point("plot")
     def pole_figure(
         self,
-        pole: Sequence[float] | MillerIndex = (0, 0, 1),
-        symmetry: Literal["cubic", "hexagonal"] | None = None,
+        pole: Pole = (0, 0, 1),
+        symmetry: Symmetry | None = None,
         *,
-        projection: Literal["stereographic", "equal-area"] = "stereographic",
+        projection: Projection = "stereographic",
         c_over_a: float | None = None,
+        color: Any = None,
+        density: bool = False,
+        weights: Scalar | None = None,
+        halfwidth: float = 7.5,
         hue: str | None = None,
         col: str | None = None,
         ax: Any = None,
@@ -233,14 +241,18 @@ class Plot(RegionOf):
 
         Args:
             pole: the plane's Miller indices; for a hexagonal lattice (h, k, l) or (h, k, i, l), with a1
-                along the crystal's x axis and c along z.
-            symmetry: the lattice whose equivalent planes are drawn too.
+                along the crystal's x axis and c along z. Or its normal in the crystal's frame, as a `Vec`.
+            symmetry: "cubic", "hexagonal" or a Laue class, whose equivalent planes are drawn too.
             projection: how the hemisphere is mapped to the unit disc.
-            c_over_a: the axial ratio, which a hexagonal plane needs unless it is basal or prismatic.
+            c_over_a: the axial ratio, which a hexagonal or tetragonal plane needs if it is pyramidal.
+            color: a `Scalar` with a number for each orientation, what `ipf_color` gives, or one colour.
+            density: whether to draw the density of the poles, in multiples of random, and not each one.
+            weights: a `Scalar` that weighs the orientations in a density, such as the grains' volumes.
+            halfwidth: the angle, in degrees, at which a pole's share of a density has fallen to half.
             hue: the axis that tells colours apart.
             col: the axis that tells the panels apart.
             ax: the `Axes` to draw on.
-            style: keywords of matplotlib's `scatter`.
+            style: keywords of matplotlib's `scatter`, or for a density of `pcolormesh`.
 
         Examples:
             >>> from neml2.types import MRP
@@ -248,20 +260,49 @@ class Plot(RegionOf):
             >>> sorted(ax.collections[0].get_offsets().round(3).tolist())
             [[-0.366, -0.366], [-0.366, 0.366], [0.366, -0.366], [0.366, 0.366]]
         """
-        if not self._value._ROTATION:
-            raise wrong_types("pole_figure", ["an MRP", "a Quaternion"], [self._value])
-        if projection not in _poles.PROJECTIONS:
-            raise ValueError(f"pole_figure: projection is one of {_poles.PROJECTIONS}, not {projection!r}.")
-        indices = _poles.plane_indices(pole, symmetry)
-        normals = _poles.plane_normals(indices, symmetry, c_over_a)
-        subject = Subject(self._value, hue=hue, col=col)
-        if not subject.components:
-            raise AxisError("a pole figure needs whole rotations. Give hue= and col= batch or sub axes.")
-        array = subject.array()
-        with Canvas(array, col, ax, style, panel_size=(3.0, 3.0)) as canvas:
-            _poles.pole_figure(canvas, array, [hue] if hue else [], normals, projection, style)
-            canvas.finish(_poles.pole_title(indices, symmetry, projection), "")
-        return canvas.result
+        orientations = _rotations("pole_figure", self._value)
+        sector = Hemisphere(projection, plane_normals(pole, symmetry, c_over_a))
+        figure = PoleFigure(orientations, sector, f"{plane_title(pole, symmetry)} poles", hue, col)
+        return figure.draw(color, density, weights, halfwidth, ax, style)
+
+    @entry_point("plot")
+    def inverse_pole_figure(
+        self,
+        direction: Direction,
+        symmetry: Symmetry,
+        *,
+        projection: Projection = "stereographic",
+        color: Any = None,
+        density: bool = False,
+        weights: Scalar | None = None,
+        halfwidth: float = 7.5,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Which direction of each crystal lies along one of the sample, in the symmetry's standard sector.
+
+        Unless told otherwise, the points have the colours of `ipf_color`, and their key is drawn beside them.
+        `direction` is a `Vec` or three numbers. The other arguments are those of `pole_figure`.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> ax = MRP.identity().plot.inverse_pole_figure((1, 1, 1), "cubic")
+            >>> ax.collections[0].get_offsets().round(3).tolist()
+            [[0.366, 0.366]]
+        """
+        orientations = _rotations("inverse_pole_figure", self._value)
+        sector = Sector(projection, laue_class("inverse_pole_figure", symmetry))
+        along = as_vector("inverse_pole_figure", direction)
+        figure = PoleFigure(in_crystals(along, orientations), sector, direction_title(along), hue, col)
+        return figure.draw(color, density, weights, halfwidth, ax, style)
+
+
+def _rotations(plot: str, value: Value) -> Value:
+    if not value._ROTATION:
+        raise wrong_types(plot, ["an MRP", "a Quaternion"], [value])
+    return value
 
 
 def _title(value: Value) -> str:

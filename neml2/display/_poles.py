@@ -1,10 +1,11 @@
 """Pole figures and inverse ones: as points in colours, or as a density."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
 from .._core import line_up, moved, wrong_types
@@ -16,6 +17,9 @@ from ._charts import _colour_scale
 from ._choices import Subject
 from ._planes import equivalents
 from ._sectors import Sector
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 # Poles this close to the equator lie on it, in single precision too, and show on both sides.
 EQUATOR = 1e-6
@@ -112,7 +116,7 @@ class PoleFigure:
             densities.append(_density.density(grid, images, np.resize(shares, len(images)), halfwidth))
         if "norm" not in style:
             style.setdefault("vmin", 0)
-        scale, extend = _colour_scale(xr.DataArray(densities), style)
+        scale, extend = _colour_scale(Scalar(np.array(densities)).to_xarray(), style)
         for axes, density in zip(canvas.axes, densities, strict=True):
             options = {"shading": "gouraud", "rasterized": True, **scale, **style}
             mesh = axes.pcolormesh(*self.sector.projected(grid), density, **options)

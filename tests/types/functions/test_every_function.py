@@ -232,6 +232,7 @@ def test_hinted_types_are_taken_and_all_others_refused(name):
     function = PUBLIC[name]
     accepted = signatures(function)
     samples = {cls: cls(numbers(cls)) for cls in FIXED} | {str: "text", type(None): None}
+    samples[neml2.R2] += samples[neml2.R2].T
     for takes in accepted:
         function(*[samples[cls] for cls in takes])
     for position, other in itertools.product(range(len(accepted[0])), samples):
@@ -284,3 +285,21 @@ def test_one_graph_serves_every_batch_size(part):
                 )
                 torch.testing.assert_close(result.data, eager.data)
     assert len(graphs) == 1
+
+
+# Exporting every function takes a minute, so this is for those of finite strain and of crystals.
+EXPORTED = re.compile(
+    r"polar|(log|green|almansi)_strain|cauchy|piola|(sqrt|log|exp|pow)m|lode|of an R2|WR2 @"
+    r"|euler_angles|hexagonal|ipf_color|schmid|Lattice"
+)
+
+
+def test_one_exported_program_serves_every_batch_size():
+    cases = list({case.name: case for case in reversed(CASES) if EXPORTED.search(case.name)}.values())
+
+    def run(operand_lists):
+        return [[x.data for x in case(*values)] for case, values in zip(cases, operand_lists, strict=True)]
+
+    program = neml2.export(run, [case.operands(2) for case in cases]).module()
+    operands = [case.operands(7) for case in cases]
+    torch.testing.assert_close(program(operands), run(operands))

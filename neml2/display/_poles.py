@@ -13,7 +13,7 @@ from ..axes import AxisError
 from ..types import Scalar, Value
 from . import _density
 from ._canvas import Canvas, Series, quantity_title, styled
-from ._charts import _colour_scale
+from ._charts import colour_scale
 from ._choices import Subject
 from ._planes import equivalents
 from ._sectors import Sector
@@ -74,7 +74,7 @@ class PoleFigure:
         is_rgb = color.sizes.get("rgb") == 3
         parts = [color.isel(rgb=number) for number in range(3)] if is_rgb else [color]
         channels = [self._per_entry(part, "color") for part in parts]
-        scale, extend = ({}, "") if is_rgb else _colour_scale(channels[0], style)
+        scale, extend = ({}, "") if is_rgb else colour_scale(channels[0], style)
         for number, (axes, rows) in enumerate(self._rows(canvas)):
             colours = np.stack([canvas.panels(each)[number][1].values.ravel() for each in channels], -1)
             colours = colours if is_rgb else colours[:, 0]
@@ -116,7 +116,7 @@ class PoleFigure:
             densities.append(_density.density(grid, images, np.resize(shares, len(images)), halfwidth))
         if "norm" not in style:
             style.setdefault("vmin", 0)
-        scale, extend = _colour_scale(Scalar(np.array(densities)).to_xarray(), style)
+        scale, extend = colour_scale(Scalar(np.array(densities)).to_xarray(), style)
         for axes, density in zip(canvas.axes, densities, strict=True):
             options = {"shading": "gouraud", "rasterized": True, **scale, **style}
             mesh = axes.pcolormesh(*self.sector.projected(grid), density, **options)

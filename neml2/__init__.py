@@ -37,6 +37,7 @@ __all__ = [
     "apply",
     "chain",
     "concat",
+    "crystal",
     "debug",
     "display",
     "dot",
@@ -57,7 +58,7 @@ __all__ = [
 ]
 
 # These load on first use, so that importing the types does not import xarray, pandas or netCDF4.
-_LAZY_MODULES = ("debug", "display", "testing")
+_LAZY_MODULES = ("crystal", "debug", "display", "testing")
 _LAZY_NAMES = {
     **dict.fromkeys(["FileFormatError", "Recorder", "load", "open_dataset", "read", "save"], "io"),
     **dict.fromkeys(["from_xarray", "to_xarray"], "io"),
@@ -65,7 +66,7 @@ _LAZY_NAMES = {
 }
 
 if _TYPE_CHECKING:
-    from . import debug, display, testing
+    from . import crystal, debug, display, testing
     from .io import FileFormatError, Recorder, from_xarray, load, open_dataset, read, save, to_xarray
     from .parallel import map_batches
 else:

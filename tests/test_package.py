@@ -11,7 +11,15 @@ import pytest
 
 import neml2
 
-PUBLIC_MODULES = [neml2, neml2.types, neml2.types.functions, neml2.debug, neml2.display, neml2.testing]
+PUBLIC_MODULES = [
+    neml2,
+    neml2.types,
+    neml2.types.functions,
+    neml2.crystal,
+    neml2.debug,
+    neml2.display,
+    neml2.testing,
+]
 
 
 def run(program, *paths):

@@ -126,13 +126,12 @@ _Parser = Callable[[FieldMapping, tuple[Any, ...], dict[str, Any]], dict[str, An
 
 def parser(verb: Callable[..., Any]) -> _Parser:
     """What turns a call's arguments into keywords, with the fields that `weights` and `over` name."""
-    signature = inspect.signature(verb)
     positional = inspect.getfullargspec(inspect.unwrap(verb)).args[1:]
 
     def options_of(fields: FieldMapping, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         if not is_compiling():
             with naming(verb.__name__):
-                signature.bind(fields, *args, **kwargs)
+                inspect.signature(verb).bind(fields, *args, **kwargs)
         options = {**dict(zip(positional, args, strict=False)), **kwargs}
         for key in ("weights", "over"):
             if isinstance(options.get(key), str):

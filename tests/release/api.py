@@ -4,7 +4,15 @@ import inspect
 
 import neml2
 
-MODULES = [neml2, neml2.types, neml2.types.functions, neml2.debug, neml2.display, neml2.testing]
+MODULES = [
+    neml2,
+    neml2.types,
+    neml2.types.functions,
+    neml2.crystal,
+    neml2.debug,
+    neml2.display,
+    neml2.testing,
+]
 
 
 def _reached_through_values():

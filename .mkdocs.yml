@@ -35,9 +35,9 @@ plugins:
 nav:
   - index.md
   - Guide: [values.md, runs.md, guide.md, conventions.md, functions.md, derivatives.md, torch.md]
-  - Mechanics: [finite-strain.md, crystals.md]
+  - Mechanics: [meshes.md, finite-strain.md, crystals.md]
   - Files: [files.md, solver-files.md, file-format.md, command-line.md, dask.md]
   - Looking and checking: [jupyter.md, debugging.md]
   - Coming from: [xarray-users.md, neml2-users.md]
-  - API reference: [api/values.md, api/fields.md, api/functions.md, api/crystal.md, api/neml2.md, api/debug.md]
+  - API reference: [api/values.md, api/fields.md, api/functions.md, api/mesh.md, api/crystal.md, api/neml2.md, api/debug.md]
   - About: [performance.md, development.md]

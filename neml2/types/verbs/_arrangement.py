@@ -354,6 +354,6 @@ def _order(layout: Layout, dims: tuple[str | EllipsisType, ...]) -> list[int]:
     if ranks != sorted(ranks) or base != sorted(base):
         raise AxisError(
             f"{dims} moves an axis out of its place: axes stay in the order k, batch, sub, base, and the "
-            "base keeps its own. Change an axis's role with .retag(...); a matrix has .T or .base.transpose()."
+            "base keeps its own. Change an axis's role with .retag(...); a matrix has .T, a Tensor .base."
         )
     return order

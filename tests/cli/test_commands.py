@@ -248,6 +248,13 @@ def test_convert_keeps_the_mesh(run):
     assert_same_fields(found, expected[["stress"]])
 
 
+def test_convert_a_mesh_without_steps(run, shared_data):
+    pyvista = pytest.importorskip("pyvista")
+    shutil.copyfile(shared_data / "meshes/cube_PRISM6.e", "a.e")
+    assert run("convert a.e b.vtu") == (0, [], [])
+    assert pyvista.read("b.vtu").volume == pytest.approx(64)
+
+
 def test_convert_joins_pieces(run, shared_data):
     for file in shared_data.glob("meshes/noh.exo*"):
         shutil.copyfile(file, file.name)

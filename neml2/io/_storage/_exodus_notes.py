@@ -17,7 +17,7 @@ Results = Callable[[str, list[int], dict[str, int]], xr.Variable]
 
 
 class Notes(NamedTuple):
-    """See the page on the file format.
+    """The description of a saved Dataset, whose keys are part of the file format.
 
     Attributes:
         sizes: of `time`, `element` and `node` in the file. They and `results` show a rewritten file.
@@ -47,12 +47,8 @@ class Notes(NamedTuple):
     def restored(self, given: Mapping[str, xr.Variable], results: Results) -> xr.Dataset:
         """The Dataset that was saved, with the ids, blocks and positions that any Exodus file gives."""
         variables = {name: self._variable(name, given, results) for name in self.variables}
-        taken = {
-            "time",
-            *variables,
-            *[dim for x in variables.values() for dim in x.dims if dim not in self.sizes],
-        }
-        for name in [name for name in given if name not in taken]:
+        inner = {dim for variable in variables.values() for dim in variable.dims} - {*self.sizes}
+        for name in [name for name in given if name not in {"time", *variables, *inner}]:
             variables[name] = self._on_nodes(given[name])
             variables[name].attrs = self.position_attrs if name.startswith("position") else {}
         components = base_coords([dim for variable in variables.values() for dim in variable.dims])

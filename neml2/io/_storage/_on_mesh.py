@@ -23,7 +23,7 @@ class OnMesh(NamedTuple):
     dataset: xr.Dataset
     mesh: Mesh
     nodes: NDArray[np.intp] | None  # those that the Dataset has, if not all
-    times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without the axis
+    times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without steps
 
 
 class Part(NamedTuple):
@@ -128,7 +128,8 @@ def _component_order(dataset: xr.Dataset, dim: Hashable) -> NDArray[np.intp]:
 
 
 def _times(dataset: xr.Dataset, file_format: str) -> NDArray[Any] | None:
-    if "time" not in dataset.dims:
+    is_used = any("time" in field.dims for field in dataset.data_vars.values())
+    if not (is_used or dataset.sizes.get("time")):  # a file with a mesh alone has an empty axis
         return None
     labels = dataset["time"].values  # xarray gives an axis without labels its positions
     is_finite = labels.dtype.kind in "iuf" and np.isfinite(labels).all()

@@ -47,7 +47,7 @@ def write_pvd(path: Path, source: OnMesh, level: int, progress: bool | None) -> 
         )
     check_destination(path)
     old, index = _steps_of(path), ElementTree.Element("VTKFile", type="Collection", version="0.1")
-    collection, folder = ElementTree.SubElement(index, "Collection"), _new_folder(path)
+    steps, folder = ElementTree.SubElement(index, "Collection"), _new_folder(path)
     size = source.dataset.nbytes // len(times)
     try:
         with (
@@ -59,14 +59,12 @@ def write_pvd(path: Path, source: OnMesh, level: int, progress: bool | None) -> 
                 _write_step(folder / name, source, step, level)
                 if old:
                     flush_to_disk(folder / name)
-                ElementTree.SubElement(
-                    collection, "DataSet", timestep=repr(time), file=f"{folder.name}/{name}"
-                )
+                ElementTree.SubElement(steps, "DataSet", timestep=repr(time), file=f"{folder.name}/{name}")
                 advance(size)
             ElementTree.indent(index)
             ElementTree.ElementTree(index).write(temporary, "utf-8", xml_declaration=True)
     except BaseException:
-        if folder not in {file.parent for file in _steps_of(path)}:
+        if folder not in {file.parent for file in _steps_of(path)}:  # an interrupt may come just too late
             shutil.rmtree(folder, ignore_errors=True)
         raise
     for file in old:
@@ -114,7 +112,7 @@ def _check(path: Path, source: OnMesh) -> None:
 
 
 def _write_step(path: Path, source: OnMesh, step: int, level: int) -> None:
-    dataset = source.dataset.isel(time=step, missing_dims="ignore")
+    dataset = source.dataset if source.times is None else source.dataset.isel(time=step)
     results = [name for name in source.dataset.variables if is_result(source.dataset, name)]
     numbers = dataset.reset_coords([name for name in results if name in dataset.coords])[results]
     grid = _mesh_at(source, step).to_pyvista(read_fields(numbers, None))

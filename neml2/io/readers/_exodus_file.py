@@ -41,5 +41,6 @@ def read_ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
 def read_coordinates(file: Any) -> Iterator[NDArray[Any]]:
     """The nodes' x, and their y and z if they have them."""
     if "coord" in file.variables:
-        return iter(stored(file, "coord")[:])
-    return (stored(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables)
+        yield from stored(file, "coord")[:]
+    else:
+        yield from (stored(file, f"coord{axis}")[:] for axis in "xyz" if f"coord{axis}" in file.variables)

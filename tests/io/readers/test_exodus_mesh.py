@@ -32,6 +32,16 @@ def test_a_cube_in_each_type(shared_data, name):
     np.testing.assert_allclose(mesh.mean(mesh.position).to_numpy(), 3.5)
 
 
+def test_solids_shells_and_beams_under_many_spellings(shared_data):
+    path = shared_data / "meshes/biplane_mixed.exo"
+    mesh = neml2.read(path).mesh
+    with netCDF4.Dataset(path) as file:
+        types = {int(id): file[f"connect{at}"].elem_type for at, id in enumerate(file["eb_prop1"][:], 1)}
+    for spellings, measure in [(("BEAM", "BAR2"), 137.362418), (("TRI", "TRI3"), 15.207946)]:
+        elements = np.concatenate([mesh.elements(id) for id in types if types[id] in spellings])
+        assert mesh.volume.sel(element=elements).sum().item() == pytest.approx(measure)
+
+
 def test_an_axisymmetric_run_is_weighted(shared_data):
     mesh = neml2.read(shared_data / "fields/strip2d_zx.e").mesh
     assert mesh.volume.sum().item() == pytest.approx(4.35801732906e-5, rel=1e-10)

@@ -13,6 +13,7 @@ from .symmetry import LaueClass, fundamental, misorientation, nearest_symmetry
 
 # A cluster settles in one or two rounds. Traced code cannot see that it has, and runs them all.
 _MOST_ROUNDS, _TRACED_ROUNDS = 100, 4
+_CANDIDATES = 3
 
 
 def rotation_mean(
@@ -57,10 +58,18 @@ def _gathering_turns(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClas
 
 
 def _typical(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClass) -> Tensor:
-    """An entry at the mean distance from the heaviest. A stray one as the centre could split the rest."""
-    distance = misorientation(q, _best(q, axes, weights), laue).unsqueeze(-1)
-    mean = (weights * distance).sum(axes, keepdim=True) / weights.expand_as(distance).sum(axes, keepdim=True)
-    return _best(q, axes, -(distance - mean).abs().masked_fill(weights <= 0, math.inf))
+    """An entry amid the others, whatever their order. A stray one as the centre could split the rest."""
+    weights = weights.expand(*q.shape[:-1], 1)
+    is_absent, total = weights <= 0, weights.sum(axes, keepdim=True)
+    best = candidate = _best(q, axes, fundamental(q, laue)[..., :1].masked_fill(is_absent, -1))
+    least = torch.full_like(total, math.inf)
+    # An entry at the mean distance from a candidate is likely to lie in the largest cluster.
+    for _ in range(_CANDIDATES):
+        distance = misorientation(q, candidate, laue).unsqueeze(-1)
+        mean = (weights * distance).sum(axes, keepdim=True) / total
+        best, least = torch.where(mean < least, candidate, best), least.minimum(mean)
+        candidate = _best(q, axes, -(distance - mean).abs().masked_fill(is_absent, math.inf))
+    return best
 
 
 def _best(q: Tensor, axes: Positions, score: Tensor) -> Tensor:

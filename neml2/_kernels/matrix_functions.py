@@ -33,18 +33,19 @@ _Triple = tuple[Tensor, Tensor, Tensor]
 
 
 class _Function(NamedTuple):
-    """A function of a number, and its series: f(x + t reach(x)) is f(x) + Σ terms(f(x))[k − 1] tᵏ."""
+    """A function of a number, and its series: f(x + t reach(x)) is f(x) + Σ terms(x, f(x))[k − 1] tᵏ."""
 
     at: Callable[[Tensor], Tensor]
     reach: Callable[[Tensor], Tensor]
-    terms: Callable[[Tensor], Sequence[Any]]
-    edge: float = 0  # where its domain ends, if it does
+    terms: Callable[[Tensor, Tensor], Sequence[Any]]
+    edge: float | None = 0  # where its domain ends, if it does
 
 
 def exponential(mandel: Tensor) -> Tensor:
-    return _of_tensor(
-        _Function(torch.exp, torch.ones_like, lambda y: [y / math.factorial(k) for k in _ORDERS]), mandel
-    )
+    def terms(_: Tensor, y: Tensor) -> list[Tensor]:
+        return [y / math.factorial(k) for k in _ORDERS]
+
+    return _of_tensor(_Function(torch.exp, torch.ones_like, terms, edge=None), mandel)
 
 
 def logarithm(mandel: Tensor) -> Tensor:
@@ -56,7 +57,7 @@ def logarithm_of_one_plus(mandel: Tensor) -> Tensor:
     return _of_tensor(_Function(torch.log1p, lambda x: 1 + x, _logarithm_terms, edge=-1), mandel)
 
 
-def _logarithm_terms(_: Tensor) -> list[float]:
+def _logarithm_terms(*_: Tensor) -> list[float]:
     return [(-1) ** (k + 1) / k for k in _ORDERS]
 
 
@@ -64,13 +65,28 @@ def power(mandel: Tensor, exponent: Any) -> Tensor:
     """The exponent is a number, or a tensor with one for each point."""
     steepness = 1 + abs(exponent)
 
-    def binomials(y: Tensor) -> list[Tensor]:
+    def binomials(_: Tensor, y: Tensor) -> list[Tensor]:
         terms = [y]
         for k in _ORDERS:
             terms.append(terms[-1] * ((exponent - (k - 1)) / (k * steepness)))
         return terms[1:]
 
-    return _of_tensor(_Function(lambda x: x**exponent, lambda x: x / steepness, binomials), mandel)
+    f = _Function(lambda x: x**exponent, lambda x: x / steepness, binomials)
+    return _of_tensor(_smooth_at_zero(f, exponent) if isinstance(exponent, Tensor) else f, mandel)
+
+
+def _smooth_at_zero(f: _Function, exponent: Tensor) -> _Function:
+    """A power's series has no reach at zero, where x and x² have slopes all the same."""
+    is_square = (exponent == 2).to(exponent.dtype)
+
+    def is_exact(x: Tensor) -> Tensor:
+        return (x == 0) & ((exponent == 1) | (exponent == 2))
+
+    def terms(x: Tensor, y: Tensor) -> list[Tensor]:
+        exact: list[Any] = [1 + is_square * (2 * x - 1), is_square, *[0] * (len(_ORDERS) - 2)]
+        return [torch.where(is_exact(x), a, b) for a, b in zip(exact, f.terms(x, y), strict=True)]
+
+    return _Function(f.at, lambda x: torch.where(is_exact(x), 1, f.reach(x)), terms)
 
 
 def whole_power(mandel: Tensor, exponent: int) -> Tensor:
@@ -99,7 +115,7 @@ def _series(f: _Function, centre: Tensor, distance: Tensor) -> tuple[Tensor, Ten
     # Each branch gets a harmless argument where it is not taken, or its gradient would spoil the other's.
     centre = centre.where(holds, 1)
     value = f.at(centre)
-    return holds, f.reach(centre), [value, *f.terms(value)]
+    return holds, f.reach(centre), [value, *f.terms(centre, value)]
 
 
 def _as_quadratic(terms: Sequence[Any], traceless: Tensor) -> _Triple:
@@ -118,6 +134,8 @@ def _by_differences(f: _Function, mean: Tensor, size: Tensor, unit: Tensor) -> t
 
     def snapped(value: Tensor) -> Tensor:
         """At the edge, a rounding error would leave no root, or a logarithm that means nothing."""
+        if f.edge is None:
+            return value
         excess = value.detach() - f.edge
         return value - excess * (excess.abs() < noise)
 

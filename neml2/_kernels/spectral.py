@@ -48,10 +48,11 @@ def principal_range(mandel: Tensor) -> Tensor:
 
 
 def lode_parameter(mandel: Tensor) -> Tensor:
-    """(2 σ2 − σ1 − σ3)/(σ1 − σ3); NaN without a deviator."""
+    """(2 σ2 − σ1 − σ3)/(σ1 − σ3); NaN without a deviator, or with one of rounding errors."""
     size, unit = polar_deviator(mandel)
     largest, middle, smallest = _unit_values(unit)
-    return (3 * middle / (largest - smallest)).clamp(-1, 1).masked_fill(size == 0, math.nan)
+    is_noise = size <= 8 * torch.finfo(size.dtype).eps * symmetric_trace(mandel).abs()
+    return (3 * middle / (largest - smallest)).clamp(-1, 1).masked_fill(is_noise, math.nan)
 
 
 def principal_directions(mandel: Tensor) -> Tensor:

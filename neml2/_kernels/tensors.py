@@ -53,7 +53,8 @@ def if_symmetric(formula: Callable[..., Tensor], name: str) -> Callable[..., Ten
         if any_true(is_skewed):
             raise ValueError(
                 f"{name} takes a symmetric tensor, but this R2 is not one. If it is a first Piola stress, "
-                "pass cauchy_stress(P, F). If its symmetric part is meant, pass sym(x)."
+                "pass cauchy_stress(P, F). If its symmetric part is meant, or a point without stress holds "
+                "noise, pass sym(x). norm(skew(x)).idxmax(...) finds the worst point."
             )
         return formula(symmetric_part(full).masked_fill(is_skewed.unsqueeze(-1), math.nan), *others)
 

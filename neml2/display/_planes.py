@@ -98,6 +98,6 @@ def _normal(indices: Sequence[float], system: str, c_over_a: float | None) -> Se
     if system in ("hexagonal", "tetragonal") and c_over_a is None and last and (h or k):
         raise ValueError("pole_figure: a pyramidal plane's normal depends on the lattice. Give c_over_a.")
     if system == "hexagonal":
-        h, k, last = Lattice("hcp", c_over_a or 1).normal(indices)._data.tolist()
+        h, k, last = Lattice("hcp", float(c_over_a or 1)).normal(indices)._data.tolist()
         return h, k, last
-    return h, k, last / (c_over_a or 1)
+    return h, k, last / float(c_over_a or 1)

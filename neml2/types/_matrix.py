@@ -6,7 +6,7 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from .._compat import is_compiling
-from .._core import ADDED, Operation, entry_point, moved
+from .._core import ADDED, SAME, Operation, entry_point, moved, with_name
 from ..axes import warn
 from ._fixed import PrimitiveTensor
 from ._operators import add, subtract
@@ -34,7 +34,8 @@ class Matrix(PrimitiveTensor):
             >>> R2.from_components(xy=5).T.component("yx").item()
             5.0
         """
-        return self._transposed()
+        result = self._transposed()
+        return with_name(SAME.result([result], result._data), self.name and f"{self.name}.T")
 
     def transpose(self, *dims: str | EllipsisType) -> Self:
         """Reorder axes within their roles, as for any value. With no names it warns, since `T` may be meant.

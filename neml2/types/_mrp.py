@@ -150,6 +150,9 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             >>> MRP.from_euler([[90, 0, 0], [0, 45, 0]], degrees=True, dims="grain").dims
             ('grain', 'mrp')
         """
+        angles = [*args[:3], *[name for name in ("angles", *_ANGLES) if name in kwargs]]
+        if not angles or (any([name in kwargs for name in _ANGLES]) and len(angles) < 3):
+            raise TypeError("MRP.from_euler takes phi1, Phi and phi2, or all three as angles.")
         if len(args) > 2 or "phi2" in kwargs:
             return _from_three_angles(cls, *args, **kwargs)
         return _from_stacked_angles(cls, *args, **kwargs)
@@ -164,7 +167,8 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             >>> round(angles.sel(angle="Phi").item(), 9)
             20.0
         """
-        return _euler_angles(self, degrees=_in_degrees("euler_angles", degrees))
+        angles = _euler_angles(self, degrees=_in_degrees("euler_angles", degrees))
+        return angles.assign_attrs(units="degree") if degrees else angles
 
     @entry_point()
     def to_euler(self, degrees: bool = False) -> torch.Tensor:
@@ -222,7 +226,7 @@ def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
 
 
 _ANGLES = ("phi1", "Phi", "phi2")
-_DEGREES = ("deg", "degree", "degrees", "°")
+_DEGREES, _RADIANS = ("deg", "degree", "degrees", "°"), ("rad", "radian", "radians")
 
 _from_euler = Operation("MRP.from_euler", DIMENSIONLESS, real=True)
 _euler_angles = Operation("euler_angles", DIMENSIONLESS, real=True, new_axis=("angle", Labels(_ANGLES)))
@@ -245,13 +249,13 @@ def _angles_of(mrp: torch.Tensor, degrees: bool) -> torch.Tensor:
 def _from_three_angles(
     cls: type[MRP], phi1: Any, Phi: Any, phi2: Any, degrees: bool = False, **options: Any
 ) -> MRP:
-    if not _in_degrees("MRP.from_euler", degrees):
-        for angle in (phi1, Phi, phi2):
-            if isinstance(angle, Scalar) and str(angle._attrs.get("units")).lower() in _DEGREES:
-                raise ValueError(
-                    f"MRP.from_euler takes radians, but an angle is in {angle._attrs['units']!r}. "
-                    "Give degrees=True."
-                )
+    taken, others = ("degrees", _RADIANS) if _in_degrees("MRP.from_euler", degrees) else ("radians", _DEGREES)
+    for angle in (phi1, Phi, phi2):
+        if isinstance(angle, Scalar) and str(angle._attrs.get("units")).lower() in others:
+            raise ValueError(
+                f"MRP.from_euler takes {taken}, but an angle is in {angle._attrs['units']!r}. "
+                f"Give degrees={not degrees}."
+            )
     return cls(_from_euler(phi1, Phi, phi2, degrees=degrees), **options)
 
 
@@ -262,6 +266,6 @@ def _from_stacked_angles(cls: type[MRP], angles: Any, degrees: bool = False, **o
         return _from_three_angles(cls, three[0], three[1], three[2], degrees, **options)
     if isinstance(angles, Scalar):
         raise TypeError("MRP.from_euler takes three Scalars, or one that has all three on an axis 'angle'.")
-    components = [BaseAxis("angle", "angle", ("phi1", "phi", "phi2"))]
+    components = [BaseAxis("angle", "angle", tuple(map(str.lower, _ANGLES)))]
     phi1, Phi, phi2 = map(Scalar, component_data("MRP.from_euler", angles, components, options).unbind(-1))
     return cls(_from_three_angles(MRP, phi1, Phi, phi2, degrees)._data, **options)

@@ -99,3 +99,17 @@ def test_grouped_weights_on_a_misspelt_axis_are_refused():
     _, value, members = grains([5, 7])
     with pytest.raises(neml2.AxisError, match="would weigh nothing"):
         value.groupby(grain=("point", members)).mean(symmetry="cubic", weights=Scalar.ones(12).named("pt"))
+
+
+def test_stray_points_do_not_make_the_mean_depend_on_the_order():
+    rng = np.random.default_rng(0)
+    centres = Rotation.random(200, rng=rng)
+    points = [centres * Rotation.from_rotvec(rng.normal(0, 0.01, (200, 3))) for _ in range(8)]
+    points = [Rotation.random(200, rng=rng) for _ in range(2)] + points
+    grains = MRP(np.stack([each.as_mrp() for each in points]), dims=("point", "grain"))
+    forwards, backwards = [
+        grains.isel(point=slice(None, None, step)).mean("point", symmetry="cubic") for step in (1, -1)
+    ]
+    assert misorientation(forwards, backwards, "cubic").max() < 1e-7
+    # Two strays among ten, each at most 63° away, cannot pull the mean further.
+    assert misorientation(forwards, MRP(centres.as_mrp(), dims="grain"), "cubic").max() < np.radians(13)

@@ -35,7 +35,7 @@ from .._wr2 import WR2
 __all__ = ["cross", "det", "dev", "inner", "inv", "norm", "outer", "tr", "unit", "vdot", "vol"]
 
 Fixed = TypeVar("Fixed", bound=TensorWrapper)
-SecondOrder = TypeVar("SecondOrder", SR2, R2)
+FullOrSymmetric = TypeVar("FullOrSymmetric", SR2, R2)
 Invertible = TypeVar("Invertible", SR2, R2, SSR4)
 
 _AS_FULL: dict[type[TensorWrapper], Callable[[torch.Tensor], torch.Tensor]] = {
@@ -98,7 +98,7 @@ def _full_vol(a: torch.Tensor) -> torch.Tensor:
 
 
 @entry_point()
-def vol(A: SecondOrder) -> SecondOrder:
+def vol(A: FullOrSymmetric) -> FullOrSymmetric:
     """The volumetric part, tr(A) I/3.
 
     Examples:
@@ -115,7 +115,7 @@ _dev.formula(R2, gives=R2)(lambda a: a - _full_vol(a))
 
 
 @entry_point()
-def dev(A: SecondOrder) -> SecondOrder:
+def dev(A: FullOrSymmetric) -> FullOrSymmetric:
     """The deviatoric part, A − tr(A) I/3.
 
     Examples:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..._core import COMPARED, DIMENSIONLESS, SCALED, Operation, entry_point
+from ..._core import COMPARED, DIMENSIONLESS, SCALED, Operation, entry_point, named_after
 from ..._kernels import kinematics, tensors
 from .._r2 import R2
 from .._sr2 import SR2
@@ -39,7 +39,8 @@ def polar(F: R2, side: Literal["right", "left"] = "right") -> tuple[R2, SR2]:
     if side not in ("right", "left"):
         raise ValueError(f"polar knows no side {side!r}. Give 'right' for F = R U, or 'left' for F = V R.")
     R = _rotation(F)
-    return R, (_right_stretch if side == "right" else _left_stretch)(F, R)
+    stretch = (_right_stretch if side == "right" else _left_stretch)(F, R)
+    return named_after("rotation", [F], R), named_after(f"{side}_stretch", [F], stretch)
 
 
 _spatial_log_strain = Operation("log_strain", DIMENSIONLESS, real=True)

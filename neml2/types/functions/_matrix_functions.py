@@ -1,5 +1,7 @@
 """Roots, logarithms, exponentials and powers of symmetric tensors."""
 
+import numpy as np
+
 from ..._core import DIMENSIONLESS, Operation, entry_point, power
 from ..._kernels import matrix_functions
 from .._scalar import Scalar
@@ -70,6 +72,6 @@ def powm(A: SR2, n: Scalar | float) -> SR2:
         >>> powm(SR2.fill(5, 5, 4, 0, 0, 4), 1.5).to_voigt().round(decimals=9).tolist()
         [14.0, 14.0, 8.0, 0.0, 0.0, 13.0]
     """
-    if isinstance(n, int | float) and n % 1 == 0:
+    if isinstance(n, int | float | np.integer) and n % 1 == 0:
         return _whole_powm(A, n, n=int(n))
     return _powm(A, n)

@@ -93,3 +93,22 @@ def test_the_exponent_can_be_fitted():
     matrix, n = np.diag([2.0, 1, 1]), torch.tensor(1.3, dtype=torch.float64, requires_grad=True)
     T.tr(T.powm(symmetric(matrix), n)).data.backward()
     assert n.grad.item() == pytest.approx(2**1.3 * np.log(2), rel=1e-13)
+
+
+@pytest.mark.parametrize("n", [1.0, 2.0, 3.0])
+@pytest.mark.parametrize("first", [0, 100])
+def test_a_whole_exponent_in_a_scalar_has_the_slopes_of_products_at_zero(n, first):
+    def power(mandel):
+        return T.powm(SR2(mandel), Scalar(n)).data
+
+    def products(mandel):
+        matrix = T.r2_from_sr2(SR2(mandel)).data
+        return T.sym(T.R2(torch.linalg.matrix_power(matrix, int(n)))).data
+
+    at = SR2.fill(first, 0, 0).data
+    for derivative in (torch.func.jacrev, torch.func.jacfwd, torch.func.hessian):
+        torch.testing.assert_close(derivative(power)(at), derivative(products)(at))
+
+
+def test_the_exponential_has_no_edge_at_zero():
+    assert T.expm(SR2.fill(1, 0, -1e6).to(torch.float32)).component("xx").item() == pytest.approx(np.e, 0.1)

@@ -224,3 +224,7 @@ def test_a_full_tensor_must_be_symmetric_to_rounding(name):
 def test_traced_code_gives_nan_for_a_tensor_that_is_not_symmetric():
     program = neml2.export(T.von_mises, R2.zeros(2)).module()
     check(program(R2(np.array([np.diag([3.0, 0, 0]), np.eye(3, k=1)]))), [3, np.nan])
+
+
+def test_a_pressure_has_no_lode_parameter_in_any_frame():
+    assert T.lode_parameter(T.rotate(SR2.fill(100), T.MRP.rand(50))).isnull().all()

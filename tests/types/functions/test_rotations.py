@@ -328,3 +328,10 @@ def test_euler_angles_that_say_they_are_degrees_are_not_taken_for_radians():
         MRP.from_euler(0, Scalar(45, attrs={"units": "deg"}), 0)
     with pytest.raises(TypeError, match="three Scalars"):
         MRP.from_euler(Scalar([1, 2, 3]))
+
+
+def test_angles_in_one_unit_are_not_taken_for_the_other():
+    with pytest.raises(ValueError, match="Give degrees=True"):
+        MRP.from_euler(MRP.from_euler(30, 40, 50, degrees=True).euler_angles(degrees=True))
+    with pytest.raises(ValueError, match="Give degrees=False"):
+        MRP.from_euler(Scalar(0.5, attrs={"units": "rad"}), 0, 0, degrees=True)

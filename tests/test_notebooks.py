@@ -19,6 +19,7 @@ WEIGHTED_PRESSURE = np.average(np.linspace(100, 210, 12), weights=np.arange(1, 1
 EXPECTED = {
     "explore_polycrystal": ["SR2[time=101, grain=300 | sr2=6]", "Goss"],
     "export_netcdf": ["Stress concentration: 3.000"],
+    "fields_on_a_mesh": ["Fields[time=5, node=1353, element=1280]", "Stress concentration: 2.9", "'time': 4"],
     "find_axis_bug": [
         "'grain' and 'grains' are nearly the same name",
         "weighted = pressure(stress) * fraction",

@@ -65,14 +65,8 @@ def concat(
     return cast(Part, joined(list(map(Fields, parts)), titles, dim, options))
 
 
-def joined(
-    parts: Sequence[Fields],
-    titles: Sequence[str],
-    dim: Any,
-    options: Mapping[str, Any],
-    once: Iterable[str] = (),
-) -> Fields:
-    """`concat` of parts that errors call by their titles. Fields in `once` are not, if alike."""
+def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Mapping[str, Any]) -> Fields:
+    """`concat` of parts that errors call by their titles."""
     axis, first = name_and_coords(dim)[0], parts[0]
     for part, title in zip(parts, titles, strict=True):
         for name in sorted(part.keys() ^ first.keys()):

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
+from .._core import axis_labels
 from .._fields import Fields, joined, naming
 from ..axes import AxisError
 from ..types.verbs import Join, by_name, name_and_coords
 from ._open import require_room, without_chunks
 from ._part import Part, selected
-from ._runs import PathLike, Run, find_runs
-from ._xarray import as_fields, component_axis
+from ._runs import PathLike, Run, find_runs, in_certain_order
+from ._xarray import as_fields
 
 FILE_COORDINATE = "file"
 
@@ -67,7 +67,7 @@ def read(
     runs, part = find_runs(path), Part(names, by_name(isel, {}), by_name(sel, {}), method)
     options = without_chunks("read", options)
     if along is not None:
-        return _read_along(runs, along, join, part, roles, options)
+        return _read_along(runs, isinstance(path, str | os.PathLike), along, join, part, roles, options)
     if len(runs) > 1:
         raise ValueError(
             f"there are {len(runs)} files, from {runs[0].name} to {runs[-1].name}. Say how to join them: "
@@ -78,26 +78,27 @@ def read(
 
 def _read_one(
     run: Run, part: Part, roles: Mapping[str, str] | None, options: Mapping[str, Any]
-) -> tuple[Fields, list[str]]:
-    """The part, and the names of the fields that describe the file's mesh."""
+) -> tuple[Fields, dict[Any, Any]]:
+    """The part, and the file's scalar coordinates, such as the time of a snapshot."""
     whole, read_mesh = run.open(options)
     with whole:
         dataset, single = selected(whole, part)
         require_room(run.name, dataset)
         if roles is not None and dataset is not whole:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
-        static = _about_the_mesh(whole)
+        scalars = {name: (x.values[None], x.attrs) for name, x in whole.coords.items() if not x.ndim}
         for name in whole.variables.keys() - dataset.variables.keys():
             del whole[name]  # ids and positions are in memory, and the mesh needs the room
         fields = as_fields(dataset, roles, take=True).squeeze(single)
         fields._mesh = read_mesh()
     with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
         fields._attach(fields._mesh)
-    return fields, static
+    return fields, scalars
 
 
 def _read_along(
     sources: list[Run],
+    are_matches: bool,
     along: Any,
     join: Join | None,
     part: Part,
@@ -106,19 +107,21 @@ def _read_along(
 ) -> Fields:
     dim, labels = name_and_coords(along)
     of_the_whole, of_each = part.split([dim, FILE_COORDINATE])
+    if are_matches and labels is not None:
+        sources = in_certain_order(sources, axis_labels(dim, labels[dim]).values.tolist())
     runs: list[Fields] = []
     for source in sources:
         with naming(str(source.name)):
-            run, static = _read_one(source, of_each, roles, options)
+            run, scalars = _read_one(source, of_each, roles, options)
         if runs and run.mesh == runs[0].mesh:
             run._mesh = runs[0].mesh  # so that memory holds one
-        runs.append(run)
+        runs.append(run.expand_dims({dim: scalars[dim]}) if dim in scalars else run)
     names = _short_names([source.name for source in sources])
-    is_new = not any([dim in run.sizes for run in runs])
-    if is_new and labels is None:
+    if labels is None and not any([dim in run.sizes for run in runs]):
         along = {dim: names}
-    # If `block` gained the new axis, groups by it would pool the runs.
-    result = joined(runs, names, along, {"join": join}, once=static if is_new else ())
+    elif labels is None and are_matches:
+        in_certain_order(sources)
+    result = joined(runs, names, along, {"join": join})
     if FILE_COORDINATE not in (*result, *result.sizes, *result.coords):
         sizes = [run.sizes.get(dim, 1) for run in runs]
         result = result.assign_coords({FILE_COORDINATE: (dim, np.repeat(names, sizes))})
@@ -130,9 +133,3 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
     whole = [Path(os.path.abspath(path)) for path in paths]
     folder = os.path.commonpath([path.parent for path in whole])
     return [path.relative_to(folder).as_posix() for path in whole]
-
-
-def _about_the_mesh(dataset: xr.Dataset) -> list[str]:
-    """The fields on elements or nodes alone, in a file whose results have a time."""
-    axes = {name: [dim for dim in x.dims if not component_axis(dim)] for name, x in dataset.variables.items()}
-    return [str(name) for name in axes if "time" in dataset.dims and axes[name] in (["element"], ["node"])]

@@ -5,11 +5,11 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Set
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
 
 from ._open import open_file
@@ -19,6 +19,7 @@ from .readers import MeshReader, is_exodus, join_pieces
 PathLike = str | os.PathLike[str]
 
 _PIECE = re.compile(r".+\.(?P<count>[0-9]+)\.(?P<number>[0-9]+)")
+_INTEGER, _DECIMAL = re.compile("([0-9]+)"), re.compile(r"([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 
 
 class Run(NamedTuple):
@@ -46,10 +47,9 @@ def find_runs(given: PathLike | Iterable[PathLike]) -> list[Run]:
         paths = [as_path(each) for each in given]
         if not paths:
             raise ValueError("the list of files is empty.")
-        # A set has no order, and `Path.glob` gives that of the disk.
-        return _grouped(
-            paths if isinstance(given, Sequence | np.ndarray) else sorted(paths, key=_digits_as_numbers)
-        )
+        if isinstance(given, Set):
+            raise TypeError("a set of files has no order. Give a list, or a pattern such as 'runs/*.e'.")
+        return _grouped(paths)
     path = as_path(given)
     if path.exists() or not glob.has_magic(str(path)):
         return [Run(path, [path])]
@@ -61,9 +61,23 @@ def find_runs(given: PathLike | Iterable[PathLike]) -> list[Run]:
     return _grouped(paths, may_be_alone=not glob.has_magic(path.suffix))
 
 
-def _digits_as_numbers(path: Path) -> tuple[list[Any], str]:
-    pieces = re.split(r"([0-9]+)", str(path))
-    return [int(piece) if number % 2 else piece for number, piece in enumerate(pieces)], str(path)
+def in_certain_order(matches: list[Run], labels: Iterable[Any] = ()) -> list[Run]:
+    """The matches of a pattern, for a use in which their order counts. 0.05 and 0.1 may be versions too."""
+    as_decimals = sorted(matches, key=lambda run: _digits_as_numbers(run.name, _DECIMAL))
+    numbers = [list(map(float, _DECIMAL.findall(str(run.name)))) for run in as_decimals]
+    has_its_label = [label in own for label, own in zip(labels, numbers, strict=False)]
+    if as_decimals == matches or (has_its_label and all(has_its_label)):
+        return as_decimals
+    a, b = next((a.name, b.name) for a, b in zip(matches, as_decimals, strict=True) if a != b)
+    raise ValueError(
+        f"the order of the files is in doubt: {a} comes before {b} if their digits are whole numbers, and "
+        "after it if they are decimals. Give the paths in a list."
+    )
+
+
+def _digits_as_numbers(path: Path, number: re.Pattern[str] = _INTEGER) -> tuple[list[Any], str]:
+    pieces = number.split(str(path))
+    return [Decimal(piece) if place % 2 else piece for place, piece in enumerate(pieces)], str(path)
 
 
 def _grouped(paths: list[Path], may_be_alone: bool = True) -> list[Run]:

@@ -3,6 +3,7 @@
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 
 import neml2
 from neml2 import AxisError, Fields, Scalar
@@ -90,7 +91,7 @@ def test_files_stack_in_the_order_of_their_numbers(tmp_path):
     for number in (10, 2, 1):
         (folder / f"run{number}").mkdir(parents=True)
         exodus(folder / f"run{number}" / "out.e", scale=number)
-    for paths in (folder / "run*" / "out.e", folder.glob("*/out.e")):
+    for paths in (folder / "run*" / "out.e", (folder / f"run{n}/out.e" for n in (1, 2, 10))):
         runs = neml2.read(paths, along="run", isel={"time": 0})
         assert (
             runs.coords["run"].tolist()
@@ -104,6 +105,27 @@ def test_files_stack_in_the_order_of_their_numbers(tmp_path):
     )
     assert listed.temp.sel(rate=2, time=1).data.tolist() == [200, 202, 204, 206]
     assert (listed["rate"].attrs, listed.attrs) == ({"units": "1/s"}, {"title": "test"})
+
+
+def test_labels_never_land_on_files_whose_order_is_in_doubt(tmp_path):
+    rates = [1e-5, 0.01, 0.05, 0.1, 0.25]
+    paths = [tmp_path / f"rate{rate}.nc" for rate in rates]
+    for path, rate in zip(paths, rates, strict=True):
+        neml2.save(path, {"x": Scalar(rate)})
+    assert neml2.read(tmp_path / "rate*.nc", along={"rate": rates}).x.data.tolist() == rates
+    assert neml2.read(reversed(paths), along="run").x.data.tolist() == rates[::-1]
+    with pytest.raises(ValueError, match="order of the files is in doubt"):
+        neml2.read(tmp_path / "rate*.nc", along={"case": list("abcde")})
+    with pytest.raises(TypeError, match="a set of files has no order"):
+        neml2.read(set(paths), along="run")
+
+
+def test_snapshots_bring_their_times(tmp_path):
+    for number, time in enumerate([0.5, 2.0]):
+        snapshot = xr.Dataset({"x": 10 * time}, {"time": ((), time, {"units": "s"})})
+        neml2.save(tmp_path / f"{number}.nc", snapshot)
+    run = neml2.read(tmp_path / "*.nc", along="time")
+    assert (run.x.to_pandas().to_dict(), run.time.attrs) == ({0.5: 5, 2: 20}, {"units": "s"})
 
 
 def test_files_continue_an_axis(tmp_path):

@@ -3,11 +3,10 @@
 import functools
 import itertools
 
-import netCDF4
 import numpy as np
 
 from neml2 import Mesh
-from neml2._mesh import ELEMENT_TYPES, exodus_order, from_exodus
+from neml2._mesh import ELEMENT_TYPES
 from neml2.types import Vec
 
 TYPES = [name for name in ELEMENT_TYPES if name != "point1"]
@@ -77,20 +76,3 @@ def mixed():
         "mass": ("point1", [[8]]),
     }
     return Mesh(position, blocks, element_ids=[40, 10, 30, 20], node_sets={"base": [3, 0, 1, 2], 5: [8]})
-
-
-def from_exodus_file(path):
-    """The mesh in a file and its variables at the last time, read with netCDF4 alone."""
-    with netCDF4.Dataset(path) as file:
-        file.set_auto_mask(False)
-        variables = {name: variable[:] for name, variable in file.variables.items()}
-        spellings = {name: file[name].elem_type for name in variables if name.startswith("connect")}
-    axes = variables.get(
-        "coord", [variables[f"coord{axis}"] for axis in "xyz" if f"coord{axis}" in variables]
-    )
-    blocks = {}
-    for number, key in enumerate(variables["eb_prop1"], 1):
-        rows = variables[f"connect{number}"] - 1
-        kind = from_exodus(spellings[f"connect{number}"], rows.shape[1], len(axes))
-        blocks[key] = kind.name, rows[:, exodus_order(kind)]
-    return Mesh(np.stack(axes, -1), blocks), variables

@@ -122,7 +122,7 @@ def _cells(values: NDArray[Any]) -> list[str]:
             return [text.replace("NaT", "") for text in np.datetime_as_string(values).tolist()]
         case "S":
             return [_text_cell(text.decode(errors="replace")) for text in values.tolist()]
-    return [_text_cell(str(text)) for text in values]
+    return [_text_cell(str(text)) if text == text else "" for text in values]
 
 
 def _text_cell(text: str, *, always_quote: bool = True) -> str:

@@ -25,6 +25,19 @@ def test_volumes_and_true_means(shared_data, file, volume, mean):
     assert run.mesh.mean(run.stress).component("xy").item() == pytest.approx(mean, rel=1e-10)
 
 
+def test_the_first_centroid_of_the_plate(shared_data):
+    mesh = neml2.read(shared_data / "meshes/nimble_plate_hole.e", fields=[]).mesh
+    np.testing.assert_allclose(mesh.centroid.to_numpy()[0], [0.12523211, -0.22238779, 0.02], atol=1e-8)
+
+
+def test_two_blocks_and_a_point(shared_data):
+    run = neml2.read(shared_data / "meshes/sierra_block_crush.ex2", isel={"time": -1})
+    volumes = [part.sum().item() for _, part in run.mesh.volume.groupby(run.block)]
+    np.testing.assert_allclose(volumes, [6, 2, 0])
+    second = run.sel(block=np.unique(run.block)[1])
+    assert run.mesh.mean(second.stress).component("yy").item() == pytest.approx(-66288.637, abs=1e-3)
+
+
 @pytest.mark.parametrize("name", ["HEX20", "PRISM6", "PYRAMID5", "TET10"])
 def test_a_cube_in_each_type(shared_data, name):
     mesh = neml2.read(shared_data / f"meshes/cube_{name}.e").mesh

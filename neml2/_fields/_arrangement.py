@@ -44,7 +44,7 @@ class FieldArrangement(FieldMapping):
             >>> neml2.Fields({"load": neml2.Scalar(-2)}).map(abs).load.item()
             2.0
         """
-        return self._each(lambda _, value: func(value, *args, **kwargs))
+        return self._each(lambda _, value: func(value, *args, **kwargs))._on_mesh()
 
     def rename(self, names: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
         """Give fields, axes or coordinates other names, as `old="new"`.
@@ -56,6 +56,7 @@ class FieldArrangement(FieldMapping):
             (['stress'], {'time': 2})
         """
         new = by_name(names, new_names)
+        self._keep_mesh_labels(new, are_renamed=True)
         for old in new.keys() - self._values.keys():
             self._axes_of(old)
         for before in (self._values, [*self.sizes, *self._auxiliary]):
@@ -72,7 +73,7 @@ class FieldArrangement(FieldMapping):
             )
             for name, x in self._values.items()
         }
-        return self._like(values)
+        return self._like(values)._on_mesh()
 
     def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
         """Remove fields or coordinates. With `errors="ignore"`, absent ones are passed over.
@@ -88,6 +89,7 @@ class FieldArrangement(FieldMapping):
             if errors == "raise" and name not in coords:
                 self._field(name)
         labels = [name for name in gone if name in coords]
+        self._keep_mesh_labels(labels)
         kept = {name: value for name, value in self._values.items() if name not in gone}
         return self._like({name: value.drop_vars(labels, errors="ignore") for name, value in kept.items()})
 
@@ -104,6 +106,8 @@ class FieldArrangement(FieldMapping):
         new = {name: entries(self) if callable(entries) else entries for name, entries in given.items()}
         dims = {name: coordinate_axis(name, entries, self._layout) for name, entries in new.items()}
         assigned = self._frame(dims.values()).assign_coords(new)._labels
+        before = self._labels
+        self._keep_mesh_labels([x for x in assigned if x not in before or not assigned[x].equals(before[x])])
         moving = [name for name in new if name != dims[name]]  # perhaps from another axis
 
         def with_labels(value: Value) -> Value:
@@ -124,9 +128,12 @@ class FieldArrangement(FieldMapping):
         """
         swaps = by_name(dims_dict, new_names)
         self._require_axes(swaps)
+        self._keep_mesh_labels(swaps, are_renamed=True)
         result = self.assign_coords({new: self._values[new] for new in swaps.values() if new in self})
         result = result._like({name: x for name, x in result.items() if name not in swaps})
-        return result._each(lambda _, x: x.swap_dims({old: swaps[old] for old in swaps if old in x.dims}))
+        return result._each(
+            lambda _, x: x.swap_dims({old: swaps[old] for old in swaps if old in x.dims})
+        )._on_mesh()
 
     def transpose(self, *dims: str | EllipsisType) -> Self:
         """Reorder the axes of each field within their roles, as for a value.
@@ -171,3 +178,12 @@ class FieldArrangement(FieldMapping):
             return value.to(result.device) if is_inexact(result._data) > is_inexact(value._data) else result
 
         return self._each(converted)
+
+    def _keep_mesh_labels(self, names: Iterable[str], are_renamed: bool = False) -> None:
+        if self.mesh is not None:
+            self.mesh._refuse_new_labels(names, are_renamed=are_renamed)
+
+    def _on_mesh(self) -> Self:
+        """These new fields, once they are found to fit their mesh."""
+        self._attach(self.mesh)
+        return self

@@ -60,7 +60,7 @@ class Fields(FieldArrangement, FieldSelection, FieldConversion):
         else:
             self._hold(given, attrs or {}, None)
         if mesh is not None and not is_compiling():
-            if not hasattr(mesh, "_check_field"):
+            if not hasattr(mesh, "_fitted"):
                 raise TypeError(f"mesh must be a neml2.Mesh, not {type(mesh).__name__}.")
             self._attach(mesh)
 

@@ -123,7 +123,7 @@ class FieldMapping(MutableMapping[str, Value]):
             self._values[name] = value
             return
         if self._mesh is not None:
-            self._mesh._check_field(name, value)
+            value = self._mesh._fitted(name, value)
         # The fields agree already, so one on each of the value's axes speaks for the rest.
         dims = [dim for dim in value.dims if dim is not None and not base_axis(dim)]
         found = [self._peer(dim, name) for dim in dims]
@@ -238,13 +238,19 @@ class FieldMapping(MutableMapping[str, Value]):
         if not is_compiling():
             both = [each for each in (first, second) if isinstance(each, FieldMapping)]
             merged.attrs = deepcopy({**both[-1].attrs, **both[0].attrs})
-            merged._attach(next((each._mesh for each in both if each._mesh is not None), None))
+            meshes = [each._mesh for each in both if each._mesh is not None]
+            if meshes and meshes[0] != meshes[-1]:
+                raise AxisError(
+                    "the two have different meshes. To put one on the other's, give dict(fields)."
+                )
+            merged._attach(meshes[0] if meshes else None)
         return merged
 
     def _attach(self, mesh: Mesh | None) -> None:
         if mesh is not None:
-            for name, value in self._values.items():
-                mesh._check_field(name, value)
+            fitted = {name: mesh._fitted(name, value) for name, value in self._values.items()}
+            if any([fitted[name] is not value for name, value in self._values.items()]):
+                self._values = agreed(fitted)
         self._mesh = mesh
 
     @property

@@ -44,7 +44,8 @@ def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str,
     for name in names:
         first, *second = [frame["rtz".index(letter)] for letter in name]
         weights = (first[..., :, None] * second[0][..., None, :]).flatten(-2) if second else first
-        data = (table.data * weights).sum(-1, keepdim=True)
+        is_needless = (weights == 0) & table.data.isnan()  # as zz is for rr
+        data = (torch.where(is_needless, 0, table.data) * weights).sum(-1, keepdim=True)
         components[name] = table.result(SAME, data, along, base=(Scalar, (), ()))
     return components
 
@@ -74,4 +75,4 @@ def _frame(offsets: Tensor, axial: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     radial = offsets @ across
     is_on_axis = (length(radial) <= 1e-12 * length(offsets))[..., None]
     radial = direction(torch.where(is_on_axis, across[axial.abs().argmin()], radial))
-    return radial, cross(axial.expand_as(radial), radial), axial
+    return radial, cross(axial.expand_as(radial), radial), axial.expand_as(radial)

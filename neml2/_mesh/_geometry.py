@@ -12,12 +12,12 @@ from torch import Tensor
 
 from .._compat import any_true, is_plain, read_numbers
 from .._core import Core, relabelled, with_name
-from ..axes import show_label
+from ..axes import MESH_SIZE, show_label
 from ..types import Vec
 from ._elements import ElementType
 from ._integrals import Integrals
 from ._reference import quadrature
-from ._topology import AXES, IS_WHOLE, Indices, Topology
+from ._topology import AXES, Indices, Topology
 
 T = TypeVar("T")
 
@@ -79,7 +79,8 @@ class Geometry:
         self._position = with_name(relabelled(position, labels), "position")
         self._memory: dict[str, Any] = {}
         for axis in AXES:
-            self._topology.ids(axis).cache.setdefault(IS_WHOLE, True)
+            ids = self._topology.ids(axis)
+            ids.origin.setdefault(MESH_SIZE, len(ids))
 
     @property
     def _states(self) -> tuple[str, ...]:

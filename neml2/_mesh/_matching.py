@@ -9,9 +9,9 @@ import torch
 
 from .._compat import is_compiler_on
 from .._core import Core, entry_point, values_in
-from ..axes import AxisError, LabelError, show_label
+from ..axes import MESH_SIZE, AxisError, LabelError, show_label
 from ..types.verbs import find_labels
-from ._topology import AXES, IS_WHOLE, Indices, Topology
+from ._topology import AXES, Indices, Topology
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -58,18 +58,18 @@ def positions_in(topology: Topology, value: Core, axis: str, field: str = "the f
     """The position in the mesh of each entry of an axis. None if they are the whole mesh's, in order."""
     ids, size = topology.ids(axis), value.sizes[axis]
     labels = value._labels[axis] if axis in value._labelled else None
-    if size != len(ids) and (labels is None or labels.cache.get(IS_WHOLE)):
+    if size == len(ids) and (labels is None or labels.equals(ids)):
+        return None
+    if labels is None or (size := labels.origin.get(MESH_SIZE, len(ids))) != len(ids):
         raise AxisError(
-            f"{field} has {size:,} {axis}s and the mesh has {len(ids):,}, so it is from another mesh. "
+            f"{field} is for {size:,} {axis}s and the mesh has {len(ids):,}, so it is from another mesh. "
             f"If it is a selection of this one, say so with .assign_coords({axis}=ids)."
         )
-    if labels is None or labels.equals(ids):
-        return None
     positions = find_labels(axis, ids, labels.values)
     if len(absent := labels.values[positions < 0]):
         raise LabelError(
             f"{field} is from another mesh: this one has no {axis} {show_label(absent[0])}, and lacks "
-            f"{len(absent):,} of its {size:,}. Use the mesh that it came with."
+            f"{len(absent):,} of its {len(labels):,}. Use the mesh that it came with."
         )
     return positions
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -21,13 +21,13 @@ from .._core import (
     moved,
     named_after,
     power,
+    relabelled,
     with_name,
     wrong_types,
 )
 from .._fields import Fields
-from ..axes import AxisError, Labels
+from ..axes import MESH_SIZE, AxisError, Labels, with_coordinates
 from ..types import Scalar, Value, Vec
-from ..types.verbs import positions_of
 from . import _sets, _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
@@ -36,7 +36,7 @@ from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, 
 from ._matching import axis_of, by_label, positions_in
 from ._probe import probe
 from ._table import Table, V
-from ._topology import AXES, IS_WHOLE, Topology
+from ._topology import AXES, Topology
 
 
 class Mesh(Conversion):
@@ -289,6 +289,7 @@ class Mesh(Conversion):
             >>> mesh.probe(Scalar([0, 6, 5], dims="node"), [[1, 0], [5, 5]], fill_value=-1).to_numpy()
             array([ 3., -1.])
         """
+        self._check_units(points)
         return probe(Table("probe", self, x, others=[as_points(points)]), fill_value)
 
     @by_label
@@ -306,6 +307,7 @@ class Mesh(Conversion):
         """
         if not isinstance(n, int | np.integer) or n < 2:
             raise ValueError(f"line: n is the number of points, which is at least 2, not {n!r}.")
+        self._check_units(start, end)
         first = as_point(start, "start").double()
         last = as_point(end, "end").to(first)
         fractions = np.linspace(0, 1, n)
@@ -335,19 +337,29 @@ class Mesh(Conversion):
             >>> mesh.cylindrical(mesh.position)["r"].to_numpy()
             array([5., 2.])
         """
+        self._check_units(origin)
         return Fields(cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin), mesh=self)
 
-    def _part(self, element_ids: ArrayLike) -> Mesh:
-        """The mesh of some elements and their nodes, both in this mesh's order."""
-        elements = positions_of("element", self._topology.element_ids, np.ravel(element_ids), None, None)
-        topology, nodes = self._topology.part(elements)
-        undeformed = None if self._undeformed is None else self._undeformed[nodes]
-        return Mesh._of(topology, self._position.isel(node=nodes), self._axis, undeformed)
-
-    def _check_field(self, name: str, value: Core) -> None:
-        """Raise unless whatever elements and nodes the value has are this mesh's."""
+    def _fitted(self, name: str, value: V) -> V:
+        """A field with this mesh's ids, on an axis that has none. One from another mesh raises."""
         for axis in AXES:
-            if axis in value.dims:
-                is_all = positions_in(self._topology, value, axis, f"field {name!r}") is None
-                if is_all and axis in value._labelled:
-                    value._labels[axis].cache.setdefault(IS_WHOLE, self._topology.ids(axis).cache[IS_WHOLE])
+            if axis in value.dims and positions_in(self._topology, value, axis, f"field {name!r}") is None:
+                ids = self._topology.ids(axis)
+                if axis in value._labelled:
+                    value._labels[axis].origin.setdefault(MESH_SIZE, len(ids))
+                else:
+                    value = relabelled(value, with_coordinates(value._labels, {axis: ids}))
+        return value
+
+    def _refuse_new_labels(self, names: Iterable[str], *, are_renamed: bool = False) -> None:
+        """For `Fields`, whose entries this mesh would then find in the wrong places."""
+        for name in names:
+            if name in self._states or (name in AXES and not are_renamed):
+                raise AxisError(
+                    f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
+                    "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
+                )
+
+    def _check_units(self, *points: object) -> None:
+        stated = [point._attrs for point in points if isinstance(point, Core)]
+        check_units("the nodes' positions and the points", [self._position._attrs, *stated])

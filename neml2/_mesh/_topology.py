@@ -18,8 +18,6 @@ from ._exodus import exodus_sides
 Indices = NDArray[np.signedinteger[Any]]
 
 AXES = ("element", "node")
-# Marks, in their cache, the labels of a whole mesh. Those of a smaller one would pass for a selection.
-IS_WHOLE = "is a whole mesh"
 
 
 class Block(NamedTuple):
@@ -188,8 +186,6 @@ class Topology:
             if (kept := np.isin(group.elements, elements)).any()
         ]
         ids = self.node_ids[nodes], self.element_ids[elements]
-        for labels in ids:
-            labels.cache[IS_WHOLE] = False
         return Topology(self.dimension, *ids, tuple(blocks), tuple(node_sets), tuple(side_sets)), nodes
 
 

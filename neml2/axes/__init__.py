@@ -21,7 +21,17 @@ from ._errors import (
     did_you_mean,
     warn,
 )
-from ._labels import Attrs, AxisLabels, Labels, first_difference, label_clash, merge_labels, show_label
+from ._labels import (
+    IS_UNION,
+    MESH_SIZE,
+    Attrs,
+    AxisLabels,
+    Labels,
+    first_difference,
+    label_clash,
+    merge_labels,
+    show_label,
+)
 from ._layout import (
     ROLES,
     Layout,

@@ -15,6 +15,10 @@ from ._errors import AxisError
 Attrs = dict[str, Any]
 
 
+# Keys of `Labels.origin`.
+IS_UNION = "is a union"  # of the labels of several curves, whose gaps are thus no missing data
+MESH_SIZE = "mesh size"  # the ids of a smaller mesh would otherwise pass for a selection
+
 _serials = itertools.count()
 
 
@@ -28,7 +32,7 @@ class Labels:
     makes new labels loses them. An axis that has only those has `blank` labels.
     """
 
-    __slots__ = ("_equals", "_serial", "attrs", "auxiliary", "cache", "is_blank", "is_union", "values")
+    __slots__ = ("_equals", "_serial", "attrs", "auxiliary", "cache", "is_blank", "origin", "values")
 
     def __init__(self, values: ArrayLike, attrs: Mapping[str, Any] | None = None) -> None:
         array = np.array(values)
@@ -46,7 +50,7 @@ class Labels:
         array.flags.writeable = False
         self.values: NDArray[Any] = array.view()  # a view of a read-only array cannot be made writeable again
         self.attrs, self.auxiliary, self.is_blank = attrs, auxiliary, is_blank
-        self.is_union = False  # of the labels of several curves, so that their gaps are no missing data
+        self.origin: dict[str, Any] = {}  # what is known of where they came from, which picks pass on
         self.cache: dict[str, Any] = {}  # for what searches `values`
         self._serial = next(_serials)
         self._equals = {self._serial}
@@ -58,7 +62,7 @@ class Labels:
         auxiliary = self.auxiliary and {name: entries[key] for name, entries in self.auxiliary.items()}
         part = object.__new__(Labels)
         part._hold(self.values[key], self.attrs, auxiliary, self.is_blank)
-        part.is_union = self.is_union
+        part.origin.update(self.origin)
         return part
 
     def __reduce__(self) -> tuple[Any, ...]:

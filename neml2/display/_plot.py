@@ -4,7 +4,7 @@ from typing import Any
 
 from .._core import RegionOf, entry_point, is_scalar, wrong_types
 from .._kernels.symmetry import Symmetry, laue_class
-from ..axes import INPUT_SUFFIX
+from ..axes import INPUT_SUFFIX, IS_UNION
 from ..crystal import Direction, as_vector
 from ..types import Scalar, Value
 from . import _charts
@@ -126,7 +126,7 @@ class Plot(RegionOf):
         subject = Subject(value, x=along, hue=hue, col=col)
         along, hues, col = place_lines(subject, along, hue, col)
         array, labels = subject.array(), subject.value._labels.get(along)
-        style.setdefault("skipna", labels is not None and labels.is_union)
+        style.setdefault("skipna", labels is not None and IS_UNION in labels.origin)
         with Canvas(array, col, ax, style) as canvas:
             other = None if abscissa is None else subject.array(abscissa)
             _charts.lines(canvas, array, along, hues, other, style)

@@ -338,13 +338,11 @@ def test_a_field_that_does_not_fit_is_refused(mesh, x, message):
 def test_a_smaller_mesh_s_field_does_not_pass_for_a_selection():
     small, large = distorted("quad4", 2), distorted("quad4", 3)
     run = Fields({"a": Scalar([1, 2, 3, 4], dims="element", coords={"element": [1, 2, 3, 4]})}, mesh=small)
-    for stray in (2 * small.volume, run["a"]):
+    for stray in (2 * small.volume, run["a"], run["a"].isel(element=[3, 1])):
         with pytest.raises(
-            AxisError, match="field 'heat' has 4 elements and the mesh has 9, so it is from another"
+            AxisError, match="field 'heat' is for 4 elements and the mesh has 9, so it is from another"
         ):
             Fields({"heat": stray}, mesh=large)
-    expected = large.mean(large.volume.isel(element=slice(4))).item()
-    assert large.mean(large._part([1, 2, 3, 4]).volume).item() == pytest.approx(expected)
     assert large.mean(run["a"].assign_coords(element=[1, 2, 3, 4])).item() > 0
 
 

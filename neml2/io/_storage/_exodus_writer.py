@@ -17,6 +17,7 @@ from ._exodus_notes import NOTES_VARIABLE, Notes
 from ._exodus_results import Field, plan_results
 from ._netcdf import create_classic
 from ._on_mesh import OnMesh
+from ._paraview import warn_of_paraview
 from ._stream import Transfer, Write, stream
 
 _VERSION = np.float32(8.11)
@@ -27,6 +28,7 @@ _SPELLINGS = {"element": "elem", "node": "nod", "global": "glo"}
 def write_exodus(path: Path, source: OnMesh, progress: bool | None) -> None:
     tables = mesh_variables(source.mesh)
     fields, notes = plan_results(source)
+    warn_of_paraview(source, fields, notes.results)
     steps, starts = notes.sizes["time"], source.mesh._topology.starts
     tables["time_whole"] = xr.Variable("time_step", np.zeros(steps) if source.times is None else source.times)
     tables[NOTES_VARIABLE] = xr.Variable("len_neml2_notes", np.frombuffer(notes.encoded(), "S1"))

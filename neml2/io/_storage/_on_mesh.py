@@ -8,11 +8,12 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..._core import relabelled
 from ..._mesh import Mesh
 from ...axes import AxisError, show_label
 from ...types import Scalar
 from ...types.verbs import find_labels
-from .._xarray import check_distinct_dims, component_axis, known_positions, read_roles
+from .._xarray import axis_labels_of, check_distinct_dims, component_axis, known_positions, read_roles
 
 PLACES = ("element", "node")
 
@@ -40,10 +41,8 @@ def positions_on(mesh: Mesh, dataset: xr.Dataset, axis: str) -> NDArray[np.intp]
     if labels is not None and np.array_equal(ids.values, labels.values):
         return None
     name = next((name for name, field in dataset.data_vars.items() if axis in field.dims), axis)
-    coords = None if labels is None else {axis: labels.values}
-    mesh._check_field(
-        str(name), Scalar(torch.zeros(()).expand(dataset.sizes[axis]), dims=axis, coords=coords)
-    )
+    field = Scalar(torch.zeros(()).expand(dataset.sizes[axis]), dims=axis)
+    mesh._fitted(str(name), field if labels is None else relabelled(field, {axis: axis_labels_of(labels)}))
     return None if labels is None else find_labels(axis, ids, labels.values)
 
 

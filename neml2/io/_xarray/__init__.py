@@ -22,6 +22,7 @@ from ._convention import (
 from ._from_xarray import (
     all_coordinates,
     as_fields,
+    axis_labels_of,
     field_variables,
     from_xarray,
     numeric_fields,

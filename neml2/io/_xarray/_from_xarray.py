@@ -13,6 +13,7 @@ from ..._core import FIXED_TYPES, wrap
 from ..._fields import Fields
 from ...axes import (
     MANDEL_SUFFIX,
+    MESH_SIZE,
     ROLES,
     AxisError,
     BaseAxis,
@@ -169,6 +170,13 @@ def _user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     return copy.deepcopy({key: value for key, value in attrs.items() if key not in CONVENTION_ATTRS})
 
 
+def axis_labels_of(coordinate: xr.Variable) -> Labels:
+    labels = Labels(coordinate.values, _user_attrs(coordinate.attrs))
+    if MESH_SIZE in coordinate.encoding:
+        labels.origin[MESH_SIZE] = coordinate.encoding[MESH_SIZE]
+    return labels
+
+
 def _as_labels(variable: xr.Variable) -> Labels:
     entries = np.asarray(variable.values)
     if entries.dtype.kind == "S":
@@ -245,8 +253,7 @@ class _Reader:
         auxiliary = {str(other): _as_labels(x) for other, x in self._auxiliary.items() if x.dims == (dim,)}
         if coordinate is None:
             return _Axis(name, role, Labels.blank(size).with_auxiliary(auxiliary) if auxiliary else None)
-        labels = Labels(coordinate.values, _user_attrs(coordinate.attrs))
-        return _Axis(name, role, labels.with_auxiliary(auxiliary))
+        return _Axis(name, role, axis_labels_of(coordinate).with_auxiliary(auxiliary))
 
     def _ordered_dims(self, variable: xr.Variable) -> list[Any]:
         regions: dict[Role, list[Any]] = {role: [] for role in ROLES}

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import warn
+from ...axes import MESH_SIZE, warn
 from .._errors import FileFormatError, closed_on_error, explained
 from .._storage import (
     NETCDF_LOCK,
@@ -184,12 +184,12 @@ def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[
     """The labels of the axes, and the fields that describe the mesh."""
     variables = {"time": xr.Variable("time", times)}
     if sum(blocks):
-        variables["element"] = xr.Variable("element", read_ids(file, "elem_num_map", sum(blocks)))
+        variables["element"] = _id_variable("element", read_ids(file, "elem_num_map", sum(blocks)))
         variables["block"] = xr.Variable(
             "element", np.repeat(read_ids(file, "eb_prop1", len(blocks)), blocks)
         )
     if count := size_of(file, "num_nodes"):
-        variables["node"] = xr.Variable("node", read_ids(file, "node_num_map", count))
+        variables["node"] = _id_variable("node", read_ids(file, "node_num_map", count))
         axes = list(read_coordinates(file))
         # A `Vec`, or for a plane mesh two `Scalar`s, like its displacements.
         for group in group_components([f"position_{axis}" for axis in "xyz"[: len(axes)]]):
@@ -233,6 +233,10 @@ def _notes(path: Path, file: Any, kinds: dict[str, _Kind]) -> Notes | None:
         "file, and lack their units and sub axes."
     )
     return None
+
+
+def _id_variable(axis: str, ids: NDArray[Any]) -> xr.Variable:
+    return xr.Variable(axis, ids, encoding={MESH_SIZE: len(ids)})
 
 
 def _kinds(file: Any, steps: int, blocks: list[int]) -> dict[str, _Kind]:

@@ -9,7 +9,7 @@ import numpy as np
 from ... import _engines
 from ..._core import Core, CoreT, as_labels, entry_point, promote, relabelled, wrong_types
 from ..._engines import in_common_dtype, reindex
-from ...axes import ROLES, AxisError, Labels, Role, with_coordinates, without_coordinates
+from ...axes import IS_UNION, ROLES, AxisError, Labels, Role, with_coordinates, without_coordinates
 from ._align import Join, align
 from ._arguments import axis_position, one_of
 
@@ -63,7 +63,7 @@ def _aligned(parts: Sequence[CoreT], joined: str, join: Join, fill_value: Any) -
     }
     for part in results if join == "outer" else ():
         for dim in grown & part._labels.keys():
-            part._labels[dim].is_union = True  # on labels that `align` has just made
+            part._labels[dim].origin[IS_UNION] = True  # on labels that `align` has just made
     return results
 
 

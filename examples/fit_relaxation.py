@@ -32,8 +32,8 @@ def measure():
 
 def fit(measured, guess):
     # Logarithms keep the parameters positive and of like size.
-    logarithms = {name: log(value).requires_grad_() for name, value in guess.items()}
-    optimizer = torch.optim.Adam([value.data for value in logarithms.values()], lr=0.05)
+    logarithms = neml2.Parameters({name: log(value) for name, value in guess.items()})
+    optimizer = torch.optim.Adam(logarithms.parameters(), lr=0.05)
     for iteration in range(601):
         parameters = {name: exp(value) for name, value in logarithms.items()}
         error = stress(**parameters) - measured

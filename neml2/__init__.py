@@ -3,9 +3,16 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+if __name__ == "neml2":
+    # Found in a clone. The package runs as `neml2_named`, and the imports below are only repeated from there.
+    globals().update(__package__="neml2_named", __spec__=_import_module("neml2_named").__spec__)
+    _import_module("neml2_named._environment").settle_shared_name()
+
 from . import types
+from ._bridge import from_neml2, lift
 from ._fields import Fields, align, concat
 from ._mesh import Mesh
+from ._parameters import Parameters
 from .axes import AxisError, MandelWarning
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
@@ -26,6 +33,7 @@ __all__ = [
     "MandelWarning",
     "Mesh",
     "MillerIndex",
+    "Parameters",
     "Quaternion",
     "Recorder",
     "Scalar",
@@ -42,9 +50,11 @@ __all__ = [
     "display",
     "dot",
     "export",
+    "from_neml2",
     "from_xarray",
     "jacobian",
     "jvp",
+    "lift",
     "load",
     "map_batches",
     "open_dataset",

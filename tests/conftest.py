@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from neml2_named._core import observers
 
-from neml2._core import observers
 from tests.invariants import check_results
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

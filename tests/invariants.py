@@ -1,9 +1,8 @@
 """What must hold of every value. `conftest.py` checks it on the result of every public operation."""
 
 import torch
-
-from neml2._core import values_in
-from neml2.axes import base_axis
+from neml2_named._core import values_in
+from neml2_named.axes import base_axis
 
 
 def check_results(operation, operands, result):

@@ -118,7 +118,7 @@ def assert_unchanged(function, x):
 
 
 def test_every_verb_is_listed():
-    mixins = [base for base in Value.__bases__ if base.__module__.startswith("neml2.types.verbs")]
+    mixins = [base for base in Value.__bases__ if base.__module__.startswith("neml2_named.types.verbs")]
     verbs = {
         name for base in mixins for name, _ in inspect.getmembers(base, inspect.isfunction) if name[0] != "_"
     }

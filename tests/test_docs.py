@@ -8,10 +8,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BESIDE_ARGONNE = ROOT / "docs" / "argonne.md"  # which tests/argonne runs
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-    if BLOCK.search(page.read_text())
+    if BLOCK.search(page.read_text()) and page != BESIDE_ARGONNE
 ]
 
 
@@ -20,6 +21,10 @@ PAGES = [
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    run_examples(page)
+
+
+def run_examples(page):
     text, names = page.read_text(), {"__name__": "__main__"}
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     for block in BLOCK.finditer(text):
@@ -33,5 +38,5 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
 
 
 def test_ci_runs_the_test_command_of_the_readme():
-    command = (ROOT / ".ci" / "run").read_text().splitlines()[-1]
-    assert command in (ROOT / "README.md").read_text().splitlines()
+    commands = [line for line in (ROOT / ".ci" / "run").read_text().splitlines() if "bin/tox" in line]
+    assert commands[0] in (ROOT / "README.md").read_text().splitlines()

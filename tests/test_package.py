@@ -1,7 +1,9 @@
 import ast
+import doctest
 import inspect
 import os
 import pickle
+import re
 import subprocess
 import sys
 import traceback
@@ -34,11 +36,42 @@ def test_the_types_load_no_heavy_library():
     assert (result.stdout, result.stderr) == ("[]\n", "")
 
 
-def test_importing_beside_argonne_s_package_says_so(tmp_path):
-    metadata = tmp_path / "neml2-3.1.0.dist-info" / "METADATA"
-    metadata.parent.mkdir()
-    metadata.write_text("Metadata-Version: 2.1\nName: neml2\nVersion: 3.1.0\n")
-    assert "separate environments" in run("import neml2", tmp_path).stderr
+@pytest.mark.parametrize("order", [("neml2", "neml2_named"), ("neml2_named", "neml2")], ids="-".join)
+def test_every_module_runs_once_whichever_name_imports_it(order):
+    result = run(f"""
+import importlib, pkgutil, sys
+package = importlib.import_module({order[0]!r})
+for found in pkgutil.walk_packages(package.__path__, "{order[0]}."):
+    rest = found.name.partition(".")[2]
+    if rest != "__main__":
+        first, second = [importlib.import_module(f"{{name}}.{{rest}}") for name in {order}]
+        assert first is second and first.__name__ == first.__spec__.name == "neml2_named." + rest, rest
+print(sys.modules["neml2"] is sys.modules["neml2_named"])
+""")
+    assert (result.stdout, result.stderr) == ("True\n", "")
+
+
+def test_no_source_relies_on_the_name_that_may_be_argonne_s():
+    package, found = Path(neml2.__file__).parent, set()
+    for path in package.rglob("*.py"):
+        text = path.read_text()
+        if re.search(r"""^\s*(import|from) neml2|__module__ = ["']|["']neml2(\.[\w.]*)?["']""", text, re.M):
+            found.add(path.relative_to(package).as_posix())
+    about_the_name = {"__init__.py", "_environment.py", "_core/_argonne.py"}
+    assert found - about_the_name == {"cli/_arguments.py", "io/_xarray/_convention.py"}  # no modules there
+
+
+@pytest.mark.parametrize("cls", [neml2.AxisError, neml2.FileFormatError, neml2.MandelWarning])
+def test_the_examples_of_the_classes_that_doctest_misses(cls):
+    (examples,) = doctest.DocTestFinder(recurse=False).find(cls, module=False, globs={})
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    assert runner.run(examples).failed == 0
+
+
+@pytest.mark.parametrize("use", [neml2.lift, neml2.Scalar.to_neml2])
+def test_the_bridge_says_what_to_install(use):
+    with pytest.raises(ImportError, match="pip install neml2=="):
+        use(neml2.Scalar(1))
 
 
 def public_names():

@@ -10,6 +10,7 @@ from ._tracing import (
     is_compiling,
     is_fake,
     is_plain,
+    is_transformed,
     read_numbers,
     refuse_if_any,
     unrecorded,

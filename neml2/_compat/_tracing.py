@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 
 import torch
@@ -110,6 +110,12 @@ def is_plain(tensor: torch.Tensor) -> bool:
         and unpack_dual(tensor).tangent is None
         and not (is_intercepted is None or is_intercepted() or torch.jit.is_tracing())
     )
+
+
+def is_transformed(tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether this runs inside `torch.func`, or one of the tensors has a forward-mode derivative."""
+    is_inside = find("_are_functorch_transforms_active") or bool
+    return is_inside() or any([unpack_dual(tensor).tangent is not None for tensor in tensors])
 
 
 def read_numbers(tensor: torch.Tensor) -> NDArray[Any]:

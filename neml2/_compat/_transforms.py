@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .._environment import former_names
 from ._private import find, require
 
 _Tensors = Sequence[torch.Tensor]
@@ -12,9 +13,12 @@ _Pair = tuple[_Tensors, _Tensors]
 
 
 def register_container(
-    cls: type, flatten: Callable[..., Any], unflatten: Any, *, is_mapping: bool = False, **options: Any
+    cls: type, flatten: Any, unflatten: Any, *, name: str, is_mapping: bool = False, **options: Any
 ) -> None:
-    """Make a pytree node of a class whose one leaf is its `data`, or of a mapping with keys as context."""
+    """Make a pytree node of a class whose one leaf is its `data`, or of a mapping with keys as context.
+
+    Exported programs know the class by `name`.
+    """
     register, key = find("register_pytree_node"), find("MappingKey" if is_mapping else "GetAttrKey")
 
     def flatten_with_keys(container: object) -> tuple[list[Any], Any]:
@@ -22,7 +26,10 @@ def register_container(
         return list(zip(map(key, context if is_mapping else ["data"]), leaves, strict=True)), context
 
     if register is not None:
-        register(cls, flatten, unflatten, flatten_with_keys_fn=key and flatten_with_keys, **options)
+        options |= {"flatten_with_keys_fn": key and flatten_with_keys, "serialized_type_name": name}
+        register(cls, flatten, unflatten, **options)
+    for former in former_names(name):
+        (find("SERIALIZED_TYPE_TO_PYTHON_TYPE") or {}).setdefault(former, cls)
 
 
 def as_plain_operators(function: Callable[..., _Pair], points: _Tensors, directions: _Tensors) -> _Pair:

@@ -1,5 +1,6 @@
 """A value's state, and what every operation shares: operands, broadcasting, metadata and `Operation`."""
 
+from ._argonne import argonne, argonne_remedy, from_argonne, is_argonne_value, our_type, to_argonne
 from ._base_axes import (
     check_contraction,
     check_same_kind,
@@ -61,9 +62,10 @@ from ._metadata import (
     with_labels,
     with_name,
 )
-from ._operands import NUMBERS, as_number, as_operands, entrywise_type, wrong_types
+from ._operands import NUMBERS, as_number, as_operands, entrywise_type, show_types, wrong_types
 from ._operation import Operation
 from ._pandas import by_label, component_data, is_pandas
+from ._pickles import SafelyPickled, allow_loading
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap
 from ._watching import acting_along, announce, watchers

@@ -24,6 +24,7 @@ from ..axes import (
     with_coordinates,
 )
 from ._dtypes import within_int64
+from ._operands import show_types
 from ._state import NO_ATTRS, NO_LABELS, Core
 
 Device = torch.device | str | int
@@ -67,7 +68,7 @@ def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
         return torch.stack([part.to(device) for part in parts])
     for kind in kinds:
         if not issubclass(kind, (int, float, complex, np.number, np.bool_)):
-            raise TypeError(f"data must be numbers, not {kind.__name__}. Labels go in coords.")
+            raise TypeError(f"data must be numbers, not {show_types([kind])}. Labels go in coords.")
     if any([issubclass(kind, (complex, np.complexfloating)) for kind in kinds]):
         if dtype is not None and not dtype.is_complex:
             raise TypeError(f"complex numbers do not fit in {dtype}. Give a complex dtype, or none.")

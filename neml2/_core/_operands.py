@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ..axes import BareArrayError, Layout
+from ._argonne import argonne_remedy, is_argonne_type
 from ._dtypes import INTEGER, REAL, category, widest, within_int64
 from ._state import FIXED_TYPES, Core, wrap
 
@@ -87,9 +88,15 @@ def _bare_array(what: str) -> BareArrayError:
 def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[object]) -> TypeError:
     """The error for operands of a type that a function does not take."""
     listing = accepted[0] if len(accepted) == 1 else f"{', '.join(accepted[:-1])} or {accepted[-1]}"
-    return TypeError(f"{function} takes {listing}, not {show_types([type(thing) for thing in operands])}.")
+    given = show_types([type(thing) for thing in operands])
+    return TypeError(f"{function} takes {listing}, not {given}.{argonne_remedy(operands)}")
 
 
 def show_types(types: Sequence[type]) -> str:
-    names = ", ".join(["torch.Tensor" if cls is torch.Tensor else cls.__name__ for cls in types])
+    names = ", ".join([_show_type(cls) for cls in types])
     return names if len(types) == 1 else f"({names})"
+
+
+def _show_type(cls: type) -> str:
+    owner = "torch." if cls is torch.Tensor else "Argonne's " if is_argonne_type(cls) else ""
+    return owner + cls.__name__

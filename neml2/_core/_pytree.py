@@ -23,12 +23,12 @@ def register_pytree(cls: type[Core]) -> None:
         return _unflatten(cls, data, context)
 
     # Exported programs hold this name, so it does not depend on where our code lies.
-    module = "neml2.types" if cls.__module__.startswith("neml2.types.") else cls.__module__
+    module = "neml2_named.types" if cls.__module__.startswith("neml2_named.types.") else cls.__module__
     register_container(
         cls,
         _flatten,
         unflatten,
-        serialized_type_name=f"{module}.{cls.__qualname__}",
+        name=f"{module}.{cls.__qualname__}",
         to_dumpable_context=lambda context: [[list(names) for names in context[0]], list(context[1])],
         from_dumpable_context=lambda dumped: (tuple(map(tuple, dumped[0])), tuple(dumped[1])),
     )

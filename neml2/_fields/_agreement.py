@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from .._core import relabelled, with_name
+from .._core import is_argonne_value, relabelled, with_name, wrong_types
 from ..axes import (
     Auxiliary,
     AxisError,
@@ -34,6 +34,8 @@ def check_fields(fields: Mapping[Any, Any]) -> None:
     for name, value in fields.items():
         if not isinstance(name, str) or not name:
             raise TypeError(f"{name!r} cannot name a field. Use a non-empty string.")
+        if is_argonne_value(value):
+            raise wrong_types(f"field {name!r}", ["our values"], [value])
         if not isinstance(value, Value):
             remedy = "neml2.from_xarray(...)" if hasattr(value, "dims") else "a type, such as Scalar(...)"
             raise TypeError(

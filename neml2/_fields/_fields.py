@@ -117,7 +117,7 @@ register_container(
     lambda fields: (list(fields._values.values()), tuple(fields._values)),
     _unflatten,
     is_mapping=True,
-    serialized_type_name="neml2.Fields",
+    name="neml2_named.Fields",
     to_dumpable_context=list,
     from_dumpable_context=tuple,
 )

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import is_compiling
-from .._core import wrap
+from .._core import SafelyPickled, wrap
 from ..axes import (
     Auxiliary,
     AxisError,
@@ -46,7 +46,7 @@ def naming(subject: str) -> Iterator[None]:
         raise
 
 
-class FieldMapping(MutableMapping[str, Value]):
+class FieldMapping(MutableMapping[str, Value], SafelyPickled):
     """The state of `Fields`, and what makes it a mapping."""
 
     __slots__ = ("__weakref__", "_mesh", "_values", "attrs")

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .._compat import any_true, is_plain, read_numbers
-from .._core import Core, relabelled, with_name
+from .._core import Core, SafelyPickled, relabelled, with_name
 from ..axes import MESH_SIZE, show_label
 from ..types import Vec
 from ._elements import ElementType
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
         )
 
 
-class Geometry:
+class Geometry(SafelyPickled):
     """The state of a mesh and what derives from it. `Mesh` adds the behaviour.
 
     A mesh may have several states, such as one for each time. They are the `...` in the shapes of tensors.

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import can_read
-from .._core import Core
+from .._core import Core, is_argonne_value, wrong_types
 from ..axes import axis_titles, base_axis, show_label
 
 
@@ -37,6 +37,8 @@ def index_of_largest(scores: torch.Tensor) -> tuple[int, ...]:
 
 def readable(function: str, thing: object) -> Core:
     """`thing`, once it is found to be a value whose numbers can be looked at."""
+    if is_argonne_value(thing):
+        raise wrong_types(function, ["our values"], [thing])
     if not isinstance(thing, Core):
         remedy = "Use neml2.from_xarray(...)." if hasattr(thing, "dims") else "Wrap it, as in Scalar(...)."
         raise TypeError(f"{function} takes values or a mapping of them, not {type(thing).__name__}. {remedy}")

@@ -1,6 +1,5 @@
 """Roles, layouts, labels and the resolver. Nothing here touches data or imports torch."""
 
-from .._environment import warn_if_argonne_neml2_is_installed
 from ._auxiliary import (
     Auxiliary,
     Coordinates,
@@ -59,6 +58,3 @@ from ._resolver import Clash, Placement, Plan, reorder, resolve, size_clashes
 from ._rounding import Rounding, is_within_rounding, snapped
 
 __all__ = ["AxisError"]
-
-# Here, because this file still runs when the other package has replaced our `neml2/__init__.py`.
-warn_if_argonne_neml2_is_installed()

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from .._environment import IMPORT_NAME
+
 
 class AxisError(ValueError):
     """Axes do not fit: a size, name, role or label is not what the operation needs.
@@ -24,7 +26,7 @@ class AxisError(ValueError):
           operand 2: Scalar[grain=3]
     """
 
-    __module__ = "neml2"  # so that tracebacks show the name to catch
+    __module__ = IMPORT_NAME  # so that tracebacks show the name to catch
     _problem: str | None = None
 
     def _add_context(self, operation: str, operands: Sequence[str]) -> None:
@@ -44,7 +46,7 @@ class _AlsoBuiltin(AxisError):
     __str__ = ValueError.__str__  # a KeyError would print its message in quotes
 
     def __init_subclass__(cls) -> None:
-        cls.__module__, cls.__qualname__ = "neml2", "AxisError"
+        cls.__module__, cls.__qualname__ = IMPORT_NAME, "AxisError"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (type(self).__name__, self.args), self.__dict__
@@ -89,7 +91,7 @@ class MandelWarning(UserWarning):
         add acts on the stored numbers of this SR2, ...
     """
 
-    __module__ = "neml2"
+    __module__ = IMPORT_NAME
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from .._core import argonne_remedy, show_types
 from .._fields import Fields
 from ..types import Value
 
@@ -15,8 +16,8 @@ def leaves(tree: object, title: str) -> dict[str, Value]:
         return {title: tree}
     if not isinstance(tree, Mapping | tuple | list):
         raise TypeError(
-            f"{title} must be a typed value, or a tuple or dict of them, not {_type_name(tree)}. "
-            "Wrap it, as in Scalar(...)."
+            f"{title} must be a typed value, or a tuple or dict of them, not {_type_name(tree)}."
+            + (argonne_remedy([tree]) or " Wrap it, as in Scalar(...).")
         )
     if not tree:
         raise TypeError(f"{title} is an empty {type(tree).__name__}. Give at least one typed value.")
@@ -53,4 +54,4 @@ def _keys(tree: Mapping[Any, Any] | Sequence[Any]) -> list[Any]:
 
 def _type_name(thing: object) -> str:
     cls = type(thing)
-    return f"torch.{cls.__name__}" if cls.__module__ == "torch" else cls.__name__
+    return f"torch.{cls.__name__}" if cls.__module__ == "torch" else show_types([cls])

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from .._environment import IMPORT_NAME
+
 
 class FileFormatError(ValueError):
     """A file cannot be read. The message names the file and the cause.
@@ -20,7 +22,7 @@ class FileFormatError(ValueError):
          is empty (0 bytes).
     """
 
-    __module__ = "neml2"  # for tracebacks and pickles
+    __module__ = IMPORT_NAME  # for tracebacks and pickles
 
 
 @contextlib.contextmanager

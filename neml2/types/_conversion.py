@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
 
 from .._compat import is_compiling
-from .._core import Core, entry_point, is_scalar
+from .._core import Core, SafelyPickled, entry_point, is_scalar, to_argonne
 from ..axes import AxisError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _NUMPY_REDUCTIONS = (np.sum, np.mean, np.std, np.var, np.min, np.max, np.amin, np.amax, np.any, np.all)
 
 
-class Conversion(Core):
+class Conversion(Core, SafelyPickled):
     """A value as a number, an array, a table, a plot or text."""
 
     __slots__ = ()
@@ -106,6 +106,16 @@ class Conversion(Core):
         from ..io._xarray import value_to_xarray
 
         return value_to_xarray(self, packing)
+
+    def to_neml2(self) -> Any:
+        """The value as Argonne's NEML2 has it: the same data, regions and gradients, without names or labels.
+
+        Examples:
+            >>> import neml2, neml2_named
+            >>> isinstance(neml2_named.SR2.zeros(8).named("grain").to_neml2(), neml2.types.SR2)
+            True
+        """
+        return to_argonne(self)
 
     def to_pandas(self) -> Any:
         """The physical components as a number, a `Series`, or a `DataFrame` whose columns are the last axis.

@@ -24,6 +24,8 @@ from .._core import (
     checked_shape,
     entry_point,
     expand_lead,
+    from_argonne,
+    is_argonne_value,
     is_scalar,
     labels_on,
     line_up,
@@ -44,7 +46,7 @@ class TensorWrapper(Value):
 
     Args:
         data: a tensor or array, which keeps its dtype and is not copied; Python numbers, which give
-            float64; or a value of this type, whose axes and labels are inherited.
+            float64; or a value of this type, ours or Argonne's, whose axes and labels are inherited.
         sub_batch_ndim: how many of the axes just before the base are sub axes.
         k_ndim: how many of the first axes are k axes.
         dims: a name, or None, for each axis before the base.
@@ -92,6 +94,8 @@ class TensorWrapper(Value):
         cls, source = type(self), data
         try:
             if type(data) is not torch.Tensor or dtype is not None or device is not None:
+                if is_argonne_value(data):
+                    data = source = from_argonne(data)
                 if isinstance(data, Value):
                     data = _same_type(cls, data)._data
                     sub_batch_ndim = source.sub_batch_ndim if sub_batch_ndim is None else sub_batch_ndim

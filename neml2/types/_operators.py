@@ -21,6 +21,7 @@ from .._core import (
     Operation,
     as_number,
     entry_point,
+    is_argonne_value,
     is_scalar,
     power,
 )
@@ -62,7 +63,8 @@ def _ordering(operation: Operation, a: Core, b: object) -> Any:
 
 
 def _equality(operation: Operation, a: Core, b: object) -> Any:
-    return operation.apply((a, b)) if isinstance(b, Core) or as_number(b) is not None else NotImplemented
+    is_meant = isinstance(b, Core) or as_number(b) is not None or is_argonne_value(b)
+    return operation.apply((a, b)) if is_meant else NotImplemented
 
 
 def _logical(name: str, function: Callable[..., torch.Tensor]) -> Operation:

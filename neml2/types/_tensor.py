@@ -15,6 +15,7 @@ from .._core import (
     Device,
     Dims,
     acting_along,
+    argonne_remedy,
     as_data,
     as_names,
     as_rank,
@@ -23,17 +24,20 @@ from .._core import (
     check_same_kind,
     checked_shape,
     entry_point,
+    from_argonne,
+    is_argonne_value,
     labels_on,
     moved,
     named_layout,
     names_after_reshape,
+    show_types,
     without_half_pairs,
     wrap,
     wrong_types,
 )
 from ..axes import ROLES, AxisError, Layout, Names, base_axis
 from ._fixed import TensorWrapper
-from ._tensor_algebra import matrix_product, solution
+from ._tensor_algebra import diagonal_of, inverse_of, matrix_product, solution
 from ._value import Value
 from ._views import DynamicBatchView, TensorBaseView
 
@@ -70,6 +74,8 @@ class Tensor(Value):
         dtype: torch.dtype | None = None,
         device: Device | None = None,
     ) -> None:
+        if is_argonne_value(data):
+            data = from_argonne(data, Tensor)
         source, inherited = data, Layout()
         if isinstance(data, Value):
             if not isinstance(data, Tensor):
@@ -267,6 +273,35 @@ class Tensor(Value):
         return solution(self, _as_tensor("Tensor.solve", other))
 
     @entry_point()
+    def inv(self) -> Self:
+        """The inverse of a square block, whose two sides trade places, labels included.
+
+        The columns are the axes that end in `_in`, and the rows are the other sub and base axes. If the base
+        alone is square, each site has its own matrix. A singular one raises `torch.linalg.LinAlgError`.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> inverse = Tensor([[2, 0], [0, 4]], dims=("force", "shift_in")).inv()
+            >>> inverse.dims, inverse.data.tolist()
+            (('shift', 'force_in'), [[0.5, 0.0], [0.0, 0.25]])
+        """
+        return inverse_of(self)
+
+    @entry_point()
+    def diagonal(self) -> Any:
+        """The entries at which each axis equals its twin with `_in`: of a covariance, the variances.
+
+        They are those of the physical components, as a `Scalar` or whichever type has the base that is left.
+
+        Examples:
+            >>> from neml2.types import Tensor
+            >>> covariance = Tensor([[4, 1], [1, 9]], 0, 2, dims=("p", "p_in"), coords={"p": ["E", "nu"]})
+            >>> covariance.diagonal().to_pandas().to_dict()
+            {'E': 4.0, 'nu': 9.0}
+        """
+        return diagonal_of(self, Tensor)
+
+    @entry_point()
     def flatten_base(self) -> Self:
         """The base axes as one, in row-major order. A merged axis is unnamed and holds stored numbers.
 
@@ -342,11 +377,9 @@ def _sizes(function: str, shape: Sequence[int]) -> tuple[int, ...]:
 
 def _as_tensor(operation: str, other: object) -> Tensor:
     if not isinstance(other, Tensor):
-        given = "torch.Tensor" if isinstance(other, torch.Tensor) else type(other).__name__
-        raise TypeError(
-            f"{operation} takes a Tensor, not {given}. Convert a typed value with Tensor.from_typed(...), or "
-            "use neml2.chain or neml2.solve."
-        )
+        remedy = " Convert a typed value with Tensor.from_typed(...), or use neml2.chain or neml2.solve."
+        given = show_types([torch.Tensor if isinstance(other, torch.Tensor) else type(other)])
+        raise TypeError(f"{operation} takes a Tensor, not {given}.{argonne_remedy([other]) or remedy}")
     return other
 
 

@@ -1,26 +1,32 @@
-"""Matrix products and linear systems on the base axes of `Tensor`s."""
+"""`Tensor`s as matrices: products, linear systems, inverses and diagonals."""
 
+import math
 from collections.abc import Callable
 
 import torch
 
 from .._core import (
     FIXED_TYPES,
+    MOVED,
     PRODUCT,
     QUOTIENT,
     Core,
     CoreT,
     Rule,
+    acting_along,
     carried_labels,
     check_contraction,
     lead_only,
     line_up,
+    power,
     promote,
     stem,
+    to_storage,
+    with_whole_axes,
     without_half_pairs,
 )
 from .._kernels.basics import solve_matrices
-from ..axes import INPUT_SUFFIX, AxisError, Names, base_axis
+from ..axes import INPUT_SUFFIX, ROLES, AxisError, Names, base_axis, layout_of
 
 
 def matrix_product(matrix: CoreT, other: Core) -> CoreT:
@@ -41,6 +47,78 @@ def solution(matrix: CoreT, other: Core) -> CoreT:
     if columns is not None and (base_axis(columns) is not None or stem(columns) == rows):
         unknowns = stem(columns)
     return _apply(QUOTIENT, solve_matrices, matrix, other, columns, unknowns)
+
+
+def inverse_of(block: CoreT) -> CoreT:
+    (block,) = promote([block], floating=True)
+    rows, columns = _sides(block)
+    layout, shape, old = block._layout, block.shape, [*rows, *columns]
+    height, width = _size(block, rows), _size(block, columns)
+    if height != width:
+        raise AxisError(f"the block is {height} by {width}. Only a square one has an inverse.")
+    kept = [axis for axis in range(block.ndim) if axis not in old]
+    matrix = acting_along(block, old)._data.permute(*kept, *old)
+    matrix = matrix.reshape(*matrix.shape[: len(kept)], height, width)
+    data = solve_matrices(matrix, torch.eye(height, dtype=block.dtype, device=block.device))
+
+    order, names = [*kept, *columns, *rows], list(layout.dims)
+    if _is_input(names[columns[0]]):
+        for axis in old:
+            name = names[axis]
+            names[axis] = name and (stem(name) if axis in columns else name + INPUT_SUFFIX)
+    elif layout.base in FIXED_TYPES:
+        names[-2:] = reversed(layout.base)  # so that r2_i still comes first
+    by_role = sorted(range(block.ndim), key=lambda place: ROLES.index(layout.roles[order[place]]))
+    data = data.reshape([shape[axis] for axis in order]).permute(by_role)
+    inverted = layout_of([(names[axis], layout.roles[axis]) for axis in order]).checked()
+    return power(-1).result([block], data, inverted, carried_labels(block, layout.dims, names))
+
+
+def diagonal_of(block: Core, tensor: type[Core]) -> Core:
+    """`tensor` is the type for a base that is no fixed type's."""
+    rows, columns = _sides(block)
+    layout, dims = block._layout, block.dims
+    if _is_input(dims[columns[0]]):
+        twins = {f"{dims[axis]}{INPUT_SUFFIX}": axis for axis in rows}
+        pairs = {axis: twins[name] for axis in columns if (name := dims[axis]) in twins}
+    else:
+        pairs = {columns[0]: rows[0]} if layout.base in (*FIXED_TYPES, (None, None)) else {}
+    if len(pairs) != len(columns):
+        raise AxisError(
+            f"the columns {[dims[axis] for axis in columns]} are not the rows' own axes with the suffix "
+            f"{INPUT_SUFFIX!r}. Rename them if they run over the same things."
+        )
+    data = acting_along(block, [*pairs, *pairs.values()])._physical()
+    for column, row in pairs.items():
+        check_contraction(block, row, block, column)
+        data = data.diagonal(0, row, column).unsqueeze(-1).movedim((-2, -1), (row, column))
+    layout = with_whole_axes(layout.without(columns))
+    data = to_storage(data.squeeze(columns), layout)
+    return MOVED.result([block], data, layout, cls=FIXED_TYPES.get(layout.base, tensor))
+
+
+def _sides(block: Core) -> tuple[list[int], list[int]]:
+    """The positions of the axes that make up the rows of a block's matrix, and of those for its columns."""
+    layout, positions = block._layout, range(block.ndim)
+    sub, base = list(positions[layout.span("sub")]), list(positions[layout.span("base")])
+    if columns := [axis for axis in sub + base if _is_input(layout.dims[axis])]:
+        rows = [axis for axis in base if axis not in columns]
+        is_per_site = columns[0] in base and _size(block, rows) == _size(block, columns)
+        return rows if is_per_site else [axis for axis in sub + base if axis not in columns], columns
+    if len(base) != 2:
+        raise AxisError(
+            f"this is no matrix. That takes two base axes, or sub or base axes that end in {INPUT_SUFFIX!r}, "
+            "as in a block from jacobian. Retag batch axes as sub."
+        )
+    return base[:1], base[1:]
+
+
+def _size(block: Core, axes: list[int]) -> int:
+    return math.prod([block.shape[axis] for axis in axes])
+
+
+def _is_input(name: str | None) -> bool:
+    return name is not None and name.endswith(INPUT_SUFFIX)
 
 
 def _check_ranks(matrix: Core, other: Core) -> None:

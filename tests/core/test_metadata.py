@@ -18,6 +18,7 @@ FORMULAS = [
     if type(operation) is Operation and operation.rule.units != "dimensionless" and operation.name != "powm"
     for takes in operation.overloads
 ]
+FORMULAS.sort(key=lambda formula: (formula[0].name, str(formula[1])))  # gc's order differs between workers
 OPTIONS = {"unit": {"eps": 0.0}, "vec_component": {"i": 1}}
 
 

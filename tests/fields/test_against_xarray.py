@@ -159,7 +159,7 @@ def test_random_chains():
 
 
 def test_fields_have_the_verbs_of_a_value():
-    mixins = [base for base in Value.__bases__ if base.__module__.startswith("neml2.types.verbs")]
+    mixins = [base for base in Value.__bases__ if base.__module__.startswith("neml2_named.types.verbs")]
     verbs = {name for base in mixins for name, _ in inspect.getmembers(base, inspect.isfunction)}
     for_one_value = {"component", "expect", "named", "rearrange", "with_sub_batch_ndim"}
     assert {verb for verb in verbs if verb[0] != "_" and not hasattr(Fields, verb)} == for_one_value

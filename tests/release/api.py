@@ -37,7 +37,9 @@ def _members(cls):
 def public_things():
     """Every public object by its dotted name. The members of a class stand under its first name alone."""
     things = {
-        f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__
+        f"{module.__name__.replace('neml2_named', 'neml2')}.{name}": getattr(module, name)
+        for module in MODULES
+        for name in module.__all__
     }
     classes = {}
     for name, thing in things.items():

@@ -73,3 +73,11 @@ def files(array: xr.DataArray, dataset: xr.Dataset) -> None:
     assert_type(von_mises(SR2(neml2.load("run.nc")["stress"])), Scalar)
     assert_type(neml2.from_xarray(array), Value)
     assert_type(neml2.from_xarray(dataset), dict[str, Value])
+
+
+def calibration(model: torch.nn.Module, strain: SR2, block: Tensor) -> None:
+    fit = neml2.Parameters(E=Scalar(200), nu=0.3)
+    assert_type(neml2.lift(model)({"strain": strain, **fit}), neml2.Fields)
+    assert_type(neml2.lift(model).run({"strain": strain}), neml2.Fields)
+    assert_type(neml2.from_neml2({"strain": strain}, dims="point"), neml2.Fields)
+    assert_type(block.inv(), Tensor)

@@ -20,7 +20,7 @@ from ._pieces import join_pieces
 # The first that recognises a file reads it: Exodus files are NetCDF too, and text has no signature.
 _READERS = {
     "Exodus II": "._exodus",
-    "NEML2's result.pt": "._result",
+    "NEML2's result.pt, torch.save": "._result",
     "NetCDF, Zarr": "._arrays",
     "CSV": "._csv",
 }

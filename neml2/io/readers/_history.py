@@ -37,6 +37,25 @@ class History(NamedTuple):
             block[row] = pick(value.reshape(shape), key[1:])
         return block
 
+    def read_single(self, key: Key) -> NDArray[Any]:
+        """A block of a variable that has no steps."""
+        return np.array(pick(self.values[0], key), self.dtype)
+
+
+def is_result(tensors: Mapping[str, NDArray[Any]]) -> bool:
+    """Whether there are inputs or outputs with step numbers, or else only such as have an axis of steps."""
+    found = [match for match in map(KEY.fullmatch, tensors) if match]
+    has_steps = [tensors[match[0]].ndim and tensors[match[0]].size for match in found]
+    return any([match["step"] for match in found]) or (bool(found) and all(has_steps))
+
+
+def as_single_steps(tensors: Mapping[str, NDArray[Any]]) -> dict[str, History]:
+    """The tensors of a file that is no result."""
+    return {
+        key: History({0: x}, x.shape, {x.shape}, x.dtype.newbyteorder("="), False)
+        for key, x in tensors.items()
+    }
+
 
 def sort_into_histories(path: Path, tensors: Mapping[str, NDArray[Any]]) -> dict[str, History]:
     """Histories under the names `input.<name>` and `output.<name>`. Other keys are passed over."""
@@ -51,10 +70,6 @@ def sort_into_histories(path: Path, tensors: Mapping[str, NDArray[Any]]) -> dict
                 whole[name] = tensor
             else:
                 raise FileFormatError(f"{path}: {key!r} has neither a step number nor any steps.")
-    if not by_step and not whole:
-        raise FileFormatError(
-            f"{path} is a torch file but not a NEML2 result: it has no tensors named input.* or output.*."
-        )
     if both := by_step.keys() & whole.keys():
         raise FileFormatError(f"{path}: {min(both)!r} is there both with and without step numbers.")
 

@@ -4,7 +4,7 @@ import io
 import pickle
 import pickletools
 import zipfile
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,12 @@ def read_tensors(path: Path) -> dict[str, NDArray[Any]]:
     """Every tensor as a read-only array, under the dotted key that `state_dict()` would give it."""
     with explained(f"{path} is a truncated or damaged torch archive"), zipfile.ZipFile(path) as archive:
         require_memory(path, sum(entry.file_size for entry in archive.infolist()), "its tensors")
-        return dict(_walk(_Unpickler(path, archive).load(), "", set()))
+        found = list(_walk(_Unpickler(path, archive).load(), "", set()))
+    if repeated := [key for key, count in Counter([key for key, _ in found]).items() if count > 1]:
+        raise FileFormatError(f"{path} has two tensors whose keys both read {repeated[0]!r}. Rename one.")
+    if found and not found[0][0]:
+        raise FileFormatError(f"{path} holds a tensor without a name. Save a dict, such as {{'x': tensor}}.")
+    return dict(found)
 
 
 class _Module:
@@ -89,9 +94,10 @@ class _Unpickler(pickle.Unpickler):
                 return "u1"
             case "torch._utils", "_rebuild_parameter":
                 return lambda tensor, *_: tensor
+        remedy = " For our values and Fields, use torch.load." * module.startswith("neml2_named.")
         raise FileFormatError(
-            f"{self._path} holds a {module + '.' + name!r}, which a NEML2 result does not. Only plain "
-            "tensors of numpy's dtypes are read, and nothing in the file was run."
+            f"{self._path} holds a {module + '.' + name!r}. Only plain tensors of numpy's dtypes are read, "
+            f"and nothing in the file was run.{remedy}"
         )
 
     def persistent_load(self, pid: Any) -> NDArray[Any]:

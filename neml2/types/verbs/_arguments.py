@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..._compat import is_compiling
-from ..._core import FIXED_TYPES, Core, axis_labels, is_scalar, line_up, wrap
+from ..._core import FIXED_TYPES, Core, argonne_remedy, axis_labels, is_scalar, line_up, show_types, wrap
 from ...axes import AxisError, Labels, Layout, did_you_mean, layout_of, merge_labels
 
 if TYPE_CHECKING:
@@ -163,8 +163,8 @@ def check_coords(value: Core, array: Any) -> None:
 def scalar_argument(thing: object, argument: str) -> Scalar:
     if not is_scalar(thing):
         raise TypeError(
-            f"{argument} must be a Scalar, not {type(thing).__name__}. "
-            "Wrap an array first, as in Scalar(array, dims=(...))."
+            f"{argument} must be a Scalar, not {show_types([type(thing)])}."
+            + (argonne_remedy([thing]) or " Wrap an array first, as in Scalar(array, dims=(...)).")
         )
     return cast("Scalar", thing)
 

@@ -248,9 +248,7 @@ def test_nothing_in_the_file_is_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_another_torch_file_is_refused_and_stray_tensors_are_reported(tmp_path):
-    with pytest.raises(FileFormatError, match=r"weights\.pt is a torch file but not a NEML2 result"):
-        neml2.load(write_result(tmp_path / "weights.pt", {"weight": numbers(2)}))
+def test_stray_tensors_are_reported(tmp_path):
     with pytest.warns(UserWarning, match="left out: weight"):
         neml2.load(write_result(tmp_path / "mixed.pt", {"weight": numbers(2), "input.0.t": numbers()}))
 

@@ -1,0 +1,141 @@
+"""`lift`: one of their models, called by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import nn
+
+from .._core import argonne, as_operands, our_type, promote, wrong_types
+from .._fields import Fields, naming
+from ..axes import AxisError, LabelError, did_you_mean
+from ..types import Value
+from ._evaluation import evaluate
+from ._history import lagged_inputs, step_through
+from ._points import Points
+
+
+def lift(model: nn.Module) -> "LiftedModel":
+    """A model of Argonne's NEML2 as a module that takes our values and gives `Fields`.
+
+    Call it with a mapping of all its inputs for one step, or use its `run` for a history. Gradients reach the
+    inputs and the model's parameters, and `jacobian` and `jvp` differentiate by the inputs.
+
+    Examples:
+        >>> import neml2, neml2_named
+        >>> text = "[Models]\\n[rate]\\ntype = ScalarVariableRate\\nvariable = x\\n[]\\n[]"
+        >>> model = neml2_named.lift(neml2.load_string(text).get_model("rate"))
+        >>> x = neml2_named.Scalar([2, 6], dims="grain")
+        >>> model({"x": x, "x~1": 0, "t": 2, "t~1": 0}).x_rate.to_numpy()
+        array([1., 3.])
+    """
+    if not isinstance(model, argonne().Model):
+        raise wrong_types("lift", ["a model of Argonne's NEML2, as its load_model gives"], [model])
+    return LiftedModel(model)
+
+
+class LiftedModel(nn.Module):
+    """What `lift` gives. Their model is its attribute `model`."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model: Any = model
+
+    def __call__(self, inputs: Mapping[str, Value | float]) -> Fields:
+        """The outputs of one step, on the batch axes of all the inputs. A NaN input gives NaN there."""
+        outputs: Fields = super().__call__(inputs)
+        return outputs
+
+    def forward(self, inputs: Mapping[str, Value | float]) -> Fields:
+        points = self._points(_checked("input", inputs, self.model.input_spec, complete=True))
+        outputs, _ = evaluate(self.model, points.data)
+        return points.fields(outputs, self.model.output_spec)
+
+    def run(
+        self,
+        inputs: Mapping[str, Value | float],
+        along: str = "time",
+        initial: Mapping[str, Value | float] | None = None,
+    ) -> Fields:
+        """The outputs through a history, in which each input `name~1` is `name` from the step before.
+
+        The first entry is the start, where the model is not evaluated: the state there is zero and other
+        outputs are NaN, unless `initial` gives them. A step with a NaN input gives NaN and leaves the state
+        as it was, so curves of different lengths may be padded.
+
+        Args:
+            inputs: all the others. Those without the axis `along` are constant.
+            along: the batch axis to step along.
+            initial: outputs at the start.
+
+        Examples:
+            >>> import neml2, neml2_named
+            >>> text = "[Models]\\n[x]\\ntype = ScalarForwardEulerTimeIntegration\\nvariable = x\\n[]\\n[]"
+            >>> model = neml2_named.lift(neml2.load_string(text).get_model("x"))
+            >>> time = neml2_named.Scalar([0, 1, 3], dims="time")
+            >>> model.run({"t": time, "x_rate": 2}, initial={"x": 10}).x.to_numpy()
+            array([10., 12., 16.])
+        """
+        model, lagged = self.model, lagged_inputs(self.model)
+        for name in lagged:
+            if isinstance(inputs, Mapping) and name in inputs:
+                raise ValueError(
+                    f"run feeds {name!r} itself. Leave it out; the first state goes in initial=."
+                )
+        prescribed = {name: cls for name, cls in model.input_spec.items() if name not in lagged}
+        histories = _checked("input", inputs, prescribed, complete=True)
+        start = _checked("initial output", {} if initial is None else initial, model.output_spec)
+        if not any([along in value._layout.batch for value in histories.values()]):
+            listing = ", ".join([f"{name}: {value._describe()}" for name, value in histories.items()])
+            raise AxisError(f"no input has a batch axis {along!r} ({listing}). Say which it is with along=.")
+        for name, value in start.items():
+            if along in value.dims:
+                raise AxisError(f"initial {name!r} has the axis {along!r}. Pick one entry, with isel or sel.")
+        if not lagged:
+            return self(histories)
+        points = self._points(histories | start, along)
+        first = {name: points.data[name][0] for name in start}
+        outputs = step_through(model, {name: points.data[name] for name in histories}, first, along)
+        return points.fields(outputs, model.output_spec)
+
+    def _points(self, values: Mapping[str, Value], along: str | None = None) -> Points:
+        _refuse_batched_parameters(self.model)
+        promoted = promote(list(values.values()), floating=True)
+        return Points(Fields(dict(zip(values, promoted, strict=True))), along)
+
+
+def _checked(kind: str, given: object, spec: Mapping[str, type], complete: bool = False) -> dict[str, Value]:
+    """The values, once they are found to have the names and types that the model wants."""
+    if not isinstance(given, Mapping):
+        raise wrong_types("the model", [f"a mapping of its {kind}s by name"], [given])
+    wanted = ", ".join([f"{name!r} ({cls.__name__})" for name, cls in spec.items()])
+    for name in given:
+        if name not in spec:
+            raise LabelError(
+                f"the model has no {kind} {name!r}.{did_you_mean(str(name), spec)} It takes {wanted}."
+            )
+    if complete and (missing := [name for name in spec if name not in given]):
+        raise LabelError(f"the {kind} {', '.join(map(repr, missing))} is missing. The model takes {wanted}.")
+    beside, values = [thing for thing in given.values() if isinstance(thing, Value)], {}
+    for name, thing in given.items():
+        with naming(f"{kind} {name!r}"):
+            value: Any = (as_operands([thing, *beside]) or [thing])[0]
+        if not isinstance(value, our_type(spec[name])):
+            raise wrong_types(f"the {kind} {name!r}", [spec[name].__name__], [thing])
+        if value.k_ndim:
+            raise AxisError(
+                f"the {kind} {name!r} has k axes. For derivatives, use jvp or jacobian on the model."
+            )
+        values[name] = value
+    return values
+
+
+def _refuse_batched_parameters(model: nn.Module) -> None:
+    """Their batch axes would meet ours by position."""
+    for path, part in model.named_modules():
+        if isinstance(part, argonne().Model):
+            for name, _ in [*part.named_parameters(recurse=False), *part.named_buffers(recurse=False)]:
+                if shape := tuple(getattr(getattr(part, name), "dynamic_batch_shape", ())):
+                    raise AxisError(
+                        f"the parameter {f'{path}.{name}'.lstrip('.')!r} has batch axes {shape} without "
+                        "names. Set it to a variable's name in the input file, and pass that as an input."
+                    )

@@ -1,0 +1,71 @@
+"""Between named values and the plain tensors that a model sees, whose batch axes are flattened to one."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+
+from .._core import Core, acting_along, expand_lead, labels_on, line_up, our_type, wrap
+from .._fields import Fields
+from ..axes import AxisError, Layout, Names
+from ..types import Value
+
+
+class Points:
+    """Inputs that are lined up by name. Each has in `data` the axes `along` (if any), point, sub and base."""
+
+    def __init__(self, inputs: Fields, along: str | None) -> None:
+        self.fullest: Value = max(inputs.values(), key=lambda value: value.sub_batch_ndim)
+        self.inputs = {name: self._in_order(name, value) for name, value in inputs.items()}
+        data, self.layout, self.labels = line_up([_batch_only(x, along) for x in self.inputs.values()])
+        data = expand_lead(data, self.layout)
+        self.steps = () if along is None else (self.layout.position(along),)
+        self.front = tuple(range(len(self.steps)))
+        data = [tensor.movedim(self.steps, self.front) for tensor in data]
+        self.shape = data[0].shape[: len(self.layout.batch)]
+        flat = (*self.shape[: len(self.steps)], math.prod(self.shape[len(self.steps) :]))
+        data = [tensor.reshape(*flat, *tensor.shape[len(self.shape) :]) for tensor in data]
+        self.data = dict(zip(inputs, data, strict=True))
+
+    def fields(self, outputs: Mapping[str, torch.Tensor], types: Mapping[str, type]) -> Fields:
+        """Outputs on the axes of `data`, with the axes and labels of the inputs."""
+        if not outputs:
+            raise ValueError("there is no point, or no step after the start, whose inputs are free of NaN.")
+        labels = {dim: axis for value in self.inputs.values() for dim, axis in value._labels.items()}
+        fields = {}
+        for name, data in outputs.items():
+            cls, site = our_type(types[name]), data.shape[len(self.steps) + 1 :]
+            sub = self._sub_names(name, site[: len(site) - cls.BASE_NDIM])
+            layout = Layout((), self.layout.batch, sub, cls.BASE_DIMS)
+            data = data.reshape((*self.shape, *site)).movedim(self.front, self.steps)
+            fields[name] = wrap(cls, data, layout, {dim: labels[dim] for dim in labels if dim in layout.dims})
+        return Fields(fields)
+
+    def _in_order(self, name: str, value: Value) -> Value:
+        """The value with its sub axes in the order of the fullest input's, since they meet by position."""
+        own, leading = value._layout.sub, self.fullest._layout.sub[: value.sub_batch_ndim]
+        if own == leading:
+            return value
+        if None in own or set(own) != set(leading):
+            raise AxisError(
+                f"the sub axes of {name!r}, {value._describe()}, are not the first of {self.fullest.name!r}, "
+                f"{self.fullest._describe()}, and the model would pair them by position. Give both the same, "
+                "with named or broadcast_like, or retag one as batch."
+            )
+        return value.transpose(..., *map(str, leading))
+
+    def _sub_names(self, output: str, shape: torch.Size) -> Names:
+        """Those of the output's own earlier value, or else the inputs', from the left while sizes agree."""
+        source = self.inputs.get(f"{output}~1", self.inputs.get(output))
+        if source is None or source.sub_batch_shape != shape:
+            source = self.fullest
+        same = max([rank for rank in range(len(shape) + 1) if shape[:rank] == source.sub_batch_shape[:rank]])
+        return (*source._layout.sub[:same], *[None] * (len(shape) - same))
+
+
+def _batch_only(value: Value, along: str | None) -> Core:
+    """A stand-in in which the sub axes count as base axes, which take no part in alignment."""
+    batch = value._layout.batch
+    value = acting_along(value, [batch.index(along)] if along is not None and along in batch else [])
+    layout = Layout(batch=batch, base=(None,) * (value.ndim - len(batch)))
+    return wrap(Core, value._data, layout, labels_on(value, layout))

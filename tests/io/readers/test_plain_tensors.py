@@ -1,0 +1,61 @@
+"""A `torch.save` of a dict that is no NEML2 result."""
+
+import pytest
+import torch
+
+import neml2
+from neml2 import SR2, AxisError, FileFormatError, Scalar, Vec
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(thing):
+        torch.save(thing, tmp_path / "plain.pt")
+        return tmp_path / "plain.pt"
+
+    return save
+
+
+@pytest.mark.parametrize("open_file", [neml2.read, neml2.load])
+@pytest.mark.parametrize("key", ["load", "step", "dim_0", "input.scale", "a b/c", "σ", 7])
+def test_any_key_will_do(saved, open_file, key):
+    tensors = {key: torch.tensor(2.5), "count": torch.arange(8).reshape(2, 4).T}
+    fields = open_file(saved(tensors))
+    assert list(fields) == [str(key), "count"]
+    for name, tensor in tensors.items():
+        torch.testing.assert_close(fields[str(name)].data, tensor, rtol=0, atol=0)
+
+
+def test_types_and_names_are_stated_and_a_tensor_may_label_its_axis(saved):
+    stress = torch.zeros(3, 2, 6, dtype=torch.float64)
+    stress[1, 0, 5] = 8**0.5
+    tensors = {"time": torch.tensor([0, 0.5, 1]), "run": {"stress": stress, "force": torch.ones(3, 3)}}
+    types = {"*.stress": SR2, "*.force": Vec, "time": Scalar}
+    run = neml2.read(saved(tensors), types=types, dims=("time", "step"))
+    assert run["run.force"].dims == ("time", "vec")
+    assert run["run.stress"].sel(time=0.5).isel(step=0).component("xy").item() == pytest.approx(2)
+
+
+def test_a_guess_is_reported(saved):
+    with pytest.warns(UserWarning, match="SR2 for stress.*Mandel"):
+        assert neml2.read(saved({"stress": torch.ones(4, 6)})).stress.dims == ("dim_0", "sr2")
+
+
+def test_a_state_dict(saved):
+    fit = neml2.Parameters(E=Scalar([200, 70], dims="metal"))
+    assert neml2.read(saved(fit.state_dict()), dims="metal").E.data.tolist() == [200, 70]
+
+
+@pytest.mark.parametrize(
+    ("thing", "options", "error", "text"),
+    [
+        ({"title": "text"}, {}, FileFormatError, "holds no tensors"),
+        (torch.ones(2), {}, FileFormatError, "Save a dict"),
+        ({1: torch.ones(2), "1": torch.ones(2)}, {}, FileFormatError, "both read '1'"),
+        ({"x": Scalar(1)}, {}, FileFormatError, "use torch.load"),
+        ({"time": torch.ones(2, 2)}, {"dims": "time"}, AxisError, "which is taken"),
+    ],
+)
+def test_what_is_refused(saved, thing, options, error, text):
+    with pytest.raises(error, match=text):
+        neml2.read(saved(thing), **options)

@@ -1,0 +1,123 @@
+import copy
+import io
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+import neml2
+from neml2 import SR2, AxisError, Parameters, Scalar
+from neml2.testing import assert_identical
+
+MODULI = Scalar([200, 70], dims="metal", coords={"metal": ["Fe", "Al"]}, attrs={"units": "GPa"})
+STRAIN = Scalar([1, 2, 4], dims="point")
+
+
+class Hooke(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.material = Parameters(E=MODULI.retag(metal="sub"), offset=0)
+
+    def forward(self, strain):
+        return self.material.E * strain + self.material.offset
+
+
+def test_attributes_are_the_values_given_and_their_copies():
+    fit = Parameters({"back stress": SR2.fill(1, 2, 3, 4, 5, 6)}, E=MODULI, nu=0.25, n=3)
+    assert_identical(fit.E.detach(), MODULI)
+    assert (list(fit), fit.E.name, fit.n.dtype) == (["back stress", "E", "nu", "n"], "E", torch.float64)
+    assert fit["back stress"].component("xy").item() == pytest.approx(6)
+    assert fit.E.requires_grad
+    assert not MODULI.requires_grad
+    assert fit.E.data.data_ptr() != MODULI.data.data_ptr()
+
+
+def test_an_optimiser_finds_the_least_squares_line():
+    model, measured = Hooke(), Scalar([3, 4, 9], dims="point")
+    optimiser = torch.optim.LBFGS(model.parameters(), line_search_fn="strong_wolfe")
+
+    def loss():
+        optimiser.zero_grad()
+        squares = ((model(STRAIN) - measured) ** 2).sum()
+        squares.backward()
+        return squares
+
+    optimiser.step(loss)
+    slope, offset = np.polyfit([1, 2, 4], [3, 4, 9], 1)
+    assert model.material.E.to_numpy() == pytest.approx([slope, slope], abs=1e-4)
+    assert model.material.offset.item() == pytest.approx(offset, abs=1e-4)
+    assert model.material.E.grad.coords["metal"].tolist() == ["Fe", "Al"]
+
+
+@pytest.mark.parametrize("assign", [False, True])
+def test_state_dict_and_to(assign):
+    trained, fresh = Hooke(), Hooke()
+    trained.material.offset = 5
+    assert list(trained.state_dict()) == ["material.E", "material.offset"]
+    fresh.load_state_dict(trained.state_dict(), assign=assign)
+    assert fresh.material.offset.item() == 5
+    assert fresh.to(torch.float32).material.E.sel(metal="Al").dtype == torch.float32
+
+
+def test_assignment_lines_up_by_name_and_keeps_the_optimiser_s_tensor():
+    fit = Parameters(k=Scalar.zeros(2, 2).named("a", "b"))
+    (tensor,) = fit.parameters()
+    fit.k = Scalar([[1, 2], [3, 4]], dims=("b", "a"))
+    fit.k -= Scalar([0, 1], dims="a")
+    assert tensor.tolist() == [[1, 3], [1, 3]]
+    fit.more = MODULI
+    del fit.k
+    assert list(fit) == list(fit.state_dict()) == ["more"]
+
+
+def through_torch(module):
+    torch.save(module, file := io.BytesIO())
+    return torch.load(io.BytesIO(file.getvalue()), weights_only=False)
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x)), through_torch])
+def test_copies_are_apart(copied):
+    fit = Parameters(E=MODULI)
+    twin = copied(fit)
+    fit.E = 0
+    assert_identical(twin.E.detach(), MODULI)
+
+
+def test_it_is_a_mapping_of_values(tmp_path):
+    fit = Parameters(E=MODULI.retag(metal="sub"), n=2.0)
+    assert neml2.jacobian(lambda p: p["n"] * p["E"].sum(), fit)["n"].item() == 270
+    neml2.save(tmp_path / "fit.nc", fit)
+    assert neml2.read(tmp_path / "fit.nc").E.sel(metal="Al").item() == 70
+
+
+@pytest.mark.parametrize(
+    "transformed",
+    [
+        lambda model: torch.compile(model, fullgraph=True, backend="aot_eager"),
+        lambda model: neml2.export(model, STRAIN).module(),
+        lambda model: lambda x: torch.func.functional_call(model, dict(Hooke().named_parameters()), x),
+    ],
+)
+def test_transforms(transformed):
+    assert transformed(Hooke())(STRAIN).data.tolist() == [[200, 70], [400, 140], [800, 280]]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "text"),
+    [
+        (lambda fit: Parameters(train=1.0), ValueError, "'train' cannot name"),
+        (lambda fit: Parameters({"a.b": 1.0}), ValueError, "has a dot"),
+        (lambda fit: Parameters(n=Scalar(torch.tensor(2))), TypeError, "'n' is of torch.int64"),
+        (lambda fit: Parameters(E=torch.ones(2)), TypeError, "Wrap it"),
+        (lambda fit: Parameters(E="200"), TypeError, "'E' takes a value or a number, not str"),
+        (lambda fit: Parameters(MODULI), TypeError, "values by name"),
+        (lambda fit: fit["e"], KeyError, "The closest: 'E'"),
+        (lambda fit: setattr(fit, "E", SR2.identity()), TypeError, "takes Scalar, not SR2"),
+        (lambda fit: setattr(fit, "E", STRAIN), AxisError, "axes that 'E' lacks"),
+        (lambda fit: setattr(fit, "E", MODULI.isel(metal=[1, 0])), AxisError, "labels of axis 'metal'"),
+    ],
+)
+def test_mistakes(mistake, error, text):
+    with pytest.raises(error, match=text):
+        mistake(Parameters(E=MODULI))

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ._core import as_operands, entry_point, line_up, moved, same_type, wrap, wrong_types
+from ._core import as_operands, check_units, entry_point, line_up, moved, same_type, wrap, wrong_types
 from ._fields import closest
 from .axes import AxisError, LabelError
 from .types import Value
@@ -61,6 +61,8 @@ class Parameters(nn.Module, Mapping[str, Any]):
             _overwrite(self[name], _as_value(name, value))
         elif isinstance(value, Value):
             self._add(name, value)
+        elif name in self.__dict__.get("_forms", ()) and value.shape != self._forms[name].shape:
+            raise AxisError(f"parameter {name!r} is {self._forms[name]._describe()}. Keep its shape.")
         else:
             super().__setattr__(name, value)
 
@@ -94,6 +96,7 @@ def _as_value(name: str, thing: object) -> Any:
 def _overwrite(parameter: Value, value: Value) -> None:
     if not same_type(parameter, value):
         raise wrong_types(f"parameter {parameter.name!r}", [type(parameter).__name__], [value])
+    check_units(f"parameter {parameter.name!r} and its new value", [parameter._attrs, value._attrs])
     (_, data), layout, _ = line_up([parameter, value], broadcast_base=True)
     if layout != parameter._layout or torch.broadcast_shapes(data.shape, parameter.shape) != parameter.shape:
         raise AxisError(f"the value has axes that {parameter.name!r} lacks. Make new Parameters for those.")

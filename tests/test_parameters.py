@@ -121,3 +121,11 @@ def test_transforms(transformed):
 def test_mistakes(mistake, error, text):
     with pytest.raises(error, match=text):
         mistake(Parameters(E=MODULI))
+
+
+def test_assignment_keeps_units_and_shapes_true():
+    fit = Parameters(E=Scalar([200, 70], dims="metal", attrs={"units": "GPa"}))
+    with pytest.raises(neml2.AxisError, match="in 'GPa' and in 'MPa'"):
+        fit.E = Scalar(7e4, attrs={"units": "MPa"})
+    with pytest.raises(neml2.AxisError, match="Keep its shape"):
+        fit.E = torch.nn.Parameter(torch.ones(3))

@@ -6,9 +6,11 @@ from typing import Any
 
 import torch
 
+from .._compat import any_true
 from ._evaluation import Data, evaluate, implicit_parts
 
 _LAGGED = re.compile(r"(.+)~([1-9]\d*)")
+_CLOCKS = ("t", "time", "forces/t")
 
 
 def lagged_inputs(model: Any) -> dict[str, tuple[str, int]]:
@@ -29,6 +31,8 @@ def lagged_inputs(model: Any) -> dict[str, tuple[str, int]]:
 def step_through(model: Any, inputs: Data, initial: Data, along: str) -> Data:
     lagged, example = lagged_inputs(model), next(iter(inputs.values()))
     count, points = example.shape[:2]
+    for name in {variable for variable, _ in lagged.values()} & inputs.keys():
+        _check_history(name, inputs[name].detach(), along)
     start = {name: history[0] for name, history in inputs.items()} | initial
     for name, (variable, _) in lagged.items():
         start.setdefault(variable, example.new_zeros(points, *model.input_spec[name].BASE_SHAPE))
@@ -53,6 +57,18 @@ def step_through(model: Any, inputs: Data, initial: Data, along: str) -> Data:
 
     last = next((outputs for outputs in reversed(steps[1:]) if outputs), {})
     return {name: _stacked([outputs.get(name) for outputs in steps], like) for name, like in last.items()}
+
+
+def _check_history(name: str, history: torch.Tensor, along: str) -> None:
+    remedy = (
+        f"If curves were joined by their labels, drop those first with drop_vars({along!r}), so that each "
+        "is padded at its end."
+    )
+    is_missing = history.isnan()
+    if any_true(is_missing[0] & ~is_missing.all(0)):
+        raise ValueError(f"{name!r} is NaN at the start of a curve, which so has no first step. {remedy}")
+    if name in _CLOCKS and any_true(history < history.masked_fill(is_missing, -math.inf).cummax(0).values):
+        raise ValueError(f"the time {name!r} runs backwards along {along!r}. Sort the steps. {remedy}")
 
 
 def _stacked(steps: list[torch.Tensor | None], like: torch.Tensor) -> torch.Tensor:

@@ -1,11 +1,14 @@
 """`lift`: one of their models, called by name."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch import nn
 
 from .._core import argonne, as_operands, our_type, promote, wrong_types
+from .._engines import in_dtype
 from .._fields import Fields, naming
 from ..axes import AxisError, LabelError, did_you_mean
 from ..types import Value
@@ -91,6 +94,8 @@ class LiftedModel(nn.Module):
             if along in value.dims:
                 raise AxisError(f"initial {name!r} has the axis {along!r}. Pick one entry, with isel or sel.")
         if not lagged:
+            if start:
+                raise ValueError("the model takes nothing from the step before. Leave out initial=.")
             return self(histories)
         points = self._points(histories | start, along)
         first = {name: points.data[name][0] for name in start}
@@ -99,7 +104,11 @@ class LiftedModel(nn.Module):
 
     def _points(self, values: Mapping[str, Value], along: str | None = None) -> Points:
         _refuse_batched_parameters(self.model)
-        promoted = promote(list(values.values()), floating=True)
+        # Times in float32 would lose their steps, so inputs are never narrower than the model.
+        own = [x.dtype for x in (*self.model.parameters(), *self.model.buffers()) if x.is_floating_point()]
+        given = [value.dtype for value in values.values() if value.ndim > len(value._layout.base)]
+        dtype = functools.reduce(torch.promote_types, [*(own or [torch.float64]), *given])
+        promoted = promote([in_dtype(value, dtype) for value in values.values()])
         return Points(Fields(dict(zip(values, promoted, strict=True))), along)
 
 
@@ -115,10 +124,10 @@ def _checked(kind: str, given: object, spec: Mapping[str, type], complete: bool 
             )
     if complete and (missing := [name for name in spec if name not in given]):
         raise LabelError(f"the {kind} {', '.join(map(repr, missing))} is missing. The model takes {wanted}.")
-    beside, values = [thing for thing in given.values() if isinstance(thing, Value)], {}
+    values = {}
     for name, thing in given.items():
         with naming(f"{kind} {name!r}"):
-            value: Any = (as_operands([thing, *beside]) or [thing])[0]
+            value: Any = (as_operands([float(thing) if type(thing) is int else thing]) or [thing])[0]
         if not isinstance(value, our_type(spec[name])):
             raise wrong_types(f"the {kind} {name!r}", [spec[name].__name__], [thing])
         if value.k_ndim:

@@ -42,17 +42,25 @@ class Points:
         return Fields(fields)
 
     def _in_order(self, name: str, value: Value) -> Value:
-        """The value with its sub axes in the order of the fullest input's, since they meet by position."""
-        own, leading = value._layout.sub, self.fullest._layout.sub[: value.sub_batch_ndim]
-        if own == leading:
+        """The value with its sub axes in the order of the fullest input's, since they meet by position.
+
+        Some models pair fewer axes with the first ones and some with the last, so only one way may fit.
+        """
+        own, names, sizes = value._layout.sub, self.fullest._layout.sub, self.fullest.sub_batch_shape
+        if not own or own == names:
             return value
-        if None in own or set(own) != set(leading):
-            raise AxisError(
-                f"the sub axes of {name!r}, {value._describe()}, are not the first of {self.fullest.name!r}, "
-                f"{self.fullest._describe()}, and the model would pair them by position. Give both the same, "
-                "with named or broadcast_like, or retag one as batch."
-            )
-        return value.transpose(..., *map(str, leading))
+        ends = [slice(len(own)), slice(-len(own), None)]
+        for end, other in (ends, ends[::-1]):
+            if own == names[end] or (None not in own and set(own) == set(names[end])):
+                value = value if own == names[end] else value.transpose(..., *map(str, names[end]))
+                pairs = zip(value.sub_batch_shape, sizes[other], strict=True)
+                if len(own) == len(names) or not all([1 in pair or pair[0] == pair[1] for pair in pairs]):
+                    return value
+        raise AxisError(
+            f"the sub axes of {name!r}, {value._describe()}, could be paired with the wrong ones of "
+            f"{self.fullest.name!r}, {self.fullest._describe()}, since the model goes by position. Give both "
+            "the same, with named or broadcast_like, or retag one as batch."
+        )
 
     def _sub_names(self, output: str, shape: torch.Size) -> Names:
         """Those of the output's own earlier value, or else the inputs', from the left while sizes agree."""

@@ -179,7 +179,7 @@ def test_what_would_give_wrong_numbers_is_refused():
         model("forgetful").run({"a": TIME})
     with pytest.raises(AxisError, match="'K' has batch axes"):
         model("batched")({"equivalent_plastic_strain": TIME})
-    with pytest.raises(AxisError, match="pair them by position"):
+    with pytest.raises(AxisError, match="could be paired with the wrong ones"):
         model("difference")({"a": Scalar([1, 2], 1, dims="grain"), "b": Scalar([1, 2], 1, dims="slip")})
     with pytest.raises(TypeError, match="lift takes a model of Argonne's"):
         lift(torch.nn.Identity())
@@ -188,3 +188,25 @@ def test_what_would_give_wrong_numbers_is_refused():
 def test_a_failure_names_its_step(plastic):
     with pytest.raises(torch.linalg.LinAlgError, match="step to position 2 of 'time'"):
         plastic.run({"t": history(0, 1, 1), "E": history(0, 0.02, 0.04) * ISOCHORIC})
+
+
+def test_fewer_sub_axes_are_refused_where_they_could_meet_the_wrong_ones():
+    a = Scalar([[1, 2], [3, 4]], 2, dims=("grain", "slip"))
+    for dim in ("grain", "slip"):
+        with pytest.raises(AxisError, match="could be paired with the wrong ones"):
+            model("difference")({"a": a, "b": Scalar([10, 20], 1, dims=dim)})
+    wider, b = a.isel(slip=[0, 1, 1]), Scalar([10, 20, 30], 1, dims="slip")
+    assert model("difference")({"a": wider, "b": b}).c.to_numpy().tolist() == [[-9, -18, -28], [-7, -16, -26]]
+
+
+@pytest.mark.parametrize(
+    ("times", "text"), [((0, 2, NAN, 1), "runs backwards"), ((NAN, 1, 2), "NaN at the start")]
+)
+def test_a_history_must_start_and_go_forwards(times, text):
+    with pytest.raises(ValueError, match=text):
+        model("integral").run({"t": history(*times), "x_rate": 1})
+
+
+def test_times_keep_their_steps_beside_single_precision():
+    inputs = {"t": 1e8 + 1, "t~1": 1e8, "x~1": 0, "x_rate": Scalar(torch.ones(2), dims="point")}
+    assert model("integral")(inputs).x.to_numpy().tolist() == [1, 1]

@@ -70,6 +70,8 @@ def read(
         name: _stored_field(histories[name], coords.get("step"), leads[name], bases[name]) for name in bases
     }
     base_dims = [packed_name(dim, "mandel") for base in bases.values() for dim in base.dims]
+    for name in fields.keys() & {dim for base in bases.values() for dim in base.dims}:
+        raise FileFormatError(f"{path} has a tensor {name!r}, which is the name of an axis. Rename it.")
     dataset = xr.Dataset(fields, {**coords, **base_coords(base_dims)})
     _report(path, bases, passed_over)
     return repack(write_roles(dataset, dict.fromkeys(base_dims, "base")), "physical")

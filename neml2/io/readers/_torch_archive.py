@@ -128,6 +128,8 @@ def _walk(node: object, key: str, seen: set[int]) -> Iterator[tuple[str, NDArray
         node = vars(node).get("attributes")
     if isinstance(node, np.ndarray):
         yield key, node
+    elif isinstance(node, list | tuple):
+        yield from [(f"{key}.{at}", x) for at, x in enumerate(node) if key and isinstance(x, np.ndarray)]
     elif isinstance(node, dict) and node:
         if id(node) in seen:
             raise ValueError(f"{key!r} refers back to another entry")

@@ -41,6 +41,10 @@ def test_a_guess_is_reported(saved):
         assert neml2.read(saved({"stress": torch.ones(4, 6)})).stress.dims == ("dim_0", "sr2")
 
 
+def test_tensors_in_a_list_are_numbered(saved):
+    assert list(neml2.read(saved({"load": [torch.ones(2), "text", torch.ones(2)]}))) == ["load.0", "load.2"]
+
+
 def test_a_state_dict(saved):
     fit = neml2.Parameters(E=Scalar([200, 70], dims="metal"))
     assert neml2.read(saved(fit.state_dict()), dims="metal").E.data.tolist() == [200, 70]
@@ -52,6 +56,7 @@ def test_a_state_dict(saved):
         ({"title": "text"}, {}, FileFormatError, "holds no tensors"),
         (torch.ones(2), {}, FileFormatError, "Save a dict"),
         ({1: torch.ones(2), "1": torch.ones(2)}, {}, FileFormatError, "both read '1'"),
+        ({"sr2": torch.ones(2, 6)}, {"types": {"sr2": SR2}}, FileFormatError, "the name of an axis"),
         ({"x": Scalar(1)}, {}, FileFormatError, "use torch.load"),
         ({"time": torch.ones(2, 2)}, {"dims": "time"}, AxisError, "which is taken"),
     ],

@@ -12,16 +12,7 @@ from pathlib import Path
 import pytest
 
 import neml2
-
-PUBLIC_MODULES = [
-    neml2,
-    neml2.types,
-    neml2.types.functions,
-    neml2.crystal,
-    neml2.debug,
-    neml2.display,
-    neml2.testing,
-]
+from tests.release.api import MODULES as PUBLIC_MODULES
 
 
 def run(program, *paths):

@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from neml2 import Fields, Mesh
 from neml2.types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, Vec
 
 TYPES = (Scalar, Vec, MillerIndex, R2, SR2, WR2, SSR4, MRP, Quaternion)
@@ -30,3 +31,37 @@ def values(steps=2):
 
 def doubled(fields):
     return {name: 2 * value for name, value in fields.items()}
+
+
+def with_units():
+    """Values whose unit is given in `attrs`, and by `quantify`. The release stored the two differently."""
+    stress = SR2(counting(2, 6), dims="time", coords={"time": ([0, 4], {"units": "s"})})
+    heat = Scalar([20, 30], dims="time", attrs={"units": "degC"})
+    return {
+        "stated": stress.assign_attrs(units="MPa", long_name="σ"),
+        "quantified": stress.quantify("N/mm^2").assign_attrs(long_name="σ"),
+        "stated_spread": heat.std("time"),
+        "quantified_spread": heat.quantify("degC").std("time"),
+        "unreadable": Scalar([1, 2], dims="time", attrs={"units": "cycles"}),
+    }
+
+
+def run_on_a_mesh():
+    """Two bricks of 1 and 3 mm³, in two blocks, with fields in units of both of the release's kinds."""
+    corners = [[x, y, z] for x in (0, 1, 4) for y, z in [(0, 0), (1, 0), (1, 1), (0, 1)]]
+    brick = torch.tensor([[0, 4, 5, 1, 3, 7, 6, 2]])
+    mesh = Mesh(
+        Vec(corners, dims="node", coords={"node": range(101, 113)}, attrs={"units": "mm"}),
+        {"steel": ("hex8", brick), "copper": ("hex8", brick + 4)},
+        element_ids=[20, 10],
+        node_sets={"left": [0, 1, 2, 3]},
+    )
+    fields = {
+        "stress": SR2(counting(2, 2, 6), dims=("time", "element"), attrs={"units": "MPa"}),
+        "u": Vec(counting(2, 12, 3), dims=("time", "node")).quantify("µm"),
+        "energy": Scalar(counting(2, 2), dims=("time", "element")).quantify("mJ/mm^3"),
+        "spread": Scalar([[20, 30], [20, 40]], dims=("time", "x"), attrs={"units": "degC"}).std("x"),
+    }
+    run = Fields(fields, {"title": "two bricks"})
+    run = run.assign_coords(time=([0.5, 4.0], {"units": "s"}), element=[20, 10], node=range(101, 113))
+    return Fields(run, mesh=mesh)

@@ -11,11 +11,13 @@ from typing import get_overloads
 import pytest
 import torch
 
-from neml2.testing import assert_identical
+import neml2
+from neml2.testing import assert_allclose, assert_identical
 from tests.release import samples
 from tests.release.api import parameters, public_things
 
 RELEASE = Path(__file__).parent / "0.1.0"
+FORMAT_1 = Path(__file__).parents[1] / "io" / "format_1"
 
 
 def test_pickles_of_every_type_open():
@@ -91,3 +93,32 @@ def test_every_public_name_takes_the_calls_that_it_took():
 )
 def test_what_counts_as_a_break(now, fits):
     assert takes_every_call(signature(now), signature("(a, b=1, *, c=2)")) == fits
+
+
+@pytest.mark.parametrize("name", ["units.pickle", "units.nc"])
+def test_values_in_either_kind_of_unit_open(name):
+    is_pickle = name.endswith("pickle")
+    found = pickle.loads((RELEASE / name).read_bytes()) if is_pickle else neml2.read(FORMAT_1 / name)
+    for key, value in samples.with_units().items():
+        assert_allclose(found[key], value, rtol=1e-15, atol=0)
+        assert dict(found[key].attrs) == dict(value.attrs)
+    assert found["stated"].to_units("GPa").component("xx").to_numpy().tolist() == [0, 0.00075]
+    assert [found[f"{kind}_spread"].to_units("K").item() for kind in ("stated", "quantified")] == [5, 5]
+
+
+@pytest.mark.parametrize("name", ["run.pickle", "run.pt", "mesh.nc", "mesh.zarr", "mesh.e", "mesh.pvd"])
+def test_a_run_with_a_mesh_and_units_opens(name):
+    if name.startswith("mesh"):
+        found = neml2.read(FORMAT_1 / name)
+    else:
+        found = (
+            torch.load(RELEASE / name) if name == "run.pt" else pickle.loads((RELEASE / name).read_bytes())
+        )
+    expected = samples.run_on_a_mesh()
+    for key, value in expected.items():
+        assert_allclose(found[key], value, rtol=1e-15, atol=0)
+        assert found[key].units == value.units
+    assert found.mesh == expected.mesh
+    assert found.attrs["title"] == "two bricks"
+    assert found.mesh.volume.to_units("mm^3").to_numpy() == pytest.approx([1, 3])
+    assert found.spread.to_units("K").to_numpy().tolist() == [5, 10]

@@ -33,7 +33,7 @@ from ._checked import (
 )
 from ._dtypes import REAL, at_least_float32, category, check_conversion, common_dtype, promote, within_int64
 from ._entry import entry_point, named_after, observers, values_in
-from ._entrywise import Entrywise, warn_of_weights
+from ._entrywise import Entrywise
 from ._inputs import (
     Coords,
     Device,

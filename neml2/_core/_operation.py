@@ -42,7 +42,6 @@ class _Plan:
     converts: bool  # whether the operands have yet to become values of one dtype, on one device
     patterns: tuple[tuple[int, str], ...]  # for the operands, by number, that are not lined up yet
     unlabelled: tuple[Names, ...]
-    check: Callable[..., None] | None  # of the result, where Mandel weights can show in it
     unsettled: tuple[int, ...]  # the operands, by number, that may have to be brought to another unit
     unit: str | EllipsisType | None  # of the result, as `Rule.result` takes it
 
@@ -136,8 +135,6 @@ class Operation:
         numbers = plan.formula(*data, **options) if options else plan.formula(*data)
         result = self.rule.result(sources, numbers, plan.layout, labels, plan.gives, (), plan.unit)
         result._stored_name = None  # it is another quantity
-        if plan.check is not None:
-            plan.check(given, options, result)
         return result
 
     def _plan(self, operands: Sequence[Any]) -> _Plan:
@@ -160,7 +157,9 @@ class Operation:
             shapes = tuple([x._data.shape if isinstance(x, Core) else () for x in operands])
             layout, placements, unlabelled = plan_broadcast(layouts, shapes, self.is_entrywise)
         formula, gives = choice.formula, choice.gives
-        if not self.is_entrywise:
+        if self.is_entrywise:
+            formula = self._on_components(formula, operands, layout)
+        else:
             if choice.expand or not (layout.lead and is_ready and values[0].dtype not in HALF):
                 formula = functools.partial(_evaluate, choice, layout)
             elif choice.blocked:
@@ -170,8 +169,7 @@ class Operation:
             layout = layout.with_base(gives.BASE_DIMS)
         units = foreseen(self.rule, operands)
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
-        check = None if is_compiling() else self._check_for(operands, layout)
-        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, check, *units)
+        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, *units)
 
     def _remember(self, key: tuple[Any, ...], plan: _Plan) -> _Plan:
         if len(self._plans) >= _MOST_PLANS:
@@ -199,8 +197,9 @@ class Operation:
             raise TypeError(f"{self.name} takes real numbers, not {values[0].dtype}.")
         return values
 
-    def _check_for(self, operands: Sequence[Any], layout: Layout) -> Callable[..., None] | None:
-        return None  # a formula for a type knows its weights
+    def _on_components(self, formula: Formula, operands: Sequence[Any], layout: Layout) -> Formula:
+        """An entrywise formula for stored numbers, from the one for physical components."""
+        return formula
 
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         for takes, overload in self.overloads.items():

@@ -22,11 +22,13 @@ from .._core import (
     as_operands,
     as_rank,
     as_shape,
+    by_label,
     checked_shape,
     entry_point,
     expand_lead,
     from_argonne,
     is_argonne_value,
+    is_pandas,
     is_scalar,
     labels_on,
     line_up,
@@ -106,6 +108,8 @@ class TensorWrapper(Value):
             if dims is not None and type(dims) is not tuple:
                 dims = as_names(dims)
             layout = _fixed_layout(cls, data.shape, k_ndim, sub_batch_ndim, dims)
+            if source is not data and is_pandas(source):
+                data = by_label(source, layout, coords, data)
             self._initialise(data, layout, coords, attrs, source)
         except AxisError as error:
             error._add_context(cls.__name__, ())

@@ -20,12 +20,14 @@ from .._core import (
     as_names,
     as_rank,
     as_shape,
+    by_label,
     check_reserved_sizes,
     check_same_kind,
     checked_shape,
     entry_point,
     from_argonne,
     is_argonne_value,
+    is_pandas,
     labels_on,
     moved,
     named_layout,
@@ -85,6 +87,8 @@ class Tensor(Value):
             data = as_data(data, dtype, device)
             names = None if dims is None else as_names(dims)
             layout = _layout(data.shape, inherited, k_ndim, batch_ndim, sub_batch_ndim, names)
+            if source is not data and is_pandas(source):
+                data = by_label(source, layout, coords, data)
             self._initialise(data, layout, coords, attrs, source)
         except AxisError as error:
             error._add_context("Tensor", ())

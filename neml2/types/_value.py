@@ -14,11 +14,9 @@ from .._core import (
     as_attrs,
     as_labels,
     beside_unit,
-    by_label,
     carried_labels,
     check_conversion,
     entry_point,
-    is_pandas,
     line_up,
     moved,
     register_pytree,
@@ -62,11 +60,7 @@ class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Ca
         self._stored_labels = NO_LABELS if coords is None else as_labels(coords, layout, data.shape)
         self._stored_attrs = NO_ATTRS if attrs is None else as_attrs(attrs)
         self._stored_name = self._unit = None
-        if source is data:
-            return
-        if is_pandas(source):
-            self._data = by_label(source, layout, coords, data)
-        elif isinstance(source, Value):
+        if source is not data and isinstance(source, Value):
             inherited = carried_labels(source, source._layout.dims, layout.dims)
             self._stored_labels = with_coordinates(inherited, self._stored_labels)
             self._stored_name, self._unit = source.name, source._unit

@@ -17,9 +17,9 @@ from ..._core import (
     mandel_weights,
     promote,
     same_type,
-    warn_of_weights,
     wrong_types,
 )
+from ..._core._entrywise import warn_of_weights
 from ..._kernels.dtypes import is_inexact
 from ..._units import UnitError
 from ...axes import AxisError

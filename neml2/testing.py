@@ -22,7 +22,7 @@ def assert_allclose(
     expected: _Fields,
     *,
     rtol: float = 1e-5,
-    atol: float = 1e-8,
+    atol: float | None = None,
     equal_nan: bool = True,
     check_dim_order: bool = False,
 ) -> None:
@@ -35,7 +35,7 @@ def assert_allclose(
         actual: what was computed.
         expected: what it should be.
         rtol: the tolerance relative to `expected`, which is added to `atol`.
-        atol: the absolute tolerance.
+        atol: the absolute tolerance; by default 1e-12 of the largest finite entry of each `expected`.
         equal_nan: whether a NaN matches a NaN.
         check_dim_order: whether named axes must come in the same order too.
 
@@ -47,12 +47,12 @@ def assert_allclose(
         >>> from neml2.types import SR2
         >>> assert_allclose(SR2.fill(1, 2, 3, 0, 0, 4), SR2.fill(1, 2, 3, 0, 0, 2))
         Traceback (most recent call last):
-        AssertionError: 1 of 6 entries differ beyond rtol=1e-05, atol=1e-08.
+        AssertionError: 1 of 6 entries differ beyond rtol=1e-05, atol=3e-12.
           worst at sr2='xy': 4.0, expected 2.0 (off by 2)
         ...
     """
     __tracebackhide__ = True
-    if not (rtol >= 0 and atol >= 0):
+    if not (rtol >= 0 and (atol is None or atol >= 0)):
         raise ValueError(f"assert_allclose takes tolerances of 0 or more, not rtol={rtol}, atol={atol}.")
 
     def compare(ours: Core, theirs: Core) -> Iterator[str]:
@@ -65,9 +65,11 @@ def assert_allclose(
             return
         a, b = _in_double(ours), _in_double(theirs)
         a, b = a.to(torch.result_type(a, b)), b.to(torch.result_type(a, b))
-        differs = ~torch.isclose(a, b, rtol=rtol, atol=atol, equal_nan=equal_nan)
-        excess = (a - b).abs() / (atol + rtol * b.abs()) if rtol else (a - b).abs()
-        yield from _worst_entry(ours, theirs, differs, excess, f" beyond rtol={rtol:g}, atol={atol:g}")
+        sizes = b.abs().nan_to_num(nan=0, posinf=0)
+        slack = atol if atol is not None else 1e-12 * sizes.max().item() if sizes.numel() else 0
+        differs = ~torch.isclose(a, b, rtol=rtol, atol=slack, equal_nan=equal_nan)
+        excess = (a - b).abs() / (slack + rtol * b.abs()) if rtol else (a - b).abs()
+        yield from _worst_entry(ours, theirs, differs, excess, f" beyond rtol={rtol:g}, atol={slack:g}")
 
     _assert_none(_differences("assert_allclose", actual, expected, check_dim_order, compare))
 

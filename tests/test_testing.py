@@ -65,7 +65,7 @@ def test_worst_entry_is_the_one_furthest_beyond_its_tolerance():
     data[1, 1, 2] += 1  # 9 %
     data[0, 1, 0] += 0.75  # 25 %
     assert report(assert_allclose, Vec(data, dims=FORCE.dims, coords=FORCE.coords), FORCE)[:2] == [
-        "2 of 12 entries differ beyond rtol=1e-05, atol=1e-08.",
+        "2 of 12 entries differ beyond rtol=1e-05, atol=1.1e-11.",
         "  worst at time=0.0, grain[1], vec='x': 3.75, expected 3.0 (off by 0.75)",
     ]
 
@@ -149,3 +149,12 @@ def test_what_cannot_be_compared(check):
 def test_a_tolerance_must_be_0_or_more(tolerance):
     with pytest.raises(ValueError, match="tolerances of 0 or more"):
         assert_allclose(FORCE, FORCE, **tolerance)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_the_default_tolerance_scales_with_the_data(scale):
+    with pytest.raises(AssertionError, match="1 of 1 entries differ"):
+        assert_allclose(Scalar(scale), Scalar(9 * scale))
+    assert_allclose(Scalar([1, 1e-15]) * scale, Scalar([1, 0]) * scale)
+    with pytest.raises(AssertionError, match="1 of 3 entries differ"):
+        assert_allclose(Scalar([1, 1e-9, torch.inf]) * scale, Scalar([1, 0, torch.inf]) * scale)

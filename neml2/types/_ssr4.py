@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Self, TypeVar
 
@@ -129,7 +130,7 @@ class SSR4(
         """The isotropic stiffness for a Young's modulus and a Poisson's ratio, which broadcast.
 
         Raises:
-            ValueError: unless −1 < nu < ½. Traced code does not check.
+            ValueError: unless −1 < nu < ½. Traced code gives NaN.
 
         Examples:
             >>> from neml2.types import SSR4
@@ -254,11 +255,12 @@ def _cubic_stiffness(c11: torch.Tensor, c12: torch.Tensor, c44: torch.Tensor) ->
 
 @_isotropic.formula(Scalar, Scalar, gives=SSR4)
 def _isotropic_stiffness(young: torch.Tensor, poisson: torch.Tensor) -> torch.Tensor:
-    if any_true((poisson.real <= -1) | (poisson.real >= 0.5)):
+    is_unstable = (poisson.real <= -1) | (poisson.real >= 0.5)
+    if any_true(is_unstable):
         raise ValueError(
             "SSR4.isotropic takes a Poisson's ratio above -1 and below 0.5. "
             "Check the order of E and nu; for an incompressible solid, give a ratio such as 0.499."
         )
-    shear = young / (2 * (1 + poisson))
+    shear = young / (2 * (1 + poisson.masked_fill(is_unstable, math.nan)))
     lame = 2 * shear * poisson / (1 - 2 * poisson)
     return _cubic_stiffness(lame + 2 * shear, lame, shear)

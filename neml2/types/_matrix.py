@@ -5,9 +5,7 @@ from __future__ import annotations
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from .._compat import is_compiling
 from .._core import ADDED, SAME, SUBTRACTED, Operation, entry_point, moved, with_name
-from ..axes import warn
 from ._fixed import PrimitiveTensor
 from ._operators import add, subtract
 
@@ -38,17 +36,17 @@ class Matrix(PrimitiveTensor):
         return with_name(SAME.result([result], result._data), self.name and f"{self.name}.T")
 
     def transpose(self, *dims: str | EllipsisType) -> Self:
-        """Reorder axes within their roles, as for any value. With no names it warns, since `T` may be meant.
+        """Reorder axes within their roles, as for any value. It needs names, since `T` may be meant.
 
         Examples:
             >>> from neml2.types import R2
             >>> R2.zeros(41, 8).named("time", "grain").transpose("grain", ...).dims
             ('grain', 'time', 'r2_i', 'r2_j')
         """
-        if not dims and not is_compiling():
-            warn(
-                f"transpose() reverses the batch and sub axes of this {type(self).__name__} and leaves each "
-                "matrix as it is. For the transposed matrix use .T; to reorder axes, give their names."
+        if not dims:
+            raise TypeError(
+                "transpose() without names could mean the matrix or the batch axes of this "
+                f"{type(self).__name__}. For the transposed matrix use .T; to reorder axes, give their names."
             )
         return super().transpose(*dims)
 

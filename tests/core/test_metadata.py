@@ -19,7 +19,7 @@ EVERYTHING, UNIT, NOTHING = ["units", "long_name"], ["units"], []
     [
         (lambda x: x.isel(time=0), "same", EVERYTHING),
         (lambda x: x.dynamic_batch[1:], "same", EVERYTHING),
-        (lambda x: x.transpose(), "same", EVERYTHING),
+        (lambda x: x.transpose("time"), "same", EVERYTHING),
         (lambda x: x.where(TIME > 0), "same", EVERYTHING),
         (lambda x: x.mean("time"), "same", UNIT),
         (lambda x: x.interp(time=0.5, fill_value="extrapolate"), "same", UNIT),

@@ -99,13 +99,11 @@ def test_the_transpose_of_a_fourth_order_tensor_swaps_its_pairs():
     check(stiffness.T, full(stiffness).transpose(2, 3, 0, 1))
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("cls", [R2, SR2, WR2, SSR4])
-def test_transpose_without_names_reverses_axes_and_warns(cls):
+def test_transpose_needs_names(cls):
     a = random(cls, 2, 4).named("time", "grain")
-    with pytest.warns(UserWarning, match=r"use \.T") as caught:
-        assert torch.equal(a.transpose().data, a.data.transpose(0, 1))
-    assert caught[0].filename == __file__
+    with pytest.raises(TypeError, match=r"use \.T"):
+        a.transpose()
     assert a.transpose("grain", "time").dims[0] == "grain"
 
 

@@ -41,7 +41,7 @@ KEEP_ALL = [
     lambda x: x.isel(time=x.component("xx").argmax("time")),
     lambda x: x.sel(time=slice(0, 1)).drop_sel(grain=11).sortby("grain").dropna("time"),
     lambda x: x.where(x["time"] > 0).fillna(0).shift(time=1),
-    lambda x: x.rename(time="t").transpose().expand_dims("run").rearrange("(row: t grain)"),
+    lambda x: x.rename(time="t").transpose("grain", ...).expand_dims("run").rearrange("(row: t grain)"),
     lambda x: x.isel(time=0).broadcast_like(x).assign_coords(grain=[1, 2, 3, 4]).drop_vars("time"),
     lambda x: neml2.concat([x, x], "run"),
     lambda x: cat([x.batch, x.batch]),

@@ -14,7 +14,7 @@ from ._fields import Fields, align, concat
 from ._mesh import Mesh
 from ._parameters import Parameters
 from ._units import UnitError, UnitWarning
-from .axes import AxisError, MandelWarning
+from .axes import AxisError
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
 from .types._apply import apply
@@ -31,7 +31,6 @@ __all__ = [
     "AxisError",
     "Fields",
     "FileFormatError",
-    "MandelWarning",
     "Mesh",
     "MillerIndex",
     "Parameters",

@@ -11,7 +11,7 @@ from tests.pages import ROOT
 
 NOTEBOOKS = sorted(ROOT.glob("examples/*.ipynb"))
 EXECUTED = ROOT / "build" / "notebooks"
-STRICT = "import neml2, warnings; warnings.simplefilter('error', neml2.MandelWarning)"
+STRICT = "import warnings; warnings.filterwarnings('error', category=UserWarning, module='__main__')"
 
 
 def execute(path):

@@ -52,7 +52,7 @@ def test_no_source_relies_on_the_name_that_may_be_argonne_s():
     assert found - about_the_name == {"cli/_arguments.py", "io/_xarray/_convention.py"}  # no modules there
 
 
-@pytest.mark.parametrize("cls", [neml2.AxisError, neml2.FileFormatError, neml2.MandelWarning])
+@pytest.mark.parametrize("cls", [neml2.AxisError, neml2.FileFormatError])
 def test_the_examples_of_the_classes_that_doctest_misses(cls):
     (examples,) = doctest.DocTestFinder(recurse=False).find(cls, module=False, globs={})
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)

@@ -14,8 +14,6 @@ from neml2.types import MRP, SR2, Scalar, Vec, euler_rodrigues, inner, outer, ro
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "polycrystal.py"
 
-pytestmark = pytest.mark.filterwarnings("error::neml2.MandelWarning")
-
 
 @pytest.fixture(scope="module")
 def arrays(shared_data):
@@ -27,7 +25,7 @@ def fields(arrays):
     history = {"dims": ("time", "grain"), "coords": {"time": (arrays["time"], {"units": "s"})}}
     shear = Scalar(arrays["resolved_shear"], dims=("time", "grain", "slip"), coords=history["coords"])
     return {
-        "stress": SR2(arrays["stress"], **history, attrs={"units": "MPa"}),
+        "stress": SR2(arrays["stress"], packing="mandel", **history, attrs={"units": "MPa"}),
         "orientation": MRP(arrays["orientation"], **history),
         "resolved_shear": shear.retag(slip="sub"),
         "direction": Vec(arrays["slip_direction"], 1, dims="slip"),

@@ -1,4 +1,4 @@
-"""Which dtype holds a result, and the conversions that would change what a number means."""
+"""Which dtype holds a result."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,11 +6,10 @@ from typing import Any, ParamSpec, TypeVar
 
 import torch
 
-from .._compat import any_true, can_read, is_compiling, refuse_if_any
+from .._compat import can_read, is_compiling
 from .._kernels.constants import sent_to
 from .._kernels.dtypes import HALF, STORAGE_ONLY, computable
-from ..axes import MandelWarning, warn
-from ._mandel import weighted_axes
+from ._mandel import is_weighted, recast
 from ._metadata import moved
 from ._state import Core, CoreT
 
@@ -62,16 +61,12 @@ def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
             return values
     dtype = promoted_dtype(values, floating)
     for value in values:
-        if value._data.dtype != dtype:
-            check_conversion(value, dtype)
         if dtype == torch.int64:
             computable(value._data)  # refuses what would turn negative
     elsewhere = [value._data.device for value in values if not value._data.is_cpu]
     device = elsewhere[0] if elsewhere else first.device
-    return [
-        moved(value, value._data.to(dtype) if value._layout.lead else sent_to(value._data, device, dtype))
-        for value in values
-    ]
+    cast = [x._data.to(dtype) if x._layout.lead else sent_to(x._data, device, dtype) for x in values]
+    return [moved(x, recast(x._data, data, x._layout)) for x, data in zip(values, cast, strict=True)]
 
 
 def _holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
@@ -89,23 +84,10 @@ def within_int64(number: Any) -> Any:
 
 
 def check_conversion(value: Core, dtype: torch.dtype) -> None:
-    """Refuse to give Mandel weights to integers or take them from floats, and warn of it for booleans."""
-    data, source, target = value._data, category(value._data.dtype), category(dtype)
-    axes = weighted_axes(value._layout)
-    if not axes or (source >= REAL) == (target >= REAL) or target == BOOLEAN:
-        return
-    shears = torch.stack([(data.narrow(axis, 3, 3) != 0).any() for axis in axes])
-    cls = type(value).__name__
-    message = (
-        f"converting this {cls} from {data.dtype} to {dtype} would change its shear components by √2, since "
-        f"floats are stored in Mandel form and {'booleans' if source == BOOLEAN else 'integers'} are not. "
-        f"If the numbers are Mandel storage, use {cls}(x, dtype={dtype}). If they are physical components or "
-        "counts, use neml2.apply(f, x), .component(...) or from_voigt; .mean(...) of a mask is a fraction."
-    )
-    if source != BOOLEAN:
-        refuse_if_any(shears, TypeError, message)
-    elif any_true(shears):
-        warn(message.replace("would change", "changes"), MandelWarning)
+    """Refuse a plain cast that would change the physical components, which `recast` keeps."""
+    is_inexact = category(value.dtype) >= REAL
+    if is_weighted(value._layout) and is_inexact != (category(dtype) >= REAL) and dtype != torch.bool:
+        raise TypeError(f"use {type(value).__name__}(x, dtype={dtype}), which keeps the physical components.")
 
 
 def at_least_float32(function: Callable[P, T]) -> Callable[P, T]:

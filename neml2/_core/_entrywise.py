@@ -1,31 +1,40 @@
-"""Operations on each stored number, such as `+` and `exp`."""
+"""Operations on each physical component, such as `+` and `exp`."""
 
+import functools
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from torch.autograd.forward_ad import unpack_dual
 
-from .._compat import any_true, is_fake
+from .._compat import refuse_if_any
+from .._kernels.constants import Constant
 from .._kernels.dtypes import computable, is_inexact
-from ..axes import Layout, MandelWarning, base_axis, warn
-from ._dtypes import INTEGER, REAL, category, common_dtype, promoted_dtype
-from ._mandel import weighted_axes
-from ._metadata import COMPARED, Rule, moved, power
+from ..axes import AxisError, Layout
+from ._dtypes import BOOLEAN, INTEGER, category, promoted_dtype
+from ._mandel import Powers, is_weighted, powers_of, unweighted_whole, weight_table
+from ._metadata import Rule, moved
 from ._operands import entrywise_type, wrong_types
 from ._operation import Formula, Operation, Overload
-from ._state import Core, is_scalar, wrap
+from ._state import Core
+
+Scaling = Literal["any", "alike", "sum", "product", "quotient", "stored"]
+
+_Step = tuple[int, Callable[..., torch.Tensor], Constant]  # an operand, by number, and what is done to it
 
 
 class Entrywise(Operation):
-    """A function of each stored number, with one formula for values of any one type and for `Scalar`s.
+    """A function of each physical component, with one formula for values of any one type and for `Scalar`s.
 
     Args:
         floating: whether integers and booleans become floats.
+        widens: whether they become int64, since a result may not fit their own dtype.
         takes_numbers: whether the formula takes a Python number beside a floating tensor.
         components: whether it takes the fixed types that have a base.
         real: whether complex numbers are refused.
-        warns: whether to warn where the result is not that for the physical components.
+        scaling: what spares the formula from having Mandel weights taken off and put back, as "any" does.
+            "alike" compares or commutes with a positive factor on all operands, so it gets them all weighted,
+            which also keeps ties exact. A "sum" is alike, but takes no number. "stored" wants the weights.
     """
 
     is_entrywise = True
@@ -37,14 +46,15 @@ class Entrywise(Operation):
         formula: Formula,
         *,
         floating: bool = False,
+        widens: bool = False,
         takes_numbers: bool = False,
         components: bool = True,
         real: bool = False,
-        warns: bool = True,
+        scaling: Scaling = "any",
     ) -> None:
         super().__init__(name, rule, real=real)
-        self.on_entries, self.components, self.warns = formula, components, warns
-        self.floating, self.takes_numbers = floating, takes_numbers
+        self.on_entries, self.components, self.scaling = formula, components, scaling
+        self.floating, self.widens, self.takes_numbers = floating, widens, takes_numbers
 
     def _refusal(self, operands: Sequence[object]) -> TypeError:
         if not self.components:
@@ -56,49 +66,49 @@ class Entrywise(Operation):
         if all([value._data.is_floating_point() for value in values]):
             return super()._converted(values)
         values = [moved(value, computable(value._data)) for value in values]
-        if self.rule.units.kind in ("product", "quotient"):
-            values = _as_factor(values[0], values[1]), _as_factor(values[1], values[0])
         dtype = promoted_dtype(values, self.floating)
-        # Masks change dtype here without a word, since `_check_physical` sees what becomes of them.
-        values = [moved(x, x._data.to(dtype)) if x.dtype == torch.bool else x for x in values]
-        return super()._converted(values)
+        kind = category(dtype)
+        if self.widens and (kind == INTEGER or (kind == BOOLEAN and self.scaling != "product")):
+            dtype = torch.int64
+        # Masks and counts gain no weights here, and `_on_components` knows that.
+        return super()._converted([x if is_inexact(x._data) else moved(x, x._data.to(dtype)) for x in values])
 
-    def _check_for(self, operands: Sequence[Any], layout: Layout) -> Callable[..., None] | None:
-        return self._check_physical if self.warns and self._may_mislead(operands, layout) else None
-
-    def _may_mislead(self, operands: Sequence[Any], layout: Layout) -> bool:
-        """False for what is linear in the weighted operands, or only compares them."""
-        ours = weighted_axes(layout)
-        theirs = [
-            weighted_axes(x._layout) if isinstance(x, Core) and is_inexact(x._data) else () for x in operands
+    def _on_components(self, formula: Formula, operands: Sequence[Any], layout: Layout) -> Formula:
+        weighted = [n for n, x in enumerate(operands) if isinstance(x, Core) and is_weighted(x._layout)]
+        if not weighted or self.scaling == "stored":
+            return formula
+        wanted = _joint_powers([operands[number] for number in weighted])
+        own = [_powers(x, len(wanted)) for x in operands]
+        scale: Callable[..., torch.Tensor] = operator.truediv
+        if self.scaling == "product":
+            if own[0] == own[1] == wanted:  # the commonest case, in the fewest calls
+                return functools.partial(_product_of_weighted, weight_table(wanted))
+            before = [(), tuple([a * b for a, b in zip(*own, strict=True)])]
+            after = tuple([w - max(a, b) for w, a, b in zip(wanted, *own, strict=True)])
+        elif self.scaling == "quotient":
+            before, after = [], tuple([w - a + b for w, a, b in zip(wanted, *own, strict=True)])
+        elif self.scaling == "any":
+            before, after = own, wanted
+        else:
+            scale, before, after = operator.mul, [_lacking(x, wanted) for x in operands], ()
+        steps = [
+            (number, unweighted_whole if number and self.scaling == "any" else scale, table)  # an exponent
+            for number, table in enumerate([weight_table(powers) for powers in before])
+            if table is not None
         ]
-        if not (ours or any(theirs)):
-            return False
-        if self.rule.units.kind == "product":
-            return sorted(theirs, key=len) != [(), ours]
-        if self.rule.units.kind == "quotient":
-            return theirs != [ours, ()]
-        # A block's unnamed base axes hold stored numbers too.
-        reach = -min(ours + sum(theirs, ()))
-        is_alike = all(
-            [isinstance(x, Core) and is_inexact(x._data) and len(x._layout.base) >= reach for x in operands]
+        if steps or any(after):
+            formula = functools.partial(_rescaled, formula, steps, weight_table(after), weighted[0])
+        other = 1 - weighted[0]
+        if self.scaling != "sum" or (isinstance(operands[other], Core) and operands[other]._layout.base):
+            return formula
+        message = (
+            f"{self.name}: a Scalar or a number other than 0 could mean the diagonal of this "
+            f"{type(operands[weighted[0]]).__name__} or every component. Multiply it by SR2.identity() or "
+            "SSR4.identity_sym() for the first, or by SR2.ones() or SSR4.ones() for the second."
         )
-        return not (
-            is_alike and (self.rule.units.kind == "same" or (self.rule == COMPARED and len(operands) == 2))
-        )
-
-    def _check_physical(self, operands: Sequence[Any], options: dict[str, Any] | None, result: Core) -> None:
-        """Warn if the same operation on the physical components gives other numbers."""
-        if result._data.is_meta or is_fake(result._data):
-            return
-        weighted = [x for x in operands if isinstance(x, Core) and weighted_axes(x._layout)]
-        meant = self.apply([_unweighted(x) if isinstance(x, Core) else x for x in operands], options)._data
-        # Without a shear the numbers agree, but the derivatives of what is not linear do not.
-        is_curved = self.rule.units.kind in ("product", "quotient") or self.rule == power(None)
-        if any_true(_differs(_unweighted(result)._data, meant.detach())) or (
-            is_curved and any([_is_differentiated(x._data) for x in weighted])
-        ):
-            warn_of_weights(self.name, weighted[0])
+        if isinstance(operands[other], Core):
+            raise TypeError(message)
+        return functools.partial(_with_zero, formula, other, message)
 
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
         gives = entrywise_type(types)
@@ -107,38 +117,64 @@ class Entrywise(Operation):
         return Overload(self.on_entries, gives)
 
 
-def _as_factor(value: Core, other: Core) -> Core:
-    """Counts that multiply or divide Mandel storage need no weights of their own, as in `total / count`."""
-    if category(value.dtype) != INTEGER or category(other.dtype) < REAL:
-        return value
-    bases = zip(reversed(value._layout.base), reversed(other._layout.base), strict=False)
-    if any([ours == theirs and base_axis(ours) is not None for ours, theirs in bases]):
-        return moved(value, value._data.to(common_dtype([value, other])))
-    return value
+def _rescaled(
+    formula: Formula, steps: Sequence[_Step], after: Constant | None, leader: int, *data: Any, **options: Any
+) -> torch.Tensor:
+    like, operands = data[leader], list(data)
+    if not is_inexact(like):
+        return formula(*data, **options)
+    for number, scale, table in steps:
+        operands[number] = scale(data[number], table.like(like))
+    result = formula(*operands, **options)
+    return result if after is None else result * after.like(like)
 
 
-def warn_of_weights(operation: str, value: Core) -> None:
-    warn(
-        f"{operation} acts on the stored numbers of this {type(value).__name__}, whose shears carry a factor "
-        "of √2, and the result is not that for the physical components. For those, use neml2.apply(f, ...) "
-        "with a function f of tensors, or .component(...). If the stored numbers are meant, use "
-        "neml2.apply(f, ..., packing='mandel').",
-        MandelWarning,
-    )
+def _product_of_weighted(table: Any, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return a.mul(b.div(table.like(b)))
 
 
-def _is_differentiated(data: torch.Tensor) -> bool:
-    return (data.requires_grad and torch.is_grad_enabled()) or unpack_dual(data).tangent is not None
+def _with_zero(formula: Formula, number: int, message: str, *data: Any) -> torch.Tensor:
+    if isinstance(data[number], torch.Tensor):
+        refuse_if_any(data[number] != 0, TypeError, message)
+    elif data[number] != 0:
+        raise TypeError(message)
+    return formula(*data)
 
 
-def _differs(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    """By more than rounding. (`torch.isclose` has no rule for vmap.)"""
-    if not is_inexact(a):
-        return a != b
-    return ((a - b).abs() > 8 * torch.finfo(a.dtype).eps * b.abs()) | (a.isnan() != b.isnan())
+def weighted_alike(
+    values: Sequence[Core], data: Sequence[torch.Tensor], also: Sequence[Core] = ()
+) -> tuple[list[torch.Tensor], torch.Tensor | None]:
+    """The lined-up data of values of one dtype, each with the weights that any has; and those weights."""
+    wanted = _joint_powers([*values, *also])
+    table = weight_table(wanted)
+    if table is None or not is_inexact(data[0]):
+        return list(data), None
+    tables = [weight_table(_lacking(value, wanted)) for value in values]
+    alike = [x if own is None else x * own.like(x) for x, own in zip(data, tables, strict=True)]
+    return alike, table.like(data[0])
 
 
-def _unweighted(value: Core) -> Core:
-    """A stand-in with the physical components, on base axes without names."""
-    layout = value._layout.with_base((None,) * len(value._layout.base))
-    return wrap(type(value) if is_scalar(value) else Core, value._physical().detach(), layout)
+def _joint_powers(values: Sequence[Core]) -> Powers:
+    """The weights of a result. An axis that loses its name keeps them, as it does when it is reshaped."""
+    rank = max([len(value._layout.base) for value in values])
+    each = [(0,) * (rank - len(value._layout.base)) + powers_of(value._layout.base) for value in values]
+    return tuple([max(powers) for powers in zip(*each, strict=True)])
+
+
+def _powers(operand: object, rank: int) -> Powers:
+    """The weights that an operand's numbers carry on the last base axes of the result."""
+    own = powers_of(operand._layout.base) if isinstance(operand, Core) and is_inexact(operand._data) else ()
+    return ((0,) * rank + own)[len(own) :]
+
+
+def _lacking(operand: object, wanted: Powers) -> Powers:
+    lacking = tuple([w - own for w, own in zip(wanted, _powers(operand, len(wanted)), strict=True)])
+    if isinstance(operand, Core) and is_inexact(operand._data):
+        facing = zip(lacking[::-1], operand.base_shape[::-1], strict=False)
+        if any([power and size != 1 for power, size in facing]):
+            raise AxisError(
+                "a plain base axis faces one with Mandel weights, and could hold physical components or "
+                "stored numbers. Name it, as in Tensor(x.data, dims=(..., 'sr2'), packing='mandel') or "
+                "packing='physical'."
+            )
+    return lacking

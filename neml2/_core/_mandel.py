@@ -1,10 +1,16 @@
 """Between stored numbers and physical components. Booleans and counts are never scaled."""
 
+from typing import Any
+
 import torch
 
-from .._kernels.constants import shared_constant
+from .._compat import eager_cache
+from .._kernels.constants import Constant
 from .._kernels.dtypes import is_inexact
-from ..axes import Layout, base_axis
+from ..axes import Layout, Names, base_axis
+
+# For each base axis, how many factors of √2 its shears carry.
+Powers = tuple[int, ...]
 
 
 def to_physical(data: torch.Tensor, layout: Layout) -> torch.Tensor:
@@ -20,21 +26,45 @@ def to_storage(physical: torch.Tensor, layout: Layout) -> torch.Tensor:
 
 
 def mandel_weights(data: torch.Tensor, layout: Layout) -> torch.Tensor | None:
-    """One weight per base entry, to broadcast against `data`; None if nothing is weighted."""
+    """One weight per base entry, to broadcast against `data`; None if nothing is weighted. It is shared."""
+    table = weight_table(powers_of(layout.base)) if layout.base and is_inexact(data) else None
+    return None if table is None else table.like(data.real)
+
+
+def is_weighted(layout: Layout) -> bool:
+    return any(powers_of(layout.base))
+
+
+@eager_cache
+def powers_of(base: Names) -> Powers:
+    return tuple([int(axis is not None and axis.weights is not None) for axis in map(base_axis, base)])
+
+
+@eager_cache
+def weight_table(powers: Powers) -> Constant | None:
+    """The weights that these powers give; None if all are 1."""
+    return Constant(_weights(powers, 0)) if any(powers) else None
+
+
+def _weights(powers: Powers, total: int) -> Any:
+    if not powers:
+        return 2 ** (total / 2)  # so that the weight of two shear indices is exactly 2
+    normal, shear = _weights(powers[1:], total), _weights(powers[1:], total + powers[0])
+    return [normal] * 3 + [shear] * 3 if powers[0] else [normal]
+
+
+def unweighted_whole(data: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """`data / weights`, in which what was stored as a whole number is one again, and not just below it."""
+    physical = data / weights
+    if physical.is_complex():
+        return physical
+    whole = physical.detach().round()
+    return physical + (whole - physical.detach()).nan_to_num().where(whole * weights == data, 0)
+
+
+def recast(data: torch.Tensor, cast: torch.Tensor, layout: Layout) -> torch.Tensor:
+    """`cast`, which is `data` in another dtype, mended so that it holds the same physical components."""
     if not is_inexact(data):
-        return None
-    squares = None
-    for trailing, name in enumerate(reversed(layout.base)):
-        axis = base_axis(name)
-        if axis is not None and axis.weights is not None:
-            # Multiplying the squares keeps the shear-shear weight at exactly 2.
-            square = shared_constant(tuple([round(w**2) for w in axis.weights])).like(data, torch.int64)
-            square = square.reshape(-1, *[1] * trailing)
-            squares = square if squares is None else squares * square
-    return None if squares is None else squares.to(data.real.dtype).sqrt()
-
-
-def weighted_axes(layout: Layout) -> tuple[int, ...]:
-    """Where the base axes with Mandel weights are, counted from the right."""
-    axes = enumerate(map(base_axis, layout.base), -len(layout.base))
-    return tuple([position for position, axis in axes if axis is not None and axis.weights is not None])
+        return to_storage(cast, layout)
+    weights = None if is_inexact(cast) else mandel_weights(data, layout)
+    return cast if weights is None else unweighted_whole(data, weights).to(cast)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from .._core import Core, CoreT, common_dtype, moved, to_storage
+from .._core import Core, CoreT, common_dtype, moved
+from .._core._mandel import recast
 from .._kernels.dtypes import computable, is_inexact
 
 
@@ -14,7 +15,7 @@ def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:
     if data.dtype == dtype:
         return value
     data = computable(data) if dtype == torch.int64 else data
-    return moved(value, data.to(dtype) if is_inexact(data) else to_storage(data.to(dtype), value._layout))
+    return moved(value, recast(data, data.to(dtype), value._layout))
 
 
 def inexact(value: CoreT) -> CoreT:

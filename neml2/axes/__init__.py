@@ -16,7 +16,6 @@ from ._errors import (
     AxisError,
     BareArrayError,
     LabelError,
-    MandelWarning,
     PositionError,
     did_you_mean,
 )

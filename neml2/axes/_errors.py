@@ -1,4 +1,4 @@
-"""The error for every mistake in shapes, names, roles and labels, and the warning about Mandel storage."""
+"""The error for every mistake in shapes, names, roles and labels."""
 
 import difflib
 from collections.abc import Iterable
@@ -65,18 +65,3 @@ def did_you_mean(wanted: str, choices: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(wanted.lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
-
-
-class MandelWarning(UserWarning):
-    """An operation acted on Mandel storage, and would give another result on the physical components.
-
-    Examples:
-        >>> import neml2, warnings
-        >>> with warnings.catch_warnings(record=True) as caught:
-        ...     warnings.simplefilter("always", neml2.MandelWarning)
-        ...     shifted = neml2.SR2.identity() + 1
-        >>> print(caught[0].message)
-        add acts on the stored numbers of this SR2, ...
-    """
-
-    __module__ = IMPORT_NAME

@@ -22,16 +22,15 @@ from .._core import (
     as_operands,
     as_rank,
     as_shape,
-    by_label,
     checked_shape,
     entry_point,
     expand_lead,
     from_argonne,
     is_argonne_value,
-    is_pandas,
     is_scalar,
     labels_on,
     line_up,
+    moved,
     named_layout,
     promote,
     to_storage,
@@ -39,6 +38,7 @@ from .._core import (
     wrap,
     wrong_types,
 )
+from .._core._pandas import Packing, stored_numbers
 from ..axes import SYMMETRIC, AxisError, BaseAxis, Layout, Names, base_axis, did_you_mean, reserve
 from ._value import Value
 from ._views import BaseView, BatchView
@@ -57,6 +57,8 @@ class TensorWrapper(Value):
         attrs: metadata, such as `units`.
         dtype: a dtype to convert to.
         device: a device to move to.
+        packing: whether the shears of an `SR2` or `SSR4` are "physical" components or in "mandel" form.
+            A torch tensor is in Mandel form unless this says otherwise. Other data with shears must say.
 
     Examples:
         >>> import torch
@@ -93,6 +95,7 @@ class TensorWrapper(Value):
         attrs: Mapping[str, Any] | None = None,
         dtype: torch.dtype | None = None,
         device: Device | None = None,
+        packing: Packing | None = None,
     ) -> None:
         cls, source = type(self), data
         try:
@@ -108,8 +111,8 @@ class TensorWrapper(Value):
             if dims is not None and type(dims) is not tuple:
                 dims = as_names(dims)
             layout = _fixed_layout(cls, data.shape, k_ndim, sub_batch_ndim, dims)
-            if source is not data and is_pandas(source):
-                data = by_label(source, layout, coords, data)
+            if source is not data or packing is not None:
+                data = stored_numbers(source, data, layout, coords, packing, has_dtype=dtype is not None)
             self._initialise(data, layout, coords, attrs, source)
         except AxisError as error:
             error._add_context(cls.__name__, ())
@@ -202,7 +205,9 @@ class PrimitiveTensor(TensorWrapper):
         **options: Any,
     ) -> Self:
         shape = checked_shape(f"{cls.__name__}.{factory.__name__}", as_shape(batch)) + cls.BASE_SHAPE
-        return cls(factory(shape, dtype=dtype or torch.float64, device=device, **options))
+        value = cls(factory(shape, dtype=dtype or torch.float64, device=device, **options))
+        is_blank = factory is torch.zeros or factory is torch.empty
+        return value if is_blank else moved(value, to_storage(value._data, value._layout))
 
     @classmethod
     def _constant(cls, entries: Any, dtype: torch.dtype | None, device: Device | None) -> Self:
@@ -223,7 +228,7 @@ class PrimitiveTensor(TensorWrapper):
 
     @classmethod
     def ones(cls, *batch: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
-        """Ones in every stored entry, with the given batch shape.
+        """Ones in every physical component, with the given batch shape.
 
         Examples:
             >>> from neml2.types import Vec
@@ -247,7 +252,7 @@ class PrimitiveTensor(TensorWrapper):
     def full(
         cls, *batch: Any, fill_value: float, dtype: torch.dtype | None = None, device: Device | None = None
     ) -> Self:
-        """`fill_value` in every stored entry, with the given batch shape.
+        """`fill_value` in every physical component, with the given batch shape.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -283,7 +288,7 @@ class PrimitiveTensor(TensorWrapper):
     @classmethod
     @entry_point()
     def fill(cls, *components: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
-        """A value from its stored entries in row-major order: numbers, 0-d tensors or `Scalar`s.
+        """A value from its physical components in row-major order: numbers, 0-d tensors or `Scalar`s.
 
         Examples:
             >>> from neml2.types import Scalar, Vec
@@ -314,23 +319,23 @@ class PrimitiveTensor(TensorWrapper):
         """
         function = f"{cls.__name__}.from_components"
         entries = _entries_by_name(function, cls.BASE_DIMS, components)
-        physical = cls._from_entries(function, entries, dtype, device)
-        data, layout = to_storage(physical._data, physical._layout), physical._layout
-        scalars = [physical] if physical._unit else [entry for entry in entries if isinstance(entry, Core)]
-        return ASSEMBLED.result(scalars, data, layout, physical._labels, cls)
+        value = cls._from_entries(function, entries, dtype, device)
+        scalars = [value] if value._unit else [entry for entry in entries if isinstance(entry, Core)]
+        return ASSEMBLED.result(scalars, value._data, value._layout, value._labels, cls)
 
     @classmethod
     def _from_entries(
         cls, function: str, entries: Sequence[Any], dtype: torch.dtype | None, device: Device | None
     ) -> Self:
-        """A value from one number or `Scalar` per stored entry. They broadcast."""
+        """A value from one number or `Scalar` per physical component. They broadcast."""
         values: Sequence[Core] | None = as_operands(agreed(CHOSEN, entries))
         if values is None or not all(map(is_scalar, values)):
             raise wrong_types(function, ["numbers", "Scalars"], entries)
         data, layout, labels = line_up(promote(values, floating=dtype is None))
         data = expand_lead(data, layout)
         stacked = torch.stack(data, -1).reshape(data[0].shape + cls.BASE_SHAPE).to(dtype=dtype, device=device)
-        return CHOSEN.result(values, stacked, layout.with_base(cls.BASE_DIMS), labels, cls)
+        layout = layout.with_base(cls.BASE_DIMS)
+        return CHOSEN.result(values, to_storage(stacked, layout), layout, labels, cls)
 
 
 def _entries_by_name(function: str, base: Names, components: Mapping[str, Any]) -> list[Any]:

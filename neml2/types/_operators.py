@@ -1,4 +1,4 @@
-"""Operators. All but `@` act entry by entry on the stored numbers."""
+"""Operators. All but `@` act on each physical component."""
 
 from __future__ import annotations
 
@@ -36,18 +36,17 @@ if TYPE_CHECKING:
     Number = complex | torch.Tensor
 
 matmul = Operation("matmul", PRODUCT)  # its formulas lie with the other algebra
-absolute = Entrywise("abs", SAME, torch.abs)
+absolute = Entrywise("abs", SAME, torch.abs, widens=True, scaling="alike")
 
 _operator = functools.partial(Entrywise, takes_numbers=True)
-_negate = _operator("negate", SAME, operator.neg)
-add = _operator("add", ADDED, operator.add)
-subtract = _operator("subtract", SUBTRACTED, operator.sub)
-_multiply = _operator("multiply", PRODUCT, operator.mul)
-_divide = _operator("divide", QUOTIENT, operator.truediv, floating=True)
-# A power of Mandel storage is neither a matrix power nor the power of each component.
-_power = _operator("**", power(None), operator.pow, floating=True, components=False)
-_equal = _operator("==", COMPARED, operator.eq)
-_unequal = _operator("!=", COMPARED, operator.ne)
+_negate = _operator("negate", SAME, operator.neg, widens=True, scaling="alike")
+add = _operator("add", ADDED, operator.add, widens=True, scaling="sum")
+subtract = _operator("subtract", SUBTRACTED, operator.sub, widens=True, scaling="sum")
+_multiply = _operator("multiply", PRODUCT, operator.mul, widens=True, scaling="product")
+_divide = _operator("divide", QUOTIENT, operator.truediv, floating=True, scaling="quotient")
+_power = _operator("**", power(None), operator.pow, floating=True)
+_equal = _operator("==", COMPARED, operator.eq, scaling="alike")
+_unequal = _operator("!=", COMPARED, operator.ne, scaling="alike")
 _less = _operator("<", COMPARED, operator.lt, real=True)
 _at_most = _operator("<=", COMPARED, operator.le, real=True)
 _greater = _operator(">", COMPARED, operator.gt, real=True)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import torch
 
-from .._core import Device, entry_point, moved, to_storage
+from .._core import Device, entry_point
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, AxisError, BaseAxis
 from ._matrix import SecondOrder
 from ._voigt import MandelTensor
@@ -45,5 +45,4 @@ class SR2(MandelTensor, SecondOrder, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MAN
         if len(components) not in (1, 3, 6):
             raise AxisError(f"SR2 takes 1, 3 or 6 components, but {len(components)} were given.")
         entries = components if len(components) == 6 else (*(components * 3)[:3], 0, 0, 0)
-        physical = cls._from_entries("SR2.fill", entries, dtype, device)
-        return moved(physical, to_storage(physical._data, physical._layout))
+        return cls._from_entries("SR2.fill", entries, dtype, device)

@@ -20,14 +20,12 @@ from .._core import (
     as_names,
     as_rank,
     as_shape,
-    by_label,
     check_reserved_sizes,
     check_same_kind,
     checked_shape,
     entry_point,
     from_argonne,
     is_argonne_value,
-    is_pandas,
     labels_on,
     moved,
     named_layout,
@@ -37,6 +35,7 @@ from .._core import (
     wrap,
     wrong_types,
 )
+from .._core._pandas import Packing, stored_numbers
 from ..axes import ROLES, AxisError, Layout, Names, base_axis
 from ._fixed import TensorWrapper
 from ._tensor_algebra import diagonal_of, inverse_of, matrix_product, solution
@@ -75,6 +74,7 @@ class Tensor(Value):
         attrs: Mapping[str, Any] | None = None,
         dtype: torch.dtype | None = None,
         device: Device | None = None,
+        packing: Packing | None = None,
     ) -> None:
         if is_argonne_value(data):
             data = from_argonne(data, Tensor)
@@ -87,8 +87,8 @@ class Tensor(Value):
             data = as_data(data, dtype, device)
             names = None if dims is None else as_names(dims)
             layout = _layout(data.shape, inherited, k_ndim, batch_ndim, sub_batch_ndim, names)
-            if source is not data and is_pandas(source):
-                data = by_label(source, layout, coords, data)
+            if source is not data or packing is not None:
+                data = stored_numbers(source, data, layout, coords, packing, has_dtype=dtype is not None)
             self._initialise(data, layout, coords, attrs, source)
         except AxisError as error:
             error._add_context("Tensor", ())

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 import torch
 
-from .._core import component_data, entry_point, moved, to_storage
+from .._core import component_data, entry_point
 from .._kernels.constants import shared_constant
 from .._kernels.dtypes import computable
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, VOIGT_ORDERS, BaseAxis
@@ -67,8 +67,7 @@ class MandelTensor(PrimitiveTensor):
         data = _reordered(data, [labels.index(label) for label in SYMMETRIC], cls.BASE_NDIM)
         if shear == "engineering":
             data = data / _doubling(data, cls.BASE_NDIM)
-        value = cls(data, **options)
-        return moved(value, to_storage(data, value._layout))
+        return cls(data, packing="physical", **options)
 
 
 def _labels_in_order(function: str, order: str, shear: str) -> tuple[str, ...]:

@@ -10,7 +10,6 @@ import statistics
 import sys
 import time
 import timeit
-import warnings
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
@@ -19,7 +18,6 @@ import torch
 from derivatives import keep_freed_memory
 from operation_cases import inputs
 
-from neml2 import MandelWarning
 from neml2._core import values_in
 from neml2.types import Value
 from tests.types.functions.catalogue import CASES, PUBLIC
@@ -73,7 +71,6 @@ def main():
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    warnings.simplefilter("ignore", MandelWarning)
     keep_freed_memory()
     random.seed(0)
     names, ratios = inputs("named", options.points), []

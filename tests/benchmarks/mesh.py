@@ -48,7 +48,7 @@ def timed(times, name, call):
 
 def ours(times, given):
     mesh = Mesh(given["position"], {"hex8": given["connectivity"]})
-    stress = SR2(given["stress"], dims="element")
+    stress = SR2(given["stress"], dims="element", packing="mandel")
     timed(times, "volume", lambda: mesh.volume)
     nodal = timed(times, "to_nodes", lambda: mesh.to_nodes(stress))
     times.setdefault("both", []).append(times["volume"][-1] + times["to_nodes"][-1])

@@ -37,7 +37,7 @@ def run(capsys):
 
 def fields(physical=PHYSICAL, time=(0.0, 0.5), units="MPa"):
     coords = {"time": (time, {"units": "s"}), "grain": ["a", "b", "c"]}
-    stress = SR2(physical * MANDEL, dims=("time", "grain"), coords=coords, attrs={"units": units})
+    stress = SR2(physical, packing="physical", dims=("time", "grain"), coords=coords, attrs={"units": units})
     return {"stress": stress, "rate": Scalar([1.0, np.nan], dims="slip").retag(slip="sub")}
 
 

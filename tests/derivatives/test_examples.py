@@ -9,8 +9,6 @@ import neml2
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
-pytestmark = pytest.mark.filterwarnings("error::neml2.MandelWarning")
-
 
 def run_example(name, folder, monkeypatch):
     monkeypatch.chdir(folder)

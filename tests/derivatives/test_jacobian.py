@@ -318,8 +318,8 @@ def test_slip_rates_of_a_polycrystal(shared_data):
     dyads = np.einsum("tgia,sa,tgjb,sb->tgsij", turn, data["slip_direction"], turn, data["slip_normal"])
     rows, columns = [0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]
     mandel = (dyads[..., rows, columns] + dyads[..., columns, rows]) / 2 * np.sqrt([1, 1, 1, 2, 2, 2])
-    schmid = SR2(mandel, 1, dims=("time", "grain", "slip"), coords={"slip": range(1, 13)})
-    stress = SR2(data["stress"], dims=("time", "grain"), coords={"time": data["time"]})
+    schmid = SR2(mandel, 1, packing="mandel", dims=("time", "grain", "slip"), coords={"slip": range(1, 13)})
+    stress = SR2(data["stress"], dims=("time", "grain"), coords={"time": data["time"]}, packing="mandel")
     strength = 50 + Scalar(data["slip_hardening"], dims=("time", "grain"))
 
     def slip_rate(stress):

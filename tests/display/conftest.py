@@ -22,7 +22,8 @@ def physical():
 @pytest.fixture
 def stress(physical):
     return SR2(
-        physical * np.sqrt([1, 1, 1, 2, 2, 2]),
+        physical,
+        packing="physical",
         dims=("time", "grain"),
         coords={"time": (np.arange(8) / 4, {"units": "s"})},
         attrs={"units": "MPa", "long_name": "stress"},

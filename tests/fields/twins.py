@@ -37,7 +37,7 @@ def twins(seed=0):
         if name == "block":
             stored = numbers = rng.permutation([1, 1, 2, 2, 2, 5])
         own = {key: entries for key, entries in coords.items() if entries[0] in dims}
-        values[name] = cls(stored, int("slip" in dims), dims=dims, coords=own)
+        values[name] = cls(stored, int("slip" in dims), dims=dims, coords=own, packing="mandel")
         arrays[name] = ((*dims, *base), numbers)
     attrs = {"title": "twins"}
     return Fields(values, attrs), xr.Dataset(arrays, coords, attrs)

@@ -286,7 +286,9 @@ def test_loaded_values_are_independent_of_the_file_and_each_other(path):
 
 def test_threads_may_save_and_load_at_once(tmp_path):
     def round_trip(number):
-        neml2.save(tmp_path / f"{number % 3}.nc", {"x": SR2.full(50, fill_value=number)}, packing="mandel")
+        neml2.save(
+            tmp_path / f"{number % 3}.nc", {"x": SR2(torch.full((50, 6), float(number)))}, packing="mandel"
+        )
         return len(neml2.load(tmp_path / f"{number % 3}.nc")["x"].data.unique())
 
     with ThreadPoolExecutor(6) as pool:

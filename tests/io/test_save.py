@@ -51,7 +51,7 @@ def test_every_kind_of_value_comes_back(path, options, ulps):
 
 
 def test_plain_xarray_reads_physical_components_by_label(path):
-    neml2.save(path, {"stress": SR2([1, 2, 3, 4, 5, 6], attrs={"units": "MPa"})})
+    neml2.save(path, {"stress": SR2([1, 2, 3, 4, 5, 6], packing="mandel", attrs={"units": "MPa"})})
     dataset = plain_xarray(path)
     assert dataset["stress"].sel(sr2="xy").item() == 6 / math.sqrt(2)
     assert (dataset["stress"].attrs["units"], dataset.attrs["neml2_format"]) == ("MPa", 1)
@@ -61,7 +61,9 @@ def test_a_real_polycrystal_comes_back(shared_data, path):
     data = np.load(shared_data / "neml2" / "polycrystal.npz")
     coords = {"time": (data["time"], {"units": "s"}), "grain": range(8)}
     fields = {
-        "stress": SR2(data["stress"], dims=("time", "grain"), coords=coords, attrs={"units": "MPa"}),
+        "stress": SR2(
+            data["stress"], packing="mandel", dims=("time", "grain"), coords=coords, attrs={"units": "MPa"}
+        ),
         "rate": Scalar(data["slip_rate"], 1, dims=("time", "grain", "slip"), coords=coords),
     }
     neml2.save(path, fields)
@@ -500,7 +502,11 @@ def test_every_variable_of_a_split_file_has_a_long_name(tmp_path):
 
 @pytest.mark.parametrize("attrs", [{"valid_max": 7.0}, {"valid_min": 2.0}, {"valid_range": np.array([0, 7])}])
 def test_no_reader_masks_by_a_valid_range(tmp_path, attrs):
-    neml2.save(path := tmp_path / "run.nc", {"s": SR2([1, 2, 3, 4, 5, 8], attrs=attrs)}, packing="mandel")
+    neml2.save(
+        path := tmp_path / "run.nc",
+        {"s": SR2([1, 2, 3, 4, 5, 8], packing="mandel", attrs=attrs)},
+        packing="mandel",
+    )
     with netCDF4.Dataset(path) as file:
         assert file["s"][:].tolist() == [1, 2, 3, 4, 5, 8]
     np.testing.assert_equal(dict(neml2.load(path)["s"].attrs), attrs)

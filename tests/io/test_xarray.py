@@ -38,7 +38,7 @@ def test_the_order_of_axes_and_components_in_xarray_does_not_matter():
 
 
 def test_components_are_physical_unless_asked():
-    stress = SR2(MANDEL)
+    stress = SR2(MANDEL, packing="mandel")
     np.testing.assert_allclose(stress.to_xarray().sel(sr2=SYMMETRIC), [1, 2, 3, 4, 5, 6], rtol=1e-15)
     assert stress.to_xarray("mandel").sel(sr2_mandel="xy").item() == 6 * ROOT2
     stiffness = SSR4(torch.ones(6, 6, dtype=torch.float64)).to_xarray()
@@ -78,7 +78,9 @@ def test_conversion_detaches_and_leaves_the_graph_usable():
 
 def test_a_join_that_sorts_the_components_does_not_scramble_them():
     other = xr.DataArray(np.zeros(6), {"sr2": ["xx", "yy", "zz", "xy", "yz", "xz"]})
-    joined = xr.merge([SR2(MANDEL).to_xarray().rename("T"), other.rename("U")], join="outer")
+    joined = xr.merge(
+        [SR2(MANDEL, packing="mandel").to_xarray().rename("T"), other.rename("U")], join="outer"
+    )
     assert list(joined["sr2"].values) == sorted(SYMMETRIC)
     np.testing.assert_allclose(neml2.from_xarray(joined)["T"].data, MANDEL)
 
@@ -166,14 +168,16 @@ def test_unnamed_axes_are_counted_from_the_right():
 )
 def test_an_incomplete_base_is_refused(change, message):
     with pytest.raises(AxisError, match=message):
-        neml2.from_xarray(change(SR2(MANDEL).to_xarray()))
+        neml2.from_xarray(change(SR2(MANDEL, packing="mandel").to_xarray()))
 
 
 def test_roles_say_what_an_incomplete_base_is():
     for packing, dim in (("physical", "sr2"), ("mandel", "sr2_mandel")):
-        renamed = SR2(MANDEL).to_xarray(packing).rename({dim: "part"})
+        renamed = SR2(MANDEL, packing="mandel").to_xarray(packing).rename({dim: "part"})
         np.testing.assert_allclose(neml2.from_xarray(renamed, roles={"part": "sr2"}).data, MANDEL)
-    shears = neml2.from_xarray(SR2(MANDEL).to_xarray().sel(sr2=["xy", "yz"]), roles={"sr2": "batch"})
+    shears = neml2.from_xarray(
+        SR2(MANDEL, packing="mandel").to_xarray().sel(sr2=["xy", "yz"]), roles={"sr2": "batch"}
+    )
     assert list(shears.coords["sr2_component"]) == ["xy", "yz"]
     np.testing.assert_allclose(shears.data, [6, 4])
     column = R2(numbers(3, 3)).to_xarray().sel(r2_j="y")

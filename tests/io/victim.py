@@ -16,7 +16,7 @@ from neml2.types import SR2, Scalar
 
 def fields(number):
     """Fields in which every entry says which step or save it belongs to."""
-    return {"s": SR2.full(4000, fill_value=number).named("point"), "x": Scalar(number)}
+    return {"s": SR2(torch.full((4000, 6), number, dtype=torch.float64), dims="point"), "x": Scalar(number)}
 
 
 def record_forever(path, acknowledge):

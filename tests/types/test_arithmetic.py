@@ -18,9 +18,9 @@ F32, F64, I64 = torch.float32, torch.float64, torch.int64
     "number", [3, 3.0, np.float32(3), np.int64(3), np.array(3.0), torch.tensor(3.0), Scalar(3)]
 )
 def test_numbers_work_on_either_side_and_do_not_widen_a_field(op, number):
-    data = torch.rand(2, 6) + 1
-    for result, expected in [(op(SR2(data), number), op(data, 3.0)), (op(number, SR2(data)), op(3.0, data))]:
-        assert type(result) is SR2
+    data = torch.rand(2, 3) + 1
+    for result, expected in [(op(Vec(data), number), op(data, 3.0)), (op(number, Vec(data)), op(3.0, data))]:
+        assert type(result) is Vec
         torch.testing.assert_close(result.data, expected)
 
 
@@ -83,11 +83,9 @@ def test_a_bare_array_is_refused_on_either_side(op, bare):
             op(a, b)
 
 
-def test_ordering_and_powers_are_not_defined_on_mandel_storage():
+def test_tensors_have_no_order():
     with pytest.raises(TypeError, match="takes Scalars"):
         _ = SR2.identity() > 0
-    with pytest.raises(TypeError, match="takes Scalars"):
-        SR2.identity() ** 2
 
 
 def test_equality_is_entrywise_and_hashing_is_by_identity():

@@ -56,7 +56,7 @@ def test_factories_give_float64_unless_told_otherwise(cls):
     made = [cls.zeros(), cls.ones(2), cls.empty((2, 3)), cls.full(2, fill_value=3), cls.fill(*range(entries))]
     assert {x.dtype for x in made} == {torch.float64}
     assert [x.batch_shape for x in made] == [(), (2,), (2, 3), (2,), ()]
-    assert [x.data.unique().tolist() for x in made[:2] + made[3:4]] == [[0], [1], [3]]
+    assert [np.unique(x.to_numpy().round(12)).tolist() for x in made[:2] + made[3:4]] == [[0], [1], [3]]
     assert cls.fill(*range(entries), dtype=torch.float32, device="meta").dtype == torch.float32
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from neml2.types import SR2, SSR4, Scalar, Tensor, Vec, allclose, clamp, gt, inner, stack, von_mises, where
+from neml2.types import SR2, SSR4, Scalar, Tensor, Vec, clamp, gt, inner, stack, von_mises, where
 
 SHEARED = torch.tensor([[100, 0, 0, 0, 0, 50]])
 
@@ -14,7 +14,6 @@ def test_an_integer_that_does_not_fit_widens_the_field():
     assert (x * -1).data.tolist() == [-1, -200]
     assert (x - (2 * x.sum())).data.tolist() == [-401, -202]
     assert where(x > 3, x, -1).data.tolist() == [-1, 200]
-    assert (x + 1).dtype == torch.uint8
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32, np.uint64])
@@ -44,24 +43,15 @@ def test_a_bound_beyond_float32_is_no_bound():
         lambda x: x / 2,
         lambda x: x * Scalar([0.5]),
         lambda x: x + SR2.zeros(1),
-        lambda x: x.to(torch.float64),
-        lambda x: SR2(x, dtype=torch.float64).to(torch.int64),
+        lambda x: SR2(x, dtype=torch.float64),
         lambda x: stack([x.dynamic_batch, SR2.zeros(1).dynamic_batch]),
         lambda x: Tensor.from_typed(x) * 1.0,
         lambda x: SSR4.ones(dtype=x.dtype) @ SR2.identity(),
     ],
 )
-def test_integer_shear_components_never_change_by_root_two(step):
-    with pytest.raises(TypeError, match="would change its shear components"):
-        step(SR2(SHEARED))
-
-
-def test_integers_convert_when_told_how_or_when_both_readings_agree():
-    x = SR2(SHEARED)
-    assert von_mises(SR2(x, dtype=torch.float64)).item() == pytest.approx((100**2 + 1.5 * 50**2) ** 0.5)
-    assert von_mises(SR2.from_voigt(x.data)).item() == pytest.approx((100**2 + 3 * 50**2) ** 0.5)
-    assert von_mises(SR2(torch.tensor([100, 0, 0, 0, 0, 0]))).item() == pytest.approx(100)
-    assert allclose(x, x * 1)
+def test_integers_are_physical_components(step):
+    floats = SR2.from_components(xx=Scalar([100]), xy=50)
+    np.testing.assert_allclose(step(SR2(SHEARED)).to_numpy(), step(floats).to_numpy())
 
 
 def test_masks_and_counts_scale_floats_of_their_type():

@@ -31,6 +31,10 @@ ON_INTEGERS = {
     "set": (lambda x: x.dynamic_batch.set(0, x.isel(g=2)), lambda a: np.r_[a[2], a[1:]]),
     "compare": (lambda x: x >= x.isel(g=4), lambda a: a >= a[4]),
     "subtract": (lambda x: x - x.isel(g=2), lambda a: a - a[2]),
+    "below zero": (lambda x: x.isel(g=2) - x, lambda a: a[2] - a),
+    "negate": (lambda x: -x, np.negative),
+    "add": (lambda x: x + x + x, lambda a: 3 * a),
+    "multiply": (lambda x: x * x * 100, lambda a: a * a * 100),
     "dot": (lambda x: neml2.dot(x, x), lambda a: a @ a),
     "groupby": (lambda x: x.groupby(x).count(), lambda a: np.unique(a, return_counts=True)[1]),
     "align": (lambda x: neml2.align(x, x.isel(g=[3, 1]), join="right")[0], lambda a: a[[3, 1]]),
@@ -43,6 +47,12 @@ def test_integers_of_any_width_give_what_numpy_gives_for_int64(name, dtype):
     ours, reference = ON_INTEGERS[name]
     found = ours(Scalar(IDS.astype(dtype), dims="g", coords={"g": range(5)}))
     np.testing.assert_allclose(found.to_numpy(), reference(IDS))
+
+
+def test_narrow_integers_and_masks_do_not_wrap_round():
+    assert (Scalar(np.uint8(1)) - Scalar(np.uint8(2))).item() == (Scalar(np.uint8(1)) - 2).item() == -1
+    assert abs(Scalar(np.int8(-128))).item() == 128
+    assert ((Scalar(True) + Scalar(True)).item(), (Scalar(True) * Scalar(True)).dtype) == (2, torch.bool)
 
 
 def test_the_largest_unsigned_integers_move_but_are_not_computed_with():
@@ -91,7 +101,6 @@ def test_measures_of_float16():
     assert [measure(stress).item() for measure in (f.von_mises, f.tresca, f.norm)] == [300] * 3
 
 
-@pytest.mark.filterwarnings("ignore::neml2.MandelWarning")
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_every_function_takes_float16(case):
     operands = case.operands(3, dtype=torch.float16)

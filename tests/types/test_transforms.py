@@ -144,7 +144,7 @@ def test_an_update_compiles_once_for_all_batch_sizes_and_labels():
 def test_every_operator_compiles():
     def operators(C, e, a):
         C @= C
-        e += a * e / 2 - 1
+        e += a * e / 2 - e * e
         mask = ~(a > 0) | (a <= 1) & (a != 2) ^ (a == 3)
         return C @ -e, Tensor.from_typed(C) @ Tensor.from_typed(+e), 2**a + abs(a) ** a, 1 / a, mask
 

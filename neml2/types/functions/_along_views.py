@@ -11,19 +11,19 @@ from ..._core import (
     DIMENSIONLESS,
     PRODUCT,
     SAME,
-    SUBTRACTED,
     CoreT,
     Entrywise,
     agreed,
     as_rank,
     entry_point,
     entrywise_type,
-    is_scalar,
     line_up,
     promote,
     wrap,
     wrong_types,
 )
+from ..._core._entrywise import weighted_alike
+from ..._core._mandel import is_weighted
 from ..._engines import difference, inexact, reduce, reordered, with_new_axes
 from ...axes import AxisError
 from .._tensor import Tensor
@@ -135,7 +135,7 @@ def linspace(start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: in
 def logspace(
     start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int = 0, base: float = 10.0
 ) -> CoreT:
-    """`base` to the power of each stored entry of `linspace(start, end, nstep, dim)`.
+    """`base` to the power of each component of `linspace(start, end, nstep, dim)`.
 
     Examples:
         >>> from neml2.types import Scalar, logspace
@@ -146,7 +146,6 @@ def logspace(
     return _exponential(base, exponents)
 
 
-_span = Entrywise("linspace", SUBTRACTED, torch.sub, floating=True)
 _exponential = Entrywise("logspace", DIMENSIONLESS, torch.pow)
 
 
@@ -157,11 +156,9 @@ def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep
         raise TypeError(f"{function} takes the same view of two values of one type, not {start} and {end}.")
     if as_rank(nstep, "nstep") < 1:
         raise AxisError("nstep is 0. Ask for at least one step.")
-    if is_scalar(ends[0]) != is_scalar(ends[1]):
-        _span.apply(
-            ends, agree=False
-        )  # warns if the Scalar stands for stored numbers that are not the components
-    (first, last), layout, labels = line_up(promote(ends, floating=True), broadcast_base=True)
+    values = promote(ends, floating=True)
+    lined_up, layout, labels = line_up(values, broadcast_base=True)
+    (first, last), _ = weighted_alike(values, lined_up)
     position = type(start)(wrap(cls, first, layout))._position(dim, new_axes=1)
     fraction = torch.linspace(0, 1, nstep, dtype=first.dtype, device=first.device)
     fraction = fraction.reshape(nstep, *[1] * (first.ndim - position))
@@ -211,7 +208,7 @@ def _in_sub_order(value: ValueT, order: tuple[str | None, ...]) -> ValueT:
 
 
 # Summed over the base, the product of Mandel storage is the double contraction.
-_product = Entrywise("dot", PRODUCT, torch.mul, warns=False)
+_product = Entrywise("dot", PRODUCT, torch.mul, widens=True, scaling="stored")
 
 
 @entry_point()
@@ -226,7 +223,8 @@ def dot(a: TensorBaseView[Tensor], b: TensorBaseView[Tensor]) -> Tensor:
     """
     if not (isinstance(a, TensorBaseView) and isinstance(b, TensorBaseView)):
         raise wrong_types("dot", ["two views x.base of Tensors"], [a, b])
-    return sum(_product(a._value, b._value).base, None)
+    factors = [inexact(x) if is_weighted(x._layout) else x for x in (a._value, b._value)]
+    return sum(_product(*factors).base, None)
 
 
 @entry_point()

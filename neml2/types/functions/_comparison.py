@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._compat import is_compiling
 from ..._core import (
     COMPARED,
     NUMBERS,
@@ -14,12 +13,12 @@ from ..._core import (
     checked_units,
     entry_point,
     line_up,
-    mandel_weights,
     promote,
     same_type,
     wrong_types,
 )
-from ..._core._entrywise import warn_of_weights
+from ..._core._entrywise import weighted_alike
+from ..._core._mandel import is_weighted
 from ..._kernels.dtypes import is_inexact
 from ..._units import UnitError
 from ...axes import AxisError
@@ -32,7 +31,8 @@ __all__ = ["allclose", "equal"]
 def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> bool:
     """Whether two values have the same type, axes and numbers, and no labels that disagree.
 
-    Named axes may stand in any order, but nothing broadcasts. A bare tensor is compared with `data`.
+    Named axes may stand in any order, but nothing broadcasts. A bare tensor is compared with `data`,
+    unless that is in Mandel form.
 
     Examples:
         >>> from neml2.types import WR2, Vec, equal
@@ -61,9 +61,9 @@ def allclose(
     atol: float = 1e-08,
     equal_nan: bool = False,
 ) -> bool:
-    """Whether two values have the same type, and |a − b| ≤ atol + rtol |b| in every stored number.
+    """Whether two values have the same type, and |a − b| ≤ atol + rtol |b| in every physical component.
 
-    They broadcast as in `a - b`, and axes that do not fit raise. A bare tensor is compared with `data`.
+    They broadcast as in `a - b`, and axes that do not fit raise. A bare tensor is taken as in `equal`.
 
     Examples:
         >>> from neml2.types import Scalar, allclose
@@ -73,14 +73,13 @@ def allclose(
     if isinstance(a, Core) and isinstance(b, Core):
         if not same_type(a, b):
             return False
-        (x, y), layout, _ = line_up(promote(agreed(COMPARED, [a, b])), broadcast_base=True)
+        values = promote(agreed(COMPARED, [a, b]))
+        (x, y), weights = weighted_alike(values, line_up(values, broadcast_base=True)[0])
         if not is_inexact(x):
-            return torch.allclose(x.double(), y.double(), rtol, atol, equal_nan)
-        is_close = torch.allclose(x, y, rtol, atol, equal_nan)
-        weights = None if is_compiling() or is_close else mandel_weights(x, layout)
-        if weights is not None and torch.allclose(x / weights, y / weights, rtol, atol, equal_nan):
-            warn_of_weights("allclose", a)
-        return is_close
+            x, y = x.double(), y.double()
+        elif weights is not None:
+            x, y = x / weights, y / weights
+        return torch.allclose(x, y, rtol, atol, equal_nan)
     x, y = _bare_pair("allclose", a, b)
     if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
         raise AxisError(
@@ -91,8 +90,14 @@ def allclose(
 
 def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tensor]:
     has_tensor = isinstance(a, torch.Tensor) or isinstance(b, torch.Tensor)
+    is_mandel = any([isinstance(x, Core) and is_weighted(x._layout) and is_inexact(x._data) for x in (a, b)])
+    if is_mandel and any([isinstance(x, torch.Tensor) and x.ndim > 0 for x in (a, b)]):
+        raise TypeError(
+            f"{function} cannot tell whether a bare tensor holds physical components or Mandel storage. "
+            "Wrap it in the value's type, or compare it with .data or .to_voigt()."
+        )
     pair = [a, b] if has_tensor else agreed(COMPARED, [a, b])  # a number has no dimension
-    x, y = [thing._data if isinstance(thing, Core) else thing for thing in pair]
+    x, y = [thing._physical() if isinstance(thing, Core) else thing for thing in pair]
     x, y = [thing.item() if isinstance(thing, np.generic) else thing for thing in (x, y)]
     tensors = [thing for thing in (x, y) if isinstance(thing, torch.Tensor)]
     if not tensors or not all([isinstance(thing, (torch.Tensor, *NUMBERS)) for thing in (x, y)]):

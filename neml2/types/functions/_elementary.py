@@ -30,7 +30,7 @@ Entries = TypeVar("Entries", Scalar, Tensor)
 
 
 def _elementary(function: Callable[[torch.Tensor], torch.Tensor], rule: Rule = DIMENSIONLESS) -> Operation:
-    # The other types are refused: exp of Mandel storage is neither a matrix function nor that of a component.
+    # The other types are refused: exp of a tensor could mean the matrix function, which is expm.
     return Entrywise(function.__name__, rule, function, floating=True, components=False)
 
 

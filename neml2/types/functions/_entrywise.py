@@ -1,4 +1,4 @@
-"""Functions of each stored number of a value of any type. On `SR2` and `SSR4` they see Mandel weights."""
+"""Functions of each physical component of a value of any type."""
 
 import operator
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ from ..._core import (
     line_up,
     power,
     promote,
-    to_storage,
     wrong_types,
 )
+from ..._core._entrywise import weighted_alike
 from ..._kernels.constants import sent_to
 from .._operators import absolute
 from .._scalar import Scalar
@@ -36,19 +36,21 @@ def _sign_or_nan(data: torch.Tensor) -> torch.Tensor:
     return torch.where(data.isnan(), data, data.sign())  # torch's sign of NaN is 0
 
 
+def _positive_part(data: torch.Tensor) -> torch.Tensor:
+    return torch.maximum(data, data.new_zeros(()))
+
+
 def _limited(data: torch.Tensor, *bounds: torch.Tensor, below: bool, above: bool) -> torch.Tensor:
     return data.clamp(bounds[0] if below else None, bounds[-1] if above else None)
 
 
 _sign = Entrywise("sign", COMPARED, _sign_or_nan, real=True)
 _heaviside = Entrywise("heaviside", COMPARED, lambda x: (_sign_or_nan(x) + 1) / 2, floating=True, real=True)
-_macaulay = Entrywise("macaulay", SAME, lambda x: torch.maximum(x, x.new_zeros(())), real=True)
+_macaulay = Entrywise("macaulay", SAME, _positive_part, real=True, scaling="alike")
 _pow = Entrywise("pow", power(None), operator.pow, floating=True, takes_numbers=True)
-_clamp = Entrywise("clamp", BETWEEN, _limited, real=True)
-_gt, _lt = (
-    Entrywise("gt", COMPARED, operator.gt, real=True),
-    Entrywise("lt", COMPARED, operator.lt, real=True),
-)
+_clamp = Entrywise("clamp", BETWEEN, _limited, real=True, scaling="alike")
+_gt = Entrywise("gt", COMPARED, operator.gt, real=True, scaling="alike")
+_lt = Entrywise("lt", COMPARED, operator.lt, real=True, scaling="alike")
 
 
 @entry_point()
@@ -107,7 +109,7 @@ def _power(name: str, a: object, n: object) -> Any:
 
 @entry_point()
 def pow(a: ValueT, n: Scalar | float) -> ValueT:
-    """Each stored number to the power n. This is no matrix power.
+    """Each component to the power n. This is no matrix power.
 
     Examples:
         >>> from neml2.types import Scalar, pow
@@ -133,7 +135,7 @@ def opaque_pow(a: ValueT, n: Scalar | float) -> ValueT:
 def clamp(
     a: ValueT, lo: ValueT | Scalar | float | None = None, hi: ValueT | Scalar | float | None = None
 ) -> ValueT:
-    """Each stored number limited to [lo, hi]. One bound may be left out; where they cross, `hi` holds.
+    """Each component limited to [lo, hi]. One bound may be left out; where they cross, `hi` holds.
 
     Examples:
         >>> from neml2.types import Scalar, clamp
@@ -148,7 +150,7 @@ def clamp(
 
 @entry_point()
 def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
-    """Whether each stored number of a is greater than b's, as booleans in a's type.
+    """Whether each component of a is greater than b's, as booleans in a's type.
 
     Examples:
         >>> from neml2.types import Vec, gt
@@ -160,7 +162,7 @@ def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
 
 @entry_point()
 def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
-    """Whether each stored number of a is less than b's, as booleans in a's type.
+    """Whether each component of a is less than b's, as booleans in a's type.
 
     Examples:
         >>> from neml2.types import Vec, lt
@@ -194,7 +196,7 @@ def where(c: Value, a: ValueT | float, b: ValueT | float) -> ValueT:
         raise TypeError(f"where takes a boolean condition, not {condition[0].dtype}. Compare first: x > 0.")
     first, second = promote(branches, floating=not isinstance(a, Core) and not isinstance(b, Core))
     (mask, x, y), layout, labels = line_up([condition[0], first, second], broadcast_base=True)
-    x, y = [data if isinstance(given, Core) else to_storage(data, layout) for given, data in ((a, x), (b, y))]
+    (x, y), _ = weighted_alike([first, second], [x, y], also=condition)
     device = x.device if mask.is_cpu else mask.device
     mask, x, y = [
         data if value._layout.lead else sent_to(data, device)

@@ -8,7 +8,7 @@ import xarray as xr
 import neml2
 from neml2.io._storage._csv_writer import write_csv
 from neml2.types import MRP, R2, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
-from tests.io.readers.files import MANDEL, SYMMETRIC
+from tests.io.readers.files import SYMMETRIC
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_a_row_for_each_entry_and_a_column_for_each_physical_component(path):
     physical = np.arange(24.0).reshape(2, 2, 6)
     coords = {"time": [0.0, 0.5], "grain": ["a", "b"]}
     fields = {
-        "stress": SR2(physical * MANDEL, dims=("time", "grain"), coords=coords),
+        "stress": SR2(physical, packing="physical", dims=("time", "grain"), coords=coords),
         "volume": Scalar([0.25, np.nan], dims="grain"),
         "count": Scalar(torch.tensor([[1, 2], [3, 4]]), dims=("grain", "time")),
         "done": Scalar(torch.tensor(True)),

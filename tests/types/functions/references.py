@@ -27,7 +27,7 @@ def full(value):
 
 
 def symmetric(matrix):
-    return SR2(np.einsum("...ij,aij->...a", matrix, BASIS))
+    return SR2(np.einsum("...ij,aij->...a", matrix, BASIS), packing="mandel")
 
 
 def random(cls, *shape):

@@ -9,7 +9,7 @@ from tests.types.functions.catalogue import CASES, numbers
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.name not in ("gt", "lt")], ids=str)
-@pytest.mark.filterwarnings("error:There is a performance drop", "ignore::neml2.MandelWarning")
+@pytest.mark.filterwarnings("error:There is a performance drop")
 def test_they_give_the_plain_numbers_and_derivatives(case, request):
     data = tuple(value.data for value in case.operands(2))
 

@@ -55,13 +55,6 @@ def test_integers_are_not_truncated():
     check(T.where(counts > 0, counts, 0.5), [0.5, 4])
 
 
-def test_entrywise_functions_see_mandel_storage():
-    shear = SR2.from_components(xy=1)
-    assert T.clamp(shear, hi=1).data[5] == 1
-    assert T.gt(shear, 1.2).data[5]
-    assert T.pow(shear, 2).data[5].item() == pytest.approx(2)
-
-
 def test_clamp_needs_a_bound():
     with pytest.raises(ValueError, match="Give lo, hi or both"):
         T.clamp(Scalar(1))

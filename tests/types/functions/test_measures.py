@@ -179,7 +179,9 @@ def test_values_and_directions_rebuild_the_tensor():
 
 
 def test_check_values_of_a_single_crystal(shared_data):
-    stress = SR2(np.loadtxt(shared_data / "neml2/cp_basic.csv", delimiter=",", skiprows=1)[-1, 10:])
+    stress = SR2(
+        np.loadtxt(shared_data / "neml2/cp_basic.csv", delimiter=",", skiprows=1)[-1, 10:], packing="mandel"
+    )
     check(T.von_mises(stress), 223.0399300, 1e-9)
     check(T.principal_values(stress).data[0], 148.6248798, 1e-9)
     check(stress.to_voigt()[5], -9.759790080, 1e-9)
@@ -187,7 +189,11 @@ def test_check_values_of_a_single_crystal(shared_data):
 
 def test_check_values_of_a_polycrystal(shared_data):
     with np.load(shared_data / "neml2/polycrystal.npz") as run:
-        stress, orientation, resolved = SR2(run["stress"]), T.MRP(run["orientation"]), run["resolved_shear"]
+        stress, orientation, resolved = (
+            SR2(run["stress"], packing="mandel"),
+            T.MRP(run["orientation"]),
+            run["resolved_shear"],
+        )
         direction, normal = T.Vec(run["slip_direction"], 1), T.Vec(run["slip_normal"], 1)
     check(T.von_mises(stress).data[-1, 3], 238.3673712, 1e-9)
     check(T.principal_values(stress).data[-1, 3, 0], 152.5173515, 1e-9)
@@ -198,7 +204,9 @@ def test_lode_parameter():
     stress = random(SR2, 20)
     low, middle, high = np.linalg.eigvalsh(full(stress)).T
     check(T.lode_parameter(stress), (2 * middle - high - low) / (high - low))
-    special = SR2([[5, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 5], [0, -5, 0, 0, 0, 0], [5, 5, 5, 0, 0, 0]])
+    special = SR2(
+        [[5, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 5], [0, -5, 0, 0, 0, 0], [5, 5, 5, 0, 0, 0]], packing="mandel"
+    )
     check(T.lode_parameter(special), [-1, 0, 1, np.nan])
 
 

@@ -23,7 +23,6 @@ CHECKS = {
     "orthogonality": "MRP.from_matrix",
     "Poisson's ratio": "SSR4.isotropic",
     "the order of the knots": "linear_interpolation",
-    "whether Mandel weights mislead": r"^(clamp|[gl]t|.*pow)-SR2-Scalar|^(heaviside|sign|.*stack.*)-SR2",
 }
 
 
@@ -110,7 +109,6 @@ def test_constants_stay_on_the_device(case):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-@pytest.mark.filterwarnings("ignore::neml2.MandelWarning")
 def test_numbers_are_read_only_to_check_the_input(case):
     checks = re.search("|".join(CHECKS.values()), str(case))
     assert kinds(waits_in(case, *case.operands(5))) == ({"read"} if checks else set())

@@ -26,7 +26,7 @@ def run(shared_data):
     coords = {"time": raw["time"]}
     return SimpleNamespace(
         raw=raw,
-        stress=SR2(raw["stress"], dims=("time", "grain"), coords=coords),
+        stress=SR2(raw["stress"], packing="mandel", dims=("time", "grain"), coords=coords),
         slip_rate=Scalar(raw["slip_rate"], 1, dims=("time", "grain", "slip"), coords=coords),
         volume=Scalar(raw["volume_fraction"], dims="grain"),
     )
@@ -36,7 +36,7 @@ def run(shared_data):
 def cycle(shared_data):
     raw = dict(np.load(shared_data / "neml2" / "viscoplastic.npz"))
     dims = ("step", "point")
-    stress, strain = SR2(raw["stress"], dims=dims), SR2(raw["strain"], dims=dims)
+    stress, strain = [SR2(raw[name], dims=dims, packing="mandel") for name in ("stress", "strain")]
     return SimpleNamespace(raw=raw, stress=stress, strain=strain, time=Scalar(raw["time"], dims=dims))
 
 

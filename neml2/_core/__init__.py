@@ -31,9 +31,9 @@ from ._checked import (
     unit_of,
     unit_product,
 )
-from ._dtypes import REAL, at_least_float32, category, check_conversion, common_dtype, promote, within_int64
+from ._dtypes import REAL, at_least_float32, category, common_dtype, promote, within_int64
 from ._entry import entry_point, named_after, observers, values_in
-from ._entrywise import Entrywise
+from ._entrywise import Entrywise, weighted_alike
 from ._inputs import (
     Coords,
     Device,
@@ -53,7 +53,7 @@ from ._inputs import (
     spelt_out,
 )
 from ._labelling import axis_attrs, carried_labels, joined_labels, labels_on, labels_without, with_labels
-from ._mandel import mandel_weights, to_storage
+from ._mandel import is_weighted, mandel_weights, recast, to_storage
 from ._metadata import (
     ADDED,
     ASSEMBLED,
@@ -87,7 +87,7 @@ from ._metadata import (
 )
 from ._operands import NUMBERS, as_number, as_operands, entrywise_type, show_types, wrong_types
 from ._operation import Operation
-from ._pandas import by_label, component_data, is_pandas
+from ._pandas import Packing, component_data, stored_numbers
 from ._pickles import SafelyPickled, allow_loading
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap

@@ -9,7 +9,7 @@ import torch
 from .._compat import can_read, is_compiling
 from .._kernels.constants import sent_to
 from .._kernels.dtypes import HALF, STORAGE_ONLY, computable
-from ._mandel import is_weighted, recast
+from ._mandel import recast
 from ._metadata import moved
 from ._state import Core, CoreT
 
@@ -81,13 +81,6 @@ def within_int64(number: Any) -> Any:
     if type(number) is int and not is_compiling() and not -(2**63) <= number < 2**63:
         return float(number)
     return number
-
-
-def check_conversion(value: Core, dtype: torch.dtype) -> None:
-    """Refuse a plain cast that would change the physical components, which `recast` keeps."""
-    is_inexact = category(value.dtype) >= REAL
-    if is_weighted(value._layout) and is_inexact != (category(dtype) >= REAL) and dtype != torch.bool:
-        raise TypeError(f"use {type(value).__name__}(x, dtype={dtype}), which keeps the physical components.")
 
 
 def at_least_float32(function: Callable[P, T]) -> Callable[P, T]:

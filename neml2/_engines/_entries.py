@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from .._core import Core, CoreT, common_dtype, moved
-from .._core._mandel import recast
+from .._core import Core, CoreT, common_dtype, moved, recast
 from .._kernels.dtypes import computable, is_inexact
 
 

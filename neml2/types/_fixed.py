@@ -16,6 +16,7 @@ from .._core import (
     Core,
     Device,
     Dims,
+    Packing,
     agreed,
     as_data,
     as_names,
@@ -33,12 +34,12 @@ from .._core import (
     moved,
     named_layout,
     promote,
+    stored_numbers,
     to_storage,
     within_int64,
     wrap,
     wrong_types,
 )
-from .._core._pandas import Packing, stored_numbers
 from ..axes import SYMMETRIC, AxisError, BaseAxis, Layout, Names, base_axis, did_you_mean, reserve
 from ._value import Value
 from ._views import BaseView, BatchView

@@ -14,6 +14,7 @@ from .._core import (
     Coords,
     Device,
     Dims,
+    Packing,
     acting_along,
     argonne_remedy,
     as_data,
@@ -31,11 +32,11 @@ from .._core import (
     named_layout,
     names_after_reshape,
     show_types,
+    stored_numbers,
     without_half_pairs,
     wrap,
     wrong_types,
 )
-from .._core._pandas import Packing, stored_numbers
 from ..axes import ROLES, AxisError, Layout, Names, base_axis
 from ._fixed import TensorWrapper
 from ._tensor_algebra import diagonal_of, inverse_of, matrix_product, solution

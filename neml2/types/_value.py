@@ -15,10 +15,10 @@ from .._core import (
     as_labels,
     beside_unit,
     carried_labels,
-    check_conversion,
     entry_point,
     line_up,
     moved,
+    recast,
     register_pytree,
     wrap,
 )
@@ -120,8 +120,7 @@ class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Ca
                     "Convert units with .to_units(...)."
                 )
         data = self._data.to(*targets, **kwargs)
-        check_conversion(self, data.dtype)
-        return moved(self, data)
+        return moved(self, recast(self._data, data, self._layout))
 
     @entry_point()
     def clone(self) -> Self:

@@ -17,13 +17,13 @@ from ..._core import (
     as_rank,
     entry_point,
     entrywise_type,
+    is_weighted,
     line_up,
     promote,
+    weighted_alike,
     wrap,
     wrong_types,
 )
-from ..._core._entrywise import weighted_alike
-from ..._core._mandel import is_weighted
 from ..._engines import difference, inexact, reduce, reordered, with_new_axes
 from ...axes import AxisError
 from .._tensor import Tensor

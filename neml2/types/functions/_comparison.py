@@ -12,13 +12,13 @@ from ..._core import (
     agreed,
     checked_units,
     entry_point,
+    is_weighted,
     line_up,
     promote,
     same_type,
+    weighted_alike,
     wrong_types,
 )
-from ..._core._entrywise import weighted_alike
-from ..._core._mandel import is_weighted
 from ..._kernels.dtypes import is_inexact
 from ..._units import UnitError
 from ...axes import AxisError

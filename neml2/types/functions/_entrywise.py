@@ -21,9 +21,9 @@ from ..._core import (
     line_up,
     power,
     promote,
+    weighted_alike,
     wrong_types,
 )
-from ..._core._entrywise import weighted_alike
 from ..._kernels.constants import sent_to
 from .._operators import absolute
 from .._scalar import Scalar

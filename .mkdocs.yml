@@ -77,4 +77,4 @@ nav:
       - Solvers' files: [exodus.md, neml2-results.md, vtk.md, damask.md, tables.md, gathering.md]
       - Saving and converting: [files.md, paraview.md, file-format.md, command-line.md, dask.md]
   - API: [api/values.md, api/fields.md, api/functions.md, api/mesh.md, api/crystal.md, api/neml2.md, api/debug.md]
-  - About: [comparison.md, xarray-users.md, neml2-users.md, performance.md, development.md]
+  - About: [changelog.md, comparison.md, xarray-users.md, neml2-users.md, performance.md, development.md]

@@ -23,7 +23,9 @@ def plate_mesh(cells=48):
     grid = np.arange(len(points)).reshape(cells + 1, -1)
     quads = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], -1).reshape(-1, 4)
     inside = ring[quads].mean(-1) < 1
-    return neml2.Mesh(points, {"inclusion": ("quad4", quads[inside]), "steel": ("quad4", quads[~inside])})
+    return neml2.Mesh(
+        points, {"inclusion": ("quad4", quads[inside]), "steel": ("quad4", quads[~inside])}
+    ).quantify("mm")
 
 
 def plate_displacement(mesh):

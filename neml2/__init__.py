@@ -13,7 +13,7 @@ from ._bridge import from_neml2, lift
 from ._fields import Fields, align, concat
 from ._mesh import Mesh
 from ._parameters import Parameters
-from ._units import UnitError, UnitWarning
+from ._units import UnitError
 from .axes import AxisError
 from .derivatives import chain, export, jacobian, jvp, seed, solve
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, TensorWrapper, Value, Vec
@@ -40,7 +40,6 @@ __all__ = [
     "Tensor",
     "TensorWrapper",
     "UnitError",
-    "UnitWarning",
     "Value",
     "Vec",
     "align",

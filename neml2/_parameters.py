@@ -6,21 +6,19 @@ from typing import Any
 import torch
 from torch import nn
 
+from ._compat import is_compiling
 from ._core import (
-    FILLED,
-    agreed,
+    NO_ATTRS,
     as_operands,
-    check_units,
     entry_point,
     line_up,
     moved,
     on_scale_of,
     same_type,
-    without_unit,
     wrap,
     wrong_types,
 )
-from ._fields import closest
+from ._fields import closest, naming
 from .axes import AxisError, LabelError
 from .types import Value
 
@@ -58,7 +56,7 @@ class Parameters(nn.Module, Mapping[str, Any]):
         if name not in self._forms:
             raise LabelError(f"there is no parameter {name!r}. {closest(str(name), list(self))}")
         form, data = self._forms[name], self._parameters[name]
-        attrs = without_unit(form._attrs) if form._unit else form._attrs
+        attrs = NO_ATTRS if is_compiling() else form._stored_attrs
         return wrap(type(form), data, form._layout, form._labels, attrs, name, form._unit)  # type: ignore[arg-type]
 
     def __iter__(self) -> Iterator[str]:
@@ -88,6 +86,19 @@ class Parameters(nn.Module, Mapping[str, Any]):
         entries = ", ".join([f"{name}={form._describe()}" for name, form in self._forms.items()])
         return f"{type(self).__name__}({entries})"
 
+    # A state dict holds plain tensors. Their axes and units go in its metadata, which `torch.save` keeps.
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        metadata = getattr(destination, "_metadata", {}).get(prefix[:-1], {})
+        metadata["forms"] = {name: _described(form) for name, form in self._forms.items()}
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, local_metadata: Any, *rest: Any) -> None:
+        for name, saved in local_metadata.get("forms", {}).items():
+            if name in self._forms and prefix + name in state_dict and saved != _described(self._forms[name]):
+                with naming(f"parameter {name!r}"):
+                    state_dict[prefix + name] = _in_form(self._forms[name], state_dict[prefix + name], saved)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest)
+
     def _add(self, name: str, value: Value) -> None:
         if not name or "." in name or hasattr(self, name):
             raise ValueError(
@@ -97,6 +108,28 @@ class Parameters(nn.Module, Mapping[str, Any]):
             raise TypeError(f"parameter {name!r} is of {value.dtype}. Convert it with .to(torch.float64).")
         self.register_parameter(name, nn.Parameter(value._data.detach().clone()))
         self._forms[name] = moved(value, torch.empty(value.shape, device="meta"))
+
+
+def _described(form: Value) -> dict[str, Any]:
+    labels = {name: axis.values.astype(str).tolist() for name, axis in form._labelled.items()}
+    return {"dims": list(form.dims), "labels": labels, "units": form._unit}
+
+
+def _in_form(form: Value, data: torch.Tensor, saved: Mapping[str, Any]) -> torch.Tensor:
+    """Saved numbers in a parameter's unit, and in its order of axes and labels."""
+    if saved["dims"] != list(form.dims) and None not in (*saved["dims"], *form.dims):
+        if set(saved["dims"]) != set(form.dims):
+            raise AxisError(f"it has the axes {form.dims}, and was saved with {tuple(saved['dims'])}.")
+        data = data.permute([saved["dims"].index(name) for name in form.dims])
+    for name, ours in _described(form)["labels"].items():
+        if (theirs := saved["labels"].get(name, ours)) != ours:
+            places = {label: place for place, label in enumerate(theirs)}
+            if len(places) != len(theirs) or places.keys() != set(ours):
+                raise AxisError(f"axis {name!r} was saved with other labels. Give it those, or none.")
+            index = torch.tensor([places[label] for label in ours], device=data.device)
+            data = data.index_select(form.dims.index(name), index)
+    value = wrap(type(form), data, form._layout, unit=saved["units"])
+    return on_scale_of(form._attrs, value, "the parameter and its saved numbers")._data
 
 
 def _as_value(name: str, thing: object) -> Any:
@@ -110,10 +143,7 @@ def _as_value(name: str, thing: object) -> Any:
 def _overwrite(parameter: Value, value: Value) -> None:
     if not same_type(parameter, value):
         raise wrong_types(f"parameter {parameter.name!r}", [type(parameter).__name__], [value])
-    _, value = agreed(FILLED, [parameter, value])
-    if parameter._unit is None and value._unit is not None:
-        value = on_scale_of(parameter._attrs, value, f"parameter {parameter.name!r} and its new value")
-    check_units(f"parameter {parameter.name!r} and its new value", [parameter._attrs, value._attrs])
+    value = on_scale_of(parameter._attrs, value, f"parameter {parameter.name!r} and its new value")
     (_, data), layout, _ = line_up([parameter, value], broadcast_base=True)
     if layout != parameter._layout or torch.broadcast_shapes(data.shape, parameter.shape) != parameter.shape:
         raise AxisError(f"the value has axes that {parameter.name!r} lacks. Make new Parameters for those.")

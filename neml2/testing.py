@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._core import Core, in_unit, moved, unit_of, warn_of_labels
+from ._core import Core, in_unit, moved
 from ._report import index_of_largest, locate, readable
-from ._units import ONE, UnitError
+from ._units import ONE, UnitError, units_differ
 from .axes import ROLES, Attrs, Auxiliary, axis_titles, did_you_mean, first_difference, show_label
 from .types import Value
 
@@ -29,7 +29,7 @@ def assert_allclose(
     """Assert equal types, names, roles, sizes and labels, and physical components that are close.
 
     Axes are paired by name and nothing broadcasts. Either two values or two mappings of them are compared.
-    If either unit is checked, `expected` is converted to that of `actual`, which is also that of `atol`.
+    `expected` is converted to the unit of `actual`, which is also that of `atol`.
 
     Args:
         actual: what was computed.
@@ -57,11 +57,12 @@ def assert_allclose(
 
     def compare(ours: Core, theirs: Core) -> Iterator[str]:
         for name, axis in ours._labelled.items():
-            warn_of_labels([axis.attrs, theirs._labels[name].attrs])
+            if units_differ(axis.attrs, other := theirs._labels[name].attrs):
+                yield f"axis {name!r} is in {axis.attrs['units']!r}, expected {other['units']!r}."
         try:
             theirs = _in_unit_of(ours, theirs)
         except UnitError:
-            yield f"the unit is {unit_of(ours)!r}, expected {unit_of(theirs)!r}."
+            yield f"the unit is {ours._unit!r}, expected {theirs._unit!r}."
             return
         a, b = _in_double(ours), _in_double(theirs)
         a, b = a.to(torch.result_type(a, b)), b.to(torch.result_type(a, b))
@@ -94,11 +95,9 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
 
     def compare(ours: Core, theirs: Core) -> Iterator[str]:
         yield from _attr_differences(ours._attrs, theirs._attrs, "")
-        if (ours._unit is None) != (theirs._unit is None):
-            yield "the unit is checked, expected otherwise." if ours._unit else "the unit is not checked."
         for name, axis in ours._labelled.items():
             yield from _attr_differences(axis.attrs, theirs._labels[name].attrs, f" of axis {name!r}")
-        yield from _auxiliary_differences(ours._auxiliary, theirs._auxiliary)
+        yield from _auxiliary_differences(_other_coordinates(ours), _other_coordinates(theirs))
         if ours.dtype != theirs.dtype:
             yield f"the dtype is {ours.dtype}, expected {theirs.dtype}."
             return
@@ -110,10 +109,7 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
 
 
 def _in_unit_of(ours: Core, theirs: Core) -> Core:
-    if ours._unit is None and theirs._unit is None:
-        warn_of_labels([ours._attrs, theirs._attrs])
-        return theirs
-    return in_unit(theirs, unit_of(ours) or ONE, unit_of(theirs))
+    return theirs if ours._unit == theirs._unit else in_unit(theirs, ours._unit or ONE)
 
 
 def _assert_none(differences: Iterator[str]) -> None:
@@ -184,6 +180,10 @@ def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
                 f"labels of axis {title!r} differ, first at position {at}: "
                 f"{show_label(a.values[at])}, expected {show_label(b.values[at])}."
             )
+
+
+def _other_coordinates(value: Core) -> dict[str, Auxiliary]:
+    return value._auxiliary | {name: Auxiliary("no axis", entry) for name, entry in value._scalars.items()}
 
 
 def _auxiliary_differences(ours: Mapping[str, Auxiliary], theirs: Mapping[str, Auxiliary]) -> Iterator[str]:

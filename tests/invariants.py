@@ -2,7 +2,7 @@
 
 import torch
 from neml2_named._core import values_in
-from neml2_named.axes import base_axis
+from neml2_named.axes import SCALARS, base_axis
 
 
 def check_results(operation, operands, result):
@@ -23,10 +23,12 @@ def _problem(value):
     for name, role in zip(value.dims, value.roles, strict=True):
         if base_axis(name) and (role != "base" or base_axis(name).size != value.sizes[name]):
             return f"a misused reserved name {name!r}"
-    if value._unit is not None and "units" in value._stored_attrs:
-        return "a label beside its checked unit"
+    if "units" in value._stored_attrs:
+        return "a unit among the other attrs"
+    if value._scalars.keys() & set(names):
+        return "a scalar coordinate with the name of an axis"
     for name, labels in value._labels.items():
-        if value.sizes.get(name) != len(labels):
+        if {**value.sizes, SCALARS: 1}.get(name) != len(labels):
             return f"stale labels for {name!r}"
         if any(len(entries) != len(labels) for entries in labels.auxiliary.values()):
             return f"a stale coordinate along {name!r}"

@@ -177,3 +177,11 @@ def test_unnamed_axes_are_told_apart_by_place():
     assert (neml2.map_batches(centred(1), dataset)["y"] == -3).all()
     with pytest.raises(AxisError, match="comes from an operation along it"):
         neml2.map_batches(centred(0), dataset)
+
+
+def test_a_python_number_from_along_a_chunked_axis_is_refused():
+    numbers = np.ones(1000)
+    numbers[500] = 1e6
+    dataset = neml2.to_xarray({"a": neml2.Scalar(numbers, dims="point")}).chunk(point=100)
+    with pytest.raises(neml2.AxisError, match="Python number"):
+        neml2.map_batches(lambda x: {"b": x["a"] / max(x["a"].max().item(), 1e3)}, dataset).compute()

@@ -34,7 +34,7 @@ def test_attributes_are_the_values_given_and_their_copies():
 
 
 def test_an_optimiser_finds_the_least_squares_line():
-    model, measured = Hooke(), Scalar([3, 4, 9], dims="point")
+    model, measured = Hooke(), Scalar([3, 4, 9], dims="point").quantify("GPa")
     optimiser = torch.optim.LBFGS(model.parameters(), line_search_fn="strong_wolfe")
 
     def loss():
@@ -125,7 +125,7 @@ def test_mistakes(mistake, error, text):
 
 def test_assignment_keeps_units_and_shapes_true():
     fit = Parameters(E=Scalar([200, 70], dims="metal", attrs={"units": "GPa"}))
-    with pytest.raises(neml2.AxisError, match="in 'GPa' and in 'MPa'"):
-        fit.E = Scalar(7e4, attrs={"units": "MPa"})
+    with pytest.raises(neml2.UnitError, match="'s' cannot be converted to 'GPa'"):
+        fit.E = Scalar(7e4, attrs={"units": "s"})
     with pytest.raises(neml2.AxisError, match="Keep its shape"):
         fit.E = torch.nn.Parameter(torch.ones(3))

@@ -97,7 +97,7 @@ def test_other_dtypes_and_empty_values(check):
     ("actual", "first_line"),
     [
         (FORCE.to(torch.float64), "the dtype is torch.float64, expected torch.float32."),
-        (FORCE.assign_attrs(units="N"), "attr 'units' is 'N', expected absent."),
+        (FORCE.assign_attrs(long_name="N"), "attr 'long_name' is 'N', expected absent."),
         (
             FORCE.assign_coords(time=([0.0, 0.3], {"units": "s"})),
             "attr 'units' of axis 'time' is 's', expected absent.",

@@ -7,9 +7,18 @@ from typing import Any
 import torch
 from torch import nn
 
-from .._core import DIMENSIONLESS, agreed, argonne, as_operands, our_type, promote, wrong_types
+from .._core import (
+    argonne,
+    as_operands,
+    in_unit,
+    is_dimensionless,
+    our_type,
+    promote,
+    wrong_types,
+)
 from .._engines import in_dtype
 from .._fields import Fields, naming
+from .._units import ONE, UnitError
 from ..axes import AxisError, LabelError, did_you_mean
 from ..types import Value
 from ._evaluation import evaluate
@@ -17,11 +26,16 @@ from ._history import lagged_inputs, step_through
 from ._points import Points
 
 
-def lift(model: nn.Module) -> "LiftedModel":
+def lift(model: nn.Module, units: Mapping[str, str] | None = None) -> "LiftedModel":
     """A model of Argonne's NEML2 as a module that takes our values and gives `Fields`.
 
     Call it with a mapping of all its inputs for one step, or use its `run` for a history. Gradients reach the
     inputs and the model's parameters, and `jacobian` and `jvp` differentiate by the inputs.
+
+    Args:
+        model: their model.
+        units: by name, the units in which it takes inputs and gives outputs. An input with a dimension needs
+            one, and is converted to it. Other percentages and degrees are scaled to pure numbers.
 
     Examples:
         >>> import neml2, neml2_named
@@ -33,15 +47,19 @@ def lift(model: nn.Module) -> "LiftedModel":
     """
     if not isinstance(model, argonne().Model):
         raise wrong_types("lift", ["a model of Argonne's NEML2, as its load_model gives"], [model])
-    return LiftedModel(model)
+    known = [*model.input_spec, *model.output_spec]
+    for name in (units or {}).keys() - set(known):
+        raise LabelError(f"units names {name!r}, which the model lacks.{did_you_mean(name, known)}")
+    return LiftedModel(model, dict(units or {}))
 
 
 class LiftedModel(nn.Module):
     """What `lift` gives. Their model is its attribute `model`."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, units: dict[str, str]) -> None:
         super().__init__()
         self.model: Any = model
+        self.units = units
 
     def __call__(self, inputs: Mapping[str, Value | float]) -> Fields:
         """The outputs of one step, on the batch axes of all the inputs. A NaN input gives NaN there."""
@@ -49,9 +67,9 @@ class LiftedModel(nn.Module):
         return outputs
 
     def forward(self, inputs: Mapping[str, Value | float]) -> Fields:
-        points = self._points(_checked("input", inputs, self.model.input_spec, complete=True))
+        points = self._points(_checked("input", inputs, self.model.input_spec, self.units, complete=True))
         outputs, _ = evaluate(self.model, points.data)
-        return points.fields(outputs, self.model.output_spec)
+        return self._with_units(points.fields(outputs, self.model.output_spec))
 
     def run(
         self,
@@ -85,8 +103,8 @@ class LiftedModel(nn.Module):
                     f"run feeds {name!r} itself. Leave it out; the first state goes in initial=."
                 )
         prescribed = {name: cls for name, cls in model.input_spec.items() if name not in lagged}
-        histories = _checked("input", inputs, prescribed, complete=True)
-        start = _checked("initial output", {} if initial is None else initial, model.output_spec)
+        histories = _checked("input", inputs, prescribed, self.units, complete=True)
+        start = _checked("initial output", {} if initial is None else initial, model.output_spec, self.units)
         if not any([along in value._layout.batch for value in histories.values()]):
             listing = ", ".join([f"{name}: {value._describe()}" for name, value in histories.items()])
             raise AxisError(f"no input has a batch axis {along!r} ({listing}). Say which it is with along=.")
@@ -100,7 +118,10 @@ class LiftedModel(nn.Module):
         points = self._points(histories | start, along)
         first = {name: points.data[name][0] for name in start}
         outputs = step_through(model, {name: points.data[name] for name in histories}, first, along)
-        return points.fields(outputs, model.output_spec)
+        return self._with_units(points.fields(outputs, model.output_spec))
+
+    def _with_units(self, outputs: Fields) -> Fields:
+        return outputs.quantify({name: unit for name, unit in self.units.items() if name in outputs})
 
     def _points(self, values: Mapping[str, Value], along: str | None = None) -> Points:
         _refuse_batched_parameters(self.model)
@@ -112,7 +133,9 @@ class LiftedModel(nn.Module):
         return Points(Fields(dict(zip(values, promoted, strict=True))), along)
 
 
-def _checked(kind: str, given: object, spec: Mapping[str, type], complete: bool = False) -> dict[str, Value]:
+def _checked(
+    kind: str, given: object, spec: Mapping[str, type], units: Mapping[str, str], complete: bool = False
+) -> dict[str, Value]:
     """The values, once they are found to have the names and types that the model wants."""
     if not isinstance(given, Mapping):
         raise wrong_types("the model", [f"a mapping of its {kind}s by name"], [given])
@@ -128,7 +151,7 @@ def _checked(kind: str, given: object, spec: Mapping[str, type], complete: bool 
     for name, thing in given.items():
         with naming(f"{kind} {name!r}"):
             value: Any = (as_operands([float(thing) if type(thing) is int else thing]) or [thing])[0]
-            (value,) = agreed(DIMENSIONLESS, [value])  # a model knows no units
+            value = _plain(value, name, units.get(name, units.get(name.partition("~")[0])))
         if not isinstance(value, our_type(spec[name])):
             raise wrong_types(f"the {kind} {name!r}", [spec[name].__name__], [thing])
         if value.k_ndim:
@@ -137,6 +160,18 @@ def _checked(kind: str, given: object, spec: Mapping[str, type], complete: bool 
             )
         values[name] = value
     return values
+
+
+def _plain(value: Any, name: str, unit: str | None) -> Any:
+    """The numbers that the model is to get. Those without a unit are in the model's."""
+    if not isinstance(value, Value) or value._unit is None:
+        return value
+    if unit is None and not is_dimensionless(value._unit):
+        raise UnitError(
+            f"it is in {value._unit!r}, and the model's unit is not known. State that, as in "
+            f"lift(model, units={{{name!r}: {value._unit!r}}})."
+        )
+    return in_unit(value, unit or ONE).dequantify()
 
 
 def _refuse_batched_parameters(model: nn.Module) -> None:

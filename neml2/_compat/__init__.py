@@ -20,9 +20,12 @@ from ._tracing import (
 )
 from ._transforms import (
     as_plain_operators,
+    check_module_attributes,
     is_branching_error,
     is_dtype_error,
     is_fixed_size_error,
     is_numpy_error,
     register_container,
+    same_memory,
+    unflattening_transform,
 )

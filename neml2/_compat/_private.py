@@ -20,6 +20,7 @@ PRIVATE_NAMES = {
     "get_eval_frame_callback": ("torch._C._dynamo:eval_frame", "labels where torch.compile falls back"),
     "register_pytree_node": ("torch.utils._pytree", "passing values through vmap, torch.func and export"),
     "SERIALIZED_TYPE_TO_PYTHON_TYPE": ("torch.utils._pytree", "loading programs that 0.1.0 exported"),
+    "eager_transforms": ("torch._functorch", "telling a gradient of torch.func from a mapped value"),
     "GetAttrKey": ("torch.utils._pytree", "export"),
     "MappingKey": ("torch.utils._pytree", "export"),
     "tree_map": ("torch.utils._pytree", "export"),

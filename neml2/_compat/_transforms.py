@@ -1,5 +1,7 @@
 """What pytrees, derivatives and export need from inside torch."""
 
+import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,6 +32,46 @@ def register_container(
         register(cls, flatten, unflatten, **options)
     for former in former_names(name):
         (find("SERIALIZED_TYPE_TO_PYTHON_TYPE") or {}).setdefault(former, cls)
+
+
+def unflattening_transform() -> str | None:
+    """ "grad" or "jacobian" if such a transform of `torch.func` is putting its result in a container.
+
+    It gives derivatives the context of their input, and says so to nobody.
+    """
+    frame: Any = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__", "").endswith("_pytree"):
+        frame = frame.f_back
+    if frame.f_globals is not vars(find("eager_transforms") or sys):
+        return None
+    owner, _, inner = frame.f_code.co_qualname.partition(".")
+    is_gradient = owner == "grad_and_value_impl" or (owner == "_vjp_with_argnums" and inner)
+    return "jacobian" if owner in ("jacrev", "jacfwd") else "grad" if is_gradient else None
+
+
+def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Whether two tensors are the same numbers in the same places, beneath the wrappers of `torch.func`."""
+    a, b = torch.func.debug_unwrap(a), torch.func.debug_unwrap(b)
+    if type(a) not in (torch.Tensor, torch.nn.Parameter) or type(b) not in (torch.Tensor, torch.nn.Parameter):
+        return False
+    return a.layout == b.layout == torch.strided and (a.shape, a.stride(), a.data_ptr()) == (
+        b.shape,
+        b.stride(),
+        b.data_ptr(),
+    )
+
+
+@functools.cache
+def check_module_attributes(check: Callable[[torch.nn.Module, str, object], None]) -> None:
+    """Have every module call `check` as it sets an attribute. torch has hooks for its own types alone."""
+    original = torch.nn.Module.__setattr__
+
+    @functools.wraps(original)
+    def __setattr__(self: torch.nn.Module, name: str, value: Any) -> None:
+        check(self, name, value)
+        original(self, name, value)
+
+    torch.nn.Module.__setattr__ = __setattr__  # type: ignore[method-assign]
 
 
 def as_plain_operators(function: Callable[..., _Pair], points: _Tensors, directions: _Tensors) -> _Pair:

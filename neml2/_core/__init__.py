@@ -7,7 +7,6 @@ from ._agreement import (
     is_list_of_values,
     on_scale_of,
     plain_points,
-    warn_of_labels,
 )
 from ._argonne import argonne, argonne_remedy, from_argonne, is_argonne_value, our_type, to_argonne
 from ._base_axes import (
@@ -21,16 +20,6 @@ from ._base_axes import (
     without_reserved_name,
 )
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
-from ._checked import (
-    as_difference,
-    checked_units,
-    conversion,
-    converted_numbers,
-    is_dimensionless,
-    require_readable,
-    unit_of,
-    unit_product,
-)
 from ._dtypes import REAL, at_least_float32, category, common_dtype, promote, within_int64
 from ._entry import entry_point, named_after, observers, values_in
 from ._entrywise import Entrywise, weighted_alike
@@ -50,20 +39,21 @@ from ._inputs import (
     checked_shape,
     coordinate_axis,
     named_layout,
+    scalar_coordinate,
     spelt_out,
 )
 from ._labelling import axis_attrs, carried_labels, joined_labels, labels_on, labels_without, with_labels
 from ._mandel import is_weighted, mandel_weights, recast, to_storage
 from ._metadata import (
     ADDED,
-    ASSEMBLED,
     BETWEEN,
     CHOSEN,
     COMPARED,
+    DERIVATIVE,
     DIMENSIONLESS,
     FILLED,
+    INTEGRAL,
     JOINED,
-    JOINED_IN_BASE,
     MOVED,
     PRODUCT,
     QUOTIENT,
@@ -74,16 +64,16 @@ from ._metadata import (
     SUBTRACTED,
     VARIANCE,
     Rule,
-    beside_unit,
-    check_units,
+    like,
     moved,
     power,
     relabelled,
+    restated,
     shared_attrs,
+    split_unit,
     with_attrs,
     with_name,
     with_unit,
-    without_unit,
 )
 from ._operands import NUMBERS, as_number, as_operands, entrywise_type, show_types, wrong_types
 from ._operation import Operation
@@ -91,4 +81,15 @@ from ._pandas import Packing, component_data, stored_numbers
 from ._pickles import SafelyPickled, allow_loading
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap
-from ._watching import acting_along, announce, watchers
+from ._units import (
+    as_difference,
+    conversion,
+    converted_numbers,
+    is_dimensionless,
+    plan_for,
+    require_form,
+    same_dimension,
+    unit_of,
+    unit_product,
+)
+from ._watching import acting_along, announce, independent_axes, watchers

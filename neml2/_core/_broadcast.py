@@ -5,11 +5,24 @@ from typing import NamedTuple
 
 import einops
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from .._compat import eager_cache
-from ..axes import AxisError, AxisLabels, Layout, Names, Placement, merge_labels, resolve, size_clashes
+from ..axes import (
+    SCALARS,
+    AxisError,
+    AxisLabels,
+    Layout,
+    Names,
+    Placement,
+    merge_labels,
+    resolve,
+    size_clashes,
+    without_scalars,
+)
 from ._labelling import labels_without
 from ._state import Core
+from ._traced_labels import check_traced_labels
 
 
 class Broadcast(NamedTuple):
@@ -51,8 +64,11 @@ def line_up(
     layouts = tuple([value._layout for value in values])
     plan = plan_broadcast(layouts, tuple([value._data.shape for value in values]), broadcast_base)
     data = [place(value._data, plan.placements[number]) for number, value in enumerate(values)]
+    if is_dynamo_compiling():
+        check_traced_labels(values)
     lost = plan.unlabelled or [()] * len(values)
-    return data, plan.layout, merge_labels([labels_without(*pair) for pair in zip(values, lost, strict=True)])
+    labels = merge_labels([labels_without(*pair) for pair in zip(values, lost, strict=True)])
+    return data, plan.layout, without_scalars(labels, plan.layout.dims) if SCALARS in labels else labels
 
 
 def place(data: torch.Tensor, placement: Placement) -> torch.Tensor:

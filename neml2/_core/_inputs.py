@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import can_read, is_compiling, read_numbers
+from .._units import unit_attrs
 from ..axes import (
     Attrs,
     AxisError,
@@ -22,6 +23,7 @@ from ..axes import (
     base_axis,
     check_name,
     with_coordinates,
+    with_scalars,
 )
 from ._agreement import in_first_unit, is_list_of_values, plain_points
 from ._dtypes import within_int64
@@ -189,6 +191,9 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
         raise TypeError(f"coords must map axis names to labels, not be a {type(coords).__name__}.")
     labels: AxisLabels = {}
     for name, given in spelt_out(coords).items():
+        if name not in layout.dims and (entry := scalar_coordinate(name, given)) is not None:
+            labels = with_coordinates(labels, with_scalars({}, {name: entry}))
+            continue
         dim = coordinate_axis(name, given, layout)
         size = shape[layout.position(dim)]
         axis = axis_labels(dim, given, keeps_gaps=dim != name)
@@ -207,6 +212,22 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
                 "from_voigt and from_components read other orders."
             )
     return labels
+
+
+def scalar_coordinate(name: str, given: Any) -> Labels | None:
+    """One label, perhaps with attrs, as labels with one entry. None for anything else."""
+    attrs = None
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
+        given, attrs = given
+    if not (np.isscalar(given) or getattr(given, "ndim", None) == 0):
+        return None
+    check_name(name, "batch")
+    attrs = getattr(given, "attrs", {}) if attrs is None else attrs
+    return axis_labels(name, ([given] if isinstance(given, Core) else np.reshape(_as_label(given), 1), attrs))
+
+
+def _as_label(given: Any) -> NDArray[Any]:
+    return as_array(given) if isinstance(given, torch.Tensor) else np.asarray(given)
 
 
 def spelt_out(coords: Coords) -> Coords:
@@ -274,11 +295,11 @@ def axis_labels(name: str, given: Any, keeps_gaps: bool = False) -> Labels:
 
 
 def _in_one_unit(labels: Sequence[Any], attrs: Attrs | None) -> tuple[Sequence[Any], Attrs | None]:
-    """Checked values go into the unit that the attrs state, or else give them theirs."""
+    """Values go into the unit that the attrs state, or else give them theirs."""
     labels, unit = in_first_unit(labels)
     if unit is None:
         return labels, attrs
-    attrs = {"units": unit, **(attrs or {})}
+    attrs = unit_attrs(unit) | (attrs or {})
     return plain_points(attrs, labels, "the axis and its labels"), attrs
 
 
@@ -290,8 +311,10 @@ def _stated_axes(given: Any) -> Names | None:
 
 
 def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:
-    if attrs is None or is_compiling():
+    if attrs is None:
         return NO_ATTRS
+    if is_compiling():  # which sees the unit alone
+        return {"units": attrs["units"]} if "units" in attrs else NO_ATTRS
     if not isinstance(attrs, Mapping):
         raise TypeError(f"attrs must be a mapping, such as {{'units': 'MPa'}}, not {type(attrs).__name__}.")
     return copy.deepcopy(dict(attrs))

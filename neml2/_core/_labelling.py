@@ -7,6 +7,7 @@ import numpy as np
 from .._compat import is_compiling
 from ..axes import (
     INPUT_SUFFIX,
+    SCALARS,
     Attrs,
     AxisError,
     AxisLabels,
@@ -15,15 +16,16 @@ from ..axes import (
     base_axis,
     joined_auxiliary,
     merge_labels,
+    on_common_mesh,
     without_coordinates,
 )
 from ._state import NO_LABELS, Core
 
 
 def labels_on(value: Core, layout: Layout) -> AxisLabels:
-    """The labels of those axes that `layout` still has."""
+    """The labels of those axes that `layout` still has, and the scalar coordinates."""
     labels, dims = value._labels, layout.dims
-    return labels and {name: axis for name, axis in labels.items() if name in dims}
+    return labels and {name: axis for name, axis in labels.items() if name in dims or name == SCALARS}
 
 
 def labels_without(value: Core, names: Sequence[str | None]) -> AxisLabels:
@@ -43,8 +45,9 @@ def with_labels(labels: AxisLabels, name: str | None, axis: Labels | None) -> Ax
 
 
 def carried_labels(value: Core, before: Sequence[str | None], after: Sequence[str | None]) -> AxisLabels:
-    """The labels of some axes, under those axes' new names."""
-    labels, carried = value._labels, {}
+    """The labels of some axes, under those axes' new names, and the scalar coordinates."""
+    labels = value._labels
+    carried = {SCALARS: labels[SCALARS]} if SCALARS in labels else {}
     for old, new in zip(before, after, strict=True):
         if old and new and old in labels and not base_axis(new):
             own = {new: labels[old]}
@@ -61,7 +64,7 @@ def joined_labels(name: str, axes: Sequence[Labels]) -> Labels:
     else:
         attrs = axis_attrs(name, axes)
         own = Labels(np.concatenate([axis.values for axis in axes if len(axis)] or [axes[0].values]), attrs)
-    return own.with_auxiliary(joined_auxiliary(axes))
+    return on_common_mesh(name, own, axes).with_auxiliary(joined_auxiliary(axes))
 
 
 def axis_attrs(name: str, axes: Sequence[Labels]) -> Attrs:

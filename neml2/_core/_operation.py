@@ -8,18 +8,21 @@ from typing import Any, NamedTuple, TypeVar
 
 import einops
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from .._compat import is_compiling
 from .._kernels import blocks
 from .._kernels.dtypes import HALF, in_float32
 from ..axes import AxisError, BareArrayError, Labels, Layout, Names, merge_labels
-from ._agreement import agreed, foreseen, is_blank_number
+from ._agreement import agreed, planned_units
 from ._broadcast import Broadcast, expand_lead, plan_broadcast
 from ._dtypes import promote
 from ._labelling import labels_without, with_labels
 from ._metadata import Rule
 from ._operands import as_number, as_operands, show_types, wrong_types
 from ._state import FIXED_TYPES, NO_LABELS, Core
+from ._traced_labels import check_traced_labels
+from ._units import unit_of
 
 Formula = Callable[..., torch.Tensor]
 FormulaT = TypeVar("FormulaT", bound=Formula)
@@ -42,7 +45,7 @@ class _Plan:
     converts: bool  # whether the operands have yet to become values of one dtype, on one device
     patterns: tuple[tuple[int, str], ...]  # for the operands, by number, that are not lined up yet
     unlabelled: tuple[Names, ...]
-    unsettled: tuple[int, ...]  # the operands, by number, that may have to be brought to another unit
+    unsettled: bool  # whether operands have to be brought to another unit
     unit: str | EllipsisType | None  # of the result, as `Rule.result` takes it
 
 
@@ -94,13 +97,12 @@ class Operation:
         """The result for values and numbers. Inner loops are made of this, so it makes few calls."""
         eager = not is_compiling()
         data, label_sets = [], []
-        unit: object
+        has_unit = has_number = False
         key: tuple[Any, ...] = ()  # all that the plan depends on
         for operand in operands:
             if isinstance(operand, Core):
                 item, unit = operand._data, operand._unit
-                if eager and operand._stored_attrs:
-                    unit = unit, operand._stored_attrs.get("units")
+                has_unit = has_unit or unit is not None
                 key = (key, type(operand), operand._layout, item.shape, item.dtype, item.is_cpu, unit)
                 label_sets.append(operand._stored_labels if eager else NO_LABELS)
             else:
@@ -108,23 +110,25 @@ class Operation:
                     item = as_number(operand)
                 except BareArrayError:
                     item = None  # which the plan refuses
-                key = (key, type(item))
+                key, has_number = (key, type(item)), True
             data.append(item)
+        if has_unit and has_number and eager:
+            key = (key, *map(unit_of, operands))
         try:
             plan = self._plans.get(key) if eager else None
-        except TypeError:  # symbolic sizes do not hash, nor do some attrs
+        except TypeError:  # symbolic sizes do not hash
             plan, eager = None, False
         if plan is None:
             plan = self._remember(key, self._plan(operands)) if eager else self._plan(operands)
 
-        for number in plan.unsettled if agree else ():
-            if not is_blank_number(operands[number]):
-                return self.apply(agreed(self.rule, operands), options, agree=False)
-        given = sources = operands
+        if plan.unsettled and agree:
+            return self.apply(agreed(self.rule, operands), options, agree=False)
+        if not eager and is_dynamo_compiling():
+            check_traced_labels(operands)
+        given = operands  # units tell a plain number from a Scalar
         if plan.converts:
             operands = self._converted(as_operands(operands) or [])
             data, label_sets = [value._data for value in operands], [value._labels for value in operands]
-            sources = [operands[0], *given[1:]]  # the unit of a power needs its exponent as a number
         for number, pattern in plan.patterns:
             data[number] = einops.rearrange(data[number], pattern)
         if plan.unlabelled:
@@ -133,7 +137,7 @@ class Operation:
         if self.new_axis is not None:
             labels = with_labels(labels, *self.new_axis)
         numbers = plan.formula(*data, **options) if options else plan.formula(*data)
-        result = self.rule.result(sources, numbers, plan.layout, labels, plan.gives, (), plan.unit)
+        result = self.rule.result(given, numbers, plan.layout, labels, plan.gives, (), plan.unit)
         result._stored_name = None  # it is another quantity
         return result
 
@@ -167,7 +171,7 @@ class Operation:
             if self.new_axis is not None:
                 layout = _with_last_sub_axis(layout, self.new_axis[0])
             layout = layout.with_base(gives.BASE_DIMS)
-        units = foreseen(self.rule, operands)
+        units = planned_units(self.rule, operands)
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
         return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, *units)
 

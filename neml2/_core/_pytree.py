@@ -1,18 +1,39 @@
-"""Values as pytrees: the data is the leaf, and the layout, static sizes and checked unit are the context."""
+"""Values as pytrees: the data is the leaf, and the layout, static sizes and unit are the context."""
 
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 
-from .._compat import register_container, teach_operators
-from ..axes import AxisError, Layout, describe
+from .._compat import is_compiling, register_container, same_memory, teach_operators, unflattening_transform
+from ..axes import AxisError, AxisLabels, Layout, describe
 from ._entry import values_in
 from ._state import Core, wrap
 
 # Plain tuples, which torch can compare, hash and keep in a compiled graph: the regions, the sizes of the
-# sub and base axes, and the checked unit if there is one.
+# sub and base axes, and the unit.
 Context = tuple[Any, ...]
+
+
+class _WithLabels(tuple[Any, ...]):
+    """A context that equals the plain one, and knows the labels that go with one tensor."""
+
+    labels: AxisLabels
+    data: "weakref.ref[torch.Tensor]"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+
+class _AnyUnit:
+    """In a program that 0.1.0 exported, which took numbers in whatever unit their attrs stated."""
+
+    def __eq__(self, other: object) -> bool:
+        return True
+
+    __hash__ = object.__hash__
+
 
 teach_operators(Core)
 
@@ -32,9 +53,13 @@ def register_pytree(cls: type[Core]) -> None:
         to_dumpable_context=lambda context: [
             [list(names) for names in context[0]],
             list(context[1]),
-            *context[2:],
+            *[unit for unit in context[2:] if not isinstance(unit, _AnyUnit)],
         ],
-        from_dumpable_context=lambda dumped: (tuple(map(tuple, dumped[0])), tuple(dumped[1]), *dumped[2:]),
+        from_dumpable_context=lambda dumped: (
+            tuple(map(tuple, dumped[0])),
+            tuple(dumped[1]),
+            *(dumped[2:] or [_AnyUnit()]),
+        ),
     )
 
 
@@ -44,18 +69,23 @@ def _flatten(value: Core) -> tuple[list[Any], Context]:
         sizes = tuple([int(size) for size in data.shape[len(k) + len(batch) :]])
     else:
         sizes = value._placeholder_sizes
-    context = ((k, batch, sub, base), sizes)
-    return [data], context if value._unit is None else (*context, value._unit)
+    context: Context = ((k, batch, sub, base), sizes, value._unit)
+    if value._labels and isinstance(data, torch.Tensor):
+        context = _WithLabels(context)
+        context.labels, context.data = value._labels, weakref.ref(data)
+    return [data], context
 
 
 def _unflatten(cls: type[Core], data: Any, context: Context) -> Core:
-    layout, sizes, unit = Layout(*context[0]), context[1], context[2] if len(context) > 2 else None
+    layout, sizes, unit = Layout(*context[0]), context[1], context[2]
+    transform = None if is_compiling() else unflattening_transform()
+    if transform == "jacobian" or (not isinstance(data, torch.Tensor) and values_in([data])):
+        raise TypeError(
+            "torch.func.jacrev, jacfwd and hessian take and give tensors, and would differentiate the stored "
+            f"numbers of this {cls.__name__}. Use neml2.jacobian, whose blocks have the right names and Mandel weights."
+        )
+    unit = unit if isinstance(unit, str) and transform != "grad" else None
     if not isinstance(data, torch.Tensor):
-        if values_in([data]):
-            raise TypeError(
-                f"a {cls.__name__} cannot hold another value, as torch.func.jacrev, jacfwd and hessian ask "
-                "of it. Use neml2.jacobian, whose blocks have the right names and Mandel weights."
-            )
         placeholder = wrap(cls, data, layout, unit=unit)
         placeholder._placeholder_sizes = sizes
         return placeholder
@@ -74,4 +104,9 @@ def _unflatten(cls: type[Core], data: Any, context: Context) -> Core:
             )
         # No names are better than wrong ones.
         layout = Layout((), (None,) * free_rank, layout.sub, layout.base)
-    return wrap(cls, data, layout, unit=unit)
+    value = wrap(cls, data, layout, unit=unit)
+    # Labels are kept only for the very numbers that had them, as in the arguments of torch.func's functions.
+    before = context.data() if isinstance(context, _WithLabels) and not is_compiling() else None
+    if isinstance(context, _WithLabels) and before is not None and same_memory(before, data):
+        value._stored_labels = {name: axis for name, axis in context.labels.items() if name in layout.dims}
+    return value

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._compat import is_compiling
 from .._kernels.dtypes import STORAGE_ONLY
+from .._units import unit_attrs, unit_in, without_unit
 from ..axes import (
     Attrs,
     Auxiliary,
@@ -21,6 +22,7 @@ from ..axes import (
     auxiliaries,
     coordinates,
     describe,
+    scalars,
 )
 from ._mandel import to_physical
 
@@ -42,6 +44,7 @@ class Core:
         "_stored_attrs",
         "_stored_labels",
         "_stored_name",
+        "_traced_labels",
         "_unit",
     )
 
@@ -53,7 +56,8 @@ class Core:
     _stored_labels: AxisLabels
     _stored_attrs: Attrs
     _stored_name: str | None
-    _unit: str | None  # a checked unit, which traced code sees too; `_stored_attrs` then has none
+    _unit: str | None  # kept apart from the attrs, since traced code sees it too
+    _traced_labels: AxisLabels  # set only on what torch.compile has computed
     _placeholder_sizes: tuple[int, ...]  # set only where a pytree's leaf is not a tensor
 
     @property
@@ -103,7 +107,7 @@ class Core:
 
     @property
     def coords(self) -> Mapping[str, NDArray[Any]]:
-        """The labels of each axis that was given some, and the auxiliary coordinates, as read-only arrays.
+        """The labels of each axis that was given some, and the auxiliary and scalar coordinates, as read-only arrays.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -267,10 +271,14 @@ class Core:
         return auxiliaries(labels, self._layout.dims) if labels else {}
 
     @property
+    def _scalars(self) -> AxisLabels:
+        return scalars(self._labels)
+
+    @property
     def _attrs(self) -> Attrs:
         if is_compiling():
             return NO_ATTRS
-        return self._stored_attrs if self._unit is None else {**self._stored_attrs, "units": self._unit}
+        return self._stored_attrs if self._unit is None else unit_attrs(self._unit) | self._stored_attrs
 
     def _physical(self) -> torch.Tensor:
         return to_physical(self._data, self._layout)
@@ -288,6 +296,8 @@ class Core:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         state += (None,) * (7 - len(state))  # earlier pickles end sooner
         data, regions, labels, self._stored_attrs, dtype, self._stored_name, self._unit = state
+        if "units" in self._stored_attrs:  # where 0.1.0 kept most units
+            self._stored_attrs, self._unit = without_unit(self._stored_attrs), unit_in(self._stored_attrs)
         self._data = data if dtype is None else data.view(dtype)
         self._layout = Layout(*regions)
         self._stored_labels = {name: Labels.from_state(*axis) for name, axis in labels.items()}

@@ -9,6 +9,7 @@ from ._fill import along, choose, fill_unless, reindex
 from ._index import pick, pick_by_name, pick_together, select
 from ._interpolate import Segments, find_segments
 from ._join import join
+from ._lattice import LATTICE, require_symmetry
 from ._partition import partition
 from ._reduce import difference, reduce
 from ._tables import as_table, take, with_unit_base

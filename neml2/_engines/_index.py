@@ -13,13 +13,12 @@ from .._core import (
     labels_without,
     line_up,
     moved,
-    watchers,
     with_labels,
     with_whole_axes,
     without_reserved_name,
 )
 from .._kernels.dtypes import computable, on_bits
-from ..axes import AxisError, Labels, Layout, Names, PositionError, Positions, merge_labels
+from ..axes import AxisError, Labels, Layout, Names, PositionError, Positions, merge_labels, with_entry
 from ._tables import as_table, take
 
 
@@ -30,14 +29,17 @@ def without_axes(layout: Layout, positions: Positions) -> tuple[Layout, Names]:
 
 
 def select(value: CoreT, position: int, index: int) -> CoreT:
-    """One entry of an axis, which goes."""
+    """One entry of an axis, which goes. Its labels stay, as scalar coordinates."""
     layout, gone = without_axes(value._layout, (position,))
     try:
         data = value._data.select(position, index) if position else value._data[index]
     except (IndexError, ValueError):  # the second for an integer beyond 64 bits
         raise _out_of_range(value, position, index) from None
-    source = acting_along(value, (position,)) if watchers else value  # spares inner loops a call
-    return MOVED.result((source,), data, layout, labels_without(value, gone))
+    source = acting_along(value, (position,))
+    labels = labels_without(value, gone)
+    if labels is not value._stored_labels and gone[0] in value._labels:
+        labels = with_entry(labels, gone[0], value._labels[gone[0]], index)
+    return MOVED.result((source,), data, layout, labels)
 
 
 def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:
@@ -77,6 +79,8 @@ def pick_by_name(value: CoreT, positions: Sequence[int], indices: Sequence[Core]
     checked = [_checked(value, position, index) for position, index in zip(positions, lined_up, strict=True)]
     for position, index in zip(positions, indices, strict=True):
         axis = value._labels.get(value.dims[position] or "")
+        if axis is not None and index.ndim == 0 and can_read(index._data):
+            labels = with_entry(labels, str(value.dims[position]), axis, int(index._data))
         if axis is not None and axis.auxiliary and index.ndim == 1 and can_read(index._data):
             picked = Labels.blank(len(axis)).with_auxiliary(axis.auxiliary)[read_numbers(index._data)]
             labels = merge_labels([labels, with_labels({}, index.dims[0], picked)])

@@ -6,7 +6,6 @@ import torch
 
 from .._core import (
     JOINED,
-    JOINED_IN_BASE,
     Core,
     CoreT,
     acting_along,
@@ -54,7 +53,7 @@ def join(
     position = layout.span(role).start + at
     joined = torch.cat([tensor.movedim(-1, position) for tensor in data], position)
     layout = without_reserved_name(layout, position) if len(parts) > 1 else layout
-    result = (JOINED_IN_BASE if role == "base" else JOINED).result(parts, joined, layout, labels)
+    result = JOINED.result(parts, joined, layout, labels)
     return result if all([part.name == result.name for part in parts]) else with_name(result, None)
 
 

@@ -12,8 +12,6 @@ from .._core import (
     Rule,
     acting_along,
     labels_without,
-    watchers,
-    with_name,
 )
 from .._kernels.dtypes import STORAGE_ONLY, computable, widened
 from ..axes import Positions
@@ -30,9 +28,8 @@ def reduce(value: CoreT, positions: Positions, kernel: Kernel, rule: Rule, *othe
         data = computable(data)
     # To torch, no axes means all of them.
     data = kernel(data, positions) if positions else kernel(data[None], (0,))
-    source = acting_along(value, positions) if watchers else value  # spares inner loops a call
-    result = rule.result((source, *others), data, layout, labels_without(value, gone))
-    return result if rule.attrs else with_name(result, value.name)
+    source = acting_along(value, positions)
+    return rule.result((source, *others), data, layout, labels_without(value, gone))
 
 
 def difference(value: CoreT, position: int, n: int, upper: bool = True) -> CoreT:

@@ -1,6 +1,6 @@
 """`Fields`: the values of one result, with the verbs of each."""
 
-from ._agreement import SharedAxis, check_fields, check_names_apart, shared_axes
+from ._agreement import SharedAxis, check_fields, check_names_apart, shared_axes, shared_scalars
 from ._fields import Fields
 from ._joining import align, concat, joined
 from ._mapping import closest, naming

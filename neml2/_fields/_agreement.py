@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from .._core import is_argonne_value, relabelled, with_name, wrong_types
 from ..axes import (
+    SCALARS,
     Auxiliary,
     AxisError,
     AxisLabels,
@@ -14,7 +15,9 @@ from ..axes import (
     auxiliaries,
     merge_labels,
     placeholder_role,
+    scalars,
     without_coordinates,
+    without_scalars,
 )
 from ..types import Value
 
@@ -52,8 +55,18 @@ def agreed(fields: Mapping[str, Value]) -> dict[str, Value]:
     result = {}
     for name, value in fields.items():
         own = {dim: labels[dim] for dim in value.dims if dim in labels}
+        own |= {SCALARS: value._labels[SCALARS]} if SCALARS in value._labels else {}
         result[name] = with_name(value if own == value._labels else relabelled(value, own), name)
     return result
+
+
+def shared_scalars(fields: Mapping[str, Value]) -> AxisLabels:
+    """The scalar coordinates on which the fields that have them agree, and whose names mean nothing else."""
+    sets = [{SCALARS: axis} for axis in {x._labels.get(SCALARS): None for x in fields.values()} if axis]
+    if not sets:
+        return {}
+    taken = {*fields, *[name for value in fields.values() for name in (*value.dims, *value._auxiliary)]}
+    return scalars(without_scalars(merge_labels(sets), taken))
 
 
 def _on_one_axis_each(labels: AxisLabels, fields: Mapping[str, Value]) -> AxisLabels:

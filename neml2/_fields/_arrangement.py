@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from types import EllipsisType
 from typing import Any, Literal, Self
 
-from .._core import as_attrs, coordinate_axis, relabelled, spelt_out
+from .._core import as_attrs, coordinate_axis, relabelled, scalar_coordinate, spelt_out
 from .._kernels.dtypes import is_inexact
 from ..axes import AxisError, without_coordinates
 from ..types import Value
 from ..types.verbs import as_tuple, by_name, one_of
 from ._agreement import check_fields
 from ._mapping import FieldMapping
+from ._moving import mesh_follows
 
 
 class FieldArrangement(FieldMapping):
@@ -50,6 +51,7 @@ class FieldArrangement(FieldMapping):
         """
         return self._each(lambda _, value: func(value, *args, **kwargs))._on_mesh()
 
+    @mesh_follows
     def rename(self, names: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
         """Give fields, axes or coordinates other names, as `old="new"`.
 
@@ -60,7 +62,6 @@ class FieldArrangement(FieldMapping):
             (['stress'], {'time': 2})
         """
         new = by_name(names, new_names)
-        self._keep_mesh_labels(new, are_renamed=True)
         for old in new.keys() - self._values.keys():
             self._axes_of(old)
         for before in (self._values, [*self.sizes, *self._auxiliary]):
@@ -73,12 +74,13 @@ class FieldArrangement(FieldMapping):
                     )
         values = {
             new.get(name, name): x.rename(
-                {old: new[old] for old in (*x.dims, *x._auxiliary) if old and old in new}
+                {old: new[old] for old in (*x.dims, *x._auxiliary, *x._scalars) if old and old in new}
             )
             for name, x in self._values.items()
         }
         return self._like(values)._on_mesh()
 
+    @mesh_follows
     def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
         """Remove fields or coordinates. With `errors="ignore"`, absent ones are passed over.
 
@@ -97,6 +99,7 @@ class FieldArrangement(FieldMapping):
         kept = {name: value for name, value in self._values.items() if name not in gone}
         return self._like({name: value.drop_vars(labels, errors="ignore") for name, value in kept.items()})
 
+    @mesh_follows
     def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
         """Give axes labels or auxiliary coordinates, as for a value. One replaces a field of its name.
 
@@ -108,6 +111,10 @@ class FieldArrangement(FieldMapping):
         """
         given = by_name(coords and spelt_out(coords), labels)
         new = {name: entries(self) if callable(entries) else entries for name, entries in given.items()}
+        single = [name for name in new if name not in self.sizes and scalar_coordinate(name, new[name])]
+        if single:
+            scalars = {name: new.pop(name) for name in single}
+            self = self.drop_vars(single, errors="ignore")._each(lambda _, x: x.assign_coords(scalars))
         dims = {name: coordinate_axis(name, entries, self._layout) for name, entries in new.items()}
         assigned = self._frame(dims.values()).assign_coords(new)._labels
         before = self._labels
@@ -118,8 +125,11 @@ class FieldArrangement(FieldMapping):
             own = {dim: axis for dim, axis in assigned.items() if dim in value.dims}
             return relabelled(value, without_coordinates(value._labels, moving) | own)
 
-        return self._like({name: with_labels(x) for name, x in self._values.items() if name not in new})
+        return self._like(
+            {name: with_labels(x) for name, x in self._values.items() if name not in new}
+        )._on_mesh()
 
+    @mesh_follows
     def swap_dims(self, dims_dict: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
         """Name and label an axis by a coordinate or a field along it. Its old labels become a coordinate.
 
@@ -132,7 +142,6 @@ class FieldArrangement(FieldMapping):
         """
         swaps = by_name(dims_dict, new_names)
         self._require_axes(swaps)
-        self._keep_mesh_labels(swaps, are_renamed=True)
         result = self.assign_coords({new: self._values[new] for new in swaps.values() if new in self})
         result = result._like({name: x for name, x in result.items() if name not in swaps})
         return result._each(
@@ -183,9 +192,9 @@ class FieldArrangement(FieldMapping):
 
         return self._each(converted)
 
-    def _keep_mesh_labels(self, names: Iterable[str], are_renamed: bool = False) -> None:
+    def _keep_mesh_labels(self, names: Iterable[str]) -> None:
         if self.mesh is not None:
-            self.mesh._refuse_new_labels(names, are_renamed=are_renamed)
+            self.mesh._refuse_new_ids(names)
 
     def _on_mesh(self) -> Self:
         """These new fields, once they are found to fit their mesh."""

@@ -60,7 +60,8 @@ class FieldConversion(FieldMapping):
     def describe(self) -> pd.DataFrame:
         """A table of each physical component's extremes and where they lie, its mean, and its count of NaN.
 
-        NaN is passed over. The mean is by count, not by volume. Rotations have a mean, but no extremes.
+        NaN is passed over. A field on elements of unequal size has a `mean_by_volume` in place of the `mean`.
+        Rotations have a mean, but no extremes.
 
         Examples:
             >>> import neml2

@@ -11,10 +11,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate
 
 from .._compat import is_compiling
-from ..axes import AxisError
+from .._core import relabelled
+from ..axes import AxisError, with_scalars
 from ..types import Value
 from ..types.verbs import Dim, as_tuple, by_name
 from ._mapping import FieldMapping, naming
+from ._moving import mesh_follows
 
 if TYPE_CHECKING:
     from ._fields import Fields
@@ -32,10 +34,10 @@ def along(verb: Callable[..., Any], argument: str = "dim") -> Verb:
         if dim is not None and dim is not ...:
             dim = dim if isinstance(dim, str) else as_tuple(dim)
             self._require_axes(as_tuple(dim))
-        each = self._picked if name == "squeeze" else self._each
-        return each(lambda _, value: call_along(value, name, argument, dim, options))
+        self = without_ids(self, name, dim)
+        return self._each(lambda _, value: call_along(value, name, argument, dim, options))
 
-    return functools.wraps(verb)(method)
+    return functools.wraps(verb)(mesh_follows(method))
 
 
 def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mapping[str, Any]) -> Value:
@@ -52,7 +54,8 @@ def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mappin
                 f"{verb}: {option}= would pair every element with every node. Take the fields that it is "
                 "for, as in run[['stress', 'volume']]."
             )
-    result: Value = getattr(value, verb)(**{argument: dim}, **options_for(value, options))
+    verb, options = verb_for(value, verb, options)
+    result: Value = getattr(value, verb)(**{argument: dim}, **options)
     if isinstance(result, dict):
         raise TypeError(f"{verb} over several axes gives a dict, not a field. Call it on the field itself.")
     return result
@@ -68,9 +71,24 @@ def _pairs_elements_with_nodes(value: Value, dims: Sequence[str | None]) -> bool
     return len(ours) == len(theirs) == 1 and ours != theirs
 
 
-def options_for(value: Value, options: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The options without the one that only rotations take."""
-    return options if value._ROTATION else {key: x for key, x in options.items() if key != "symmetry"}
+def verb_for(value: Value, verb: str, options: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+    """The verb and its options for one field. That of the weights is added up, and not weighted by itself."""
+    if getattr(options.get("weights"), "_data", None) is value._data:
+        return "sum", {"skipna": options.get("skipna", False)}
+    return verb, options if value._ROTATION else {key: x for key, x in options.items() if key != "symmetry"}
+
+
+def without_ids(fields: Fields, verb: str, dim: Dim) -> Fields:
+    """The fields less those, such as `block`, that hold ids or codes, where a verb would add these up."""
+    if verb not in ("sum", "mean", "std", "var", "median", "quantile"):
+        return fields
+    ids = [
+        name
+        for name, value in fields.items()
+        if ("flag_values" in value._attrs or (name == "block" and value.dims == ("element",)))
+        and (dim is None or dim is ... or meets(value, as_tuple(dim)))
+    ]
+    return fields.drop_vars(ids) if ids else fields
 
 
 def by_axis(verb: Callable[..., Any]) -> Verb:
@@ -82,7 +100,7 @@ def by_axis(verb: Callable[..., Any]) -> Verb:
         self._require_axes(keys)
         return call_by_axis(self, name, keys, {dim: dim for dim in keys}, options)
 
-    return functools.wraps(verb)(method)
+    return functools.wraps(verb)(mesh_follows(method))
 
 
 def by_coordinate(verb: Callable[..., Any]) -> Verb:
@@ -94,10 +112,13 @@ def by_coordinate(verb: Callable[..., Any]) -> Verb:
         for field in [key for key in keys if key in self and key not in self._layout.dims]:
             positions = self._positions_along(field)
             picked = getattr(positions, name)({field: keys.pop(field)}, **options)
-            self = self.isel({positions.dims[0]: picked.drop_vars(field, errors="ignore")})
+            index = picked.drop_vars([field, *picked._scalars], errors="ignore")
+            self = self.isel({positions.dims[0]: index}, drop=options.get("drop", False))
+        for key in keys.keys() & self._scalars.keys():
+            getattr(next(x for x in self.values() if key in x._scalars), name)({key: keys[key]})  # raises
         return call_by_axis(self, name, keys, {key: self._axes_of(key)[0] for key in keys}, options)
 
-    return functools.wraps(verb)(method)
+    return functools.wraps(verb)(mesh_follows(method))
 
 
 def call_by_axis(
@@ -109,7 +130,7 @@ def call_by_axis(
         own = {name: key for name, key in keys.items() if axes[name] in value.dims}
         return getattr(value, verb)(own, **options) if own else value
 
-    return fields._picked(call)
+    return fields._each(call)
 
 
 def on_each(verb: Callable[..., Any]) -> Verb:
@@ -134,6 +155,12 @@ def parser(verb: Callable[..., Any]) -> _Parser:
             with naming(verb.__name__):
                 inspect.signature(verb).bind(fields, *args, **kwargs)
         options = {**dict(zip(positional, args, strict=False)), **kwargs}
+        is_volume = isinstance(options.get("weights"), str) and options["weights"] == "volume"
+        if is_volume and "volume" not in fields and fields.mesh is not None:
+            frame = fields._frame({"element", *fields.mesh._states} & {"element", *fields.sizes})
+            options["weights"] = fields.mesh._volumes_of(
+                relabelled(frame, with_scalars(frame._labels, fields._scalars))
+            )
         for key in ("weights", "over"):
             if isinstance(options.get(key), str):
                 options[key] = fields[options[key]]

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
-from .._core import check_units, moved
+from .._core import moved
 from ..axes import SYMMETRIC, AxisError, warn
 from ..types import SR2, Scalar, Value, verbs
 from ..types.verbs import one_of
@@ -126,8 +126,6 @@ def _check_alike(members: Mapping[str, Value], pattern: Pattern) -> None:
                 f"{first_name!r} is a {first._describe()}, but {name!r} is a {value._describe()}. "
                 "Drop or rename those that do not belong."
             )
-        if not (first._unit and value._unit):  # checked ones are converted
-            check_units(f"{first_name!r} and {name!r}", [first._attrs, value._attrs])
     for axis in set(pattern.axes) & set(first.dims):
         raise AxisError(f"{first_name!r} has an axis {axis!r} already. Call the new one something else.")
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..types import Value
 from ..types.verbs import GroupBy, as_tuple
-from ._forwarding import Verb, call_along, meets, options_for, parser
+from ._forwarding import Verb, call_along, meets, parser, verb_for, without_ids
 from ._mapping import naming
+from ._moving import followed, marked
 
 if TYPE_CHECKING:
     from ._fields import Fields
@@ -27,7 +28,7 @@ class FieldGroups:
     """`Fields` split into groups. It does what a value's `GroupBy` does, to the fields on the split axes."""
 
     def __init__(self, fields: Fields, groups: GroupBy[Any]) -> None:
-        self._fields, self._groups = fields, groups
+        self._fields, self._groups = (fields := marked(fields)), groups
         frame, self._dims = groups._value, groups._stack.dims
         self._split = {
             name: groups._of(value if set(self._dims) <= set(value.dims) else value.broadcast_like(frame))
@@ -41,7 +42,7 @@ class FieldGroups:
     def __iter__(self) -> Iterator[tuple[Any, Fields]]:
         for parts in zip(*self._split.values(), strict=True):
             own = {name: part for name, (_, part) in zip(self._split, parts, strict=True)}
-            yield parts[0][0], self._fields._like({**self._fields, **own})
+            yield parts[0][0], followed(self._fields._like({**self._fields, **own}))
 
     def __repr__(self) -> str:
         return f"GroupBy({self._fields._describe()}, {self._groups._describe()})"
@@ -71,7 +72,7 @@ class FieldGroups:
                 continue
             with naming(f"field {name!r}"):
                 joined[name] = self._joined(parts)
-        return self._fields._like(joined)
+        return followed(self._fields._like(joined))
 
     def _joined(self, results: list[Any]) -> Any:
         remaining = iter(results)
@@ -87,10 +88,11 @@ class FieldGroups:
                 return value if dim is None else call_along(value, verb, "dim", dim, options)
             groups = self._split[name]
             own = [axis for axis in dim if axis in groups._value.dims] if isinstance(dim, tuple) else dim
-            return getattr(groups, verb)(dim=own, **options_for(value, options))
+            its_verb, its_options = verb_for(value, verb, options)
+            return getattr(groups, its_verb)(dim=own, **its_options)
 
         keys = [name for name in self._groups._axes if name in self._fields]  # they become the labels
-        return self._fields.drop_vars(keys)._each(reduce)
+        return followed(without_ids(self._fields.drop_vars(keys), verb, dim or self._dims)._each(reduce))
 
 
 def _of_each_window(verb: str) -> Verb:

@@ -7,13 +7,14 @@ from typing import Any, Literal, TypeVar, TypeVarTuple, cast
 
 import torch
 
-from .._core import Core, check_units, shared_attrs, wrong_types
+from .._core import Core, joined_labels, shared_attrs, wrong_types
 from .._units import same_unit
-from ..axes import AxisError, first_difference, show_label
+from ..axes import AxisError, first_difference, show_label, warn
 from ..types import Value, verbs
 from ..types.verbs import Join, as_tuple, name_and_coords
 from ._fields import Fields
 from ._mapping import naming
+from ._moving import followed, marked
 
 Part = TypeVar("Part", bound=Value | Fields)
 Parts = TypeVarTuple("Parts")
@@ -31,11 +32,13 @@ def concat(
 ) -> Part:
     """Join values of one type, or `Fields`, along an axis that they have or along a new one.
 
+    A scalar coordinate of that name labels the axis, and others that differ come to lie along it.
     The other axes broadcast as in arithmetic, so their labels must be equal. The result has the attrs
-    that all the parts have alike, and different labels `units` are an error. Checked units are converted.
+    that all the parts have alike, and the first one's unit, to which the others are converted.
 
     `Fields` must have the same names. Along an axis that they have, the fields that lack it must be the
     same in each part, and are passed on. So are the mesh, `block` and `position`, if all have them alike.
+    A mesh whose nodes differ between the parts gains the axis, and meshes with other elements raise.
 
     Args:
         values: the parts. One that lacks the axis counts as a single entry on it.
@@ -68,36 +71,55 @@ def concat(
 
 def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Mapping[str, Any]) -> Fields:
     """`concat` of parts that errors call by their titles."""
-    axis, first = name_and_coords(dim)[0], parts[0]
+    parts = verbs.in_same_coordinate_units(parts)
+    (axis, labels), first = name_and_coords(dim), parts[0]
     for part, title in zip(parts, titles, strict=True):
         for name in sorted(part.keys() ^ first.keys()):
             has, lacks = (title, titles[0]) if name in part else (titles[0], title)
             raise AxisError(
                 f"concat: field {name!r} is in {has} but not in {lacks}. Take the fields that all have."
             )
+    mesh = _joined_mesh(parts, dim, options["join"])
+    if labels is None and all([axis in part._scalars for part in parts]):  # which some fields may lack
+        entries = joined_labels(axis, [part._scalars[axis] for part in parts])
+        dim = {axis: (entries.values, entries.attrs)}
     if options["join"] is None:
         _check_other_axes(parts, titles, axis)
     is_new = not any([axis in part.sizes for part in parts])
     fields = {}
     for name in first:
-        values = [part[name] for part in parts]
+        values = [part[name] if mesh is None else verbs.on_mesh(part[name], None) for part in parts]
         lacks_axis = not any([axis in value.dims for value in values])
         is_fixed = lacks_axis and (not is_new or _is_about_the_mesh(name, values[0]))
         if is_fixed and (other := _first_unlike(values)) is None:
             fields[name] = values[0]
-        elif is_fixed and not is_new:
+        elif is_fixed and not is_new and not (mesh and axis in mesh._states and name.startswith("position")):
             raise AxisError(
                 f"concat: field {name!r} has no axis {axis!r}, and differs between {titles[0]} and "
                 f"{titles[other or 0]}. Leave it out, or give it the axis with broadcast_like."
             )
         else:
-            _check_units(name, values, titles)
+            if is_fixed and not is_new:
+                values = [
+                    x.broadcast_like(part._frame({axis} & {*part.sizes}))
+                    for x, part in zip(values, parts, strict=True)
+                ]
             with naming(f"field {name!r}"):
                 fields[name] = verbs.concat(values, dim, **options)
-    meshes = [part.mesh for part in parts]
     result = Fields(fields, shared_attrs([part.attrs for part in parts]))
-    result._mesh = meshes[0] if all([mesh is meshes[0] or mesh == meshes[0] for mesh in meshes]) else None
+    result._link(mesh)
     return result
+
+
+def _joined_mesh(parts: Sequence[Fields], dim: Any, join: Join | None) -> Any:
+    try:
+        with naming("concat"):
+            return verbs.joined_mesh([part.mesh for part in parts], parts, dim, join)
+    except AxisError:
+        if {"element", "node"} & parts[0].sizes.keys():
+            raise
+        warn("the parts have different meshes, so the result has none. None of its fields lies on one.")
+        return None
 
 
 def _is_about_the_mesh(name: str, value: Value) -> bool:
@@ -124,12 +146,6 @@ def _check_other_axes(parts: Sequence[Fields], titles: Sequence[str], joined: st
                 f"concat: axis {dim!r} {fault}. Nothing is joined silently: give join='outer' to pad with "
                 "NaN, or join='inner' for the labels that all have."
             )
-
-
-def _check_units(name: str, values: Sequence[Value], titles: Sequence[str]) -> None:
-    for value, title in zip(values, titles, strict=True):
-        labels = [values[0]._stored_attrs, value._stored_attrs]  # checked units are converted
-        check_units(f"concat: the fields {name!r} of {titles[0]} and {title}", labels)
 
 
 def _first_unlike(values: Sequence[Value]) -> int | None:
@@ -176,11 +192,13 @@ def align(
         [22.0, 33.0]
     """
     given = cast(tuple[Any, ...], values)
-    parts = [Fields(part) if isinstance(part, Mapping) else part for part in given]
+    parts = [marked(Fields(part)) if isinstance(part, Mapping) else part for part in given]
     flat = [value for part in parts for value in (part.values() if isinstance(part, Fields) else [part])]
     aligned = iter(verbs.align(*flat, join=join, fill_value=fill_value, exclude=as_tuple(exclude)))
     results = [
-        part._like({name: next(aligned) for name in part}) if isinstance(part, Fields) else next(aligned)
+        followed(part._like({name: next(aligned) for name in part}))
+        if isinstance(part, Fields)
+        else next(aligned)
         for part in parts
     ]
     return cast(tuple[*Parts], tuple(results))

@@ -13,8 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import is_compiling
-from .._core import SafelyPickled, with_unit, wrap
-from .._units import ONE
+from .._core import SafelyPickled, relabelled, wrap
 from ..axes import (
     Auxiliary,
     AxisError,
@@ -26,9 +25,10 @@ from ..axes import (
     base_axis,
     coordinates,
     layout_of,
+    with_scalars,
 )
 from ..types import Scalar, Value
-from ._agreement import agreed, check_fields
+from ._agreement import agreed, check_fields, shared_scalars
 
 if TYPE_CHECKING:
     from .._mesh import Mesh
@@ -81,14 +81,14 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
 
     @property
     def coords(self) -> Mapping[str, NDArray[Any]]:
-        """The labels of each axis that has some, and the auxiliary coordinates, as read-only arrays.
+        """The labels of each axis that has some, and the auxiliary and scalar coordinates, as read-only arrays.
 
         Examples:
             >>> import neml2
             >>> neml2.Fields({"load": neml2.Scalar(1).expand_dims(time=[0.0, 0.5])}).coords["time"]
             array([0. , 0.5])
         """
-        return MappingProxyType(coordinates(self._labels, self._layout.dims))
+        return MappingProxyType(coordinates(with_scalars(self._labels, self._scalars), self._layout.dims))
 
     @overload
     def __getitem__(self, key: str) -> Any: ...
@@ -199,7 +199,8 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
         return dict(self._values), self.attrs, self._mesh
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._values, self.attrs, self._mesh = state
+        self._values, self.attrs, mesh = state
+        self._link(mesh)
 
     def _hold(self, values: Mapping[str, Value], attrs: Mapping[str, Any], mesh: Mesh | None) -> None:
         check_fields(values)
@@ -242,14 +243,6 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
                 results[name] = function(name, value)
         return self._like(results)
 
-    def _picked(self, pick: Callable[[str, Any], Any]) -> Self:
-        """`_each` for a verb that picks entries. A moving mesh follows it where its time axis goes."""
-        result = self._each(pick)
-        if self.mesh is not None and self.mesh._states:
-            gone = [dim for dim in self.mesh._states if dim in self.sizes and dim not in result.sizes]
-            result._mesh = self.mesh._picked(self._frame(gone), pick) if gone else self.mesh
-        return result
-
     def _merged(self, first: Mapping[str, Value], second: Mapping[str, Value]) -> Self:
         """The second's fields replace the first's, but its attrs and mesh only add to them."""
         check_fields(first)
@@ -273,6 +266,12 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
                 self._values = agreed(fitted)
         self._mesh = mesh
 
+    def _link(self, mesh: Mesh | None) -> None:
+        """`_attach` for a mesh that is known to be theirs, even if an id repeats or a join has added one."""
+        if mesh is not None:
+            self._values = agreed({name: mesh._linked(value) for name, value in self._values.items()})
+        self._mesh = mesh
+
     @property
     def _layout(self) -> Layout:
         """The named axes of all the fields."""
@@ -283,7 +282,18 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
 
     @property
     def _labels(self) -> AxisLabels:
-        return {dim: axis for value in self._values.values() for dim, axis in value._labels.items()}
+        """Those of the axes. Each field has its own scalar coordinates."""
+        return with_scalars(
+            {dim: axis for value in self._values.values() for dim, axis in value._labels.items()}, {}
+        )
+
+    @property
+    def _labelled(self) -> AxisLabels:
+        return {name: axis for name, axis in self._labels.items() if not axis.is_blank}
+
+    @property
+    def _scalars(self) -> AxisLabels:
+        return shared_scalars(self._values)
 
     @property
     def _auxiliary(self) -> dict[str, Auxiliary]:
@@ -309,6 +319,8 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
             return (name,)
         if name in (auxiliary := self._auxiliary):
             return (auxiliary[name].axis,)
+        if name in self._scalars:
+            return ()
         dims = self._field(name, "axis, coordinate or field")._layout.lead
         if None in dims:
             raise AxisError(f"field {name!r} has an unnamed axis. Name it with .named(...).")
@@ -317,8 +329,8 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
     def _coordinate(self, name: str) -> Scalar:
         if name not in self.coords:
             self._field(name)
-        is_checked = any([value._unit for value in self._values.values()])
-        return with_unit(self._frame(self._axes_of(name)), ONE if is_checked else None)[name].rename(name)
+        frame = self._frame(self._axes_of(name))
+        return relabelled(frame, with_scalars(frame._labels, self._scalars))[name].rename(name)
 
     def _field(self, name: str, kinds: str = "field") -> Value:
         if name in self._values:

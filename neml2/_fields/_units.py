@@ -1,9 +1,8 @@
-"""The verbs of `Fields` that state, check and convert units."""
+"""The verbs of `Fields` that state, drop and convert units."""
 
 from collections.abc import Mapping
 from typing import Any, Self
 
-from .._units import UnitError
 from ..types import Value
 from ..types.verbs import by_name
 from ._mapping import FieldMapping, naming
@@ -38,13 +37,11 @@ class FieldUnits(FieldMapping):
             }
             with naming("the mesh"):
                 result._mesh = self.mesh.to_units(of_mesh, **states) if of_mesh or states else self.mesh
+        result._link(result._mesh)
         return result
 
     def quantify(self, units: Mapping[str, str | None] | None = None, /, **more: str | None) -> Self:
-        """Have the unit of every field checked that has a label, or is given one here.
-
-        Coordinates may be given units too, and `position` gives the mesh its unit of length. A field that
-        is given None stays as it is, and so do rotations.
+        """State the units of some fields and coordinates. `position` gives the mesh its unit of length.
 
         Examples:
             >>> from neml2 import Fields, Scalar
@@ -53,28 +50,21 @@ class FieldUnits(FieldMapping):
             >>> (run.force / run.area).to_units("MPa").item()
             300.0
         """
-        of_fields, of_coordinates, of_mesh = self._shared_out(by_name(units, more))
+        of_fields, of_coordinates, _ = self._shared_out(by_name(units, more))
 
-        def checked(name: str, value: Any) -> Any:
-            unit = of_fields.get(name, None if value._ROTATION else value.units)
-            value = value._stated({key: x for key, x in of_coordinates.items() if x and key in value.coords})
-            try:
-                return value if unit is None else value.quantify(unit)
-            except UnitError as error:
-                if name not in of_fields:
-                    cause = str(error).partition("\n")[0]
-                    error.args = (f"{cause} To leave the field as it is, give quantify({{{name!r}: None}}).",)
-                raise
+        def stated(name: str, value: Any) -> Any:
+            own = {key: unit for key, unit in of_coordinates.items() if unit and key in value.coords}
+            return value.quantify(of_fields.get(name) or {}, **own) if own or of_fields.get(name) else value
 
-        result = self._each(checked)
+        result = self._each(stated)
         if self.mesh is not None:
             with naming("the mesh"):
-                position = checked("position", self.mesh.position)
-                result._mesh = self.mesh._with_position(position.quantify(of_mesh) if of_mesh else position)
+                result._mesh = self.mesh._with_states(stated("position", self.mesh.position))
+        result._link(result._mesh)
         return result
 
     def dequantify(self) -> Self:
-        """Make every checked unit a mere label again, the mesh's too.
+        """Drop the unit of every field, and that of the mesh.
 
         Examples:
             >>> from neml2 import Fields, Scalar
@@ -82,7 +72,7 @@ class FieldUnits(FieldMapping):
             True
         """
         result = self._each(lambda _, value: value.dequantify())
-        result._mesh = self.mesh and self.mesh.dequantify()
+        result._link(self.mesh and self.mesh.dequantify())
         return result
 
     def _shared_out(self, units: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], str | None]:

@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 
 from .._compat import any_true, is_plain, read_numbers
-from .._core import Core, SafelyPickled, relabelled, with_name
-from ..axes import MESH_SIZE, show_label
+from .._core import SafelyPickled, relabelled, with_name
+from .._units import unit_in, units_differ
+from ..axes import show_label
 from ..types import Vec
 from ._elements import ElementType
 from ._integrals import Integrals
 from ._reference import quadrature
-from ._topology import AXES, Indices, Topology
+from ._topology import Indices, Topology
 
 T = TypeVar("T")
 
@@ -78,9 +79,6 @@ class Geometry(SafelyPickled):
         labels = {**position._labels, "node": self._topology.node_ids}
         self._position = with_name(relabelled(position, labels), "position")
         self._memory: dict[str, Any] = {}
-        for axis in AXES:
-            ids = self._topology.ids(axis)
-            ids.origin.setdefault(MESH_SIZE, len(ids))
 
     @property
     def _states(self) -> tuple[str, ...]:
@@ -92,24 +90,25 @@ class Geometry(SafelyPickled):
         """Which coordinate is the radius."""
         return None if self._axis is None else "yx".index(self._axis)
 
-    def _at_states_of(self, value: Core) -> Self:
-        """The mesh at those of its times, say, that a value has."""
+    def _at_states_of(self, value: Any) -> Self:
+        """The mesh at those of its times, say, that a value has as labels or as a scalar coordinate."""
         position = self._position
         for name in self._states:
-            is_labelled = name in position._labelled and name in value._labelled
-            if is_labelled and not position._labels[name].equals(value._labels[name]):
+            theirs = value._labelled.get(name) or value._scalars.get(name)
+            if theirs is None or name not in position._labelled:
+                continue
+            ours, unit = position._labels[name], unit_in(theirs.attrs)
+            if unit and units_differ(ours.attrs, theirs.attrs):
+                position = position.to_units({name: unit})
+            if name not in value.sizes or not position._labels[name].equals(theirs):
                 position = position.sel({name: value.coords[name]})
+        return self._with_states(position)
+
+    def _with_states(self, position: Vec) -> Self:
+        """The mesh with other positions of its nodes, or with the same under another unit."""
         if position is self._position:
             return self
         return self._of(self._topology, position, self._axis, self._undeformed)
-
-    def _picked(self, states: Core, pick: Callable[[str, Any], Any]) -> Self:
-        """The mesh in the one state that a verb picks from those of some fields."""
-        position = self._at_states_of(states)._position.broadcast_like(states).rename(node="<node>")
-        picked = pick("position", position)
-        if not set(picked.dims) <= set(position.dims):  # each point has picked a state of its own
-            return self
-        return self._of(self._topology, picked.rename({"<node>": "node"}), self._axis, self._undeformed)
 
     def _remembered(self, name: str, compute: Callable[[], T]) -> T:
         """What is computed only once, unless derivatives are recorded: a graph serves one backward pass."""

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from .._core import Core, on_scale_of, unit_product, with_unit
-from .._units import UnitError, conversion, is_readable
-from ..types import Scalar, Vec
+from .._units import conversion
+from ..types import Scalar
 from ._geometry import Geometry
 
 
 class Lengths(Geometry):
-    """The unit of a mesh is that of its `position`. Beside a checked unit, its label counts as checked."""
+    """The unit of a mesh is that of its `position`."""
 
     def to_units(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
         """The mesh with its positions, or the labels of its times, converted. See `Value.to_units`.
@@ -27,30 +27,24 @@ class Lengths(Geometry):
         return self._of(self._topology, position, self._axis, undeformed)
 
     def quantify(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
-        """The mesh with a checked unit of length, which volumes, integrals and gradients then take up.
+        """The mesh with a unit of length, which volumes, integrals and gradients then take up.
 
         Examples:
             >>> from neml2 import Mesh
             >>> Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]}).quantify("mm").volume.units
             'mm^2'
         """
-        return self._with_position(self._position.quantify(units, **of_coordinates))
+        return self._with_states(self._position.quantify(units, **of_coordinates))
 
     def dequantify(self) -> Self:
-        """The mesh with its unit as a mere label.
+        """The mesh without its unit.
 
         Examples:
             >>> from neml2 import Mesh
-            >>> Mesh([[0], [2]], {"bar2": [[0, 1]]}).quantify("m").dequantify().position.units
-            'm'
+            >>> Mesh([[0], [2]], {"bar2": [[0, 1]]}).quantify("m").dequantify().position.units is None
+            True
         """
-        return self._with_position(self._position.dequantify())
-
-    def _with_position(self, position: Vec) -> Self:
-        """The mesh with the same numbers under another unit."""
-        if position is self._position:
-            return self
-        return self._of(self._topology, position, self._axis, self._undeformed)
+        return self._with_states(self._position.dequantify())
 
     def _on_scale(self, points: Any) -> Any:
         """Points in the mesh's unit. Bare numbers are in it already."""
@@ -59,28 +53,20 @@ class Lengths(Geometry):
         return on_scale_of(self._position._attrs, points, "the nodes' positions and the points")
 
     def _in_unit_of_volume(self, volume: Scalar) -> Scalar:
-        """The elements' measures with their unit, which is as strong as the mesh's."""
-        position, unit = self._position, self._position.units
+        """The elements' measures with their unit. Those of several dimensions have no one unit."""
         kinds = [block.type for block in self._topology.blocks if block.type is not None]
         dimensions = {kind.shape.dimension for kind in kinds} - {0}
-        if len(dimensions) > 1 and position._unit is not None:
-            raise UnitError(
-                "the mesh has elements of several dimensions, whose sizes have no one unit. "
-                "Use mesh.dequantify().volume."
-            )
-        if len(dimensions) != 1 or not is_readable(unit):
-            return with_unit(volume, None)
-        checked = with_unit(volume, measure_factor(self, dimensions.pop(), position.quantify())._unit)
-        return checked if position._unit else checked.dequantify()
+        return with_unit(
+            volume, measure_factor(self, dimensions.pop())._unit if len(dimensions) == 1 else None
+        )
 
 
-def length_factor(mesh: Geometry, beside: Core, power: int = 1) -> Core:
+def length_factor(mesh: Geometry, power: int = 1) -> Core:
     """A stand-in for a power of the mesh's lengths, as an operand of a rule."""
     position = mesh._position
-    unit = position._unit or (beside._unit and position.units)
-    return with_unit(position, unit_product(((unit, power),))) if unit else position
+    return with_unit(position, position._unit and unit_product(((position._unit, power),)))
 
 
-def measure_factor(mesh: Geometry, dimension: int, beside: Core) -> Core:
+def measure_factor(mesh: Geometry, dimension: int) -> Core:
     """The same for the measure of elements, which a revolution gives one more dimension."""
-    return length_factor(mesh, beside, dimension + (mesh._axis is not None))
+    return length_factor(mesh, dimension + (mesh._axis is not None))

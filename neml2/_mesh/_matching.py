@@ -1,16 +1,20 @@
 """Finds where a field's entries lie in a mesh."""
 
 import functools
+import weakref
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from .._compat import is_compiler_on
-from .._core import Core, entry_point, values_in
-from ..axes import MESH_SIZE, AxisError, LabelError, show_label
+from .._compat import is_compiler_on, read_numbers
+from .._core import Core, CoreT, entry_point, relabelled, values_in
+from .._units import UNCHANGED, conversion
+from ..axes import MESH, AxisError, LabelError, MeshLink, show_label
 from ..types.verbs import find_labels
+from ._geometry import Geometry
 from ._topology import AXES, Indices, Topology
 
 P = ParamSpec("P")
@@ -32,9 +36,21 @@ def by_label(method: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(method)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         chosen: Callable[P, T] = torch.compiler.disable(uncompiled) if is_compiler_on() else method
-        return chosen(*args, **kwargs)
+        result = chosen(*args, **kwargs)
+        return linked(args[0], result) if isinstance(result, Core) else result
 
     return entry_point()(call)
+
+
+def linked(mesh: Any, value: CoreT) -> CoreT:
+    """The value, whose elements and nodes now know this mesh."""
+    link, labels = MeshLink(mesh), value._labelled
+    new = {
+        axis: labels[axis].on_mesh(link)
+        for axis in AXES
+        if axis in labels and getattr(labels[axis].origin.get(MESH), "source", None) is not mesh
+    }
+    return relabelled(value, value._labels | new) if new else value
 
 
 def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
@@ -54,13 +70,17 @@ def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
     return axes[0]
 
 
-def positions_in(topology: Topology, value: Core, axis: str, field: str = "the field") -> Indices | None:
+def positions_in(mesh: Geometry, value: Core, axis: str, field: str = "the field") -> Indices | None:
     """The position in the mesh of each entry of an axis. None if they are the whole mesh's, in order."""
-    ids, size = topology.ids(axis), value.sizes[axis]
-    labels = value._labels[axis] if axis in value._labelled else None
+    ids, size, labels = mesh._topology.ids(axis), value.sizes[axis], value._labelled.get(axis)
+    if labels is not None and (theirs := labels.mesh) is not None and not _is_same_body(mesh, theirs):
+        raise AxisError(
+            f"{field} is from another mesh, with other elements or nodes in other places. Use the mesh that it "
+            f"came with, or if its ids are those of this one, say so with .assign_coords({axis}=ids)."
+        )
     if size == len(ids) and (labels is None or labels.equals(ids)):
         return None
-    if labels is None or (size := labels.origin.get(MESH_SIZE, len(ids))) != len(ids):
+    if labels is None:
         raise AxisError(
             f"{field} is for {size:,} {axis}s and the mesh has {len(ids):,}, so it is from another mesh. "
             f"If it is a selection of this one, say so with .assign_coords({axis}=ids)."
@@ -72,6 +92,34 @@ def positions_in(topology: Topology, value: Core, axis: str, field: str = "the f
             f"{len(absent):,} of its {len(labels):,}. Use the mesh that it came with."
         )
     return positions
+
+
+def _is_same_body(ours: Geometry, theirs: Geometry) -> bool:
+    """Whether one mesh came from the other, as a displaced one does, or they have a state in common."""
+    if ours._topology is theirs._topology:
+        return True
+    if not ours._topology.has_elements_of(theirs._topology):
+        return False
+    key = f"same body as {id(theirs)}"
+    if key not in ours._memory or ours._memory[key]() is not theirs:
+        a, b = _shapes(ours, ours), _shapes(theirs, ours)
+        margin = 1e-5 * np.abs(np.nan_to_num(a[0])).max(initial=0)
+        pairs = [*[(a[0], each) for each in b], *[(each, b[0]) for each in a[1:]]]
+        if not any(np.allclose(x, y, 0, margin, equal_nan=True) for x, y in pairs):
+            return False
+        ours._memory[key] = weakref.ref(theirs)
+    return True
+
+
+def _shapes(mesh: Geometry, other: Geometry) -> list[NDArray[Any]]:
+    """The nodes' positions before any displacement and in each state: by id, and in another mesh's unit."""
+    position, order = mesh._position, np.argsort(mesh._topology.node_ids.values, kind="stable")
+    units = position._unit, other._position._unit
+    change = conversion(units[0], units[1]) if units[0] and units[1] else UNCHANGED
+    tensors = [
+        x.reshape(-1, *position.shape[-2:]) for x in (mesh._undeformed, position._data) if x is not None
+    ]
+    return [change.of(state[order]) for tensor in tensors for state in read_numbers(tensor)]
 
 
 def refuse_repeats(topology: Topology, axis: str, rows: Indices | None) -> None:

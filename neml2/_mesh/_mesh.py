@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -20,13 +20,13 @@ from .._core import (
     moved,
     named_after,
     on_scale_of,
-    relabelled,
     with_name,
+    with_unit,
     wrong_types,
 )
 from .._fields import Fields
-from .._units import same_unit
-from ..axes import MESH_SIZE, AxisError, Labels, with_coordinates
+from .._units import same_unit, unit_attrs
+from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
 from . import _sets, _transfer
 from ._conversion import Conversion
@@ -34,13 +34,14 @@ from ._cylindrical import cylindrical
 from ._elements import ELEMENT_TYPES
 from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
 from ._lengths import Lengths
-from ._matching import axis_of, by_label, positions_in
-from ._probe import probe
+from ._links import Links
+from ._matching import axis_of, by_label, linked, positions_in
+from ._probe import probe, refuse_shared_axes
 from ._table import Table, V
 from ._topology import AXES, Topology
 
 
-class Mesh(Lengths, Conversion):
+class Mesh(Lengths, Links, Conversion):
     """Nodes and the elements between them, with which fields have true means, gradients and pictures.
 
     A field is a value of any type with the axis `element` or `node`. Its entries are found by their labels,
@@ -91,8 +92,8 @@ class Mesh(Lengths, Conversion):
         return self is other or (
             (self._axis, ours.dims, self._topology) == (other._axis, theirs.dims, other._topology)
             and same_unit(ours.units or theirs.units, theirs.units or ours.units)
-            and ours._labels.keys() == theirs._labels.keys()
-            and all([labels.equals(theirs._labels[name]) for name, labels in ours._labels.items()])
+            and ours._labelled.keys() == theirs._labelled.keys()
+            and all([labels.equals(theirs._labels[name]) for name, labels in ours._labelled.items()])
             and np.array_equal(ours.to_numpy(), theirs.to_numpy(), equal_nan=True)
         )
 
@@ -107,7 +108,7 @@ class Mesh(Lengths, Conversion):
             >>> Mesh([[0], [2]], {"bar2": [[0, 1]]}).position.sel(node=2).data.tolist()
             [2.0, 0.0, 0.0]
         """
-        return self._position
+        return linked(self, self._position)
 
     @property
     @by_label
@@ -155,12 +156,12 @@ class Mesh(Lengths, Conversion):
         topology, mesh = self._topology, self._at_states_of(u)
         if "element" in u.dims:
             axis_of("displaced", u, "node")
-        if "node" in u.dims and (rows := positions_in(topology, u, "node", "the displacement")) is not None:
+        if "node" in u.dims and (rows := positions_in(self, u, "node", "the displacement")) is not None:
             if not np.array_equal(np.sort(rows), np.arange(len(topology.node_ids))):
                 raise AxisError("u must have each node of the mesh once. Give the whole displacement.")
             u = u.isel(node=np.argsort(rows))
-        if self._position._unit is None:
-            u = on_scale_of(self._position._attrs, u, "the nodes' positions and u").dequantify()
+        u = on_scale_of(self._position._attrs, u, "the nodes' positions and u")
+        u = with_unit(u, self._position._unit)
         # In single precision, a small displacement would be lost in the sum.
         position, _ = as_position(mesh._position.to(torch.float64) + u)
         position = SAME.result([self._position], position._data, position._layout, position._labels, also=[u])
@@ -292,7 +293,10 @@ class Mesh(Lengths, Conversion):
             >>> mesh.probe(Scalar([0, 6, 5], dims="node"), [[1, 0], [5, 5]], fill_value=-1).to_numpy()
             array([ 3., -1.])
         """
-        return probe(Table("probe", self, x, others=[as_points(self._on_scale(points))]), fill_value)
+        at = as_points(self._on_scale(points))
+        if at.dims != getattr(points, "dims", None):
+            refuse_shared_axes(x, at)
+        return probe(Table("probe", self, x, others=[at]), fill_value)
 
     @by_label
     def line(
@@ -312,12 +316,11 @@ class Mesh(Lengths, Conversion):
         first = as_point(self._on_scale(start), "start").double()
         last = as_point(self._on_scale(end), "end").to(first)
         fractions = np.linspace(0, 1, n)
-        units = {key: unit for key, unit in self._position._attrs.items() if key == "units"}
+        units = unit_attrs(self._position._unit)
         distance = np.linspace(0, np.linalg.norm(as_array(last - first)), n), units
         points = torch.lerp(first, last, first.new_tensor(fractions)[:, None])
-        return self.probe(
-            x, Vec(points, dims="distance", coords={"distance": distance}), fill_value=fill_value
-        )
+        refuse_shared_axes(x, at := Vec(points, dims="distance", coords={"distance": distance}))
+        return self.probe(x, at, fill_value=fill_value)
 
     @by_label
     def cylindrical(
@@ -340,23 +343,3 @@ class Mesh(Lengths, Conversion):
         """
         origin = self._on_scale(origin)
         return Fields(cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin), mesh=self)
-
-    def _fitted(self, name: str, value: V) -> V:
-        """A field with this mesh's ids, on an axis that has none. One from another mesh raises."""
-        for axis in AXES:
-            if axis in value.dims and positions_in(self._topology, value, axis, f"field {name!r}") is None:
-                ids = self._topology.ids(axis)
-                if axis in value._labelled:
-                    value._labels[axis].origin.setdefault(MESH_SIZE, len(ids))
-                else:
-                    value = relabelled(value, with_coordinates(value._labels, {axis: ids}))
-        return value
-
-    def _refuse_new_labels(self, names: Iterable[str], *, are_renamed: bool = False) -> None:
-        """For `Fields`, whose entries this mesh would then find in the wrong places."""
-        for name in names:
-            if name in self._states or (name in AXES and not are_renamed):
-                raise AxisError(
-                    f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
-                    "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
-                )

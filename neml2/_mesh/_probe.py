@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._core import BETWEEN, as_array
 from .._engines import fill_unless, take
+from ..axes import AxisError
 from ._reference import shape_functions
 from ._search import Places, locate, newton_step
 from ._table import Table, V
@@ -73,6 +74,15 @@ def probe(table: Table[V], fill_value: Any) -> V:
     return fill_unless(
         "probe", result, table.in_layout_order(torch.tensor(is_inside).view(shape)), fill_value
     )
+
+
+def refuse_shared_axes(field: Any, points: Any) -> None:
+    """An axis that we have named must not pair the points with a field's entries."""
+    for name in set(points.dims[:-1]) & set(getattr(field, "dims", ())):
+        raise AxisError(
+            f"the points would lie along {name!r}, which the field has too. Rename its axis, or give the points "
+            "as a Vec with your own dims."
+        )
 
 
 def _outside(points: NDArray[Any], is_inside: NDArray[np.bool_], elements: Indices | None) -> ValueError:

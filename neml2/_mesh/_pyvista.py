@@ -30,7 +30,7 @@ def to_pyvista(mesh: Geometry, fields: Mapping[str, Value]) -> Any:
     topology, located = mesh._topology, {}
     for name, value in fields.items():
         if axes := [axis for axis in AXES if axis in value.dims]:
-            rows = positions_in(topology, value, axis_of("to_pyvista", value), f"field {name!r}")
+            rows = positions_in(mesh, value, axis_of("to_pyvista", value), f"field {name!r}")
             refuse_repeats(topology, axes[0], rows)
             located[name] = axes[0], np.arange(value.sizes[axes[0]]) if rows is None else rows
     kept = _kept(topology, [rows for axis, rows in located.values() if axis == "element"])

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from torch import Tensor
 
 from .._core import Core, Rule, acting_along, line_up, with_labels
-from .._engines import as_table, holds_rotations, inexact
+from .._engines import as_table, holds_rotations, inexact, require_symmetry
 from .._kernels import quaternions
 from .._kernels.averages import rotation_mean
 from .._kernels.basics import outer
@@ -34,11 +34,13 @@ class Table(Generic[V]):
         self, verb: str, mesh: Geometry, value: V, axis: str | None = None, others: Sequence[Core] = ()
     ) -> None:
         self.axis = axis_of(verb, value, axis)
-        self.rows = positions_in(mesh._topology, value, self.axis)
+        self.rows = positions_in(mesh, value, self.axis)
         mesh = mesh._at_states_of(value)
         for operand in others:
             mesh = mesh._at_states_of(operand)
         self.mesh, self.is_rotation = mesh, holds_rotations(value, verb)
+        if self.is_rotation and verb in ("mean", "to_nodes", "to_elements"):
+            require_symmetry("a mean, as in x.mean('element', weights='volume')", [value], None)
         self._place = value._layout.position(self.axis)
         self.value = acting_along(inexact(value), [self._place])
         nodes = as_table(mesh._position, [len(mesh._states)])

@@ -3,7 +3,9 @@
 Nodes and elements are referred to by their positions, from 0. Elements count on from block to block.
 """
 
+import functools
 import itertools
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -104,6 +106,29 @@ class Topology:
             np.array_equal(a, b) if isinstance(a, np.ndarray) else not isinstance(b, np.ndarray) and a == b
             for a, b in pairs
         )
+
+    def has_elements_of(self, other: "Topology") -> bool:
+        """Whether each id of an element stands for the same nodes in both, whatever their order or blocks."""
+        if self is not other and id(other) not in self._known_alike:
+            if not all(map(np.array_equal, self._signature(), other._signature())):
+                return False
+            self._known_alike[id(other)] = other
+        return True
+
+    @functools.cached_property
+    def _known_alike(self) -> "weakref.WeakValueDictionary[int, Topology]":
+        return weakref.WeakValueDictionary()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name != "_known_alike"}
+
+    def _signature(self) -> Iterator[NDArray[Any]]:
+        node_ids, ranks = np.unique(self.node_ids.values, return_inverse=True)
+        order = np.argsort(self.element_ids.values, kind="stable")
+        yield from (node_ids, self.element_ids.values[order])
+        squares = ranks.astype(np.int64) ** 2
+        sums = [squares[block.connectivity].sum(1) for block in self.blocks]
+        yield np.concatenate([np.zeros(0, np.int64), *sums])[order]
 
     def _contents(self) -> Iterator[Any]:
         yield from (self.dimension, self.node_ids.values, self.element_ids.values)

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from .. import types
-from .._core import BETWEEN, PRODUCT, SLOPE, is_scalar
+from .._core import BETWEEN, DERIVATIVE, INTEGRAL, is_scalar, labels_without, wrap
 from .._engines import refuse_rotations
 from .._kernels import statistics
-from ..axes import INPUT_SUFFIX, AxisError, Labels, warn
+from ..axes import INPUT_SUFFIX, SCALARS, AxisError, Labels, layout_of, warn
 from ..types import R2, Vec
 from ._geometry import Geometry
 from ._integrals import Integrals
@@ -35,7 +35,21 @@ def integral(table: Table[V], skipna: bool) -> V:
     if dimension == 0:
         raise AxisError("points have no length, area or volume. Add up their values with .sum('element').")
     total = statistics.total(data, (data.ndim - 2,), measures, skipna, None)
-    return table.result(PRODUCT, total, factors=[measure_factor(table.mesh, dimension or 0, table.value)])
+    return table.result(INTEGRAL, total, factors=[measure_factor(table.mesh, dimension or 0)])
+
+
+def volumes(table: Table[Any]) -> types.Scalar:
+    """The measures of a field's elements, on its axes and those of the mesh's states."""
+    mesh, value = table.mesh, table.value
+    ascending = None if table.rows is None else np.unique(table.rows)
+    dimension = _common_dimension(mesh._topology, ascending)
+    states = mesh._position._layout.batch[:-1]
+    layout = layout_of(
+        [*[(name, "batch") for name in states], ("element", value.roles[value.dims.index("element")])]
+    )
+    labels = labels_without(mesh._position, ["node", SCALARS]) | {"element": value._labels["element"]}
+    unit = measure_factor(mesh, dimension)._unit if dimension else None
+    return wrap(types.Scalar, mesh._measures(table.rows), layout, labels, unit=unit)
 
 
 def to_elements(table: Table[V]) -> V:
@@ -87,9 +101,7 @@ def gradient(table: Table[V]) -> Any:
     names = getattr(cls, "BASE_DIMS", (*value._layout.base, "vec" + INPUT_SUFFIX))
     data = _means(table, elements, 3 * table.data.shape[-1], integrate)
     along = _along(mesh, "element", elements)
-    return table.result(
-        SLOPE, data, along, [length_factor(mesh, value)], (cls, names, (*value.base_shape, 3))
-    )
+    return table.result(DERIVATIVE, data, along, [length_factor(mesh)], (cls, names, (*value.base_shape, 3)))
 
 
 def element_means(table: Table[V], elements: Indices | None) -> Tensor:

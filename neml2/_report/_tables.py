@@ -4,6 +4,8 @@ import html
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..axes import printable
+
 GAP = "..."
 
 
@@ -43,11 +45,6 @@ div.neml2 .n2-batch {background: #3d9be033; border-color: #3d9be0}
 div.neml2 .n2-sub {background: #e69f0033; border-color: #e69f00}
 div.neml2 .n2-base {background: #00a87a33; border-color: #00a87a}
 </style>"""
-
-
-def printable(text: str) -> str:
-    """Text on one line, with control characters spelt out."""
-    return "".join([character if character.isprintable() else repr(character)[1:-1] for character in text])
 
 
 def shortened(text: str, width: int) -> str:

@@ -1,17 +1,19 @@
-"""Units as text: what they mean, and how they combine. pint loads when one must first be understood."""
+"""Units: their spelling, their meaning, and how they combine. pint loads when two must be compared."""
 
 from ._algebra import (
-    ONE,
     UNCHANGED,
     Conversion,
     as_difference,
     conversion,
+    is_difference,
     is_dimensionless,
-    is_readable,
     product,
+    same_dimension,
     same_unit,
 )
-from ._errors import UnitError, UnitWarning
-from ._labels import DIFFERENCE, UNIT_ATTRS, disagreement, is_temperature_scale, label_of, labels_differ
-from ._rules import UnitPlan, UnitRule, plan_units
+from ._attrs import DIFFERENCE, unit_attrs, unit_in, units_differ, without_unit
+from ._errors import UnitError
+from ._meaning import is_readable
+from ._rules import UnitPlan, UnitRule, notable_numbers, plan_units
+from ._spelling import ONE, require_form
 from ._udunits import udunits

@@ -1,16 +1,24 @@
-"""Comparing, converting and multiplying units, all as text."""
+"""Comparing, converting and multiplying units.
+
+Values hold a unit in its spelling, since torch's compiler, pickles and files all need a plain constant. A
+computed unit is spelt so that it is read back exactly.
+"""
 
 import functools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ._errors import UnitError
-from ._reading import Unit, difference_symbol, name_of, read, registry
+from ._meaning import is_readable, meaning, name_of, registry
+from ._spelling import ONE, Unit, collected, parse, spell
 
-ONE = "1"
+KELVIN_STEP = "delta_K"  # a difference in kelvins. It shows as K, but never converts to °C
+_STEPS = {"degC": "delta_degC", "degF": "delta_degF", "K": KELVIN_STEP, "kelvin": KELVIN_STEP}
+_FRACTION = re.compile(r"%|permille|ppm|.?ε|\w*strains?")
+_ANGLE = re.compile(r"deg(rees?)?|.?rad(ians?)?")
 
 
 class Conversion(NamedTuple):
@@ -31,13 +39,16 @@ UNCHANGED = Conversion()
 
 @functools.lru_cache(maxsize=4096)
 def conversion(source: str, target: str) -> Conversion:
-    old, new = read(source), read(target)
+    """A unit that cannot be read converts to itself alone."""
+    if parse(source) == parse(target) or {source, target} == {"K", KELVIN_STEP}:
+        return UNCHANGED
+    old, new = meaning(source), meaning(target)
     problem = None
     if old.dimension != new.dimension:
         problem = "their dimensions differ. Check the formula, or drop the units with .dequantify()"
-    elif (old.offset and _is_difference(new)) or (new.offset and _is_difference(old)):
-        problem = "one is a temperature and the other a difference of temperatures. Use 'K' for either"
-    elif (_counts_cycles(old) or _counts_cycles(new)) and _has_angle(old) != _has_angle(new):
+    elif (old.offset and is_difference(target)) or (new.offset and is_difference(source)):
+        problem = "one is a temperature and the other a difference of two. Use 'K' or 'delta_degC' for that"
+    elif (_counts_cycles(source) or _counts_cycles(target)) and _has_angle(source) != _has_angle(target):
         problem = "a cycle may count as 1 or as 2π. Convert 'Hz' to '1/s', and 'rpm' to 'rad/s'"
     if problem:
         raise UnitError(f"{source!r} cannot be converted to {target!r}, since {problem}.")
@@ -49,27 +60,20 @@ def conversion(source: str, target: str) -> Conversion:
     return Conversion(times=float(ratio), plus=plus)
 
 
-def _is_difference(unit: Unit) -> bool:
-    return len(unit.symbols) == 1 and name_of(unit.symbols[0][0]).startswith("delta_")
+def _names(text: str) -> list[str]:
+    return [str(name_of(symbol)) for symbol, _ in parse(text).symbols]
 
 
-def _counts_cycles(unit: Unit) -> bool:
-    return any([re.search("hertz|revolutions_per", name_of(symbol)) for symbol, _ in unit.symbols])
+def _counts_cycles(text: str) -> bool:
+    return any([re.search("hertz|revolutions_per", name) for name in _names(text)])
 
 
-def _has_angle(unit: Unit) -> bool:
-    return any(["radian" in str(registry().get_root_units(name_of(x))[1]) for x, _ in unit.symbols])
-
-
-def is_readable(text: object) -> bool:
-    try:
-        return isinstance(text, str) and read(text) is not None
-    except UnitError:
-        return False
+def _has_angle(text: str) -> bool:
+    return any(["radian" in str(registry().get_root_units(name)[1]) for name in _names(text)])
 
 
 def same_unit(a: object, b: object) -> bool:
-    """Whether two attrs spell one unit. Equal texts need no pint."""
+    """Whether two attrs spell one unit."""
     if not (isinstance(a, str) and isinstance(b, str)):
         return str(a) == str(b)
     try:
@@ -78,27 +82,69 @@ def same_unit(a: object, b: object) -> bool:
         return False
 
 
+def same_dimension(a: str, b: str) -> bool:
+    if a == b or b == ONE:
+        return a == b or is_dimensionless(a)
+    return is_readable(a) and is_readable(b) and meaning(a).dimension == meaning(b).dimension
+
+
 def is_dimensionless(text: str) -> bool:
-    return not read(text).dimension
+    """Whether a unit is a pure number, a fraction such as % or µm/m, or an angle."""
+    powers = [
+        power for x, power in parse(text).symbols if not (_FRACTION.fullmatch(x) or _ANGLE.fullmatch(x))
+    ]
+    return not powers or (sum(powers) == 0 and is_readable(text) and not meaning(text).dimension)
+
+
+def is_scaled(text: str) -> bool:
+    """Whether a unit has no dimension, and yet is not 1: %, µε, degrees."""
+    return is_dimensionless(text) and not same_unit(text, ONE)
+
+
+def has_angle(text: str) -> bool:
+    return any([_ANGLE.fullmatch(symbol) for symbol, _ in parse(text).symbols])
+
+
+def has_time(text: str) -> bool:
+    """Whether a unit is written with one of time, as h and mm/s are."""
+    symbols = [symbol for symbol, _ in parse(text).symbols if is_readable(symbol)]
+    return any([[base for base, _ in meaning(symbol).dimension] == ["[time]"] for symbol in symbols])
+
+
+def _sole_symbol(text: str) -> str:
+    factor, symbols = parse(text)
+    return symbols[0][0] if factor == 1 and len(symbols) == 1 and symbols[0][1] == 1 else ""
+
+
+def is_temperature(text: str) -> bool:
+    return _sole_symbol(text) in _STEPS
 
 
 def has_offset(text: str) -> bool:
-    return is_readable(text) and bool(read(text).offset)
+    return _sole_symbol(text) in ("degC", "degF")
+
+
+def is_difference(text: str) -> bool:
+    return _sole_symbol(text).startswith("delta_")
 
 
 def as_difference(text: str) -> str:
     """The unit of a difference of two numbers in this unit."""
-    return difference_symbol(name_of(read(text).symbols[0][0])) if has_offset(text) else text
+    return _STEPS.get(_sole_symbol(text), text)
 
 
 def product(factors: Sequence[tuple[str, float]]) -> str:
-    """The product of some units, each to a power."""
+    """The product of some units, each to a power. In it, a degree of temperature is a step."""
     factors = [(text, power) for text, power in factors if power and text != ONE]
     if len(factors) == 1 and factors[0][1] == 1:
         return factors[0][0]
-    units = [(read(text), _as_fraction(power)) for text, power in factors]
-    factor = math.prod([unit.factor**power for unit, power in units])
-    return _spelt(factor, [(symbol, own * power) for unit, power in units for symbol, own in unit.symbols])
+    units = [(parse(text), _as_fraction(power)) for text, power in factors]
+    factor = Fraction(math.prod([unit.factor**power for unit, power in units]))
+    steps = {**_STEPS, "K": "K", "kelvin": "kelvin", KELVIN_STEP: "K"}
+    powers = [
+        (steps.get(symbol, symbol), own * power) for unit, power in units for symbol, own in unit.symbols
+    ]
+    return spell(Unit(factor, collected(powers)))
 
 
 def _as_fraction(power: float) -> Fraction:
@@ -108,31 +154,15 @@ def _as_fraction(power: float) -> Fraction:
 
 
 def tidy(text: str) -> str:
-    """The unit with one symbol for each dimension, and none where they cancel, as in MPa h/s and MPa/ksi."""
-    symbols = read(text).symbols
-    dimensions = [read(symbol).dimension for symbol, _ in symbols]
-    if is_dimensionless(text) and any(dimensions):
-        return ONE
-    first = [symbols[dimensions.index(own) if own else at][0] for at, own in enumerate(dimensions)]
-    if first == [symbol for symbol, _ in symbols]:
+    """The unit with one symbol for each dimension, as MPa for MPa h/s, and without a % beside one above."""
+    factor, symbols = parse(text)
+    if len(symbols) < 2 or not is_readable(text):
         return text
-    return _spelt(read(text).factor, zip(first, [power for _, power in symbols], strict=True))
-
-
-def _spelt(factor: Fraction | float, powers: Iterable[tuple[str, Fraction]]) -> str:
-    totals: dict[str, Fraction] = {}
-    for symbol, power in powers:
-        totals[symbol] = totals.get(symbol, Fraction(0)) + power
-    words = [_raised(symbol, power) for symbol, power in totals.items() if power > 0]
-    above = " ".join([repr(float(factor))] * (factor != 1) + words) or ONE
-    below = [_raised(symbol, -power) for symbol, power in totals.items() if power < 0]
-    if len(below) > 1 or below == ["mK"]:
-        return f"{above}/({' '.join(below)})"
-    return "/".join([above, *below])
-
-
-def _raised(symbol: str, power: Fraction) -> str:
-    if power == 1:
-        return symbol
-    decimal = repr(float(power)).removesuffix(".0")
-    return f"{symbol}^{decimal}" if Fraction(decimal) == power else f"{symbol}^({power})"
+    dimensions = [meaning(symbol).dimension for symbol, _ in symbols]
+    first = [symbols[dimensions.index(own) if own else at][0] for at, own in enumerate(dimensions)]
+    merged = collected(zip(first, [power for _, power in symbols], strict=True))
+    if not meaning(text).dimension:
+        merged = tuple([(symbol, power) for symbol, power in merged if not meaning(symbol).dimension])
+    elif any([power > 0 and meaning(symbol).dimension for symbol, power in merged]):
+        merged = tuple([(symbol, power) for symbol, power in merged if not _FRACTION.fullmatch(symbol)])
+    return text if merged == symbols else spell(Unit(factor, merged))

@@ -1,23 +1,30 @@
-"""From the checked units of an operation's operands to the unit of its result."""
+"""From the units of an operation's operands to the unit of its result."""
 
 import functools
+import math
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from ._algebra import (
-    ONE,
     UNCHANGED,
     Conversion,
     as_difference,
     conversion,
+    has_angle,
     has_offset,
+    has_time,
+    is_difference,
     is_dimensionless,
+    is_scaled,
+    is_temperature,
     product,
     tidy,
 )
 from ._errors import UnitError
-from ._reading import read
+from ._spelling import ONE
 
-Units = tuple[str | None, ...]
+# For each operand its unit; None for a value without one; or a stand-in for a plain number, 0 if that fits any unit.
+Units = tuple[str | float | None, ...]
 
 
 class UnitRule(NamedTuple):
@@ -31,6 +38,7 @@ class UnitRule(NamedTuple):
             results would depend on it. Sums and differences of two operands have rules of their own.
         pure: the operands, by number, that are pure numbers whatever the kind.
         free: those of which only the direction counts, so that any unit will do.
+        measures: those, such as an axis or a mesh, without whose unit the result has none.
     """
 
     kind: Literal["same", "product", "quotient", "power", "dimensionless"]
@@ -38,62 +46,95 @@ class UnitRule(NamedTuple):
     offset: Literal["refused", "kept", "cancels", "add", "subtract"] = "refused"
     pure: tuple[int, ...] = ()
     free: tuple[int, ...] = ()
+    measures: tuple[int, ...] = ()
 
     @property
     def takes_exponent(self) -> bool:
         return self.kind == "power" and self.exponent is None
 
-    def agreeing(self, count: int) -> list[int]:
-        """Which of so many operands must be in one unit."""
-        if self.kind not in ("same", "power"):
-            return []
-        count = 1 if self.takes_exponent else count
-        return [number for number in range(count) if number not in self.pure + self.free]
+
+# The factors with which people convert by hand, and the units on which they do.
+_BY_HAND: dict[float, Callable[[str], bool]] = {
+    1000.0: lambda unit: True,
+    100.0: lambda unit: is_dimensionless(unit) and not has_angle(unit),
+    60.0: has_time,
+    3600.0: has_time,
+    180.0: has_angle,  # as in x * 180 / pi
+    180 / math.pi: has_angle,
+}
+_ZEROS_OF_SCALES = (273.15, 459.67)
 
 
-# The unit that each operand must be brought to, or None if it may stay as it is; the result's unit; and the
+@functools.cache
+def notable_numbers() -> tuple[tuple[float, float, float], ...]:
+    """Ranges of magnitudes, each with the number that stands in for all in it. 1 means an ordinary one."""
+    near = [
+        *[(1000.0**power, 1e-6, 1000.0) for power in range(-7, 8) if power],
+        *[(x**power, 1e-6 if x.is_integer() else 1e-3, x) for x in _BY_HAND for power in (1, -1)],
+        *[(x, 1e-3, x) for x in _ZEROS_OF_SCALES],
+    ]
+    return (*[(x * (1 - margin), x * (1 + margin), result) for x, margin, result in near], (0.0, 1e308, 1.0))
+
+
+# The unit that each value must be brought to, or None if it may stay as it is; the result's unit; and the
 # conversion of the result's numbers, where symbols cancel that differ in scale.
-UnitPlan = tuple[Units, str, Conversion]
+UnitPlan = tuple[tuple[str | None, ...], str | None, Conversion]
 
 
 @functools.lru_cache(maxsize=4096)
 def plan_units(fields: tuple[Any, ...], units: Units, exponent: float | None) -> UnitPlan:
     """For a `UnitRule` and operands in these units. `exponent` is that of a power, if a plain number."""
     rule = UnitRule(*fields)
-    numbers = range(len(units))
-    for unit in filter(None, units):
-        read(unit)  # that of an axis has not been read yet
+    places = range(len(units))
     if rule.takes_exponent:
         rule = _with_exponent(rule, units[0], exponent)
     if rule.kind == "dimensionless":
-        rule = rule._replace(pure=tuple([number for number in numbers if number not in rule.free]))
-    own = {number: units[number] or ONE for number in numbers if number not in rule.pure + rule.free}
+        rule = rule._replace(pure=tuple([place for place in places if place not in rule.free]))
+    own = {place: units[place] for place in places if place not in rule.pure + rule.free}
+    factors = [unit for unit in own.values() if isinstance(unit, str)]
     if rule.offset == "refused":
-        _refuse_offsets(list(own.values()))
+        _refuse_offsets(factors)
     targets = dict.fromkeys(rule.pure, ONE)
-    if rule.kind in ("same", "power") and own:
-        result, common = _in_one_unit(rule, [units[number] for number in own])
+    if rule.kind in ("same", "power") and factors:
+        result, common = _in_one_unit(rule, list(own.values()))
         targets |= dict(zip(own, common, strict=True))
-        result = result if rule.kind == "same" else product([(as_difference(result), rule.exponent or 0)])
-        factors = [result]
+        result = result if rule.kind == "same" else product([(result, rule.exponent or 0)])
     else:
-        factors = [as_difference(unit) for unit in own.values()]
-        signs = [1, *[-1 if rule.kind == "quotient" else 1] * len(factors)]
-        result = product(list(zip(factors, signs, strict=False)))
+        signs = {place: -1 if place and rule.kind == "quotient" else 1 for place in own}
+        steps = {
+            at: as_difference(x) if rule.offset == "cancels" else x
+            for at, x in own.items()
+            if isinstance(x, str)
+        }
+        result = product([(unit, signs[place]) for place, unit in steps.items()])
     final = result if result in factors else tidy(result)
-    finish = UNCHANGED if final == result else conversion(result, final)
-    return tuple([_target(units[number], targets.get(number)) for number in numbers]), final, finish
+    changes = tuple([_target(units[place], targets.get(place)) for place in places])
+    is_unknown = any([units[place] is None for place in rule.measures]) or (own and not factors)
+    if is_unknown or _converts_by_hand(rule, factors, list(own.values())):
+        return changes, None, UNCHANGED
+    return changes, final, conversion(result, final)
 
 
-def _target(unit: str | None, wanted: str | None) -> str | None:
-    is_there = unit == wanted or (unit is None and wanted == ONE)
-    return None if is_there else wanted
+def _converts_by_hand(rule: UnitRule, stated: list[str], units: list[str | float | None]) -> bool:
+    """Whether a number among the operands may be meant to change the unit, as in `stress * 1e-6`."""
+    for number in [unit for unit in units if isinstance(unit, float)]:
+        if rule.kind in ("product", "quotient") and number in _BY_HAND:
+            return _BY_HAND[number](stated[0])
+        if rule.offset in ("add", "subtract") and number in _ZEROS_OF_SCALES:
+            return is_temperature(stated[0])
+    return False
 
 
-def _with_exponent(rule: UnitRule, base: str | None, exponent: float | None) -> UnitRule:
-    if base is None or is_dimensionless(base):
+def _target(unit: str | float | None, wanted: str | None) -> str | None:
+    if unit == wanted or wanted is None or isinstance(unit, float):
+        return None
+    return None if unit is None and is_dimensionless(wanted) and not is_scaled(wanted) else wanted
+
+
+def _with_exponent(rule: UnitRule, base: str | float | None, exponent: float | None) -> UnitRule:
+    if not isinstance(base, str) or is_dimensionless(base):
         return UnitRule("dimensionless")
-    if exponent is None:
+    if exponent is None or not math.isfinite(exponent):
         raise UnitError(
             f"the unit of a power of {base!r} is known only if the exponent is a plain real number. "
             "Divide the base by a reference value first."
@@ -108,31 +149,35 @@ def _refuse_offsets(units: list[str]) -> None:
         )
 
 
-def _in_one_unit(rule: UnitRule, units: list[str | None]) -> tuple[str, list[str]]:
-    """The unit of a sum or the like, and that of each operand in it.
+def _in_one_unit(rule: UnitRule, units: list[str | float | None]) -> tuple[str, list[str]]:
+    """The unit of a sum or the like, and that of each operand in it. It is the first that is stated."""
+    stated = [unit for unit in units if isinstance(unit, str)]
+    common = stated[0]
+    if any([isinstance(unit, float) and unit for unit in units]) and is_scaled(common):
+        raise UnitError(
+            f"a plain number beside {common!r} may be in that unit or a pure number. Say which, as in "
+            f"Scalar(2).quantify({common!r}), or convert the value first with .to_units('1')."
+        )
+    if len(stated) == 2 and rule.offset in ("add", "subtract"):
+        return _of_two_terms(rule.offset, *stated)
+    if any(map(is_difference, stated)) and not has_offset(common):
+        common = as_difference(common)  # a temperature in K beside a difference never converts to °C
+    return as_difference(common) if rule.offset in ("cancels", "subtract") else common, [common] * len(units)
 
-    It is the first operand's. If that has none, it has no dimension, or else is a zero, which fits any.
-    """
-    stated = [unit for unit in units if unit is not None] or [ONE]
-    common = ONE if units[0] is None and is_dimensionless(stated[0]) else stated[0]
-    if rule.offset in ("add", "subtract"):
-        return _of_two_terms(rule.offset, common, units[1])
-    return as_difference(common) if rule.offset == "cancels" else common, [common] * len(units)
 
-
-def _of_two_terms(operation: str, first: str, second: str | None) -> tuple[str, list[str]]:
+def _of_two_terms(operation: str, first: str, second: str) -> tuple[str, list[str]]:
     """A temperature in °C takes a step in K, and two of them have a difference but no sum."""
     step = as_difference(first)
-    if second is None or not has_offset(second):
-        if has_offset(first) and operation == "subtract" and second and not second.startswith("delta_"):
-            conversion(second, step)  # a wrong dimension is the plainer mistake
-            raise UnitError(
-                f"{second!r} taken from {first!r} may be a temperature or a step. Convert the first with "
-                f".to_units('K'), or a step with .to_units({step!r})."
-            )
-        return first, [first, step]
-    if has_offset(first) and operation == "add":
-        _refuse_offsets([first])
-    if first.startswith("delta_") and operation == "add":
+    if operation == "add" and is_difference(first) and is_temperature(second):
         return second, [as_difference(second), second]
+    if operation == "add" and has_offset(second):
+        _refuse_offsets([first])
+    if operation == "add" or is_difference(second):
+        return first, [first, step if has_offset(first) or is_difference(second) else first]
+    if has_offset(first) and not has_offset(second):
+        conversion(second, step)  # a wrong dimension is the plainer mistake
+        raise UnitError(
+            f"{second!r} taken from {first!r} may be a temperature or a step. Convert the first with "
+            f".to_units('K'), or a step with .to_units({step!r})."
+        )
     return step, [first, first]

@@ -1,9 +1,12 @@
 """Units in the spelling of UDUNITS, which the CF conventions ask of files."""
 
 import functools
+import re
 from fractions import Fraction
 
-from ._reading import name_of, read, registry
+from ._algebra import has_offset
+from ._meaning import is_readable, name_of, registry
+from ._spelling import parse
 
 # By pint's names. Those in the first table take a prefix.
 _METRIC = {
@@ -24,6 +27,7 @@ _METRIC = {
     "liter": "L",
     "bar": "bar",
     "coulomb": "coulomb",
+    "candela": "cd",
 }
 _PREFIXES = {
     "": "",
@@ -60,20 +64,32 @@ _OTHERS = {
 }
 
 
+_SURE = {*_OTHERS.values(), *[letter + stem for letter in _PREFIXES.values() for stem in _METRIC.values()]}
+
+
 @functools.lru_cache(maxsize=1024)
 def udunits(text: str) -> str:
-    """Such as "N mm-2". What UDUNITS has no sure symbol for becomes a number times base units."""
-    scale, words = float(read(text).factor), []
-    for symbol, power in read(text).symbols:
-        name = name_of(symbol)
+    """The text itself if UDUNITS reads it as we do, or if we cannot read it. Otherwise such as "um K-1".
+
+    What UDUNITS has no sure symbol for becomes a number times base units.
+    """
+    word = r"([A-Za-z]+(\^-?\d+)?|%)"
+    is_plain = re.fullmatch(rf"(1|{word}( {word})*)(/{word}|/\({word}( {word})+\))?", text)
+    words = re.findall("[A-Za-z]+", text)
+    is_step = len(words) + text.count("/") > 1 and any([x.startswith("deg") for x in words])
+    if (is_plain and set(words) <= _SURE and not is_step) or not is_readable(text):
+        return text
+    scale, words = float(parse(text).factor), []
+    for symbol, power in parse(text).symbols:
+        name = str(name_of(symbol))
+        if name.startswith("degree_") and not has_offset(text):
+            name = f"delta_{name}".replace("delta_degree_Rankine", "degree_Rankine")
         if known := _symbol(name):
             words.append(_raised(known, power))
             continue
         factor, bases = registry().get_base_units(name)
         scale *= float(factor) ** float(power)
-        words += [
-            _raised(known, power * own) for base, own in bases._units.items() if (known := _symbol(base))
-        ]
+        words += [_raised(_symbol(x) or x, power * own) for x, own in bases._units.items() if x != "count"]
     return " ".join([repr(scale)] * (scale != 1) + words) or "1"
 
 

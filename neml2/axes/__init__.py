@@ -21,13 +21,16 @@ from ._errors import (
 )
 from ._labels import (
     IS_UNION,
-    MESH_SIZE,
+    MESH,
+    SCALARS,
     Attrs,
     AxisLabels,
     Labels,
+    MeshLink,
     first_difference,
     label_clash,
     merge_labels,
+    on_common_mesh,
     show_label,
     text_dtype,
 )
@@ -42,6 +45,7 @@ from ._layout import (
     describe,
     layout_of,
     placeholder_role,
+    printable,
 )
 from ._reserved import (
     INPUT_SUFFIX,
@@ -57,5 +61,6 @@ from ._reserved import (
 )
 from ._resolver import Clash, Placement, Plan, reorder, resolve, size_clashes
 from ._rounding import Rounding, is_within_rounding, snapped
+from ._scalars import scalars, with_entry, with_scalars, without_scalars
 
 __all__ = ["AxisError"]

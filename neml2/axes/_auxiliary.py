@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._units import labels_differ
-from ._labels import AxisLabels, Labels
+from .._units import units_differ
+from ._labels import SCALARS, AxisLabels, Labels
+from ._scalars import scalars
 
 
 class Auxiliary(NamedTuple):
@@ -23,6 +24,7 @@ def auxiliaries(labels: AxisLabels, dims: Collection[str | None]) -> dict[str, A
     found = [
         (name, Auxiliary(axis, entries))
         for axis, own in labels.items()
+        if axis != SCALARS
         for name, entries in own.auxiliary.items()
     ]
     counts = Counter([name for name, _ in found]) if found else {}
@@ -73,7 +75,7 @@ def joined_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
         kinds = {part.values.dtype.kind for part in parts}
         units = [part.attrs for part in parts if "units" in part.attrs]
         is_alike = len(kinds) == 1 or kinds <= set("iuf") or kinds <= set("UO")
-        if len(parts) == len(axes) and is_alike and not any([labels_differ(units[0], x) for x in units]):
+        if len(parts) == len(axes) and is_alike and not any([units_differ(units[0], x) for x in units]):
             joined[name] = Labels(np.concatenate([part.values for part in parts]), parts[0].attrs)
     return joined
 
@@ -93,9 +95,11 @@ class Coordinates(dict[str, Any]):
 
 
 def coordinates(labels: AxisLabels, dims: Sequence[str | None]) -> dict[str, Any]:
-    """The labels of each axis that has some, and then the auxiliary coordinates."""
+    """The labels of each axis that has some, then the auxiliary coordinates, and then the scalar ones."""
     arrays = {name: labels[name].values for name in dims if name in labels and not labels[name].is_blank}
     auxiliary = auxiliaries(labels, dims)
-    if not auxiliary:
-        return arrays
-    return Coordinates(arrays | {name: x.entries.values for name, x in auxiliary.items()}, auxiliary)
+    arrays |= {name: found.entries.values for name, found in auxiliary.items()}
+    arrays |= {
+        name: entry.values.reshape(()) for name, entry in scalars(labels).items() if name not in arrays
+    }
+    return Coordinates(arrays, auxiliary) if auxiliary else arrays

@@ -4,24 +4,42 @@ from __future__ import annotations
 
 import copy
 import itertools
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._units import labels_differ
+from .._units import units_differ
 from ._errors import AxisError
 
 Attrs = dict[str, Any]
 
 
+SCALARS = "<scalar coordinates>"  # their key among the labels of the axes
+
 # Keys of `Labels.origin`.
 IS_UNION = "is a union"  # of the labels of several curves, whose gaps are thus no missing data
-MESH_SIZE = "mesh size"  # the ids of a smaller mesh would otherwise pass for a selection
+MESH = "neml2_mesh"  # a `MeshLink`, on the ids of elements or nodes; also a key of xarray's encoding
 
 _serials = itertools.count()
+
+
+class MeshLink:
+    """The mesh that some ids belong to, or the function that reads it when it is first needed."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def __deepcopy__(self, memo: object) -> MeshLink:
+        return self
+
+    @property
+    def mesh(self) -> Any:
+        """None if it cannot be read."""
+        return self.source() if callable(self.source) else self.source
 
 
 class Labels:
@@ -34,7 +52,21 @@ class Labels:
     makes new labels loses them. An axis that has only those has `blank` labels.
     """
 
-    __slots__ = ("_equals", "_serial", "attrs", "auxiliary", "cache", "is_blank", "origin", "values")
+    __slots__ = (
+        "__weakref__",
+        "_equals",
+        "_serial",
+        "attrs",
+        "auxiliary",
+        "cache",
+        "is_blank",
+        "origin",
+        "ticket",
+        "values",
+    )
+
+    # Compiled code takes a ticket as a tensor, and finds the labels by it when it runs.
+    by_ticket: ClassVar[weakref.WeakValueDictionary[int, Labels]] = weakref.WeakValueDictionary()
 
     def __init__(self, values: ArrayLike, attrs: Mapping[str, Any] | None = None) -> None:
         array = np.array(values)
@@ -48,6 +80,13 @@ class Labels:
         labels._hold(np.broadcast_to(np.nan, size), {}, {}, True)
         return labels
 
+    @classmethod
+    def sharing(cls, array: NDArray[Any], attrs: Attrs) -> Labels:
+        """From the parts of other labels, which are never changed."""
+        labels = object.__new__(cls)
+        labels._hold(array, attrs, {}, False)
+        return labels
+
     def _hold(self, array: NDArray[Any], attrs: Attrs, auxiliary: AxisLabels, is_blank: bool) -> None:
         array.flags.writeable = False
         self.values: NDArray[Any] = array.view()  # a view of a read-only array cannot be made writeable again
@@ -56,6 +95,11 @@ class Labels:
         self.cache: dict[str, Any] = {}  # for what searches `values`
         self._serial = next(_serials)
         self._equals = {self._serial}
+        self._issue_ticket()
+
+    def _issue_ticket(self) -> None:
+        if not self.is_blank:
+            self.ticket, self.by_ticket[id(self)] = np.array(id(self)), self
 
     def __len__(self) -> int:
         return len(self.values)
@@ -73,13 +117,27 @@ class Labels:
     def state(self) -> tuple[Any, ...]:
         """Plain data, so that a value's pickle does not depend on this class."""
         own = (None if self.is_blank else self.values), self.attrs
-        return (*own, {name: x.state() for name, x in self.auxiliary.items()}) if self.auxiliary else own
+        auxiliary = {name: entries.state() for name, entries in self.auxiliary.items()}
+        return (*own, auxiliary, self.mesh) if auxiliary or MESH in self.origin else own
 
     @staticmethod
-    def from_state(values: Any, attrs: Attrs, auxiliary: Mapping[str, Any] | None = None) -> Labels:
-        others = {name: Labels(*state) for name, state in (auxiliary or {}).items()}
+    def from_state(
+        values: Any, attrs: Attrs, auxiliary: Mapping[str, Any] | None = None, mesh: Any = None
+    ) -> Labels:
+        others = {name: Labels(*state[:2]) for name, state in (auxiliary or {}).items()}
         own = Labels.blank(len(next(iter(others.values())))) if values is None else Labels(values, attrs)
-        return own.with_auxiliary(others)
+        return own.with_auxiliary(others).on_mesh(None if mesh is None else MeshLink(mesh))
+
+    @property
+    def mesh(self) -> Any:
+        """The mesh whose elements or nodes these are, if that is known."""
+        return self.origin[MESH].mesh if MESH in self.origin else None
+
+    def on_mesh(self, link: MeshLink | None) -> Labels:
+        twin = self.with_auxiliary(self.auxiliary)
+        twin.origin = {key: known for key, known in self.origin.items() if key != MESH}
+        twin.origin.update({MESH: link} if link else {})
+        return twin
 
     def with_attrs(self, attrs: Attrs) -> Labels:
         twin = self.with_auxiliary(self.auxiliary)
@@ -88,9 +146,19 @@ class Labels:
 
     def with_auxiliary(self, auxiliary: AxisLabels) -> Labels:
         twin = object.__new__(Labels)
-        for slot in self.__slots__:
-            setattr(twin, slot, getattr(self, slot))
-        twin.auxiliary = auxiliary
+        twin._equals, twin._serial, twin.attrs, twin.cache = (
+            self._equals,
+            self._serial,
+            self.attrs,
+            self.cache,
+        )
+        twin.auxiliary, twin.is_blank, twin.origin, twin.values = (
+            auxiliary,
+            self.is_blank,
+            self.origin,
+            self.values,
+        )
+        twin._issue_ticket()
         return twin
 
     def equals(self, other: Labels) -> bool:
@@ -150,19 +218,41 @@ def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
             elif ours is not theirs:
                 both = theirs if ours.is_blank else ours
                 if both is ours and not theirs.is_blank:
-                    if not ours.equals(theirs) or (theirs.attrs and labels_differ(ours.attrs, theirs.attrs)):
+                    if not ours.equals(theirs) or (theirs.attrs and units_differ(ours.attrs, theirs.attrs)):
                         raise AxisError(label_clash(name, label_sets))
                     if theirs.attrs and not theirs.attrs.keys() <= ours.attrs.keys():
                         both = ours.with_attrs({**theirs.attrs, **ours.attrs})
+                    if MESH in theirs.origin:
+                        both = on_common_mesh(name, both, [ours, theirs])
                 if (ours.auxiliary or theirs.auxiliary) and name not in with_auxiliary:
                     with_auxiliary += (name,)
                 if both is not ours:
                     merged = {**merged, name: both}
+    if SCALARS in merged and any([axis.auxiliary for name, axis in merged.items() if name != SCALARS]):
+        with_auxiliary += (SCALARS,) * (SCALARS not in with_auxiliary)
     for name in with_auxiliary:
         agreed = _agreed_auxiliary([labels[name] for labels in label_sets if name in labels])
+        if name == SCALARS:  # they give way to coordinates along an axis
+            along = {key for dim, axis in merged.items() if dim != SCALARS for key in axis.auxiliary}
+            agreed = {key: entry for key, entry in agreed.items() if key not in along}
         if agreed != merged[name].auxiliary:
             merged = {**merged, name: merged[name].with_auxiliary(agreed)}
+            if merged[name].is_blank and not agreed:
+                del merged[name]
     return merged
+
+
+def on_common_mesh(name: str, labels: Labels, sources: Sequence[Labels]) -> Labels:
+    """Labels that are made of some others, on the mesh of the first that has one."""
+    links = [axis.origin[MESH] for axis in sources if MESH in axis.origin]
+    for link in links[1:]:
+        meshes = [] if link.source is links[0].source else [links[0].mesh, link.mesh]
+        if meshes and all(meshes) and not meshes[0]._topology.has_elements_of(meshes[1]._topology):
+            raise AxisError(
+                f"the operands lie on different meshes, so one id of {name!r} means two things. Take one field "
+                f"to the other's points with mesh.probe, or if the ids do match, use .assign_coords({name}=ids)."
+            )
+    return labels.on_mesh(links[0]) if links and MESH not in labels.origin else labels
 
 
 def _agreed_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
@@ -172,8 +262,8 @@ def _agreed_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
     for axis in axes:
         for name, theirs in axis.auxiliary.items():
             ours = first.setdefault(name, theirs)
-            both = ours if ours.equals(theirs) else _completed(ours, theirs)
-            if both is None or labels_differ(ours.attrs, theirs.attrs):
+            both = ours if ours is theirs or ours.equals(theirs) else _completed(ours, theirs)
+            if both is None or units_differ(ours.attrs, theirs.attrs):
                 disputed.add(name)
             else:
                 first[name] = both
@@ -208,7 +298,7 @@ def label_clash(name: str, label_sets: Sequence[AxisLabels]) -> str | None:
                 f"{show_label(theirs.values[position])} in operand {second}. Nothing is joined silently: "
                 "use neml2.align(a, b, join=...), or assign_coords if they are meant to be the same."
             )
-        if labels_differ(ours.attrs, theirs.attrs):
+        if units_differ(ours.attrs, theirs.attrs):
             return (
                 f"labels of axis {name!r} are in {ours.attrs['units']!r} in operand {first} and in "
                 f"{theirs.attrs['units']!r} in operand {second}. Bring them to one unit with to_units."

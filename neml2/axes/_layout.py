@@ -139,11 +139,16 @@ def check_name(name: object, role: Role) -> None:
         )
 
 
+def printable(text: str) -> str:
+    """Text on one line, with control characters spelt out."""
+    return "".join([character if character.isprintable() else repr(character)[1:-1] for character in text])
+
+
 def describe(type_name: str, layout: Layout, shape: Sequence[int]) -> str:
     """A value's axes in one line: `SR2[time=41, grain=8 | slip=12 | sr2=6]`."""
     k, batch, sub, base = (
         ", ".join(
-            f"{size}" if name is None else f"{name}={size}"
+            f"{size}" if name is None else f"{printable(name)}={size}"
             for name, size in zip(layout.region(role), shape[layout.span(role)], strict=True)
         )
         for role in ROLES

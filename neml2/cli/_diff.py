@@ -11,11 +11,11 @@ from .._units import UNCHANGED, Conversion, UnitError, conversion, same_unit
 from ..axes import first_difference, show_label
 from ..io._xarray import (
     base_coords,
-    checked_unit,
     component_axis,
     known_positions,
     packed_name,
     read_roles,
+    recorded_unit,
     repack,
 )
 from ._fields import NUMBER_KINDS, fields_of, parts, type_name
@@ -113,8 +113,8 @@ def _units(a: xr.Variable, b: xr.Variable) -> list[str]:
 
 
 def _conversion(source: xr.Variable, target: xr.Variable) -> Conversion | None:
-    """Between two checked units of one dimension. Labels may be stale, so they are only reported."""
-    old, new = checked_unit(source.attrs), checked_unit(target.attrs)
+    """Between two units of one dimension."""
+    old, new = recorded_unit(source.attrs), recorded_unit(target.attrs)
     try:
         return conversion(old, new) if old and new else None
     except UnitError:

@@ -10,14 +10,13 @@ from .._core import (
     PRODUCT,
     Core,
     as_operands,
-    checked_units,
     common_dtype,
     entrywise_type,
-    unit_of,
+    plan_for,
     wrong_types,
 )
 from .._report import Cell, Row, element, html_page, html_table, show_bytes, text_table
-from .._units import UnitError, plan_units
+from .._units import UnitError
 from ..axes import Clash, Placement, Plan, describe, label_clash, resolve, size_clashes
 from ..types import Value
 from . import _mistakes
@@ -124,7 +123,7 @@ def explain(*operands: Value | complex) -> Explanation:
 
 
 def _described(value: Core) -> str:
-    return value._describe() + _in(unit_of(value))
+    return value._describe() + _in(value._unit)
 
 
 def _in(unit: str | None) -> str:
@@ -132,11 +131,11 @@ def _in(unit: str | None) -> str:
 
 
 def _unit_of_product(values: Sequence[Core]) -> tuple[str | None, list[str]]:
-    """The checked unit of the operands' product, or why there is none."""
+    """The unit of the operands' product, or why there is none."""
     if not any([value._unit for value in values]):
         return None, []
     try:
-        return plan_units(PRODUCT.units, checked_units(values), None)[1], []
+        return plan_for(PRODUCT.units, values)[1], []
     except UnitError as error:
         return None, [str(error)]
 
@@ -190,7 +189,7 @@ def _einops_accepts(name: str) -> bool:
 
 
 def _warnings(values: Sequence[Core]) -> tuple[str, ...]:
-    found = [*_mistakes.similar_names(values), *_mistakes.unlike_labels(values)]
+    found = list(_mistakes.similar_names(values))
     meeting = _mistakes.meet(values)
     if meeting is not None:
         found += _mistakes.growth(values, meeting)

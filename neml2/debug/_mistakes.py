@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._core import Core, plan_broadcast, unit_of
-from .._units import is_dimensionless, is_readable, product, same_unit
+from .._core import Core, plan_broadcast
 from ..axes import INPUT_SUFFIX, AxisError, Layout
 
 # How many times more entries than any operand count as too many. Batch axes times sub axes is the normal
@@ -98,11 +97,3 @@ def unnamed_matches(meeting: Meeting) -> Iterator[tuple[int, Axis, Axis]]:
         if meeting.layout.lead[position] is None:
             for other in facing[1:]:
                 yield position, facing[0], other
-
-
-def unlike_labels(values: Sequence[Core]) -> Iterator[str]:
-    """Labels of one dimension in two units, which neither a product nor a sum converts."""
-    labels = dict.fromkeys([unit_of(value) for value in values if value._unit is None])
-    for a, b in itertools.combinations([label for label in labels if label and is_readable(label)], 2):
-        if is_dimensionless(product([(a, 1), (b, -1)])) and not same_unit(a, b):
-            yield f"the labels {a!r} and {b!r} are two units of one quantity. Convert one with to_units."

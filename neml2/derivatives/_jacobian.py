@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypedDict, TypeVar, TypeVarTuple, Unpack, ov
 
 import torch
 
-from .._compat import can_read
-from .._core import SLOPE, carried_labels, entry_point
+from .._compat import can_read, untraced
+from .._core import SLOPE, carried_labels, entry_point, independent_axes
 from ..axes import INPUT_SUFFIX, AxisError, Layout, Names, base_axis, did_you_mean
 from ..types import Tensor, Value
 from ._forward import primals_in, push_forward, unit_directions
@@ -69,6 +69,7 @@ def jacobian(f: Callable[[_X], _Tree], x: _X, **options: Unpack[_Options]) -> An
 @overload
 def jacobian(f: Callable[..., object], x: _Tree, **options: Unpack[_Options]) -> Any: ...
 @entry_point(calls_user_code=True)
+@untraced
 def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (), check: bool = True) -> Any:
     """The derivative of `f` at `x`, as a `Tensor` block for each batch entry.
 
@@ -82,7 +83,7 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
         diagonal: sub axes whose entries are independent too, which saves passes. The block is zero off
             their diagonal.
         check: whether to test the independence, with two more directions for each input. Traced code
-            never does.
+            and `vmap` refuse any operation along such an axis instead.
 
     Returns:
         A block, or with tuples and dicts the blocks as `J[output][input]`.
@@ -107,7 +108,16 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
         probing = [_only(number, probe.directions, values) for number, probe in probes.items()]
         directions = [torch.cat(parts) for parts in zip(directions, *probing, strict=True)]
 
-    y, slopes = push_forward(f, x, directions)
+    # Traced code and vmap have no numbers to test, so they refuse any operation along an independent axis.
+    axes = [
+        (x.value.dims[at], x.value.roles[at]) for x in inputs for at in x.independent if check and not probes
+    ]
+    independent_axes.extend(axes)
+    try:
+        y, slopes = push_forward(f, x, directions)
+    finally:
+        for _ in axes:
+            independent_axes.pop()
     outputs = leaves(y, "f(x)")
     places = [[_places(each, output, title) for title, output in outputs.items()] for each in inputs]
     blocks = [
@@ -224,7 +234,7 @@ def _block(source: _Input, output: Value, title: str, slopes: torch.Tensor) -> T
 
     inputs = ours.sub + ours.base
     labels = carried_labels(source.value, inputs, [name and name + INPUT_SUFFIX for name in inputs])
-    return SLOPE.result([output, source.value], data, layout, {**output._labels, **labels}, Tensor)
+    return SLOPE.result([output, source.value], data, layout, {**labels, **output._labels}, Tensor)
 
 
 def _input_side(names: Names, source: _Input, output: Value, title: str) -> Names:

@@ -1,8 +1,8 @@
-"""The checked units of tangents, and of systems of blocks."""
+"""The units of tangents, and of systems of blocks."""
 
 from collections.abc import Sequence
 
-from .._core import CHOSEN, Core, CoreT, agreed, as_difference, checked_units, unit_product, with_unit
+from .._core import CHOSEN, Core, CoreT, agreed, as_difference, unit_product, with_unit
 from .._units import ONE
 
 
@@ -12,7 +12,7 @@ def as_step(value: CoreT) -> CoreT:
 
 
 def at_one_rate(primals: Sequence[Core], tangents: Sequence[CoreT]) -> tuple[list[CoreT], str | None]:
-    """Tangents that are each in its primal's unit times one rate, such as 1/s; and that rate, if checked."""
+    """Tangents that are each in its primal's unit times one rate, such as 1/s; and that rate, if any."""
     values: list[Core] = [*primals, *tangents]
     if not any([value._unit for value in values]):
         return list(tangents), None
@@ -48,7 +48,7 @@ def consistent(blocks: Sequence[Sequence[CoreT]], residuals: Sequence[CoreT]) ->
 
 
 def _units(values: Sequence[Core]) -> list[str]:
-    return [unit or ONE for unit in checked_units(values)]
+    return [value._unit or ONE for value in values]
 
 
 def _in(value: CoreT, unit: str, other: str, power: int) -> CoreT:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -14,9 +15,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import on_scale_of, warn_of_labels
-from .._units import ONE, UnitWarning, disagreement, label_of
-from ..axes import AxisError, base_axis, warn
+from .._core import on_scale_of
+from .._units import ONE, unit_attrs, unit_in
+from ..axes import AxisError, base_axis
 from ..types import Value
 from ._summary import short_labels
 
@@ -68,6 +69,24 @@ class Canvas:
             units = "s" if array[col].dtype.kind == "m" else array[col].attrs.get("units", "")
             for axes, text in zip(self.axes, tick_texts(array, col), strict=True):
                 axes.set_title(text if base_axis(col) else f"{col} = {text} {units}".strip(), size="medium")
+        self._title_with_scalars(array)
+
+    def _title_with_scalars(self, array: xr.DataArray) -> None:
+        """Such as "time = 4 s". An `Axes` with several plots keeps what holds for all, and the user's title."""
+        scalars = {str(name): x for name, x in array.coords.items() if not x.ndim}
+        texts = [
+            f"{name} = {tick_texts(x.expand_dims(name), name)[0]} {x.attrs.get('units', '')}".strip()
+            for name, x in scalars.items()
+        ]
+        if self.col is not None:
+            if self.is_ours and texts:
+                self.figure.suptitle(", ".join(texts), size="medium")
+            return
+        axes = self.axes[0]
+        earlier = _titles.get(axes, []) if axes.has_data() else texts
+        if axes.get_title() == ", ".join(_titles.get(axes, [])) or not axes.get_title():
+            _titles[axes] = [text for text in texts if text in earlier]
+            axes.set_title(", ".join(_titles[axes]), size="medium")
 
     def _new_axes(self, count: int, size: Any, panel_size: tuple[float, float]) -> list[Axes]:
         rows = math.ceil(count / self.columns)
@@ -107,8 +126,8 @@ class Canvas:
             at_bottom = not self.is_ours or number + self.columns >= len(self.axes)
             x, y = _title_for(axes.xaxis, x_title), _title_for(axes.yaxis, y_title)
             limits = {
-                key: plain_limit(self.limits[key], getattr(title, "unit", None))
-                for key, title in (("xlim", x), ("ylim", y))
+                key: plain_limit(self.limits[key], _units[axis])
+                for key, axis in (("xlim", axes.xaxis), ("ylim", axes.yaxis))
                 if self.limits[key] is not None
             }
             axes.set(xlabel=x if at_bottom else "", ylabel=y if at_left else "", **self.scales, **limits)
@@ -176,13 +195,17 @@ class Series:
 
 
 def _spell_out_broken_math(figure: Any) -> None:
-    """Text between dollar signs is typeset if it can be, and is otherwise shown as it is."""
+    """Text between dollar signs is typeset only if it is TeX, unlike that in "cost $5 to $6"."""
     from matplotlib.mathtext import MathTextParser
 
     for text in figure.findobj(_pyplot().Text):
         try:
             for line in filter(lambda line: "$" in line, text.get_text().splitlines()):
                 MathTextParser("path").parse(line)
+                if re.search(
+                    r"\$[^$]*(\s\$|\$\d)|\$\s[^$]*\$", re.sub(r"\$\S(?:[^$]*[^\s$])?\$(?!\d)", "", line)
+                ):
+                    text.set_parse_math(False)
         except ValueError:
             text.set_parse_math(False)
 
@@ -193,13 +216,14 @@ class Title(str):
     unit: str | None = None
 
 
-_titles: WeakKeyDictionary[Axis, str] = WeakKeyDictionary()  # the last that we gave each scale
+_titles: WeakKeyDictionary[Axes, list[str]] = WeakKeyDictionary()  # the scalar coordinates in each title
+_units: WeakKeyDictionary[Axis, str | None] = WeakKeyDictionary()  # of each scale that we have titled
 
 
 def quantity_title(attrs: Any, fallback: str) -> str:
     """`long_name [units]`, as far as the attrs say."""
-    name, unit = attrs.get("long_name") or attrs.get("standard_name") or fallback, label_of(attrs)
-    title = Title(name if unit in (None, ONE) else f"{name} [{attrs['units']}]")
+    name, unit = attrs.get("long_name") or attrs.get("standard_name") or fallback, unit_in(attrs)
+    title = Title(name if unit in (None, ONE) else f"{name} [{unit_attrs(unit)['units']}]")
     title.unit = unit
     return title
 
@@ -210,24 +234,23 @@ def plain_limit(limit: Any, unit: str | None) -> Any:
         return [plain_limit(end, unit) for end in limit]
     if not isinstance(limit, Value):
         return limit
-    if limit._unit is None:
-        warn_of_labels([{"units": unit}, limit.attrs])
-        return limit.item()
     return on_scale_of({"units": unit}, limit, "the scale and its limits").item()
 
 
+def in_unit_of_scale(ax: Any, scale: str, value: Value, coordinate: str | None = None) -> Value:
+    """The value, or its labels, in the unit that the "xaxis" or "yaxis" of the given `Axes` has already."""
+    axes = [getattr(axes, scale, None) for axes in np.ravel(ax)]
+    units = [_units.get(axis) for axis in axes if axis is not None and axis.get_label_text()]
+    unit = next(filter(None, units), None)
+    if coordinate is None:
+        return value.to_units(unit) if unit and value._unit else value
+    has_unit = coordinate in value._labels and unit_in(value._labels[coordinate].attrs)
+    return value.to_units({coordinate: unit}) if unit and has_unit else value
+
+
 def _title_for(axis: Axis, title: str) -> str:
-    """The title, unless the scale has one in another unit already."""
-    earlier = _titles.get(axis) if axis.get_label_text() else None  # or else it has been cleared
-    units = [getattr(each, "unit", None) for each in (earlier, title)]
-    if pair := disagreement([unit for unit in units if unit]):
-        warn(
-            f"numbers in {pair[1]!r} are drawn on a scale in {pair[0]!r}, as they are. "
-            "Convert them, or the labels of their axis, with to_units.",
-            UnitWarning,
-        )
-        return _titles[axis]
-    _titles[axis] = title
+    """The title, whose unit the scale then remembers."""
+    _units[axis] = getattr(title, "unit", None) or (_units.get(axis) if axis.get_label_text() else None)
     return title
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._units import label_of
+from .._units import unit_in
 from ._canvas import Canvas, Series, abscissa, axis_title, name_ticks, plain_limit, styled, tick_texts
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def colour_scale(
     finite = finite if finite.size else np.zeros(1)
     usual = np.percentile(finite, [2, 98]) if style.pop("robust", False) else finite
     norm = style.pop("norm", None)
-    vmin, vmax = [plain_limit(style.pop(end, None), label_of(array.attrs)) for end in ("vmin", "vmax")]
+    vmin, vmax = [plain_limit(style.pop(end, None), unit_in(array.attrs)) for end in ("vmin", "vmax")]
     both_signs = usual.min() < 0 < usual.max() and 1e-12 < -usual.min() / usual.max() < 1e12
     diverging = (diverging or both_signs) and norm is None and vmin is None and vmax is None
     if diverging:

@@ -19,7 +19,7 @@ from .._report import (
 )
 from ..types import Value
 from ._reprs import axes_section
-from ._summary import attr_rows, axis_rows
+from ._summary import attr_rows, axis_rows, scalar_rows
 
 MOST_FIELDS = 30  # before the list folds
 SHOWN_WHEN_FOLDED = 20
@@ -82,7 +82,8 @@ def _hints(fields: Fields) -> list[str]:
 
 
 def _axes(fields: Fields) -> list[Row]:
-    return [row for dim in fields._layout.lead for row in axis_rows(fields._frame([str(dim)]))]
+    rows = [row for dim in fields._layout.lead for row in axis_rows(fields._frame([str(dim)]))]
+    return rows + scalar_rows(fields._scalars)
 
 
 def _totals(fields: Fields) -> str:
@@ -109,5 +110,5 @@ def _facts(value: Value) -> list[Cell]:
     storage = [str(value.dtype).removeprefix("torch.")]
     storage += [str(value.device)] * (not value._data.is_cpu) + ["requires grad"] * value.requires_grad
     words = [] if title is None else [shortened(str(title), 40)]
-    words += [] if units is None else [f"[{shortened(str(units), 24)}{', checked' * bool(value._unit)}]"]
+    words += [] if units is None else [f"[{shortened(str(units), 24)}]"]
     return [Cell(", ".join(storage), "faint"), Cell(" ".join(words))]

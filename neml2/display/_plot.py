@@ -8,7 +8,7 @@ from ..axes import INPUT_SUFFIX, IS_UNION
 from ..crystal import Direction, as_vector
 from ..types import Scalar, Value
 from . import _charts
-from ._canvas import Canvas, axis_title, quantity_title
+from ._canvas import Canvas, axis_title, in_unit_of_scale, quantity_title
 from ._choices import (
     Subject,
     has_few_series,
@@ -120,19 +120,20 @@ class Plot(RegionOf):
             >>> stress.plot.line(x=strain).get_ylabel()
             'stress [MPa]'
         """
-        against = x if isinstance(x, Value) else None
-        value, abscissa = (self._value, None) if against is None else paired(self._value, against)
+        y = in_unit_of_scale(ax, "yaxis", self._value)
+        against = in_unit_of_scale(ax, "xaxis", x) if isinstance(x, Value) else None
+        value, abscissa = (y, None) if against is None else paired(y, against)
         along = only_axis(x, (hue, col)) if isinstance(x, Value) else x
         subject = Subject(value, x=along, hue=hue, col=col)
         along, hues, col = place_lines(subject, along, hue, col)
+        if against is None:
+            subject.value = in_unit_of_scale(ax, "xaxis", subject.value, along)
         array, labels = subject.array(), subject.value._labels.get(along)
         style.setdefault("skipna", labels is not None and IS_UNION in labels.origin)
         with Canvas(array, col, ax, style) as canvas:
             other = None if abscissa is None else subject.array(abscissa)
             _charts.lines(canvas, array, along, hues, other, style)
-            canvas.finish(
-                axis_title(array, along) if against is None else _title(against), _title(self._value)
-            )
+            canvas.finish(axis_title(array, along) if against is None else _title(against), _title(y))
         return canvas.result
 
     @entry_point("plot")
@@ -144,12 +145,13 @@ class Plot(RegionOf):
             >>> float(SR2.fill(1, 2, 3, 0, 0, 6).plot.bar().patches[5].get_height())
             6.0
         """
-        subject = Subject(self._value, col=col)
+        y = in_unit_of_scale(ax, "yaxis", self._value)
+        subject = Subject(y, col=col)
         subject.check_free(1, "bars")
         array = subject.array()
         with Canvas(array, col, ax, style) as canvas:
             _charts.bars(canvas, array, subject.free[0], style)
-            canvas.finish(axis_title(array, subject.free[0]), _title(self._value))
+            canvas.finish(axis_title(array, subject.free[0]), _title(y))
         return canvas.result
 
     @entry_point("plot")
@@ -212,12 +214,13 @@ class Plot(RegionOf):
             >>> [float(bar.get_height()) for bar in Scalar([[1, 1], [1, 2]]).plot.hist(bins=2).patches]
             [3.0, 1.0]
         """
-        subject = Subject(self._value, hue=hue, col=col)
+        x = in_unit_of_scale(ax, "xaxis", self._value)
+        subject = Subject(x, hue=hue, col=col)
         hues, col = place_components(subject, hue, col, "a histogram")
         array = subject.array()
         with Canvas(array, col, ax, style) as canvas:
             _charts.histogram(canvas, array, hues, bins, style)
-            canvas.finish(_title(self._value), "density" if style.get("density") else "count")
+            canvas.finish(_title(x), "density" if style.get("density") else "count")
         return canvas.result
 
     @entry_point("plot")

@@ -47,8 +47,7 @@ def axes_section(rows: list[Row], count: int) -> str:
 
 
 def _attr_rows(value: Core) -> list[Row]:
-    checked = {} if value._unit is None else {"units": f"{value._unit} (checked)"}
-    return attr_rows(value._attrs | checked, value._labels)
+    return attr_rows(value._attrs, value._labels)
 
 
 def _name(value: Core) -> str:

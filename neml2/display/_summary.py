@@ -37,7 +37,13 @@ def axis_rows(value: Core) -> list[Row]:
             for other, (dim, entries) in auxiliary.items()
             if dim == name
         ]
-    return rows
+    return rows + scalar_rows(value._scalars)
+
+
+def scalar_rows(scalars: AxisLabels) -> list[Row]:
+    return [
+        [Cell(name, "head"), Cell(""), Cell(""), Cell(_listing(x.values, x))] for name, x in scalars.items()
+    ]
 
 
 def _listing(labels: NDArray[Any] | None, source: Labels | None) -> str:

@@ -1,5 +1,6 @@
 """`open_dataset` and `load`: any supported file, recognised by its content."""
 
+import functools
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import Any
 
 import xarray as xr
 
-from ..axes import did_you_mean
+from .._mesh import Mesh
+from ..axes import MESH, MeshLink, did_you_mean
 from ..types import Value
 from ._errors import closed_on_error, import_extra
-from ._storage import as_path, bytes_to_read, require_available
-from ._xarray import field_variables, read_fields, requested_chunks, vouch
-from .readers import Format, MeshReader, find_format, read_gathered, take_mesh
+from ._storage import Stamp, as_path, bytes_to_read, require_available
+from ._xarray import field_variables, mark_units, read_fields, requested_chunks
+from .readers import Format, MeshReader, find_format, no_mesh, read_gathered, take_mesh
 
 
 def open_dataset(path: str | os.PathLike[str], chunks: Any = None, **options: Any) -> xr.Dataset:
@@ -38,7 +40,9 @@ def open_dataset(path: str | os.PathLike[str], chunks: Any = None, **options: An
     path = as_path(path)
     if chunks is not None:
         import_extra("dask.array", "chunks=")
-    dataset, _ = open_file(path, options)
+    dataset, read_mesh = open_file(path, options)
+    if read_mesh is not no_mesh:
+        link_mesh(dataset, MeshLink(_LaterMesh(path.absolute(), Stamp.of(path), options)))
     if chunks is None:
         return dataset
     with closed_on_error(dataset):
@@ -70,9 +74,38 @@ def load(
         ...     neml2.load(f"{folder}/run.nc")["rate"].roles
         ('batch', 'sub')
     """
-    with open_dataset(path, **without_chunks("load", options)) as dataset:
+    dataset, read_mesh = open_file(as_path(path), without_chunks("load", options))
+    with dataset:
         require_room(path, dataset)
+        if (mesh := read_mesh()) is not None:
+            link_mesh(dataset, MeshLink(mesh))
         return read_fields(dataset, roles, take=True)
+
+
+def link_mesh(dataset: xr.Dataset, link: MeshLink) -> None:
+    for axis in {"element", "node"} & {*dataset.coords}:
+        dataset.variables[axis].encoding[MESH] = link
+
+
+class _LaterMesh:
+    """Reads a file's mesh when a field first needs it, unless the file has changed by then."""
+
+    def __init__(self, path: Path, stamp: Stamp, options: Mapping[str, Any]) -> None:
+        self.path, self.stamp, self.options = path, stamp, options
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _LaterMesh, (self.path, self.stamp, self.options)
+
+    def __call__(self) -> Mesh | None:
+        return self._mesh
+
+    @functools.cached_property
+    def _mesh(self) -> Mesh | None:
+        if not self.path.exists() or Stamp.of(self.path) != self.stamp:
+            return None
+        dataset, read_mesh = open_file(self.path, self.options)
+        with dataset:
+            return read_mesh()
 
 
 def open_file(
@@ -95,7 +128,7 @@ def open_file(
         dataset = reader.read(path, **options)
     else:
         dataset = read_gathered(reader, path, options, keep, even_ours=bool(gather))
-    return vouch(dataset), take_mesh(path, dataset)
+    return mark_units(dataset), take_mesh(path, dataset)
 
 
 def without_chunks(function: str, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ class Part(NamedTuple):
     isel: Mapping[str, Any]
     sel: Mapping[str, Any]
     method: str | None
+    tolerance: Any = None
 
     def split(self, names: Collection[str]) -> tuple["Part", "Part"]:
         """The part with only the keys of these names, and that with only the others."""
@@ -28,17 +29,18 @@ class Part(NamedTuple):
         return with_keys(True), with_keys(False)
 
     def of(self, fields: Fields) -> Fields:
-        return fields.isel(self.isel).sel(self.sel, method=self.method)
+        return fields.isel(self.isel).sel(self.sel, method=self.method, tolerance=self.tolerance)
 
 
-def selected(dataset: xr.Dataset, part: Part) -> tuple[xr.Dataset, list[str]]:
-    """The part, and the axes on which one entry was chosen. It still has those, with size 1."""
+def selected(dataset: xr.Dataset, part: Part) -> tuple[xr.Dataset, dict[str, Any]]:
+    """The part, and the positions that were chosen. An axis with a single one is still there, with size 1."""
     picks = _positions(dataset, part) if part.isel or part.sel else {}
     if part.fields is not None:
         dataset = _with_fields(dataset, as_tuple(part.fields))
-    picks = {dim: positions for dim, positions in picks.items() if dim in dataset.dims}
-    keys = {dim: _as_slice(np.atleast_1d(positions)) for dim, positions in picks.items()}
-    return dataset.isel(keys), [dim for dim, positions in picks.items() if not positions.ndim]
+    keys = {
+        dim: _as_slice(np.atleast_1d(positions)) for dim, positions in picks.items() if dim in dataset.dims
+    }
+    return dataset.isel(keys), picks
 
 
 def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
@@ -48,7 +50,8 @@ def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
         if name not in dataset.variables:
             raise LabelError(f"there is no field {name!r}. {closest(str(name), known)}")
     dims = {dim for name in names for dim in dataset.variables[name].dims}
-    along = [name for name in (*dataset.dims, *coordinates) if name in dataset.variables]
+    scalars = [name for name, variable in dataset.coords.variables.items() if not variable.ndim]
+    along = [name for name in (*dataset.dims, *coordinates, *scalars) if name in dataset.variables]
     kept = [*names, *[name for name in along if set(dataset.variables[name].dims) <= dims]]
     variables = {name: dataset.variables[name] for name in kept}
     return xr.Dataset(variables, attrs=dataset.attrs).set_coords(variables.keys() & dataset.coords.keys())

@@ -11,9 +11,8 @@ import numpy as np
 
 from .._core import axis_labels
 from .._fields import Fields, joined, naming
-from .._mesh import Mesh
 from ..axes import AxisError
-from ..types.verbs import Join, as_tuple, by_name, concat, name_and_coords
+from ..types.verbs import Join, as_tuple, by_name, name_and_coords
 from ._open import require_room, without_chunks
 from ._part import Part, selected
 from ._runs import PathLike, Run, find_runs, in_certain_order
@@ -30,6 +29,7 @@ def read(
     sel: Mapping[str, Any] | None = None,
     isel: Mapping[str, Any] | None = None,
     method: str | None = None,
+    tolerance: Any = None,
     along: str | Mapping[str, Any] | None = None,
     join: Join | None = None,
     gather: bool | None = None,
@@ -47,7 +47,9 @@ def read(
         fields: The fields to read. By default all.
         sel: The entries to read, as `Fields.sel` takes them.
         isel: The same by position, which comes first.
-        method: How `sel` matches a label that is not there, such as "nearest".
+        method: How `sel` matches a label that is not there, such as "nearest". With `along`, a
+            coordinate says which label was taken from each file.
+        tolerance: The furthest that `method` may look.
         along: The axis on which to join several files: a new one, or one that they have and continue. A
             mapping such as `{"rate": [0.1, 1]}` labels it. A coordinate `file` names each entry's source.
         join: How to bring the files onto the same labels on other axes, as in `concat`. By default they must
@@ -70,7 +72,7 @@ def read(
         ([1.0, 2.0, 10.0], ['run1.nc', 'run2.nc', 'run10.nc'])
     """
     names = fields if fields is None or isinstance(fields, str) else tuple(fields)
-    runs, part = find_runs(path), Part(names, by_name(isel, {}), by_name(sel, {}), method)
+    runs, part = find_runs(path), Part(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
     if not isinstance(gather, bool | None):
         raise TypeError(f"gather= takes True or False. For a pattern, use read(...).gather({gather!r}).")
     options = without_chunks("read", options)
@@ -85,28 +87,30 @@ def read(
             f"there are {len(runs)} files, from {runs[0].name} to {runs[-1].name}. Say how to join them: "
             "along='run' stacks them on a new axis, and along='time' continues that one."
         )
-    return read_one(runs[0], part)[0]
+    return read_one(runs[0], part)
 
 
 def _read_one(
     run: Run, part: Part, roles: Mapping[str, str] | None, options: Mapping[str, Any], gather: bool | None
-) -> tuple[Fields, dict[Any, Any]]:
-    """The part, and the file's scalar coordinates, such as the time of a snapshot."""
+) -> Fields:
     whole, read_mesh = run.open(options, gather, keep=as_tuple(part.fields or ()))
     with whole:
-        dataset, single = selected(whole, part)
+        dataset, picks = selected(whole, part)
         require_room(run.name, dataset)
         if roles is not None and dataset is not whole:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
-        scalars = {name: (x.values[None], x.attrs) for name, x in whole.coords.items() if not x.ndim}
         for name in whole.variables.keys() - dataset.variables.keys():
             del whole[name]  # ids and positions are in memory, and the mesh needs the room
         fields = as_fields(dataset, roles, take=True)
-        fields._mesh = read_mesh()
-        fields = fields.squeeze(single)
+        mesh = read_mesh()
+    if mesh is not None:
+        states = {dim: np.atleast_1d(picks[dim]) for dim in mesh._states if dim in picks}
+        fields._link(mesh._with_states(mesh._position.isel(states)) if states else mesh)
     with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
         fields._attach(fields._mesh)
-    return fields, scalars
+    return fields.squeeze(
+        [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
+    )
 
 
 def _read_along(
@@ -115,7 +119,7 @@ def _read_along(
     along: Any,
     join: Join | None,
     part: Part,
-    read_one: Callable[[Run, Part], tuple[Fields, dict[Any, Any]]],
+    read_one: Callable[[Run, Part], Fields],
 ) -> Fields:
     dim, labels = name_and_coords(along)
     of_the_whole, of_each = part.split([dim, FILE_COORDINATE])
@@ -124,40 +128,25 @@ def _read_along(
     runs: list[Fields] = []
     for source in sources:
         with naming(str(source.name)):
-            run, scalars = read_one(source, of_each)
+            run = read_one(source, of_each)
         if runs and run.mesh == runs[0].mesh:
-            run._mesh = runs[0].mesh  # so that memory holds one
-        runs.append(run.expand_dims({dim: scalars[dim]}) if dim in scalars else run)
+            run._link(runs[0].mesh)  # so that memory holds one
+        runs.append(run)
     names = _short_names([source.name for source in sources])
-    if labels is None and not any([dim in run.sizes for run in runs]):
+    if labels is None and not any([dim in run.sizes or dim in run._scalars for run in runs]):
         along = {dim: names}
     elif labels is None and are_matches:
         in_certain_order(sources)
-    moving = _moving_mesh(runs, dim) if labels is None else None
     result = joined(runs, names, along, {"join": join})
-    result._mesh = moving or result.mesh
+    for name in runs[0]._auxiliary.keys() - result.coords.keys():
+        raise AxisError(
+            f"the coordinate {name!r} differs between the files, and a coordinate lies along one axis alone. "
+            f"Read them one by one, and reduce each or call .drop_vars({name!r}) before neml2.concat."
+        )
     if FILE_COORDINATE not in (*result, *result.sizes, *result.coords):
         sizes = [run.sizes.get(dim, 1) for run in runs]
         result = result.assign_coords({FILE_COORDINATE: (dim, np.repeat(names, sizes))})
     return of_the_whole.of(result)
-
-
-def _moving_mesh(runs: list[Fields], dim: str) -> Mesh | None:
-    """The mesh of steps whose nodes alone differ. Their fields `position` gain the axis `dim`."""
-    meshes = [run.mesh for run in runs if run.mesh is not None and dim in run.coords]
-    if len(meshes) < len(runs) or all([mesh is meshes[0] for mesh in meshes]):
-        return None
-    if any([mesh._topology != meshes[0]._topology for mesh in meshes]):
-        return None
-
-    def at_each_step(value: Any, run: Fields) -> Any:
-        return value if dim in value.dims else value.expand_dims({dim: (run.coords[dim], run[dim].attrs)})
-
-    for run in runs:
-        if "position" in run:
-            run["position"] = at_each_step(run["position"], run)
-    states = [at_each_step(mesh.position, run) for mesh, run in zip(meshes, runs, strict=True)]
-    return Mesh._of(meshes[0]._topology, concat(states, dim), meshes[0]._axis)
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:

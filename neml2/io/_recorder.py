@@ -11,7 +11,7 @@ from ..types import Value
 from ._save import OTHER_FORMATS
 from ._steps import as_step
 from ._storage import Recording, as_path, check_destination, start_recording
-from ._xarray import Packing, check_packing, find_difference, packed_name
+from ._xarray import Packing, check_packing, find_difference, packed_name, recorded_unit
 
 
 class Recorder:
@@ -89,7 +89,7 @@ class Recorder:
         Args:
             label: A number greater than the last. A `Scalar` without axes also gives its attrs to the axis.
             fields: Values by name, without the axis of the steps. Every step has the same fields, with the
-                same types, dtypes, axes, labels and units.
+                same types, dtypes, axes and labels. Units are converted to those of the first step.
 
         Examples:
             >>> import neml2, tempfile
@@ -99,7 +99,9 @@ class Recorder:
             ('time',)
         """
         self._check_open()
-        step = as_step(self._dim, label, fields, self._packing or "physical")
+        recorded = {} if self._recording is None else self._recording.template.variables
+        units = {name: recorded_unit(variable.attrs) for name, variable in recorded.items()}
+        step = as_step(self._dim, label, fields, self._packing or "physical", units)
         if self._recording is None:
             start_recording(self._path, self._dim, step.dataset)
             self._reopen()

@@ -8,6 +8,7 @@ import xarray as xr
 
 from .._fields import Fields
 from .._mesh import Mesh
+from ..axes import MESH
 from ..types import Value
 from ._storage import (
     Format,
@@ -62,7 +63,7 @@ def save(
         compression: True, or a level from 1 (fast) to 9 (small). It is lossless.
         progress: Whether to show a progress bar. By default Dask's work gets one on a terminal or in a
             notebook.
-        mesh: The mesh that the fields lie on; by default that of `Fields`. All formats but CSV keep it, or
+        mesh: The mesh that the fields lie on; by default the one that they know. All formats but CSV keep it, or
             the part of it that a selection of elements has.
 
     Examples:
@@ -83,6 +84,9 @@ def save(
         fields = Fields(fields, mesh=mesh)
     is_physical = split or suffix in (".csv", *EXODUS, *VTK)
     dataset = _dataset(fields, (packing or "physical") if is_physical else packing)
+    links = [dataset[axis].encoding.get(MESH) for axis in ("element", "node") if axis in dataset.dims]
+    if mesh is None and suffix != ".csv":
+        mesh = next((link.mesh for link in links if link), None)
     if suffix == ".csv":
         with replacing(path) as temporary:
             write_csv(temporary, dataset, bool(progress), path.name)

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 import xarray as xr
 
-from .._core import moved
-from .._fields import Fields, check_fields
-from ..axes import AxisError, Labels
+from .._core import in_unit, moved
+from .._fields import Fields, check_fields, naming
+from ..axes import AxisError, Labels, with_scalars
 from ..types import Scalar, Value
 from ._xarray import Packing, as_dataset, from_xarray
 
@@ -21,11 +21,19 @@ class Step(NamedTuple):
     dataset: xr.Dataset  # with the axis of the steps first in every field, of size 1
 
 
-def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, packing: Packing) -> Step:
+def as_step(
+    dim: str,
+    label: Any,
+    fields: Mapping[str, Value] | xr.Dataset,
+    packing: Packing,
+    units: Mapping[Any, str | None],
+) -> Step:
+    """`units` are those that the recording has for the labels and the fields."""
     fields = from_xarray(fields) if isinstance(fields, xr.Dataset) else fields
     check_fields(fields)
     if not fields:
         raise ValueError("a step needs at least one field.")
+    label = _in_unit(label, units.get(dim)) if isinstance(label, Scalar) else label
     number = _as_number(dim, label)
     labels = Labels([number], label._attrs if isinstance(label, Scalar) else None)
     stepped = {}
@@ -39,15 +47,21 @@ def as_step(dim: str, label: Any, fields: Mapping[str, Value] | xr.Dataset, pack
             raise AxisError(
                 f"field {name!r} is {value._describe()}, and CDF-5 has no axes of size 0. Use neml2.save."
             )
+        with naming(f"field {name!r}"):
+            value = _in_unit(value, units.get(name))
         layout = value._layout._replace(batch=(dim, *value._layout.batch))
         data = value._data.unsqueeze(value.k_ndim)
-        stepped[name] = moved(value, data, layout, {**value._labels, dim: labels})
+        stepped[name] = moved(value, data, layout, with_scalars(value._labels, {}) | {dim: labels})
     dataset = as_dataset(fields._like(stepped) if isinstance(fields, Fields) else stepped, packing)
     for name in map(str, dataset.data_vars):
         variable = dataset.variables[name]
         if variable.dims[0] != dim:  # k axes come before it in a value, but not in a classic file
             dataset[name] = variable.compute().transpose(dim, ...)
     return Step(number, dataset)
+
+
+def _in_unit(value: Value, unit: str | None) -> Value:
+    return in_unit(value, unit) if unit and value._unit else value
 
 
 def _as_number(dim: str, label: Any) -> float:

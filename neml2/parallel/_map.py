@@ -14,11 +14,11 @@ from ..io import import_extra
 from ..io._xarray import (
     auto_chunks,
     check_dims,
+    mark_units,
     numeric_fields,
     own_coordinates,
     read_roles,
     to_xarray,
-    vouch,
     without_stale_units,
 )
 from ..types import Value
@@ -71,7 +71,7 @@ def map_batches(
     chunks = _choose_chunks(inputs, free)
     split = [dim for dim in free if len(chunks[dim]) > 1]
     template = probe(fn, inputs, free, split)
-    return vouch(_lazy_result(fn, inputs, template, chunks, split))
+    return mark_units(_lazy_result(fn, inputs, template, chunks, split))
 
 
 def _numeric_part(dataset: xr.Dataset) -> xr.Dataset:

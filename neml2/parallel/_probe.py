@@ -34,7 +34,13 @@ def call_on(
     for name, value in result.items():
         if dim := watch.spoilt_by(value):
             raise dependence_error([dim], f"field {name!r} comes from an operation along it")
-    return to_xarray(result)
+    if watch.leaked:
+        evidence = "fn makes a Python number of a result along it (to end a loop, compare the Scalar itself)"
+        raise dependence_error([watch.leaked], evidence)
+    dataset = to_xarray(result)
+    return dataset.drop_vars(
+        [name for name, x in dataset.coords.items() if not x.ndim]
+    )  # they may vary by chunk
 
 
 def dependence_error(dims: Sequence[Hashable], evidence: str) -> AxisError:

@@ -1,6 +1,7 @@
 """Following a chunk through a function, to find the results that come from an operation along a chunked axis.
 
 Such an operation is not refused as it runs: it may serve only to see that an iteration has converged.
+A Python number made from its result is refused, since nothing shows where that goes.
 """
 
 import contextlib
@@ -34,6 +35,7 @@ class Watch:
         # With `by_size`, a value of unknown origin is the chunk's along an axis of the same name and size.
         self.presumed = {dim: dim for dim in split} if by_size else {}
         self.marks = WeakIdKeyDictionary()
+        self.leaked: str | None = None  # the chunked axis along which a Python number was computed
         for value in fields.values():
             self.marks[value] = _Mark({dim: dim for dim in axis_titles(value._layout) if dim in split})
 
@@ -92,6 +94,8 @@ class _Dispatcher:
 
     def observe(self, operation: str, operands: list[Core], result: object) -> None:
         """Masks, indices and points are no operands of a rule, but the entry point has them all."""
+        if operation == "item" and (watch := self.watch.get()):
+            watch.leaked = watch.leaked or watch.spoilt_by(operands[0])
         for value in values_in([result]):
             self.derived(operands, value)
 

@@ -10,17 +10,20 @@ from .._core import (
     FIXED_TYPES,
     Core,
     acting_along,
-    agreed,
     as_operands,
     check_reserved_sizes,
     entry_point,
     expand_lead,
+    in_unit,
     line_up,
     moved,
+    same_dimension,
     to_storage,
+    with_unit,
     wrong_types,
 )
 from .._engines import as_table, with_unit_base
+from .._units import ONE
 from ..axes import ROLES, AxisError, AxisLabels, Layout, Names, Role, base_axis, layout_of, merge_labels
 from ._tensor import Tensor
 from .verbs import as_tuple, one_of, require_axis
@@ -42,7 +45,8 @@ def apply(
     As in xarray's `apply_ufunc`, `fn` gets each value with its core axes last, in the order given. The other
     axes, those of the base included, are broadcast and come first, and `fn` must leave them as they are.
     Gradients flow. A result's type is read from its base axes; labels are kept and attrs are dropped.
-    Checked units are refused unless they have no dimension, since nothing says what `fn` does to them.
+    `fn` gets pure numbers for percentages and degrees, and operands of one dimension in the first one's unit.
+    Results have no unit, since nothing says what `fn` does to it.
 
     Args:
         fn: a function that gives a tensor or a tuple of tensors.
@@ -69,7 +73,7 @@ def apply(
     numbers = [number for number, value in enumerate(values) if isinstance(value, Core)]
     if not numbers or as_operands(values) is None:
         raise wrong_types("apply", ["a function, then values and numbers"], values)
-    operands: list[Core] = agreed(DIMENSIONLESS, [values[number] for number in numbers])
+    operands: list[Core] = _as_plain_numbers([values[number] for number in numbers])
     cores = _core_dims(values, core_dims)
     cores = [cores[number] for number in numbers]
     known = _core_axes(operands, cores)
@@ -105,6 +109,17 @@ def apply(
             )
         )
     return tuple(results) if isinstance(returned, tuple | list) else results[0]
+
+
+def _as_plain_numbers(values: Sequence[Core]) -> list[Core]:
+    units, results = [ONE], []
+    for value in values:
+        if (own := value._unit) is not None:
+            unit = next((unit for unit in units if same_dimension(own, unit)), own)
+            units.append(unit)
+            value = with_unit(in_unit(value, unit), None)
+        results.append(value)
+    return results
 
 
 def _is_flat(dims: CoreDims) -> bool:

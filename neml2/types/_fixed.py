@@ -9,7 +9,6 @@ import torch
 
 from .._compat import eager_cache
 from .._core import (
-    ASSEMBLED,
     CHOSEN,
     FIXED_TYPES,
     Coords,
@@ -310,7 +309,7 @@ class PrimitiveTensor(TensorWrapper):
         """A value from physical components by name: numbers or `Scalar`s, which broadcast. The rest are zero.
 
         The names are the labels of the base axes, joined: `x` for a `Vec`, `xy` for an `R2` or `SR2`, and
-        `xxyy` for an `SSR4`. A unit that all the `Scalar`s share is kept.
+        `xxyy` for an `SSR4`. They are converted to the first one's unit.
 
         Examples:
             >>> from neml2.types import SR2, Scalar
@@ -320,9 +319,7 @@ class PrimitiveTensor(TensorWrapper):
         """
         function = f"{cls.__name__}.from_components"
         entries = _entries_by_name(function, cls.BASE_DIMS, components)
-        value = cls._from_entries(function, entries, dtype, device)
-        scalars = [value] if value._unit else [entry for entry in entries if isinstance(entry, Core)]
-        return ASSEMBLED.result(scalars, value._data, value._layout, value._labels, cls)
+        return cls._from_entries(function, entries, dtype, device)
 
     @classmethod
     def _from_entries(

@@ -177,9 +177,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
             20.0
         """
         angles = _euler_angles(self, degrees=_in_degrees("euler_angles", degrees))
-        if angles._unit is not None:
-            return with_unit(angles, "degree" if degrees else "radian")
-        return angles.assign_attrs(units="degree") if degrees else angles
+        return with_unit(angles, "degree" if degrees else angles._unit and "radian")
 
     @entry_point()
     def to_euler(self, degrees: bool = False) -> torch.Tensor:
@@ -237,7 +235,6 @@ def _of_rotation_matrix(matrix: torch.Tensor) -> torch.Tensor:
 
 
 _ANGLES = ("phi1", "Phi", "phi2")
-_DEGREES, _RADIANS = ("deg", "degree", "degrees", "°"), ("rad", "radian", "radians")
 
 _from_euler = Operation("MRP.from_euler", DIMENSIONLESS, real=True)
 _euler_angles = Operation("euler_angles", DIMENSIONLESS, real=True, new_axis=("angle", Labels(_ANGLES)))
@@ -260,17 +257,11 @@ def _angles_of(mrp: torch.Tensor, degrees: bool) -> torch.Tensor:
 def _from_three_angles(
     cls: type[MRP], phi1: Any, Phi: Any, phi2: Any, degrees: bool = False, **options: Any
 ) -> MRP:
-    taken, others = ("degrees", _RADIANS) if _in_degrees("MRP.from_euler", degrees) else ("radians", _DEGREES)
-    # A checked unit says more than the flag does.
+    taken = "degrees" if _in_degrees("MRP.from_euler", degrees) else "radians"
+    # A unit says more than the flag does.
     angles = [
         with_unit(in_unit(x, taken), None) if getattr(x, "_unit", None) else x for x in (phi1, Phi, phi2)
     ]
-    for angle in angles:
-        if isinstance(angle, Scalar) and str(angle._attrs.get("units")).lower() in others:
-            raise ValueError(
-                f"MRP.from_euler takes {taken}, but an angle is in {angle._attrs['units']!r}. "
-                f"Give degrees={not degrees}."
-            )
     return cls(_from_euler(*angles, degrees=degrees), **options)
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar
 
 import torch
 
-from .._compat import any_true, is_compiling
+from .._compat import any_true, check_module_attributes, is_compiling
 from .._core import (
     NO_ATTRS,
     NO_LABELS,
@@ -13,13 +13,13 @@ from .._core import (
     announce,
     as_attrs,
     as_labels,
-    beside_unit,
     carried_labels,
     entry_point,
     line_up,
     moved,
     recast,
     register_pytree,
+    split_unit,
     wrap,
 )
 from ..axes import AxisError, Layout, warn, with_coordinates
@@ -58,16 +58,17 @@ class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Ca
         self._data = data
         self._layout = layout
         self._stored_labels = NO_LABELS if coords is None else as_labels(coords, layout, data.shape)
-        self._stored_attrs = NO_ATTRS if attrs is None else as_attrs(attrs)
-        self._stored_name = self._unit = None
+        self._stored_attrs, self._stored_name, self._unit = NO_ATTRS, None, None
         if source is not data and isinstance(source, Value):
             inherited = carried_labels(source, source._layout.dims, layout.dims)
             self._stored_labels = with_coordinates(inherited, self._stored_labels)
+            self._stored_attrs = NO_ATTRS if is_compiling() else source._stored_attrs
             self._stored_name, self._unit = source.name, source._unit
-            self._stored_attrs = beside_unit(
-                self._unit, source._attrs if attrs is None else self._stored_attrs
-            )
             announce([source], self)
+        if type(data) is torch.nn.Parameter and not is_compiling():
+            check_module_attributes(_refuse_hidden_parameter)
+        if attrs is not None:
+            self._stored_attrs, self._unit = split_unit(self._unit, as_attrs(attrs))
 
     @property
     def k(self) -> KView[Self]:
@@ -218,6 +219,15 @@ class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Ca
 
 
 ValueT = TypeVar("ValueT", bound=Value)
+
+
+def _refuse_hidden_parameter(module: torch.nn.Module, name: str, value: object) -> None:
+    data = value._data if isinstance(value, Value) else None
+    if isinstance(data, torch.nn.Parameter) and not any([data is own for own in module.parameters()]):
+        raise TypeError(
+            f"a module does not see a Parameter inside a value, so {name!r} would never be trained. "
+            f"Hold it in neml2.Parameters({name}=value), which is a module."
+        )
 
 
 def _is_device(text: str) -> bool:

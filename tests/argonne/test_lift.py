@@ -43,6 +43,15 @@ def test_a_run_gives_the_stresses_that_their_driver_saved(plastic, shared_data):
     assert not run.plastic_strain.isel(time=0).data.any()
 
 
+def test_percentages_are_scaled_and_dimensions_need_the_model_s_units(plastic):
+    strain, minutes = (history(0, 0.1) * ISOCHORIC).assign_attrs(units="%"), history(0, 1).quantify("min")
+    with pytest.raises(ours.UnitError, match=r"input 't'.*units=\{'t': 'min'\}"):
+        plastic.run({"t": minutes, "E": strain})
+    run = lift(plastic.model, units={"t": "s", "stress": "MPa"}).run({"t": minutes, "E": strain})
+    stress = run.stress.isel(time=1).component("xx")
+    assert (stress.item(), stress.units) == (pytest.approx(2 * SHEAR_MODULUS * 0.001), "MPa")
+
+
 def test_rates_and_temperatures_at_once(plastic):
     def along(name, labels):
         return Scalar(labels, dims=name, coords={name: labels})

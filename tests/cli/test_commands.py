@@ -191,7 +191,7 @@ def test_tolerances(run, value, flags, status):
     ("other", "line"),
     [
         ({"stress": fields()["stress"]}, "rate: only in a.nc"),
-        (fields(units="GPa"), "stress: units 'MPa' in a.nc, 'GPa' in b.nc"),
+        (fields(units="s"), "stress: units 'MPa' in a.nc, 's' in b.nc"),
         (fields(time=[0, 0.75]), "axis time: label 1 is 0.5 in a.nc, 0.75 in b.nc"),
         (fields(PHYSICAL[:1], time=[0.0]), "axis time: size 2 in a.nc, 1 in b.nc"),
         (

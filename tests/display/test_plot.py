@@ -324,3 +324,13 @@ def test_dollar_signs_are_typeset_only_if_they_can_be(kind, text, is_typeset):
         if each.get_text() == text
     ]
     assert {each.get_parse_math() for each in drawn} == {is_typeset}
+
+
+def test_users_text_stays_text():
+    value = Scalar([1, 2], dims="a\x1b[31m", attrs={"long_name": "cost $5 to $6"})
+    with pytest.raises(ValueError, match="size 2") as caught:
+        value + Scalar([1, 2, 3], dims=value.dims)
+    assert "\x1b" not in repr(value) + repr(neml2.Fields({"x": value})) + str(caught.value)
+    assert not value.rename({value.dims[0]: "a"}).plot().yaxis.label.get_parse_math()
+    typeset = Scalar([1, 2], dims="a", attrs={"long_name": r"$\sigma_y$ at $T$"})
+    assert typeset.plot().yaxis.label.get_parse_math()

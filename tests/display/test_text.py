@@ -127,7 +127,7 @@ def test_inside_transforms(stress):
 
     torch.vmap(look)(stress)
     torch.func.grad(look)(SR2.fill(1, 2, 3, 4, 5, 6))
-    assert seen[0].endswith("inside a torch transform")
+    assert "inside a torch transform" in seen[0]
     assert seen[1].split()[-6:] == list("123456")
 
 

@@ -73,7 +73,7 @@ CALLS = {
     "weights": along(
         "grain",
         lambda x: x.mean("grain", weights="volume", skipna=True),
-        lambda x: x.weighted(x.volume).mean("grain"),
+        lambda x: x.weighted(x.volume).mean("grain").assign(volume=x.volume.sum("grain")),
     ),
     "argmax": same(lambda x: x[["rate", "energy"]].argmax("time")),
     "idxmin": same(lambda x: x[["rate", "energy"]].idxmin("time")),
@@ -147,7 +147,6 @@ def test_random_chains():
             if min(result.sizes.values(), default=0) < 2:
                 continue
             fields, dataset = result, theirs(dataset)
-            dataset = dataset.drop_vars([key for key in dataset.coords if not dataset[key].ndim])
             chain.append(str(name))
             assert_same(fields, dataset, f"seed {seed}: {chain}")
             steps += 1

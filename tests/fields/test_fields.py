@@ -154,7 +154,7 @@ def test_a_condition_or_key_on_two_axes_spreads_only_over_what_belongs_together(
     assert_same(run.where(is_high), others.where(theirs).assign(apart))
     sums = [others.where(theirs == side).sum(["time", "element"]) for side in (False, True)]
     expected = xr.concat(sums, xr.DataArray([False, True], dims="high"))
-    assert_same(run.groupby(high=is_high).sum(), expected.drop_dims("node").assign(apart))
+    assert_same(run.groupby(high=is_high).sum(), expected.drop_dims("node").assign(apart).drop_vars("block"))
 
 
 def test_where_keeps_integers_when_it_only_drops(run):

@@ -133,8 +133,8 @@ def test_what_is_refused(names, pattern, options, message):
 def test_unlike_fields_are_refused():
     with pytest.raises(AxisError, match=r"'u_1' is a Scalar\[element=2\], but 'u_2' is a Scalar\[node=1\]"):
         (fields("u_1") | {"u_2": Scalar([1], dims="node")}).gather("u_{n}")
-    with pytest.raises(AxisError, match="'mm' and in 'm'"):
-        (fields("u_x", units="mm") | fields("u_y", units="m")).gather("u_{vec}", missing=0)
+    with pytest.raises(ValueError, match="'s' cannot be converted to 'mm'"):
+        (fields("u_x", units="mm") | fields("u_y", units="s")).gather("u_{vec}", missing=0)
 
 
 def test_the_repr_suggests_a_pattern_that_works():

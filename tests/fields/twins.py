@@ -44,7 +44,7 @@ def twins(seed=0):
 
 
 def assert_same(fields, dataset, context=""):
-    """Equal fields, axes, coordinates and physical components. Scalar coordinates do not count."""
+    """Equal fields, axes, coordinates and physical components. xarray gives scalar ones to every field."""
     assert (type(fields), fields.attrs) == (Fields, {"title": "twins"}), context
     assert set(fields) == set(dataset.data_vars), context
     for name, value in fields.items():
@@ -52,7 +52,13 @@ def assert_same(fields, dataset, context=""):
         assert set(value.dims) == set(dataset[name].dims), f"{context}: {name}"
         expected = dataset[name].transpose(*value.dims)
         np.testing.assert_allclose(physical(value), expected, 1e-9, 1e-9, err_msg=f"{context}: {name}")
-        assert set(value.coords) == {key for key in expected.coords if expected[key].ndim}, context
+        assert (
+            {key for key in expected.coords if expected[key].ndim}
+            <= set(value.coords)
+            <= set(expected.coords)
+        ), context
         for key, entries in value.coords.items():
-            theirs = pd.Index(expected[key].values)
-            pd.testing.assert_index_equal(pd.Index(entries), theirs, exact=False, check_exact=False)
+            theirs = pd.Index(np.atleast_1d(expected[key].values))
+            pd.testing.assert_index_equal(
+                pd.Index(np.atleast_1d(entries)), theirs, exact=False, check_exact=False
+            )

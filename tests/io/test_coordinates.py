@@ -33,7 +33,7 @@ def test_they_come_back_from_files(stress, name, split, tmp_path):
 def test_they_follow_what_xarray_does(stress):
     array = stress.to_xarray().sortby("mean size").transpose("sr2", ...)
     assert_identical(neml2.from_xarray(array), stress.sortby("mean size"))
-    assert not neml2.from_xarray(array.isel(grain=0)).coords
+    assert neml2.from_xarray(array.isel(grain=0)).coords.keys() == set(array.isel(grain=0).coords) - {"sr2"}
     as_field = neml2.from_xarray(array.to_dataset(name="stress").reset_coords("mean size"))
     assert set(as_field) == {"stress", "mean size"}
 
@@ -63,7 +63,7 @@ def test_a_recording_keeps_them_and_refuses_others(stress, tmp_path):
         with pytest.raises(AxisError, match="coordinate 'phase' has changed"):
             recorder.append(2, {"stress": stress.assign_coords(phase=("grain", list("abcd")))})
     run = neml2.read(tmp_path / "a.nc")
-    assert_identical(run.stress.isel(time=1), stress)
+    assert_identical(run.stress.isel(time=1, drop=True), stress)
     assert run.attrs == {"title": "creep"}
 
 

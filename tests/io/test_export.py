@@ -69,7 +69,7 @@ def test_the_mesh_changes_no_field(run, tmp_path, suffix, options):
     neml2.save(paths[1], Fields(dict(part), part.attrs), **options)
     with neml2.open_dataset(paths[0]) as a, neml2.open_dataset(paths[1]) as b:
         xr.testing.assert_identical(a, b)
-    assert neml2.read(paths[1]).mesh is None
+    assert neml2.read(paths[1]).mesh == neml2.read(paths[0]).mesh  # which the fields know
 
 
 @pytest.mark.parametrize("name", READABLE)
@@ -289,7 +289,7 @@ def lifted(run):
 @pytest.mark.parametrize(
     ("suffixes", "change", "message"),
     [
-        ("e pvd", dict, "needs a mesh"),
+        ("e pvd", lambda run: {"load": run.load}, "needs a mesh"),
         (
             "e pvd",
             lambda run: run | {"x": run.u.expand_dims(trial=2)},

@@ -48,7 +48,9 @@ def test_every_kind_of_value_is_recorded(path, packing, ulps):
     with neml2.open_dataset(path) as dataset:
         assert dataset["load/step"].values.tolist() == [1, 2]
         for position in (0, 1):
-            assert_same_fields(neml2.from_xarray(dataset.isel({"load/step": position})), fields, ulps)
+            assert_same_fields(
+                neml2.from_xarray(dataset.isel({"load/step": position}, drop=True)), fields, ulps
+            )
 
 
 def test_other_tools_read_the_steps_while_it_is_open(path):
@@ -105,7 +107,7 @@ def test_an_old_file_stays_until_the_first_step_is_complete(path):
         (2, step(coords=None), AxisError, "'grain' has lost its labels"),
         (2, step(sub=0), AxisError, "'slip' has role 'batch', not 'sub'"),
         (2, step(dtype=torch.float32), AxisError, "dtype float32, not float64"),
-        (2, step(attrs={"units": "mm"}), AxisError, "'x' is in 'mm', not 'm'"),
+        (2, step(attrs={}), AxisError, "'x' has the unit None, not 'm'"),
         (2, step(dims=("grain", "time")), AxisError, "already has the axis 'time'"),
         (2, {"x": Vec.zeros(0)}, AxisError, "size 0"),
         (2, {}, ValueError, "at least one field"),

@@ -185,6 +185,7 @@ def test_attrs_come_back_with_their_types_and_change_no_number(path):
     with neml2.open_dataset(path) as back:
         assert back["x"].values.tolist() == [1, 2, 3.25]
         assert back.attrs.pop("neml2_format") == 1
+        assert back["x"].attrs.pop("neml2_units") == back["x"].attrs["units"]
         for attrs in (back.attrs, back["x"].attrs, back["i"].attrs):
             assert {key: repr(value) for key, value in attrs.items()} == {
                 k: repr(v) for k, v in ATTRS.items()

@@ -253,7 +253,7 @@ def test_coordinates_and_text_in_a_dataset():
         fields = neml2.from_xarray(dataset)
     assert (list(fields), len(caught)) == (["x", "height"], 1)
     assert fields["x"].coords["node"] is fields["height"].coords["node"]
-    assert list(neml2.from_xarray(dataset["x"]).coords) == ["node"]
+    assert list(neml2.from_xarray(dataset["x"]).coords) == ["node", "time"]
 
 
 def test_arrays_that_torch_cannot_share_are_read():

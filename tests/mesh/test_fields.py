@@ -139,7 +139,8 @@ def test_a_displaced_mesh_is_at_each_time_the_mesh_of_that_time(mesh, axis, oper
     expected = operation(last, x.isel(time=2))
     assert_close(operation(moving, x).isel(time=2), expected)
     assert_close(operation(moving, x.isel(time=[2, 0])).isel(time=0), expected)
-    assert_close(operation(moving, x.isel(time=2)).isel(time=2), expected)
+    assert_close(operation(moving, x.isel(time=2)), expected)
+    assert_close(operation(moving, x.isel(time=2, drop=True)).isel(time=2), expected)
 
 
 @every_operation
@@ -240,20 +241,20 @@ def test_the_gradient_has_one_more_axis(mesh):
     assert results[2].dims == ("element", "ssr4_i", "ssr4_j", "vec_in")
 
 
-def test_units_survive_only_what_cannot_change_them():
+def test_results_have_their_units():
     mesh = Mesh(Vec(CELL[:4], dims="node", attrs={"units": "mm"}), {"quad4": [range(4)]})
     x = field(mesh, "node").assign_attrs(units="K")
     profile = mesh.line(x, (0, 0), (1, 1)).to_xarray()
     assert (profile.attrs["units"], profile["distance"].attrs) == ("K", {"units": "mm"})
     assert [value.attrs.get("units") for value in (mesh.mean(x), mesh.integrate(x), mesh.gradient(x))] == [
         "K",
-        None,
-        None,
+        "K mm^2",
+        "K/mm",
     ]
     moved = mesh.displaced(Vec([1, 0, 0]))
     assert (moved.centroid.attrs, moved.volume.attrs) == ({"units": "mm"}, {"units": "mm^2"})
-    with pytest.raises(AxisError, match="'mm' and in 'm'"):
-        mesh.displaced(Vec([1, 0, 0], attrs={"units": "m"}))
+    shifted = mesh.displaced(Vec([1, 0, 0], attrs={"units": "m"}))
+    assert (shifted.position - mesh.position).component("x").to_numpy() == pytest.approx(1000)
 
 
 def test_displacement_is_by_label_and_adds_up(mesh):
@@ -339,9 +340,7 @@ def test_a_smaller_mesh_s_field_does_not_pass_for_a_selection():
     small, large = distorted("quad4", 2), distorted("quad4", 3)
     run = Fields({"a": Scalar([1, 2, 3, 4], dims="element", coords={"element": [1, 2, 3, 4]})}, mesh=small)
     for stray in (2 * small.volume, run["a"], run["a"].isel(element=[3, 1])):
-        with pytest.raises(
-            AxisError, match="field 'heat' is for 4 elements and the mesh has 9, so it is from another"
-        ):
+        with pytest.raises(AxisError, match="field 'heat' is from another mesh"):
             Fields({"heat": stray}, mesh=large)
     assert large.mean(run["a"].assign_coords(element=[1, 2, 3, 4])).item() > 0
 

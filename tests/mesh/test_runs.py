@@ -26,8 +26,6 @@ def test_fields_without_ids_get_the_mesh_s():
     [
         lambda run: run.drop_vars("element"),
         lambda run: run.assign_coords(element=[2, 1]),
-        lambda run: run.assign_coords(time=[1, 2]),
-        lambda run: run.rename(time="t"),
     ],
 )
 def test_the_labels_that_the_mesh_needs_cannot_change(change):
@@ -50,17 +48,16 @@ def test_a_field_of_another_file_is_refused_however_it_was_read(shared_data, tmp
         shared_data / "fields/poly8_sym6.e",
     )
     for fields in (neml2.load(other), neml2.read(other, sel={"element": [3, 1]})):
-        with pytest.raises(AxisError, match="is for 8 elements and the mesh has 186"):
+        with pytest.raises(AxisError, match="is from another mesh"):
             mesh.mean(fields["stress"])
     with neml2.open_dataset(other) as dataset, pytest.raises(AxisError, match="from another mesh"):
         neml2.save(tmp_path / "a.e", dataset[["stress"]], mesh=mesh)
 
 
-def test_points_in_other_units_are_refused():
-    run, point = small_run(), Vec([0.5, 0.5, 0.5], attrs={"units": "m"})
+def test_points_in_other_units_are_converted():
+    run, point = small_run(), Vec([5e-4, 5e-4, 5e-4], attrs={"units": "m"})
     for call in (run.mesh.probe, lambda x, end: run.mesh.line(x, (0, 0, 0), end)):
-        with pytest.raises(AxisError, match="in 'mm' and in 'm'"):
-            call(run.u, point)
+        np.testing.assert_allclose(call(run.u, point).to_numpy(), call(run.u, (0.5, 0.5, 0.5)).to_numpy())
 
 
 def test_cylindrical_on_a_moving_mesh_and_beside_missing_components():

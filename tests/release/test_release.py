@@ -99,7 +99,8 @@ def test_what_counts_as_a_break(now, fits):
 def test_values_in_either_kind_of_unit_open(name):
     is_pickle = name.endswith("pickle")
     found = pickle.loads((RELEASE / name).read_bytes()) if is_pickle else neml2.read(FORMAT_1 / name)
-    for key, value in samples.with_units().items():
+    expected = samples.with_units()
+    for key, value in (expected if is_pickle else neml2.Fields(expected)).items():
         assert_allclose(found[key], value, rtol=1e-15, atol=0)
         assert dict(found[key].attrs) == dict(value.attrs)
     assert found["stated"].to_units("GPa").component("xx").to_numpy().tolist() == [0, 0.00075]
@@ -118,7 +119,8 @@ def test_a_run_with_a_mesh_and_units_opens(name):
     for key, value in expected.items():
         assert_allclose(found[key], value, rtol=1e-15, atol=0)
         assert found[key].units == value.units
-    assert found.mesh == expected.mesh
+    assert_identical(found.mesh.position, expected.mesh.position)
+    assert found.mesh == expected.mesh or name == "mesh.pvd"  # which has no blocks or sets
     assert found.attrs["title"] == "two bricks"
     assert found.mesh.volume.to_units("mm^3").to_numpy() == pytest.approx([1, 3])
     assert found.spread.to_units("K").to_numpy().tolist() == [5, 10]

@@ -106,9 +106,11 @@ def test_logic():
         x & x
 
 
-def test_arithmetic_drops_attrs_and_a_sign_keeps_the_unit():
+def test_arithmetic_keeps_no_attr_but_the_unit():
     x = Scalar([1, 2], attrs={"units": "MPa", "long_name": "stress"})
-    assert [dict(y.attrs) for y in (x * x, x * 2, x + x)] == [{}] * 3
+    assert [dict(y.attrs) for y in (x * x, x * 2, x + x)] == [
+        {"units": unit} for unit in ("MPa^2", "MPa", "MPa")
+    ]
     assert (-x).attrs == abs(x).attrs == {"units": "MPa"}
 
 

@@ -27,7 +27,7 @@ def test_tree_map_keeps_names_and_roles_and_drops_labels(cls):
         mapped = tree_map(lambda data: 2 * data, value)
         assert_same(mapped, 2 * value)
         assert not mapped.coords
-        assert not mapped.attrs
+        assert mapped.attrs == {"units": "m"}
         spec = tree_flatten(value)[1]
         assert treespec_loads(treespec_dumps(spec)) == spec
 

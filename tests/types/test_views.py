@@ -116,7 +116,7 @@ def test_bad_keys(x, key, error):
 def test_unsqueeze_squeeze_and_retag(x):
     assert x.sub_batch.unsqueeze(1, 2).dims == (*DIMS[:4], None, None, "cell", "vec")
     assert x.dynamic_batch.unsqueeze().roles.count("batch") == 3
-    assert list(x.sub_batch[:1].sub_batch.squeeze(0).coords) == ["seed", "time", "grain", "cell"]
+    assert list(x.sub_batch[:1].sub_batch.squeeze(0).coords) == ["seed", "time", "grain", "cell", "slip"]
     assert x.sub_batch.unsqueeze(n=0) is x.sub_batch.retag(2) is x
     assert x.sub_batch.retag(4).roles == ("k", "sub", "sub", "sub", "sub", "base")
     assert x.sub_batch.flatten().dynamic_batch_shape == (3, 3, 3, 3)

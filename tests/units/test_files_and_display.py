@@ -1,14 +1,13 @@
 """Units in files, in xarray, and in what users look at."""
 
-import warnings
-
 import matplotlib.pyplot as plt
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 
 import neml2
-from neml2 import SR2, Fields, Mesh, Scalar, UnitWarning
+from neml2 import SR2, Fields, Mesh, Scalar, UnitError
 from neml2.cli import main
 from neml2.testing import assert_allclose, assert_identical
 
@@ -24,8 +23,8 @@ RUN = Fields(
 )
 
 
-def strengths(fields):
-    return {name: (fields[name].units, (1 * fields[name]).units is not None) for name in RUN}
+def units_of(fields):
+    return {name: fields[name].units for name in RUN}
 
 
 @pytest.mark.parametrize(
@@ -39,61 +38,66 @@ def strengths(fields):
         ("a.pvd", {}),
     ],
 )
-def test_files_keep_the_unit_and_its_strength(tmp_path, name, options):
+def test_files_keep_the_unit(tmp_path, name, options):
     neml2.save(tmp_path / name, RUN, **options)
     back = neml2.read(tmp_path / name)
-    assert strengths(back) == strengths(neml2.load(tmp_path / name)) == strengths(RUN)
+    assert units_of(back) == units_of(neml2.load(tmp_path / name)) == units_of(RUN)
     assert back.mesh.volume.units == "mm^2"
     for chunks in (None, 1):
         with neml2.open_dataset(tmp_path / name, chunks=chunks) as dataset:
-            assert strengths(neml2.from_xarray(dataset.isel(time=[0]))) == strengths(RUN)
+            assert units_of(neml2.from_xarray(dataset.isel(time=[0]))) == units_of(RUN)
             neml2.save(tmp_path / "b.nc", dataset)
-        assert strengths(neml2.load(tmp_path / "b.nc")) == strengths(RUN)
+        assert units_of(neml2.load(tmp_path / "b.nc")) == units_of(RUN)
 
 
-def test_checked_units_are_written_for_udunits_and_labels_as_they_are(tmp_path):
+def test_units_are_written_for_udunits(tmp_path):
     neml2.save(tmp_path / "a.nc", RUN)
     with netCDF4.Dataset(tmp_path / "a.nc") as file:
-        assert [file[name].units for name in RUN] == ["N mm-2", "K", "N/mm²"]
+        assert [file[name].units for name in RUN] == ["N mm-2", "K", "N mm-2"]
+        assert file["heating"].units_metadata == "temperature: difference"
 
 
-def test_a_table_has_its_units_in_the_header_once_one_is_checked(tmp_path):
+def test_a_table_has_its_units_in_the_header(tmp_path):
     run = RUN.assign(strain=LOAD.quantify("1"), creep=LOAD.quantify("1/(MPa h)"), count=LOAD)
     neml2.save(tmp_path / "a.csv", run)
     back = neml2.read(tmp_path / "a.csv", index=["time", "element"], shear="tensor")
     expected = {name: run[name].units for name in (*run, "time")} | {"strain": "-"}
     assert {name: back[name].units for name in (*back, "time")} == expected
-    neml2.save(tmp_path / "a.csv", run.dequantify())
-    assert "[" not in (tmp_path / "a.csv").read_text()
 
 
 def test_recordings_and_chunks_keep_them(tmp_path):
     with neml2.Recorder(tmp_path / "a.nc") as recorder:
         recorder.append(0, dict(RUN.isel(time=0)))
-        with pytest.raises(ValueError, match="'stress' is in 'Pa'"):
-            recorder.append(1, dict(RUN.isel(time=1).to_units(stress="Pa")))
+        recorder.append(1, dict(RUN.isel(time=1).to_units(stress="Pa")))
+        with pytest.raises(UnitError, match="field 'stress'.*dimensions differ"):
+            recorder.append(2, dict(RUN.isel(time=1).assign(stress=lambda x: x.stress * x.stress)))
+    np.testing.assert_allclose(neml2.read(tmp_path / "a.nc").stress.to_numpy(), RUN.stress.to_numpy())
     with neml2.open_dataset(tmp_path / "a.nc") as dataset:
         squares = neml2.map_batches(lambda x: {"y": x["stress"].component("xx") ** 2}, dataset)
         neml2.save(tmp_path / "b.nc", squares)
     assert (2 * neml2.load(tmp_path / "b.nc")["y"]).units == "N^2/mm^4"
 
 
-def test_what_xarray_has_computed_comes_back_as_a_label(tmp_path):
+def test_what_xarray_has_computed_comes_back_without_a_unit(tmp_path):
     dataset = neml2.to_xarray(RUN)
-    assert strengths(neml2.from_xarray(dataset)) == strengths(Fields(dataset)) == strengths(RUN)
+    assert units_of(neml2.from_xarray(dataset)) == units_of(Fields(dataset)) == units_of(RUN)
     neml2.save(tmp_path / "a.nc", dataset * 1e6)
-    relabelled = dataset.stress.assign_attrs(units="Pa")
+    assert neml2.from_xarray((dataset.stress * 1e6).assign_attrs(units="Pa")).units == "Pa"
+    assert neml2.from_xarray(xr.DataArray(1, attrs={"units": "Pa"})).units == "Pa"
+    neml2.save(tmp_path / "b.nc", RUN)
+    opened = xr.load_dataset(tmp_path / "b.nc")
+    assert neml2.from_xarray(opened.stress).units == "N/mm²"
     for value in (
         neml2.from_xarray(dataset.stress * 1e6),
         Fields(dataset * 1e6).stress,
         neml2.load(tmp_path / "a.nc")["stress"],
-        neml2.from_xarray(relabelled),
+        neml2.from_xarray(opened.stress**2),
+        neml2.from_xarray(xr.concat([dataset.stress, RUN.stress.to_units("Pa").to_xarray()], "run")),
     ):
-        assert (1 * value).units is None
-        assert set(value.attrs) == {"units"}
+        assert dict(value.attrs) == {}
 
 
-def test_diff_converts_checked_units_and_reports_labels(tmp_path, capsys):
+def test_diff_converts_units_or_reports_them(tmp_path, capsys):
     def diff(other):
         neml2.save(tmp_path / "a.nc", RUN)
         neml2.save(tmp_path / "b.nc", other)
@@ -102,8 +106,8 @@ def test_diff_converts_checked_units_and_reports_labels(tmp_path, capsys):
     assert diff(RUN.to_units(stress="ksi", label="MPa"))[0] == 0
     status, text = diff(RUN.assign(stress=RUN.stress.dequantify().assign_attrs(units="Pa").quantify()))
     assert (status, "stress: 4 of 12 differ" in text) == (1, True)
-    status, text = diff(RUN.assign(label=RUN.label.assign_attrs(units="Pa")))
-    assert (status, "label: units 'N/mm²' in" in text) == (1, True)
+    status, text = diff(RUN.assign(label=RUN.label.dequantify().quantify("s")))
+    assert (status, "label: units " in text) == (1, True)
 
 
 def test_assertions_respect_units():
@@ -114,43 +118,41 @@ def test_assertions_respect_units():
     ):
         with pytest.raises(AssertionError, match="the unit is 'N/mm²', expected"):
             assert_allclose(RUN.stress, other)
-    with pytest.warns(UnitWarning):
-        assert_allclose(RUN.label, RUN.label.assign_attrs(units="Pa"))
-    with pytest.raises(AssertionError, match="not checked"):
+    with pytest.raises(AssertionError, match="attr 'units' is absent"):
         assert_identical(RUN.stress.dequantify(), RUN.stress)
 
 
 def test_reprs_and_explain_show_units():
-    assert "units:  N/mm² (checked)" in repr(RUN.stress)
-    assert "[N/mm², checked]" in repr(RUN)
+    assert "units:  N/mm²" in repr(RUN.stress)
+    assert "[N/mm²]" in repr(RUN)
     assert "| sr2=6] in N  " in repr(neml2.debug.explain(RUN.stress, MESH.volume))
-    assert "quantify" in neml2.debug.explain(RUN.stress, RUN.label).clashes[0]
-    assert "to_units" in neml2.debug.explain(RUN.label, RUN.label.to_units("Pa")).warnings[0]
+    assert "to_units('K')" in neml2.debug.explain(RUN.stress, LOAD.quantify("°C")).clashes[0]
 
 
-def test_plots_name_the_unit_and_warn_of_two_on_one_scale():
+def test_plots_name_the_unit_and_convert_to_that_of_the_scale():
     curve = RUN.stress.component("xx").isel(element=0)
     axes = curve.differentiate("time").plot()
     assert axes.get_ylabel().endswith("[N/(mm^2 s)]")
     axes = curve.plot()
-    with pytest.warns(UnitWarning, match="'ksi' are drawn on a scale in 'N/mm²'"):
-        curve.to_units("ksi").plot(ax=axes)
-    np.testing.assert_allclose(axes.lines[1].get_ydata(), np.array([1, 3]) / 6.894757293168361)
+    curve.to_units("ksi").plot(ax=axes)
+    np.testing.assert_allclose(axes.lines[1].get_ydata(), [1, 3])
     strain = LOAD.isel(element=0).quantify("1")
-    axes.clear()
-    with warnings.catch_warnings(action="error"):
+    with pytest.raises(UnitError, match="dimensions differ"):
         strain.plot(ax=axes)
-    with pytest.warns(UnitWarning, match="'%' are drawn on a scale in '1'"):
-        strain.to_units("%").plot(ax=axes)
+    axes.clear()
+    curve.plot(x=strain.to_units("%"), ax=axes)
+    curve.plot(x=strain, ax=axes)
+    assert [line.get_xdata().tolist() for line in axes.lines] == [[100, 300]] * 2
+    assert axes.get_xlabel().endswith("[%]")
     plt.close("all")
 
 
-def test_gathering_a_file_never_gives_a_pure_number_a_checked_unit(tmp_path):
+def test_gathering_a_file_never_gives_a_pure_number_a_unit(tmp_path):
     percent = Scalar([1.0], dims="row").quantify("%")
     neml2.save(tmp_path / "a.nc", {"u_x": percent, "u_y": Scalar([0.02], dims="row"), "u_z": percent})
     with pytest.warns(UserWarning, match="stay Scalars, since they are in % and 1"):
         run = neml2.read(tmp_path / "a.nc", gather=True)
-    assert run.gather("u_{vec}").u.to_numpy().tolist() == [[1, 2, 1]]
+    assert run.quantify(u_y="1").gather("u_{vec}").u.to_numpy().tolist() == [[1, 2, 1]]
     length = Scalar([1.0], dims="row").quantify("mm")
     neml2.save(tmp_path / "b.nc", {"u_x": length, "u_y": Scalar([0.02], dims="row"), "u_z": length})
     with pytest.warns(UserWarning, match="stay Scalars, since they are in 1 and mm"):
@@ -158,11 +160,11 @@ def test_gathering_a_file_never_gives_a_pure_number_a_checked_unit(tmp_path):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_recording_never_mixes_a_checked_unit_with_none(tmp_path, order):
+def test_a_recording_never_mixes_a_unit_with_none(tmp_path, order):
     first, second = [Scalar(2).quantify("%"), Scalar(0.02)][::order]
     with neml2.Recorder(tmp_path / "a.nc") as recorder:
         recorder.append(0, {"strain": first})
-        with pytest.raises(ValueError, match=r"'strain' is in '.', not '.'"):
+        with pytest.raises(ValueError, match=r"'strain' has the unit ('%', not None|None, not '%')"):
             recorder.append(1, {"strain": second})
 
 
@@ -177,7 +179,7 @@ def test_the_limits_of_a_plot_are_converted():
 def test_a_scale_keeps_its_first_unit():
     load = LOAD.isel(element=0)
     axes = load.to_units(time="h").plot()
-    with pytest.warns(UnitWarning, match="on a scale in 'h'"):
-        load.plot(ax=axes)
+    load.plot(ax=axes)
+    assert axes.lines[1].get_xdata() == pytest.approx([0, 2 / 3600])
     assert axes.get_xlabel() == "time [h]"
     plt.close("all")

@@ -1,5 +1,6 @@
 """Units as people and files spell them."""
 
+import itertools
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import cf_units
 import pytest
 from scipy import constants
 
+import neml2
 from neml2 import Scalar, UnitError
 
 # A spelling, a unit of its dimension in SI, and the size of the first in the second.
@@ -35,6 +37,9 @@ SPELLINGS = [
     ("yr", "s", constants.Julian_year),
     ("rpm", "rad/s", constants.pi / 30),
     ("%^2", "1", 1e-4),
+    ("cd/m^2", "cd m-2", 1),
+    ("tonne/mm^3", "kg m-3", 1e12),
+    ("N/(mm^2 s)", "Pa/s", 1e6),
     ("eV/Å", "N", constants.eV / constants.angstrom),
 ]
 
@@ -97,14 +102,49 @@ def test_round_factors_are_exact():
             ("m + s", "MPa"),
             ("dB", "levels"),
         ],
+        *[("ton/mm^3", "tonne"), ("gr/cm3", "grams"), ("10-6", "MPa"), ("ppt", "ppm"), ("kft", "MPa")],
+        *[
+            ("km^9e7", "exponent"),
+            ("km^(99*99*99*99)", "MPa"),
+            ("km⁹⁹⁹⁹⁹⁹⁹⁹", "exponent"),
+            ("((km^99)^9 m)^99", "exponent"),
+        ],
     ],
 )
 def test_what_could_be_misread_is_refused_and_stays_text(text, advice):
     value = Scalar([1, 3], dims="x", attrs={"units": text})
-    for use in (value.quantify, lambda: value.to_units("1")):
-        with pytest.raises(UnitError, match=f"cannot be read with certainty. Write .*{advice}"):
-            use()
+    with pytest.raises(UnitError, match=f"cannot be read with certainty. Write .*{advice}"):
+        value.to_units("1")
     assert value.mean().units == text
+
+
+def test_a_computed_unit_is_read_back_as_it_was_meant():
+    """Beside each other, symbols can look like another unit: `deg K`, `W/mK` and `N/A`."""
+    sizes = {
+        "deg": constants.degree,
+        "K": 1,
+        "mK": 1e-3,
+        "N": 1,
+        "A": 1,
+        "W": 1,
+        "%": 0.01,
+        "1e-6/K": 1e-6,
+        "h": 3600,
+    }
+    bases = {"deg": "rad", "mK": "K", "%": "1", "1e-6/K": "1/K", "h": "s"}
+    for (a, b), power in itertools.product(itertools.permutations(sizes, 2), (1, -1, 0.5)):
+        found, base = [
+            Scalar(1).quantify(x) * Scalar(1).quantify(y) ** power
+            for x, y in [(a, b), (bases.get(a, a), bases.get(b, b))]
+        ]
+        assert found.to_units(base.units).item() == pytest.approx(sizes[a] * sizes[b] ** power), (a, b, power)
+
+
+def test_an_absurd_power_in_a_table_or_in_quantify_is_quick(tmp_path):
+    (tmp_path / "a.csv").write_text("t (s),x (km^9e7),y (km⁹⁹⁹⁹⁹⁹⁹⁹)\n0,1,2\n1,2,3\n", "utf-8")
+    assert len(neml2.read(tmp_path / "a.csv")) >= 2
+    with pytest.raises(UnitError, match="exponent"):
+        Scalar(1).quantify("km^9e7")
 
 
 def test_hertz_and_turns_are_not_confused():
@@ -116,6 +156,7 @@ def test_hertz_and_turns_are_not_confused():
 def test_pint_loads_only_when_a_unit_must_be_understood():
     program = (
         "import sys, neml2; x = neml2.Scalar([1, 2], dims='x', attrs={'units': 'MPa'});"
+        "y = (x * x).mean() ** 0.5 / 3 + 1 > 120; neml2.Fields(x.to_xarray().rename('y').to_dataset()); x.quantify('MPa');"
         "(x + x.std() > x.mean()).any(); neml2.concat([x, x], 'x'); assert 'pint' not in sys.modules;"
         "x.to_units('Pa'); assert 'pint' in sys.modules"
     )

@@ -1,4 +1,4 @@
-"""Checked units through the verbs, `Fields` and meshes."""
+"""Units through the verbs, `Fields` and meshes."""
 
 import numpy as np
 import pytest
@@ -79,7 +79,10 @@ def test_work_is_an_energy_density():
     assert work.to_units("J/m^3").item() == pytest.approx(200e6 * 0.01)
 
 
-def test_the_labels_of_any_axis_count_as_checked():
+def test_an_axis_has_a_unit_or_leaves_the_result_without_one():
+    bare = Scalar([0, 2], dims="t", coords={"t": [0, 1]}).quantify("mm")
+    assert [verb("t").units for verb in (bare.differentiate, bare.integrate)] == [None, None]
+    assert SQUARE.integrate(Scalar([10], dims="element").quantify("MPa")).units is None
     assert (history(NUMBERS, "MPa") * history(NUMBERS, "1").dequantify()["time"]).units == "MPa s"
 
 
@@ -95,52 +98,49 @@ def test_axes_of_dates_temperatures_and_unreadable_units():
     )
     cycles = along(([0, 3], {"units": "cycles"}))
     assert cycles.interp(t=1).item() == 2
-    with pytest.raises(UnitError, match="'cycles' cannot be read"):
-        cycles.differentiate("t")
+    assert cycles.differentiate("t").units == "mm/cycles"
     assert cycles.quantify(t="1").differentiate("t").units == "mm"
 
 
-def test_coefficients_of_several_units_are_refused():
-    with pytest.raises(UnitError, match="^polyfit: .*over="):
-        history(NUMBERS, "MPa").polyfit("time", 1)
+def test_coefficients_of_several_units_have_none():
+    fit = history(NUMBERS, "MPa").polyfit("time", 1)
+    assert (fit.to_numpy(), fit.units) == (pytest.approx(np.polyfit(SECONDS, NUMBERS, 1)), None)
 
 
-def test_fields_convert_and_check_by_name():
+def test_fields_state_and_convert_by_name():
     run = Fields(
         {
-            "stress": history(NUMBERS, "ksi").dequantify(),
+            "stress": history(NUMBERS, "ksi"),
             "load": Scalar(NUMBERS, dims="time"),
             "id": Scalar(7),
         }
     )
-    checked = run.quantify(load="kN").to_units({"stress": "psi"}, time="h")
-    assert [(2 * value).units for value in (*checked.values(), checked.time)] == ["psi", "kN", None, "h"]
-    assert (checked.stress.to_numpy().tolist(), checked.coords["time"][-1]) == (list(1000 * NUMBERS), 2.5)
-    assert checked.integrate("time").load.units == "kN h"
-    assert (2 * checked.dequantify().stress).units is None
-    both = neml2.concat([checked, checked.to_units(stress="ksi")], "case")
-    assert_allclose(both.stress.isel(case=1), checked.stress)
+    stated = run.quantify(load="kN").to_units({"stress": "psi"}, time="h")
+    assert [(2 * value).units for value in (*stated.values(), stated.time)] == ["psi", "kN", None, "h"]
+    assert (stated.stress.to_numpy().tolist(), stated.coords["time"][-1]) == (list(1000 * NUMBERS), 2.5)
+    assert stated.integrate("time").load.units == "kN h"
+    assert (2 * stated.dequantify().stress).units is None
+    both = neml2.concat([stated, stated.to_units(stress="ksi")], "case")
+    assert_allclose(both.stress.isel(case=1), stated.stress)
     with pytest.raises(neml2.AxisError, match="The closest: 'stress'"):
         run.to_units(stres="MPa")
     with pytest.raises(UnitError, match="^field 'load'"):
         run.to_units(load="N")
     odd = run.assign(T=Scalar(20, attrs={"units": "C"}))
     with pytest.raises(UnitError, match="^field 'T'.*degC"):
-        odd.quantify()
-    assert odd.quantify(T=None).T.units == "C"
+        odd.to_units(T="K")
+    assert odd.quantify(T="degC").to_units(T="K").T.item() == 293.15
 
 
 SQUARE = Mesh([[0, 0], [2, 0], [2, 3], [0, 3]], {"quad4": [[0, 1, 2, 3]]})
 
 
 @pytest.mark.parametrize("unit", ["mm", "m"])
-@pytest.mark.parametrize("is_checked", [True, False])
-def test_meshes_take_part_with_their_unit_of_length(unit, is_checked):
+def test_meshes_take_part_with_their_unit_of_length(unit):
     u = Vec.from_components(x=SQUARE.position.component("x")).quantify("µm")
     stress = Scalar([10], dims="element").quantify("MPa")
     mesh = SQUARE.quantify("mm").to_units(unit)
-    mesh = mesh if is_checked else mesh.dequantify()
-    assert (mesh.volume.units, (2 * mesh.volume).units) == (f"{unit}^2", f"{unit}^2" if is_checked else None)
+    assert mesh.volume.units == f"{unit}^2"
     assert mesh.integrate(stress).to_units("N").item() == pytest.approx(60)
     assert mesh.axisymmetric("y").integrate(stress).to_units("mJ").item() == pytest.approx(10 * np.pi * 4 * 3)
     gradient = mesh.gradient(u).component("xx")
@@ -174,7 +174,7 @@ def test_a_list_of_values_is_converted_wherever_it_gives_labels():
         stated = Scalar([0, 60], dims="time", coords={"time": (labels, {"units": "min"})})
         assert stated.coords["time"].tolist() == [60, 120]
     with pytest.raises(UnitError, match="cannot meet 'h'"):
-        neml2.concat(parts, {"time": [times[0], 2]})
+        neml2.concat(parts, {"time": [times[0], Scalar(2)]})
 
 
 def test_isin_converts_a_list_of_values():

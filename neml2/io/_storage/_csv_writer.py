@@ -11,10 +11,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._units import ONE, label_of
+from ..._units import ONE
 from ...axes import AxisError, warn
 from ...types import MRP, Vec
-from .._xarray import blocks, checked_unit, read_roles
+from .._xarray import blocks, read_roles, recorded_unit
 from ._cells import escape_text
 from ._stream import progress_bar
 
@@ -36,13 +36,12 @@ def write_csv(path: Path, dataset: xr.Dataset, progress: bool = False, title: st
         for column in _column_names(dataset, name, _base_axes(v, base))
     ]
     _check(variables, header)
-    if any([checked_unit(v.attrs) for v in variables.values()]):  # other tables keep their bare names
-        units = [
-            _units(v)
-            for v in variables.values()
-            for _ in np.ndindex(*[v.sizes[dim] for dim in _base_axes(v, base)])
-        ]
-        header = [column + unit for column, unit in zip(header, units, strict=True)]
+    units = [
+        _units(v)
+        for v in variables.values()
+        for _ in np.ndindex(*[v.sizes[dim] for dim in _base_axes(v, base)])
+    ]
+    header = [column + unit for column, unit in zip(header, units, strict=True)]
 
     # Excel takes a file for UTF-8 only if it has a byte-order mark, which troubles other programs.
     texts: list[Iterable[object]] = [
@@ -99,7 +98,7 @@ def _column_names(dataset: xr.Dataset, name: Hashable, dims: list[Hashable]) -> 
 
 
 def _units(variable: xr.Variable) -> str:
-    unit = checked_unit(variable.attrs) or label_of(variable.attrs)
+    unit = recorded_unit(variable.attrs)
     if unit is None or variable.dtype.kind not in "iuf":
         return ""
     return " [-]" if unit == ONE else f" [{unit}]"  # [1] would be an index

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...axes import AxisError
-from .._xarray import FORMAT_ATTR, component_axis, with_file_units
+from .._xarray import FORMAT_ATTR, component_axis, file_unit_attrs
 from ._attrs import encode_attrs
 from ._exodus_notes import Notes
 from ._on_mesh import PLACES, OnMesh, is_result, place_of
@@ -51,7 +51,9 @@ def plan_results(source: OnMesh) -> tuple[list[Field], Notes]:
     encode_attrs(attrs, "the dataset", False)  # raises for what no file can hold
     sizes = {"time": _steps(source, chosen)} | {place: len(topology.ids(place)) for place in PLACES}
     position = source.mesh.position
-    notes = Notes(sizes, results, entries, source.nodes, attrs, with_file_units(position, position.attrs))
+    notes = Notes(
+        sizes, results, entries, source.nodes, attrs, {**position.attrs, **file_unit_attrs(position._unit)}
+    )
     return list(fields.values()), notes
 
 

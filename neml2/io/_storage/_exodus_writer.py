@@ -30,7 +30,9 @@ def write_exodus(path: Path, source: OnMesh, progress: bool | None) -> None:
     fields, notes = plan_results(source)
     warn_of_paraview(source, fields, notes.results)
     steps, starts = notes.sizes["time"], source.mesh._topology.starts
-    tables["time_whole"] = xr.Variable("time_step", np.zeros(steps) if source.times is None else source.times)
+    tables["time_whole"] = xr.Variable(
+        "time_step", np.full(steps, source.instant or 0.0) if source.times is None else source.times
+    )
     tables[NOTES_VARIABLE] = xr.Variable("len_neml2_notes", np.frombuffer(notes.encoded(), "S1"))
     for place, names in notes.results.items():
         if names:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..._core import relabelled
 from ..._mesh import Mesh
-from ...axes import AxisError, show_label
+from ...axes import MESH, AxisError, show_label
 from ...types import Scalar
 from ...types.verbs import find_labels
 from .._xarray import axis_labels_of, check_distinct_dims, component_axis, known_positions, read_roles
@@ -26,6 +26,13 @@ class OnMesh(NamedTuple):
     nodes: NDArray[np.intp] | None  # those that the Dataset has, if not all
     times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without steps
 
+    @property
+    def instant(self) -> float | None:
+        """The time of fields without steps, if they remember one."""
+        time = self.dataset.coords.get("time")
+        is_number = time is not None and time.ndim == 0 and time.dtype.kind in "iuf"
+        return float(time) if time is not None and is_number and np.isfinite(time) else None
+
 
 class Part(NamedTuple):
     mesh: Mesh
@@ -38,16 +45,27 @@ def positions_on(mesh: Mesh, dataset: xr.Dataset, axis: str) -> NDArray[np.intp]
     if axis not in dataset.dims:
         return None
     ids, labels = mesh._topology.ids(axis), dataset.variables.get(axis)
-    if labels is not None and np.array_equal(ids.values, labels.values):
+    if labels is not None and MESH not in labels.encoding and np.array_equal(ids.values, labels.values):
         return None
     name = next((name for name, field in dataset.data_vars.items() if axis in field.dims), axis)
     field = Scalar(torch.zeros(()).expand(dataset.sizes[axis]), dims=axis)
     mesh._fitted(str(name), field if labels is None else relabelled(field, {axis: axis_labels_of(labels)}))
-    return None if labels is None else find_labels(axis, ids, labels.values)
+    return (
+        None
+        if labels is None or np.array_equal(ids.values, labels.values)
+        else find_labels(axis, ids, labels.values)
+    )
 
 
 def part_with(mesh: Mesh, dataset: xr.Dataset) -> Part:
     """The mesh of the elements that a Dataset has; the whole if it has no such axis."""
+    if mesh._states:
+        single = {
+            name: dataset[name]
+            for name in mesh._states
+            if name in dataset.coords and name not in dataset.dims
+        }
+        mesh = mesh._at_states_of(Scalar(0, coords=single))
     whole, elements, nodes = mesh._topology, *[positions_on(mesh, dataset, axis) for axis in PLACES]
     if elements is None or len(np.unique(elements)) == len(whole.element_ids):
         return Part(mesh, None, None)
@@ -66,7 +84,9 @@ def on_mesh(dataset: xr.Dataset, mesh: Mesh | None, file_format: str) -> OnMesh:
         )
     _check_fields(dataset, file_format)
     part, _, has_node = part_with(mesh, dataset)
-    dataset = dataset if has_node is None else dataset.isel(node=has_node)
+    dataset = dataset.copy() if has_node is None else dataset.isel(node=has_node)
+    for axis in set(PLACES) & set(dataset.coords):
+        dataset.variables[axis].encoding = {}  # their ids are those of the part too
     for axis in PLACES:
         if dataset.sizes.get(axis) == 0:
             raise AxisError(f"the fields have no {axis} of the mesh that would be saved. Select some.")

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ...types import Value
-from .._xarray import FORMAT_ATTR, as_dataset, component_axis, with_file_units
+from .._xarray import FORMAT_ATTR, as_dataset, component_axis, file_unit_attrs
 from ._attrs import as_json, encode_attrs, parse_json
 from ._on_mesh import PLACES, OnMesh, place_of
 
@@ -22,14 +22,14 @@ class VtkNotes(NamedTuple):
     Attributes:
         steps: how many were saved together.
         fields: for each, its place, its arrays, and the sizes of the axes that their columns fill.
-        labels: the axis and the entries of each coordinate of those axes.
+        labels: the axis and the entries of each coordinate of those axes; [] for a scalar one's axis.
         attrs_of: the attrs of every variable.
         coordinates: the variables that are no fields.
     """
 
     steps: int
     fields: dict[str, dict[str, Any]]
-    labels: dict[str, tuple[str, Any]]
+    labels: dict[str, tuple[Any, Any]]
     attrs_of: dict[str, dict[Any, Any]]
     coordinates: list[str]
     attrs: dict[Any, Any]
@@ -44,9 +44,9 @@ class VtkNotes(NamedTuple):
             for name, value in sample.items()
         }
         labels = {
-            str(name): (str(variable.dims[0]), np.asarray(variable.values))
+            str(name): (str(variable.dims[0]) if variable.dims else [], np.asarray(variable.values))
             for name, variable in dataset.coords.variables.items()
-            if variable.ndim == 1 and variable.dims[0] not in _OUTER and not component_axis(variable.dims[0])
+            if variable.ndim < 2 and not any([dim in _OUTER or component_axis(dim) for dim in variable.dims])
         }
         attrs_of = {str(name): x.attrs for name, x in dataset.variables.items() if not component_axis(name)}
         attrs = {key: attr for key, attr in dataset.attrs.items() if key != FORMAT_ATTR}
@@ -56,7 +56,13 @@ class VtkNotes(NamedTuple):
         coordinates = [name for name in attrs_of if name in dataset.coords]
         steps, position = 1 if source.times is None else len(source.times), source.mesh.position
         return cls(
-            steps, fields, labels, attrs_of, coordinates, attrs, with_file_units(position, position.attrs)
+            steps,
+            fields,
+            labels,
+            attrs_of,
+            coordinates,
+            attrs,
+            {**position.attrs, **file_unit_attrs(position._unit)},
         )
 
     def encoded(self) -> str:

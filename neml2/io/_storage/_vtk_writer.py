@@ -39,7 +39,7 @@ def write_vtu(path: Path, source: OnMesh, level: int, progress: bool | None) -> 
 def write_pvd(path: Path, source: OnMesh, level: int, progress: bool | None) -> None:
     """The steps go in a new folder, so that the old series stays whole until the `.pvd` is replaced."""
     _check(path, source)
-    times = [0.0] if source.times is None else source.times.tolist()
+    times = [source.instant or 0.0] if source.times is None else source.times.tolist()
     if not times:
         raise AxisError("a .pvd needs a step, but axis 'time' is empty. Select some.")
     if len(set(times)) < len(times):
@@ -130,8 +130,9 @@ def _values(source: OnMesh, step: int, **where: slice) -> dict[str, Value]:
 def _write_step(path: Path, source: OnMesh, step: int, notes: str, level: int) -> None:
     grid = _mesh_at(source, step).to_pyvista(_values(source, step))
     grid.field_data[VTK_NOTES] = [notes]
-    if source.times is not None and "TimeValue" not in grid.field_data:
-        grid.field_data["TimeValue"] = source.times[step : step + 1]
+    time = source.instant if source.times is None else source.times[step]
+    if time is not None and "TimeValue" not in grid.field_data:
+        grid.field_data["TimeValue"] = np.array([time])
     write_grid(path, grid, {place: _texts(source, place) for place in PLACES}, level)
 
 

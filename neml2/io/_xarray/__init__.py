@@ -6,6 +6,7 @@ from ._convention import (
     CF_VERSION,
     FORMAT_ATTR,
     FORMAT_VERSION,
+    UNITS_ATTR,
     Packing,
     base_coords,
     check_distinct_dims,
@@ -48,4 +49,4 @@ from ._lazy import (
 from ._packing import known_positions, repack
 from ._stepwise import STEPWISE, is_stepwise, stepwise_variable
 from ._to_xarray import as_dataset, to_xarray, value_to_xarray
-from ._units import checked_unit, vouch, with_file_units, with_recorded_unit, without_stale_units
+from ._units import file_unit_attrs, mark_units, recorded_unit, without_stale_units

@@ -4,10 +4,10 @@ from collections.abc import Collection, Hashable
 
 import xarray as xr
 
-from ..._units import ONE, labels_differ
+from ..._units import same_unit
 from ...axes import first_difference, show_label
 from ._convention import read_roles
-from ._units import checked_unit
+from ._units import recorded_unit
 
 
 def find_difference(expected: xr.Dataset, found: xr.Dataset, along: Collection[Hashable]) -> str | None:
@@ -46,10 +46,7 @@ def find_difference(expected: xr.Dataset, found: xr.Dataset, along: Collection[H
         if old.dims != new.dims or (is_fixed and first_difference(old.values, new.values) is not None):
             return f"coordinate {name!r} has changed"
     for name, variable in expected.variables.items():
-        both = variable.attrs, found.variables.get(name, variable).attrs
-        # Arithmetic drops labels, so a missing one says nothing. Beside a checked unit, it is a pure number.
-        unstated = {"units": ONE} if any(map(checked_unit, both)) else {}
-        before, now = [unstated | attrs for attrs in both]
-        if labels_differ(before, now):
-            return f"{name!r} is in {now['units']!r}, not {before['units']!r}"
+        before, now = recorded_unit(variable.attrs), recorded_unit(found.variables.get(name, variable).attrs)
+        if not same_unit(before, now) and (name in expected.data_vars or (before and now)):
+            return f"{name!r} has the unit {now!r}, not {before!r}"
     return None

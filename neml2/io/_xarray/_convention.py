@@ -17,7 +17,7 @@ FORMAT_ATTR = "neml2_format"  # on the dataset
 NOTES_ATTR = "neml2"  # on a variable: a JSON object
 ROLE_ATTR = "neml2_role"  # on a coordinate
 AXIS_ATTR = "neml2_axis"  # on a coordinate of components: its name when written, which gives away a rename
-UNITS_ATTR = "neml2_units"  # on a variable: its checked unit, in our own spelling
+UNITS_ATTR = "neml2_units"  # on a variable: its unit, in our own spelling
 CONVENTION_ATTRS = (NOTES_ATTR, ROLE_ATTR, AXIS_ATTR, UNITS_ATTR)
 
 

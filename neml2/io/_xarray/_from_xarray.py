@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ..._core import FIXED_TYPES, as_data, wrap
 from ..._fields import Fields
+from ..._units import unit_attrs, without_unit
 from ...axes import (
     MANDEL_SUFFIX,
-    MESH_SIZE,
+    MESH,
     ROLES,
     AxisError,
     BaseAxis,
@@ -22,6 +23,7 @@ from ...axes import (
     layout_of,
     placeholder_role,
     warn,
+    with_scalars,
 )
 from ...types import Tensor, Value
 from .._errors import import_extra
@@ -30,6 +32,7 @@ from ._convention import (
     AXIS_ATTR,
     CONVENTION_ATTRS,
     FORMAT_ATTR,
+    UNITS_ATTR,
     check_distinct_dims,
     component_axis,
     lone_half,
@@ -40,7 +43,7 @@ from ._convention import (
 )
 from ._packing import holds_counts, scale, weights_along
 from ._stepwise import load_stepwise
-from ._units import with_recorded_unit, without_stale_units
+from ._units import recorded_unit, without_stale_units
 
 _Roles = Mapping[str, str] | None
 
@@ -63,7 +66,7 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: _Roles = None) -> Value |
     """A value from a `DataArray`, or a dict of values from a `Dataset`. The numbers are copied.
 
     The type is read from the names of the base axes and the components from their labels, both in any order.
-    Scalar coordinates are dropped. Our own auxiliary coordinates come back as such; others become fields of
+    Scalar coordinates are kept. Our own auxiliary coordinates come back as such; others become fields of
     a `Dataset`. Variables that are not numbers are skipped with a warning.
 
     Args:
@@ -170,18 +173,17 @@ def _as_field(labels: xr.Variable, dtype: str) -> xr.Variable:
 
 
 def user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    return copy.deepcopy({key: value for key, value in attrs.items() if key not in CONVENTION_ATTRS})
+    """The attrs without those of our convention, and with a unit in its own spelling."""
+    own = copy.deepcopy({key: value for key, value in attrs.items() if key not in CONVENTION_ATTRS})
+    return without_unit(own) | unit_attrs(recorded_unit(attrs)) if UNITS_ATTR in attrs else own
 
 
 def axis_labels_of(coordinate: xr.Variable) -> Labels:
-    labels = Labels(coordinate.values, user_attrs(coordinate.attrs))
-    if MESH_SIZE in coordinate.encoding:
-        labels.origin[MESH_SIZE] = coordinate.encoding[MESH_SIZE]
-    return labels
+    return Labels(coordinate.values, user_attrs(coordinate.attrs)).on_mesh(coordinate.encoding.get(MESH))
 
 
 def _as_labels(variable: xr.Variable) -> Labels:
-    entries = np.asarray(variable.values)
+    entries = np.atleast_1d(variable.values)
     if entries.dtype.kind == "S":
         entries = np.strings.decode(entries, errors="replace")
     if read_notes(variable.attrs).get("gaps"):  # which a file holds as empty text
@@ -203,6 +205,11 @@ class _Reader:
         self._coords = obj.coords.variables
         self._auxiliary = {name: obj[name].variable for name in auxiliary}
         self._axes: dict[Hashable, _Axis] = {}
+        self._scalars = {  # each with the fields that have it, if not all do
+            name: (_as_labels(x), read_notes(x.attrs).get("of"))
+            for name, x in self._coords.items()
+            if isinstance(name, str) and not x.ndim and role_in_name(name) is None
+        }
 
     def value(self, name: Hashable, variable: xr.Variable, take: bool) -> Value:
         try:
@@ -221,9 +228,12 @@ class _Reader:
             raise
         data = _stored_numbers(variable, dims, axes, take)
         labels = {axis.name: axis.labels for axis in axes if axis.name and axis.labels is not None}
+        own = {key: entry for key, (entry, owners) in self._scalars.items() if not owners or name in owners}
+        labels = with_scalars(labels, own)
         cls = FIXED_TYPES.get(layout.base, Tensor)
-        value: Value = wrap(cls, as_data(data), layout, labels, user_attrs(variable.attrs))
-        return with_recorded_unit(value, variable.attrs)
+        attrs, unit = without_unit(user_attrs(variable.attrs)), recorded_unit(variable.attrs)
+        value: Value = wrap(cls, as_data(data), layout, labels, attrs, unit=unit)
+        return value
 
     def _axis(self, dim: Hashable, size: int) -> _Axis:
         coordinate = self._coords.get(dim)

@@ -10,8 +10,8 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._fields import Fields, SharedAxis, check_fields, check_names_apart, shared_axes
-from ...axes import ROLES, AxisError, Labels, auxiliaries, base_axis, merge_labels
+from ..._fields import Fields, SharedAxis, check_fields, check_names_apart, shared_axes, shared_scalars
+from ...axes import MESH, ROLES, AxisError, Labels, auxiliaries, base_axis, merge_labels
 from ...types import Scalar, Tensor, Value
 from ._convention import (
     CONVENTION_ATTRS,
@@ -28,7 +28,7 @@ from ._convention import (
 )
 from ._lazy import Key, lazy_variable
 from ._packing import repack
-from ._units import vouch, with_file_units
+from ._units import file_unit_attrs, mark_units
 
 
 def to_xarray(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.Dataset:
@@ -83,17 +83,24 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
             attrs = _own_attrs(axis.labels.attrs, f"axis {dim!r}")
             if dim in coordinate_fields:
                 attrs = with_notes(attrs, field=_numpy_dtype(dim, fields[dim]).name)
-            coords[dim] = xr.Variable((dim,), _label_array(dim, axis.labels), attrs)
+            link = {MESH: axis.labels.origin[MESH]} if MESH in axis.labels.origin else None
+            coords[dim] = xr.Variable((dim,), _label_array(dim, axis.labels), attrs, link)
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
     check_names_apart(fields, auxiliary := auxiliaries(labels, axes))
     for name, (dim, entries) in auxiliary.items():
         has_gaps = entries.values.dtype.kind == "O" and bool((entries.values != entries.values).any())
         attrs = with_notes(_own_attrs(entries.attrs, f"coordinate {name!r}"), auxiliary=True, gaps=has_gaps)
         coords[name] = xr.Variable((dim,), _label_array(dim, entries), attrs)
+    for name, entry in shared_scalars(fields).items():
+        owners = [field for field, value in fields.items() if name in value._scalars]
+        attrs = with_notes(
+            _own_attrs(entry.attrs, f"coordinate {name!r}"), of=len(owners) < len(fields) and owners
+        )
+        coords[name] = xr.Variable((), _label_array(name, entry).reshape(()), attrs)
     variables = {name: _variable(name, value) for name, value in fields.items() if name not in axes}
     attrs = copy.deepcopy(fields.attrs) if isinstance(fields, Fields) else {}
     dataset = xr.Dataset(variables, coords, {**attrs, FORMAT_ATTR: FORMAT_VERSION})
-    return vouch(repack(write_roles(dataset, {dim: axis.role for dim, axis in axes.items()}), packing))
+    return mark_units(repack(write_roles(dataset, {dim: axis.role for dim, axis in axes.items()}), packing))
 
 
 def _exported_dims(value: Value) -> tuple[str, ...]:
@@ -145,7 +152,7 @@ def _variable(name: str, value: Value) -> xr.Variable:
     needs_order = isinstance(value, Tensor) and (base != usual_base_order(base) or lone_half(base))
     is_weighted = any((axis := base_axis(dim)) and axis.weights for dim in value._layout.base)
     attrs = with_notes(
-        with_file_units(value, _own_attrs(value._attrs, f"field {name!r}")),
+        _own_attrs(value._stored_attrs, f"field {name!r}") | file_unit_attrs(value._unit),
         base=base if needs_order else None,
         counts=is_weighted and dtype.kind in "iu",
     )

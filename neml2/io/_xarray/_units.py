@@ -1,59 +1,64 @@
-"""Checked units on xarray objects.
+"""Units on xarray objects.
 
-xarray keeps attrs through arithmetic, so they may be stale, but it drops a variable's `encoding`. A unit
-therefore stays checked only as long as the encoding has a mark that we put there.
+xarray keeps attrs through `x ** 2` and `xr.concat`, which makes a unit stale. So a unit that we hand out is
+marked by an attr, and comes back only while the variable has the `encoding` that arithmetic drops, and has
+not grown.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import xarray as xr
 
-from ..._core import Core, CoreT, with_unit
-from ..._units import is_readable, udunits
+from ..._units import DIFFERENCE, is_difference, same_unit, udunits, unit_in, without_unit
 from ._convention import UNITS_ATTR
 
 XarrayT = TypeVar("XarrayT", xr.Dataset, xr.DataArray)
 
-
-def with_file_units(value: Core, attrs: Mapping[str, Any]) -> dict[str, Any]:
-    """The attrs to write for a value. A checked unit is spelt for UDUNITS, and kept as it is too."""
-    if value._unit is None:
-        return dict(attrs)
-    return {**attrs, "units": udunits(value._unit), UNITS_ATTR: value._unit}
+_SHAPE = "original_shape"  # in the encoding, where xarray's NetCDF readers put it too
 
 
-def checked_unit(attrs: Mapping[Any, Any]) -> str | None:
-    """The checked unit that some attrs record, unless their `units` has been changed since."""
-    unit = attrs.get(UNITS_ATTR)
-    return unit if is_readable(unit) and udunits(unit) == attrs.get("units") else None
+def file_unit_attrs(unit: str | None) -> dict[str, Any]:
+    """The attrs to write for a unit, which is spelt for UDUNITS, and kept as it is too."""
+    if unit is None:
+        return {}
+    return {"units": udunits(unit), **(DIFFERENCE if is_difference(unit) else {}), UNITS_ATTR: unit}
 
 
-def with_recorded_unit(value: CoreT, attrs: Mapping[Any, Any]) -> CoreT:
-    return value if (unit := checked_unit(attrs)) is None else with_unit(value, unit)
+def recorded_unit(attrs: Mapping[Any, Any]) -> str | None:
+    """The unit that some attrs state: in our own spelling, unless their `units` has been changed since."""
+    return attrs[UNITS_ATTR] if _is_ours(attrs) else unit_in(attrs)
 
 
-def vouch(dataset: xr.Dataset) -> xr.Dataset:
-    """Mark the checked units of a Dataset that we have just made."""
-    for variable in dataset.variables.values():
-        if UNITS_ATTR in variable.attrs:
-            variable.encoding[UNITS_ATTR] = True
+def _is_ours(attrs: Mapping[Any, Any]) -> bool:
+    own, written = attrs.get(UNITS_ATTR), unit_in(attrs)
+    return isinstance(own, str) and (same_unit(own, written) or udunits(own) == attrs.get("units"))
+
+
+def mark_units(dataset: xr.Dataset) -> xr.Dataset:
+    """Mark the units of the fields of a Dataset that we have just made."""
+    for name in dataset.data_vars:
+        variable = dataset.variables[name]
+        if (unit := recorded_unit(variable.attrs)) is not None:
+            variable.attrs[UNITS_ATTR], variable.encoding[_SHAPE] = unit, variable.shape
     return dataset
 
 
 def without_stale_units(obj: XarrayT) -> XarrayT:
-    """A user's object, in which the units of what xarray has computed are mere labels."""
+    """A user's object, without the units of what xarray has computed."""
     if not any(map(_is_stale, _variables(obj))):
         return obj
     obj = obj.copy(deep=False)
     for variable in filter(_is_stale, _variables(obj)):
-        del variable.attrs[UNITS_ATTR]
+        variable.attrs = without_unit({key: x for key, x in variable.attrs.items() if key != UNITS_ATTR})
     return obj
 
 
 def _variables(obj: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
-    return [obj.variable] if isinstance(obj, xr.DataArray) else list(obj.variables.values())
+    return [obj.variable] if isinstance(obj, xr.DataArray) else [obj.variables[x] for x in obj.data_vars]
 
 
 def _is_stale(variable: xr.Variable) -> bool:
-    return UNITS_ATTR in variable.attrs and UNITS_ATTR not in variable.encoding
+    has_grown = variable.size > math.prod(variable.encoding.get(_SHAPE, variable.shape))
+    return (has_grown or not variable.encoding) and _is_ours(variable.attrs)

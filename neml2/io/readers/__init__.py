@@ -14,7 +14,7 @@ from ...axes import did_you_mean
 from .._errors import FileFormatError
 from ._format import Format
 from ._gathering import read_gathered
-from ._meshes import MeshReader, take_mesh
+from ._meshes import MeshReader, no_mesh, take_mesh
 from ._pieces import join_pieces
 
 _EXODUS = Format("Exodus II", "._exodus", plain_shears="all")

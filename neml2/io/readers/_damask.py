@@ -10,7 +10,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import MESH_SIZE
+from ..._engines import LATTICE
+from ...types.verbs import WEIGHTS_ATTR
 from .._errors import FileFormatError
 from .._storage import Stamp, is_hdf5_with, require_memory
 from .._xarray import Key, base_coords, lazy_variable, pick, stepwise_variable, with_notes, write_roles
@@ -67,7 +68,7 @@ def read(path: Path) -> xr.Dataset:
     points = {"element": cells} | ({"constituent": constituents} if constituents > 1 else {})
     coords: dict[Any, xr.Variable] = {"time": xr.Variable("time", times, {"units": "s"})}
     for axis, size in {"element": cells, "node": nodes}.items():
-        coords[axis] = xr.Variable(axis, np.arange(1, size + 1), encoding={MESH_SIZE: size})
+        coords[axis] = xr.Variable(axis, np.arange(1, size + 1))
     fields, axes = [], _Axes()
     for name, members in _fields(outputs):
         first, kind = members[0], members[0].location[0]
@@ -85,12 +86,19 @@ def read(path: Path) -> xr.Dataset:
         fields.append(("phase", xr.Variable(tuple(points), codes, _flags(phases, codes))))
         if (shares := fractions(path, inputs, phases, codes)) is not None:
             fields.append(("fraction", xr.Variable(tuple(points), shares, {"units": "1"})))
+        if shares is None or np.ptp(shares, axis=1).any():
+            coords["constituent"] = xr.Variable(
+                "constituent", np.arange(constituents), {WEIGHTS_ATTR: "fraction"}
+            )
     position = lazy_variable(partial(_position, file), {"node": nodes, "vec": 3}, np.float64, {"units": "m"})
     fields.append(("position", position))
     dims = [str(dim) for _, variable in fields for dim in variable.dims]
     coords |= {dim: xr.Variable(dim, list(systems)) for dim, systems in axes.labels.items()}
     coords |= base_coords(dims)
     names = distinct_names([(name, "_output") for name, _ in fields], [*coords, *dims])
+    stated = " and ".join(dict.fromkeys([x for key, x in lattices.items() if key.startswith("lattice_")]))
+    if stated and "O" in names:
+        coords[LATTICE] = xr.Variable((), stated, with_notes({}, of=["O"]))
     dataset = xr.Dataset({name: x for name, (_, x) in zip(names, fields, strict=True)}, coords, lattices)
     dataset = write_roles(dataset, {dim: "sub" for dim in dims if dim not in ("time", "element", "node")})
     offer_mesh(dataset, partial(read_mesh, file))

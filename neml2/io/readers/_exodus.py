@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import MESH_SIZE, warn
+from ...axes import warn
 from .._errors import FileFormatError, closed_on_error, explained
 from .._storage import (
     NETCDF_LOCK,
@@ -253,7 +253,7 @@ def _notes(path: Path, file: Any, kinds: dict[str, _Kind]) -> Notes | None:
 
 
 def _id_variable(axis: str, ids: NDArray[Any]) -> xr.Variable:
-    return xr.Variable(axis, ids, encoding={MESH_SIZE: len(ids)})
+    return xr.Variable(axis, ids)
 
 
 def _kinds(file: Any, steps: int, blocks: list[int]) -> dict[str, _Kind]:

@@ -14,7 +14,7 @@ from ..._mesh import Block, Mesh, NodeSet, SideSet, Topology, as_indices, exodus
 from ...axes import Labels, warn
 from ...types import Vec
 from .._storage import Handle, require_memory, stored
-from .._xarray import user_attrs, with_recorded_unit
+from .._xarray import user_attrs
 from ._exodus_file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
 
 _MOST_SETS = 10**6
@@ -48,7 +48,7 @@ def read_mesh(path: Path, handle: Handle, attrs: Mapping[str, Any]) -> Mesh | No
         axis = _axis_of_revolution(path, "\n".join(read_lines(file, "info_records")), position)
     topology = Topology(dimension, node_ids, element_ids, tuple(blocks), tuple(node_sets), tuple(side_sets))
     nodes = Vec(torch.from_numpy(position), dims="node", attrs=user_attrs(attrs))
-    return Mesh._of(topology, with_recorded_unit(nodes, attrs), axis)
+    return Mesh._of(topology, nodes, axis)
 
 
 def _position(file: Any) -> NDArray[Any]:

@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from ..._core import shared_attrs
 from ..._fields import TYPES, is_stress
-from ..._units import label_of
 from .._errors import closed_on_error
 from .._xarray import (
     FORMAT_ATTR,
     STEPWISE,
+    UNITS_ATTR,
     Key,
     base_coords,
-    checked_unit,
     is_stepwise,
     lazy_like,
     read_roles,
+    recorded_unit,
     stacked,
     write_roles,
 )
@@ -121,8 +121,8 @@ def _typed_fields(
     for found in sets:
         factor = factors.get(_without_point(found.stem)) if found.kind == "sr2" else 1.0
         parts = [scalars[name] for name in found.members]
-        units = [label_of(part.attrs) for part in parts]
-        none_is_pure = "%" in units or any(checked_unit(part.attrs) for part in parts)
+        units = [recorded_unit(part.attrs) for part in parts]
+        none_is_pure = "%" in units or any(UNITS_ATTR in part.attrs for part in parts)
         if factor is not None and in_one_unit(path, found.name, units, none_is_pure=none_is_pure):
             cls = TYPES[found.kind]
             variable = _joined(parts, dict(zip(cls.BASE_DIMS, cls.BASE_SHAPE, strict=True)), parts[0].ndim)

@@ -85,7 +85,7 @@ def in_one_unit(path: Path, name: str, units: Iterable[str | None], *, none_is_p
         return True
     warn(
         f"{path}: the components of {name!r} stay Scalars, since they are in {' and '.join(stated)}. "
-        "After .quantify(), .gather(...) converts and joins them."
+        "Fields.gather(...) converts and joins them."
     )
     return False
 

@@ -22,7 +22,12 @@ def offer_mesh(dataset: xr.Dataset, read: MeshReader) -> None:
 
 def take_mesh(path: Path, dataset: xr.Dataset) -> MeshReader:
     """The offer, which leaves the Dataset: xarray would pass it on to results that lie on no mesh."""
-    return partial(_mesh_if_sound, path, dataset, dataset.encoding.pop(_KEY, lambda: None))
+    read = dataset.encoding.pop(_KEY, None)
+    return no_mesh if read is None else partial(_mesh_if_sound, path, dataset, read)
+
+
+def no_mesh() -> None:
+    return None
 
 
 def _mesh_if_sound(path: Path, dataset: xr.Dataset, read: MeshReader) -> Mesh | None:

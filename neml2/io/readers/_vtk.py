@@ -10,7 +10,6 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...axes import MESH_SIZE
 from .._errors import explained, import_extra
 from .._storage import VTK_NOTES, VtkNotes
 from .._xarray import base_coords, stepwise_variable, with_notes, write_roles
@@ -60,6 +59,8 @@ def read(
     labels, of_labels = _labels(series)
     with explained(f"{path} has a damaged array {VTK_NOTES!r}"):
         notes, steps = _notes(series), labels["time"].size if "time" in labels else 1
+        if steps != notes.steps:  # others have made a series of our files
+            notes.labels.pop("time", None)
         arrays = _without(series.headers, [POINTS, _NOTES, *of_labels])
         noted = list(_noted_fields(notes, arrays, steps))
     others = _without(arrays, [(field.place, name) for field in noted for name in field.arrays])
@@ -98,7 +99,7 @@ def _labels(series: Series) -> tuple[dict[str, xr.Variable], list[Name]]:
             if len(np.unique(given)) == len(given):
                 ids = given.copy()
                 used.append((axis, axis))
-        labels[axis] = xr.Variable(axis, ids, encoding={MESH_SIZE: len(ids)})
+        labels[axis] = xr.Variable(axis, ids)
     return labels, used
 
 
@@ -141,7 +142,9 @@ def _dataset(
         fields.append(position)
     dims = [dim for field in fields for dim in field.components.sizes]
     coords: dict[Any, xr.Variable] = {axis: ids for axis, ids in labels.items() if ids.size}
-    coords |= {name: xr.Variable(dim, values) for name, (dim, values) in notes.labels.items() if dim in dims}
+    coords |= {
+        name: xr.Variable(dim, values) for name, (dim, values) in notes.labels.items() if dim in [*dims, []]
+    }
     for name in coords.keys() & notes.attrs_of.keys():
         coords[name].attrs = notes.attrs_of[name]
     for components in [field.components for field in fields if field.components.labels]:

@@ -10,7 +10,7 @@ import xarray as xr
 from ..._mesh import ELEMENT_TYPES, Block, Mesh, Topology, as_indices
 from ...axes import Labels
 from ...types import Vec
-from .._xarray import user_attrs, with_recorded_unit
+from .._xarray import user_attrs
 from ._grouping import distinct_names
 from ._vtk_piece import Cells
 from ._vtk_series import Series
@@ -50,7 +50,7 @@ def as_mesh(series: Series, labels: Mapping[str, xr.Variable], position: xr.Vari
     dims = list(map(str, position.dims[:-1]))
     coords = {dim: (labels[dim].values, labels[dim].attrs) for dim in dims[:-1]}
     points = Vec(torch.from_numpy(numbers), dims=dims, coords=coords, attrs=user_attrs(position.attrs))
-    return Mesh._of(Topology(dimension, nodes, elements, blocks), with_recorded_unit(points, position.attrs))
+    return Mesh._of(Topology(dimension, nodes, elements, blocks), points)
 
 
 def _blocks(cells: Cells) -> Iterator[Block]:

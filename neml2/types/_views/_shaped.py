@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..._core import (
-    ASSEMBLED,
+    CHOSEN,
     SAME,
     Core,
     CoreT,
@@ -20,6 +20,7 @@ from ..._core import (
     line_up,
     moved,
     promote,
+    weighted_alike,
     without_reserved_name,
     wrap,
     wrong_types,
@@ -154,7 +155,7 @@ class ShapedView(IndexedView[CoreT]):
         """
         if not isinstance(other, type(self._value)):
             raise wrong_types(f"{self._NAME}.set", [type(self._value).__name__], [other])
-        value, source = promote(agreed(ASSEMBLED, [self._value, other]))
+        value, source = promote(agreed(CHOSEN, [self._value, other]))
         span = self._span
         target = index_axes(value, span.start, span.stop, key, self._ROLE)
         (slots, new), _, _ = line_up([target, source], broadcast_base=True)
@@ -163,6 +164,7 @@ class ShapedView(IndexedView[CoreT]):
                 f"the new entries would enlarge the selection, {target._describe()}. "
                 "Expand the value first, or reduce the new entries."
             )
+        (_, new), _ = weighted_alike([target, source], [slots, new])
         # Indexing the entries' own numbers tells where any kind of key points.
         count = math.prod(self.shape)
         numbers = torch.arange(count, device=value.device).reshape(self.shape)
@@ -173,7 +175,7 @@ class ShapedView(IndexedView[CoreT]):
         data = on_bits(
             lambda x, y: x.reshape(*before, count, *after).index_copy(span.start, where, y), value._data, new
         )
-        return ASSEMBLED.result([value, source], data.reshape(value.shape), also=[target])
+        return CHOSEN.result([value, source], data.reshape(value.shape), also=[target])
 
 
 class DynamicBatchView(ShapedView[CoreT]):

@@ -10,7 +10,6 @@ from ..._core import (
     NUMBERS,
     Core,
     agreed,
-    checked_units,
     entry_point,
     is_weighted,
     line_up,
@@ -43,8 +42,6 @@ def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> b
         return torch.equal(*_bare_pair("equal", a, b))
     if not same_type(a, b) or a._layout.roles != b._layout.roles:
         return False
-    if a._unit or b._unit:
-        checked_units([a, b])  # a label beside a checked unit is a mistake, and not a difference
     try:
         (x, y), layout, _ = line_up(promote(agreed(COMPARED, [a, b])), broadcast_base=True)
     except (AxisError, UnitError):

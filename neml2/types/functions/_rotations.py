@@ -7,6 +7,7 @@ from typing import TypeVar
 import torch
 
 from ..._core import DIMENSIONLESS, Operation, entry_point
+from ..._engines import require_symmetry
 from ..._kernels import basics, quaternions, rodrigues
 from ..._kernels import symmetry as symmetries
 from .._mrp import MRP
@@ -243,5 +244,6 @@ def misorientation(
         >>> round(misorientation(MRP.identity(), turned, "cubic").data.rad2deg().item(), 9)
         10.0
     """
+    require_symmetry("misorientation", [a, b], symmetry)
     laue = None if symmetry is None else symmetries.laue_class("misorientation", symmetry)
     return _misorientation(a, b, laue=laue)

@@ -4,7 +4,7 @@ from ._align import Join, align
 from ._arguments import Dim, as_tuple, by_name, one_of, require_axis
 from ._arrangement import Arrangement
 from ._calculus import Calculus
-from ._concat import concat, name_and_coords
+from ._concat import concat, joined_mesh, mesh_of, name_and_coords, on_mesh
 from ._dot import dot
 from ._groupby import keys_by_name
 from ._grouping import Grouping
@@ -14,6 +14,7 @@ from ._masking import Masking, complete_positions
 from ._rolling import Rolling
 from ._selection import Selection
 from ._statistics import Statistics
-from ._units import Units
+from ._units import Units, in_same_coordinate_units
+from ._weights import WEIGHTS_ATTR, as_weights, needed_weights
 
 __all__ = ["GroupBy", "Rolling"]

@@ -20,7 +20,7 @@ from ..._core import (
     wrap,
 )
 from ..._engines import along, in_dtype, inexact, with_unit_base
-from ..._units import label_of
+from ..._units import unit_in
 from ...axes import AxisError, Labels, layout_of
 from ._arguments import axis_position, one_of, required_labels, scalar_argument
 from ._lookup import as_index
@@ -79,13 +79,13 @@ def with_abscissa(
     labels = required_labels(value, name).values
     numbers = torch.tensor(as_numbers(name, labels, labels, datetime_unit), device=value.device)
     role = value.roles[position]
-    unit = None if value._unit is None else _unit_of_labels(value._labels[name], datetime_unit)
+    unit = _unit_of_labels(value._labels[name], datetime_unit)
     return value, wrap(FIXED_TYPES[()], numbers, layout_of([(name, role)]), unit=unit)
 
 
 def _unit_of_labels(labels: Labels, datetime_unit: str | None) -> str | None:
     if labels.values.dtype.kind not in "mM":
-        return label_of(labels.attrs)
+        return unit_in(labels.attrs)
     unit: str = datetime_unit or as_index(labels.values).unit
     return {"W": "week", "D": "day", "m": "min"}.get(unit, unit)
 

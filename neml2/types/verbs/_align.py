@@ -11,9 +11,18 @@ from numpy.typing import NDArray
 from ..._compat import untraced
 from ..._core import Core, axis_attrs, entry_point, relabelled, wrong_types
 from ..._engines import reindex
-from ...axes import AxisError, Labels, first_difference, merge_labels, snapped, with_coordinates
+from ...axes import (
+    AxisError,
+    Labels,
+    first_difference,
+    merge_labels,
+    on_common_mesh,
+    snapped,
+    with_coordinates,
+)
 from ._arguments import as_tuple, one_of, require_axis, required_labels
 from ._lookup import find_labels, index_of
+from ._units import in_same_coordinate_units
 
 Join = Literal["inner", "outer", "left", "right", "exact", "override"]
 
@@ -36,7 +45,7 @@ def align(
 
 
 def _aligned(values: Sequence[Core], join: str, fill_value: Any, excluded: tuple[str, ...]) -> Any:
-    results = list(values)
+    results = in_same_coordinate_units(values)
     for dim in excluded:
         require_axis(values, dim)
     for name in dict.fromkeys([name for value in values for name in value._layout.lead]):
@@ -85,7 +94,7 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
     if same_size and join == "override":
         return [_labelled(value, name, axes[0]) for value in values]
     if same_size and all([axes[0].equals(axis) for axis in axes]):
-        labels = axes[0].with_attrs(axis_attrs(name, axes))
+        labels = on_common_mesh(name, axes[0].with_attrs(axis_attrs(name, axes)), axes)
         return [_labelled(value, name, labels) for value in values]
     if join in ("exact", "override"):
         raise AxisError(
@@ -94,7 +103,7 @@ def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -
         )
     axes = [required_labels(value, name) for value in values]
     attrs = axis_attrs(name, axes)
-    labels = Labels(_joined(axes, join), attrs)
+    labels = on_common_mesh(name, Labels(_joined(axes, join), attrs), axes)
     return [
         reindex("align", value, name, find_labels(name, axis, labels.values), labels, fill_value)
         for value, axis in zip(values, axes, strict=True)

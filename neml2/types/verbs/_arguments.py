@@ -17,13 +17,13 @@ from ..._core import (
     argonne_remedy,
     axis_labels,
     is_scalar,
+    labels_on,
     line_up,
     show_types,
-    with_unit,
     wrap,
 )
-from ..._units import is_readable, label_of
-from ...axes import AxisError, Labels, Layout, did_you_mean, layout_of, merge_labels
+from ..._units import unit_in, without_unit
+from ...axes import SCALARS, AxisError, Labels, Layout, did_you_mean, layout_of, merge_labels
 
 if TYPE_CHECKING:
     from .. import Scalar
@@ -118,6 +118,11 @@ def required_labels(value: Core, name: str) -> Labels:
 
 def coordinate(value: Core, name: str) -> tuple[str, Labels]:
     """The axis that a coordinate lies along, and its entries: the axis's own labels, or auxiliary ones."""
+    if isinstance(name, str) and name in value._scalars:
+        raise AxisError(
+            f"{name!r} is a scalar coordinate, since one entry of its axis has been picked already. "
+            f"Use the value from before that, or make it an axis again with .expand_dims({name!r})."
+        )
     if not isinstance(name, str) or name in value._layout.dims or not (auxiliary := value._auxiliary):
         return name, required_labels(value, name)
     if name not in auxiliary:
@@ -129,10 +134,16 @@ def coordinate(value: Core, name: str) -> tuple[str, Labels]:
     return auxiliary[name]
 
 
+def any_coordinate(value: Core, name: str) -> tuple[str, Labels]:
+    """The same for a scalar coordinate too, which lies along the hidden axis `SCALARS`."""
+    return (SCALARS, value._scalars[name]) if name in value._scalars else coordinate(value, name)
+
+
 def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
     """A coordinate with its attrs, on its axis. `remedy` says what to do if it holds no numbers."""
-    dim, entries = coordinate(value, name)
-    labels, layout = entries.values, layout_of([(dim, value.roles[value.dims.index(dim)])])
+    dim, entries = any_coordinate(value, name)
+    layout = layout_of([] if dim == SCALARS else [(dim, value.roles[value.dims.index(dim)])])
+    labels = entries.values if layout.dims else entries.values.reshape(())
     if labels.dtype.kind not in "biuf":
         raise AxisError(
             f"the labels of {'axis ' * (dim == name)}{name!r} are of dtype {labels.dtype}, and a Scalar "
@@ -144,9 +155,9 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
         else labels.dtype.newbyteorder("=")
     )
     data = torch.from_numpy(labels.astype(dtype)).to(value.device)
-    scalar: Scalar = wrap(FIXED_TYPES[()], data, layout, {dim: value._labels[dim]}, entries.attrs)
-    label = None if value._unit is None else label_of(entries.attrs)
-    return with_unit(scalar, label) if is_readable(label) else scalar
+    own, attrs = labels_on(value, layout), without_unit(entries.attrs)
+    scalar: Scalar = wrap(FIXED_TYPES[()], data, layout, own, attrs, unit=unit_in(entries.attrs))
+    return scalar
 
 
 def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:

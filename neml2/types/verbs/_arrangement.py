@@ -26,7 +26,7 @@ from ..._core import (
 from ..._engines import renamed, reordered, select, with_new_axes, with_sub_rank
 from ...axes import ROLES, AxisError, Layout, Role, base_axis, without_coordinates
 from ._arguments import Dim, as_tuple, axis_positions, by_name, coordinate, one_of
-from ._coordinates import swapped, with_assigned, with_renamed_auxiliary
+from ._coordinates import swapped, with_assigned, with_renamed_auxiliary, without_new_scalars
 from ._expect import check_pattern
 from ._rearrange import rearranged
 
@@ -139,7 +139,7 @@ class Arrangement(Core):
         """Reorder axes within their roles, as a view. `...` stands for the axes not mentioned.
 
         With no names, the batch axes and the sub axes are each reversed. Base axes stay last and k axes
-        first, and need no mention.
+        first, and need no mention. A matrix needs names, since `T` may be meant.
 
         Examples:
             >>> from neml2.types import SR2
@@ -184,7 +184,8 @@ class Arrangement(Core):
         """Add named axes along which the value repeats, as a view.
 
         Args:
-            dim: names for axes of size 1, or the same as `new_axes`.
+            dim: names for axes of size 1, or the same as `new_axes`. A scalar coordinate of such a name
+                becomes the axis's label.
             axis: where the new axes go among those of their role: first by default, and last for -1.
             role: the role of the new axes.
             new_axes: for each new axis, its size or its labels.
@@ -210,6 +211,8 @@ class Arrangement(Core):
                 if given < 0:
                     raise AxisError(f"the size of {name!r} is {given}. Give 0 or more, or the axis's labels.")
                 sizes.append(given)
+                if name in self._scalars and given == 1:
+                    labels = with_labels(labels, name, self._scalars[name])
             elif is_compiling():
                 sizes.append(given.shape[0] if hasattr(given, "shape") else len(given))
             else:
@@ -219,8 +222,8 @@ class Arrangement(Core):
         return moved(padded, padded._data.expand((*shape[:start], *sizes, *shape[start:])), labels=labels)
 
     @entry_point()
-    def squeeze(self, dim: Dim = None, drop: bool = True) -> Self:
-        """Remove axes of size 1: those named, or else all such batch and sub axes. `drop` has no effect.
+    def squeeze(self, dim: Dim = None, drop: bool = False) -> Self:
+        """Remove axes of size 1: those named, or else all such batch and sub axes. `drop` is as in `isel`.
 
         Examples:
             >>> from neml2.types import SR2
@@ -238,7 +241,7 @@ class Arrangement(Core):
         result = self
         for position in reversed(units):
             result = select(result, position, 0)
-        return result
+        return without_new_scalars(result, self) if drop else result
 
     @entry_point()
     def broadcast_like(self, other: Core) -> Self:
@@ -261,6 +264,7 @@ class Arrangement(Core):
 
         Any other name is an auxiliary coordinate: a `Scalar` on one axis, `(axis, entries)` or
         `(axis, entries, attrs)`. Its entries may be text, and follow those of the axis through every verb.
+        A single label, as in `time=4` without such an axis, is a scalar coordinate.
 
         Examples:
             >>> from neml2.types import Scalar

@@ -11,9 +11,9 @@ import torch
 
 from ..._compat import any_true, untraced
 from ..._core import (
-    PRODUCT,
+    DERIVATIVE,
+    INTEGRAL,
     SAME,
-    SLOPE,
     Core,
     acting_along,
     at_least_float32,
@@ -114,7 +114,7 @@ class Calculus(Core):
         if (curves.abscissa.ndim == 1 and any_true(h == 0)) or (over is None and any_true(h[1:] == -h[:-1])):
             raise repeated_abscissa(coord)
         return named_after(
-            "differentiate", [self], curves.result(SLOPE, calculus.derivative(f, h, edge_order))
+            "differentiate", [self], curves.result(DERIVATIVE, calculus.derivative(f, h, edge_order))
         )
 
     @entry_point()
@@ -149,7 +149,7 @@ class Calculus(Core):
             curves = as_curves(result, name, over, datetime_unit)
             areas, present = _trapezoids(curves, skipna)
             steps = moved(curves.value, areas.movedim(0, curves.axis))
-            result = reduce(steps, (curves.axis,), torch.sum, PRODUCT, curves.abscissa)
+            result = reduce(steps, (curves.axis,), torch.sum, INTEGRAL, curves.abscissa)
             if present is not None:
                 result = moved(result, result._data.masked_fill(~present.any(0), math.nan))
         return named_after("integrate", [self], result)
@@ -181,7 +181,7 @@ class Calculus(Core):
         start = areas.new_zeros((min(curves.f.shape[0], 1), *areas.shape[1:]))
         running = torch.cat([start, areas.cumsum(0)])
         running = running if present is None else running.masked_fill(~present, math.nan)
-        return named_after("cumulative_integrate", [self], curves.result(PRODUCT, running))
+        return named_after("cumulative_integrate", [self], curves.result(INTEGRAL, running))
 
     @entry_point()
     @untraced

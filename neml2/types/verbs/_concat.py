@@ -9,9 +9,20 @@ import numpy as np
 from ... import _engines
 from ..._core import JOINED, Core, CoreT, agreed, as_labels, entry_point, promote, relabelled, wrong_types
 from ..._engines import in_common_dtype, reindex
-from ...axes import IS_UNION, ROLES, AxisError, Labels, Role, with_coordinates, without_coordinates
+from ...axes import (
+    IS_UNION,
+    MESH,
+    ROLES,
+    AxisError,
+    Labels,
+    MeshLink,
+    Role,
+    with_coordinates,
+    without_coordinates,
+)
 from ._align import Join, align
 from ._arguments import axis_position, one_of
+from ._units import in_same_coordinate_units
 
 
 @entry_point()
@@ -27,9 +38,11 @@ def concat(
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_alike(parts)
-    parts = agreed(JOINED, parts)
+    parts = in_same_coordinate_units(agreed(JOINED, parts))
     name, coords = name_and_coords(dim)
     its_role, at = _place(parts, name, role)
+    mesh = joined_mesh([mesh_of(part) for part in parts], parts, dim, join)
+    parts = [on_mesh(part, mesh) for part in _with_scalars_along(parts, name, its_role)]
     if join is not None:
         parts = _aligned(parts, name, join, fill_value)
     if coords is not None:
@@ -40,6 +53,59 @@ def concat(
     return relabelled(
         joined, with_coordinates(joined._labels, as_labels(coords, joined._layout, joined.shape))
     )
+
+
+def mesh_of(value: Core) -> Any:
+    """The mesh that a value's elements or nodes know, if any."""
+    return next(filter(None, [axis.mesh for axis in value._labels.values()]), None)
+
+
+def on_mesh(value: CoreT, mesh: Any) -> CoreT:
+    """The value with this mesh, or with none, in place of the one that its elements or nodes know."""
+    link = None if mesh is None else MeshLink(mesh)
+    labels = {name: axis.on_mesh(link) for name, axis in value._labels.items() if MESH in axis.origin}
+    return relabelled(value, value._labels | labels) if labels else value
+
+
+def joined_mesh(meshes: Sequence[Any], parts: Sequence[Any], dim: Any, join: Join | None) -> Any:
+    """The mesh of some parts once they are joined. If its nodes differ between them, it gains their axis."""
+    known, name = [mesh for mesh in meshes if mesh is not None], name_and_coords(dim)[0]
+    if not known or (name not in known[0]._states and all([mesh == known[0] for mesh in known])):
+        return next(iter(known), None)
+    if len(known) < len(meshes) or name in ("element", "node") or not all(map(known[0]._has_rows_of, known)):
+        raise AxisError(
+            "the parts lie on different meshes, so one id of an element or a node means several things. Bring "
+            "each to common axes first, with mesh.mean or mesh.probe, or take fields that are on neither."
+        )
+    positions = [mesh._position_along(name, part) for mesh, part in zip(meshes, parts, strict=True)]
+    return known[0]._with_states(concat(positions, dim, join=join).transpose(..., "node"))
+
+
+def _with_scalars_along(parts: Sequence[Any], name: str, role: Role) -> list[Any]:
+    """As in xarray, the scalar coordinate `name` labels the axis, and those that differ lie along it."""
+    if not any([part._scalars for part in parts]):
+        return list(parts)
+    along: list[set[str]] = [
+        {name, *x._labels[name].auxiliary} if name in x._labels else set() for x in parts
+    ]
+    everywhere = set.intersection(*[{*part._scalars, *own} for part, own in zip(parts, along, strict=True)])
+    first = parts[0]._scalars
+    fixed = {
+        key
+        for key in first.keys() - {name}
+        if all([key in part._scalars and first[key].equals(part._scalars[key]) for part in parts])
+    }
+    results = []
+    for part in parts:
+        moving = {key: entry for key, entry in part._scalars.items() if key in everywhere - fixed}
+        part = part.drop_vars(part._scalars.keys() - fixed - (moving.keys() & {name}))
+        if moving:
+            part = part if name in part.dims else part.expand_dims(name, role=role)
+            rows = np.zeros(part.sizes[name], int)
+            entries = {key: (name, x.values[rows], x.attrs) for key, x in moving.items() if key != name}
+            part = part.assign_coords(entries)
+        results.append(part)
+    return results
 
 
 def _check_alike(parts: Sequence[Core]) -> None:

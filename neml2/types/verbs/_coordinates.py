@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._core import Core, CoreT, as_labels, is_scalar, line_up, moved, relabelled, spelt_out
 from ..._engines import renamed
-from ...axes import AxisError, Labels, check_name, with_coordinates
+from ...axes import AxisError, Labels, check_name, with_coordinates, without_scalars
 from ._arguments import axis_position, by_name, check_coords
 
 
@@ -14,14 +14,20 @@ def with_assigned(value: CoreT, coords: Mapping[str, Any] | None, keywords: dict
     new = {name: entries(value) if callable(entries) else entries for name, entries in given.items()}
     labels = as_labels(new, value._layout, value._data.shape)
     for name, entries in new.items():
-        if name not in value.dims and hasattr(entries, "dims"):  # entries must not land on other labels
+        if name not in value.dims and getattr(entries, "dims", None):  # entries must not land on other labels
             line_up([value, entries]) if is_scalar(entries) else check_coords(value, entries)
     return relabelled(value, with_coordinates(value._labels, labels))
 
 
+def without_new_scalars(result: CoreT, value: Core) -> CoreT:
+    return relabelled(result, without_scalars(result._labels, result._scalars.keys() - value._scalars.keys()))
+
+
 def with_renamed_auxiliary(value: CoreT, names: Mapping[str, str]) -> tuple[CoreT, Mapping[str, str]]:
-    """The value with its auxiliary coordinates renamed, and the names that are left for its axes."""
-    auxiliary = value._auxiliary
+    """The value with its auxiliary and scalar coordinates renamed, and the names that are left for its axes."""
+    if value._scalars:  # they give way to what takes their name
+        value = relabelled(value, without_scalars(value._labels, set(names.values()) - names.keys()))
+    auxiliary = [*value._auxiliary, *value._scalars]
     if not auxiliary:
         return value, names
     after = [names.get(name, name) for name in (*value.dims, *auxiliary) if name is not None]

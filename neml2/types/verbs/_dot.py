@@ -72,5 +72,5 @@ def dot(a: Core, b: Core, dim: Dim = None) -> Core:
         acting_along(x, [at for at, name in enumerate(x._layout.lead) if name in summed]) for x in (a, b)
     ]
     layout = layout.without(axes)
-    labels = {name: labels[name] for name in labels if name in layout.dims}
+    labels = {name: labels[name] for name in labels if name not in summed}
     return PRODUCT.result(operands, product, layout, labels, type(typed))

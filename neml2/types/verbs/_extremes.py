@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..._compat import can_read, is_compiling
-from ..._core import BETWEEN, COMPARED, Core, CoreT, is_scalar, moved
+from ..._core import BETWEEN, COMPARED, Core, CoreT, is_scalar, moved, named_after
 from ..._engines import inexact, reduce, take
 from ..._kernels.statistics import extreme_position
 from ...axes import AxisError, Positions
@@ -25,7 +25,7 @@ class Place(dict[str, Any]):
 
 def position_of_extreme(value: Core, verb: str, dim: Dim, skipna: bool, largest: bool) -> Any:
     axes, data = _axes(value, verb, dim), value._data
-    found = _positions(value, axes, skipna, largest)
+    found = [named_after(verb, [value], index) for index in _positions(value, axes, skipna, largest)]
     if skipna and can_read(data) and data.isnan().all(axes).any():
         raise AxisError(
             f"some rows along axis {value.dims[axes[0]]!r} are all NaN, so they have no position to give. "
@@ -45,7 +45,7 @@ def label_of_extreme(value: Core, verb: str, dim: Dim, skipna: bool, largest: bo
         name = _name(value, axis)
         labels = required_labels(value, name).values
         if labels.dtype.kind in "biuf" or isinstance(dim, str | None) or index.ndim:
-            place[name] = _numeric_label(value, verb, name, index, undefined)
+            place[name] = named_after(verb, [value], _numeric_label(value, verb, name, index, undefined))
         else:  # one text or date, which needs no `Scalar`
             label = labels[int(index._data)]
             place[name] = math.nan if undefined else str(label) if isinstance(label, str) else label

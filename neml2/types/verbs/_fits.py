@@ -8,22 +8,22 @@ import torch
 
 from ..._compat import any_true, is_compiling
 from ..._core import (
+    CHOSEN,
     FIXED_TYPES,
     MOVED,
-    QUOTIENT,
     Core,
     CoreT,
+    as_difference,
     conversion,
     is_dimensionless,
     labels_without,
     with_labels,
-    with_unit,
     wrap,
 )
 from ..._engines import holds_rotations, refuse_rotations
 from ..._kernels import calculus
 from ..._kernels.averages import slerp
-from ..._units import ONE, UnitError
+from ..._units import ONE
 from ...axes import AxisError, Labels, layout_of
 from ._abscissa import as_curves, as_numbers
 from ._arguments import axis_position, check_count, required_labels
@@ -43,19 +43,19 @@ def fitted(value: CoreT, dim: str, degree: int, over: object, skipna: bool) -> C
             f"axis {dim!r} has size {curves.f.shape[0]}, and a polynomial of degree {degree} needs "
             f"{degree + 1} entries. Select more of them, or lower the degree."
         )
-    x, abscissa = curves.x, curves.abscissa
-    if abscissa._unit is not None:
-        if degree and not is_dimensionless(abscissa._unit):
-            raise UnitError(
-                f"the abscissa is in {abscissa._unit!r}, so each coefficient would have another unit. "
-                "Give it divided by a reference value in over=, or drop the units with .dequantify()."
-            )
-        x, abscissa = conversion(abscissa._unit, ONE).of(x) if degree else x, with_unit(abscissa, ONE)
+    x, unit = curves.x, curves.abscissa._unit
+    is_pure = unit is not None and is_dimensionless(unit)
+    x = conversion(unit, ONE).of(x) if unit and is_pure else x
     coefficients = calculus.polynomial_fit(curves.f, x, int(degree), skipna)
     layout = curves.value._layout.without([curves.axis]).with_axes("batch", 0, ["degree"]).checked()
     powers = None if is_compiling() else Labels(np.arange(degree, -1, -1))
     labels = with_labels(labels_without(curves.value, [dim]), "degree", powers)
-    return QUOTIENT.result([curves.value, abscissa], coefficients.movedim(0, len(layout.k)), layout, labels)
+    # Over a dimension, each coefficient would have another unit. Only the first has the zero of °C.
+    unit = (
+        value._unit if not degree or (is_pure and value._unit == as_difference(value._unit or "")) else None
+    )
+    data = coefficients.movedim(0, len(layout.k))
+    return CHOSEN.result([curves.value], data, layout, labels, also=[curves.abscissa], unit=unit)
 
 
 def with_gaps_filled(

@@ -29,11 +29,12 @@ from ..._core import (
 )
 from ..._engines import partition, pick, reindex
 from ...axes import AxisError, AxisLabels, Labels, Layout
-from ._arguments import Dim, as_tuple, axis_position, scalar_argument
+from ._arguments import Dim, as_tuple, axis_position
 from ._concat import concat
 from ._positions import at_positions
 from ._stack import Stack, split
 from ._statistics import Statistics
+from ._weights import as_weights, weights_for
 
 # The groups' axis goes by this name while the split axis, whose name it may take, is still there.
 _GROUP = "<group>"
@@ -161,11 +162,16 @@ class GroupBy(RegionOf, Generic[CoreT]):
         A mean with symmetry is dear for each block, so its groups are filled up to a power of two with
         entries that weigh nothing.
         """
-        weights: Any = options.get("weights")
+        weights: Any
+        value, reduced, weights = self._stack.merged(self._value), self._reduced(dim), options.get("weights")
+        if verb in ("mean", "std", "var", "median", "quantile"):
+            weights = weights_for(self._value, [*self._stack.dims, *reduced[1:]], weights)
+            options["weights"] = 1 if weights is None else weights
+        elif weights is not None:
+            weights = options["weights"] = as_weights(self._value, weights)
         if weights is not None:
-            line_up([self._value, scalar_argument(weights, "weights")])
+            line_up([self._value, weights])
             weights = self._stack.merged(weights)
-        value, reduced = self._stack.merged(self._value), self._reduced(dim)
         is_weighted = weights is not None and self._dim in weights.dims
         pads = options.get("symmetry") is not None and (is_weighted or weights is None)
         sizes = (

@@ -25,8 +25,8 @@ from ..._core import (
 )
 from ..._engines import Segments, as_table, fill_unless, find_segments, holds_rotations, take
 from ..._kernels.averages import slerp
+from ..._units import unit_attrs
 from ...axes import (
-    Attrs,
     AxisError,
     Labels,
     Layout,
@@ -34,6 +34,7 @@ from ...axes import (
     is_within_rounding,
     merge_labels,
     show_label,
+    with_entry,
 )
 from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
 from ._arguments import as_key, scalar_argument
@@ -92,10 +93,17 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     data = _between(table, segments, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
     own, onto = value._labels.get(name), _sole_axis(points.at) if isinstance(points.at, Core) else name
-    if own is not None and own.auxiliary and onto is not None and can_read(t):
+    between = None
+    if own is not None and own.auxiliary and can_read(t):
         unknown = torch.zeros_like(outside) if extrapolate else outside
-        between = _auxiliary_between(own, segments, unknown, layout.position(onto), method)
+        count = 1 if onto is None else unknown.shape[layout.position(onto)]
+        between = _auxiliary_between(own, segments, unknown, method) if unknown.numel() == count else None
+    if onto is not None:
         labels = merge_labels([labels, with_labels({}, onto, between)])
+    elif points.labels is not None:  # of a single point
+        labels = with_entry(
+            labels, name, points.labels.with_auxiliary(between.auxiliary if between else {}), 0
+        )
     result = BETWEEN.result([value], data, layout, labels, also=[abscissa])
     if extrapolate:
         return result
@@ -106,12 +114,8 @@ def _sole_axis(value: Core) -> str | None:
     return value.dims[0] if value.ndim == 1 else None
 
 
-def _auxiliary_between(
-    axis: Labels, segments: Segments, unknown: torch.Tensor, position: int, method: str
-) -> Labels | None:
+def _auxiliary_between(axis: Labels, segments: Segments, unknown: torch.Tensor, method: str) -> Labels:
     """Coordinates at the points, as in xarray: numbers are interpolated, and others are the nearest's."""
-    if unknown.numel() != unknown.shape[position]:  # they differ from point to point
-        return None
     lower, upper, fraction = [as_array(x).ravel() for x in (*segments[:2], segments.fraction)]
     is_unknown = as_array(unknown).ravel() | np.isnan(fraction)
     found = auxiliary_at(axis, np.where(is_unknown, -1, np.where(fraction <= 0.5, lower, upper)))
@@ -141,20 +145,23 @@ def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> t
 
 
 def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Points:
-    attrs = value._labels[name].attrs if over is None else _unit_attrs(over)
+    attrs = value._labels[name].attrs if over is None else unit_attrs(over._unit)
     things = f"the abscissa along {name!r} and the points"
     if isinstance(target, Core):
         target = on_scale_of(attrs, target, things)
         scalar = scalar_argument(target, f"the points for {name!r}")
         at, given = _as_tensor(value, name, scalar._data, over)
         if scalar.dims != (name,):
-            return _Points(scalar)
+            return _Points(
+                scalar, Labels(as_array(at)[None], attrs) if not at.ndim and can_read(at) else None
+            )
         if name in scalar._labelled:
             return _Points(at, scalar._labels[name])
     else:
         at, given = _as_tensor(value, name, plain_points(attrs, target, things), over)
     if at.ndim == 0:
-        return _Points(wrap(FIXED_TYPES[()], at, Layout()))
+        label = Labels((as_array(at) if given is None else given)[None], attrs) if can_read(at) else None
+        return _Points(wrap(FIXED_TYPES[()], at, Layout()), label)
     if at.ndim > 1:
         raise AxisError(
             f"the points for {name!r} have {at.ndim} axes without names. "
@@ -163,10 +170,6 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Point
     if not can_read(at):
         return _Points(at)
     return _Points(at, Labels(as_array(at) if given is None else given, attrs))
-
-
-def _unit_attrs(value: Core) -> Attrs:
-    return {"units": value._unit} if value._unit else BETWEEN.result([value], value._data)._attrs
 
 
 def _as_tensor(

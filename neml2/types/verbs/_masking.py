@@ -18,7 +18,6 @@ from ..._core import (
     agreed,
     as_data,
     as_operands,
-    check_units,
     entry_point,
     in_first_unit,
     is_list_of_values,
@@ -178,9 +177,10 @@ def _is_among(value: Core, numbers: Any) -> torch.Tensor:
         numbers, unit = in_first_unit(numbers) if is_list_of_values(numbers) else (numbers, None)
         if not isinstance(numbers, torch.Tensor):  # through numpy, so that large ids stay integers
             numbers = as_data(numbers if is_compiling() else np.asarray(numbers))
-        given = with_unit(FIXED_TYPES[()](numbers), unit)
+        if unit is None:
+            agreed(JOINED, [value, 1])  # which refuses plain numbers beside a percentage
+        given = with_unit(FIXED_TYPES[()](numbers), unit or value._unit)
     value, given = agreed(JOINED, [value, given])
-    check_units("the value and the numbers", [value._attrs, given._attrs])
     data = widened(value._data.detach())
     numbers = widened(given._data.detach()).flatten().to(data.device)
     if is_inexact(data):  # so that 0.1 is found in float32

@@ -12,6 +12,7 @@ import torch
 from ..._compat import is_compiling
 from ..._core import (
     BETWEEN,
+    INTEGRAL,
     MOVED,
     PRODUCT,
     Core,
@@ -26,8 +27,9 @@ from ..._core import (
 from ..._engines import inexact, reduce, refuse_rotations, with_unit_base
 from ..._kernels import statistics
 from ..._kernels.dtypes import computable, is_inexact
+from ..._kernels.weighted import weighted_quantiles
 from ...axes import AxisError, Labels, Layout, Positions
-from ._arguments import Dim, axis_positions, scalar_argument
+from ._arguments import Dim, axis_positions
 
 if TYPE_CHECKING:
     from .. import Scalar
@@ -48,7 +50,7 @@ def reduce_weighted(
     if weights is None:
         axes = axis_positions(value._layout, dim)
         return reduce(value, axes, lambda data, axes: kernel(data, axes, None, *options), rule)
-    if scalar_argument(weights, "weights").dtype.is_complex:
+    if weights.dtype.is_complex:
         raise TypeError("weights must be real. Multiply by complex factors before reducing.")
     if is_inexact(weights._data):
         value = inexact(value)
@@ -61,7 +63,7 @@ def reduce_weighted(
     def weighted(data: torch.Tensor, axes: Positions) -> torch.Tensor:
         return kernel(data, axes, factors if factors.ndim == data.ndim else factors[None], *options)
 
-    factor = [weights] if rule is PRODUCT else []  # in a mean, their unit cancels
+    factor = [weights] if rule in (PRODUCT, INTEGRAL) else []  # in a mean, their unit cancels
     return reduce(
         MOVED.result([value], data, layout, labels, also=[weights]), positions, weighted, rule, *factor
     )
@@ -85,7 +87,7 @@ def check_spread(value: Core, verb: str, weights: Scalar | None, ddof: float) ->
         )
 
 
-def quantiles_of(value: CoreT, q: Any, dim: Dim, method: str, skipna: bool) -> CoreT:
+def quantiles_of(value: CoreT, q: Any, dim: Dim, weights: Scalar | None, method: str, skipna: bool) -> CoreT:
     q = q.tolist() if hasattr(q, "tolist") else q
     several = isinstance(q, Sequence)
     levels = list(q) if several else [q]
@@ -95,8 +97,13 @@ def quantiles_of(value: CoreT, q: Any, dim: Dim, method: str, skipna: bool) -> C
         raise ValueError(f"q must be a number from 0 to 1 or a flat sequence of them, not {q!r}.")
     levels = [float(level) for level in levels]
     at = torch.tensor(levels, dtype=torch.float64, device=value.device)
-    kernel = functools.partial(statistics.quantiles, levels=at, method=method, skipna=skipna)
-    result = reduce(value, axis_positions(value._layout, dim), kernel, BETWEEN)
+    if weights is None:
+        kernel = functools.partial(statistics.quantiles, levels=at, method=method, skipna=skipna)
+        result = reduce(value, axis_positions(value._layout, dim), kernel, BETWEEN)
+    elif method == "linear":
+        result = reduce_weighted(value, dim, weights, weighted_quantiles, BETWEEN, at, skipna)
+    else:
+        raise ValueError(f"a quantile with weights has the method 'linear' alone, not {method!r}.")
     if not several:
         return moved(result, result._data[..., 0])
     layout = result._layout.with_axes("batch", 0, ["quantile"]).checked()

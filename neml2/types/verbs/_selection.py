@@ -14,15 +14,16 @@ from ..._core import Core, entry_point
 from ...axes import AxisError, LabelError
 from ._arguments import (
     along_one_axis,
+    any_coordinate,
     as_tuple,
     by_name,
-    coordinate,
     labels_as_scalar,
     one_of,
     required_labels,
 )
 from ._by_label import at_labels, without_labels
 from ._components import component_of
+from ._coordinates import without_new_scalars
 from ._lookup import METHODS, index_of
 from ._positions import at_positions
 
@@ -36,12 +37,12 @@ class Selection(Core):
     __slots__ = ()
 
     @entry_point()
-    def isel(self, /, indexers: Mapping[str, Any] | None = None, *, drop: bool = True, **keys: Any) -> Self:
+    def isel(self, /, indexers: Mapping[str, Any] | None = None, *, drop: bool = False, **keys: Any) -> Self:
         """Select by position.
 
         Args:
             indexers: the same as `keys`, for names that are not identifiers.
-            drop: has no effect, since there are no scalar coordinates to keep.
+            drop: whether to forget the label of a single entry, which otherwise stays as a scalar coordinate.
             keys: for each axis an integer, which removes it; a slice, list or mask; or an integer
                 `Scalar`, which picks pointwise and whose axes take the place of the indexed one.
 
@@ -53,7 +54,8 @@ class Selection(Core):
             >>> x.isel(time=x.argmax("time")).data.tolist()
             [5.0, 9.0]
         """
-        return at_positions(self, keys if indexers is None else by_name(indexers, keys))
+        result = at_positions(self, keys if indexers is None else by_name(indexers, keys))
+        return without_new_scalars(result, self) if drop else result
 
     @entry_point()
     @untraced
@@ -64,7 +66,7 @@ class Selection(Core):
         *,
         method: Literal["nearest", "pad", "ffill", "backfill", "bfill"] | None = None,
         tolerance: Any = None,
-        drop: bool = True,
+        drop: bool = False,
         **keys: Any,
     ) -> Self:
         """Select by label.
@@ -73,7 +75,7 @@ class Selection(Core):
             indexers: the same as `keys`, for names that are not identifiers.
             method: how to match a label that is not there. By default that is an error.
             tolerance: the furthest that `method` may look.
-            drop: has no effect, since there are no scalar coordinates to keep.
+            drop: whether to forget the label of a single entry, which otherwise stays as a scalar coordinate.
             keys: for each axis a label, a list of labels, a mask, a slice that includes both its ends,
                 or a `Scalar` of labels, which picks pointwise. Floats match if they differ by rounding.
                 An auxiliary coordinate selects along its axis. If its entries repeat, as phases do, it
@@ -90,7 +92,8 @@ class Selection(Core):
         one_of(method, "method", METHODS)
         if tolerance is not None and method is None:
             raise ValueError("tolerance needs a method. Add method='nearest'.")
-        return at_labels(self, by_name(indexers, keys), method, tolerance)
+        result = at_labels(self, by_name(indexers, keys), method, tolerance)
+        return without_new_scalars(result, self) if drop else result
 
     @entry_point()
     @untraced
@@ -184,7 +187,7 @@ class Selection(Core):
                 "Select with .isel(...), .sel(...) or .component(...), or by position with .batch[...]."
             )
         try:
-            coordinate(self, name)
+            any_coordinate(self, name)
         except AxisError as error:
             raise LabelError(str(error)) from None
         return labels_as_scalar(self, name, f"Read them from .coords[{name!r}], or use groupby({name!r}).")

@@ -11,6 +11,7 @@ from ..._compat import untraced
 from ..._core import (
     BETWEEN,
     COMPARED,
+    INTEGRAL,
     PRODUCT,
     SAME,
     SPREAD,
@@ -19,18 +20,20 @@ from ..._core import (
     at_least_float32,
     entry_point,
     moved,
+    named_after,
     to_storage,
 )
-from ..._engines import holds_rotations, inexact, reduce, refuse_rotations
+from ..._engines import holds_rotations, inexact, reduce, refuse_rotations, require_symmetry
 from ..._kernels import statistics
 from ..._kernels.averages import rotation_mean
 from ..._kernels.symmetry import Symmetry, laue_class
 from ._arguments import Dim, Several, axis_positions, one_of
 from ._extremes import label_of_extreme, position_of_extreme
 from ._reductions import QuantileMethod, check_spread, quantiles_of, reduce_weighted
+from ._weights import as_weights, weights_for
 
 if TYPE_CHECKING:
-    from .. import Scalar
+    from ._weights import Weights
 
 
 class Statistics(Core):
@@ -43,7 +46,7 @@ class Statistics(Core):
         self,
         dim: Dim = None,
         *,
-        weights: Scalar | None = None,
+        weights: Weights = None,
         skipna: bool = False,
         min_count: int | None = None,
     ) -> Self:
@@ -51,7 +54,7 @@ class Statistics(Core):
 
         Args:
             dim: a name or several. By default every batch and sub axis, never k or base.
-            weights: a `Scalar` that multiplies the entries.
+            weights: a `Scalar` that multiplies the entries, or "volume" for the sizes of a mesh's elements.
             skipna: whether to pass over NaN, which otherwise propagates.
             min_count: a sum of fewer entries than this, not counting NaN, is NaN.
 
@@ -62,21 +65,28 @@ class Statistics(Core):
         """
         if self._ROTATION:
             refuse_rotations(self, "sum")
-        if weights is None and not skipna and not min_count:
+        factor = None if weights is None else as_weights(self, weights)
+        if factor is None and not skipna and not min_count:
             return reduce(self, axis_positions(self._layout, dim), torch.sum, SAME)
-        value, rule = inexact(self) if min_count else self, SAME if weights is None else PRODUCT
-        return reduce_weighted(value, dim, weights, statistics.total, rule, skipna, min_count)
+        rule = SAME if factor is None else INTEGRAL if factor.name == "volume" else PRODUCT
+        result = reduce_weighted(
+            inexact(self) if min_count else self, dim, factor, statistics.total, rule, skipna, min_count
+        )
+        return result if factor is None else named_after("sum", [self], result)
 
     @entry_point()
     def mean(
         self,
         dim: Dim = None,
         *,
-        weights: Scalar | None = None,
+        weights: Weights = None,
         skipna: bool = False,
         symmetry: Symmetry | None = None,
     ) -> Self:
         """The mean, with the arguments of `sum`. Weights need not add up to 1.
+
+        Over a mesh's elements that differ in size, `weights` must be "volume", a `Scalar`, or 1 to count each
+        alike. The same holds for `std`, `var`, `median` and `quantile`.
 
         The mean of rotations is the rotation closest to them all in the chordal sense, as in scipy. For
         crystals give `symmetry`: "cubic", "hexagonal" or a Laue class. Each then counts as its equivalent
@@ -88,7 +98,9 @@ class Statistics(Core):
             >>> Scalar([100, 200], dims="grain").mean("grain", weights=volume).item()
             125.0
         """
+        weights = weights_for(self, dim, weights)
         if holds_rotations(self, "mean"):
+            require_symmetry("mean", [self], symmetry)
             laue = None if symmetry is None else laue_class("mean", symmetry)
             return reduce_weighted(inexact(self), dim, weights, rotation_mean, BETWEEN, skipna, laue)
         if symmetry is not None:
@@ -98,9 +110,7 @@ class Statistics(Core):
         return reduce_weighted(inexact(self), dim, weights, statistics.mean, BETWEEN, skipna)
 
     @entry_point()
-    def std(
-        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
-    ) -> Self:
+    def std(self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False, ddof: float = 0) -> Self:
         """The standard deviation of each physical component, with the arguments of `var`.
 
         Examples:
@@ -108,14 +118,13 @@ class Statistics(Core):
             >>> Scalar([1, 5], dims="grain").std("grain").item()
             2.0
         """
-        check_spread(self, "std", weights, ddof)
-        return reduce_weighted(inexact(self), dim, weights, statistics.deviation, SPREAD, skipna, ddof)
+        check_spread(self, "std", weights := weights_for(self, dim, weights), ddof)
+        result = reduce_weighted(inexact(self), dim, weights, statistics.deviation, SPREAD, skipna, ddof)
+        return named_after("std", [self], result)
 
     @entry_point()
     @at_least_float32
-    def var(
-        self, dim: Dim = None, *, weights: Scalar | None = None, skipna: bool = False, ddof: float = 0
-    ) -> Self:
+    def var(self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False, ddof: float = 0) -> Self:
         """The variance of each physical component, with the arguments of `mean`. The divisor is N − `ddof`.
 
         Examples:
@@ -123,10 +132,10 @@ class Statistics(Core):
             >>> Scalar([1, 5], dims="grain").var("grain", ddof=1).item()
             8.0
         """
-        check_spread(self, "var", weights, ddof)
+        check_spread(self, "var", weights := weights_for(self, dim, weights), ddof)
         physical = moved(self, inexact(self)._physical())
         result = reduce_weighted(physical, dim, weights, statistics.variance, VARIANCE, skipna, ddof)
-        return moved(result, to_storage(result._data, result._layout))
+        return named_after("var", [self], moved(result, to_storage(result._data, result._layout)))
 
     @entry_point()
     def min(self, dim: Dim = None, *, skipna: bool = False) -> Self:
@@ -164,7 +173,7 @@ class Statistics(Core):
 
     @entry_point()
     @at_least_float32
-    def median(self, dim: Dim = None, *, skipna: bool = False) -> Self:
+    def median(self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False) -> Self:
         """The median of each component: of an even number of entries, the midpoint of the middle two.
 
         Examples:
@@ -173,7 +182,7 @@ class Statistics(Core):
             3.0
         """
         refuse_rotations(self, "median")
-        return quantiles_of(inexact(self), 0.5, dim, "linear", skipna)
+        return quantiles_of(inexact(self), 0.5, dim, weights_for(self, dim, weights), "linear", skipna)
 
     @entry_point()
     @at_least_float32
@@ -182,12 +191,13 @@ class Statistics(Core):
         q: float | Sequence[float],
         dim: Dim = None,
         *,
+        weights: Weights = None,
         method: QuantileMethod = "linear",
         skipna: bool = False,
     ) -> Self:
         """Quantiles of each component. A sequence of levels `q` gives a first batch axis, `quantile`.
 
-        `method` says, as in numpy, what to take between two entries.
+        `method` says, as in numpy, what to take between two entries. With `weights` they are xarray's.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -196,7 +206,8 @@ class Statistics(Core):
         """
         refuse_rotations(self, "quantile")
         one_of(method, "method", statistics.QUANTILE_METHODS)
-        return quantiles_of(inexact(self), q, dim, method, skipna)
+        result = quantiles_of(inexact(self), q, dim, weights_for(self, dim, weights), method, skipna)
+        return result if "quantile" in result.dims else result.assign_coords(quantile=q)  # type: ignore[attr-defined]
 
     @entry_point()
     def count(self, dim: Dim = None) -> Self:
@@ -207,7 +218,9 @@ class Statistics(Core):
             >>> Scalar([1, float("nan"), 3], dims="grain").count().item()
             2
         """
-        return reduce(self, axis_positions(self._layout, dim), statistics.count, COMPARED)
+        return named_after(
+            "count", [self], reduce(self, axis_positions(self._layout, dim), statistics.count, COMPARED)
+        )
 
     @entry_point()
     def any(self, dim: Dim = None) -> Self:
@@ -218,9 +231,10 @@ class Statistics(Core):
             >>> (Scalar([1, 5], dims="grain") > 3).any().item()
             True
         """
-        return reduce(
+        result = reduce(
             self, axis_positions(self._layout, dim), lambda data, axes: data.bool().any(axes), COMPARED
         )
+        return named_after("any", [self], result)
 
     @entry_point()
     def all(self, dim: Dim = None) -> Self:
@@ -231,9 +245,10 @@ class Statistics(Core):
             >>> (Scalar([1, 5], dims="grain") > 3).all().item()
             False
         """
-        return reduce(
+        result = reduce(
             self, axis_positions(self._layout, dim), lambda data, axes: data.bool().all(axes), COMPARED
         )
+        return named_after("all", [self], result)
 
     @overload
     def argmin(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...

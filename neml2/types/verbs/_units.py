@@ -1,6 +1,6 @@
-"""The methods that state, check and convert units."""
+"""The methods that state, drop and convert units."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,40 +13,39 @@ from ..._core import (
     conversion,
     converted_numbers,
     entry_point,
+    like,
     relabelled,
-    require_readable,
-    unit_of,
-    with_attrs,
+    require_form,
+    restated,
     with_unit,
-    without_unit,
 )
-from ..._units import UNCHANGED, UnitError, UnitWarning, disagreement, label_of
-from ...axes import Attrs, Labels, warn
-from ._arguments import by_name, coordinate
+from ..._units import UNCHANGED, UnitError, same_unit, unit_attrs, unit_in, without_unit
+from ...axes import Attrs, Labels
+from ._arguments import any_coordinate, by_name
 
 # The CF conventions' attrs that hold numbers in a variable's unit.
 _RANGES = ("actual_range", "valid_range", "valid_min", "valid_max")
 
 
 class Units(Core):
-    """A unit as a label, which travels along, or as a checked unit, which goes through the mathematics."""
+    """A value's unit, which goes through the mathematics."""
 
     __slots__ = ()
 
     @property
     def units(self) -> str | None:
-        """The unit as text, be it a label or checked, or None.
+        """The unit as text, or None.
 
         Examples:
             >>> from neml2.types import Scalar
             >>> (Scalar(2).quantify("kN") / Scalar(4).quantify("mm^2")).units
             'kN/mm^2'
         """
-        return unit_of(self)
+        return unit_attrs(self._unit).get("units")
 
     @entry_point()
     def to_units(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
-        """Convert the numbers, or the labels of some axes. A label stays a label, and a checked unit checked.
+        """Convert the numbers, or the labels of some axes.
 
         Args:
             units: the value's new unit; or the same as `of_coordinates`, for names that are not identifiers.
@@ -55,7 +54,7 @@ class Units(Core):
         Examples:
             >>> from neml2.types import Scalar
             >>> force = Scalar([1, 2], dims="time", coords={"time": ([0, 1800], {"units": "s"})})
-            >>> force = force.assign_attrs(units="kN").to_units("N", time="h")
+            >>> force = force.quantify("kN").to_units("N", time="h")
             >>> force.to_numpy(), force.coords["time"]
             (array([1000., 2000.]), array([0. , 0.5]))
         """
@@ -67,44 +66,34 @@ class Units(Core):
 
     @entry_point()
     def quantify(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
-        """Have the unit checked: every operation then converts its operands and works out its result's unit.
+        """State the unit that the numbers, or the labels of some axes, are in. No number changes.
 
-        No number changes. The arguments are as in `to_units`, but state what unit the numbers are in. By
-        default that is the label, `attrs["units"]`.
+        The arguments are as in `to_units`. A unit that is there already cannot be replaced by another.
 
         Examples:
             >>> from neml2.types import Scalar
-            >>> total = Scalar(1, attrs={"units": "MPa"}).quantify() + Scalar(1e6).quantify("Pa")
+            >>> total = Scalar(1).quantify("MPa") + Scalar(1e6).quantify("Pa")
             >>> total.item(), total.units
             (2.0, 'MPa')
         """
         stated, wanted = _split("quantify", units, of_coordinates)
-        unit = stated or unit_of(self)
-        if unit is None and wanted:
-            return self._stated(wanted)
-        if unit is None:
-            where = "compiled code sees no label" if is_compiling() else "the value has no label 'units'"
-            raise UnitError(f"{where}. State the unit, as in .quantify('MPa'), or '1' for a pure number.")
-        require_readable(unit)
-        if self._unit is not None and conversion(self._unit, unit) != UNCHANGED:
-            raise UnitError(f"the unit is {self._unit!r} already. Convert with .to_units({unit!r}).")
-        if not is_compiling():
-            _warn_if_replaced(self._attrs, unit)
-        return with_unit(self._stated(wanted), unit)
+        if not (stated or wanted or self._unit):
+            raise UnitError(
+                "the value has no unit. State it, as in .quantify('MPa'), or '1' for a pure number."
+            )
+        result = _with_coordinates(self, wanted, _stated_labels)
+        return result if stated is None else with_unit(result, restated(self._unit, stated.strip()))
 
     @entry_point()
     def dequantify(self) -> Self:
-        """Make a checked unit a mere label again. No number changes.
+        """Drop the unit. No number changes.
 
         Examples:
             >>> from neml2.types import Scalar
-            >>> (Scalar(2).quantify("mm").dequantify() + 1).units is None
+            >>> Scalar(2).quantify("mm").dequantify().units is None
             True
         """
-        return self if self._unit is None else with_attrs(with_unit(self, None), {"units": self._unit})
-
-    def _stated(self, of_coordinates: Mapping[str, str]) -> Self:
-        return _with_coordinates(self, of_coordinates, _stated_labels)
+        return with_unit(self, None)
 
 
 def _split(
@@ -116,33 +105,31 @@ def _split(
     for unit in [*wanted.values(), *[own] * (own is not None)]:
         if not isinstance(unit, str) or not unit.strip():
             raise TypeError(f"{verb} takes a unit as text, such as 'MPa' or '1', not {unit!r}.")
+        require_form(unit)
     return own, wanted
 
 
 def _converted(value: CoreT, unit: str) -> CoreT:
-    source = unit_of(value)
+    source = value._unit
     if source is None:
         raise UnitError(
-            f"the value has no unit to convert to {unit!r} from. Arithmetic drops a label, so call "
-            ".quantify() before it, or state the unit now, as in .quantify('1')."
+            f"the value has no unit to convert to {unit!r} from. State it first, with .quantify(...)."
         )
-    change = conversion(source, unit)
-    data = converted_numbers(value._data, value._layout, change)
-    result = with_unit(value, value._unit and unit, data)
-    if is_compiling():
-        return result
-    attrs = _attrs_in(result._stored_attrs, source, unit)
-    result._stored_attrs = attrs if value._unit is None else without_unit(attrs)
+    data = converted_numbers(value._data, value._layout, conversion(source, unit))
+    result = with_unit(value, like(source, unit), data)
+    if not is_compiling():
+        result._stored_attrs = _attrs_after(result._stored_attrs, source, unit)
     return result
 
 
-def _attrs_in(attrs: Attrs, source: str, unit: str) -> Attrs:
+def _attrs_after(attrs: Attrs, source: str, unit: str) -> Attrs:
+    """The other attrs that still hold after a conversion."""
     stale = () if conversion(source, unit) == UNCHANGED else _RANGES
-    return {key: attr for key, attr in without_unit(attrs).items() if key not in stale} | {"units": unit}
+    return {key: attr for key, attr in without_unit(attrs).items() if key not in stale}
 
 
 def _converted_labels(name: str, labels: Labels, unit: str) -> Labels:
-    source = label_of(labels.attrs)
+    source = unit_in(labels.attrs)
     if source is None or labels.values.dtype.kind not in "iuf":
         raise UnitError(
             f"the labels of {name!r} are not numbers with a unit, so they cannot be converted to {unit!r}. "
@@ -150,7 +137,7 @@ def _converted_labels(name: str, labels: Labels, unit: str) -> Labels:
         )
     change = conversion(source, unit)
     numbers = labels.values if change == UNCHANGED else _round_if_close(change.of(labels.values))
-    converted = Labels(numbers, _attrs_in(labels.attrs, source, unit))
+    converted = Labels(numbers, _attrs_after(labels.attrs, source, unit) | unit_attrs(like(source, unit)))
     converted.origin.update(labels.origin)
     return converted.with_auxiliary(labels.auxiliary)
 
@@ -164,26 +151,34 @@ def _round_if_close(labels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _stated_labels(name: str, labels: Labels, unit: str) -> Labels:
-    require_readable(unit)
-    _warn_if_replaced(labels.attrs, unit)
-    return labels.with_attrs(without_unit(labels.attrs) | {"units": unit})
+    return labels.with_attrs(without_unit(labels.attrs) | unit_attrs(restated(unit_in(labels.attrs), unit)))
 
 
-def _warn_if_replaced(attrs: Attrs, unit: str) -> None:
-    label = label_of(attrs)
-    if label is not None and disagreement([label, unit]):
-        warn(
-            f"the label {label!r} gives way to {unit!r}, and the numbers stay as they are. "
-            f"To convert them, use .to_units({unit!r}).",
-            UnitWarning,
-        )
+def in_same_coordinate_units(parts: Sequence[Any]) -> list[Any]:
+    """Values or `Fields`, with each coordinate in the unit of the first part that has one for it."""
+    if is_compiling():
+        return list(parts)
+    units: dict[str, str] = {}
+    results = []
+    for part in parts:
+        found = {
+            **part._labelled,
+            **{name: x.entries for name, x in part._auxiliary.items()},
+            **part._scalars,
+        }
+        own = {name: unit for name, labels in found.items() if (unit := unit_in(labels.attrs))}
+        wanted = {
+            name: units[name] for name in own if not same_unit(units.setdefault(name, own[name]), own[name])
+        }
+        results.append(part.to_units(wanted) if wanted else part)
+    return results
 
 
 def _with_coordinates(
     value: CoreT, units: Mapping[str, str], change: Callable[[str, Labels, str], Labels]
 ) -> CoreT:
     for name, unit in units.items():
-        dim, labels = coordinate(value, name)
+        dim, labels = any_coordinate(value, name)
         axis, new = value._labels[dim], change(name, labels, unit)
         new = new if dim == name else axis.with_auxiliary({**axis.auxiliary, name: new})
         value = relabelled(value, {**value._labels, dim: new})

@@ -81,7 +81,7 @@ def test_a_table_is_recognised_under_any_name(read, name):
 def test_what_numpy_saves_is_recognised(tmp_path):
     np.savetxt(tmp_path / "run.txt", [[0, 1.5], [1, 2.5]], header="time (s) force (kN)")
     dataset = neml2.open_dataset(tmp_path / "run.txt")
-    assert (values(dataset), dataset["force"].attrs) == ({"force": [1.5, 2.5]}, {"units": "kN"})
+    assert (values(dataset), dataset["force"].units) == ({"force": [1.5, 2.5]}, "kN")
 
 
 def test_prose_is_not_taken_for_a_table(read):
@@ -133,7 +133,7 @@ def test_other_types_need_no_option(read):
 def test_units_become_attrs(read, header):
     dataset = read(header + "\n0,1,2,3\n")
     assert values(dataset) == {"u": [[1, 2, 3]]}
-    assert (dataset["time"].attrs, dataset["u"].attrs) == ({"units": "s"}, {"units": "mm"})
+    assert (dataset["time"].units, dataset["u"].units) == ("s", "mm")
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,11 @@ def test_real_runs_give_their_check_values(shared_data, name):
         1.587,
     )
     last = run.isel(time=-1)
-    groups = last.assign(mises=von_mises(cauchy_stress(last.P, last.F))).groupby("phase")
-    assert groups.mean().coords["phase"].tolist() == ["Al", "Ti"]
-    np.testing.assert_allclose(groups.mean().mises.data, means, rtol=1e-9)
+    groups = last.assign(mises=von_mises(cauchy_stress(last.P, last.F)))[
+        ["mises", *{"phase"} & {*last}]
+    ].groupby("phase")
+    assert groups.count().coords["phase"].tolist() == ["Al", "Ti"]
+    np.testing.assert_allclose(groups.mean(weights=1).mises.data, means, rtol=1e-9)
     assert groups.count().mises.data.tolist() == counts
 
     cell = last.isel(element=7, **({"constituent": -1} if name == "taylor" else {}))
@@ -121,9 +123,7 @@ def test_text_in_the_place_of_a_unit_does_not_stop_quantify(tmp_path):
     )
     run = neml2.read(write_damask(tmp_path / "run", [["Al"]], lambda _: outputs, attrs=attrs))
     assert run.colour.attrs == {"comment": "8-bit RGB"}
-    with pytest.raises(ValueError, match=r"field 'odd'.*quantify\(\{'odd': None\}\)"):
-        run.quantify()
-    assert (2 * run.quantify({"odd": None})["T"]).units == "K"
+    assert [(2 * run[name]).units for name in ("T", "odd")] == ["K", units["odd"]]
 
 
 def mixture(tmp_path, materials=(0, 1, 0), **options):
@@ -144,7 +144,7 @@ def test_each_cell_has_the_fractions_of_its_material(tmp_path, monkeypatch, comp
     run = neml2.read(path, isel={"time": 0})
     assert run.fraction.data.tolist() == [[0.75, 0.25], [1, 0], [0.75, 0.25]]
     np.testing.assert_array_equal(run["T"].data, [[1, 10], [20, np.nan], [2, 30]])
-    means = run["T"].groupby(phase=run.phase).mean().sel(phase=["Al", "no"])
+    means = run["T"].groupby(phase=run.phase).mean(weights=1).sel(phase=["Al", "no"])
     assert (means.data.tolist(), means.roles) == ([1.5, 20], ("batch",))
     with pytest.raises(neml2.AxisError, match=r"run\.assign\(x=x\)\.groupby\('phase'\)"):
         run["T"].groupby("phase")

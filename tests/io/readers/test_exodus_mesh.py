@@ -128,11 +128,10 @@ def test_a_damaged_mesh_leaves_the_fields(edited, shared_data, variable, number,
 
 
 @pytest.mark.filterwarnings("error")
-def test_load_and_open_dataset_never_look_at_the_mesh(edited):
+def test_open_dataset_never_looks_at_the_mesh(edited):
     path, file = edited("meshes/nimble_plate_hole.e")
     with file:
         file["connect1"][0] = 0
-    assert "stress" in neml2.load(path)
     with neml2.open_dataset(path) as dataset:
         assert b"neml2.io" not in pickle.dumps(dataset.load().encoding)
 
@@ -185,4 +184,8 @@ def test_runs_keep_the_mesh_that_they_share(tmp_path):
         neml2.save(tmp_path / name, run)
     assert neml2.read(tmp_path / "*.e", along="run").mesh == run.mesh
     neml2.save(tmp_path / "b.e", run[["load"]], mesh=run.mesh.displaced(run.u.isel(time=0)))
-    assert neml2.read(tmp_path / "*.e", along="run", fields="load").mesh is None
+    assert neml2.read(tmp_path / "*.e", along="run", fields="load").mesh.position.dims == (
+        "run",
+        "node",
+        "vec",
+    )

@@ -322,7 +322,7 @@ def test_skiprows_is_suggested_only_where_it_reads_the_file(read, text, count):
 def test_names_replace_a_header_or_stand_for_one(read, above, options):
     dataset = read(above + "0 5\n1 6\n", names=["time", "force (kN)"], **options)
     assert dataset["force"].to_series().to_dict() == {0: 5, 1: 6}
-    assert dataset["force"].attrs == {"units": "kN"}
+    assert dataset["force"].units == "kN"
 
 
 def test_units_with_no_space_leave_the_names_of_read_but_not_of_load(read):
@@ -447,4 +447,6 @@ def test_other_units_in_cells_stay_text_with_a_warning(read):
 def test_a_plain_component_beside_percentages_is_no_percentage(read):
     with pytest.warns(UserWarning, match="'u' stay Scalars, since they are in % and 1"):
         run = read("u_x,u_y,u_z\n1%,0.02,3%\n", reader=neml2.read)
-    assert run.quantify().gather("u_{vec}").u.to_numpy().tolist() == [[1, 2, 3]]
+    assert run.quantify({name: "1" for name, x in run.items() if not x.units}).gather(
+        "u_{vec}"
+    ).u.to_numpy().tolist() == [[1, 2, 3]]

@@ -35,7 +35,7 @@ def test_a_part_of_each_run(pieces, whole, tmp_path):
     assert_same_fields(neml2.read(others[::-1], **part), expected)
     runs = neml2.read(tmp_path / "*.e.3.*", along="run", **part)
     assert (runs.coords["run"].tolist(), runs.mesh) == (["a.e.3.*", "b.e.3.*"], whole.mesh)
-    assert_same_fields(runs.isel(run=1), expected)
+    assert_same_fields(runs.isel(run=1, drop=True), expected)
 
 
 def test_scattered_pieces_with_side_sets(shared_data, tmp_path):

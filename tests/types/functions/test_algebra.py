@@ -179,9 +179,10 @@ def test_only_the_unit_survives_and_only_where_it_cannot_change():
         T.abs,
     ):
         assert function(stress).attrs == {"units": "MPa"}
-    for function in (T.det, T.inv, T.unit, T.triaxiality, T.principal_directions, T.sign):
-        assert function(stress).attrs == {}
-    assert [invariant.attrs for invariant in T.invariants(stress)] == [{"units": "MPa"}, {}, {}]
+    for function in (T.unit, T.triaxiality, T.principal_directions, T.sign):
+        assert function(stress).attrs == {"units": "1"}
+    results = [*T.invariants(stress), T.det(stress), T.inv(stress)]
+    assert [result.units for result in results] == ["MPa", "MPa^2", "MPa^3", "MPa^3", "1/MPa"]
 
 
 def test_axis_errors_name_the_function_and_its_operands():

@@ -46,7 +46,7 @@ def test_components_keep_a_shared_unit_and_their_gradients():
     stress = SR2.from_components(xy=megapascal, xx=0)
     assert stress.attrs == {"units": "MPa"}
     assert torch.autograd.grad(T.von_mises(stress).data, leaf)[0].item() == pytest.approx(3**0.5)
-    assert SR2.from_components(xy=megapascal, xx=pascal).attrs == {}
+    assert SR2.from_components(xy=megapascal, xx=pascal).units == "Pa"
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,9 @@ OTHER_UNITS = {
 THROUGH_BARE_TENSORS = ("MRP.to_euler+MRP.from_euler", "to_voigt+from_voigt")
 
 
+AMBIGUOUS = object()
+
+
 def with_gradients(case, data, units):
     """The results in base units, and the gradient of their sum of squares; None if the units do not fit."""
     data = [x.clone().requires_grad_() for x in data]
@@ -140,7 +143,9 @@ def with_gradients(case, data, units):
         results = case(
             *[cls(n * x).quantify(unit) for cls, x, (unit, n) in zip(case.takes, data, units, strict=True)]
         )
-    except neml2.UnitError:
+    except neml2.UnitError as error:
+        if "a plain number beside" in str(error):  # such as the bound 0.8 beside percentages
+            return AMBIGUOUS
         return None
     floats = [x if x.units else x.quantify("1") for x in results if x.dtype.is_floating_point]
     base = [
@@ -160,6 +165,8 @@ def test_operands_in_other_units_give_the_same_physical_result_and_gradient(case
         expected = with_gradients(case, data, [(unit, 1) for unit in units])
         found = with_gradients(case, data, [OTHER_UNITS[unit][n] for n, unit in enumerate(units)])
         assert expected is not None or "MPa" in units
+        if found is AMBIGUOUS and "1" in units:
+            continue
         torch.testing.assert_close(
             found, expected, rtol=1e-8, atol=1e-10, msg=lambda text, units=units: f"{units}: {text}"
         )

@@ -325,14 +325,15 @@ def test_euler_angles_go_in_and_out_by_name():
 
 
 def test_euler_angles_that_say_they_are_degrees_are_not_taken_for_radians():
-    with pytest.raises(ValueError, match="is in 'deg'. Give degrees=True"):
-        MRP.from_euler(0, Scalar(45, attrs={"units": "deg"}), 0)
+    check(MRP.from_euler(0, Scalar(45, attrs={"units": "deg"}), 0), full(MRP.from_euler(0, np.pi / 4, 0)))
     with pytest.raises(TypeError, match="three Scalars"):
         MRP.from_euler(Scalar([1, 2, 3]))
 
 
 def test_angles_in_one_unit_are_not_taken_for_the_other():
-    with pytest.raises(ValueError, match="Give degrees=True"):
-        MRP.from_euler(MRP.from_euler(30, 40, 50, degrees=True).euler_angles(degrees=True))
-    with pytest.raises(ValueError, match="Give degrees=False"):
-        MRP.from_euler(Scalar(0.5, attrs={"units": "rad"}), 0, 0, degrees=True)
+    turned = MRP.from_euler(30, 40, 50, degrees=True)
+    check(MRP.from_euler(turned.euler_angles(degrees=True)), full(turned))
+    check(
+        MRP.from_euler(Scalar(0.5, attrs={"units": "rad"}), 0, 0, degrees=True),
+        full(MRP.from_euler(0.5, 0, 0)),
+    )

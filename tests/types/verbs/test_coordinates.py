@@ -70,7 +70,7 @@ def test_one_on_which_operands_disagree_is_dropped(x):
     assert "phase" not in f.where(x > 0, other, x).coords
     assert "phase" not in neml2.concat([x, other, x], "run").coords
     assert "phase" not in (x * x.rename(grain="neighbour")).coords
-    assert "size" not in (x + x.assign_coords(size=x["size"].assign_attrs(units="m"))).coords
+    assert "size" not in (x + x.assign_coords(size=x["size"].dequantify().assign_attrs(units="m"))).coords
     assert "phase" not in neml2.concat([x, x.drop_vars("phase")], "grain").coords
 
 
@@ -152,7 +152,10 @@ STRESS = SR2.ones(3, 2).named("time", "grain").assign_coords(time=[0, 1, 2]).ren
             lambda s: s.sel(time=1).where(Scalar([True, False], dims="grain")).assign_attrs(units="Pa"),
             "stress",
         ),
-        (lambda s: s.var("time").sum("grain", weights=Scalar([1, 2], dims="grain")), "stress"),
+        (lambda s: s.var("time").sum("grain", weights=Scalar([1, 2], dims="grain")), "sum(var(stress))"),
+        (lambda s: s.var("time"), "var(stress)"),
+        (lambda s: s.count("time"), "count(stress)"),
+        (lambda s: s.component("xx").argmax("time"), "argmax(stress_xx)"),
         (lambda s: s.groupby("time").mean().rolling(time=2).max().interp(time=1.5), "stress"),
         (lambda s: pickle.loads(pickle.dumps(SR2(s))), "stress"),
         (lambda s: neml2.concat([s, s], "run"), "stress"),

@@ -149,9 +149,9 @@ def test_extremes_over_several_axes(extreme):
         positions, labels = [getattr(value, kind + extreme)(dims, skipna=True) for kind in ("arg", "idx")]
         for dim in dims:
             assert_same(positions[dim], expected[dim])
-            assert_same(labels[dim], array[dim].isel({dim: expected[dim]}))
-        assert_same(value.isel(positions), getattr(array, extreme)(dims))
-        assert_same(value.sel(labels), getattr(array, extreme)(dims))
+            assert_same(labels[dim], array[dim].isel({dim: expected[dim]}, drop=True))
+        assert_same(value.isel(positions, drop=True), getattr(array, extreme)(dims))
+        assert_same(value.sel(labels, drop=True), getattr(array, extreme)(dims))
 
 
 def test_a_single_extreme_may_have_a_date_or_text_for_its_label():
@@ -179,7 +179,7 @@ def test_weights_bins_and_map_with_keys_on_several_axes():
     volume, weights = scalar_twins([1.0, 2, 3, 4], ("grain",))
     groups, is_high = value.groupby(level > 0), theirs > 0
     expected = array.where(is_high).weighted(weights).mean(["time", "grain"])
-    assert_same(groups.mean(weights=volume).sel(group=True), expected)
+    assert_same(groups.mean(weights=volume).sel(group=True, drop=True), expected)
     centred = groups.map(lambda part: part - part.mean("stacked_grain_time"))
     assert (centred.dims, centred.roles) == (value.dims, value.roles)
     means = [array.where(mask).mean(["time", "grain"]) for mask in (is_high, ~is_high)]

@@ -8,7 +8,7 @@ import xarray as xr
 
 import neml2
 from neml2 import AxisError
-from neml2.types import SR2, Scalar, Tensor, Vec, cat, stack
+from neml2.types import SR2, Scalar, Tensor, Vec
 
 X = SR2(
     torch.zeros(3, 2, 4, 6, dtype=torch.float64),
@@ -20,8 +20,6 @@ S = X.component("xx")
 REPEATED, UNSORTED = X.assign_coords(time=[0, 1, 1]), X.assign_coords(time=[2, 0, 1])
 DATED = X.assign_coords(time=np.array(["2024-01-01", "2024-01-05", "2024-02-01"], dtype="M8[D]"))
 LONG = Scalar.zeros(100).named("cell").assign_coords(cell=np.arange(100, dtype=np.uint8))
-MPA, PA = X.assign_attrs(units="MPa"), X.assign_attrs(units="Pa")
-HOURS = Scalar([0.5, 1.0], dims="probe", attrs={"units": "h"})
 BACKWARDS = xr.DataArray([True, False], {"grain": ["beta", "alpha"]})
 
 
@@ -85,14 +83,6 @@ AXIS_ERRORS = [
     (lambda: X.sel(time={0, 1}), "neither one entry nor a flat sequence"),
     (lambda: X.interp(time=[[0], [0.5, 1]]), "neither one entry nor a flat sequence"),
     (lambda: X.sel(time=slice(0, 1, 0.5)), "the step of a slice counts entries"),
-    (lambda: X.sel(time=HOURS), "are in 's' and in 'h'"),
-    (lambda: X.interp(time=HOURS), "are in 's' and in 'h'"),
-    (lambda: X.interp(time=HOURS, over=X["time"]), "are in 's' and in 'h'"),
-    (lambda: MPA.fillna(PA), "are in 'MPa' and in 'Pa'"),
-    (lambda: MPA.where(S > 0, PA), "are in 'MPa' and in 'Pa'"),
-    (lambda: neml2.concat([X, MPA, PA], "run"), "are in 'MPa' and in 'Pa'"),
-    (lambda: cat([MPA.sub_batch, PA.sub_batch]), "are in 'MPa' and in 'Pa'"),
-    (lambda: stack([MPA.dynamic_batch, PA.dynamic_batch]), "are in 'MPa' and in 'Pa'"),
     (lambda: neml2.align(X, X, join="inner", exclude="grian"), "Did you mean 'grain'?"),
     (lambda: X.integrate("time", datetime_unit="h"), "datetime_unit is for dates and durations"),
     (lambda: X.sel(grain=BACKWARDS), "labels of axis 'grain' differ"),
@@ -155,7 +145,6 @@ AXIS_ERRORS = [
     (lambda: neml2.concat([X, UNSORTED], "slip"), "labels of axis 'time' differ"),
     (lambda: neml2.concat([X, X.drop_vars("time")], "time"), "operand 2 has no labels"),
     (lambda: neml2.concat([X, DATED], "time"), "one kind"),
-    (lambda: neml2.concat([X, X.assign_coords(time=([2, 3, 4], {"units": "h"}))], "time"), "one unit"),
     (lambda: neml2.concat([X, X.retag(slip="batch")], "slip"), "roles 'sub' and 'batch'"),
     (lambda: neml2.concat([X, X.expand_dims("seed", role="k")], "run"), "number of k axes"),
     (lambda: neml2.align(X, UNSORTED, join="exact"), "differ, first at position 0"),

@@ -63,16 +63,13 @@ KEEP_UNITS = [
     lambda x: x.groupby_bins("time", [-1, 0.3, 0.35, 5]).mean(),
 ]
 KEEP_NONE = [
-    *[lambda x, verb=verb: getattr(x, verb)("time") for verb in ("var", "count", "any", "all", "integrate")],
-    lambda x: x.sum(weights=x["time"]),
+    *[lambda x, verb=verb: getattr(x, verb)("time") for verb in ("count", "any", "all", "integrate")],
     lambda x: x.differentiate("time"),
     lambda x: x.cumulative_integrate("time"),
     lambda x: x.isnull(),
     lambda x: x.component("xx").argmax("time"),
     lambda x: x.component("xx").idxmax("time"),
-    lambda x: neml2.dot(x["time"], x),
     lambda x: neml2.apply(torch.square, x),
-    lambda x: neml2.concat([x, 1e6 * x], "run"),
 ]
 
 
@@ -87,9 +84,11 @@ def test_attrs_survive_only_where_they_stay_true(calls, kept):
     assert list(x.coords) == ["time", "grain"]
 
 
-def test_a_state_vector_may_join_quantities_in_different_units():
-    parts = [Tensor([1.0, 2.0], attrs={"units": unit}).base for unit in ("MPa", "K")]
-    assert (cat(parts).data.tolist(), dict(cat(parts).attrs)) == ([1, 2, 1, 2], {})
+def test_a_state_vector_has_one_unit():
+    parts = [Tensor([1.0, 2.0], attrs={"units": unit}) for unit in ("MPa", "K")]
+    with pytest.raises(neml2.UnitError, match="dequantify"):
+        cat([part.base for part in parts])
+    assert cat([part.dequantify().base for part in parts]).data.tolist() == [1, 2, 1, 2]
 
 
 def test_short_integers_do_not_wrap_round():

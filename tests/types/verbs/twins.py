@@ -67,11 +67,14 @@ def physical(value):
 
 
 def assert_same(value, expected, ordered=False):
-    """Equal names, labels and physical components. xarray's scalar and auxiliary coordinates do not count."""
+    """Equal names, labels and physical components. Scalar coordinates count, but not auxiliary ones."""
     assert set(value.dims) == set(expected.dims)
     if ordered:
         assert value.dims == expected.dims
-    assert set(value.coords) == set(expected.indexes)
+    assert set(value.coords) == {
+        *expected.indexes,
+        *[name for name in expected.coords if not expected[name].ndim],
+    }
     for name, labels in value.coords.items():
         np.testing.assert_array_equal(labels, expected[name].values)
     wanted = expected.transpose(*value.dims).values

@@ -1,4 +1,4 @@
-"""Checked units through arithmetic, derivatives and torch's transforms."""
+"""Units through arithmetic, derivatives and torch's transforms."""
 
 import copy
 import io
@@ -26,8 +26,39 @@ def q(numbers, unit):
         (lambda: sum([q(1, "kN"), q(500, "N")]), 1.5, "kN"),
         (lambda: q(1, "kN") + Scalar(0), 1, "kN"),
         (lambda: types.clamp(q(-1, "kN"), 0, math.inf), 0, "kN"),
-        (lambda: 1 + q(50, "%"), 1.5, "1"),
-        (lambda: q(50, "%") + 0.1, 60, "%"),
+        (lambda: q(100, "MPa") / q(200, "GPa"), 0.0005, "1"),
+        (lambda: 2 * q(1, "MPa") + q(1e6, "Pa"), 3, "MPa"),
+        (lambda: q(200, "GPa") * q(1, "%"), 2, "GPa"),
+        (lambda: q(1, "%") / q(4, "s"), 0.25, "%/s"),
+        (lambda: (q(30, "deg") * q(300, "K") / q(300, "K")).to_units("deg"), 30, "deg"),
+        (lambda: q(3, "mm") / q(2, "cycles") * q(4, "cycles"), 6, "mm"),
+        (lambda: Scalar(2, attrs={"units": "a.u."}) * q(3, "s") / q(6, "s"), 1, "a.u."),
+        # A plain number is in the value's own unit.
+        (lambda: q(130, "MPa") > 120, True, None),
+        (lambda: 1 - q(3, "MPa"), -2, "MPa"),
+        (lambda: q(math.nan, "MPa").fillna(5), 5, "MPa"),
+        (lambda: q([1, 2], "MPa").isin([1]).sum(), 1, None),
+        (lambda: q(0.41, "%") > 0, True, None),
+        (lambda: q(20, "°C") + 5, 25, "°C"),
+        (lambda: q(20, "°C") - 5, 15, "delta_degC"),
+        # Those with which people convert by hand leave no unit.
+        (lambda: q(2e6, "Pa") / 1e6, 2, None),
+        (lambda: -1e-3 * q(2, "mm"), -0.002, None),
+        (lambda: q(2, "mm") * 0.1**3, 0.002, None),
+        (lambda: q(0.5, "1") * 100, 50, None),
+        (lambda: q(50, "%") / 100, 0.5, None),
+        (lambda: q(90, "s") / 60, 1.5, None),
+        (lambda: q(1, "mm/s") * 3600, 3600, None),
+        (lambda: q(1, "rad") * 180 / math.pi, math.degrees(1), None),
+        (lambda: q(90, "deg") * (math.pi / 180), math.pi / 2, None),
+        (lambda: q(300, "K") - 273.15, 300 - 273.15, None),
+        (lambda: q(20, "°C") + 273.15, 293.15, None),
+        (lambda: q(2, "MPa") * 100 * 60 + 273.15, 12273.15, "MPa"),
+        (lambda: q(2, "MPa") * Scalar(1000), 2000, "MPa"),
+        (lambda: q([10, 20], "K").std(), 5, "K"),
+        (lambda: q(20, "°C") - q([10, 20], "K").std(), 15, "°C"),
+        (lambda: (q(300, "K") - q([10, 20], "K").std()).to_units("°C"), 295 - 273.15, "°C"),
+        (lambda: neml2.apply(torch.add, q(1, "MPa"), q(1e6, "Pa")), 2, None),
         (lambda: q(6, "kN") / q(20, "mm2"), 0.3, "kN/mm^2"),
         (lambda: q(6, "kN") / q(20, "mm2") / q(100, "MPa"), 3, "1"),
         (lambda: q(2, "MPa/s") * q(1, "min"), 120, "MPa"),
@@ -42,7 +73,7 @@ def q(numbers, unit):
         ),
         (lambda: (q(12, "1e-6/K") * q(100, "K")).to_units("%"), 0.12, "%"),
         (lambda: q(20, "°C") - q(5, "K").to_units("delta_degC"), 15, "°C"),
-        (lambda: Scalar(types.allclose(q(0.1, "%"), 0.001)), True, None),
+        (lambda: Scalar(types.allclose(q(0.1, "%"), q(0.001, "1"))), True, None),
         (lambda: q(50, "%") ** Scalar(2), 0.25, "1"),
         (lambda: types.exp(q(100, "%")), math.e, "1"),
         (lambda: types.sin(q(30, "°")), 0.5, "1"),
@@ -57,7 +88,7 @@ def q(numbers, unit):
         (lambda: q([10, 30], "°C").std().to_units("K"), 10, "K"),
         (lambda: q([1, 2], "mm").count(), 2, None),
         (lambda: q([1, 2], "mm").isin(q([0.002], "m")).sum(), 1, None),
-        (lambda: neml2.apply(torch.exp, q(100, "%")), math.e, "1"),
+        (lambda: neml2.apply(torch.exp, q(100, "%")), math.e, None),
     ],
 )
 def test_results_and_their_units(compute, number, unit):
@@ -70,21 +101,26 @@ def test_results_and_their_units(compute, number, unit):
     [
         (lambda: q(1, "MPa") + q(1, "s"), "^add: 's' cannot be converted to 'MPa'"),
         (lambda: q(1, "MPa") < q(1, "%"), "^<: '%' .* 'MPa'"),
-        (lambda: q(1, "MPa") + 1, "^add: .*no dimension.*'MPa'"),
-        (lambda: Scalar([0, 1]) - q(1, "MPa"), "^subtract: .*no dimension"),
-        (lambda: q([1, math.nan], "MPa").fillna(5), "^fillna: .*no dimension"),
-        (lambda: q([1, 2], "MPa").isin([1]), "^isin: .*no dimension"),
+        (lambda: q(1, "MPa") + q(1, "mm"), "^add: .*dimensions differ"),
+        (lambda: q(1, "Nm") + q(1, "kN m"), "^add: .*'N m', with a space"),
+        (lambda: Scalar([0, 1]) - q(1, "MPa"), "^subtract: a value without a unit .*quantify"),
+        (lambda: q(0.41, "%") > Scalar(0.2), "^>: a value without a unit"),
+        (lambda: q(0.41, "%") > 0.2, "^>: a plain number beside '%'"),
+        (lambda: 1 + q(50, "µε"), "^add: a plain number beside 'µε'"),
+        (lambda: types.clamp(q(50, "deg"), hi=1), "^clamp: a plain number beside 'deg'"),
+        (lambda: q([1, 2], "%").isin([1]), "^isin: a plain number"),
+        (lambda: q([290, 300], "K").std().to_units("°C"), "difference"),
+        (lambda: (q(300, "K") - q(290, "K")).to_units("K").to_units("°C"), "difference"),
+        (lambda: neml2.concat([q([18, 28], "°C").mean(), q([18, 28], "°C").std()], "x"), "difference"),
+        (lambda: neml2.concat([q(290, "K"), q([18, 28], "K").std()], "x").to_units("°C"), "difference"),
         (lambda: types.log(q(1, "MPa")), "^log: 'MPa' .* '1'"),
         (lambda: 2 ** q(1, "s"), "^pow: 's'"),
         (lambda: q(1, "MPa") ** Scalar(2), "^pow: .*reference"),
-        (lambda: q(1, "MPa") * Scalar(1, attrs={"units": "s"}), "^multiply: .*quantify"),
         (lambda: 2 * q(1, "°C"), r"^multiply: .*to_units\('K'\)"),
         (lambda: q(1, "°C") + q(1, "°C"), "^add: .*'K'"),
         (lambda: q(100, "°C") - q(300, "K"), "^subtract: .*temperature or a step"),
-        (lambda: types.allclose(q(1, "MPa"), 1.0), "^allclose: .*no dimension"),
         (lambda: q([1, 2], "°C").sum(), "^sum: .*'K'"),
         (lambda: (q(2, "°C") - q(1, "°C")).to_units("°C"), "difference"),
-        (lambda: neml2.apply(torch.square, q(1, "MPa")), "^apply: .*dequantify"),
     ],
 )
 def test_mistakes_name_the_operation_and_the_units(compute, message):
@@ -100,12 +136,12 @@ def test_a_stiffness_of_mixed_constants():
 
 
 def test_a_number_that_fills_is_a_physical_component():
-    strain = SR2.fill(1, 1, 1, 1, 1, 1).quantify("%")
-    for filled in (types.where(Scalar(False), strain, 0.02), strain.where(Scalar(False), 0.02)):
+    strain = SR2.fill(1, 1, 1, 1, 1, 1).quantify("MPa")
+    for filled in (types.where(Scalar(False), strain, 2), strain.where(Scalar(False), 2)):
         np.testing.assert_allclose(filled.to_numpy(), 2)
 
 
-def test_checked_angles_are_converted_once():
+def test_angles_are_converted_once():
     expected = MRP.from_euler(30, 40, 50, degrees=True)
     for degrees in (False, True):
         found = MRP.from_euler(q(30, "degree"), q(math.radians(40), "rad"), q(50, "°"), degrees=degrees)
@@ -132,7 +168,7 @@ def stress_of(strain):
 @pytest.mark.parametrize("unit", ["1", "%"])
 def test_a_jacobian_is_in_the_quotient_of_units(unit):
     block = neml2.jacobian(stress_of, STRAIN.to_units(unit))
-    assert block.units == {"1": "MPa", "%": "MPa/%"}[unit]
+    assert block.units == "MPa"
     torch.testing.assert_close(block.to_units("GPa").data, STIFFNESS.data)
     neml2.testing.assert_allclose(neml2.solve(block, stress_of(STRAIN).to_units("ksi")), STRAIN)
     neml2.testing.assert_allclose(neml2.chain(block, STRAIN), stress_of(STRAIN))
@@ -165,6 +201,13 @@ def test_parameters_keep_and_convert_their_unit():
     parameters = neml2.Parameters(E=q(200, "GPa"))
     parameters.E = q(70e3, "MPa")
     assert ((2 * parameters.E).item(), (2 * parameters.E).units) == (140, "GPa")
+    in_mpa, file = neml2.Parameters(E=q(1, "MPa")), io.BytesIO()
+    torch.save(torch.nn.Sequential(parameters).state_dict(), file)
+    file.seek(0)
+    torch.nn.Sequential(in_mpa).load_state_dict(torch.load(file))
+    assert in_mpa.E.item() == 70e3
+    with pytest.raises(UnitError, match="^parameter 'E'.*dimensions differ"):
+        neml2.Parameters(E=q(1, "s")).load_state_dict(parameters.state_dict())
 
 
 def overstress(stress, limit, n):
@@ -204,20 +247,46 @@ def test_compiled_kernels_are_those_without_units_and_another_unit_recompiles():
     assert graphs[0] == graphs[1]
     assert compiled(STRESS.to_units("kPa"), q(200, "MPa"), 2).units == "kPa^2"
     with pytest.raises(UnitError, match="'s'"):
-        torch.compile(lambda a, b: a + b, backend="eager")(STRESS, q(1, "s"))
-    with pytest.raises(UnitError, match="only labelled"):
-        torch.compile(lambda a, b: a * b, backend="eager")(STRESS, q(1, "s").dequantify())
+        torch.compile(lambda a, b: a + b, backend="eager")(STRESS, STRESS.dequantify().quantify("s"))
 
 
-def test_the_context_has_a_unit_only_if_it_is_checked():
-    plain, labelled, checked = [
-        _pytree.tree_structure(x) for x in (SR2(STRESS.data, dims="x"), STRESS.dequantify(), STRESS)
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_compiled_code_tells_a_factor_from_a_conversion_by_hand(dynamic):
+    torch.compiler.reset()
+    scaled = torch.compile(lambda x, factor: x * factor, backend="eager", fullgraph=True, dynamic=dynamic)
+    factors = [*[1.5 + number for number in range(12)], 1e-6]  # more than torch would compile again for
+    assert [scaled(STRESS, factor).units for factor in factors] == ["MPa"] * 12 + [None]
+
+
+def test_a_percentage_under_vmap_and_units_that_an_exported_program_does_not_take():
+    stress = torch.vmap(lambda strain: q(200, "GPa") * strain)(Scalar([1, 2], attrs={"units": "%"}))
+    assert (stress.to_numpy().tolist(), stress.units) == ([2, 4], "GPa")
+    program = neml2.export(types.von_mises, STRESS).module()
+    with pytest.raises(ValueError, match="'MPa'"):
+        program(STRESS.to_units("Pa"))
+
+
+def test_gradients_of_torch_func_have_no_unit():
+    x = q(2, "mm")
+    slope = torch.func.grad(lambda x: (x**3).data)(x)
+    cube, pull_back = torch.func.vjp(lambda x: x**3, x)
+    (pulled,) = pull_back(q(1, "mm^3"))
+    assert [(each.item(), each.units) for each in (slope, pulled, cube)] == [
+        (12, None),
+        (12, None),
+        (8, "mm^3"),
     ]
-    assert plain == labelled != checked
-    assert _pytree.treespec_loads(_pytree.treespec_dumps(checked)) == checked
 
 
-def test_pickles_keep_the_strength():
+def test_the_context_has_the_unit():
+    plain, stated = [_pytree.tree_structure(x) for x in (STRESS.dequantify(), STRESS)]
+    assert plain != stated
+    for spec in (plain, stated):
+        loaded = _pytree.treespec_loads(_pytree.treespec_dumps(spec))
+        assert [loaded == other for other in (plain, stated)] == [spec is plain, spec is stated]
+
+
+def test_pickles_keep_the_unit():
     file = io.BytesIO()
     torch.save(STRESS, file)
     file.seek(0)

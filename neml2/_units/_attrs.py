@@ -1,0 +1,33 @@
+"""A unit in attrs, where xarray, files and axes keep it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ._algebra import KELVIN_STEP, as_difference, same_unit
+
+# The CF conventions' mark on a spread or a difference of temperatures, which converts without the offset.
+DIFFERENCE = {"units_metadata": "temperature: difference"}
+
+
+def unit_in(attrs: Mapping[Any, Any]) -> str | None:
+    """The unit that some attrs state. NetCDF files may give a dimensionless one as the number 1."""
+    stated = attrs.get("units")
+    text = "" if stated is None else str(stated).strip()
+    if text and attrs.get("units_metadata") == DIFFERENCE["units_metadata"]:
+        return as_difference(text)
+    return text or None
+
+
+def unit_attrs(unit: str | None) -> dict[str, Any]:
+    """The inverse of `unit_in`."""
+    return {} if unit is None else {"units": "K", **DIFFERENCE} if unit == KELVIN_STEP else {"units": unit}
+
+
+def without_unit(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: attrs[key] for key in attrs if key not in ("units", *DIFFERENCE)}
+
+
+def units_differ(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
+    """Whether two attrs both state a unit, and not the same."""
+    ours, theirs = a.get("units"), b.get("units")
+    return ours is not None and theirs is not None and not same_unit(ours, theirs)

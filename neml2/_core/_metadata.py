@@ -168,7 +168,7 @@ def split_unit(unit: str | None, attrs: Attrs) -> tuple[Attrs, str | None]:
 
 
 def restated(unit: str | None, stated: str | None) -> str | None:
-    """A unit that is stated for numbers in `unit`. It may replace only itself, or text that cannot be read."""
+    """A unit that is stated for numbers in `unit`. It may replace only itself, or unreadable text."""
     if unit is None or stated is None:
         return stated
     if not same_unit(unit, stated) and is_readable(unit):

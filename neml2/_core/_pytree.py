@@ -82,7 +82,8 @@ def _unflatten(cls: type[Core], data: Any, context: Context) -> Core:
     if transform == "jacobian" or (not isinstance(data, torch.Tensor) and values_in([data])):
         raise TypeError(
             "torch.func.jacrev, jacfwd and hessian take and give tensors, and would differentiate the stored "
-            f"numbers of this {cls.__name__}. Use neml2.jacobian, whose blocks have the right names and Mandel weights."
+            f"numbers of this {cls.__name__}. Use neml2.jacobian, whose blocks have the right names and "
+            "Mandel weights."
         )
     unit = unit if isinstance(unit, str) and transform != "grad" else None
     if not isinstance(data, torch.Tensor):

@@ -107,7 +107,7 @@ class Core:
 
     @property
     def coords(self) -> Mapping[str, NDArray[Any]]:
-        """The labels of each axis that was given some, and the auxiliary and scalar coordinates, as read-only arrays.
+        """The labels of the axes, and the auxiliary and scalar coordinates, as read-only arrays.
 
         Examples:
             >>> from neml2.types import Scalar

@@ -21,7 +21,7 @@ class Watcher(Protocol):
 
 watchers: list[Watcher] = []
 
-# While a Jacobian is taken without numbers to test: the axes whose entries it takes as independent, by name and role.
+# While a Jacobian is taken without numbers to test: the name and role of each independent axis.
 independent_axes: list[tuple[str | None, str]] = []
 
 
@@ -42,8 +42,8 @@ def acting_along(value: CoreT, positions: Sequence[int]) -> CoreT:
         name, role = value.dims[position], value.roles[position]
         if (name, role) in independent_axes and _is_derived(value):
             raise AxisError(
-                f"f couples the entries along the {role} axis {name!r}, which the block takes as independent. "
-                "Make it a sub axis with retag, outside diagonal. If the coupling cancels, pass check=False."
+                f"f couples the entries along the {role} axis {name!r}, which the block takes as "
+                "independent. Make it a sub axis with retag, or pass check=False if the coupling cancels."
             )
     if is_dynamo_compiling():
         return without_traced_labels(value, [value.dims[position] for position in positions])

@@ -7,6 +7,7 @@ import torch
 from .._compat import can_read, eager_cache, is_compiling, read_numbers
 from .._core import (
     MOVED,
+    NO_LABELS,
     Core,
     CoreT,
     acting_along,
@@ -36,10 +37,10 @@ def select(value: CoreT, position: int, index: int) -> CoreT:
     except (IndexError, ValueError):  # the second for an integer beyond 64 bits
         raise _out_of_range(value, position, index) from None
     source = acting_along(value, (position,))
-    labels = labels_without(value, gone)
-    if labels is not value._stored_labels and gone[0] in value._labels:
-        labels = with_entry(labels, gone[0], value._labels[gone[0]], index)
-    return MOVED.result((source,), data, layout, labels)
+    result = MOVED.result((source,), data, layout, labels := labels_without(value, gone))
+    if labels is not NO_LABELS and (axis := value._stored_labels.get(gone[0])) is not None:
+        result._stored_labels = with_entry(labels, gone[0], axis, index)
+    return result
 
 
 def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:

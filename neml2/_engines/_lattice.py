@@ -13,6 +13,6 @@ def require_symmetry(function: str, orientations: Sequence[object], symmetry: ob
         if isinstance(value, Core) and LATTICE in value._scalars:
             raise ValueError(
                 f"{function}: these are orientations of crystals with the lattice "
-                f"{value._scalars[LATTICE].values[0]}, so it needs symmetry=, such as 'cubic' or 'hexagonal', "
+                f"{value._scalars[LATTICE].values[0]}, so it needs symmetry=, such as 'cubic', "
                 "for one phase at a time. For plain rotations, use .drop_vars('lattice')."
             )

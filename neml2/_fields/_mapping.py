@@ -81,7 +81,7 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
 
     @property
     def coords(self) -> Mapping[str, NDArray[Any]]:
-        """The labels of each axis that has some, and the auxiliary and scalar coordinates, as read-only arrays.
+        """The labels of the axes, and the auxiliary and scalar coordinates, as read-only arrays.
 
         Examples:
             >>> import neml2

@@ -75,8 +75,8 @@ def positions_in(mesh: Geometry, value: Core, axis: str, field: str = "the field
     ids, size, labels = mesh._topology.ids(axis), value.sizes[axis], value._labelled.get(axis)
     if labels is not None and (theirs := labels.mesh) is not None and not _is_same_body(mesh, theirs):
         raise AxisError(
-            f"{field} is from another mesh, with other elements or nodes in other places. Use the mesh that it "
-            f"came with, or if its ids are those of this one, say so with .assign_coords({axis}=ids)."
+            f"{field} is from another mesh, with other elements or nodes in other places. Use the mesh "
+            f"that it came with, or if its ids are those of this one, use .assign_coords({axis}=ids)."
         )
     if size == len(ids) and (labels is None or labels.equals(ids)):
         return None

@@ -80,8 +80,8 @@ def refuse_shared_axes(field: Any, points: Any) -> None:
     """An axis that we have named must not pair the points with a field's entries."""
     for name in set(points.dims[:-1]) & set(getattr(field, "dims", ())):
         raise AxisError(
-            f"the points would lie along {name!r}, which the field has too. Rename its axis, or give the points "
-            "as a Vec with your own dims."
+            f"the points would lie along {name!r}, which the field has too. Rename its axis, or give the "
+            "points as a Vec with your own dims."
         )
 
 

@@ -23,7 +23,7 @@ from ._algebra import (
 from ._errors import UnitError
 from ._spelling import ONE
 
-# For each operand its unit; None for a value without one; or a stand-in for a plain number, 0 if that fits any unit.
+# For each operand its unit, or None without one. A plain number has a stand-in, which is 0 if it fits any.
 Units = tuple[str | float | None, ...]
 
 

@@ -45,7 +45,9 @@ _AMBIGUOUS = {
         "the denominator in brackets, as in 'W/(m K)'"
     ),
     r"(?i)^n/?a$": "'1' for a pure number",
-    r"\^[^a-zA-Z{]*\d[ )]*[\^e][-+\d]|\^[ (-]*\d{3,}(?![\d/])|\de[+-]?\d{3}": "one small exponent for each symbol",
+    r"\^[^a-zA-Z{]*\d[ )]*[\^e][-+\d]|\^[ (-]*\d{3,}(?![\d/])|\de[+-]?\d{3}": (
+        "one small exponent for each symbol"
+    ),
 }
 _DECIMAL = r"\d+(?:\.\d*)?"
 _TOKEN = re.compile(

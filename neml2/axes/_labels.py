@@ -249,8 +249,9 @@ def on_common_mesh(name: str, labels: Labels, sources: Sequence[Labels]) -> Labe
         meshes = [] if link.source is links[0].source else [links[0].mesh, link.mesh]
         if meshes and all(meshes) and not meshes[0]._topology.has_elements_of(meshes[1]._topology):
             raise AxisError(
-                f"the operands lie on different meshes, so one id of {name!r} means two things. Take one field "
-                f"to the other's points with mesh.probe, or if the ids do match, use .assign_coords({name}=ids)."
+                f"the operands lie on different meshes, so one id of {name!r} means two things. Take one "
+                "field to the other's points with mesh.probe, or if the ids do match, use "
+                f".assign_coords({name}=ids)."
             )
     return labels.on_mesh(links[0]) if links and MESH not in labels.origin else labels
 

@@ -5,6 +5,7 @@ pickled by the code that does so for those.
 """
 
 from collections.abc import Collection
+from typing import Any
 
 from ._labels import SCALARS, AxisLabels, Labels
 
@@ -31,7 +32,23 @@ def without_scalars(labels: AxisLabels, names: Collection[str | None]) -> AxisLa
 
 def with_entry(labels: AxisLabels, name: str, axis: Labels, position: int) -> AxisLabels:
     """The labels with those of one entry of an axis as scalar coordinates."""
-    key, new = slice(position, position + 1 or None), dict(scalars(labels))
-    for other, entries in {**({} if axis.is_blank else {name: axis}), **axis.auxiliary}.items():
-        new[other] = Labels.sharing(entries.values[key], entries.attrs)
-    return with_scalars(labels, new)
+    entry = object.__new__(_Entry)
+    entry._source = labels.get(SCALARS), name, axis, position
+    return {**labels, SCALARS: entry}
+
+
+class _Entry(Labels):
+    """The hidden axis after a pick. It is built on first use, since inner loops pick and never ask."""
+
+    __slots__ = ("_source",)
+    _source: tuple[Labels | None, str, Labels, int]
+
+    def __getattr__(self, slot: str) -> Any:
+        if slot not in Labels.__slots__ or slot == "ticket":
+            raise AttributeError(slot)
+        earlier, name, axis, position = self._source
+        key, new = slice(position, position + 1 or None), {} if earlier is None else dict(earlier.auxiliary)
+        for other, entries in {**({} if axis.is_blank else {name: axis}), **axis.auxiliary}.items():
+            new[other] = Labels.sharing(entries.values[key], entries.attrs)
+        self._hold(_HIDDEN_AXIS.values, {}, new, True)
+        return getattr(self, slot)

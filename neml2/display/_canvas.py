@@ -72,7 +72,7 @@ class Canvas:
         self._title_with_scalars(array)
 
     def _title_with_scalars(self, array: xr.DataArray) -> None:
-        """Such as "time = 4 s". An `Axes` with several plots keeps what holds for all, and the user's title."""
+        """Such as "time = 4 s". Of several plots, what holds for all stays. So does the user's title."""
         scalars = {str(name): x for name, x in array.coords.items() if not x.ndim}
         texts = [
             f"{name} = {tick_texts(x.expand_dims(name), name)[0]} {x.attrs.get('units', '')}".strip()

@@ -63,8 +63,8 @@ def save(
         compression: True, or a level from 1 (fast) to 9 (small). It is lossless.
         progress: Whether to show a progress bar. By default Dask's work gets one on a terminal or in a
             notebook.
-        mesh: The mesh that the fields lie on; by default the one that they know. All formats but CSV keep it, or
-            the part of it that a selection of elements has.
+        mesh: The mesh that the fields lie on; by default the one that they know. All formats but CSV keep
+            it, or the part of it that a selection of elements has.
 
     Examples:
         >>> import neml2, tempfile

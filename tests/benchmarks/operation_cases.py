@@ -29,7 +29,7 @@ SMALL = {
 # Other spellings of the same work, and longer formulas. These stay out of the geometric mean.
 SMALL_VARIANTS = {
     "add, no labels": Case("plain_a + plain_b", "a + b", "a + b"),
-    "SR2 × SR2": Case("a * b", "a * b", "a * b / WEIGHTS"),
+    "SR2 × SR2": Case("a * b", None, "a * b / WEIGHTS"),  # NEML2 multiplies the stored numbers
     "np.float64 × SR2": Case("two * a", "2.0 * a", "2.0 * a"),
     "float × SR2": Case("2.0 * a", "2.0 * a", "2.0 * a"),
     "sum, by position": Case("sum(rate.sub_batch)", "sum(rate.sub_batch)", "rate.sum(1)"),

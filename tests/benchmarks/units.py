@@ -1,4 +1,4 @@
-"""What a label and a checked unit add to the time of a small operation."""
+"""What a unit adds to the time of a small operation."""
 
 import sys
 import time
@@ -33,14 +33,13 @@ def microseconds(operation, operand_sets, rounds=60, calls=300):
 def main():
     torch.set_num_threads(1)
     plain = [cls(torch.rand(8, *cls.BASE_SHAPE).double(), dims="point") for cls in (SR2, SR2, Scalar)]
-    labelled = [value.assign_attrs(units="MPa") for value in plain]
-    checked = [value.quantify() for value in labelled]
-    print("| On 8 points | µs without units | more with labels | more if checked |\n|---|---|---|---|")
+    stated = [value.quantify("MPa") for value in plain]
+    print("| On 8 points | µs without units | more with them |\n|---|---|---|")
     worst = 0
     for name, operation in OPERATIONS.items():
-        base, with_labels, with_checks = microseconds(operation, [plain, labelled, checked])
-        print(f"| `{name}` | {base:.1f} | {with_labels - base:.1f} | {with_checks - base:.1f} |")
-        worst = max(worst, with_checks - base)
+        base, with_units = microseconds(operation, [plain, stated])
+        print(f"| `{name}` | {base:.1f} | {with_units - base:.1f} |")
+        worst = max(worst, with_units - base)
     return worst > MOST_MICROSECONDS
 
 

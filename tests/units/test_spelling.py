@@ -156,7 +156,8 @@ def test_hertz_and_turns_are_not_confused():
 def test_pint_loads_only_when_a_unit_must_be_understood():
     program = (
         "import sys, neml2; x = neml2.Scalar([1, 2], dims='x', attrs={'units': 'MPa'});"
-        "y = (x * x).mean() ** 0.5 / 3 + 1 > 120; neml2.Fields(x.to_xarray().rename('y').to_dataset()); x.quantify('MPa');"
+        "y = (x * x).mean() ** 0.5 / 3 + 1 > 120;"
+        "neml2.Fields(x.to_xarray().rename('y').to_dataset()); x.quantify('MPa');"
         "(x + x.std() > x.mean()).any(); neml2.concat([x, x], 'x'); assert 'pint' not in sys.modules;"
         "x.to_units('Pa'); assert 'pint' in sys.modules"
     )

@@ -74,8 +74,8 @@ def joined_mesh(meshes: Sequence[Any], parts: Sequence[Any], dim: Any, join: Joi
         return next(iter(known), None)
     if len(known) < len(meshes) or name in ("element", "node") or not all(map(known[0]._has_rows_of, known)):
         raise AxisError(
-            "the parts lie on different meshes, so one id of an element or a node means several things. Bring "
-            "each to common axes first, with mesh.mean or mesh.probe, or take fields that are on neither."
+            "the parts lie on different meshes, so one id of an element or a node means several things. "
+            "Bring each to common axes first, with mesh.mean or mesh.probe, or leave such fields out."
         )
     positions = [mesh._position_along(name, part) for mesh, part in zip(meshes, parts, strict=True)]
     return known[0]._with_states(concat(positions, dim, join=join).transpose(..., "node"))

@@ -24,7 +24,7 @@ def without_new_scalars(result: CoreT, value: Core) -> CoreT:
 
 
 def with_renamed_auxiliary(value: CoreT, names: Mapping[str, str]) -> tuple[CoreT, Mapping[str, str]]:
-    """The value with its auxiliary and scalar coordinates renamed, and the names that are left for its axes."""
+    """The value with its other coordinates renamed, and the names that are left for its axes."""
     if value._scalars:  # they give way to what takes their name
         value = relabelled(value, without_scalars(value._labels, set(names.values()) - names.keys()))
     auxiliary = [*value._auxiliary, *value._scalars]

@@ -109,7 +109,7 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
 
 
 def _in_unit_of(ours: Core, theirs: Core) -> Core:
-    return theirs if ours._unit == theirs._unit else in_unit(theirs, ours._unit or ONE)
+    return theirs if (ours._unit or None) == (theirs._unit or None) else in_unit(theirs, ours._unit or ONE)
 
 
 def _assert_none(differences: Iterator[str]) -> None:

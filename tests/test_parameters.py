@@ -17,7 +17,7 @@ STRAIN = Scalar([1, 2, 4], dims="point")
 class Hooke(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self.material = Parameters(E=MODULI.retag(metal="sub"), offset=0)
+        self.material = Parameters(E=MODULI.retag(metal="sub"), offset=Scalar(0).quantify("GPa"))
 
     def forward(self, strain):
         return self.material.E * strain + self.material.offset

@@ -164,7 +164,7 @@ def _checked(
 
 def _plain(value: Any, name: str, unit: str | None) -> Any:
     """The numbers that the model is to get. Those without a unit are in the model's."""
-    if not isinstance(value, Value) or value._unit is None:
+    if not isinstance(value, Value) or not value._unit:
         return value
     if unit is None and not is_dimensionless(value._unit):
         raise UnitError(

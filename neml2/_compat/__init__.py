@@ -13,6 +13,7 @@ from ._tracing import (
     is_plain,
     is_transformed,
     lasting,
+    plain_integer,
     read_numbers,
     refuse_if_any,
     unrecorded,
@@ -20,6 +21,7 @@ from ._tracing import (
 )
 from ._transforms import (
     as_plain_operators,
+    calling_transform,
     check_module_attributes,
     is_branching_error,
     is_dtype_error,
@@ -27,5 +29,4 @@ from ._transforms import (
     is_numpy_error,
     register_container,
     same_memory,
-    unflattening_transform,
 )

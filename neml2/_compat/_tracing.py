@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.autograd.forward_ad import unpack_dual
@@ -155,6 +156,12 @@ def read_numbers(tensor: torch.Tensor) -> NDArray[Any]:
     """The numbers of a tensor that can be read, also inside `torch.func.grad` and `jvp`."""
     with (find("_DisableFuncTorch") or contextlib.nullcontext)():
         return debug_unwrap(tensor).numpy(force=True)
+
+
+def plain_integer(number: int) -> torch.Tensor:
+    """A 0-d tensor that `torch.func` does not wrap."""
+    with (find("_DisableFuncTorch") or contextlib.nullcontext)():
+        return torch.from_numpy(np.array(number))
 
 
 def unrecorded() -> contextlib.AbstractContextManager[Any]:

@@ -34,10 +34,10 @@ def register_container(
         (find("SERIALIZED_TYPE_TO_PYTHON_TYPE") or {}).setdefault(former, cls)
 
 
-def unflattening_transform() -> str | None:
-    """ "grad" or "jacobian" if such a transform of `torch.func` is putting its result in a container.
+def calling_transform() -> str | None:
+    """What `torch.func` is doing with a container, which it says to nobody.
 
-    It gives derivatives the context of their input, and says so to nobody.
+    It gives a "grad" or a "jacobian" the context of their input. None if the caller is not `torch.func`.
     """
     frame: Any = sys._getframe(2)
     while frame.f_back and frame.f_globals.get("__name__", "").endswith("_pytree"):
@@ -46,7 +46,7 @@ def unflattening_transform() -> str | None:
         return None
     owner, _, inner = frame.f_code.co_qualname.partition(".")
     is_gradient = owner == "grad_and_value_impl" or (owner == "_vjp_with_argnums" and inner)
-    return "jacobian" if owner in ("jacrev", "jacfwd") else "grad" if is_gradient else None
+    return "jacobian" if owner in ("jacrev", "jacfwd") else "grad" if is_gradient else "other"
 
 
 def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:

@@ -64,6 +64,7 @@ from ._metadata import (
     SUBTRACTED,
     VARIANCE,
     Rule,
+    any_unit,
     like,
     moved,
     power,
@@ -81,6 +82,7 @@ from ._pandas import Packing, component_data, stored_numbers
 from ._pickles import SafelyPickled, allow_loading
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap
+from ._traced_labels import check_traced_labels, check_when_run, renamed_traced_labels, traced_labels
 from ._units import (
     as_difference,
     conversion,

@@ -37,7 +37,7 @@ def planned_units(rule: Rule, operands: Sequence[Any]) -> tuple[bool, str | Elli
 
 
 def _as_operand_in(value: Core, unit: str) -> Core:
-    if value._unit is None:  # zero, NaN and infinity are the same in every unit
+    if not value._unit:  # zero, NaN and infinity are the same in every unit
         data = computable(value._data)
         message = f"a value without a unit cannot meet {unit!r}. State its unit, as in .quantify({unit!r})."
         refuse_if_any(data.isfinite() & (data != 0), UnitError, message)
@@ -59,7 +59,7 @@ def in_unit(value: CoreT, target: str) -> CoreT:
 def on_scale_of(attrs: Mapping[str, Any], value: CoreT, things: str, is_step: bool = False) -> CoreT:
     """Points on an axis with these attrs, or a step along it, in its unit. Without a unit they are in it."""
     unit = unit_in(attrs)
-    if value._unit is None or value._unit == unit:
+    if not value._unit or value._unit == unit:
         return value
     if unit is None and not same_unit(value._unit, ONE):
         raise UnitError(

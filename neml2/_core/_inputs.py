@@ -109,6 +109,10 @@ def _from_array(source: Any) -> torch.Tensor:
             f"wrapping a {type(source).__name__} would lose its names and misread its components. "
             "Use neml2.from_xarray(...)."
         )
+    if hasattr(source, "magnitude"):
+        raise TypeError(
+            "wrapping a Quantity would lose its unit. Wrap its .magnitude, and call .quantify(...)."
+        )
     if isinstance(source, np.ma.MaskedArray):
         if np.ma.is_masked(source) and source.dtype.kind not in "fc":
             source = source.astype(np.float64)
@@ -297,7 +301,7 @@ def axis_labels(name: str, given: Any, keeps_gaps: bool = False) -> Labels:
 def _in_one_unit(labels: Sequence[Any], attrs: Attrs | None) -> tuple[Sequence[Any], Attrs | None]:
     """Values go into the unit that the attrs state, or else give them theirs."""
     labels, unit = in_first_unit(labels)
-    if unit is None:
+    if not unit:
         return labels, attrs
     attrs = unit_attrs(unit) | (attrs or {})
     return plain_points(attrs, labels, "the axis and its labels"), attrs

@@ -20,7 +20,15 @@ from ..axes import SCALARS, Attrs, AxisLabels, Layout, without_scalars
 from ._labelling import labels_on
 from ._state import NO_ATTRS, Core, CoreT, wrap
 from ._traced_labels import passed_on, without_traced_labels
-from ._units import as_difference, converted_numbers, is_difference, is_readable, plan_for, same_unit
+from ._units import (
+    as_difference,
+    converted_numbers,
+    is_difference,
+    is_dimensionless,
+    is_readable,
+    plan_for,
+    same_unit,
+)
 from ._watching import announce, watchers
 
 
@@ -168,8 +176,8 @@ def split_unit(unit: str | None, attrs: Attrs) -> tuple[Attrs, str | None]:
 
 
 def restated(unit: str | None, stated: str | None) -> str | None:
-    """A unit that is stated for numbers in `unit`. It may replace only itself, or unreadable text."""
-    if unit is None or stated is None:
+    """A unit that is stated for numbers in `unit`. It replaces no other that it could convert from."""
+    if not unit or stated is None or (unit == ONE and not is_dimensionless(stated)):
         return stated
     if not same_unit(unit, stated) and is_readable(unit):
         raise UnitError(

@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
-from .._compat import is_compiling, register_container, same_memory, teach_operators, unflattening_transform
-from ..axes import AxisError, AxisLabels, Layout, describe
+from .._compat import calling_transform, is_compiling, register_container, same_memory, teach_operators
+from .._units import LOST
+from ..axes import AxisError, AxisLabels, Layout, describe, merge_labels
 from ._entry import values_in
 from ._state import Core, wrap
 
@@ -24,6 +25,17 @@ class _WithLabels(tuple[Any, ...]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)
+
+    def __ne__(self, other: object) -> bool:
+        """torch compares the contexts of a point and its tangent, whose labels must then agree."""
+        if isinstance(other, _WithLabels) and calling_transform():
+            merge_labels([self.labels, other.labels])
+        return tuple(self) != other
+
+    def __eq__(self, other: object) -> bool:
+        return not self != other
+
+    __hash__ = tuple.__hash__
 
 
 class _AnyUnit:
@@ -78,14 +90,14 @@ def _flatten(value: Core) -> tuple[list[Any], Context]:
 
 def _unflatten(cls: type[Core], data: Any, context: Context) -> Core:
     layout, sizes, unit = Layout(*context[0]), context[1], context[2]
-    transform = None if is_compiling() else unflattening_transform()
+    transform = None if is_compiling() else calling_transform()
     if transform == "jacobian" or (not isinstance(data, torch.Tensor) and values_in([data])):
         raise TypeError(
             "torch.func.jacrev, jacfwd and hessian take and give tensors, and would differentiate the stored "
             f"numbers of this {cls.__name__}. Use neml2.jacobian, whose blocks have the right names and "
             "Mandel weights."
         )
-    unit = unit if isinstance(unit, str) and transform != "grad" else None
+    unit = (unit and LOST if transform == "grad" else unit) if isinstance(unit, str) else None
     if not isinstance(data, torch.Tensor):
         placeholder = wrap(cls, data, layout, unit=unit)
         placeholder._placeholder_sizes = sizes

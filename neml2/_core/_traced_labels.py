@@ -4,23 +4,40 @@ Traced code only passes labels along, in a slot of their own. Where two meet, th
 compares them when it runs. Its inputs are their tickets, so new labels need no new graph.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from .._compat import refuse_if_any
+from .._compat import plain_integer, refuse_if_any
 from ..axes import AxisError, AxisLabels, Labels, Names, merge_labels
-from ._state import Core, wrap
+from ._state import Core, CoreT, wrap
+
+Labels.as_tensor = plain_integer
+
+# By name, what raises for the labels of one axis in some operands.
+_CHECKS: dict[str, Callable[[str, list[Labels]], object]] = {}
 
 
-@torch.library.custom_op("neml2_named::labels_differ", mutates_args=())
-def _labels_differ(name: str, ours: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
-    merge_labels([{name: Labels.by_ticket[int(ticket)]} for ticket in (ours, theirs)])  # which raises
+@torch.library.custom_op("neml2_named::check_labels", mutates_args=())
+def _check(check: str, name: str, tickets: Sequence[torch.Tensor]) -> torch.Tensor:
+    _CHECKS[check](name, [Labels.by_ticket[int(ticket)] for ticket in tickets])
     return torch.zeros((), dtype=torch.bool)
 
 
-_labels_differ.register_fake(lambda name, ours, theirs: ours.new_empty((), dtype=torch.bool))
+_check.register_fake(lambda check, name, tickets: tickets[0].new_empty((), dtype=torch.bool))
+
+
+def check_when_run(check: Callable[[str, list[Labels]], object]) -> Callable[[str, list[Labels]], None]:
+    """A check of an axis's labels, for traced code to put in its graph."""
+    key = check.__name__
+    _CHECKS[key] = check
+    return lambda name, axes: refuse_if_any(_check(key, name, [axis.ticket for axis in axes]), AxisError, key)
+
+
+@check_when_run
+def _agree(name: str, axes: list[Labels]) -> None:
+    merge_labels([{name: axis} for axis in axes])
 
 
 def traced_labels(value: Core) -> AxisLabels:
@@ -31,12 +48,11 @@ def traced_labels(value: Core) -> AxisLabels:
 def check_traced_labels(operands: Sequence[Any]) -> None:
     """Have the graph check that the operands agree on the labels of their axes before the base."""
     merged: AxisLabels = {}
-    for value in [operand for operand in operands if isinstance(operand, Core)]:
+    for value in [x for x in operands if isinstance(x, Core) and torch.compiler.is_dynamo_compiling()]:
         for name, axis in traced_labels(value).items():
             if name in value._layout.lead and not axis.is_blank:
                 if name in merged:
-                    tickets = [torch.as_tensor(each.ticket) for each in (merged[name], axis)]
-                    refuse_if_any(_labels_differ(name, *tickets), AxisError, "labels differ")
+                    _agree(name, [merged[name], axis])
                 else:
                     merged[name] = axis
 
@@ -45,6 +61,17 @@ def passed_on(operands: Sequence[Any], dims: Names) -> AxisLabels:
     """The labels of those of the operands' axes that a result has."""
     sets = [traced_labels(operand) for operand in operands if isinstance(operand, Core)]
     return {name: axis for labels in sets[::-1] for name, axis in labels.items() if name in dims}
+
+
+def renamed_traced_labels(value: Core, result: CoreT) -> CoreT:
+    """The result of giving a value's axes other names."""
+    labels = traced_labels(value)
+    result._traced_labels = {
+        new: labels[old]
+        for old, new in zip(value.dims, result.dims, strict=True)
+        if new and old and old in labels
+    }
+    return result
 
 
 def without_traced_labels(value: Any, names: Sequence[str | None]) -> Any:

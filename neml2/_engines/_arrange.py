@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from .._compat import eager_cache, is_compiling
-from .._core import CoreT, as_rank, carried_labels, check_reserved_sizes, moved, place, relabelled
+from .._core import CoreT, as_rank, carried_labels, check_reserved_sizes, moved, place, renamed_traced_labels
 from ..axes import AxisError, Layout, Role, reorder
 
 
 def renamed(value: CoreT, layout: Layout) -> CoreT:
     """The value under a layout with other names. Labels follow their axes."""
     check_reserved_sizes(layout, value._data.shape)
-    labels = carried_labels(value, value._layout.dims, layout.dims)
-    return moved(relabelled(value, {}) if is_compiling() else value, value._data, layout, labels)
+    result = moved(value, value._data, layout, carried_labels(value, value._layout.dims, layout.dims))
+    return renamed_traced_labels(value, result) if is_compiling() else result
 
 
 def reordered(value: CoreT, order: Sequence[int], roles: Sequence[Role] | None = None) -> CoreT:

@@ -38,8 +38,8 @@ def select(value: CoreT, position: int, index: int) -> CoreT:
         raise _out_of_range(value, position, index) from None
     source = acting_along(value, (position,))
     result = MOVED.result((source,), data, layout, labels := labels_without(value, gone))
-    if labels is not NO_LABELS and (axis := value._stored_labels.get(gone[0])) is not None:
-        result._stored_labels = with_entry(labels, gone[0], axis, index)
+    if labels is not NO_LABELS and (name := gone[0]) in value._stored_labels and name:
+        result._stored_labels = with_entry(labels, name, value._stored_labels[name], index)
     return result
 
 

@@ -9,6 +9,7 @@ from .._core import (
     Core,
     CoreT,
     acting_along,
+    check_traced_labels,
     expand_lead,
     joined_labels,
     labels_on,
@@ -41,6 +42,7 @@ def join(
         part if own is None else acting_along(part, (own,))
         for part, own in zip(parts, positions, strict=True)
     ]
+    check_traced_labels(parts)
     rests = [_behind_the_base(part, position) for part, position in zip(parts, positions, strict=True)]
     data, layout, labels = line_up(rests, broadcast_base=True)
     if broadcast:

@@ -51,11 +51,12 @@ def agreed(fields: Mapping[str, Value]) -> dict[str, Value]:
     axes = shared_axes("Fields", fields, lambda value: value.dims)
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
     labels = _on_one_axis_each(labels, fields)
-    check_names_apart(fields, auxiliaries(labels, ()), axes)
+    check_names_apart(fields, auxiliary := auxiliaries(labels, ()), axes)
     result = {}
     for name, value in fields.items():
         own = {dim: labels[dim] for dim in value.dims if dim in labels}
-        own |= {SCALARS: value._labels[SCALARS]} if SCALARS in value._labels else {}
+        if SCALARS in value._labels:  # as in xarray, they give way to the other fields' axes
+            own |= without_scalars({SCALARS: value._labels[SCALARS]}, {*axes, *auxiliary})
         result[name] = with_name(value if own == value._labels else relabelled(value, own), name)
     return result
 

@@ -34,7 +34,7 @@ def along(verb: Callable[..., Any], argument: str = "dim") -> Verb:
         if dim is not None and dim is not ...:
             dim = dim if isinstance(dim, str) else as_tuple(dim)
             self._require_axes(as_tuple(dim))
-        self = without_ids(self, name, dim)
+        self = without_ids(self, name, dim, options.get("weights"))
         return self._each(lambda _, value: call_along(value, name, argument, dim, options))
 
     return functools.wraps(verb)(mesh_follows(method))
@@ -78,8 +78,8 @@ def verb_for(value: Value, verb: str, options: Mapping[str, Any]) -> tuple[str, 
     return verb, options if value._ROTATION else {key: x for key, x in options.items() if key != "symmetry"}
 
 
-def without_ids(fields: Fields, verb: str, dim: Dim) -> Fields:
-    """The fields less those, such as `block`, that hold ids or codes, where a verb would add these up."""
+def without_ids(fields: Fields, verb: str, dim: Dim, weights: Any) -> Fields:
+    """The fields less those whose sum means nothing: ids such as `block`, and weights over time."""
     if verb not in ("sum", "mean", "std", "var", "median", "quantile"):
         return fields
     ids = [
@@ -88,6 +88,8 @@ def without_ids(fields: Fields, verb: str, dim: Dim) -> Fields:
         if ("flag_values" in value._attrs or (name == "block" and value.dims == ("element",)))
         and (dim is None or dim is ... or meets(value, as_tuple(dim)))
     ]
+    if "time" in getattr(weights, "dims", ()) and (dim is None or dim is ... or "time" in as_tuple(dim)):
+        ids += [name for name, value in fields.items() if value._data is weights._data]
     return fields.drop_vars(ids) if ids else fields
 
 
@@ -162,7 +164,9 @@ def parser(verb: Callable[..., Any]) -> _Parser:
                 relabelled(frame, with_scalars(frame._labels, fields._scalars))
             )
         for key in ("weights", "over"):
-            if isinstance(options.get(key), str):
+            if isinstance(options.get(key), str) and not (
+                is_volume and key == "weights" and "volume" not in fields
+            ):
                 options[key] = fields[options[key]]
         return options
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from .._core import moved
-from ..axes import SYMMETRIC, AxisError, warn
+from ..axes import SYMMETRIC, AxisError
 from ..types import SR2, Scalar, Value, verbs
 from ..types.verbs import one_of
 from ._mapping import FieldMapping, naming
@@ -134,9 +134,9 @@ def _doubt_shears(name: str, matches: Sequence[Match]) -> None:
     is_pair = [len(match.component) == 2 for match in matches]
     is_lettered = all(is_pair) and matches[0].component.isalpha()
     if any(is_pair) and not is_lettered and not is_stress(name):
-        warn(
-            f"gather: the shears of {name!r} are taken as tensor components, but Abaqus and ANSYS double "
-            "those of strains. Say which with shear='tensor' or shear='engineering'."
+        raise ValueError(
+            f"the shears of {name!r} may be tensor components, or doubled as Abaqus and ANSYS do for "
+            "strains. Say which with shear='tensor' or shear='engineering'."
         )
 
 

@@ -88,7 +88,7 @@ def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Ma
     is_new = not any([axis in part.sizes for part in parts])
     fields = {}
     for name in first:
-        values = [part[name] if mesh is None else verbs.on_mesh(part[name], None) for part in parts]
+        values = [verbs.on_mesh(part[name], None) if part.mesh else part[name] for part in parts]
         lacks_axis = not any([axis in value.dims for value in values])
         is_fixed = lacks_axis and (not is_new or _is_about_the_mesh(name, values[0]))
         if is_fixed and (other := _first_unlike(values)) is None:
@@ -114,12 +114,14 @@ def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Ma
 def _joined_mesh(parts: Sequence[Fields], dim: Any, join: Join | None) -> Any:
     try:
         with naming("concat"):
-            return verbs.joined_mesh([part.mesh for part in parts], parts, dim, join)
+            mesh = verbs.joined_mesh([part.mesh for part in parts], parts, dim, join)
     except AxisError:
         if {"element", "node"} & parts[0].sizes.keys():
             raise
-        warn("the parts have different meshes, so the result has none. None of its fields lies on one.")
-        return None
+        mesh = None
+    if mesh is None and any([part.mesh for part in parts]):
+        warn("the parts have different meshes, so the result has none.")
+    return mesh
 
 
 def _is_about_the_mesh(name: str, value: Value) -> bool:

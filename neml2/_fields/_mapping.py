@@ -222,7 +222,7 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
             return False
         if self._taken is None:
             self._taken = {*self._layout.dims, *self._auxiliary}
-        if name in self._taken and name not in self._values:
+        if value._scalars or (name in self._taken and name not in self._values):
             return False
         self._values[name] = fields[name]
         self._taken.update(value.dims)
@@ -338,6 +338,7 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
         if kinds == "field" and name in self.coords:
             raise LabelError(f"{name!r} is a coordinate, not a field. It comes and goes with its axis.")
         known = list({**self._values, **({} if kinds == "field" else {**self.sizes, **self._auxiliary})})
+        known = [other for other in known if not other.startswith("<")]
         raise LabelError(f"there is no {kinds} {name!r}. {closest(str(name), known)}")
 
     def _require_axes(self, names: Iterable[str]) -> None:

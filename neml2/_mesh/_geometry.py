@@ -95,6 +95,8 @@ class Geometry(SafelyPickled):
         position = self._position
         for name in self._states:
             theirs = value._labelled.get(name) or value._scalars.get(name)
+            if name in value._auxiliary and name in position._labelled:  # as after a concat of single states
+                position = position.sel({name: value[name]}).transpose(..., "node")
             if theirs is None or name not in position._labelled:
                 continue
             ours, unit = position._labels[name], unit_in(theirs.attrs)

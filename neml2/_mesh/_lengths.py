@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from .._core import Core, on_scale_of, unit_product, with_unit
-from .._units import conversion
+from .._units import LOST, conversion
 from ..types import Scalar
 from ._geometry import Geometry
 
@@ -57,14 +57,14 @@ class Lengths(Geometry):
         kinds = [block.type for block in self._topology.blocks if block.type is not None]
         dimensions = {kind.shape.dimension for kind in kinds} - {0}
         return with_unit(
-            volume, measure_factor(self, dimensions.pop())._unit if len(dimensions) == 1 else None
+            volume, (measure_factor(self, dimensions.pop())._unit or LOST) if len(dimensions) == 1 else LOST
         )
 
 
 def length_factor(mesh: Geometry, power: int = 1) -> Core:
     """A stand-in for a power of the mesh's lengths, as an operand of a rule."""
     position = mesh._position
-    return with_unit(position, position._unit and unit_product(((position._unit, power),)))
+    return with_unit(position, unit_product(((position._unit, power),)) if position._unit else None)
 
 
 def measure_factor(mesh: Geometry, dimension: int) -> Core:

@@ -1,6 +1,8 @@
 """What the axes `element` and `node` of a value ask of the mesh that they know."""
 
-from typing import Any
+import contextlib
+import copy
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ from .._core import Core, relabelled, with_name, wrap
 from ..axes import AxisError, Labels, layout_of, with_coordinates
 from ..types import Scalar, Vec
 from ._geometry import Geometry
-from ._matching import linked, positions_in
+from ._matching import is_same_body, linked, positions_in
 from ._table import Table, V
 from ._topology import AXES
 from ._transfer import volumes
@@ -28,6 +30,13 @@ class Links(Geometry):
                 value = relabelled(value, with_coordinates(value._labels, {axis: self._topology.ids(axis)}))
         return linked(self, value)
 
+    def _is_same_body(self, other: Geometry) -> bool:
+        return is_same_body(self, other)
+
+    def _of_joined(self, position: Vec) -> Self:
+        """The mesh of joined parts. It is none of theirs, whose shapes may each be another body."""
+        return self._of(copy.copy(self._topology), position, self._axis, self._undeformed)
+
     def _linked(self, value: V) -> V:
         return linked(self, value)
 
@@ -41,6 +50,8 @@ class Links(Geometry):
 
     def _is_even(self, ids: Labels) -> bool:
         """Whether these elements are known to be of one size, in each state."""
+        with contextlib.suppress(ValueError):
+            self._measures()  # which are then remembered for every selection
         try:
             value = wrap(
                 Scalar, torch.zeros(()).expand(len(ids)), layout_of([("element", "batch")]), {"element": ids}

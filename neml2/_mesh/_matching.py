@@ -73,7 +73,7 @@ def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
 def positions_in(mesh: Geometry, value: Core, axis: str, field: str = "the field") -> Indices | None:
     """The position in the mesh of each entry of an axis. None if they are the whole mesh's, in order."""
     ids, size, labels = mesh._topology.ids(axis), value.sizes[axis], value._labelled.get(axis)
-    if labels is not None and (theirs := labels.mesh) is not None and not _is_same_body(mesh, theirs):
+    if labels is not None and (theirs := labels.mesh) is not None and not is_same_body(mesh, theirs):
         raise AxisError(
             f"{field} is from another mesh, with other elements or nodes in other places. Use the mesh "
             f"that it came with, or if its ids are those of this one, use .assign_coords({axis}=ids)."
@@ -94,32 +94,33 @@ def positions_in(mesh: Geometry, value: Core, axis: str, field: str = "the field
     return positions
 
 
-def _is_same_body(ours: Geometry, theirs: Geometry) -> bool:
-    """Whether one mesh came from the other, as a displaced one does, or they have a state in common."""
+def is_same_body(ours: Geometry, theirs: Geometry) -> bool:
+    """Whether one mesh came from the other, as a displaced one does, or they agree on what both have."""
     if ours._topology is theirs._topology:
         return True
-    if not ours._topology.has_elements_of(theirs._topology):
-        return False
     key = f"same body as {id(theirs)}"
     if key not in ours._memory or ours._memory[key]() is not theirs:
-        a, b = _shapes(ours, ours), _shapes(theirs, ours)
+        ids = [mesh._topology.node_ids.values for mesh in (ours, theirs)]
+        _, our_nodes, their_nodes = np.intersect1d(ids[0], ids[1], return_indices=True)
+        a, b = _shapes(ours, our_nodes, ours), _shapes(theirs, their_nodes, ours)
         margin = 1e-5 * np.abs(np.nan_to_num(a[0])).max(initial=0)
         pairs = [*[(a[0], each) for each in b], *[(each, b[0]) for each in a[1:]]]
-        if not any(np.allclose(x, y, 0, margin, equal_nan=True) for x, y in pairs):
+        has_a_shape = any(np.allclose(x, y, 0, margin, equal_nan=True) for x, y in pairs)
+        if not (has_a_shape and ours._topology.has_elements_of(theirs._topology)):
             return False
         ours._memory[key] = weakref.ref(theirs)
     return True
 
 
-def _shapes(mesh: Geometry, other: Geometry) -> list[NDArray[Any]]:
-    """The nodes' positions before any displacement and in each state: by id, and in another mesh's unit."""
-    position, order = mesh._position, np.argsort(mesh._topology.node_ids.values, kind="stable")
+def _shapes(mesh: Geometry, nodes: Indices, other: Geometry) -> list[NDArray[Any]]:
+    """Some nodes' positions before any displacement and in each state, in another mesh's unit."""
+    position = mesh._position
     units = position._unit, other._position._unit
     change = conversion(units[0], units[1]) if units[0] and units[1] else UNCHANGED
     tensors = [
         x.reshape(-1, *position.shape[-2:]) for x in (mesh._undeformed, position._data) if x is not None
     ]
-    return [change.of(state[order]) for tensor in tensors for state in read_numbers(tensor)]
+    return [change.of(state[nodes]) for tensor in tensors for state in read_numbers(tensor)]
 
 
 def refuse_repeats(topology: Topology, axis: str, rows: Indices | None) -> None:

@@ -3,9 +3,7 @@
 Nodes and elements are referred to by their positions, from 0. Elements count on from block to block.
 """
 
-import functools
 import itertools
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -108,27 +106,16 @@ class Topology:
         )
 
     def has_elements_of(self, other: "Topology") -> bool:
-        """Whether each id of an element stands for the same nodes in both, whatever their order or blocks."""
-        if self is not other and id(other) not in self._known_alike:
-            if not all(map(np.array_equal, self._signature(), other._signature())):
-                return False
-            self._known_alike[id(other)] = other
-        return True
+        """Whether each id of an element that both have stands for the same nodes, in whatever order."""
+        _, ours, theirs = np.intersect1d(
+            self.element_ids.values, other.element_ids.values, return_indices=True
+        )
+        node_ids = np.union1d(self.node_ids.values, other.node_ids.values)
+        return np.array_equal(self._checksums(node_ids)[ours], other._checksums(node_ids)[theirs])
 
-    @functools.cached_property
-    def _known_alike(self) -> "weakref.WeakValueDictionary[int, Topology]":
-        return weakref.WeakValueDictionary()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: part for name, part in vars(self).items() if name != "_known_alike"}
-
-    def _signature(self) -> Iterator[NDArray[Any]]:
-        node_ids, ranks = np.unique(self.node_ids.values, return_inverse=True)
-        order = np.argsort(self.element_ids.values, kind="stable")
-        yield from (node_ids, self.element_ids.values[order])
-        squares = ranks.astype(np.int64) ** 2
-        sums = [squares[block.connectivity].sum(1) for block in self.blocks]
-        yield np.concatenate([np.zeros(0, np.int64), *sums])[order]
+    def _checksums(self, node_ids: NDArray[Any]) -> NDArray[np.int64]:
+        squares = np.searchsorted(node_ids, self.node_ids.values).astype(np.int64) ** 2
+        return np.concatenate([squares[:0], *[squares[block.connectivity].sum(1) for block in self.blocks]])
 
     def _contents(self) -> Iterator[Any]:
         yield from (self.dimension, self.node_ids.values, self.element_ids.values)

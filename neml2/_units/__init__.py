@@ -15,5 +15,5 @@ from ._attrs import DIFFERENCE, unit_attrs, unit_in, units_differ, without_unit
 from ._errors import UnitError
 from ._meaning import is_readable
 from ._rules import UnitPlan, UnitRule, notable_numbers, plan_units
-from ._spelling import ONE, require_form
+from ._spelling import LOST, ONE, require_form
 from ._udunits import udunits

@@ -15,8 +15,7 @@ from ._errors import UnitError
 from ._meaning import is_readable, meaning, name_of, registry
 from ._spelling import ONE, Unit, collected, parse, spell
 
-KELVIN_STEP = "delta_K"  # a difference in kelvins. It shows as K, but never converts to °C
-_STEPS = {"degC": "delta_degC", "degF": "delta_degF", "K": KELVIN_STEP, "kelvin": KELVIN_STEP}
+_STEPS = {symbol: f"delta_{symbol}" for symbol in ("degC", "degF", "K", "mK", "degR")}
 _FRACTION = re.compile(r"%|permille|ppm|.?ε|\w*strains?")
 _ANGLE = re.compile(r"deg(rees?)?|.?rad(ians?)?")
 
@@ -37,10 +36,15 @@ class Conversion(NamedTuple):
 UNCHANGED = Conversion()
 
 
+def shown(text: str) -> str:
+    """A unit as users see it. A difference in kelvins shows as K, though it never converts to °C."""
+    return re.sub(r"\bdelta_(?=m?K\b|degR\b)", "", text) if "delta_" in text else text
+
+
 @functools.lru_cache(maxsize=4096)
 def conversion(source: str, target: str) -> Conversion:
     """A unit that cannot be read converts to itself alone."""
-    if parse(source) == parse(target) or {source, target} == {"K", KELVIN_STEP}:
+    if parse(shown(source)) == parse(shown(target)):
         return UNCHANGED
     old, new = meaning(source), meaning(target)
     problem = None
@@ -53,6 +57,8 @@ def conversion(source: str, target: str) -> Conversion:
     if problem:
         raise UnitError(f"{source!r} cannot be converted to {target!r}, since {problem}.")
     ratio, plus = old.scale / new.scale, float((old.offset - new.offset) / new.scale)
+    if not 1e-300 < ratio < 1e300:
+        raise UnitError(f"{source!r} and {target!r} are too far apart in size. Check their exponents.")
     if math.isclose(ratio, 1, rel_tol=1e-14):
         return Conversion(plus=plus)
     if isinstance(ratio, Fraction) and ratio.numerator == 1:
@@ -93,7 +99,12 @@ def is_dimensionless(text: str) -> bool:
     powers = [
         power for x, power in parse(text).symbols if not (_FRACTION.fullmatch(x) or _ANGLE.fullmatch(x))
     ]
-    return not powers or (sum(powers) == 0 and is_readable(text) and not meaning(text).dimension)
+    return not powers or (
+        sum(powers) == 0
+        and not re.fullmatch(r"[µμumck]?m/(s|min|h)", text)
+        and is_readable(text)
+        and not meaning(text).dimension
+    )
 
 
 def is_scaled(text: str) -> bool:
@@ -139,8 +150,10 @@ def product(factors: Sequence[tuple[str, float]]) -> str:
     if len(factors) == 1 and factors[0][1] == 1:
         return factors[0][0]
     units = [(parse(text), _as_fraction(power)) for text, power in factors]
+    if any([unit.factor != 1 and abs(power) > 10 for unit, power in units]):
+        raise UnitError("the power of a unit with a factor is too high. Convert it to one without first.")
     factor = Fraction(math.prod([unit.factor**power for unit, power in units]))
-    steps = {**_STEPS, "K": "K", "kelvin": "kelvin", KELVIN_STEP: "K"}
+    steps = {symbol: _STEPS[symbol] for symbol in ("degC", "degF")}
     powers = [
         (steps.get(symbol, symbol), own * power) for unit, power in units for symbol, own in unit.symbols
     ]

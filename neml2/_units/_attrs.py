@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ._algebra import KELVIN_STEP, as_difference, same_unit
+from ._algebra import as_difference, is_difference, same_unit, shown
 
 # The CF conventions' mark on a spread or a difference of temperatures, which converts without the offset.
 DIFFERENCE = {"units_metadata": "temperature: difference"}
@@ -20,7 +20,9 @@ def unit_in(attrs: Mapping[Any, Any]) -> str | None:
 
 def unit_attrs(unit: str | None) -> dict[str, Any]:
     """The inverse of `unit_in`."""
-    return {} if unit is None else {"units": "K", **DIFFERENCE} if unit == KELVIN_STEP else {"units": unit}
+    if not unit:
+        return {}
+    return {"units": shown(unit), **(DIFFERENCE if shown(unit) != unit and is_difference(unit) else {})}
 
 
 def without_unit(attrs: Mapping[str, Any]) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def _meaning(text: str) -> Meaning | str:
 @functools.lru_cache(maxsize=1024)
 def name_of(symbol: str) -> str | None:
     """pint's own name for one symbol; None if it has none, or people may mean something else."""
-    symbol = {"%": "percent", "delta_K": "K", "tonne": "t"}.get(symbol, symbol)
+    symbol = {"%": "percent", "tonne": "t"}.get(symbol) or re.sub("^delta_(?=m?K$|degR$)", "", symbol)
     if re.fullmatch("|".join(_ADVICE), symbol):
         return None
     for prefix, stem, _ in registry().parse_unit_name(symbol)[:1]:

@@ -21,7 +21,7 @@ from ._algebra import (
     tidy,
 )
 from ._errors import UnitError
-from ._spelling import ONE
+from ._spelling import LOST, ONE
 
 # For each operand its unit, or None without one. A plain number has a stand-in, which is 0 if it fits any.
 Units = tuple[str | float | None, ...]
@@ -60,6 +60,7 @@ _BY_HAND: dict[float, Callable[[str], bool]] = {
     60.0: has_time,
     3600.0: has_time,
     180.0: has_angle,  # as in x * 180 / pi
+    360.0: has_angle,
     180 / math.pi: has_angle,
 }
 _ZEROS_OF_SCALES = (273.15, 459.67)
@@ -85,8 +86,9 @@ UnitPlan = tuple[tuple[str | None, ...], str | None, Conversion]
 def plan_units(fields: tuple[Any, ...], units: Units, exponent: float | None) -> UnitPlan:
     """For a `UnitRule` and operands in these units. `exponent` is that of a power, if a plain number."""
     rule = UnitRule(*fields)
-    places = range(len(units))
-    if rule.takes_exponent:
+    places, was_lost = range(len(units)), LOST in units
+    units = tuple([None if unit == LOST else unit for unit in units])
+    if rule.takes_exponent and not (was_lost and units[0] is None):
         rule = _with_exponent(rule, units[0], exponent)
     if rule.kind == "dimensionless":
         rule = rule._replace(pure=tuple([place for place in places if place not in rule.free]))
@@ -109,15 +111,20 @@ def plan_units(fields: tuple[Any, ...], units: Units, exponent: float | None) ->
         result = product([(unit, signs[place]) for place, unit in steps.items()])
     final = result if result in factors else tidy(result)
     changes = tuple([_target(units[place], targets.get(place)) for place in places])
-    is_unknown = any([units[place] is None for place in rule.measures]) or (own and not factors)
-    if is_unknown or _converts_by_hand(rule, factors, list(own.values())):
+    is_pure = not own or rule.exponent == 0
+    is_by_hand = _converts_by_hand(rule, factors, list(own.values()))
+    if is_by_hand or any([units[place] is None for place in rule.measures]):
+        return changes, LOST if was_lost or final != ONE else None, UNCHANGED
+    if was_lost and not (factors and rule.kind == "same"):
+        return changes, None if is_pure else LOST, UNCHANGED
+    if own and not factors:
         return changes, None, UNCHANGED
     return changes, final, conversion(result, final)
 
 
 def _converts_by_hand(rule: UnitRule, stated: list[str], units: list[str | float | None]) -> bool:
     """Whether a number among the operands may be meant to change the unit, as in `stress * 1e-6`."""
-    for number in [unit for unit in units if isinstance(unit, float)]:
+    for number in [unit for unit in units if isinstance(unit, float) and stated]:
         if rule.kind in ("product", "quotient") and number in _BY_HAND:
             return _BY_HAND[number](stated[0])
         if rule.offset in ("add", "subtract") and number in _ZEROS_OF_SCALES:
@@ -162,7 +169,11 @@ def _in_one_unit(rule: UnitRule, units: list[str | float | None]) -> tuple[str, 
         return _of_two_terms(rule.offset, *stated)
     if any(map(is_difference, stated)) and not has_offset(common):
         common = as_difference(common)  # a temperature in K beside a difference never converts to °C
-    return as_difference(common) if rule.offset in ("cancels", "subtract") else common, [common] * len(units)
+    # A number that is taken from a temperature in °C is a step, as one that is added to it.
+    cancels = rule.offset == "cancels" or (
+        rule.offset == "subtract" and not (has_offset(common) and units[0] == common)
+    )
+    return as_difference(common) if cancels else common, [common] * len(units)
 
 
 def _of_two_terms(operation: str, first: str, second: str) -> tuple[str, list[str]]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from ._errors import UnitError
 
 ONE = "1"
+# What is left of a dimension after a conversion by hand. It shows as no unit, but is no pure factor.
+LOST = ""
 USUAL_ADVICE = "it as in 'MPa', 'N/mm^2', '1/s', '%' or 'degC', or '1' for a pure number"
 
 Powers = tuple[tuple[str, Fraction], ...]
@@ -25,7 +27,7 @@ _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _REWRITES = [
     (r"^(-|–|—|dimensionless)$", "1"),
     (r"(°|º|˚|\bdeg(?:rees?)?)[ _]?([CFR])\b", r"deg\2"),
-    (r"(°|º|˚|\bdeg(?:rees?)?)[ _]?K\b", "K"),
+    (r"(°|º|˚|\bdeg(?:rees?)?)[ _]?K\b|\b[Kk]elvins?\b", "K"),
     (r"℃|\b(degrees?[ _])?[Cc]elsius", "degC"),
     (r"℉|\b(degrees?[ _])?[Ff]ahrenheit", "degF"),
     (r"[°º˚]", "degree"),
@@ -69,7 +71,8 @@ def advice_on_form(text: str) -> str | None:
 
 
 def require_form(text: str) -> None:
-    if isinstance(advice := _parsed(text), str):
+    """Other text may be a word of the user's own, but a power that cannot be read is a mistake."""
+    if isinstance(advice := _parsed(text), str) and re.search(r"\^|\*\*|[⁰¹²³⁴-⁹]", text):
         raise unreadable(text, advice)
 
 

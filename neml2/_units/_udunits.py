@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from ._algebra import has_offset
 from ._meaning import is_readable, name_of, registry
-from ._spelling import parse
+from ._spelling import parse, spell
 
 # By pint's names. Those in the first table take a prefix.
 _METRIC = {
@@ -73,6 +73,8 @@ def udunits(text: str) -> str:
 
     What UDUNITS has no sure symbol for becomes a number times base units.
     """
+    if re.fullmatch("[µμ][a-z]|°[CF]", text):  # too common to load pint for
+        text = spell(parse(text)).replace("µ", "u").replace("μ", "u")
     word = r"([A-Za-z]+(\^-?\d+)?|%)"
     is_plain = re.fullmatch(rf"(1|{word}( {word})*)(/{word}|/\({word}( {word})+\))?", text)
     words = re.findall("[A-Za-z]+", text)

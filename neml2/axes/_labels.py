@@ -6,7 +6,7 @@ import copy
 import itertools
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -66,6 +66,7 @@ class Labels:
     )
 
     # Compiled code takes a ticket as a tensor, and finds the labels by it when it runs.
+    as_tensor: ClassVar[Callable[[int], Any]]  # set by the core, since this package has no torch
     by_ticket: ClassVar[weakref.WeakValueDictionary[int, Labels]] = weakref.WeakValueDictionary()
 
     def __init__(self, values: ArrayLike, attrs: Mapping[str, Any] | None = None) -> None:
@@ -99,7 +100,7 @@ class Labels:
 
     def _issue_ticket(self) -> None:
         if not self.is_blank:
-            self.ticket, self.by_ticket[id(self)] = np.array(id(self)), self
+            self.ticket, self.by_ticket[id(self)] = Labels.as_tensor(id(self)), self
 
     def __len__(self) -> int:
         return len(self.values)
@@ -243,14 +244,14 @@ def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
 
 
 def on_common_mesh(name: str, labels: Labels, sources: Sequence[Labels]) -> Labels:
-    """Labels that are made of some others, on the mesh of the first that has one."""
+    """Labels that are made of some others, on the first mesh among them."""
     links = [axis.origin[MESH] for axis in sources if MESH in axis.origin]
     for link in links[1:]:
         meshes = [] if link.source is links[0].source else [links[0].mesh, link.mesh]
-        if meshes and all(meshes) and not meshes[0]._topology.has_elements_of(meshes[1]._topology):
+        if meshes and all(meshes) and not meshes[0]._is_same_body(meshes[1]):
             raise AxisError(
-                f"the operands lie on different meshes, so one id of {name!r} means two things. Take one "
-                "field to the other's points with mesh.probe, or if the ids do match, use "
+                "the operands lie on different meshes, with other elements or nodes in other places. Take "
+                "one field to the other's points with mesh.probe, or if the ids do match, use "
                 f".assign_coords({name}=ids)."
             )
     return labels.on_mesh(links[0]) if links and MESH not in labels.origin else labels

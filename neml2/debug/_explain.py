@@ -16,7 +16,7 @@ from .._core import (
     wrong_types,
 )
 from .._report import Cell, Row, element, html_page, html_table, show_bytes, text_table
-from .._units import UnitError
+from .._units import UnitError, unit_attrs
 from ..axes import Clash, Placement, Plan, describe, label_clash, resolve, size_clashes
 from ..types import Value
 from . import _mistakes
@@ -127,7 +127,7 @@ def _described(value: Core) -> str:
 
 
 def _in(unit: str | None) -> str:
-    return "" if unit is None else f" in {unit}"
+    return f" in {unit_attrs(unit)['units']}" if unit else ""
 
 
 def _unit_of_product(values: Sequence[Core]) -> tuple[str | None, list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .._core import CHOSEN, Core, CoreT, agreed, as_difference, unit_product, with_unit
-from .._units import ONE
+from .._units import LOST, ONE
 
 
 def as_step(value: CoreT) -> CoreT:
@@ -27,7 +27,8 @@ def at_rate(result: CoreT, rate: str | None) -> CoreT:
     """The tangent of a result, which has that result's unit so far."""
     if rate is None:
         return as_step(result)
-    return with_unit(result, unit_product(((as_step(result)._unit or ONE, 1), (rate, 1))))
+    unit = as_step(result)._unit
+    return result if unit == LOST else with_unit(result, unit_product(((unit or ONE, 1), (rate, 1))))
 
 
 def consistent(blocks: Sequence[Sequence[CoreT]], residuals: Sequence[CoreT]) -> list[list[CoreT]]:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import on_scale_of
+from .._engines import LATTICE
 from .._units import ONE, unit_attrs, unit_in
 from ..axes import AxisError, base_axis
 from ..types import Value
@@ -73,7 +74,7 @@ class Canvas:
 
     def _title_with_scalars(self, array: xr.DataArray) -> None:
         """Such as "time = 4 s". Of several plots, what holds for all stays. So does the user's title."""
-        scalars = {str(name): x for name, x in array.coords.items() if not x.ndim}
+        scalars = {str(name): x for name, x in array.coords.items() if not x.ndim and name != LATTICE}
         texts = [
             f"{name} = {tick_texts(x.expand_dims(name), name)[0]} {x.attrs.get('units', '')}".strip()
             for name, x in scalars.items()
@@ -239,8 +240,11 @@ def plain_limit(limit: Any, unit: str | None) -> Any:
 
 def in_unit_of_scale(ax: Any, scale: str, value: Value, coordinate: str | None = None) -> Value:
     """The value, or its labels, in the unit that the "xaxis" or "yaxis" of the given `Axes` has already."""
-    axes = [getattr(axes, scale, None) for axes in np.ravel(ax)]
-    units = [_units.get(axis) for axis in axes if axis is not None and axis.get_label_text()]
+    given = [axes for axes in np.ravel(ax) if hasattr(axes, scale)]
+    shared = [
+        each for axes in given for each in getattr(axes, f"get_shared_{scale[0]}_axes")().get_siblings(axes)
+    ]
+    units = [_units.get(getattr(axes, scale)) for axes in shared if getattr(axes, scale).get_label_text()]
     unit = next(filter(None, units), None)
     if coordinate is None:
         return value.to_units(unit) if unit and value._unit else value

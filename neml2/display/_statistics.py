@@ -27,7 +27,7 @@ def statistics_table(fields: Mapping[str, Value]) -> pd.DataFrame:
     for name, value in fields.items():
         readable("describe", value)
         turns = is_rotation(value)
-        needed = set(needed_weights(value, value.dims).values())
+        needed = set(needed_weights(value).values())
         mean = "mean_by_volume" if needed else "mean"
         means = components(name, _mean(fields, value.detach(), needed)) if turns or needed else {}
         for column, part in components(name, value.detach()).items():
@@ -51,6 +51,8 @@ def statistics_table(fields: Mapping[str, Value]) -> pd.DataFrame:
 def _mean(fields: Any, value: Any, needed: set[str]) -> Any:
     """The mean with the weights that it needs; NaN for elements of several dimensions, or for crystals."""
     try:
+        if needed == {"volume"}:  # elements of another kind, which lack the field
+            value = value.dropna("element", how="all")
         weights: list[Any] = [
             as_weights(value, "volume") if name == "volume" else fields[name] for name in needed
         ]

@@ -16,6 +16,7 @@ from ._storage import (
     create_netcdf,
     create_zarr,
     encode,
+    lies_on,
     on_mesh,
     replacing,
     split_components,
@@ -87,6 +88,8 @@ def save(
     links = [dataset[axis].encoding.get(MESH) for axis in ("element", "node") if axis in dataset.dims]
     if mesh is None and suffix != ".csv":
         mesh = next((link.mesh for link in links if link), None)
+        if mesh is not None and suffix not in (*EXODUS, *VTK) and not lies_on(mesh, dataset):
+            mesh = None  # nobody asked for it
     if suffix == ".csv":
         with replacing(path) as temporary:
             write_csv(temporary, dataset, bool(progress), path.name)

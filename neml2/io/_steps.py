@@ -10,9 +10,11 @@ import torch
 import xarray as xr
 
 from .._core import in_unit, moved
+from .._engines import LATTICE
 from .._fields import Fields, check_fields, naming
-from ..axes import AxisError, Labels, with_scalars
+from ..axes import AxisError, AxisLabels, Labels, with_scalars
 from ..types import Scalar, Value
+from ..types.verbs import WEIGHTS_ATTR, needed_weights
 from ._xarray import Packing, as_dataset, from_xarray
 
 
@@ -51,13 +53,23 @@ def as_step(
             value = _in_unit(value, units.get(name))
         layout = value._layout._replace(batch=(dim, *value._layout.batch))
         data = value._data.unsqueeze(value.k_ndim)
-        stepped[name] = moved(value, data, layout, with_scalars(value._labels, {}) | {dim: labels})
+        stepped[name] = moved(value, data, layout, _recorded_labels(value, units) | {dim: labels})
     dataset = as_dataset(fields._like(stepped) if isinstance(fields, Fields) else stepped, packing)
     for name in map(str, dataset.data_vars):
         variable = dataset.variables[name]
         if variable.dims[0] != dim:  # k axes come before it in a value, but not in a classic file
             dataset[name] = variable.compute().transpose(dim, ...)
     return Step(number, dataset)
+
+
+def _recorded_labels(value: Value, units: Mapping[Any, str | None]) -> AxisLabels:
+    """Scalar coordinates may change from step to step, and go. What guards a later mean stays."""
+    is_new = not units
+    lattice = {name: x for name, x in value._scalars.items() if name == LATTICE and (is_new or name in units)}
+    labels = with_scalars(value._labels, lattice)
+    for name, weights in needed_weights(value).items():
+        labels[name] = labels[name].with_attrs(labels[name].attrs | {WEIGHTS_ATTR: weights})
+    return labels
 
 
 def _in_unit(value: Value, unit: str | None) -> Value:

@@ -81,7 +81,8 @@ def _numeric_part(dataset: xr.Dataset) -> xr.Dataset:
     for dim in {dim: None for variable in variables.values() for dim in variable.dims}:
         if dim in dataset.xindexes and not dataset.xindexes.is_multi(dim):
             variables[dim] = dataset.variables[dim]
-    return xr.Dataset(variables, {name: dataset.variables[name].compute() for name in own})
+    scalars = [name for name, variable in dataset.coords.variables.items() if not variable.ndim]
+    return xr.Dataset(variables, {name: dataset.variables[name].compute() for name in (*own, *scalars)})
 
 
 def _choose_chunks(inputs: xr.Dataset, free: Sequence[Hashable]) -> _Chunks:
@@ -116,7 +117,10 @@ def _lazy_result(
         own = {dim: chunks[dim] for dim in variable.dims}
         chunked = variable.to_base_variable().chunk(own, name=f"input-{number}-{token}")
         operands += [chunked.data, tuple(index[dim] for dim in variable.dims)]
-    schema = {name: (variable.dims, variable.attrs) for name, variable in inputs.variables.items()}
+    schema = {
+        name: (variable.dims, variable.attrs, variable.encoding)
+        for name, variable in inputs.variables.items()
+    }
     run = partial(
         _run_chunk,
         fn,
@@ -138,7 +142,7 @@ def _lazy_result(
     variables: dict[Hashable, Any] = {}
     for number, (name, variable) in enumerate(template.variables.items()):
         if name not in template.data_vars:
-            is_split = variable.dims[0] in split
+            is_split = any([dim in split for dim in variable.dims])
             variables[name] = (variable.dims, inputs[name].values, variable.attrs) if is_split else variable
             continue
         absent = [dim for dim in split if dim not in variable.dims]
@@ -176,7 +180,7 @@ def _run_chunk(
     *blocks: Any,
 ) -> dict[Hashable, NDArray[Any]]:
     pairs = zip(schema.items(), blocks, strict=True)
-    chunk = xr.Dataset({name: (dims, block, attrs) for (name, (dims, attrs)), block in pairs})
+    chunk = xr.Dataset({name: (dims, block, *rest) for (name, (dims, *rest)), block in pairs})
     chunk = chunk.set_coords(coords)
     result = call_on(fn, chunk, split)
     check_alike(template, chunk, result, split)

@@ -38,9 +38,10 @@ def call_on(
         evidence = "fn makes a Python number of a result along it (to end a loop, compare the Scalar itself)"
         raise dependence_error([watch.leaked], evidence)
     dataset = to_xarray(result)
+    # A label that fn has picked may vary from chunk to chunk.
     return dataset.drop_vars(
-        [name for name, x in dataset.coords.items() if not x.ndim]
-    )  # they may vary by chunk
+        [name for name, x in dataset.coords.items() if not x.ndim and name not in chunk.coords]
+    )
 
 
 def dependence_error(dims: Sequence[Hashable], evidence: str) -> AxisError:

@@ -10,8 +10,10 @@ from .._core import (
     FIXED_TYPES,
     Core,
     acting_along,
+    any_unit,
     as_operands,
     check_reserved_sizes,
+    check_traced_labels,
     entry_point,
     expand_lead,
     in_unit,
@@ -23,7 +25,7 @@ from .._core import (
     wrong_types,
 )
 from .._engines import as_table, with_unit_base
-from .._units import ONE
+from .._units import LOST, ONE
 from ..axes import ROLES, AxisError, AxisLabels, Layout, Names, Role, base_axis, layout_of, merge_labels
 from ._tensor import Tensor
 from .verbs import as_tuple, one_of, require_axis
@@ -78,6 +80,7 @@ def apply(
     cores = [cores[number] for number in numbers]
     known = _core_axes(operands, cores)
 
+    check_traced_labels(operands)
     operands = [
         acting_along(x, [x.dims.index(name) for name in core])
         for x, core in zip(operands, cores, strict=True)
@@ -105,7 +108,12 @@ def apply(
         data = to_storage(data, layout) if packing == "physical" else data
         results.append(
             DIMENSIONLESS.result(
-                operands, data, layout, {**labels, **kept}, _result_type(layout.base, operands)
+                operands,
+                data,
+                layout,
+                {**labels, **kept},
+                _result_type(layout.base, operands),
+                unit=any_unit(operands),
             )
         )
     return tuple(results) if isinstance(returned, tuple | list) else results[0]
@@ -114,10 +122,10 @@ def apply(
 def _as_plain_numbers(values: Sequence[Core]) -> list[Core]:
     units, results = [ONE], []
     for value in values:
-        if (own := value._unit) is not None:
+        if own := value._unit:
             unit = next((unit for unit in units if same_dimension(own, unit)), own)
             units.append(unit)
-            value = with_unit(in_unit(value, unit), None)
+            value = with_unit(in_unit(value, unit), None if unit == ONE else LOST)
         results.append(value)
     return results
 

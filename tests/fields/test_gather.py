@@ -94,9 +94,9 @@ def test_a_type_and_an_axis_keep_gradients_and_dtype():
     assert leaf.grad.tolist() == [1, 1]
 
 
-def test_numbered_strains_warn_until_their_shear_is_stated():
-    with pytest.warns(UserWarning, match="Abaqus and ANSYS double"):
-        assert first(fields("E11 E12").gather("E{sr2}", missing=0).E)[5] == pytest.approx(2)
+def test_numbered_strains_are_refused_until_their_shear_is_stated():
+    with pytest.raises(ValueError, match="shear='engineering'"):
+        fields("E11 E12").gather("E{sr2}", missing=0)
     assert list(fields("S11 S12").gather("S{sr2}", missing=0)) == ["S"]
 
 

@@ -59,8 +59,48 @@ def test_a_field_knows_its_mesh(route, tmp_path):
     for other in (bars(SIZES[::-1]), bars(rows=[(2, 3), (1, 2), (0, 1)])):
         with pytest.raises(AxisError, match="from another mesh"):
             other.mean(load)
-    with pytest.raises(AxisError, match="different meshes"):
-        load - on(other).load
+        for call in (
+            lambda a, b: a - b,
+            lambda a, b: Fields({"a": a, "b": b}),
+            lambda a, b: neml2.align(a, b, join="inner"),
+        ):
+            with pytest.raises(AxisError, match="different meshes"):
+                call(load, on(other).load)
+
+
+def test_a_saved_selection_lies_on_the_whole_mesh_too(tmp_path):
+    load = on(bars()).load
+    for name, rows in {"a": [0], "b": [1, 2]}.items():
+        neml2.save(tmp_path / f"{name}.nc", {"load": load.isel(element=rows)})
+    part = neml2.read(tmp_path / "b.nc").load
+    assert (part - load.isel(element=[1, 2])).max().item() == 0
+    assert bars().mean(part).item() == pytest.approx(np.average(LOADS[1:], weights=SIZES[1:]))
+    with pytest.warns(UserWarning, match="the result has none"):
+        whole = neml2.read(tmp_path / "?.nc", along="element").load
+    with pytest.raises(AxisError, match="weights='volume'"):
+        whole.mean()
+    assert bars().mean(whole).item() == pytest.approx(np.average(LOADS, weights=SIZES))
+
+
+def test_compiled_code_recordings_and_chunks_need_weights_too(tmp_path):
+    load, compiled = (
+        on(bars()).load,
+        torch.compile(lambda x: x.mean("element"), backend="eager", fullgraph=True),
+    )
+    assert compiled(on(bars([2, 2, 2])).load).item() == pytest.approx(LOADS.mean())
+    with neml2.Recorder(tmp_path / "a.nc") as recorder:
+        for step in (0, 1):
+            recorder.append(step, {"load": load.assign_coords(lattice="cF")})
+    recorded = neml2.read(tmp_path / "a.nc").load
+    assert recorded.coords["lattice"] == "cF"
+    for call in (lambda: compiled(load), recorded.mean):
+        with pytest.raises(AxisError, match="weights='volume'"):
+            call()
+    dataset = neml2.to_xarray({"load": load.expand_dims(run=4).assign_coords(time=4)}).chunk(run=2)
+    means = neml2.map_batches(
+        lambda x: {"y": x["load"].mean("element", weights="volume")}, dataset, "element"
+    )
+    assert (means.y.values, means.time.item()) == (pytest.approx(np.average(LOADS, weights=SIZES)), 4)
 
 
 STATISTICS = {
@@ -142,7 +182,7 @@ def test_constituents_need_their_fractions(shared_data):
         .assign(mises=types.von_mises(types.cauchy_stress(run.P, run.F)))
         .groupby("phase")
     )
-    with pytest.raises(AxisError, match="weights='fraction'"):
+    with pytest.raises(AxisError, match="weights=run\\['fraction'"):
         groups.mean()
     assert groups.mean(weights="fraction").mises.sel(phase="Ti").item() == pytest.approx(389.8e6, rel=2e-4)
 
@@ -182,6 +222,7 @@ VERBS = {
     "sortby": lambda run: run.sortby("middle", ascending=False),
     "isel": lambda run: run.isel(time=[2, 1, 0]),
     "one": lambda run: run.isel(time=1),
+    "dropped": lambda run: run.isel(time=1, drop=True),
     "pointwise": lambda run: run.isel(time=Scalar(np.array([2, 0]), dims="case")),
     "where": lambda run: run.where(run.middle > 0.3, drop=True),
     "concat": lambda run: neml2.concat([run.isel(time=[2]), run], "time"),
@@ -216,6 +257,9 @@ def test_it_follows_the_verbs_that_need_labels():
     ]:
         np.testing.assert_allclose(result.mesh.mean(result.load).to_numpy(), means)
     assert run.load.sel(time=2).mean(weights="volume").item() == pytest.approx(125)
+    cases = neml2.concat([run.load.sel(time=2), run.load.sel(time=0)], "case")
+    np.testing.assert_allclose(cases.mean("element", weights="volume").to_numpy(), [125, 175])
+    assert run.assign(first=run.load.isel(time=0)).isel(time=2).coords["time"] == 2
     assert run.isel(element=[0]).mesh is run.mesh
     with pytest.raises(AxisError, match="without labels"):
         moving(None).load.isel(time=[2, 1, 0]).mean("element", weights="volume")
@@ -258,6 +302,8 @@ def test_a_step_is_saved_at_its_time(suffix, tmp_path):
 def test_a_step_in_a_table_has_its_time(tmp_path):
     neml2.save(tmp_path / "a.csv", {"load": moving([0, 1.5, 4]).load.sel(time=4)})
     assert (tmp_path / "a.csv").read_text().splitlines()[:2] == ["element,load,time [s]", "1,100.0,4.0"]
+    back = neml2.read(tmp_path / "a.csv")
+    assert (back.load.dims, back["time"].item(), back["time"].units) == (("row",), 4, "s")
 
 
 def test_runs_on_other_shapes_give_a_mesh_with_their_axis(tmp_path):
@@ -271,6 +317,8 @@ def test_runs_on_other_shapes_give_a_mesh_with_their_axis(tmp_path):
     for means in (runs.mesh.mean(runs.load), loads.mean("element", weights="volume")):
         np.testing.assert_allclose(means.to_numpy(), expected)
     assert runs.sel(a=2).mesh.volume.to_numpy() == pytest.approx(SIZES[::-1])
+    with pytest.raises(AxisError, match="another mesh"):
+        neml2.read(tmp_path / "a.e").mesh.mean(runs.sel(a=2).load)
 
 
 def test_runs_on_other_elements_are_not_paired_by_id(tmp_path):

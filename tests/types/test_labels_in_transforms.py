@@ -15,6 +15,11 @@ FUNCTIONS = {
     "sum": lambda a, b: a + b,
     "computed": lambda a, b: types.exp(2 * a).expand_dims(time=3).mean("time") - b,
     "weights": lambda a, b: a.mean("grain", weights=b),
+    "concat": lambda a, b: neml2.concat([a, b], "run"),
+    "apply": lambda a, b: neml2.apply(torch.add, a, b),
+    "along": lambda a, b: a.cumsum("grain").shift(grain=0) + b,
+    "renamed": lambda a, b: (a.rename(grain="h") + b.rename(grain="h")).rename(h="grain"),
+    "jacobian": lambda a, b: neml2.jacobian(lambda x: x * b, a),
     "where": lambda a, b: a.where(b > 0),
 }
 
@@ -26,7 +31,7 @@ def test_compiled_code_compares_labels_without_compiling_again(function):
     compiled = torch.compile(function, backend=lambda graph, _: graphs.append(graph) or graph, fullgraph=True)
     for grains in ("ab", "cd", [1, 2]):
         assert types.allclose(compiled(on(grains), on(grains)), function(on(grains), on(grains)))
-    with pytest.raises(AxisError, match="labels of axis 'grain' differ"):
+    with pytest.raises(AxisError, match="labels of axis '(grain|h)' differ"):
         compiled(on("ab"), on("ba"))
     assert len(graphs) == 1
 
@@ -57,6 +62,8 @@ def test_labels_that_compiled_code_has_changed_raise_no_false_alarm(function):
     [
         lambda f, a, b: torch.func.jvp(f, (a, b), (a, b)),
         lambda f, a, b: torch.func.vjp(f, a, b),
+        lambda f, a, b: torch.func.jvp(f, (a, a), (a, b)),
+        lambda f, a, b: torch.func.vjp(f, a, a)[1](b),
         lambda f, a, b: torch.func.grad(lambda a, b: f(a, b).sum().data, (0, 1))(a, b),
         lambda f, a, b: torch.vmap(f)(*[x.retag(grain="sub").expand_dims(time=3) for x in (a, b)]),
     ],

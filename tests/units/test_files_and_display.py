@@ -83,6 +83,7 @@ def test_what_xarray_has_computed_comes_back_without_a_unit(tmp_path):
     assert units_of(neml2.from_xarray(dataset)) == units_of(Fields(dataset)) == units_of(RUN)
     neml2.save(tmp_path / "a.nc", dataset * 1e6)
     assert neml2.from_xarray((dataset.stress * 1e6).assign_attrs(units="Pa")).units == "Pa"
+    assert neml2.from_xarray(dataset.label.mean().assign_attrs(units="N/mm²")).units == "N/mm²"
     assert neml2.from_xarray(xr.DataArray(1, attrs={"units": "Pa"})).units == "Pa"
     neml2.save(tmp_path / "b.nc", RUN)
     opened = xr.load_dataset(tmp_path / "b.nc")

@@ -14,7 +14,7 @@ from ._lock import NETCDF_LOCK
 from ._memory import bytes_to_read, require_available, require_memory
 from ._mesh_group import MESH_GROUP, mesh_from_dataset, with_mesh
 from ._netcdf import create_netcdf, is_hdf5_with, is_netcdf, open_netcdf
-from ._on_mesh import OnMesh, on_mesh, positions_on
+from ._on_mesh import OnMesh, lies_on, on_mesh, positions_on
 from ._recording import Recording, start_recording
 from ._split import split_components
 from ._stream import stream

@@ -75,6 +75,17 @@ def part_with(mesh: Mesh, dataset: xr.Dataset) -> Part:
     return Part(part, kept, None if is_kept.all() else is_kept)
 
 
+def lies_on(mesh: Mesh, dataset: xr.Dataset) -> bool:
+    """Whether a mesh has a Dataset's ids, and its times."""
+    states = {name: dataset[name] for name in mesh._states if name in dataset.coords and name in dataset.dims}
+    try:
+        part_with(mesh, dataset)
+        mesh.position.sel({name: labels.values for name, labels in states.items()})
+    except AxisError:
+        return False
+    return True
+
+
 def on_mesh(dataset: xr.Dataset, mesh: Mesh | None, file_format: str) -> OnMesh:
     """Nodes that a selection of elements does not have are left out. What fits neither format raises."""
     if mesh is None:

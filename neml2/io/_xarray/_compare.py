@@ -43,7 +43,9 @@ def find_difference(expected: xr.Dataset, found: xr.Dataset, along: Collection[H
             return f"coordinate {name!r} is {'new' if name in found.coords else 'missing'}"
         old, new = expected.variables[name], found.variables[name]
         is_fixed = not set(old.dims) & set(along)
-        if old.dims != new.dims or (is_fixed and first_difference(old.values, new.values) is not None):
+        if old.dims != new.dims or (
+            is_fixed and first_difference(old.values.ravel(), new.values.ravel()) is not None
+        ):
             return f"coordinate {name!r} has changed"
     for name, variable in expected.variables.items():
         before, now = recorded_unit(variable.attrs), recorded_unit(found.variables.get(name, variable).attrs)

@@ -19,16 +19,20 @@ XarrayT = TypeVar("XarrayT", xr.Dataset, xr.DataArray)
 _SHAPE = "original_shape"  # in the encoding, where xarray's NetCDF readers put it too
 
 
+class _HandedOut(str):
+    """Tells a unit that we have put in attrs from the same text that the user has put there since."""
+
+
 def file_unit_attrs(unit: str | None) -> dict[str, Any]:
     """The attrs to write for a unit, which is spelt for UDUNITS, and kept as it is too."""
-    if unit is None:
+    if not unit:
         return {}
     return {"units": udunits(unit), **(DIFFERENCE if is_difference(unit) else {}), UNITS_ATTR: unit}
 
 
 def recorded_unit(attrs: Mapping[Any, Any]) -> str | None:
     """The unit that some attrs state: in our own spelling, unless their `units` has been changed since."""
-    return attrs[UNITS_ATTR] if _is_ours(attrs) else unit_in(attrs)
+    return str(attrs[UNITS_ATTR]) if _is_ours(attrs) else unit_in(attrs)
 
 
 def _is_ours(attrs: Mapping[Any, Any]) -> bool:
@@ -41,7 +45,8 @@ def mark_units(dataset: xr.Dataset) -> xr.Dataset:
     for name in dataset.data_vars:
         variable = dataset.variables[name]
         if (unit := recorded_unit(variable.attrs)) is not None:
-            variable.attrs[UNITS_ATTR], variable.encoding[_SHAPE] = unit, variable.shape
+            variable.attrs |= {"units": _HandedOut(variable.attrs["units"]), UNITS_ATTR: _HandedOut(unit)}
+            variable.encoding[_SHAPE] = variable.shape
     return dataset
 
 
@@ -60,5 +65,8 @@ def _variables(obj: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
 
 
 def _is_stale(variable: xr.Variable) -> bool:
+    units, mark = variable.attrs.get("units"), variable.attrs.get(UNITS_ATTR)
+    if units is None or (isinstance(mark, _HandedOut) and not isinstance(units, _HandedOut)):
+        return False
     has_grown = variable.size > math.prod(variable.encoding.get(_SHAPE, variable.shape))
-    return (has_grown or not variable.encoding) and _is_ours(variable.attrs)
+    return has_grown or (not variable.encoding and _is_ours(variable.attrs))

@@ -76,7 +76,7 @@ def read(
     grid = Grid(path, axes, lines, len(columns)) if axes else None
     coords = grid.coords if grid else _take_time(path, columns, lines)
     groups = _apply_shear(path, columns, scalings, joins_rows=shears is not None)
-    taken = list(coords) or ["row"]
+    taken = list(coords) if any([labels.ndim for labels in coords.values()]) else ["row", *coords]
     distinct = distinct_names([(group.name, "_column") for group, _ in groups], taken)
     fields, left = {}, dict(enumerate(columns))
     del columns  # so that only one field at a time is held twice
@@ -213,14 +213,15 @@ def _in_plain_case(names: list[str], axes: Sequence[str]) -> list[str]:
 
 
 def _take_time(path: Path, columns: list[Column], lines: Sequence[int]) -> dict[Any, xr.Variable]:
-    """The labels of the axis `time`, if there is such a column. It leaves the others."""
+    """The labels of the axis `time`, or one time for all rows. That column leaves the others."""
     at = next((at for at, column in enumerate(columns) if is_time(column.name)), None)
     if at is None:
         return {}
     time = columns.pop(at)
     if time.values.dtype.kind == "f" and (gaps := np.flatnonzero(np.isnan(time.values))).size:
         warn(f"{path}: line {lines[gaps[0]]} has no time, so its row is labelled NaN.")
-    return {"time": xr.Variable("time", as_dates(time.values), time.attrs)}
+    labels = xr.Variable("time", as_dates(time.values), time.attrs)
+    return {"time": labels[0] if len(labels) > 1 and (labels == labels[0]).all() else labels}
 
 
 def _as_rotation(group: Group) -> Group:

@@ -218,7 +218,7 @@ def _checked_eps(function: str, eps: Any) -> Any:
     if not isinstance(eps, float | int | torch.SymFloat) and getattr(eps, "shape", None) != ():
         raise wrong_types(function, ["a number for eps"], [eps])
     if isinstance(eps, TensorWrapper):
-        if eps._unit is not None:
+        if eps._unit:
             raise UnitError(f"{function} takes a plain number for eps, in the square of its operand's unit.")
         eps = eps._data
     if eps < 0:

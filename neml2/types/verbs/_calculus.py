@@ -55,7 +55,7 @@ class Calculus(Core):
         axes = axis_positions(self._layout, dim)
         for axis in axes:
             data = data.cumsum(axis)
-        return named_after("cumsum", [self], SAME.result([acting_along(self, axes)], data))
+        return named_after("cumsum", [self], SAME.result([acting_along(self, axes)], data, also=[self]))
 
     @entry_point()
     def diff(self, dim: str, n: int = 1, *, label: Literal["upper", "lower"] = "upper") -> Self:

@@ -61,8 +61,8 @@ def mesh_of(value: Core) -> Any:
 
 
 def on_mesh(value: CoreT, mesh: Any) -> CoreT:
-    """The value with this mesh, or with none, in place of the one that its elements or nodes know."""
-    link = None if mesh is None else MeshLink(mesh)
+    """The value with another mesh in place of the one that it knows. None is one that is not at hand."""
+    link = MeshLink(mesh)
     labels = {name: axis.on_mesh(link) for name, axis in value._labels.items() if MESH in axis.origin}
     return relabelled(value, value._labels | labels) if labels else value
 
@@ -72,13 +72,17 @@ def joined_mesh(meshes: Sequence[Any], parts: Sequence[Any], dim: Any, join: Joi
     known, name = [mesh for mesh in meshes if mesh is not None], name_and_coords(dim)[0]
     if not known or (name not in known[0]._states and all([mesh == known[0] for mesh in known])):
         return next(iter(known), None)
+    if name in ("element", "node") and all(map(known[0]._is_same_body, known)):  # parts of one mesh
+        whole = max(known, key=lambda mesh: len(mesh._topology.ids(name)))
+        ids = [part.coords.get(name, ()) for part in parts]
+        return whole if all([np.isin(own, whole._topology.ids(name).values).all() for own in ids]) else None
     if len(known) < len(meshes) or name in ("element", "node") or not all(map(known[0]._has_rows_of, known)):
         raise AxisError(
             "the parts lie on different meshes, so one id of an element or a node means several things. "
             "Bring each to common axes first, with mesh.mean or mesh.probe, or leave such fields out."
         )
     positions = [mesh._position_along(name, part) for mesh, part in zip(meshes, parts, strict=True)]
-    return known[0]._with_states(concat(positions, dim, join=join).transpose(..., "node"))
+    return known[0]._of_joined(concat(positions, dim, join=join).transpose(..., "node"))
 
 
 def _with_scalars_along(parts: Sequence[Any], name: str, role: Role) -> list[Any]:

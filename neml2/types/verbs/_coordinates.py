@@ -20,7 +20,9 @@ def with_assigned(value: CoreT, coords: Mapping[str, Any] | None, keywords: dict
 
 
 def without_new_scalars(result: CoreT, value: Core) -> CoreT:
-    return relabelled(result, without_scalars(result._labels, result._scalars.keys() - value._scalars.keys()))
+    """For `drop=True`. Those in angle brackets are our own, by which a mesh follows."""
+    new = [name for name in result._scalars if name not in value._scalars and not name.startswith("<")]
+    return relabelled(result, without_scalars(result._labels, new))
 
 
 def with_renamed_auxiliary(value: CoreT, names: Mapping[str, str]) -> tuple[CoreT, Mapping[str, str]]:

@@ -23,7 +23,7 @@ from ..._core import (
 from ..._engines import holds_rotations, refuse_rotations
 from ..._kernels import calculus
 from ..._kernels.averages import slerp
-from ..._units import ONE
+from ..._units import LOST, ONE
 from ...axes import AxisError, Labels, layout_of
 from ._abscissa import as_curves, as_numbers
 from ._arguments import axis_position, check_count, required_labels
@@ -44,7 +44,7 @@ def fitted(value: CoreT, dim: str, degree: int, over: object, skipna: bool) -> C
             f"{degree + 1} entries. Select more of them, or lower the degree."
         )
     x, unit = curves.x, curves.abscissa._unit
-    is_pure = unit is not None and is_dimensionless(unit)
+    is_pure = bool(unit) and is_dimensionless(unit or ONE)
     x = conversion(unit, ONE).of(x) if unit and is_pure else x
     coefficients = calculus.polynomial_fit(curves.f, x, int(degree), skipna)
     layout = curves.value._layout.without([curves.axis]).with_axes("batch", 0, ["degree"]).checked()
@@ -52,7 +52,9 @@ def fitted(value: CoreT, dim: str, degree: int, over: object, skipna: bool) -> C
     labels = with_labels(labels_without(curves.value, [dim]), "degree", powers)
     # Over a dimension, each coefficient would have another unit. Only the first has the zero of °C.
     unit = (
-        value._unit if not degree or (is_pure and value._unit == as_difference(value._unit or "")) else None
+        value._unit
+        if not degree or (is_pure and value._unit == as_difference(value._unit or ""))
+        else value._unit and LOST
     )
     data = coefficients.movedim(0, len(layout.k))
     return CHOSEN.result([curves.value], data, layout, labels, also=[curves.abscissa], unit=unit)

@@ -14,6 +14,7 @@ from ..._core import (
     COMPARED,
     FIXED_TYPES,
     JOINED,
+    MOVED,
     Core,
     agreed,
     as_data,
@@ -158,7 +159,7 @@ class Masking(Core):
             shifted = relabelled(pick(result, position, source.clamp(0, size - 1)), result._labels)
             inside = along(shifted, position, (source >= 0) & (source < size))
             result = fill_unless("shift", shifted, inside, fill_value)
-        return result
+        return MOVED.result([result], result._data, also=[self])  # whose labels compiled code then knows
 
 
 def complete_positions(values: Sequence[Core], dim: str, how: str, thresh: int | None) -> torch.Tensor:
@@ -177,7 +178,7 @@ def _is_among(value: Core, numbers: Any) -> torch.Tensor:
         numbers, unit = in_first_unit(numbers) if is_list_of_values(numbers) else (numbers, None)
         if not isinstance(numbers, torch.Tensor):  # through numpy, so that large ids stay integers
             numbers = as_data(numbers if is_compiling() else np.asarray(numbers))
-        if unit is None:
+        if not unit:
             agreed(JOINED, [value, 1])  # which refuses plain numbers beside a percentage
         given = with_unit(FIXED_TYPES[()](numbers), unit or value._unit)
     value, given = agreed(JOINED, [value, given])

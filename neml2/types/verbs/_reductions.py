@@ -12,7 +12,6 @@ import torch
 from ..._compat import is_compiling
 from ..._core import (
     BETWEEN,
-    INTEGRAL,
     MOVED,
     PRODUCT,
     Core,
@@ -63,7 +62,7 @@ def reduce_weighted(
     def weighted(data: torch.Tensor, axes: Positions) -> torch.Tensor:
         return kernel(data, axes, factors if factors.ndim == data.ndim else factors[None], *options)
 
-    factor = [weights] if rule in (PRODUCT, INTEGRAL) else []  # in a mean, their unit cancels
+    factor = [weights] if rule is PRODUCT else []  # in a mean, their unit cancels
     return reduce(
         MOVED.result([value], data, layout, labels, also=[weights]), positions, weighted, rule, *factor
     )

@@ -11,7 +11,6 @@ from ..._compat import untraced
 from ..._core import (
     BETWEEN,
     COMPARED,
-    INTEGRAL,
     PRODUCT,
     SAME,
     SPREAD,
@@ -68,7 +67,7 @@ class Statistics(Core):
         factor = None if weights is None else as_weights(self, weights)
         if factor is None and not skipna and not min_count:
             return reduce(self, axis_positions(self._layout, dim), torch.sum, SAME)
-        rule = SAME if factor is None else INTEGRAL if factor.name == "volume" else PRODUCT
+        rule = SAME if factor is None else PRODUCT
         result = reduce_weighted(
             inexact(self) if min_count else self, dim, factor, statistics.total, rule, skipna, min_count
         )

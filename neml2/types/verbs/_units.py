@@ -111,7 +111,7 @@ def _split(
 
 def _converted(value: CoreT, unit: str) -> CoreT:
     source = value._unit
-    if source is None:
+    if not source:
         raise UnitError(
             f"the value has no unit to convert to {unit!r} from. State it first, with .quantify(...)."
         )

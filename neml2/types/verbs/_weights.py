@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..._core import Core
-from ...axes import MESH, AxisError
+from torch.compiler import is_dynamo_compiling
+
+from ..._core import Core, check_when_run, traced_labels
+from ...axes import MESH, AxisError, Labels
 from ._arguments import Dim, axis_positions, scalar_argument
 
 if TYPE_CHECKING:
@@ -29,27 +30,41 @@ def as_weights(value: Core, weights: Weights) -> Scalar | None:
 def weights_for(value: Core, dim: Dim, weights: Weights) -> Scalar | None:
     """The weights of a mean, a spread or a quantile, which must cover each axis of unequal entries."""
     given = as_weights(value, weights)
-    if value._labels and (weights is None or given is not None):
-        reduced = [value.dims[position] for position in axis_positions(value._layout, dim)]
-        uncovered = [name for name in reduced if given is None or name not in given.dims]
-        for name, wanted in needed_weights(value, uncovered).items():
-            raise AxisError(
-                f"the entries of {name!r} differ in {wanted}: give weights={wanted!r}, or weights=1 to count "
-                "each alike." + " Weights that you give must have that axis." * (given is not None)
-            )
+    labels = traced_labels(value) if is_dynamo_compiling() else value._labels
+    if labels and (weights is None or given is not None):
+        for name in [value.dims[position] for position in axis_positions(value._layout, dim)]:
+            if (
+                name
+                and name in labels
+                and not labels[name].is_blank
+                and name not in getattr(given, "dims", ())
+            ):
+                (_require_even_when_run if is_dynamo_compiling() else _require_even)(name, [labels[name]])
     return given
 
 
-def needed_weights(value: Core, dims: Sequence[str | None]) -> dict[str, str]:
-    """Those of some axes whose entries differ in size, each with the name of its weights."""
-    needed = {}
-    for name, axis in value._labelled.items():
-        if name in dims and len(axis) > 1:
-            if isinstance(shares := axis.attrs.get(WEIGHTS_ATTR), str):
-                needed[name] = shares
-            elif name == "element" and MESH in axis.origin and not (axis.mesh and axis.mesh._is_even(axis)):
-                needed[name] = "volume"
-    return needed
+def _require_even(name: str, axes: list[Labels]) -> None:
+    if wanted := _weights_of(name, axes[0]):
+        argument = repr(wanted) if wanted == "volume" else f"run[{wanted!r}]"
+        raise AxisError(
+            f"the entries of {name!r} differ in {wanted}: give weights={argument}, or weights=1 to count "
+            "each alike. Other weights must have that axis."
+        )
+
+
+_require_even_when_run = check_when_run(_require_even)
+
+
+def _weights_of(name: str, axis: Labels) -> str | None:
+    if len(axis) > 1 and isinstance(shares := axis.attrs.get(WEIGHTS_ATTR), str):
+        return shares
+    is_on_mesh = len(axis) > 1 and name == "element" and MESH in axis.origin
+    return "volume" if is_on_mesh and not (axis.mesh and axis.mesh._is_even(axis)) else None
+
+
+def needed_weights(value: Core) -> dict[str, str]:
+    """The axes whose entries differ in size, each with the name of its weights."""
+    return {name: wanted for name, axis in value._labelled.items() if (wanted := _weights_of(name, axis))}
 
 
 def _volumes(value: Core) -> Any:

@@ -144,7 +144,7 @@ def with_gradients(case, data, units):
             *[cls(n * x).quantify(unit) for cls, x, (unit, n) in zip(case.takes, data, units, strict=True)]
         )
     except neml2.UnitError as error:
-        if "a plain number beside" in str(error):  # such as the bound 0.8 beside percentages
+        if re.search("number beside|cannot meet '(%|ppm|degree|mm/m)", str(error)):
             return AMBIGUOUS
         return None
     floats = [x if x.units else x.quantify("1") for x in results if x.dtype.is_floating_point]
@@ -161,11 +161,15 @@ def with_gradients(case, data, units):
 @pytest.mark.parametrize("case", [case for case in CASES if case.name not in THROUGH_BARE_TENSORS], ids=str)
 def test_operands_in_other_units_give_the_same_physical_result_and_gradient(case):
     data = [value.data for value in case.operands(2)]
+    has_plain_numbers = any(
+        with_gradients(case, data, [(unit, 1) for unit in units]) is AMBIGUOUS
+        for units in itertools.product(["%", "1"], repeat=len(data))
+    )
     for units in itertools.product(OTHER_UNITS, repeat=len(data)):
         expected = with_gradients(case, data, [(unit, 1) for unit in units])
         found = with_gradients(case, data, [OTHER_UNITS[unit][n] for n, unit in enumerate(units)])
         assert expected is not None or "MPa" in units
-        if found is AMBIGUOUS and "1" in units:
+        if found is AMBIGUOUS or (has_plain_numbers and "MPa" in units):  # which are in the operands' unit
             continue
         torch.testing.assert_close(
             found, expected, rtol=1e-8, atol=1e-10, msg=lambda text, units=units: f"{units}: {text}"

@@ -27,6 +27,7 @@ from ._transforms import (
     is_dtype_error,
     is_fixed_size_error,
     is_numpy_error,
+    is_traced_input,
     register_container,
     same_memory,
 )

@@ -49,6 +49,16 @@ def calling_transform() -> str | None:
     return "jacobian" if owner in ("jacrev", "jacfwd") else "grad" if is_gradient else "other"
 
 
+def is_traced_input(data: object) -> bool:
+    """Whether `torch.compile` is tracing `torch.func.grad` or `vjp` by this very tensor.
+
+    There are no frames to look at then. The compiler knows that only its results need a gradient.
+    """
+    if not (torch.compiler.is_dynamo_compiling() and isinstance(data, torch.Tensor)):
+        return False
+    return not data.requires_grad and (data * 1).requires_grad
+
+
 def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
     """Whether two tensors are the same numbers in the same places, beneath the wrappers of `torch.func`."""
     a, b = torch.func.debug_unwrap(a), torch.func.debug_unwrap(b)

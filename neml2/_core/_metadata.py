@@ -96,10 +96,10 @@ class Rule:
             labels = without_scalars(labels, layout.dims)
         value = object.__new__(cls or type(operands[0]))  # as `wrap` does, without the cost of calling it
         value._data, value._layout, value._stored_labels = data, layout, labels
-        if is_dynamo_compiling():
-            value._traced_labels = passed_on([*operands, *also], layout.dims)
         if not self.keeps_name or is_compiling():
             value._stored_attrs, value._stored_name = NO_ATTRS, None
+            if is_dynamo_compiling():
+                value._traced_labels = passed_on([*operands, *also], layout.dims)
         else:
             value._stored_attrs = NO_ATTRS if self.attrs is None else self.attrs(operands)
             value._stored_name = getattr(operands[0], "_stored_name", None)  # it may be a number

@@ -6,7 +6,14 @@ from typing import Any
 
 import torch
 
-from .._compat import calling_transform, is_compiling, register_container, same_memory, teach_operators
+from .._compat import (
+    calling_transform,
+    is_compiling,
+    is_traced_input,
+    register_container,
+    same_memory,
+    teach_operators,
+)
 from .._units import LOST
 from ..axes import AxisError, AxisLabels, Layout, describe, merge_labels
 from ._entry import values_in
@@ -81,7 +88,8 @@ def _flatten(value: Core) -> tuple[list[Any], Context]:
         sizes = tuple([int(size) for size in data.shape[len(k) + len(batch) :]])
     else:
         sizes = value._placeholder_sizes
-    context: Context = ((k, batch, sub, base), sizes, value._unit)
+    unit = LOST if value._unit and is_traced_input(data) else value._unit  # for its gradient
+    context: Context = ((k, batch, sub, base), sizes, unit)
     if value._labels and isinstance(data, torch.Tensor):
         context = _WithLabels(context)
         context.labels, context.data = value._labels, weakref.ref(data)

@@ -38,6 +38,8 @@ def _is_derived(value: Core) -> bool:
 
 def acting_along(value: CoreT, positions: Sequence[int]) -> CoreT:
     """The value for an operation in which the entries along these axes are not each treated alone."""
+    if not (watchers or independent_axes or is_dynamo_compiling()):
+        return value
     for position in positions if independent_axes else ():
         name, role = value.dims[position], value.roles[position]
         if (name, role) in independent_axes and _is_derived(value):

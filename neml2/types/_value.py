@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 
 import torch
+from torch.nn import Parameter
 
 from .._compat import any_true, check_module_attributes, is_compiling
 from .._core import (
@@ -65,7 +66,7 @@ class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Ca
             self._stored_attrs = NO_ATTRS if is_compiling() else source._stored_attrs
             self._stored_name, self._unit = source.name, source._unit
             announce([source], self)
-        if type(data) is torch.nn.Parameter and not is_compiling():
+        if type(data) is Parameter and not is_compiling():
             check_module_attributes(_refuse_hidden_parameter)
         if attrs is not None:
             self._stored_attrs, self._unit = split_unit(self._unit, as_attrs(attrs))
@@ -223,7 +224,7 @@ ValueT = TypeVar("ValueT", bound=Value)
 
 def _refuse_hidden_parameter(module: torch.nn.Module, name: str, value: object) -> None:
     data = value._data if isinstance(value, Value) else None
-    if isinstance(data, torch.nn.Parameter) and not any([data is own for own in module.parameters()]):
+    if isinstance(data, Parameter) and not any([data is own for own in module.parameters()]):
         raise TypeError(
             f"a module does not see a Parameter inside a value, so {name!r} would never be trained. "
             f"Hold it in neml2.Parameters({name}=value), which is a module."

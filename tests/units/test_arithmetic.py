@@ -278,6 +278,9 @@ def test_a_percentage_under_vmap_and_units_that_an_exported_program_does_not_tak
 def test_gradients_of_torch_func_have_no_unit():
     x = q(2, "mm")
     slope = torch.func.grad(lambda x: (x**3).data)(x)
+    torch.compiler.reset()
+    compiled = torch.compile(torch.func.grad(lambda x: (x + x).data), backend="eager", fullgraph=True)
+    assert (compiled(x).item(), compiled(x).units) == (2, None)
     cube, pull_back = torch.func.vjp(lambda x: x**3, x)
     (pulled,) = pull_back(q(1, "mm^3"))
     assert [(each.item(), each.units) for each in (slope, pulled, cube)] == [

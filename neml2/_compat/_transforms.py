@@ -64,11 +64,9 @@ def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
     a, b = torch.func.debug_unwrap(a), torch.func.debug_unwrap(b)
     if type(a) not in (torch.Tensor, torch.nn.Parameter) or type(b) not in (torch.Tensor, torch.nn.Parameter):
         return False
-    return a.layout == b.layout == torch.strided and (a.shape, a.stride(), a.data_ptr()) == (
-        b.shape,
-        b.stride(),
-        b.data_ptr(),
-    )
+    if not a.layout == b.layout == torch.strided:
+        return False
+    return (a.shape, a.stride(), a.data_ptr()) == (b.shape, b.stride(), b.data_ptr())
 
 
 @functools.cache

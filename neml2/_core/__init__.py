@@ -91,7 +91,6 @@ from ._units import (
     plan_for,
     require_form,
     same_dimension,
-    unit_of,
     unit_product,
 )
 from ._watching import acting_along, announce, independent_axes, watchers

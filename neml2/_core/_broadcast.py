@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import einops
 import torch
-from torch.compiler import is_dynamo_compiling
 
 from .._compat import eager_cache
 from ..axes import (
@@ -64,8 +63,7 @@ def line_up(
     layouts = tuple([value._layout for value in values])
     plan = plan_broadcast(layouts, tuple([value._data.shape for value in values]), broadcast_base)
     data = [place(value._data, plan.placements[number]) for number, value in enumerate(values)]
-    if is_dynamo_compiling():
-        check_traced_labels(values)
+    check_traced_labels(values)
     lost = plan.unlabelled or [()] * len(values)
     labels = merge_labels([labels_without(*pair) for pair in zip(values, lost, strict=True)])
     return data, plan.layout, without_scalars(labels, plan.layout.dims) if SCALARS in labels else labels

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import einops
 import torch
-from torch.compiler import is_dynamo_compiling
 
 from .._compat import is_compiling
 from .._kernels import blocks
@@ -123,7 +122,7 @@ class Operation:
 
         if plan.unsettled and agree:
             return self.apply(agreed(self.rule, operands), options, agree=False)
-        if not eager and is_dynamo_compiling():
+        if not eager:
             check_traced_labels(operands)
         given = operands  # units tell a plain number from a Scalar
         if plan.converts:

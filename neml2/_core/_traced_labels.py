@@ -47,8 +47,10 @@ def traced_labels(value: Core) -> AxisLabels:
 
 def check_traced_labels(operands: Sequence[Any]) -> None:
     """Have the graph check that the operands agree on the labels of their axes before the base."""
+    if not torch.compiler.is_dynamo_compiling():
+        return
     merged: AxisLabels = {}
-    for value in [x for x in operands if isinstance(x, Core) and torch.compiler.is_dynamo_compiling()]:
+    for value in [x for x in operands if isinstance(x, Core)]:
         for name, axis in traced_labels(value).items():
             if name in value._layout.lead and not axis.is_blank:
                 if name in merged:

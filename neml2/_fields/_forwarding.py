@@ -11,8 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate
 
 from .._compat import is_compiling
-from .._core import relabelled
-from ..axes import AxisError, with_scalars
+from ..axes import AxisError
 from ..types import Value
 from ..types.verbs import Dim, as_tuple, by_name
 from ._mapping import FieldMapping, naming
@@ -157,20 +156,20 @@ def parser(verb: Callable[..., Any]) -> _Parser:
             with naming(verb.__name__):
                 inspect.signature(verb).bind(fields, *args, **kwargs)
         options = {**dict(zip(positional, args, strict=False)), **kwargs}
-        is_volume = isinstance(options.get("weights"), str) and options["weights"] == "volume"
-        if is_volume and "volume" not in fields and fields.mesh is not None:
-            frame = fields._frame({"element", *fields.mesh._states} & {"element", *fields.sizes})
-            options["weights"] = fields.mesh._volumes_of(
-                relabelled(frame, with_scalars(frame._labels, fields._scalars))
-            )
         for key in ("weights", "over"):
-            if isinstance(options.get(key), str) and not (
-                is_volume and key == "weights" and "volume" not in fields
-            ):
-                options[key] = fields[options[key]]
+            if isinstance(name := options.get(key), str):
+                options[key] = _volumes(fields) if (key, name) == ("weights", "volume") else fields[name]
         return options
 
     return options_of
+
+
+def _volumes(fields: FieldMapping) -> Any:
+    """The field `volume`, or else the mesh's. Without either, each value asks the mesh that it knows."""
+    if "volume" in fields or fields.mesh is None:
+        return fields.get("volume", "volume")
+    states = [dim for dim in fields.mesh._states if dim in fields.sizes]
+    return fields.mesh._volumes_of(fields._frame_with_scalars(["element", *states]))
 
 
 def key_parser(verb: Callable[..., Any]) -> Callable[..., tuple[dict[str, Any], dict[str, Any]]]:

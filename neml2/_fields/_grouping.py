@@ -92,11 +92,8 @@ class FieldGroups:
             return getattr(groups, its_verb)(dim=own, **its_options)
 
         keys = [name for name in self._groups._axes if name in self._fields]  # they become the labels
-        return followed(
-            without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, options.get("weights"))._each(
-                reduce
-            )
-        )
+        fields = without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, options.get("weights"))
+        return followed(fields._each(reduce))
 
 
 def _of_each_window(verb: str) -> Verb:

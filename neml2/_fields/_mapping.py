@@ -222,7 +222,7 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
             return False
         if self._taken is None:
             self._taken = {*self._layout.dims, *self._auxiliary}
-        if value._scalars or (name in self._taken and name not in self._values):
+        if (name in self._taken and name not in self._values) or not self._taken.isdisjoint(value._scalars):
             return False
         self._values[name] = fields[name]
         self._taken.update(value.dims)
@@ -313,6 +313,10 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
         data = torch.zeros((), device=device).expand([sizes[str(dim)] for dim in layout.dims])
         return wrap(Scalar, data, layout, {dim: labels[dim] for dim in labels if dim in wanted})
 
+    def _frame_with_scalars(self, dims: Iterable[str]) -> Scalar:
+        frame = self._frame(dims)
+        return relabelled(frame, with_scalars(frame._labels, self._scalars))
+
     def _axes_of(self, name: str) -> tuple[str, ...]:
         """The axes that an axis, a coordinate or a field lies along."""
         if name in self._layout.dims:
@@ -329,8 +333,7 @@ class FieldMapping(MutableMapping[str, Value], SafelyPickled):
     def _coordinate(self, name: str) -> Scalar:
         if name not in self.coords:
             self._field(name)
-        frame = self._frame(self._axes_of(name))
-        return relabelled(frame, with_scalars(frame._labels, self._scalars))[name].rename(name)
+        return self._frame_with_scalars(self._axes_of(name))[name].rename(name)
 
     def _field(self, name: str, kinds: str = "field") -> Value:
         if name in self._values:

@@ -58,9 +58,18 @@ def followed(fields: F) -> F:
     mesh = fields.mesh
     if mesh is None or not mesh._states:
         return fields
-    marks, position = [_mark(dim) for dim in mesh._states], mesh._position
-    is_untouched = all([_is_untouched(fields, dim) for dim in mesh._states])
-    for dim, mark in [] if is_untouched else zip(mesh._states, marks, strict=True):
+    marks = [_mark(dim) for dim in mesh._states]
+    if not all([_is_untouched(fields, dim) for dim in mesh._states]):
+        mesh = mesh._with_states(_position_after(fields, marks))
+    result = fields._each(lambda _, value: value.drop_vars(marks, errors="ignore"))
+    result._link(mesh)
+    return result  # type: ignore[no-any-return]
+
+
+def _position_after(fields: Any, marks: list[str]) -> Any:
+    """The nodes' positions in the states that the marks name, with the fields' labels."""
+    position = fields.mesh._position
+    for dim, mark in zip(fields.mesh._states, marks, strict=True):
         axes = fields._axes_of(mark) if mark in fields.coords else None
         if axes is None or set(axes) & {"element", "node"}:  # it was reduced, or each point has its own state
             continue
@@ -70,9 +79,7 @@ def followed(fields: F) -> F:
         if not axes and dim in fields._scalars:
             labels = with_entry(labels, dim, fields._scalars[dim], 0)
         position = relabelled(position, without_coordinates(labels, marks))
-    result = fields._each(lambda _, value: value.drop_vars(marks, errors="ignore"))
-    result._link(mesh if is_untouched else mesh._with_states(position.transpose(..., "node")))
-    return result  # type: ignore[no-any-return]
+    return position.transpose(..., "node")
 
 
 def _is_untouched(fields: Any, dim: str) -> bool:

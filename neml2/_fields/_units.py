@@ -36,8 +36,7 @@ class FieldUnits(FieldMapping):
                 name: unit for name, unit in of_coordinates.items() if name in self.mesh.position.coords
             }
             with naming("the mesh"):
-                result._mesh = self.mesh.to_units(of_mesh, **states) if of_mesh or states else self.mesh
-        result._link(result._mesh)
+                result._link(self.mesh.to_units(of_mesh, **states) if of_mesh or states else self.mesh)
         return result
 
     def quantify(self, units: Mapping[str, str | None] | None = None, /, **more: str | None) -> Self:
@@ -59,8 +58,7 @@ class FieldUnits(FieldMapping):
         result = self._each(stated)
         if self.mesh is not None:
             with naming("the mesh"):
-                result._mesh = self.mesh._with_states(stated("position", self.mesh.position))
-        result._link(result._mesh)
+                result._link(self.mesh._with_states(stated("position", self.mesh.position)))
         return result
 
     def dequantify(self) -> Self:

@@ -56,9 +56,7 @@ class Lengths(Geometry):
         """The elements' measures with their unit. Those of several dimensions have no one unit."""
         kinds = [block.type for block in self._topology.blocks if block.type is not None]
         dimensions = {kind.shape.dimension for kind in kinds} - {0}
-        return with_unit(
-            volume, (measure_factor(self, dimensions.pop())._unit or LOST) if len(dimensions) == 1 else LOST
-        )
+        return with_unit(volume, measure_unit(self, dimensions.pop()) if len(dimensions) == 1 else LOST)
 
 
 def length_factor(mesh: Geometry, power: int = 1) -> Core:
@@ -70,3 +68,8 @@ def length_factor(mesh: Geometry, power: int = 1) -> Core:
 def measure_factor(mesh: Geometry, dimension: int) -> Core:
     """The same for the measure of elements, which a revolution gives one more dimension."""
     return length_factor(mesh, dimension + (mesh._axis is not None))
+
+
+def measure_unit(mesh: Geometry, dimension: int) -> str:
+    """The unit of the elements' sizes. Without one they are still no pure factor."""
+    return measure_factor(mesh, dimension)._unit or LOST

@@ -12,12 +12,11 @@ from .. import types
 from .._core import BETWEEN, DERIVATIVE, INTEGRAL, is_scalar, labels_without, wrap
 from .._engines import refuse_rotations
 from .._kernels import statistics
-from .._units import LOST
 from ..axes import INPUT_SUFFIX, SCALARS, AxisError, Labels, layout_of, warn
 from ..types import R2, Vec
 from ._geometry import Geometry
 from ._integrals import Integrals
-from ._lengths import length_factor, measure_factor
+from ._lengths import length_factor, measure_factor, measure_unit
 from ._matching import refuse_repeats
 from ._table import Table, V
 from ._topology import Indices, Topology, title, unknown_type
@@ -49,7 +48,7 @@ def volumes(table: Table[Any]) -> types.Scalar:
         [*[(name, "batch") for name in states], ("element", value.roles[value.dims.index("element")])]
     )
     labels = labels_without(mesh._position, ["node", SCALARS]) | {"element": value._labels["element"]}
-    unit = (measure_factor(mesh, dimension)._unit or LOST) if dimension else None
+    unit = measure_unit(mesh, dimension) if dimension else None
     return wrap(types.Scalar, mesh._measures(table.rows), layout, labels, unit=unit)
 
 

@@ -147,18 +147,9 @@ class Labels:
 
     def with_auxiliary(self, auxiliary: AxisLabels) -> Labels:
         twin = object.__new__(Labels)
-        twin._equals, twin._serial, twin.attrs, twin.cache = (
-            self._equals,
-            self._serial,
-            self.attrs,
-            self.cache,
-        )
-        twin.auxiliary, twin.is_blank, twin.origin, twin.values = (
-            auxiliary,
-            self.is_blank,
-            self.origin,
-            self.values,
-        )
+        twin.values, twin.is_blank, twin.auxiliary = self.values, self.is_blank, auxiliary
+        twin.attrs, twin.origin, twin.cache = self.attrs, self.origin, self.cache
+        twin._serial, twin._equals = self._serial, self._equals
         twin._issue_ticket()
         return twin
 

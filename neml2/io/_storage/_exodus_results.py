@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...axes import AxisError
-from .._xarray import FORMAT_ATTR, component_axis, file_unit_attrs
+from .._xarray import FORMAT_ATTR, component_axis
 from ._attrs import encode_attrs
 from ._exodus_notes import Notes
 from ._on_mesh import PLACES, OnMesh, is_result, place_of
@@ -50,10 +50,7 @@ def plan_results(source: OnMesh) -> tuple[list[Field], Notes]:
     attrs = {key: attr for key, attr in dataset.attrs.items() if key != FORMAT_ATTR}
     encode_attrs(attrs, "the dataset", False)  # raises for what no file can hold
     sizes = {"time": _steps(source, chosen)} | {place: len(topology.ids(place)) for place in PLACES}
-    position = source.mesh.position
-    notes = Notes(
-        sizes, results, entries, source.nodes, attrs, {**position.attrs, **file_unit_attrs(position._unit)}
-    )
+    notes = Notes(sizes, results, entries, source.nodes, attrs, source.position_attrs)
     return list(fields.values()), notes
 
 

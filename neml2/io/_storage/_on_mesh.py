@@ -13,7 +13,14 @@ from ..._mesh import Mesh
 from ...axes import MESH, AxisError, show_label
 from ...types import Scalar
 from ...types.verbs import find_labels
-from .._xarray import axis_labels_of, check_distinct_dims, component_axis, known_positions, read_roles
+from .._xarray import (
+    axis_labels_of,
+    check_distinct_dims,
+    component_axis,
+    file_unit_attrs,
+    known_positions,
+    read_roles,
+)
 
 PLACES = ("element", "node")
 
@@ -25,6 +32,11 @@ class OnMesh(NamedTuple):
     mesh: Mesh
     nodes: NDArray[np.intp] | None  # those that the Dataset has, if not all
     times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without steps
+
+    @property
+    def position_attrs(self) -> dict[str, Any]:
+        position = self.mesh._position
+        return {**position.attrs, **file_unit_attrs(position._unit)}
 
     @property
     def instant(self) -> float | None:
@@ -95,9 +107,7 @@ def on_mesh(dataset: xr.Dataset, mesh: Mesh | None, file_format: str) -> OnMesh:
         )
     _check_fields(dataset, file_format)
     part, _, has_node = part_with(mesh, dataset)
-    dataset = dataset.copy() if has_node is None else dataset.isel(node=has_node)
-    for axis in set(PLACES) & set(dataset.coords):
-        dataset.variables[axis].encoding = {}  # their ids are those of the part too
+    dataset = dataset if has_node is None else dataset.isel(node=has_node)
     for axis in PLACES:
         if dataset.sizes.get(axis) == 0:
             raise AxisError(f"the fields have no {axis} of the mesh that would be saved. Select some.")

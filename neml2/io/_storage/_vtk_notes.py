@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ...types import Value
-from .._xarray import FORMAT_ATTR, as_dataset, component_axis, file_unit_attrs
+from .._xarray import FORMAT_ATTR, as_dataset, component_axis
 from ._attrs import as_json, encode_attrs, parse_json
 from ._on_mesh import PLACES, OnMesh, place_of
 
@@ -54,16 +54,8 @@ class VtkNotes(NamedTuple):
         for name, own in attrs_of.items():
             encode_attrs({**own, "values": labels.get(name)}, repr(name), False)
         coordinates = [name for name in attrs_of if name in dataset.coords]
-        steps, position = 1 if source.times is None else len(source.times), source.mesh.position
-        return cls(
-            steps,
-            fields,
-            labels,
-            attrs_of,
-            coordinates,
-            attrs,
-            {**position.attrs, **file_unit_attrs(position._unit)},
-        )
+        steps = 1 if source.times is None else len(source.times)
+        return cls(steps, fields, labels, attrs_of, coordinates, attrs, source.position_attrs)
 
     def encoded(self) -> str:
         return as_json(self._asdict())

@@ -5,5 +5,5 @@ from ._fields import Fields
 from ._joining import align, concat, joined
 from ._mapping import closest, naming
 from ._patterns import suggest_pattern
-from ._spellings import SHEAR_FACTORS, SPELLINGS, TYPES, components_of, is_stress
+from ._spellings import SHEAR_FACTORS, SPELLINGS, TYPES, Order, components_of, count_shears, is_stress, parse_order
 from ._tables import components

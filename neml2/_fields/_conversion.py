@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 def from_dataset(dataset: xr.Dataset) -> FieldMapping:
-    from ..io._xarray import as_fields, without_stale_units
+    from .._xarray import as_fields, split_mesh
 
-    return as_fields(without_stale_units(dataset))
+    fields, mesh = split_mesh(dataset)
+    return as_fields(fields, mesh=mesh)
 
 
 class FieldConversion(FieldMapping):
@@ -35,7 +36,7 @@ class FieldConversion(FieldMapping):
             >>> run.to_xarray().stress.sel(sr2="xy").item()
             6.0
         """
-        from ..io._xarray import to_xarray
+        from .._xarray import to_xarray
 
         return to_xarray(self, packing)
 
@@ -53,8 +54,10 @@ class FieldConversion(FieldMapping):
             0.0   1.0  2.0  3.0
             0.5   1.0  2.0  3.0
         """
+        from .._xarray import fields_alone
+
         parts, rows = columns(self)
-        dataset = self._like(parts).to_xarray()
+        dataset = fields_alone(self._like(parts))
         return dataset.to_dataframe(rows) if rows else dataset.to_pandas()
 
     def describe(self) -> pd.DataFrame:

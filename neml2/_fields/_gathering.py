@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from .._core import moved
-from ..axes import SYMMETRIC, AxisError
-from ..types import SR2, Scalar, Value, verbs
+from ..axes import AxisError
+from ..types import Scalar, Value, verbs
 from ..types.verbs import one_of
 from ._mapping import FieldMapping, naming
 from ._patterns import Match, Pattern, refuse_repeats
-from ._spellings import SHEAR_FACTORS, SPELLINGS, TYPES, components_of, count_shears, counted, is_stress
+from ._spellings import SHEAR_FACTORS, SPELLINGS, TYPES, Order, components_of, count_shears, counted, is_stress, parse_order
 
 _Site = tuple[float | str, ...]
 _WITH_SHEARS = ("sr2", "ssr4")
@@ -29,7 +29,7 @@ class FieldGathering(FieldMapping):
         *,
         missing: float | None = None,
         shear: Literal["tensor", "engineering", "mandel"] | None = None,
-        order: str | None = None,
+        order: str | Sequence[str] | None = None,
         name: str | None = None,
     ) -> Self:
         """Replace the fields whose whole names match a pattern by one field.
@@ -40,8 +40,8 @@ class FieldGathering(FieldMapping):
                 numbers become its labels.
             missing: the number for components that no field holds. By default they are an error.
             shear: how the shears of `{sr2}` are scaled in the fields. By default they are tensor components.
-            order: for an `{sr2}` that is numbered 1 to 6 or 0 to 5, its order, as in `SR2.from_voigt`.
-                It needs `shear`.
+            order: of components that are numbered from 1 or from 0: a name as in `SR2.from_voigt`, or a list
+                such as "xx xy xz yy yz zz" or "xx yy xy zz=0". For an `{sr2}` it needs `shear`.
             name: of the new field. By default what is left of the pattern.
 
         Examples:
@@ -54,7 +54,8 @@ class FieldGathering(FieldMapping):
         """
         with naming("gather"):
             parsed = Pattern(pattern)
-            _check_options(parsed, missing, shear, order)
+            stated = None if order is None else parse_order(order)
+            _check_options(parsed, missing, shear, stated)
             matches = parsed.matches(self._values)
             members = {match.name: self._values[match.name] for match in matches}
             name = parsed.stem if name is None else name
@@ -63,12 +64,14 @@ class FieldGathering(FieldMapping):
             if parsed.kind is not None:
                 if parsed.kind == "sr2" and shear is None:
                     _doubt_shears(name, matches)
-                matches = _with_our_components(parsed.kind, matches, order)
+                matches = _with_our_components(parsed.kind, matches, stated)
             refuse_repeats(matches)
             axes = {
                 axis: self._ordered(axis, [x.site[n] for x in matches]) for n, axis in enumerate(parsed.axes)
             }
-            entries = _entries(parsed, axes, matches, members, missing, SHEAR_FACTORS[shear or "tensor"])
+            fills = dict.fromkeys(components_of(parsed.kind) if parsed.kind else [], missing)
+            fills |= stated.constants if stated else {}
+            entries = _entries(parsed, axes, matches, members, fills, SHEAR_FACTORS[shear or "tensor"])
             gathered = self._stacked(entries.__getitem__, axes, ())
             return self._like(
                 {name if x in members else x: gathered if x in members else self[x] for x in self._values}
@@ -99,16 +102,18 @@ class FieldGathering(FieldMapping):
         return verbs.concat(parts, {axis: axes[axis]}, role=role)
 
 
-def _check_options(pattern: Pattern, missing: object, shear: str | None, order: str | None) -> None:
+def _check_options(pattern: Pattern, missing: object, shear: str | None, order: Order | None) -> None:
     one_of(shear, "shear", (None, *SHEAR_FACTORS))
     for option, given, kinds in [
         ("shear", shear, _WITH_SHEARS),
-        ("order", order, ["sr2"]),
+        ("order", order, TYPES),
         ("missing", missing, TYPES),
     ]:
         if given is not None and pattern.kind not in kinds:
             raise ValueError(f"{option}= needs a pattern with a type such as {{sr2}}, not {pattern.text!r}.")
-    if order is not None and shear is None:
+    if order is not None and order.kind != pattern.kind:
+        raise ValueError(f"order= lists the components of {{{order.kind}}}, which {pattern.text!r} lacks.")
+    if order is not None and order.kind == "sr2" and shear is None:
         raise ValueError(
             "order= needs shear=, since programs scale numbered shears differently: 'engineering' for "
             "Abaqus's strains, 'tensor' for its stresses, and 'mandel' for MOOSE's _0 to _5."
@@ -140,30 +145,27 @@ def _doubt_shears(name: str, matches: Sequence[Match]) -> None:
         )
 
 
-def _with_our_components(kind: str, matches: Sequence[Match], order: Any) -> list[Match]:
+def _with_our_components(kind: str, matches: Sequence[Match], order: Order | None) -> list[Match]:
     given = {match.component for match in matches}
     for spelling in SPELLINGS[kind] if order is None else []:
         if given <= spelling.keys():
             return [match._replace(component=spelling[match.component]) for match in matches]
     # A count says which component is which only if it is complete: 1 to 4 may be a plane's.
     numbers = {component: component.lstrip("0") or "0" for component in given}
-    for spelling in counted(components_of(kind) if order is None else _in_order(order)):
-        if kind in ("vec", "r2", "sr2") and set(numbers.values()) == spelling.keys():
+    for spelling in counted(components_of(kind) if order is None else [x or "" for x in order.columns]):
+        if (order or kind in ("vec", "r2", "sr2")) and set(numbers.values()) == spelling.keys():
             if kind == "sr2" and order is None:
                 raise ValueError(
                     "programs number six components in different orders. Give order=, such as 'abaqus', and "
                     "shear=. MOOSE's _0 to _5 take order='voigt' and shear='mandel'."
                 )
-            return [match._replace(component=spelling[numbers[match.component]]) for match in matches]
-    wanted = "numbered 1 to 6 or 0 to 5, as order= needs" if order else f"those of {TYPES[kind].__name__}"
+            ours = [match._replace(component=spelling[numbers[match.component]]) for match in matches]
+            return [match for match in ours if match.component]
+    wanted = f"{len(order.columns)} numbers from 1 or 0, as order= needs" if order else f"those of {TYPES[kind].__name__}"
     raise AxisError(
         f"the components {' '.join(sorted(given)[:40])} are not {wanted}. Rename the fields to have "
         f"{' '.join(components_of(kind)[:9])}, or gather them on an axis of another name."
     )
-
-
-def _in_order(order: Any) -> list[str]:
-    return [SYMMETRIC[round(at)] for at in SR2.fill(*range(6)).to_voigt(order).tolist()]
 
 
 def _entries(
@@ -171,7 +173,7 @@ def _entries(
     axes: Mapping[str, list[Any]],
     matches: Sequence[Match],
     members: Mapping[str, Value],
-    missing: float | None,
+    fills: Mapping[str, float | None],
     shear_factor: float,
 ) -> dict[_Site, Value]:
     """The value at each site of the new axes."""
@@ -191,12 +193,11 @@ def _entries(
         if pattern.kind is None:
             entries[site] = found[site][""]
             continue
-        absent = [component for component in components_of(pattern.kind) if component not in found[site]]
-        if absent and missing is None:
+        components: dict[str, Any] = {**fills, **found[site]}
+        if absent := [component for component, value in components.items() if value is None]:
             raise AxisError(
                 f"{pattern.text!r} lacks {' '.join(absent)}{place and ' at '}{place}. If they are zero, give "
                 "missing=0; but a plane strain has a stress zz, and a plane stress a strain zz."
             )
-        components: dict[str, Any] = dict.fromkeys(absent, missing) | found[site]
         entries[site] = TYPES[pattern.kind].from_components(**components)
     return entries

@@ -3,8 +3,9 @@
 import itertools
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..axes import MANDEL_WEIGHTS, SYMMETRIC, XYZ
+from ..axes import MANDEL_WEIGHTS, SYMMETRIC, VOIGT_ORDERS, XYZ
 from ..types import MRP, R2, SR2, SSR4, WR2, MillerIndex, PrimitiveTensor, Quaternion, Vec
 
 # From what a name has, in small letters, to our name for that component.
@@ -14,6 +15,9 @@ Spelling = dict[str, str]
 SHEAR_FACTORS = {"tensor": 1.0, "mandel": MANDEL_WEIGHTS[-1], "engineering": 2.0}
 
 _STRESS = re.compile(r"s|(?!.*strain).*(stress|sigma).*", re.IGNORECASE)
+_ENTRY = re.compile(r"(-|\w+)(?:(?<!-)=(nan|[-+]?[0-9]+(?:\.[0-9]*)?))?")
+_KINDS = ("vec", "wr2", "sr2", "r2", "quaternion", "miller", "ssr4")
+_OUT_OF_PLANE = {"vec": ["z"], "sr2": ["yz", "xz"], "r2": ["xz", "yz", "zx", "zy"]}
 
 
 def counted(components: Sequence[str]) -> list[Spelling]:
@@ -76,3 +80,44 @@ def count_shears(component: str) -> int:
 def is_stress(name: str) -> bool:
     """Whether a tensor of this name is a stress, whose shears no program doubles."""
     return bool(_STRESS.fullmatch(name))
+
+
+class Order(NamedTuple):
+    """What the columns of an array hold.
+
+    Attributes:
+        kind: a key of `TYPES`.
+        columns: our name for the component in each, or None for one that is passed over.
+        constants: the components that have no column.
+    """
+
+    kind: str
+    columns: list[str | None]
+    constants: dict[str, float]
+
+    @property
+    def absent(self) -> list[str]:
+        return [x for x in components_of(self.kind) if x not in self.columns and x not in self.constants]
+
+
+def parse_order(order: object) -> Order:
+    """From a name such as "abaqus", or a list of components such as "xx yy xy zz=0", with - for padding.
+
+    A list for a plane leaves out a vector's z, and the shears that have a z. Those are 0.
+    """
+    words = (VOIGT_ORDERS.get(order) or order.replace(",", " ").split()) if isinstance(order, str) else order
+    entries = [_ENTRY.fullmatch(str(word).lower()) for word in words] if isinstance(words, Sequence) else []
+    pairs = [entry.groups() for entry in entries if entry]
+    given = [word for word, _ in pairs if word != "-"]
+    for kind in _KINDS if len(given) > 1 and all(entries) else ():
+        for spelling in SPELLINGS[kind]:
+            ours = {spelling.get(word) for word in given}
+            if None not in ours and len(ours) == len(given) and (kind != "wr2" or len(ours) == 3):
+                zeros = _OUT_OF_PLANE.get(kind, [])
+                constants = dict.fromkeys(zeros if ours.isdisjoint(zeros) else [], 0.0)
+                constants |= {spelling[word]: float(number) for word, number in pairs if number}
+                return Order(kind, [spelling.get(word) for word, number in pairs if not number], constants)
+    raise ValueError(
+        f"order= takes {', '.join(map(repr, VOIGT_ORDERS))}, or each component once, as in 'x y', "
+        f"'xx xy xz yy yz zz' or 'xx yy xy zz=0', not {order!r}."
+    )

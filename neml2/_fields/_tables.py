@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from ..axes import AxisError, axis_titles, base_axis
+from ..axes import AxisError, axis_titles, base_axis, flatten
 from ..types import Value
 
 
@@ -18,8 +17,8 @@ def components(name: str, value: Value) -> dict[str, Value]:
     for dim, size in zip(value._layout.base, value.base_shape, strict=True):
         axis, own = base_axis(dim), value._labelled.get(dim or "")
         keys.append(axis.labels if axis else range(size) if own is None else own.values.tolist())
-    parts = [value.rename(name).component(*key) for key in itertools.product(*keys)]
-    return {str(part.name): part for part in parts}
+    glue = "" if all(map(base_axis, value._layout.base)) else "_"
+    return {x.name: value.component(*x.labels).rename(x.name) for x in flatten(name, keys, glue)}
 
 
 def columns(fields: Mapping[str, Value]) -> tuple[dict[str, Value], list[str]]:

@@ -4,6 +4,7 @@ from ._elements import ELEMENT_TYPES, ElementType
 from ._exodus import exodus_name, exodus_order, from_exodus
 from ._mesh import Mesh
 from ._outside import Patch, outside
+from ._parts import MeshParts
 from ._reference import node_points, shape_functions
 from ._table import Table
-from ._topology import Block, NodeSet, SideSet, Topology, as_indices
+from ._topology import AXES, Block, NodeSet, SideSet, Topology, as_indices

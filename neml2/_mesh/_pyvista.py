@@ -1,6 +1,5 @@
 """A mesh and its fields as a grid of PyVista's."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,15 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import Core
-from ..axes import SYMMETRIC, AxisError, base_axis
+from .._environment import import_extra
+from ..axes import VOIGT_ORDERS, AxisError, base_axis, flatten, numbered
 from ..types import SR2, Value
 from ._geometry import Geometry
 from ._matching import axis_of, positions_in, refuse_repeats
 from ._topology import AXES, Indices, Topology
 from ._transfer import warn_of_unknown
-
-# VTK's filters take six components by position, whatever their names.
-_VTK_SYMMETRIC = ("xx", "yy", "zz", "xy", "yz", "xz")
 
 
 def to_pyvista(mesh: Geometry, fields: Mapping[str, Value]) -> Any:
@@ -68,12 +65,7 @@ def _kept(topology: Topology, selections: list[Indices]) -> dict[str, Indices]:
 
 
 def _grid(mesh: Geometry, elements: Indices, nodes: Indices) -> Any:
-    try:
-        import pyvista
-    except ImportError as error:
-        raise ImportError(
-            "to_pyvista needs PyVista. Install the extra 'vtk', or run: pip install pyvista"
-        ) from error
+    pyvista = import_extra("pyvista", "to_pyvista", "vtk")
     renumbered = np.zeros(len(mesh._topology.node_ids), np.int64)
     renumbered[nodes] = np.arange(len(nodes))
     cells, types = [np.zeros(0, np.int64)], np.zeros(len(elements), np.uint8)
@@ -94,16 +86,14 @@ def _arrays(name: str, value: Value, axis: str | None) -> Iterator[tuple[str, ND
     if np.iscomplexobj(numbers):
         raise TypeError(f"to_pyvista: field {name!r} is complex, which VTK cannot show. Give abs(x).")
     numbers = numbers[None] if axis is None else np.moveaxis(numbers, layout.position(axis), 0)
-    axes = [base_axis(dim) for dim in layout.base]
-    labels = [fixed.labels if fixed else () for fixed in axes]
-    components = ["".join(parts) for parts in itertools.product(*labels)] if labels else []
-    if isinstance(value, SR2):
-        components = list(_VTK_SYMMETRIC)
-        numbers = numbers[..., [SYMMETRIC.index(component) for component in components]]
+    labels = [fixed.labels if (fixed := base_axis(dim)) else () for dim in layout.base]
+    # VTK's filters take six components by position, whatever their names.
+    order = VOIGT_ORDERS["vtk"] if isinstance(value, SR2) else ()
+    columns = flatten(name, labels, "", order) if labels else []
+    numbers = numbers[..., [column.position[0] for column in columns]] if order else numbers
     shape = (len(numbers), math.prod(value.base_shape)) if layout.base else (len(numbers),)
-    for site in np.ndindex(numbers.shape[1 : numbers.ndim - len(layout.base)]):
-        title = "_".join([name, *[str(position + 1) for position in site]])
-        yield title, numbers[:, *site].reshape(shape), components
+    for title, site, _ in numbered(name, numbers.shape[1 : numbers.ndim - len(layout.base)]):
+        yield title, np.moveaxis(numbers, 0, len(site))[site].reshape(shape), ["".join(column.labels) for column in columns]
 
 
 def _on(array: NDArray[Any], rows: Indices, kept: Indices, count: int) -> NDArray[Any]:

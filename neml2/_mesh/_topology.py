@@ -175,13 +175,13 @@ class Topology:
                 is_member[chosen[:, block.type.nodes_on(sides[side - 1])]] = True
         return np.flatnonzero(is_member)
 
-    def part(self, elements: Indices) -> tuple["Topology", Indices]:
+    def part(self, elements: Indices, nodes: Indices | None = None) -> tuple["Topology", Indices]:
         """The topology of some elements, in the mesh's order, and the nodes that it keeps.
 
-        Blocks and sets that are left empty go.
+        Those are the elements' own, unless ascending `nodes` list more. Blocks and sets that are left empty go.
         """
         elements = np.unique(elements)
-        nodes = self.nodes_in(elements)
+        nodes = self.nodes_in(elements) if nodes is None else nodes
         renumbered = as_indices(np.full(len(self.node_ids), -1))
         renumbered[nodes] = np.arange(len(nodes))
         blocks = [

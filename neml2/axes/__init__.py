@@ -11,6 +11,7 @@ from ._auxiliary import (
     with_coordinates,
     without_coordinates,
 )
+from ._columns import flatten, numbered
 from ._errors import (
     AmbiguousTruthError,
     AxisError,

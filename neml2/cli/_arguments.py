@@ -5,14 +5,11 @@ import math
 from typing import Any, NoReturn
 
 from .. import __version__
+from .._fields import naming
+from ..io import FORMATS, GATHERING, listing, writers
 
-# The flag for each option of `open_dataset`.
-READER_FLAGS = {
-    **{name: f"--{name}" for name in ("types", "dims", "shear", "sep", "decimal", "skiprows", "group")},
-    **{name: f"--{name}" for name in ("index", "names", "encoding", "order")},
-    "mask_and_scale": "--no-mask-and-scale",
-    "decode_times": "--no-decode-times",
-}
+# Zarr's options are NetCDF's.
+OPTIONS = {x.name: x for options in (GATHERING, *[each.options for each in FORMATS]) for x in options}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,7 +20,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="neml2",
-        description="Show, convert and compare NetCDF, Zarr, Exodus, VTK, DAMASK, result.pt and CSV files.",
+        description=f"Show, convert and compare files: {', '.join(x.name for x in FORMATS)}.",
     )
     parser.add_argument("--version", action="version", version=f"neml2-named {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -37,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     convert = add_command("convert", "write a file in another format", "OUT's suffix selects the format.")
     convert.add_argument("source", metavar="IN")
-    convert.add_argument("target", metavar="OUT", help="a .nc, .zarr, .e, .vtu, .pvd or .csv path")
+    convert.add_argument("target", metavar="OUT", help=listing(writers()))
     convert.add_argument(
         "--packing", choices=("physical", "mandel"), help="of symmetric tensors (default: as read)"
     )
@@ -63,80 +60,29 @@ def build_parser() -> argparse.ArgumentParser:
             metavar="NAME",
             help="only this field; may be repeated, and may hold *",
         )
-        command.add_argument(
-            "--gather", action="store_true", help="join components such as S11...S23, and integration points"
-        )
         _add_reader_flags(command)
     return parser
 
 
 def _add_reader_flags(command: argparse.ArgumentParser) -> None:
-    result = command.add_argument_group("reading a NEML2 result.pt (flags may be repeated)")
-    result.add_argument("--types", action="append", metavar="NAME=TYPE", help="such as output.z=SR2")
-    result.add_argument(
-        "--dims", action="append", metavar="[NAME=]AXES", help="the axes after step, such as point,grain"
-    )
-    table = command.add_argument_group("reading CSV")
-    table.add_argument(
-        "--shear",
-        action="append",
-        metavar="[NAME=]SCALING",
-        help="tensor or mandel; for a named field also engineering; may be repeated",
-    )
-    table.add_argument("--sep", metavar="CHARACTER", help="the separator, or tab, or space")
-    table.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    table.add_argument("--skiprows", type=int, metavar="LINES", help="the number of lines above the header")
-    table.add_argument("--encoding", metavar="NAME", help="such as cp1250")
-    for flag, effect in (
-        ("--names", "the names of the columns"),
-        ("--index", "the columns that become axes"),
-    ):
-        table.add_argument(flag, type=_listed, action="extend", metavar="NAME,NAME", help=effect)
-    vtk = command.add_argument_group("reading VTK, which takes --shear too")
-    vtk.add_argument(
-        "--order", action="append", metavar="[NAME=]ORDER", help="of six components, such as vtk or sfepy"
-    )
-    arrays = command.add_argument_group("reading NetCDF and Zarr")
-    arrays.add_argument("--group", metavar="NAME", help="the group that holds the variables")
-    for option, effect in (("mask_and_scale", "packed and missing values"), ("decode_times", "dates")):
-        arrays.add_argument(
-            READER_FLAGS[option],
-            dest=option,
-            action="store_const",
-            const=False,
-            help=f"leave {effect} as stored",
-        )
+    groups = {}
+    for option in OPTIONS.values():
+        title = " and ".join([x.name for x in FORMATS if option in x.options] or ["any format"])
+        if title not in groups:
+            groups[title] = command.add_argument_group(f"reading {title}")
+        how: Any = {"action": "append", "metavar": option.metavar}
+        how = how if option.metavar else {"action": "append_const", "const": False}
+        groups[title].add_argument(option.flag, dest=option.name, help=option.help, **how)
 
 
 def reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The reader flags that were given, as keyword arguments of `open_dataset`."""
-    options = {name: value for name in READER_FLAGS if (value := getattr(arguments, name)) is not None}
-    if "types" in options:
-        options["types"] = _pairs("--types", options["types"])
-    for name in options.keys() & {"shear", "order"}:
-        first, *others = options[name]
-        options[name] = _pairs(f"--{name}", options[name]) if others or "=" in first else first
-    if "dims" in options:
-        entries = [entry.rpartition("=") for entry in options["dims"]]
-        dims = {name or "*": axes.replace(",", " ").split() for name, _, axes in entries}
-        options["dims"] = dims["*"] if list(dims) == ["*"] else dims
-    if "sep" in options:
-        options["sep"] = {"tab": "\t", "\\t": "\t", "space": " "}.get(options["sep"], options["sep"])
+    options = {}
+    for name, option in OPTIONS.items():
+        if texts := getattr(arguments, name):
+            with naming(option.flag):
+                options[name] = option.parse(texts)
     return options
-
-
-def _pairs(flag: str, entries: list[str]) -> dict[str, str]:
-    pairs = {}
-    for entry in ",".join(entries).split(","):
-        name, _, value = entry.rpartition("=")
-        if not name:
-            raise ValueError(f"{flag} needs NAME={entry or 'VALUE'}, to say which field is meant.")
-        pairs[name.strip()] = value.strip()
-    return pairs
-
-
-def _listed(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _tolerance(text: str) -> float:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import xarray as xr
 
+from .._xarray import mesh_variables, without_mesh
 from ..axes import AxisError, did_you_mean
-from ..io import MeshReader, Run, find_runs, format_options, save
-from ._arguments import READER_FLAGS, reader_options
+from ..io import find_run, open_run, options_of, save
+from ._arguments import OPTIONS, reader_options
 from ._diff import differences
 from ._fields import fields_of
 from ._show import summary
@@ -24,8 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    with _opened(arguments, arguments.file) as [(dataset, _)]:
-        _print(summary(arguments.file, dataset, stats=arguments.stats))
+    with _opened(arguments, arguments.file) as [dataset]:
+        _print(summary(arguments.file, without_mesh(dataset), stats=arguments.stats))
     return 0
 
 
@@ -34,24 +35,24 @@ def _convert(arguments: argparse.Namespace) -> int:
     if arguments.target == "-":
         raise ValueError("convert does not write to standard output. Give OUT a name, such as out.csv.")
     if target.exists() and any(
-        file.exists() and file.samefile(target) for file in _run(arguments.source).files
+        file.exists() and file.samefile(target) for file in find_run(arguments.source).files
     ):
         raise ValueError(f"{target} is the input file. Give the output another name.")
     options = {
         name: value for name in ("packing", "split", "compression") if (value := getattr(arguments, name))
     }
     progress = sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
-    with _opened(arguments, arguments.source) as [(dataset, read_mesh)]:
-        mesh = None if target.suffix.lower() == ".csv" else read_mesh()
+    with _opened(arguments, arguments.source) as [dataset]:
         try:
-            save(target, dataset, progress=progress, mesh=mesh, **options)
+            save(target, dataset, progress=progress, **options)
         except AxisError as error:
             raise AxisError(f"{error} (--field chooses the fields to write.)") from error
     return 0
 
 
 def _diff(arguments: argparse.Namespace) -> int:
-    with _opened(arguments, arguments.a, arguments.b) as [(a, _), (b, _)]:
+    with _opened(arguments, arguments.a, arguments.b) as datasets:
+        a, b = map(without_mesh, datasets)
         lines = differences(a, b, (arguments.a, arguments.b), arguments.rtol, arguments.atol)
         _print(lines or [f"same: {counted(len(fields_of(a)), 'field')}"])
     return 1 if lines else 0
@@ -63,34 +64,22 @@ def _print(lines: list[str]) -> None:
 
 
 @contextlib.contextmanager
-def _opened(arguments: argparse.Namespace, *files: str) -> Iterator[list[tuple[xr.Dataset, MeshReader]]]:
+def _opened(arguments: argparse.Namespace, *files: str) -> Iterator[list[xr.Dataset]]:
     """The files' chosen fields. Each reader flag goes to the files whose format has that option."""
-    runs, options = [_run(file) for file in files], reader_options(arguments)
-    accepted = [format_options(run.files[0], options, arguments.gather) for run in runs]
+    runs, options = [find_run(file) for file in files], reader_options(arguments)
+    accepted = [options_of(run, options) for run in runs]
     if unused := set(options).difference(*accepted):
-        raise ValueError(f"{READER_FLAGS[min(unused)]} does not apply to the format of {' or '.join(files)}.")
+        raise ValueError(f"{OPTIONS[min(unused)].flag} does not apply to the format of {' or '.join(files)}.")
     with contextlib.ExitStack() as stack:
-        datasets, meshes = [], []
+        datasets = []
         for run, names in zip(runs, accepted, strict=True):
             own = {name: options[name] for name in options.keys() & names}
-            dataset, read_mesh = run.open(own, arguments.gather, keep=arguments.field or ())
-            datasets.append(stack.enter_context(dataset))
-            meshes.append(read_mesh)
-        chosen = _selected(datasets, arguments.field) if arguments.field else datasets
-        yield list(zip(chosen, meshes, strict=True))
-
-
-def _run(file: str) -> Run:
-    run, *others = find_runs(file)
-    if others:
-        raise ValueError(
-            f"{file} matches {run.name} and {others[0].name}. Give one file, or one run's pieces."
-        )
-    return run
+            datasets.append(stack.enter_context(open_run(run, own, keep=arguments.field or ())))
+        yield _selected(datasets, arguments.field) if arguments.field else datasets
 
 
 def _selected(datasets: list[xr.Dataset], patterns: list[str]) -> list[xr.Dataset]:
-    known = [name for dataset in datasets for name in fields_of(dataset)]
+    known = [name for dataset in datasets for name in fields_of(without_mesh(dataset))]
     chosen: set[str] = set()
     for pattern in patterns:
         matches = [pattern] if pattern in known else [n for n in known if fnmatch.fnmatchcase(n, pattern)]
@@ -98,4 +87,8 @@ def _selected(datasets: list[xr.Dataset], patterns: list[str]) -> list[xr.Datase
             hint = did_you_mean(pattern, known) or " neml2 show lists the fields."
             raise ValueError(f"there is no field {pattern!r}.{hint}")
         chosen.update(matches)
-    return [dataset[[name for name in fields_of(dataset) if name in chosen]] for dataset in datasets]
+    parts = [dataset[[name for name in fields_of(dataset) if name in chosen]] for dataset in datasets]
+    return [
+        part.assign_coords(whole[[*mesh_variables(whole).values()]].coords)
+        for part, whole in zip(parts, datasets, strict=True)
+    ]

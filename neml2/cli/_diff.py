@@ -8,8 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .._units import UNCHANGED, Conversion, UnitError, conversion, same_unit
-from ..axes import first_difference, show_label
-from ..io._xarray import (
+from .._xarray import (
     base_coords,
     component_axis,
     known_positions,
@@ -18,6 +17,7 @@ from ..io._xarray import (
     recorded_unit,
     repack,
 )
+from ..axes import first_difference, show_label
 from ._fields import NUMBER_KINDS, fields_of, parts, type_name
 
 # A number agrees to 2 ulp with its twin in another packing or unit, so between such files that is equality.

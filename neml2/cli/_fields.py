@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Mapping
 import xarray as xr
 
 from .._core import FIXED_TYPES
+from .._xarray import BLOCK_BYTES, blocks, packed_name, stored_chunks
 from ..axes import Role
-from ..io._xarray import BLOCK_BYTES, blocks, packed_name, stored_chunks
 
 NUMBER_KINDS = "biufc"
 

@@ -7,11 +7,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ._arguments import READER_FLAGS, build_parser
+from ._arguments import OPTIONS, build_parser
+from ._commands import run
 from ._terminal import printable
 
 _TROUBLE = 2
-_OPTION = re.compile(rf"\b({'|'.join(READER_FLAGS)})=")
+_OPTION = re.compile(rf"\b({'|'.join(OPTIONS)})=")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,10 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda message, *_, **__: _tell("warning", str(message))
         try:
-            arguments = build_parser().parse_args(argv)
-            from ._commands import run  # loads xarray, which --help does not need
-
-            status = run(arguments)
+            status = run(build_parser().parse_args(argv))
             sys.stdout.flush()
         except KeyboardInterrupt:
             _tell("error", "interrupted.")
@@ -64,7 +62,7 @@ def _explain(error: Exception) -> str:
 
 def _tell(kind: str, message: str) -> None:
     """Print a message on one line, with the flags for the keyword arguments that it mentions."""
-    flags = [READER_FLAGS[option] for option in dict.fromkeys(_OPTION.findall(message))]
+    flags = [OPTIONS[option].flag for option in dict.fromkeys(_OPTION.findall(message))]
     hint = f" (On the command line: {', '.join(flags)}.)" if flags else ""
     line = " ".join(part.strip() for part in message.splitlines())
     print(printable(f"neml2: {kind}: {line}{hint}", sys.stderr), file=sys.stderr)

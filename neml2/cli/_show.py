@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from .._xarray import read_roles, repack
 from ..axes import show_label
-from ..io._xarray import read_roles, repack
 from ._fields import fields_of, parts, type_name
 from ._terminal import counted, table
 

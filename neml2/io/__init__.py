@@ -1,12 +1,14 @@
-"""Values to and from xarray and files."""
+"""Values to and from files. Each format has a folder, and a line in `_formats.py`."""
 
-from ._errors import FileFormatError, import_extra
-from ._open import format_options, load, open_dataset
-from ._read import read
+from .._xarray import from_xarray, to_xarray
+from ._errors import FileFormatError
+from ._format import Option
+from ._formats import FORMATS, listing, writers
+from ._gather import GATHERING
+from ._open import open_dataset, open_run, options_of
+from ._read import load, read
 from ._recorder import Recorder
-from ._runs import Run, find_runs
+from ._runs import Run, find_run
 from ._save import save
-from ._xarray import from_xarray, to_xarray
-from .readers import MeshReader
 
 __all__ = ["FileFormatError", "Recorder", "from_xarray", "load", "open_dataset", "read", "save", "to_xarray"]

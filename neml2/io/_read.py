@@ -1,6 +1,5 @@
-"""`read`: a file, a part of one or many of them, as `Fields`."""
+"""`read` and `load`: a file, a part of one or many of them, as `Fields`."""
 
-import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,14 +10,20 @@ import numpy as np
 
 from .._core import axis_labels
 from .._fields import Fields, joined, naming
+from .._xarray import as_fields, field_variables, read_mesh, state_dims, without_mesh
 from ..axes import AxisError
+from ..types import Value
 from ..types.verbs import Join, as_tuple, by_name, name_and_coords
-from ._open import require_room, without_chunks
-from ._part import Part, selected
+from ._files import bytes_to_read, require_available
+from ._open import open_run
 from ._runs import PathLike, Run, find_runs, in_certain_order
-from ._xarray import as_fields
+from ._selection import Selection, selected
 
 FILE_COORDINATE = "file"
+_IF_TOO_LARGE = (
+    "Read a part with neml2.read(path, fields=..., sel=...), or work in chunks with "
+    'neml2.open_dataset(path, chunks="auto") and neml2.map_batches.'
+)
 
 
 def read(
@@ -32,7 +37,7 @@ def read(
     tolerance: Any = None,
     along: str | Mapping[str, Any] | None = None,
     join: Join | None = None,
-    gather: bool | None = None,
+    gather: bool = True,
     **options: Any,
 ) -> Fields:
     """The fields of a file, or of several, in memory, with their mesh if they have one.
@@ -40,7 +45,7 @@ def read(
     Text along one axis becomes a coordinate.
 
     Args:
-        path: Any file that `open_dataset` reads; a list of them; or a pattern such as `runs/*.e`, whose
+        path: A file, whose content tells its format; a list of them; or a pattern such as `runs/*.e`, whose
             matches are sorted with digits as numbers. A path that exists is never a pattern. The pieces of a
             parallel run, `out.e.4.*`, count as one file, and are joined by their ids.
         roles: What some axes are, as in `from_xarray`.
@@ -54,10 +59,9 @@ def read(
             mapping such as `{"rate": [0.1, 1]}` labels it. A coordinate `file` names each entry's source.
         join: How to bring the files onto the same labels on other axes, as in `concat`. By default they must
             be equal. "outer" pads with NaN.
-        gather: Whether to join sets of Scalars such as `S11`...`S23` into types, and integration points into
-            a sub axis `qp`. By default they are, except in a file from `save`, which comes back as it was
-            saved. With False, the names are those of `load`.
-        **options: The format's own, as in `open_dataset`. Gathering takes `shear` for every format.
+        gather: Whether to join components such as `stress_xx` or `S11` into types, and integration points
+            into a sub axis `qp`. With False, the names are the file's. A file from `save` comes back as it was.
+        **options: `shear` and `order`, which say what a file's components are, and the format's own.
 
     Raises:
         MemoryError: Before anything is allocated, if what is to be read from a file does not fit.
@@ -72,42 +76,49 @@ def read(
         ([1.0, 2.0, 10.0], ['run1.nc', 'run2.nc', 'run10.nc'])
     """
     names = fields if fields is None or isinstance(fields, str) else tuple(fields)
-    runs, part = find_runs(path), Part(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
-    if not isinstance(gather, bool | None):
-        raise TypeError(f"gather= takes True or False. For a pattern, use read(...).gather({gather!r}).")
-    options = without_chunks("read", options)
-    options = {
-        name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()
-    }  # for each file
-    read_one = partial(_read_one, roles=roles, options=options, gather=gather)
+    runs = find_runs(path)
+    selection = Selection(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
+    if options.pop("chunks", None) is not None:
+        raise TypeError("read and load give everything in memory. For chunks=, use neml2.open_dataset.")
+    # Each file needs the options anew, so an iterator becomes a list.
+    options = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
+    read_one = partial(_read_one, roles=roles, options={"gather": gather, **options})
     if along is not None:
-        return _read_along(runs, isinstance(path, str | os.PathLike), along, join, part, read_one)
+        return _read_along(runs, isinstance(path, str | os.PathLike), along, join, selection, read_one)
     if len(runs) > 1:
         raise ValueError(
             f"there are {len(runs)} files, from {runs[0].name} to {runs[-1].name}. Say how to join them: "
             "along='run' stacks them on a new axis, and along='time' continues that one."
         )
-    return read_one(runs[0], part)
+    return read_one(runs[0], selection)
+
+
+def load(path: PathLike, roles: Mapping[str, str] | None = None, **options: Any) -> dict[str, Value]:
+    """The fields that `read` gives, in a plain dict.
+
+    Examples:
+        >>> import neml2, tempfile
+        >>> rate = neml2.Scalar.zeros(8, 12).named("grain", "slip").retag(slip="sub")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     neml2.save(f"{folder}/run.nc", {"rate": rate})
+        ...     neml2.load(f"{folder}/run.nc")["rate"].roles
+        ('batch', 'sub')
+    """
+    return dict(read(path, roles, **options))
 
 
 def _read_one(
-    run: Run, part: Part, roles: Mapping[str, str] | None, options: Mapping[str, Any], gather: bool | None
+    run: Run, selection: Selection, roles: Mapping[str, str] | None, options: Mapping[str, Any]
 ) -> Fields:
-    whole, read_mesh = run.open(options, gather, keep=as_tuple(part.fields or ()))
-    with whole:
-        dataset, picks = selected(whole, part)
-        require_room(run.name, dataset)
+    with open_run(run, options, keep=as_tuple(selection.fields or ())) as whole:
+        dataset, picks = selected(without_mesh(whole), selection)
+        nbytes = bytes_to_read(field_variables(dataset).values())
+        require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
         if roles is not None and dataset is not whole:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
-        for name in whole.variables.keys() - dataset.variables.keys():
-            del whole[name]  # ids and positions are in memory, and the mesh needs the room
-        fields = as_fields(dataset, roles, take=True)
-        mesh = read_mesh()
-    if mesh is not None:
-        states = {dim: np.atleast_1d(picks[dim]) for dim in mesh._states if dim in picks}
-        fields._link(mesh._with_states(mesh._position.isel(states)) if states else mesh)
-    with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
-        fields._attach(fields._mesh)
+        # A selection keeps the whole mesh, at the states that were chosen.
+        states = {dim: np.atleast_1d(picks[dim]) for dim in picks.keys() & state_dims(whole)}
+        fields = as_fields(dataset, roles, take=True, mesh=read_mesh(whole.isel(states), run.name))
     return fields.squeeze(
         [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
     )
@@ -118,11 +129,11 @@ def _read_along(
     are_matches: bool,
     along: Any,
     join: Join | None,
-    part: Part,
-    read_one: Callable[[Run, Part], Fields],
+    selection: Selection,
+    read_one: Callable[[Run, Selection], Fields],
 ) -> Fields:
     dim, labels = name_and_coords(along)
-    of_the_whole, of_each = part.split([dim, FILE_COORDINATE])
+    of_the_whole, of_each = selection.split([dim, FILE_COORDINATE])
     if are_matches and labels is not None:
         sources = in_certain_order(sources, axis_labels(dim, labels[dim]).values.tolist())
     runs: list[Fields] = []

@@ -6,12 +6,13 @@ from typing import Any, Literal, Self
 
 import xarray as xr
 
+from .._xarray import Packing, check_packing, find_difference, packed_name, recorded_unit
 from ..axes import AxisError, check_name
 from ..types import Value
-from ._save import OTHER_FORMATS
+from ._files import as_path, check_destination
+from ._formats import format_to_write
+from ._netcdf import Recording, start_recording
 from ._steps import as_step
-from ._storage import Recording, as_path, check_destination, start_recording
-from ._xarray import Packing, check_packing, find_difference, packed_name, recorded_unit
 
 
 class Recorder:
@@ -50,7 +51,7 @@ class Recorder:
             check_packing(packing)
         check_name(dim, "batch")
         self._path, self._dim, self._packing = as_path(path).absolute(), dim, packing
-        if self._path.suffix.lower() in {".zarr", ".csv", *OTHER_FORMATS}:
+        if self._path.suffix.lower() in NOT_NETCDF:
             raise ValueError(
                 f"cannot record to {path}: only NetCDF survives a kill. Record to .nc and convert."
             )

@@ -1,20 +1,16 @@
 """The files that a path, a list or a pattern stands for, with the pieces of each parallel run together."""
 
-import contextlib
 import glob
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import xarray as xr
-
-from ._open import open_file
-from ._storage import as_path
-from .readers import MeshReader, is_exodus, join_pieces
+from ._files import as_path
+from ._formats import find_format
 
 PathLike = str | os.PathLike[str]
 
@@ -28,20 +24,15 @@ class Run(NamedTuple):
     name: Path
     files: list[Path]
 
-    def open(
-        self, options: Mapping[str, Any], gather: bool | None = False, keep: Collection[str] = ()
-    ) -> tuple[xr.Dataset, MeshReader]:
-        if len(self.files) == 1:
-            return open_file(self.files[0], options, gather, keep)
-        with contextlib.ExitStack() as stack:
-            datasets, meshes = [], []
-            for file in self.files:
-                dataset, read_mesh = open_file(file, options, gather, keep)
-                datasets.append(stack.enter_context(dataset))
-                meshes.append(read_mesh())
-            whole, mesh = join_pieces(self.files, datasets, meshes)
-            whole.set_close(stack.pop_all().close)
-        return whole, lambda: mesh
+
+def find_run(given: PathLike) -> Run:
+    run, *others = find_runs(as_path(given))
+    if others:
+        raise ValueError(
+            f"{given} matches {run.name} and {others[0].name}. Give one file, or one run's pieces. "
+            "neml2.read joins several with along=."
+        )
+    return run
 
 
 def find_runs(given: PathLike | Iterable[PathLike]) -> list[Run]:
@@ -87,7 +78,7 @@ def _grouped(paths: list[Path], may_be_alone: bool = True) -> list[Run]:
     groups: dict[Path | int, list[Path]] = {}
     for place, path in enumerate(paths):
         match = _PIECE.fullmatch(path.name)
-        is_piece = match and int(match["number"]) < int(match["count"]) and is_exodus(path)
+        is_piece = match and int(match["number"]) < int(match["count"]) and find_format(path).join_pieces
         groups.setdefault(path.with_suffix(".*") if is_piece else place, []).append(path)
     return [
         Run(files[0], files)

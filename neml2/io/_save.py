@@ -1,42 +1,27 @@
-"""`save`: fields or a Dataset to NetCDF-4, Zarr, Exodus II, VTK or CSV."""
+"""`save`: fields or a Dataset to any format that has a writer."""
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
 import xarray as xr
 
 from .._fields import Fields
-from .._mesh import Mesh
-from ..axes import MESH
-from ..types import Value
-from ._storage import (
-    Format,
-    as_path,
-    create_netcdf,
-    create_zarr,
-    encode,
-    lies_on,
-    on_mesh,
-    replacing,
-    split_components,
-    stream,
-    with_mesh,
-    write_csv,
-    write_exodus,
-    write_pvd,
-    write_vtu,
+from .._mesh import Mesh, MeshParts
+from .._xarray import (
+    Packing,
+    as_dataset,
+    check_packing,
+    known_mesh,
+    repack,
+    split_mesh,
+    without_mesh,
+    without_stale_units,
 )
-from ._xarray import Packing, as_dataset, check_packing, repack, without_stale_units
+from ..types import Value
+from ._files import as_path
+from ._format import Output
+from ._formats import format_to_write, listing, writers
 
-EXODUS = (".e", ".ex2", ".exii", ".exo", ".exodus", ".g", ".gen")
-VTK = {".vtu": write_vtu, ".pvd": write_pvd}
-# NetCDF under one of these names would mislead whoever opens it next.
-OTHER_FORMATS = {
-    *(".json", ".mat", ".npy", ".npz", ".parquet", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xls", ".xlsx"),
-    *(".inp", ".msh", ".odb", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtp", ".vtr", ".vts", ".xdmf"),
-    *(".xmf", ".zip", ".gz"),
-}
 _DEFAULT_LEVEL = 4
 
 
@@ -75,62 +60,46 @@ def save(
         ('grain', 'sr2')
     """
     path = as_path(path)
-    suffix, level = path.suffix.lower(), _compression_level(compression)
-    _check_options(path, suffix, packing, split, level)
+    file_format, level = format_to_write(path), _compression_level(compression)
     if mesh is not None and not isinstance(mesh, Mesh):
         raise TypeError(f"mesh must be a neml2.Mesh, not {type(mesh).__name__}.")
-    if mesh is None:
-        mesh = fields.mesh if isinstance(fields, Fields) else None
-    elif not isinstance(fields, xr.Dataset | xr.DataArray):
-        fields = Fields(fields, mesh=mesh)
-    is_physical = split or suffix in (".csv", *EXODUS, *VTK)
-    dataset = _dataset(fields, (packing or "physical") if is_physical else packing)
-    links = [dataset[axis].encoding.get(MESH) for axis in ("element", "node") if axis in dataset.dims]
-    if mesh is None and suffix != ".csv":
-        mesh = next((link.mesh for link in links if link), None)
-        if mesh is not None and suffix not in (*EXODUS, *VTK) and not lies_on(mesh, dataset):
-            mesh = None  # nobody asked for it
-    if suffix == ".csv":
-        with replacing(path) as temporary:
-            write_csv(temporary, dataset, bool(progress), path.name)
-    elif suffix in EXODUS:
-        write_exodus(path, on_mesh(dataset, mesh, "Exodus"), progress)
-    elif suffix in VTK:
-        VTK[suffix](path, on_mesh(dataset, mesh, "VTK"), level, progress)
-    else:
-        is_store = suffix == ".zarr"
-        with replacing(path, is_store) as temporary:
-            file_format: Format = "Zarr" if is_store else "NetCDF-4"
-            contents = encode(split_components(dataset) if split else dataset, file_format, split)
-            contents = contents if mesh is None else with_mesh(contents, dataset, mesh, file_format)
-            with (create_zarr if is_store else create_netcdf)(temporary, contents, level) as transfers:
-                stream(transfers, progress, path.name)
-
-
-def _check_options(path: Path, suffix: str, packing: Packing | None, split: bool, level: int) -> None:
-    if suffix in OTHER_FORMATS:
+    for option, is_given in {"mandel": packing == "mandel", "split": split, "compression": level}.items():
+        if is_given and option not in file_format.write_options:
+            keyword = "packing='mandel'" if option == "mandel" else f"{option}="
+            raise ValueError(f"cannot write {path} with {keyword}, which is for {listing(writers(option))}.")
+    if split and packing == "mandel":
+        raise ValueError("split=True writes physical components. Leave out packing='mandel'.")
+    if split or "mandel" not in file_format.write_options:
+        packing = packing or "physical"
+    dataset, parts = _dataset_and_mesh(fields, mesh, packing)
+    if parts is None and file_format.needs_mesh:
         raise ValueError(
-            f"cannot write {path}: save writes NetCDF-4 (.nc), Zarr (.zarr), Exodus II (.e), "
-            "VTK (.vtu, .pvd) and CSV (.csv)."
+            f"{file_format.name} needs a mesh, and these fields have none. neml2.read gives fields with their "
+            "file's mesh, and mesh= takes one. Without a mesh, write .nc."
         )
-    if level and suffix in (".csv", *EXODUS):
-        raise ValueError(f"cannot write {path} with compression. Leave it out, or write .nc or .zarr.")
-    if split and suffix in (*EXODUS, *VTK):
-        raise ValueError(f"split=True is for .nc and .zarr. Leave it out to write {path}.")
-    if packing == "mandel" and (split or suffix in (".csv", *EXODUS, *VTK)):
-        raise ValueError(
-            "Exodus, VTK, split=True and CSV write physical components. Leave out packing='mandel'."
-        )
+    write = file_format.writers.get(path.suffix.lower()) or file_format.writers[".nc"]
+    write(path, Output(dataset, parts, split, level, progress))
 
 
-def _dataset(fields: Mapping[str, Value] | xr.Dataset, packing: Packing | None) -> xr.Dataset:
+def _dataset_and_mesh(
+    fields: Mapping[str, Value] | xr.Dataset, mesh: Mesh | None, packing: Packing | None
+) -> tuple[xr.Dataset, MeshParts | None]:
     if isinstance(fields, xr.DataArray) and fields.name is not None:
         fields = fields.to_dataset()
     if not isinstance(fields, xr.Dataset):
-        return as_dataset(fields, "physical" if packing is None else packing)
+        fields = fields if mesh is None else Fields(fields, mesh=mesh)
+        dataset = as_dataset(fields, "physical" if packing is None else packing)
+        mesh = (fields.mesh if isinstance(fields, Fields) else None) or linked_mesh(dataset)
+    else:
+        dataset, mesh = split_mesh(fields) if mesh is None else (without_stale_units(without_mesh(fields)), mesh)
+        dataset = _prepared(dataset, packing)
+    return dataset, None if mesh is None else MeshParts.of(mesh)
+
+
+def _prepared(fields: xr.Dataset, packing: Packing | None) -> xr.Dataset:
     # A file has no place for the tuples that label a stacked axis, but its levels say the same.
     stacked = [dim for dim in fields.dims if dim in fields.xindexes and fields.xindexes.is_multi(dim)]
-    dataset = without_stale_units(fields.reset_index(stacked) if stacked else fields)
+    dataset = fields.reset_index(stacked) if stacked else fields
     if packing is None:
         return dataset
     check_packing(packing)

@@ -12,10 +12,9 @@ import xarray as xr
 from .._core import in_unit, moved
 from .._engines import LATTICE
 from .._fields import Fields, check_fields, naming
+from .._xarray import Packing, as_dataset, from_xarray, with_needed_weights
 from ..axes import AxisError, AxisLabels, Labels, with_scalars
 from ..types import Scalar, Value
-from ..types.verbs import WEIGHTS_ATTR, needed_weights
-from ._xarray import Packing, as_dataset, from_xarray
 
 
 class Step(NamedTuple):

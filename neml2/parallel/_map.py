@@ -10,16 +10,22 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..io import import_extra
-from ..io._xarray import (
+from .._errors import import_extra
+from .._fields import Fields
+from .._mesh import AXES, Mesh, MeshParts
+from .._xarray import (
+    add_mesh,
     auto_chunks,
     check_dims,
+    lies_on,
+    linked,
     mark_units,
     numeric_fields,
     own_coordinates,
+    part_with,
     read_roles,
+    split_mesh,
     to_xarray,
-    without_stale_units,
 )
 from ..types import Value
 from ._probe import Function, agree, call_on, check_alike, dependence_error, probe
@@ -66,12 +72,20 @@ def map_batches(
         dataset = to_xarray(dataset, packing="mandel")
     core = [core_dims] if isinstance(core_dims, str) else list(core_dims or ())
     check_dims(dataset, core, "core_dims")
-    inputs = _numeric_part(without_stale_units(dataset))
+    dataset, mesh = split_mesh(dataset)
+    fn, inputs = fn if mesh is None else partial(_call_on_mesh, fn, mesh), _numeric_part(dataset)
     free = [dim for dim, role in read_roles(inputs).items() if role == "batch" and dim not in core]
     chunks = _choose_chunks(inputs, free)
     split = [dim for dim in free if len(chunks[dim]) > 1]
     template = probe(fn, inputs, free, split)
-    return mark_units(_lazy_result(fn, inputs, template, chunks, split))
+    result = mark_units(_lazy_result(fn, inputs, template, chunks, split))
+    if mesh is not None and {*AXES} & {*result.dims} and lies_on(MeshParts.of(mesh), result):
+        add_mesh(result, part_with(MeshParts.of(mesh), result))
+    return result
+
+
+def _call_on_mesh(fn: Function, mesh: Mesh, fields: dict[str, Value]) -> Any:
+    return fn(dict(linked(Fields(fields), mesh)))
 
 
 def _numeric_part(dataset: xr.Dataset) -> xr.Dataset:

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from .._xarray import CHUNK_BYTES, fields_alone, find_difference, own_coordinates, read_fields
 from ..axes import AxisError, placeholder_role
-from ..io._xarray import CHUNK_BYTES, find_difference, own_coordinates, read_fields, to_xarray
 from ..types import Value
 from ._watch import watching
 
@@ -37,7 +37,7 @@ def call_on(
     if watch.leaked:
         evidence = "fn makes a Python number of a result along it (to end a loop, compare the Scalar itself)"
         raise dependence_error([watch.leaked], evidence)
-    dataset = to_xarray(result)
+    dataset = fields_alone(result)
     # A label that fn has picked may vary from chunk to chunk.
     return dataset.drop_vars(
         [name for name, x in dataset.coords.items() if not x.ndim and name not in chunk.coords]

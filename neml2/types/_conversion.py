@@ -103,7 +103,7 @@ class Conversion(Core, SafelyPickled):
             >>> SR2.fill(1, 2, 3, 4, 5, 6).to_xarray().sel(sr2="xy").item()
             6.0
         """
-        from ..io._xarray import value_to_xarray
+        from .._xarray import value_to_xarray
 
         return value_to_xarray(self, packing)
 

@@ -56,7 +56,7 @@ def write_row_of_cubes(file, blocks):
 
 
 def write_exodus(file, steps, fields, elements):
-    from tests.io.readers.files import put_exodus_names
+    from tests.io.files import put_exodus_names
 
     file.floating_point_word_size = 8
     blocks = [slice(0, elements // 3), slice(elements // 3, elements)]
@@ -92,7 +92,7 @@ def write_netcdf(file, steps, fields, elements):
 
 
 def write_pvd(path, steps, fields, elements):
-    from tests.io.readers import vtk_files
+    from tests.io.vtk import files as vtk_files
 
     grid, files = vtk_files.cubes(elements), {}
     for step in range(steps):
@@ -106,7 +106,7 @@ def write_pvd(path, steps, fields, elements):
 
 
 def write_damask(path, steps, fields, elements):
-    from tests.io.readers import damask_files
+    from tests.io.damask import files as damask_files
 
     def outputs(step):
         values = {f"s{field}": step_values(step, field, elements) for field in range(fields)}

@@ -10,8 +10,8 @@ from growth_verbs import Suite, many_fields, numbers, shuffled
 
 import neml2
 from neml2 import SR2, Fields, Mesh, Vec
-from neml2.io import _save, readers
-from tests.io.readers.damask_files import write_damask
+from neml2.io import _formats
+from tests.io.damask.files import write_damask
 
 
 @cache
@@ -143,9 +143,10 @@ def formats_without_a_case():
     run, folder = run_on_a_mesh(), Path()
     for name in READ:
         write(name, (run, folder))
-    used = {readers.find_format(folder / name).name for name in READ}
-    unread = [each.name for each in readers._FORMATS if each.name not in used]
-    return unread + sorted(set(_save.VTK) - {Path(name).suffix for name in WRITERS})
+    used = {_formats.find_format(folder / name).name for name in READ}
+    written = {Path(name).suffix for name in WRITERS}
+    unread = [each.name for each in _formats.FORMATS if each.name not in used]
+    return unread + [x.name for x in _formats.writers() if x.writers.keys().isdisjoint(written)]
 
 
 @cache

@@ -14,7 +14,7 @@ import neml2
 from neml2.cli import main
 from neml2.types import MRP, SR2, Scalar
 from tests.io.meshes import assert_same_fields, small_run
-from tests.io.readers.files import MANDEL, SYMMETRIC, write_exodus, write_result
+from tests.io.files import MANDEL, SYMMETRIC, write_exodus, write_result
 
 PHYSICAL = np.arange(1.0, 37).reshape(2, 3, 6)
 TABLE = "time;" + ";".join(f"e_{label}" for label in SYMMETRIC) + "\n0;1;2;3;4;5;6,125\n"
@@ -267,7 +267,7 @@ def test_convert_joins_pieces(run, shared_data):
 
 @pytest.mark.parametrize("command", ["show a.e --stats", "convert a.e b.nc", "diff a.e a.e"])
 def test_memory_is_bounded(run, monkeypatch, command):
-    for module in ("cli._fields", "io._storage._stream"):
+    for module in ("cli._fields", "io._files._stream"):
         monkeypatch.setattr(f"neml2.{module}.BLOCK_BYTES", 2**20)
     element = {f"s_{label}": [np.ones((100, 10_000))] for label in SYMMETRIC}
     write_exodus("a.e", times=np.arange(100), blocks=[(1, 10_000)], element=element)
@@ -283,7 +283,7 @@ def test_memory_is_bounded(run, monkeypatch, command):
 @pytest.mark.parametrize("target", ["b.e", "b.pvd"])
 def test_export_holds_few_steps_at_a_time(run, monkeypatch, target):
     pytest.importorskip("pyvista")
-    monkeypatch.setattr("neml2.io._storage._stream.BLOCK_BYTES", 2**20)
+    monkeypatch.setattr("neml2.io._files._stream.BLOCK_BYTES", 2**20)
     mesh = neml2.Mesh([[0], [1]], {"bar2": np.tile([0, 1], (10_000, 1))})
     neml2.save("a.nc", {"s": SR2.ones(40, 10_000).named("time", "element")}, mesh=mesh)
     assert run(f"convert a.nc warm_{target}")[0] == 0  # whose imports would count

@@ -10,7 +10,8 @@ import torch
 import xarray as xr
 
 import neml2
-from neml2.io._storage import _netcdf, _recording
+from neml2.io._netcdf import _file as _netcdf
+from neml2.io._netcdf import _recording
 from neml2.types import Scalar
 from tests.io.samples import start_python
 

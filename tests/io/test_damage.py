@@ -15,9 +15,9 @@ import zarr
 import neml2
 from neml2 import FileFormatError
 from neml2.types import Scalar
-from tests.io.readers.damask_files import write_damask
-from tests.io.readers.files import write_exodus, write_result
-from tests.io.readers.vtk_files import write_hdf_series, write_pvd, write_pvtu, write_xml
+from tests.io.damask.files import write_damask
+from tests.io.files import write_exodus, write_result
+from tests.io.vtk.files import write_hdf_series, write_pvd, write_pvtu, write_xml
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Consolidated", "ignore:.*specification")
 

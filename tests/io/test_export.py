@@ -13,7 +13,7 @@ import xarray as xr
 import neml2
 from neml2 import AxisError, Fields, Mesh
 from neml2._mesh import ELEMENT_TYPES, node_points
-from neml2.io._storage import _stream
+from neml2.io._files import _stream
 from neml2.types import MRP, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
 from tests.io.meshes import ELEMENT_IDS, NODE_IDS, TIMES, ParaView, assert_same_fields, random, small_run
 

@@ -12,7 +12,7 @@ import xarray as xr
 import neml2
 from neml2 import FileFormatError
 from neml2.types import Scalar
-from tests.io.readers.files import write_exodus
+from tests.io.files import write_exodus
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated", "ignore:.*specification")
 

@@ -7,11 +7,11 @@ import xarray as xr
 
 import neml2
 from neml2 import AxisError, Fields, Scalar
-from neml2.io.readers import _exodus
+from neml2.io._exodus import _read as _exodus
 from neml2.testing import assert_identical
 from neml2.types import von_mises
 from tests.fields.twins import twins
-from tests.io.readers.files import SYMMETRIC, full, mises, write_exodus
+from tests.io.files import SYMMETRIC, full, mises, write_exodus
 
 
 def exodus(path, times=(0.0, 0.5, 1.0), scale=1.0):

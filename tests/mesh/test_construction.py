@@ -9,10 +9,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from neml2 import AxisError, Mesh
+from neml2 import AxisError, Fields, Mesh, to_xarray
 from neml2._mesh import ELEMENT_TYPES, Block, NodeSet, SideSet, Topology
 from neml2.axes import Labels
-from neml2.io._storage._on_mesh import part_with
 from neml2.types import Scalar, Vec
 from tests.mesh.meshes import CELL, distorted, mixed, unit_box
 
@@ -96,7 +95,7 @@ def test_an_id_that_two_sets_share_must_be_told_apart():
 
 def test_a_part_keeps_its_ids_and_its_share_of_the_sets():
     whole = mixed()
-    part = part_with(whole, whole.volume.sel(element=[30, 10]).to_xarray().to_dataset()).mesh
+    part = Fields(to_xarray({"volume": whole.volume.sel(element=[30, 10])})).mesh
     assert (part.elements().tolist(), part.nodes().tolist()) == ([10, 30], [80, 50, 40, 30, 20, 10])
     assert (part.nodes("base").tolist(), part.nodes(5).tolist()) == ([80], [10])
     assert_allclose(part.volume, [4, 3])

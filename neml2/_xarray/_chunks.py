@@ -1,0 +1,64 @@
+"""Cutting a Dataset into Dask chunks that are alike in all variables."""
+
+import math
+import numbers
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
+
+import xarray as xr
+
+from ..axes import AxisError, did_you_mean
+from ._convention import read_roles
+from ._lazy import block_shape, check_block_count, stored_chunks
+
+# Typed code makes several temporaries of a chunk's size, in every thread.
+CHUNK_BYTES = 16 * 2**20
+
+
+def check_dims(dataset: xr.Dataset | xr.DataArray, dims: Collection[Hashable], argument: str) -> None:
+    for dim in dims:
+        if dim not in dataset.dims:
+            known = [str(name) for name in dataset.dims]
+            raise AxisError(
+                f"{argument} names {dim!r}, but the axes are {', '.join(map(repr, known))}."
+                + did_you_mean(str(dim), known)
+            )
+
+
+def auto_chunks(dataset: xr.Dataset, fixed: Mapping[Hashable, int]) -> dict[Hashable, int]:
+    """A chunk size for every dimension: those in `fixed`, and for the rest what suits the largest fields."""
+    sizes = dict(fixed)
+    for variable in sorted(dataset.variables.values(), key=lambda variable: -variable.nbytes):
+        free = {dim: size for dim, size in variable.sizes.items() if dim not in sizes}
+        entry = variable.dtype.itemsize * math.prod(sizes[dim] for dim in variable.dims if dim in sizes)
+        sizes |= zip(
+            free, block_shape(free, CHUNK_BYTES // max(1, entry), stored_chunks(variable)), strict=True
+        )
+        check_block_count(variable.sizes, [sizes[dim] for dim in variable.sizes])
+    return sizes
+
+
+def requested_chunks(dataset: xr.Dataset, chunks: Any) -> dict[Hashable, Any]:
+    """What `chunks=` means for each dimension. Unless named, only batch axes are cut."""
+    batch = [dim for dim, role in read_roles(dataset).items() if role == "batch"]
+    if isinstance(chunks, Mapping):
+        check_dims(dataset, chunks, "chunks")
+        wanted = dict(chunks) or dict.fromkeys(batch, "auto")
+    else:
+        wanted = dict.fromkeys(batch, chunks)
+    exact: dict[Hashable, Any] = {}
+    for dim, whole in dataset.sizes.items():
+        size = wanted.get(dim)
+        if size is None or size == -1:
+            exact[dim] = max(1, whole)
+        elif isinstance(size, tuple | list) and sum(size) == whole:
+            exact[dim] = tuple(size)
+        elif isinstance(size, numbers.Integral) and not isinstance(size, bool) and int(size) > 0:
+            exact[dim] = max(1, min(int(size), whole))
+        elif size != "auto":
+            raise ValueError(
+                f"chunks must be 'auto', a positive size, sizes that add up to an axis's, -1 for a whole "
+                f"axis, or a dict of these by axis, not {chunks!r}."
+            )
+    largest = {dim: max(size) if isinstance(size, tuple) else size for dim, size in exact.items()}
+    return auto_chunks(dataset, largest) | exact

@@ -1,0 +1,109 @@
+"""`to_xarray` and `from_xarray`: values with their mesh."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import overload
+
+import numpy as np
+import xarray as xr
+
+from .._fields import Fields
+from .._mesh import Mesh, MeshParts
+from ..axes import AxisError
+from ..types import Value
+from ._convention import FORMAT_ATTR, Packing, without_added
+from ._from_xarray import Roles, ValueReader, all_coordinates, is_numeric, own_coordinates, read_fields
+from ._mesh import add_mesh, lies_on, part_with, split_mesh, with_weights_for_mesh
+from ._to_xarray import as_dataset, with_needed_weights
+from ._units import without_stale_units
+
+
+def to_xarray(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.Dataset:
+    """Named values as one `Dataset`: detached copies on the CPU, with their types, roles and labels.
+
+    Args:
+        fields: Values by name. Axes of one name are one axis, and must agree in size, role and labels.
+            The attrs of `Fields` become the Dataset's, and their mesh becomes coordinates.
+        packing: "physical" gives the tensors' components; "mandel" keeps the stored numbers, on base axes
+            with the suffix `_mandel`.
+
+    Examples:
+        >>> import neml2
+        >>> dataset = neml2.to_xarray({"stress": neml2.SR2.fill(1, 2, 3, 4, 5, 6)})
+        >>> dataset["stress"].sel(sr2="xy").item()
+        6.0
+    """
+    dataset = fields_alone(fields, packing)
+    if (mesh := getattr(fields, "_mesh", None) or linked_mesh(dataset)) is not None:
+        add_mesh(dataset, part_with(MeshParts.of(mesh), dataset))
+    return dataset
+
+
+def fields_alone(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.Dataset:
+    """`to_xarray` without the mesh."""
+    dataset = as_dataset(fields, packing)
+    for name in dataset.data_vars:
+        data = dataset.variables[name].values
+        # Scaling has made a copy already; anything else is still a view of the tensor.
+        source = fields[str(name)]._data
+        is_shared = source.is_cpu and np.may_share_memory(data, source.numpy(force=True))
+        dataset.variables[name].data = data.copy() if is_shared else data
+    return dataset
+
+
+def value_to_xarray(value: Value, packing: Packing = "physical") -> xr.DataArray:
+    name = "value"
+    while name in value.dims or name in value.coords:
+        name += "_"
+    array = fields_alone({name: value}, packing)[name]
+    array.name = value.name
+    return array
+
+
+@overload
+def from_xarray(obj: xr.DataArray, roles: Roles = None) -> Value: ...
+@overload
+def from_xarray(obj: xr.Dataset, roles: Roles = None) -> dict[str, Value]: ...
+def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Roles = None) -> Value | dict[str, Value]:
+    """A value from a `DataArray`, or a dict of values from a `Dataset`. The numbers are copied.
+
+    The type is read from the names of the base axes and the components from their labels, both in any order.
+    Scalar coordinates are kept. Our own auxiliary coordinates come back as such; others become fields of
+    a `Dataset`. Variables that are not numbers are skipped with a warning.
+
+    Args:
+        obj: The xarray object.
+        roles: What some axes are, overriding what is recorded: "k", "batch", "sub" or "base", or a reserved
+            base axis such as "sr2" for components under another name.
+
+    Examples:
+        >>> import neml2, xarray as xr
+        >>> rate = xr.DataArray([[0.1, 0.2, 0.3]], dims=("grain", "slip"))
+        >>> neml2.from_xarray(rate, roles={"slip": "sub"}).roles
+        ('batch', 'sub')
+    """
+    if isinstance(obj, xr.Dataset):
+        dataset, mesh = split_mesh(obj)
+        values = read_fields(dataset, roles)
+        return values if mesh is None else dict(linked(Fields(values), mesh))
+    if not isinstance(obj, xr.DataArray):
+        raise TypeError(f"from_xarray takes a DataArray or a Dataset, not a {type(obj).__name__}.")
+    if not is_numeric(obj.variable):
+        raise TypeError(f"a value holds numbers or booleans, but this DataArray has dtype {obj.dtype}.")
+    obj = without_lost_mesh(without_stale_units(obj))
+    return ValueReader(obj, roles, own_coordinates(obj)).value(obj.name, obj.variable, take=False)
+
+
+def as_fields(
+    dataset: xr.Dataset, roles: Roles = None, take: bool = False, mesh: Mesh | None = None
+) -> Fields:
+    """A Dataset as `Fields`, with its attrs. Text and dates along one axis become coordinates."""
+    attrs = {key: attr for key, attr in without_added(dataset.attrs).items() if key != FORMAT_ATTR}
+    return linked(Fields(read_fields(dataset, roles, take, all_coordinates(dataset)), attrs), mesh)
+
+
+def linked(fields: Fields, mesh: Mesh | None) -> Fields:
+    fields._link(mesh)
+    with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
+        fields._attach(mesh)
+    return fields

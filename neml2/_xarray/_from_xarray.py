@@ -1,0 +1,338 @@
+"""From xarray to values."""
+
+import copy
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from .._core import FIXED_TYPES, as_data, wrap
+from .._errors import import_extra
+from .._units import unit_attrs, without_unit
+from ..axes import (
+    MANDEL_SUFFIX,
+    ROLES,
+    AxisError,
+    BaseAxis,
+    Labels,
+    Role,
+    component_positions,
+    layout_of,
+    placeholder_role,
+    warn,
+    with_scalars,
+)
+from ..types import Tensor, Value
+from ._chunks import check_dims
+from ._convention import (
+    AXIS_ATTR,
+    CONVENTION_ATTRS,
+    UNITS_ATTR,
+    check_distinct_dims,
+    component_axis,
+    lone_half,
+    mesh_variables,
+    read_notes,
+    read_roles,
+    role_in_name,
+    usual_base_order,
+    without_added,
+)
+from ._packing import holds_counts, scale, weights_along
+from ._stepwise import load_stepwise
+from ._units import recorded_unit
+
+Roles = Mapping[str, str] | None
+
+
+class _Axis(NamedTuple):
+    """What one dimension becomes in a value."""
+
+    name: str | None
+    role: Role
+    labels: Labels | None = None
+    order: list[int] | None = None  # where the components are, if not in the type's order
+    unweighted: BaseAxis | None = None  # set if the numbers along it still need their Mandel weights
+
+
+def read_fields(
+    dataset: xr.Dataset, roles: Roles, take: bool = False, coordinates: Collection[Hashable] | None = None
+) -> dict[str, Value]:
+    """A Dataset's fields. With `take`, nobody else has the Dataset, so its arrays are not copied."""
+    coordinates = own_coordinates(dataset) if coordinates is None else coordinates
+    reader = ValueReader(dataset, roles, coordinates)
+    variables = numeric_fields(dataset, coordinates)
+    # Computed together, so that work which fields share is done once.
+    if chunked := {name: variable for name, variable in variables.items() if variable.chunks is not None}:
+        computed = import_extra("dask", "Chunked data").compute(*chunked.values())
+        variables.update(zip(chunked, computed, strict=True))
+        del computed
+    variables.update(load_stepwise(variables))
+    fields = {}
+    for name in list(variables):
+        variable = variables.pop(name)  # so that only one field at a time is held twice
+        fields[str(name)] = reader.value(name, variable, take)
+    return fields
+
+
+def own_coordinates(obj: xr.Dataset | xr.DataArray) -> list[Hashable]:
+    """The auxiliary coordinates that values had when they were written, if their axis is still there."""
+    marked = [name for name, x in obj.coords.variables.items() if read_notes(x.attrs).get("auxiliary")]
+    return _along_an_axis(obj, marked)
+
+
+def all_coordinates(dataset: xr.Dataset) -> list[Hashable]:
+    """Those, and whatever else lies along one axis and is not numbers."""
+    others = [name for name, variable in dataset.variables.items() if variable.dtype.kind in "OSTUmM"]
+    return list(dict.fromkeys([*own_coordinates(dataset), *_along_an_axis(dataset, others)]))
+
+
+def _along_an_axis(obj: xr.Dataset | xr.DataArray, names: list[Hashable]) -> list[Hashable]:
+    """Those of the variables that lie along one named axis of a field, which can carry them."""
+    if not names:
+        return []
+    fields = {None: obj.variable} if isinstance(obj, xr.DataArray) else field_variables(obj)
+    dims = {dim for name, x in fields.items() if name not in names and is_numeric(x) for dim in x.dims}
+    axes = [(dim,) for dim in dims if role_in_name(dim) is None]
+    return [name for name in names if name not in obj.dims and obj[name].dims in axes]
+
+
+def numeric_fields(dataset: xr.Dataset, coordinates: Collection[Hashable]) -> dict[Hashable, xr.Variable]:
+    """The variables that become values, with one warning for those that are neither that nor coordinates."""
+    variables = {name: x for name, x in field_variables(dataset).items() if name not in coordinates}
+    if skipped := [name for name, variable in variables.items() if not is_numeric(variable)]:
+        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
+    return {name: variable for name, variable in variables.items() if name not in skipped}
+
+
+def field_variables(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    """The data variables, the auxiliary coordinates, and the labels that were given as fields."""
+    variables, of_mesh = {}, set(mesh_variables(dataset).values())
+    for name, variable in dataset.variables.items():
+        if variable.dims == (name,):
+            if dtype := read_notes(variable.attrs).get("field"):
+                variables[name] = _as_field(variable.to_base_variable(), dtype)
+        elif name not in of_mesh and (variable.dims or name in dataset.data_vars):
+            variables[name] = variable
+    return variables
+
+
+def is_numeric(variable: xr.Variable) -> bool:
+    dtype = variable.dtype
+    return isinstance(dtype, np.dtype) and dtype.kind in "biufc" and dtype.char not in "gG"
+
+
+def _as_field(labels: xr.Variable, dtype: str) -> xr.Variable:
+    """Labels in the dtype of the field that equalled them, unless they have changed since."""
+    if not is_numeric(labels):
+        return labels
+    with np.errstate(all="ignore"):
+        cast = labels.values.astype(dtype)
+    return labels.copy(data=cast) if np.array_equal(cast, labels.values, equal_nan=True) else labels
+
+
+def user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """The attrs without those of our convention, and with a unit in its own spelling."""
+    own = copy.deepcopy(
+        {key: value for key, value in without_added(attrs).items() if key not in CONVENTION_ATTRS}
+    )
+    return without_unit(own) | unit_attrs(recorded_unit(attrs)) if UNITS_ATTR in attrs else own
+
+
+def _as_labels(variable: xr.Variable) -> Labels:
+    entries = np.atleast_1d(variable.values)
+    if entries.dtype.kind == "S":
+        entries = np.strings.decode(entries, errors="replace")
+    if read_notes(variable.attrs).get("gaps"):  # which a file holds as empty text
+        entries = np.where(entries == "", np.nan, entries.astype(object))
+    return Labels(entries, user_attrs(variable.attrs))
+
+
+class ValueReader:
+    """Reads the variables of one xarray object, so that their values share each axis's labels."""
+
+    def __init__(
+        self, obj: xr.Dataset | xr.DataArray, stated: Roles, auxiliary: Collection[Hashable]
+    ) -> None:
+        self._stated: Mapping[Any, str] = stated or {}
+        if not isinstance(self._stated, Mapping):
+            raise TypeError(f"roles must map axes to roles, such as {{'slip': 'sub'}}, not be {stated!r}.")
+        check_dims(obj, self._stated, "roles")
+        self._roles = read_roles(obj, skip=self._stated)
+        self._coords = obj.coords.variables
+        self._auxiliary = {name: obj[name].variable for name in auxiliary}
+        self._axes: dict[Hashable, _Axis] = {}
+        self._scalars = {  # each with the fields that have it, if not all do
+            name: (_as_labels(x), read_notes(x.attrs).get("of"))
+            for name, x in self._coords.items()
+            if isinstance(name, str) and not x.ndim and role_in_name(name) is None
+        }
+
+    def value(self, name: Hashable, variable: xr.Variable, take: bool) -> Value:
+        try:
+            check_distinct_dims(variable.dims, "it")
+            for dim, size in variable.sizes.items():
+                if dim not in self._axes:
+                    self._axes[dim] = self._axis(dim, size)
+            dims = self._ordered_dims(variable)
+            axes = [self._axes[dim] for dim in dims]
+            layout = layout_of([(axis.name, axis.role) for axis in axes]).checked()
+        except AxisError as error:
+            sizes = ", ".join(
+                f"{dim}={size}" for dim, size in zip(variable.dims, variable.shape, strict=True)
+            )
+            error._add_context("from_xarray", [f"{'DataArray' if name is None else name}[{sizes}]"])
+            raise
+        data = _stored_numbers(variable, dims, axes, take)
+        labels = {axis.name: axis.labels for axis in axes if axis.name and axis.labels is not None}
+        own = {key: entry for key, (entry, owners) in self._scalars.items() if not owners or name in owners}
+        labels = with_scalars(labels, own)
+        cls = FIXED_TYPES.get(layout.base, Tensor)
+        attrs, unit = without_unit(user_attrs(variable.attrs)), recorded_unit(variable.attrs)
+        value: Value = wrap(cls, as_data(data), layout, labels, attrs, unit=unit)
+        return value
+
+    def _axis(self, dim: Hashable, size: int) -> _Axis:
+        coordinate = self._coords.get(dim)
+        if coordinate is not None and (
+            coordinate.dims != (dim,) or coordinate.to_index_variable().level_names
+        ):
+            coordinate = None  # the levels of a stacked axis are auxiliary coordinates
+        stated = self._stated.get(dim)
+        if stated is None:
+            _check_not_renamed(dim, coordinate)
+        elif stated not in ROLES and component_axis(stated) is None:
+            raise AxisError(
+                f"roles gives axis {dim!r} the role {stated!r}. Use 'k', 'batch', 'sub' or 'base', or a "
+                "reserved base axis such as 'sr2'."
+            )
+        role: Any = stated or self._roles[dim]
+        if role not in ROLES:
+            return _component_axis(dim, _packed_as(role, dim, coordinate), size, coordinate, by_position=True)
+        name: Any = dim
+        if component_axis(dim):
+            try:
+                if role == "base":
+                    return _component_axis(dim, name, size, coordinate, by_position=stated is not None)
+            except AxisError:
+                if stated is None:
+                    raise
+            name = f"{dim}_component"  # as plain numbers, it cannot keep the reserved name
+        if placeholder_role(str(name)):
+            return _Axis(None, role)
+        auxiliary = {str(other): _as_labels(x) for other, x in self._auxiliary.items() if x.dims == (dim,)}
+        if coordinate is None:
+            return _Axis(name, role, Labels.blank(size).with_auxiliary(auxiliary) if auxiliary else None)
+        labels = Labels(coordinate.values, user_attrs(coordinate.attrs)).with_auxiliary(auxiliary)
+        return _Axis(name, role, labels.on_mesh(coordinate.encoding.get(MESH)))
+
+    def _ordered_dims(self, variable: xr.Variable) -> list[Any]:
+        regions: dict[Role, list[Any]] = {role: [] for role in ROLES}
+        for dim in variable.dims:
+            regions[self._axes[dim].role].append(dim)
+        base = regions.pop("base")
+        noted = read_notes(variable.attrs).get("base", [])
+        base = noted if set(noted) == set(base) else self._ordered_base(base)
+        return [dim for region in regions.values() for dim in _with_unnamed_in_place(region)] + base
+
+    def _ordered_base(self, dims: list[Any]) -> list[Any]:
+        # An axis goes by the name that it will have, so that roles= can say which of a pair it is.
+        names = [str(self._axes[dim].name or dim) for dim in dims]
+        usual = usual_base_order(names)
+        half = lone_half(names)
+        if half and (dim := dims[names.index(half[0])]) not in self._stated:
+            raise AxisError(
+                f"axis {dim!r} is half of a pair, and {half[1]!r} is missing. Say what it is now, such as "
+                f"roles={{{dim!r}: 'base'}} for a Tensor."
+            )
+        if tuple(usual) not in FIXED_TYPES and any(dim in self._stated for dim in dims):
+            return dims  # the caller made this base, in the order that they see
+        return sorted(dims, key=lambda dim: usual.index(names[dims.index(dim)]))
+
+
+def _with_unnamed_in_place(dims: list[Any]) -> list[Any]:
+    """A region's axes, with each `batch_1` back where its name puts it, counting from the right."""
+    numbers = {dim: int(dim.rpartition("_")[2]) for dim in dims if placeholder_role(str(dim))}
+    ordered = [dim for dim in dims if dim not in numbers]
+    for dim in sorted(numbers, key=numbers.__getitem__):
+        ordered.insert(max(0, len(ordered) - numbers[dim]), dim)
+    return ordered
+
+
+def _written_as(dim: Hashable, coordinate: xr.Variable | None) -> str:
+    return str(dim if coordinate is None else coordinate.attrs.get(AXIS_ATTR, dim))
+
+
+def _check_not_renamed(dim: Hashable, coordinate: xr.Variable | None) -> None:
+    written = _written_as(dim, coordinate)
+    if component_axis(written) is None:
+        return
+    if component_axis(dim) is None or written.endswith(MANDEL_SUFFIX) != str(dim).endswith(MANDEL_SUFFIX):
+        raise AxisError(
+            f"axis {dim!r} is the base axis {written!r} under another name. Rename it back, or say what "
+            f"it is: roles={{{dim!r}: {written!r}}} for those components, or 'batch' for plain numbers."
+        )
+
+
+def _packed_as(stated: str, dim: Hashable, coordinate: xr.Variable | None) -> str:
+    """The stated base axis. Numbers known to be Mandel's stay so, whichever axis they are put on."""
+    is_mandel = _written_as(dim, coordinate).endswith(MANDEL_SUFFIX)
+    return stated.removesuffix(MANDEL_SUFFIX) + MANDEL_SUFFIX if is_mandel else stated
+
+
+def _component_axis(
+    dim: Hashable, name: str, size: int, coordinate: xr.Variable | None, by_position: bool
+) -> _Axis:
+    axis = component_axis(name)
+    assert axis is not None
+    if coordinate is not None:
+        positions = component_positions(axis, coordinate.values)
+    elif by_position and size == axis.size:
+        positions = list(range(size))
+    else:
+        raise AxisError(
+            f"axis {dim!r} has {size} entries and no labels, and components are read by label. "
+            f"Label it with assign_coords, from {' '.join(axis.labels)}, or pass roles={{{dim!r}: {name!r}}} "
+            "if it has them all in that order."
+        )
+    if size != axis.size or set(positions) != set(range(size)):
+        assert coordinate is not None
+        counts = {label: positions.count(position) for position, label in enumerate(axis.labels)}
+        faults = {
+            "lacks": [label for label, count in counts.items() if count == 0],
+            "repeats": [label for label, count in counts.items() if count > 1],
+            "has the unknown": [
+                str(x) for x, p in zip(coordinate.values, positions, strict=True) if p is None
+            ],
+        }
+        listing = " and ".join(
+            f"{fault} {' '.join(labels[:9])}" for fault, labels in faults.items() if labels
+        )
+        raise AxisError(
+            f"axis {dim!r} needs each of {' '.join(axis.labels)} once, but {listing}. Select them all, or "
+            f"pass roles={{{dim!r}: 'batch'}} to read the entries as plain numbers."
+        )
+    order = [positions.index(position) for position in range(size)]
+    is_physical = axis.weights is not None and not name.endswith(MANDEL_SUFFIX)
+    return _Axis(
+        axis.name, "base", None, None if order == sorted(order) else order, axis if is_physical else None
+    )
+
+
+def _stored_numbers(
+    variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], take: bool
+) -> NDArray[Any]:
+    """A contiguous array of our own, in the value's order of axes and components, with Mandel weights."""
+    data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
+    for position, axis in enumerate(axes):
+        if axis.order is not None:
+            data, take = data.take(axis.order, position), True
+    unweighted = any(axis.unweighted for axis in axes) and not holds_counts(variable)
+    dtype = np.dtype(np.float64) if unweighted and data.dtype.kind in "iu" else data.dtype.newbyteorder("=")
+    in_place = take and data.dtype == dtype and data.flags.writeable and data.flags.c_contiguous and data.size
+    if not unweighted:
+        return data if in_place else np.array(data, dtype, order="C")
+    weights = weights_along([axis.unweighted for axis in axes], dtype)
+    return scale(np.multiply, data, weights, data if in_place else np.empty(data.shape, dtype))

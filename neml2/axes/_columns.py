@@ -1,0 +1,38 @@
+"""A tensor as named columns, as tables and solvers' files hold it."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+_ALIASES = {"zx": "xz", "q": "w"}  # other programs' names for our components
+
+
+class Column(NamedTuple):
+    name: str
+    position: tuple[int, ...]  # on each axis
+    labels: tuple[Any, ...]
+
+
+def flatten(name: str, axes: Iterable[Sequence[Any]], glue: str = "_", order: Sequence[str] = ()) -> list[Column]:
+    """A column for each entry of some axes, which are given by their labels.
+
+    `glue` stands between the labels in a column's name. `order` lists the components as another program
+    orders and spells them. By default they are in row-major order.
+
+    Examples:
+        >>> [column.name for column in flatten("F", ["xy", "xy"], glue="")]
+        ['F_xx', 'F_xy', 'F_yx', 'F_yy']
+    """
+    entries = list(itertools.product(*map(enumerate, axes)))
+    suffixes = [glue.join([str(label) for _, label in entry]) for entry in entries]
+    if order:
+        entries = [entries[suffixes.index(x if x in suffixes else _ALIASES[x])] for x in order]
+    return [
+        Column(f"{name}_{suffix}" if entry else name, tuple(x[0] for x in entry), tuple(x[1] for x in entry))
+        for suffix, entry in zip(order or suffixes, entries, strict=True)
+    ]
+
+
+def numbered(name: str, shape: Iterable[int]) -> list[Column]:
+    """`flatten` for axes whose entries count from 1, as in `gamma_12`."""
+    return flatten(name, [range(1, size + 1) for size in shape])

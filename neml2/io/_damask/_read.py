@@ -1,0 +1,259 @@
+"""DAMASK's HDF5 results, read lazily. The file keeps its rows by phase, and here they lie in their cells."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..._engines import LATTICE
+from ..._xarray import (
+    Key,
+    add_mesh,
+    base_coords,
+    distinct_names,
+    lazy_variable,
+    mesh_variables,
+    pick,
+    stepwise_variable,
+    warning_if_damaged,
+    with_notes,
+    write_roles,
+)
+from ...types.verbs import WEIGHTS_ATTR
+from .._errors import FileFormatError
+from .._files import Stamp, require_memory
+from .._netcdf import is_hdf5_with
+from ._file import File, count_nodes, mesh_in, read_position, text
+from ._setup import fractions, read_inputs
+
+_INCREMENT = re.compile(r"increment_([0-9]+)")
+_TYPES = {(): {}, (3,): {"vec": 3}, (3, 3): {"r2_i": 3, "r2_j": 3}}
+# Older files do not name the systems, and three basal ones are no vector.
+_BY_SYSTEM = re.compile(r".*_(sl|tw|tr)\b.*|(rho|tau|gamma|xi)(_.*)?")
+_SYSTEMS = {"_tw": "twin", "_tr": "transformation"}
+_NO_UNIT = re.compile(r"n/a|.*\bRGB|q_0.*")  # what DAMASK writes in the place of one
+_BYTES_PER_POINT = 64
+
+
+class _Rows(NamedTuple):
+    """Where the rows of one phase or homogenisation belong, among the cells' constituents end to end."""
+
+    places: NDArray[np.intp]
+    entries: NDArray[np.intp]
+
+
+class _Output(NamedTuple):
+    """A dataset that some increment has."""
+
+    location: tuple[str, ...]  # below the increment, such as ("phase", "Al", "mechanical", "P")
+    shape: tuple[int, ...]  # of a row
+    dtype: np.dtype[Any]
+    attrs: dict[str, str]
+    systems: tuple[str, ...]
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    return is_hdf5_with(head, b"DADF5_version") or (is_hdf5_with(head, b"cell_to") and b"increment_" in head)
+
+
+def read(path: Path) -> xr.Dataset:
+    """The outputs as lazy fields. Their names, the times, the phases and the mesh are read now."""
+    file = File(path.absolute(), Stamp.of(path))
+    with file.opened() as hdf:
+        if "cell_to" not in hdf:
+            raise FileFormatError(f"{path} has no group cell_to. Give a result file of DAMASK 3.0 or later.")
+        require_memory(path, _BYTES_PER_POINT * hdf["cell_to/phase"].size, "the phases of its cells")
+        increments = sorted(filter(_INCREMENT.fullmatch, hdf), key=lambda name: int(name.partition("_")[2]))
+        times = np.array([hdf[name].attrs["t/s"] for name in increments], np.float64).reshape(len(increments))
+        outputs, lattices = _outputs(hdf, increments)
+        phases, codes, rows = _mapping(hdf, "phase")
+        rows |= _mapping(hdf, "homogenization")[2]
+        (cells, constituents), nodes = codes.shape, count_nodes(hdf, len(codes))
+        inputs, is_grid = read_inputs(hdf) if constituents > 1 else {}, "T_c" not in hdf["geometry"]
+
+    points = {"element": cells} | ({"constituent": constituents} if constituents > 1 else {})
+    coords: dict[Any, xr.Variable] = {"time": xr.Variable("time", times, {"units": "s"})}
+    for axis, size in {"element": cells, "node": nodes}.items():
+        coords[axis] = xr.Variable(axis, np.arange(1, size + 1))
+    fields, axes = [], _Axes()
+    for name, members in _fields(outputs):
+        first, kind = members[0], members[0].location[0]
+        on_nodes = kind == "geometry" and name.endswith("_n")
+        outer = points if kind == "phase" else {"node": nodes} if on_nodes else {"element": cells}
+        sizes, dtype = outer | axes.of(first), np.result_type(np.float32, *[each.dtype for each in members])
+        parts = {"/".join(each.location): rows.get(each.location[:2]) for each in members}
+        read_step = partial(_read_step, file, increments, parts, tuple(sizes.values()), len(outer), dtype)
+        fields.append((name, stepwise_variable(read_step, {"time": len(times)} | sizes, dtype, first.attrs)))
+
+    if constituents == 1:
+        labels = np.array([*phases, ""])[codes[:, 0]]
+        coords["phase"] = xr.Variable("element", labels, with_notes({}, auxiliary=True))
+    else:
+        fields.append(("phase", xr.Variable(tuple(points), codes, _flags(phases, codes))))
+        if (shares := fractions(path, inputs, phases, codes)) is not None:
+            fields.append(("fraction", xr.Variable(tuple(points), shares, {"units": "1"})))
+        if shares is None or np.ptp(shares, axis=1).any():
+            coords["constituent"] = xr.Variable(
+                "constituent", np.arange(constituents), {WEIGHTS_ATTR: "fraction"}
+            )
+    position = lazy_variable(partial(_position, file), {"node": nodes, "vec": 3}, np.float64, {"units": "m"})
+    fields.append(("position", position))
+    dims = [str(dim) for _, variable in fields for dim in variable.dims]
+    coords |= {dim: xr.Variable(dim, list(systems)) for dim, systems in axes.labels.items()}
+    coords |= base_coords(dims)
+    names = distinct_names([(name, "_output") for name, _ in fields], [*coords, *dims])
+    stated = " and ".join(dict.fromkeys([x for key, x in lattices.items() if key.startswith("lattice_")]))
+    if stated and "O" in names:
+        coords[LATTICE] = xr.Variable((), stated, with_notes({}, of=["O"]))
+    dataset = xr.Dataset({name: x for name, (_, x) in zip(names, fields, strict=True)}, coords, lattices)
+    dataset = write_roles(dataset, {dim: "sub" for dim in dims if dim not in ("time", "element", "node")})
+    with warning_if_damaged(path):
+        add_mesh(dataset, mesh_in(file))
+        if is_grid:  # whose cells are alike, so that they need no weights even without the mesh
+            del dataset.variables[mesh_variables(dataset)["element_numbers"]].attrs[WEIGHTS_ATTR]
+    return dataset
+
+
+def _mapping(hdf: Any, kind: str) -> tuple[list[str], NDArray[np.int32], dict[tuple[str, ...], _Rows]]:
+    """The names of the phases; the code of each constituent's, or -1 if it has none; and their rows."""
+    table = hdf["cell_to"][kind][()]
+    labels, entries = np.strings.rstrip(table["label"].astype("S")).ravel(), table["entry"].ravel()
+    names, codes, rows = list[str](), np.full(len(labels), -1, np.int32), dict[tuple[str, ...], _Rows]()
+    for label in np.unique(labels[labels != b""]):
+        codes[places := np.flatnonzero(labels == label)] = len(names)
+        if entries[places].min() < 0 or not np.diff(np.sort(entries[places])).all():
+            raise ValueError(f"cell_to/{kind} has a negative or a repeated entry")
+        names.append(text(label))
+        rows[kind, names[-1]] = _Rows(places, entries[places])
+    if (by_cell := codes.reshape(len(table), -1))[:, 0].min() < 0:
+        raise ValueError(f"cell_to/{kind} has a cell without a {kind}")
+    return names, by_cell, rows
+
+
+def _flags(phases: list[str], codes: NDArray[Any]) -> dict[str, Any]:
+    """CF's names for codes, which are single words."""
+    words = ["none"] * int(codes.min() < 0) + ["_".join(name.split()) for name in phases]
+    values = np.arange(len(phases) - len(words), len(phases), dtype=codes.dtype)
+    return {"flag_values": values, "flag_meanings": " ".join(words)}
+
+
+def _outputs(hdf: Any, increments: list[str]) -> tuple[list[_Output], dict[str, Any]]:
+    """Those of all increments, since postprocessing may add to some alone; and the phases' lattices."""
+    outputs: dict[tuple[str, ...], _Output] = {}
+    lattices: dict[str, Any] = {}
+    for increment in increments:
+        for location, group in _groups(hdf[increment]):
+            for name in [name for name in group if (*location, name) not in outputs]:
+                dataset, attrs = group[name], group[name].attrs
+                outputs[*location, name] = _Output(
+                    (*location, name),
+                    () if dataset.shape[1:] == (1,) and "systems" not in attrs else dataset.shape[1:],
+                    dataset.dtype,
+                    _described(name, attrs),
+                    tuple(map(text, np.ravel(attrs.get("systems", [])))),
+                )
+                for source in (group.parent.attrs, attrs) if location[0] == "phase" else ():
+                    if "lattice" in source:
+                        lattices[f"lattice_{location[1]}"] = text(source["lattice"])
+                    if "c/a" in source:
+                        lattices[f"c_over_a_{location[1]}"] = np.asarray(source["c/a"], float).item()
+    return list(outputs.values()), lattices
+
+
+def _described(name: str, stored: Any) -> dict[str, str]:
+    keys = {"units": "unit", "long_name": "description"}
+    attrs = {ours: text(stored[theirs]) for ours, theirs in keys.items() if theirs in stored}
+    if name == "O":
+        attrs["units"] = "1"  # the file may list the components there
+    elif _NO_UNIT.fullmatch(attrs.get("units", "")):
+        attrs["comment"] = attrs.pop("units")
+    return attrs
+
+
+def _groups(increment: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for kind in ("phase", "homogenization"):
+        for label, owner in increment.get(kind, {}).items():
+            yield from (((kind, label, physics), group) for physics, group in owner.items())
+    if "geometry" in increment:
+        yield ("geometry",), increment["geometry"]
+
+
+def _fields(outputs: list[_Output]) -> Iterator[tuple[str, list[_Output]]]:
+    """Each field's name and its outputs. Phases share a field only if their outputs are the same thing."""
+    alike: dict[tuple[str, ...], list[_Output]] = {}
+    for output in outputs:
+        alike.setdefault((output.location[0], *output.location[-2:]), []).append(output)
+    for (kind, physics, name), members in alike.items():
+        is_ambiguous = sum((key[0], key[-1]) == (kind, name) for key in alike) > 1
+        name = f"{physics}/{name}" if is_ambiguous else name
+        prefix = "homogenization/" if kind == "homogenization" else ""
+        forms = {(member.shape, member.attrs.get("units")) for member in members}
+        if len(forms) == 1 and not any(map(_is_by_system, members)):
+            yield prefix + name, members
+        else:
+            yield from ((f"{prefix}{member.location[1]}/{name}", [member]) for member in members)
+
+
+def _is_by_system(output: _Output) -> bool:
+    is_named_so = len(output.shape) == 1 and _BY_SYSTEM.fullmatch(output.location[-1])
+    return output.location[0] == "phase" and bool(output.systems or is_named_so)
+
+
+class _Axes:
+    """Names the axes within a row. Outputs of a phase share an axis if they have the same systems."""
+
+    def __init__(self) -> None:
+        self.labels: dict[str, tuple[str, ...]] = {}
+        self._names: dict[tuple[Any, ...], str] = {}
+
+    def of(self, output: _Output) -> dict[str, int]:
+        name, shape = output.location[-1], output.shape
+        if _is_by_system(output):
+            stem = f"{_SYSTEMS.get(name[-3:], 'slip')}_{output.location[1]}"
+            return {self._name(stem, shape[0], output.systems): shape[0]} | self._plain(shape[1:])
+        if (name, shape) == ("O", (4,)):
+            return {"quaternion": 4}
+        return _TYPES[shape] if shape in _TYPES and output.dtype.kind == "f" else self._plain(shape)
+
+    def _plain(self, shape: tuple[int, ...]) -> dict[str, int]:
+        return {self._name(f"component_{size}", size, (), at): size for at, size in enumerate(shape)}
+
+    def _name(self, stem: str, size: int, labels: tuple[str, ...], position: int = 0) -> str:
+        if (key := (stem, size, labels, position)) not in self._names:
+            self._names[key] = distinct_names([(stem, "")], self._names.values())[0]
+            if len(labels) == size:
+                self.labels[self._names[key]] = labels
+        return self._names[key]
+
+
+def _read_step(
+    file: File,
+    increments: list[str],
+    parts: dict[str, _Rows | None],
+    shape: tuple[int, ...],
+    outer: int,
+    dtype: Any,
+    step: int,
+) -> NDArray[Any]:
+    """The first `outer` axes of the shape are those of the points."""
+    values = np.full(shape, np.nan, dtype)
+    rows = values.reshape(-1, *shape[outer:])
+    with file.opened() as hdf:
+        for location, part in parts.items():
+            if (name := f"{increments[step]}/{location}") not in hdf:
+                continue
+            stored = hdf[name][()].reshape(len(hdf[name]), *shape[outer:])
+            if location.startswith("geometry"):
+                rows[:] = stored.reshape(rows.shape)
+            elif part is not None:
+                rows[part.places] = stored[part.entries]
+    return values
+
+
+def _position(file: File, key: Key) -> NDArray[Any]:
+    return pick(read_position(file), key)

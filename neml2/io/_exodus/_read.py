@@ -1,0 +1,276 @@
+"""Exodus II results, read lazily."""
+
+import contextlib
+import itertools
+import math
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..._mesh import AXES
+from ..._xarray import (
+    FORMAT_ATTR,
+    FORMAT_VERSION,
+    Key,
+    add_mesh,
+    base_coords,
+    distinct_names,
+    lazy_variable,
+    stacked,
+    warning_if_damaged,
+)
+from ...axes import warn
+from .._errors import FileFormatError, closed_on_error, explained
+from .._files import NETCDF_LOCK, require_memory
+from .._gather import named_apart
+from .._netcdf import Handle, is_netcdf, read_header, stored
+from ._file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
+from ._notes import NOTES_VARIABLE, Notes
+from ._read_mesh import mesh_in
+
+# Writers differ in which of these attributes and variables they leave out.
+_MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
+_BYTES_PER_LABEL = 64
+_LIMITS = {"num_el_blk": 10**6, "num_elem_var": 10**5, "num_nod_var": 10**5, "num_glo_var": 10**5}
+_LABELLED = re.compile(r"time_step|num_nodes|num_el_in_blk\d+")
+_READ_WHOLE = re.compile(rf"name_\w+_var|elem_var_tab|eb_prop1|coord[xyz]?|time_whole|{NOTES_VARIABLE}")
+_ELEMENT_RESULT = re.compile(r"vals_elem_var([1-9][0-9]*)eb([1-9][0-9]*)")
+
+
+class _Piece(NamedTuple):
+    """Where the file keeps one component for a run of elements or nodes."""
+
+    variable: str
+    start: int = 0
+    size: int = 1
+    column: int | None = None  # on the second axis, in a variable that holds several results
+
+
+class _Kind(NamedTuple):
+    """The results on elements, on nodes, or on the whole model."""
+
+    sizes: dict[str, int]
+    names: list[str]
+    pieces: list[list[_Piece]]  # for each name
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    """Whether this is a NetCDF file that follows the Exodus II data model."""
+    if not is_netcdf(path, head):
+        return False
+    with NETCDF_LOCK, contextlib.closing(Handle(path)) as handle, explained(f"{path} is damaged"):
+        file = handle.store.ds
+        return "num_dim" in file.dimensions and not _MARKS.isdisjoint([*file.ncattrs(), *file.variables])
+
+
+def read(path: Path) -> xr.Dataset:
+    """Element, nodal and global results as lazy fields. Only names and the mesh are read now."""
+    handle = Handle(path)
+    with NETCDF_LOCK, closed_on_error(handle), explained(f"{path} is not a complete Exodus II file"):
+        file = handle.store.ds
+        _check_sizes(path, file)
+        times = _times_of_whole_steps(path, file)
+        handle.remember(time_step=len(times))
+        blocks = _blocks(path, file)
+        kinds, given = _kinds(file, len(times), blocks), _without_results(file, times, blocks)
+        if notes := _notes(path, file, kinds):
+            dataset = notes.restored(given, partial(_noted_result, handle, file, kinds))
+            dataset.attrs[FORMAT_ATTR] = FORMAT_VERSION
+        else:
+            dataset = _by_names(handle, file, kinds, given)
+        with warning_if_damaged(path), handle.unchanged():
+            if mesh := mesh_in(path, file, notes.position_attrs if notes else {}):
+                add_mesh(dataset, mesh)
+    dataset.set_close(handle.close)
+    return dataset
+
+
+def _read_result(handle: Handle, pieces: list[_Piece], shape: tuple[int, ...], dtype: Any, key: Key) -> Any:
+    """A block of one result, which the file keeps in a variable for each block of elements."""
+    # xarray hands over only ascending positions, and restores their order itself.
+    picks = [
+        np.arange(*part.indices(size)) if isinstance(part, slice) else part % size
+        for part, size in zip(key, shape, strict=True)
+    ]
+    steps, entities = picks[0], picks[1] if len(picks) > 1 else np.arange(1)
+    block = np.empty((len(steps), len(entities)), dtype)
+    if sum(piece.size for piece in pieces) < math.prod(shape[1:]):
+        block[:] = np.nan
+    for piece in pieces:
+        first, last = np.searchsorted(entities, [piece.start, piece.start + piece.size])
+        if first < last and len(steps):
+            with handle.reading(piece.variable) as file:
+                _read_piece(file, piece, steps, entities[first:last] - piece.start, out=block[:, first:last])
+    return block.reshape([len(pick) for pick in picks])
+
+
+def _read_piece(
+    file: Any, piece: _Piece, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
+) -> None:
+    variable = stored(file, piece.variable)
+    column = () if piece.column is None else (piece.column,)
+    period, span = slice(steps[0], steps[-1] + 1), slice(wanted[0], wanted[-1] + 1)
+    if variable.ndim == 1 + len(column):  # a global result
+        out[:, 0] = _read(variable, (period, *column))[steps - steps[0]]
+    elif _is_run(steps) and _is_run(wanted):
+        out[:] = _read(variable, (period, *column, span))
+    else:
+        # The library reads strided or scattered entries one at a time, which is far slower than this.
+        for row, step in enumerate(steps):
+            out[row] = _read(variable, (step, *column, span))[wanted - wanted[0]]
+
+
+def _is_run(positions: NDArray[np.intp]) -> bool:
+    return bool((np.diff(positions) == 1).all())
+
+
+def _read(variable: Any, key: Any) -> NDArray[Any]:
+    """Part of a variable, with NaN where nothing was written."""
+    values: NDArray[Any] = variable[key]
+    is_unwritten = values == fill_value(variable)
+    return np.where(is_unwritten, np.nan, values) if is_unwritten.any() else values
+
+
+def _check_sizes(path: Path, file: Any) -> None:
+    for dim, limit in _LIMITS.items():
+        if (
+            count := max(size_of(file, dim), len(file.variables.get(dim.replace("num", "name"), ())))
+        ) > limit:
+            raise FileFormatError(f"{path} seems damaged: its {dim} is {count:,}; the limit is {limit:,}.")
+    labels = sum(size_of(file, dim) for dim in filter(_LABELLED.fullmatch, file.dimensions))
+    entries = sum(math.prod(file[name].shape) for name in filter(_READ_WHOLE.fullmatch, file.variables))
+    require_memory(path, _BYTES_PER_LABEL * labels + 8 * entries, "its names, ids and node positions")
+
+
+def _blocks(path: Path, file: Any) -> list[int]:
+    blocks = block_sizes(file)
+    if sum(blocks) != (declared := size_of(file, "num_elem")):
+        warn(
+            f"{path} declares {declared:,} elements, but its blocks hold {sum(blocks):,}. Those are read, "
+            "and numbered from 1 unless the file has as many ids."
+        )
+    return blocks
+
+
+def _times_of_whole_steps(path: Path, file: Any) -> NDArray[Any]:
+    """A run that crashed leaves a step that is counted, and reads as zeros where it was never written."""
+    if "time_whole" not in file.variables:
+        return np.empty(0)
+    steps = begun = len(file["time_whole"])
+    if file.disk_format == "NETCDF3" and (header := read_header(path, may_be_cut=True)).record_size:
+        steps = min(begun, header.records)
+    times = _read(stored(file, "time_whole"), slice(steps))
+    is_broken = np.isnan(times)
+    if (last := getattr(file, "last_written_time", None)) is not None:  # Sierra's mark, maybe a float32's
+        is_later = times > last if last in times else times.astype(np.float32) > np.float32(last)
+        is_broken |= is_later | ((times == 0) & (last > 0) & (np.arange(steps) > 0))
+    if (steps := len(np.trim_zeros(~is_broken, "b"))) < begun:
+        warn(
+            f"{path}: only the first {steps:,} of its {begun:,} steps are whole, and the rest are left out. "
+            "Its run has crashed or is still writing, or the file is truncated."
+        )
+    return times[:steps]
+
+
+def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[str, xr.Variable]:
+    """The labels of the axes, and the fields that describe the mesh."""
+    variables = {"time": xr.Variable("time", times)}
+    if sum(blocks):
+        variables["element"] = xr.Variable("element", read_ids(file, "elem_num_map", sum(blocks)))
+        variables["block"] = xr.Variable(
+            "element", np.repeat(read_ids(file, "eb_prop1", len(blocks)), blocks)
+        )
+    if count := size_of(file, "num_nodes"):
+        variables["node"] = xr.Variable("node", read_ids(file, "node_num_map", count))
+        axes = list(read_coordinates(file))
+        if len(axes) == 3:
+            variables["position"] = xr.Variable(("node", "vec"), np.stack(axes, -1))
+        else:
+            variables |= {f"position_{x}": xr.Variable("node", y) for x, y in zip("xy", axes, strict=False)}
+    return variables
+
+
+def _by_names(
+    handle: Handle, file: Any, kinds: dict[str, _Kind], given: dict[str, xr.Variable]
+) -> xr.Dataset:
+    """A field for each result."""
+    coords = {name: variable for name, variable in given.items() if variable.dims == (name,)}
+    fields = [
+        (name, f"_{place}", _result(handle, file, kind, number))
+        for place, kind in kinds.items()
+        for number, name in enumerate(distinct_names([(name, "") for name in kind.names]))
+    ]
+    fields += [(name, "_mesh", variable) for name, variable in given.items() if name not in coords]
+    variables = named_apart(fields, ["time", *AXES])
+    components = base_coords([dim for variable in variables.values() for dim in variable.dims])
+    title = str(getattr(file, "title", "")).strip()
+    return xr.Dataset(variables, {**coords, **components}, {"title": title} if title else {})
+
+
+def _notes(path: Path, file: Any, kinds: dict[str, _Kind]) -> Notes | None:
+    """What `save` noted of the fields, if that still describes the file."""
+    if NOTES_VARIABLE not in file.variables:
+        return None
+    notes = Notes.parse(stored(file, NOTES_VARIABLE)[:].tobytes())
+    sizes = kinds["element"].sizes | kinds["node"].sizes
+    if notes and (notes.sizes, notes.results) == (
+        sizes,
+        {place: kind.names for place, kind in kinds.items()},
+    ):
+        return notes
+    warn(
+        f"{path} is not as neml2.save wrote it, so its fields are found by their names, as in any Exodus "
+        "file, and lack their units and sub axes."
+    )
+    return None
+
+
+def _kinds(file: Any, steps: int, blocks: list[int]) -> dict[str, _Kind]:
+    starts = list(itertools.accumulate(blocks, initial=0))
+    element_names, node_names, global_names = (_names(file, kind) for kind in ("elem", "nod", "glo"))
+    # The truth table is optional, and may rule out a variable for which the file has room.
+    defined = stored(file, "elem_var_tab")[:] if "elem_var_tab" in file.variables else None
+    on_elements: list[list[_Piece]] = [[] for _ in element_names]
+    for match in filter(None, map(_ELEMENT_RESULT.fullmatch, file.variables)):
+        number, block = int(match[1]) - 1, int(match[2]) - 1
+        if number < len(on_elements) and block < len(blocks) and (defined is None or defined[block, number]):
+            on_elements[number].append(_Piece(match[0], starts[block], blocks[block]))
+    nodes = size_of(file, "num_nodes")
+    on_nodes = [[_Piece(f"vals_nod_var{number + 1}", 0, nodes)] for number in range(len(node_names))]
+    if "vals_nod_var" in file.variables:  # older files keep all nodal results in one variable
+        on_nodes = [[_Piece("vals_nod_var", 0, nodes, number)] for number in range(len(node_names))]
+    on_whole = [[_Piece("vals_glo_var", column=number)] for number in range(len(global_names))]
+    return {
+        "element": _Kind({"time": steps, "element": starts[-1]}, element_names, on_elements),
+        "node": _Kind({"time": steps, "node": nodes}, node_names, on_nodes),
+        "global": _Kind({"time": steps}, global_names, on_whole),
+    }
+
+
+def _names(file: Any, kind: str) -> list[str]:
+    names = read_lines(file, f"name_{kind}_var", size_of(file, f"num_{kind}_var"))
+    return [name or f"{kind}_var{number}" for number, name in enumerate(names, 1)]
+
+
+def _noted_result(
+    handle: Handle, file: Any, kinds: dict[str, _Kind], place: str, members: list[int], sizes: dict[str, int]
+) -> xr.Variable:
+    parts = [_result(handle, file, kinds[place], number) for number in members]
+    return stacked(parts, sizes, parts[0].ndim, {})
+
+
+def _result(handle: Handle, file: Any, kind: _Kind, number: int) -> xr.Variable:
+    # Some writers make room for a result only when they write its first step.
+    pieces = kind.pieces[number] if kind.sizes["time"] else []
+    for piece in pieces:
+        shape = file[piece.variable].shape
+        if shape[0] < kind.sizes["time"] or (len(kind.sizes) > 1 and shape[-1] != piece.size):
+            raise ValueError(f"{piece.variable} has the shape {shape}, which does not fit the mesh")
+    dtype = np.result_type(np.float32, *{file[piece.variable].dtype for piece in pieces} or [np.float64])
+    read = partial(_read_result, handle, pieces, tuple(kind.sizes.values()), dtype)
+    return lazy_variable(read, kind.sizes, dtype)

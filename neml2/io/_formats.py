@@ -1,0 +1,74 @@
+"""The table of formats, and finding a file's."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from ..axes import did_you_mean
+from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _zarr
+from ._errors import FileFormatError
+from ._format import Format
+
+# The first that recognises a file reads it: NetCDF takes any HDF5 or Exodus file, and text has no signature.
+FORMATS = [
+    _vtk.FORMAT,
+    _damask.FORMAT,
+    _exodus.FORMAT,
+    _torch.FORMAT,
+    _netcdf.FORMAT,
+    _zarr.FORMAT,
+    _table.FORMAT,
+]
+
+# NetCDF under one of these names would mislead whoever opens it next.
+NOT_NETCDF = {
+    *[suffix for x in FORMATS if x is not _netcdf.FORMAT for suffix in x.writers],
+    *(".json", ".mat", ".npy", ".npz", ".parquet", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xls", ".xlsx"),
+    *(".inp", ".msh", ".odb", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtp", ".vtr", ".vts", ".xdmf"),
+    *(".xmf", ".zip", ".gz"),
+}
+_HEAD_BYTES = 2**20 + 8  # HDF5's signature may follow a block of 1 MiB
+
+
+def find_format(path: Path, options: Collection[str] = ()) -> Format:
+    """The one that a file's content calls for. Failing that, an option that only tables take says so."""
+    if not path.exists():
+        neighbours = os.listdir(path.parent)[:1000] if path.parent.is_dir() else []
+        raise FileNotFoundError(f"there is no file {path}.{did_you_mean(path.name, neighbours)}")
+    head = b""
+    if path.is_file():
+        with path.open("rb") as file:
+            if not (head := file.read(_HEAD_BYTES)):
+                raise FileFormatError(f"{path} is empty (0 bytes).")
+    elif not path.is_dir():
+        raise FileFormatError(f"{path} is not an ordinary file. Copy its contents to one first.")
+    for candidate in FORMATS:
+        if candidate.recognises(path, head):
+            return candidate
+    if path.is_dir():
+        raise FileFormatError(f"{path} is a folder, and not a Zarr store: it has no zarr.json or .zgroup.")
+    if any(option.name in options for option in _table.FORMAT.options):
+        return _table.FORMAT
+    raise FileFormatError(
+        f"{path} is in none of the formats that can be read: {', '.join(x.name for x in FORMATS)}. "
+        "If it is a table, give its columns' names=."
+    )
+
+
+def format_to_write(path: Path) -> Format:
+    """The one that a path's suffix calls for, which by default is NetCDF."""
+    suffix = path.suffix.lower()
+    if (
+        found := next((x for x in FORMATS if suffix in x.writers), None)
+    ) is None and suffix in NOT_NETCDF:
+        raise ValueError(f"cannot write {path}: save writes {listing(writers())}.")
+    return found or _netcdf.FORMAT
+
+
+def writers(option: str | None = None) -> list[Format]:
+    """The formats that can be written, or only those whose writers take an option."""
+    return [x for x in FORMATS if x.writers and option in (None, *x.write_options)]
+
+
+def listing(formats: list[Format]) -> str:
+    return ", ".join(f"{x.name} ({', '.join(list(x.writers)[:2])})" for x in formats)

@@ -1,0 +1,114 @@
+"""Arrays whose components lie along a plain axis. Only names, a known program or `order=` make them a type."""
+
+import contextlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..._fields import TYPES, Order, components_of, is_stress, parse_order
+from ..._xarray import Key, lazy_variable, pick, role_in_name
+from ._shears import WITH_SHEARS, Shears, with_plain_shears
+
+# In an encoding: the order that the array's program is known to use, with the tensor's own shears.
+KNOWN_ORDER = "neml2_order"
+
+_PLAIN_AXIS = re.compile(r"component_\d+|.*_component")
+_STEM_AND_AXES = re.compile(r"(.*?)([xyz]{1,2})")
+
+
+def typed_arrays(
+    path: Path, dataset: xr.Dataset, stated: Order | Mapping[str, Order] | None, shears: Shears
+) -> dict[str, xr.Variable]:
+    """The arrays whose order is known, as types, under their own names."""
+    found: dict[str, Order] = {}
+    scalings: dict[str, str | None] = {}
+    chosen = stated if isinstance(stated, Mapping) else {}
+    for name in map(str, dataset.data_vars):
+        variable = dataset.variables[name]
+        if name not in chosen and not (variable.ndim and _PLAIN_AXIS.fullmatch(str(variable.dims[-1]))):
+            continue
+        dim, width = (variable.dims[-1], variable.shape[-1]) if variable.ndim else (None, 0)
+        labels = [str(x) for x in dataset.variables[dim].values] if dim in dataset.variables else []
+        if order := order_by_names(labels):
+            is_plain = is_stress(name) or all(re.fullmatch("[xyz]{2}", x) for x in suffixes_of(labels))
+        elif order := chosen.get(name):
+            is_plain = False
+            if len(order.columns) != width or role_in_name(dim):
+                raise ValueError(
+                    f"order= lists {len(order.columns)} components, but {name!r} of {path} has the axes "
+                    f"{dict(variable.sizes)}. Its last must be a plain one of that size; write - for padding."
+                )
+        elif known := variable.encoding.get(KNOWN_ORDER):
+            order, is_plain = parse_order(known), True
+        elif isinstance(stated, Order) and len(stated.columns) == width and not suffixes_of(labels):
+            order, is_plain = stated, False
+        else:
+            continue
+        found[name] = order
+        if order.kind in WITH_SHEARS:
+            scalings[name] = "tensor" if is_plain else None
+    factors = shears.factors(scalings)
+    return {
+        name: with_plain_shears(_typed(dataset.variables[name], order), order.kind, factors.get(name, 1))
+        for name, order in found.items()
+        if name in factors or name not in scalings
+    }
+
+
+def complete_order(order: object) -> Order:
+    if absent := (parsed := parse_order(order)).absent:
+        raise ValueError(
+            f"order={order!r} lacks {' '.join(absent)}. If you know it, add it, as in '{absent[0]}=0', or "
+            f"'{absent[0]}=nan' if not: a plane strain has a stress zz, and a plane stress a strain zz."
+        )
+    return parsed
+
+
+def order_by_names(labels: Sequence[str]) -> Order | None:
+    """That of components with names, such as `XY`, `stress_yx`, `S12` or `F_01`."""
+    suffixes = suffixes_of(labels)
+    # Normal components may have a stem of their own, and one letter: `sigma_x` beside `tau_xy`.
+    parts = [match.groups() for suffix in suffixes if (match := _STEM_AND_AXES.fullmatch(suffix))]
+    if len(parts) == len(suffixes) == 6 and len({(stem, len(x), len(set(x))) for stem, x in parts}) == 2:
+        suffixes = [min(axes) + max(axes) for _, axes in parts]
+    with contextlib.suppress(ValueError):
+        return complete_order(suffixes)
+    return None
+
+
+def suffixes_of(labels: Sequence[str]) -> list[str]:
+    """The components' names without their stem. Those that merely count say nothing."""
+    stem = os.path.commonprefix(list(labels))  # noqa: RUF071 (these are no paths)
+    if re.search("(?<![a-z])[xyz]$", stem, re.IGNORECASE):  # as of `s_xx` and `s_xy`, which are no x and y
+        stem = stem[:-1]
+    suffixes = [name.removeprefix(stem).lower() for name in labels]
+    counts = [[str(number + start) for number in range(len(labels))] for start in (0, 1)]
+    return [] if suffixes in counts else suffixes
+
+
+def _typed(variable: xr.Variable, order: Order) -> xr.Variable:
+    cls, lead = TYPES[order.kind], list(variable.sizes.items())[:-1]
+    sizes = dict([*lead, *zip(cls.BASE_DIMS, cls.BASE_SHAPE, strict=True)])
+    dtype = np.result_type(variable.dtype, *[1.0 for x in order.constants.values() if x])
+    typed = lazy_variable(partial(_read_typed, variable, order, dtype), sizes, dtype, variable.attrs)
+    typed.encoding = variable.encoding
+    return typed
+
+
+def _read_typed(variable: xr.Variable, order: Order, dtype: Any, key: Key) -> NDArray[Any]:
+    lead, wanted = variable.ndim - 1, components_of(order.kind)
+    block = variable[key[:lead]].values
+    if order.columns != wanted:
+        block = block.take([order.columns.index(x) if x in order.columns else 0 for x in wanted], -1)
+        block = block.astype(dtype, copy=False)
+        for component in order.constants.keys() - set(order.columns):
+            block[..., wanted.index(component)] = order.constants[component]
+    block = block.reshape(*block.shape[:-1], *TYPES[order.kind].BASE_SHAPE)
+    return pick(block, (slice(None),) * lead + key[lead:])

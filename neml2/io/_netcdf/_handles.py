@@ -1,0 +1,173 @@
+"""Handles on NetCDF files that are being read: shared, tied to one file, and bounded in memory."""
+
+import contextlib
+import math
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from .._errors import FileFormatError, closed_on_error, explained
+from .._files import NETCDF_LOCK, Stamp, changed
+from ._checksum import checksum
+
+_STORE: Any = xr.backends.NetCDF4DataStore
+_MANAGER: Any = xr.backends.CachingFileManager
+_CACHE_BYTES = 128 * 2**20
+
+
+class Handle:
+    """A group of a file. It opens the path again after a close, and on each of Dask's workers."""
+
+    def __init__(self, path: Path, group: str | None = None) -> None:
+        self._path = path.absolute()
+        self._cached: dict[str, int] = {}  # bytes by variable, the one that was read last at the end
+        manager = _MANAGER(_open, self._path, mode="r", lock=NETCDF_LOCK)
+        remedy = "Perhaps it is truncated or damaged, or another program is writing it."
+        with NETCDF_LOCK, explained(f"{path} cannot be opened as NetCDF", remedy):
+            try:
+                self.store = _STORE(manager, group=group, mode="r", lock=NETCDF_LOCK)
+            except OSError as error:
+                if "group not found" in str(error):
+                    raise FileFormatError(f"{path} has no group {group!r}.") from None
+                raise
+
+    def close(self) -> None:
+        self.store.close()
+
+    def remember(self, **steps: int) -> None:
+        """Note what the file is, before any `reading`. Only the first `steps` of a dimension count."""
+        group = self.store.ds
+        self._first = self._accepted = Stamp.of(_opening(group).raw.fileno())
+        self._steps = {dim: steps.get(dim, size) for dim, size in _unlimited(group).items()}
+        self._checksum = checksum(group, self._steps) if self._steps else None
+
+    @contextlib.contextmanager
+    def reading(self, name: str) -> Iterator[Any]:
+        """The open group, for reading this variable."""
+        with (
+            explained(f"{self._path} is damaged: variable {name!r} cannot be read"),
+            self.unchanged() as group,
+        ):
+            self._make_room(group, name)
+            yield group
+
+    @contextlib.contextmanager
+    def unchanged(self) -> Iterator[Any]:
+        """The open group. The file is checked before and afterwards."""
+        with NETCDF_LOCK:
+            group = self._checked_group()
+            try:
+                yield group
+            finally:
+                self._checked_group()
+
+    def _checked_group(self) -> Any:
+        try:
+            group = self.store.ds
+            now = Stamp.of(_opening(group).raw.fileno())
+            if now == self._accepted or self._has_only_gained_steps(group, now):
+                self._accepted = now
+                return group
+        except (OSError, RuntimeError, LookupError, ValueError) as error:
+            raise changed(self._path) from error
+        raise changed(self._path)
+
+    def _has_only_gained_steps(self, group: Any, now: Stamp) -> bool:
+        if self._checksum is None or now.inode != self._first.inode or now.size < self._first.size:
+            return False
+        opening = _opening(group)
+        if group.disk_format == "HDF5":  # a handle cannot follow a writer, so it must be newer than the steps
+            return now == opening.stamp and self._continues(group, now)
+        # This handle may answer from its buffer, and the path may lead to another file by now.
+        own = Path(f"/dev/fd/{opening.raw.fileno()}")
+        with netCDF4.Dataset(own if own.exists() else self._path) as fresh:
+            return self._continues(fresh, now)
+
+    def _continues(self, group: Any, now: Stamp) -> bool:
+        gains = [_unlimited(group)[dim] - size for dim, size in self._steps.items()]
+        has_grown = any(gains) or now.size > self._first.size
+        return has_grown and min(gains) >= 0 and checksum(group, self._steps) == self._checksum
+
+    def _make_room(self, group: Any, name: str) -> None:
+        """Bound what HDF5 keeps of the file, which would be tens of megabytes for each variable ever read."""
+        variable = group.variables[name]
+        if not isinstance(chunk := variable.chunking(), list):
+            return
+        # Less than a chunk would have it decompressed again for each of its steps.
+        chunk_bytes = math.prod(chunk) * np.dtype(variable.dtype).itemsize
+        size = min(_CACHE_BYTES, max(chunk_bytes, _CACHE_BYTES // len(group.variables)))
+        if variable.get_var_chunk_cache()[0] != size:
+            variable.set_var_chunk_cache(size=size)
+        self._cached.pop(name, None)
+        while self._cached and sum(self._cached.values()) + size > _CACHE_BYTES:
+            oldest = next(iter(self._cached))
+            group.variables[oldest].set_var_chunk_cache(size=1)
+            del self._cached[oldest]
+        self._cached[name] = size
+
+
+def _unlimited(group: Any) -> dict[str, int]:
+    """The lengths of the dimensions that can grow."""
+    own = {name: dim.size for name, dim in group.dimensions.items() if dim.isunlimited()}
+    return own if group.parent is None else _unlimited(group.parent) | own
+
+
+@dataclass
+class _Opening:
+    raw: FileIO  # the same file as the library's, wherever its path leads later
+    stamp: Stamp
+    users: int = 1
+
+
+_openings: dict[netCDF4.Dataset, _Opening] = {}
+
+
+def _opening(group: Any) -> _Opening:
+    return _openings[group] if group.parent is None else _opening(group.parent)
+
+
+class _SharedFile(netCDF4.Dataset):
+    """One handle for all readers of a file: with strings, HDF5 crashes if one of several is closed."""
+
+    def close(self) -> Any:
+        _openings[self].users -= 1
+        if _openings[self].users == 0:
+            _openings.pop(self).raw.close()
+            super().close()
+
+
+def _open(path: Path, mode: str) -> netCDF4.Dataset:
+    with closed_on_error(raw := FileIO(path)):
+        stamp = Stamp.of(raw.fileno())
+        for file, opening in list(_openings.items()):
+            is_same = opening.stamp == stamp and os.path.sameopenfile(raw.fileno(), opening.raw.fileno())
+            if is_same and file.disk_format == "HDF5":  # a classic one may have gained a step since
+                opening.users += 1
+                raw.close()
+                return file
+        with library_path(path) as alias:
+            file = _SharedFile(alias)
+    _openings[file] = _Opening(raw, stamp)
+    if Stamp.of(path).inode == stamp.inode:
+        return file
+    file.close()  # the path was replaced just now, so `raw` may be another file
+    return _open(path, mode)
+
+
+@contextlib.contextmanager
+def library_path(path: Path) -> Iterator[Path]:
+    """A name for a file that the NetCDF library takes as it is: it turns backslashes into slashes."""
+    if os.sep == "\\" or (str(path).isprintable() and "\\" not in str(path)):
+        yield path
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            (link := Path(folder, "link.nc")).symlink_to(path)
+            yield link

@@ -1,0 +1,124 @@
+"""The names and units in the lines above a table's numbers."""
+
+import re
+from collections.abc import Sequence
+
+from ._cells import is_missing, is_number
+from ._text import WHITESPACE, Row
+
+_BRACKETED = re.compile(r"[(\[](?P<units>[^\[\]]*)[)\]]")
+# Units that nobody would use as a column's name, unlike `s`, `N` or `K`.
+SURE_UNITS = re.compile(r"[kMG]?Pa|[kM]N|[mcµμ]m|[kp]si|lbf|%|°[CF]?|sec|mm/mm|N/mm[2²]|1/s")
+_TIME_UNITS = re.compile(
+    r"[mµμunpf]?s|\w{0,9}se[ck]\w*|min\w*|h|hrs?|hours?|d|days?|a|y|yrs?|years?", re.IGNORECASE
+)
+# Other brackets hold units after a space, a component or `time`: not in `max(stress)`, nor in `grain (2)`.
+_NAME_AND_UNITS = re.compile(
+    rf"(?P<name>[^(\[]*[^\s(\[])(?:\s+|(?<=[xyz_][xyz])|(?<=time)|(?=.(?:{SURE_UNITS.pattern}).$))"
+    rf"(?!.\d+.$){_BRACKETED.pattern}",
+    re.IGNORECASE,
+)
+_SYMBOL = (
+    r"(?:[kMGmcnuµμ]?(?:Pa|Nm?|m|s|g|J|W|V|A|K|Hz|ε)|min|h|in|kips?|lbs?|[kp]si|lbf|deg[CF]?|rad|°?C|°F|%)"
+)
+_FACTOR = rf"{_SYMBOL}(?:\^?-?[1-4]|[²³])?"
+_FUNCTION = r"(?:ln|log|log10|exp|sqrt|sin|cos|tan|abs|min|max|mean|avg|sum|std|[a-z])\("
+_UNITS = re.compile(rf"-|(?:1/)?{_FACTOR}(?:[/*·. ]{_FACTOR})*")
+_NAME_ON_UNITS = re.compile(rf"(?!{_FUNCTION})(?P<name>[^(\[]+)[(\[](?P<units>{_UNITS.pattern})[)\]]")
+_NARROW_BRACKETS = str.maketrans("（）［］", "()[]")
+_SECTION_POINT = re.compile(r"@Loc \d+")
+
+
+def is_time(name: str) -> bool:
+    return name.lower() == "time"
+
+
+def shape_of(cell: str) -> str:
+    """What stays the same in a title or a date when its numbers change."""
+    return cell if is_number(cell) else re.sub(r"\d+", "0", cell)
+
+
+def has_time(cells: Sequence[str]) -> bool:
+    return any(is_time(split_units(cell.lstrip("# "))[0]) for cell in cells)
+
+
+def headings(row: Row, sep: str) -> list[str]:
+    """A header's cells, without the `# ` that numpy and gnuplot put before it."""
+    first, *rest = row.cells
+    cells = rest if first == "#" and sep == WHITESPACE else [first.removeprefix("#").lstrip() or first, *rest]
+    found: list[str] = []
+    for cell in cells:
+        # A space also comes between a name and its units.
+        if sep == WHITESPACE and found and _BRACKETED.fullmatch(cell) and found[-1][-1:] not in ")]":
+            found[-1] += f" {cell}"
+        else:
+            found.append(cell)
+    return found
+
+
+def split_units(cell: str) -> tuple[str, str]:
+    match = _NAME_AND_UNITS.fullmatch(cell)
+    return (match["name"], match["units"].strip()) if match else (cell, "")
+
+
+def split_close_units(name: str) -> tuple[str, str]:
+    """`Load(N)` too, where the brackets hold known symbols and follow no function."""
+    match = _NAME_ON_UNITS.fullmatch(name.translate(_NARROW_BRACKETS))
+    return (match["name"].rstrip(), match["units"]) if match else (name, "")
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNITS.fullmatch(cell))
+
+
+def bare_units(cell: str) -> str:
+    return match["units"].strip() if (match := _BRACKETED.fullmatch(cell)) else cell
+
+
+def surely_units(cells: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether a row of words gives units for the row above, which is otherwise a title like `Time,12:30`."""
+    return (
+        all(_BRACKETED.fullmatch(cell) or is_missing(cell) for cell in cells)
+        or any(map(SURE_UNITS.fullmatch, cells))
+        or any(
+            has_time([name, *name.split()])
+            and (_TIME_UNITS.fullmatch(cell.strip("()[]")) or is_missing(cell))
+            for name, cell in zip(above, cells, strict=False)
+        )
+    )
+
+
+def comments_units(row: Row, above: Row, sep: str) -> bool:
+    """Whether a comment gives units for the comment above it. Single letters, as in `# m N`, are names."""
+    cells, names = headings(row, sep), headings(above, sep)
+    if not (row.is_comment and above.is_comment) or len(cells) != len(names) or any(map(is_number, cells)):
+        return False
+    are_symbols = all(map(is_unit, cells)) and not all(len(x) == 1 and x.isalpha() for x in cells)
+    return cells != names and (are_symbols or surely_units(cells, names))
+
+
+def holds_units(cells: Sequence[str], typical: Sequence[str]) -> bool:
+    """Whether the row below the header has no number but the unit 1, and words above a typical row's."""
+    if "1" in cells and any(is_unit(cell) and not is_missing(cell) for cell in cells):
+        cells = ["-" if cell == "1" else cell for cell in cells]
+    if any(map(is_number, cells)):
+        return False
+    above_numbers = [cell for cell, below in zip(cells, typical, strict=False) if is_number(below)]
+    return not all(map(is_missing, above_numbers)) or set(cells) <= {"", "-"}
+
+
+def report_names(upper: str, lower: str, width: int) -> list[str] | None:
+    """The names in the two lines that head an Abaqus field report, such as `Int` above `Pt`."""
+    points = _SECTION_POINT.findall(lower)
+    ids, rest = width - len(points), lower.partition("@")[0].split()
+    words = re.findall(r"\S+(?: (?:Label|Pt|Point|ID)\b)?", upper)
+    if len(words) != width:  # other names have a space too, as `S.Max. Prin` has
+        words = re.split(r"\s{2,}", upper.strip())
+    if len(words) != width or not 0 <= ids < width:
+        return None
+    names, of_results = (
+        [f"{x} {rest.pop(0)}" if rest and " " not in x else x for x in words[:ids]],
+        words[ids:],
+    )
+    are_several = len(set(of_results)) < len(of_results)
+    return names + [f"{x} {point}" if are_several else x for x, point in zip(of_results, points, strict=True)]

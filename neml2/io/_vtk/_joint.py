@@ -1,0 +1,141 @@
+"""How the pieces of a VTK step make one mesh: without their ghosts, and with what they share once."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._piece import HIDDEN_POINT, POINTS, Cells, Piece
+
+Rows = NDArray[np.intp]
+
+# Of a cell's flags, those for a duplicate, a refined and a hidden one. The others only describe it.
+_GHOST_CELL = 1 | 8 | 32
+_NO_TWINS = np.zeros((2, 0), np.intp)
+
+
+class Joint(NamedTuple):
+    """Rows count on from piece to piece.
+
+    Attributes:
+        rows: those that become the elements, and the nodes. A range stands for all, in order.
+        twins: the row of each cell or point that repeats one of those and is no ghost, above that one's row.
+        nodes: for each point, the position of its node.
+    """
+
+    rows: dict[str, Rows | range]
+    twins: dict[str, Rows]
+    nodes: Rows | range
+
+    def cells(self, pieces: Sequence[Piece]) -> Cells:
+        """Those of the elements, by the positions of their nodes."""
+        cells, rows = _end_to_end(pieces), self.rows["element"]
+        cells = cells if isinstance(rows, range) else cells.take(rows)
+        return cells if isinstance(self.nodes, range) else cells._replace(points=self.nodes[cells.points])
+
+    def numbers(self, place: str) -> Rows:
+        """Of the elements or nodes, from 1 in the order of the files."""
+        rows = self.rows[place]
+        return 1 + (np.arange(len(rows)) if isinstance(rows, range) else np.searchsorted(np.sort(rows), rows))
+
+
+def join(pieces: Sequence[Piece], by_type: bool) -> Joint:
+    """With `by_type`, the cells of each type come together, since a block of a mesh has one type."""
+    flags = {place: np.concatenate([piece.flags(place) for piece in pieces]) for place in ("element", "node")}
+    if len(pieces) > 1 or (flags["element"] & _GHOST_CELL).any() or flags["node"].any():
+        joint = _merged(pieces, flags)
+    else:
+        everything: dict[str, Rows | range] = {place: range(len(own)) for place, own in flags.items()}
+        joint = Joint(everything, dict.fromkeys(flags, _NO_TWINS), everything["node"])
+    if not by_type or (len(pieces) == 1 and pieces[0].is_structured):
+        return joint
+    kinds = joint.cells(pieces).kinds()
+    if (kinds == kinds[:1]).all():
+        return joint
+    _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
+    elements = np.asarray(joint.rows["element"])[np.argsort(firsts[codes], kind="stable")]
+    return joint._replace(rows=joint.rows | {"element": elements})
+
+
+def _merged(pieces: Sequence[Piece], flags: dict[str, NDArray[Any]]) -> Joint:
+    cells, is_ghost = _end_to_end(pieces), flags["node"] != 0
+    is_real = (flags["element"] & _GHOST_CELL == 0) & ~cells.any(flags["node"] & HIDDEN_POINT != 0)
+    # A point that no cell has at all stays: it may be a particle, or a reference node.
+    is_kept = ~is_ghost
+    is_kept[cells.points] = False
+    is_kept[cells.points[np.repeat(is_real, np.diff(cells.offsets))]] = True
+    kept, owners, repeats = np.flatnonzero(is_kept), np.arange(len(is_kept)), [_NO_TWINS]
+    if len(pieces) > 1 and len(kept):
+        sites = np.full(len(is_kept), -1)
+        sites[kept], owners[kept] = _sites(pieces, kept, is_ghost)
+        is_shared = np.bincount(sites[kept])[sites] > 1
+        suspects = np.flatnonzero(is_real & cells.any(is_shared) & ~cells.any(~is_shared))
+        for pairs, (points, originals) in _repeats(cells, suspects, _piece_of(pieces, "element"), sites):
+            is_real[pairs[0]], owners[points] = False, owners[originals]
+            repeats.append(pairs)
+        while (owners != owners[owners]).any():
+            owners = owners[owners]
+    is_node = is_kept & (owners == np.arange(len(owners)))
+    copies = np.flatnonzero(is_kept & ~is_node & ~is_ghost)
+    return Joint(
+        {"element": np.flatnonzero(is_real), "node": np.flatnonzero(is_node)},
+        {"element": np.hstack(repeats), "node": np.stack([copies, owners[copies]])},
+        (is_node.cumsum() - 1)[owners],
+    )
+
+
+def _end_to_end(pieces: Sequence[Piece]) -> Cells:
+    parts = [piece.cells() for piece in pieces]
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *[piece.count("node") for piece in pieces]])
+    return Cells(
+        np.concatenate([part.types for part in parts]),
+        np.r_[0, np.concatenate([np.diff(part.offsets) for part in parts]).cumsum()],
+        np.concatenate([part.points + start for part, start in zip(parts, starts, strict=False)]),
+    )
+
+
+def _piece_of(pieces: Sequence[Piece], place: str) -> Rows:
+    return np.repeat(np.arange(len(pieces)), [piece.count(place) for piece in pieces])
+
+
+def _sites(pieces: Sequence[Piece], rows: Rows, is_ghost: NDArray[Any]) -> tuple[Rows, Rows]:
+    """For each of these points, a number for where it lies, and the first there that is no ghost, if any is.
+
+    Points that lie together within one piece are meant to be apart, as on a crack, so none of those merge.
+    """
+    places = np.concatenate([piece.arrays[POINTS].values for piece in pieces])[rows]
+    sites, firsts = _classes(places, is_ghost[rows])
+    pairs, counts = np.unique(sites * len(pieces) + _piece_of(pieces, "node")[rows], return_counts=True)
+    stays_apart = np.isin(sites, pairs[counts > 1] // len(pieces))
+    return sites, np.where(stays_apart, rows, rows[firsts][sites])
+
+
+def _repeats(cells: Cells, suspects: Rows, piece_of: Rows, sites: Rows) -> Iterator[tuple[Rows, Rows]]:
+    """For each kind, the cells that lie on one of an earlier piece, above that one; and so their points.
+
+    Cells that lie together within one piece are all meant, so the second there repeats only a second.
+    """
+    kinds = cells.kinds()[suspects]
+    for kind in np.unique(kinds):
+        rows = suspects[kinds == kind]
+        points = cells.take(rows).points.reshape(len(rows), -1)
+        points = np.take_along_axis(points, np.argsort(sites[points], 1, kind="stable"), 1)
+        shapes, _ = _classes(sites[points])
+        stacks, _ = _classes(np.c_[shapes, piece_of[rows]])
+        order, ranks = np.argsort(stacks, kind="stable"), np.empty_like(stacks)
+        ranks[order] = np.arange(len(rows)) - np.searchsorted(stacks[order], stacks[order])
+        classes, firsts = _classes(np.c_[shapes, ranks])
+        pairs = np.stack([np.arange(len(rows)), firsts[classes]])
+        pairs = pairs[:, pairs[0] != pairs[1]]
+        yield rows[pairs], points[pairs]
+
+
+def _classes(table: NDArray[Any], *ranks: NDArray[Any]) -> tuple[Rows, Rows]:
+    """A number for each row, which equal rows share, and for each number its first row of the lowest rank."""
+    order, classes = np.lexsort([*ranks, *table.T]), np.empty(len(table), np.intp)
+    is_first = np.r_[True, (table[order[1:]] != table[order[:-1]]).any(1)]
+    classes[order] = is_first.cumsum() - 1
+    return classes, order[is_first]

@@ -8,7 +8,7 @@ if __name__ == "neml2":
     globals().update(__package__="neml2_named", __spec__=_import_module("neml2_named").__spec__)
     _import_module("neml2_named._environment").settle_shared_name()
 
-from . import types
+from . import _stored, types
 from ._bridge import from_neml2, lift
 from ._fields import Fields, align, concat
 from ._mesh import Mesh

@@ -1,4 +1,4 @@
-"""`Parameters`: values that torch can train. Pickles name this module."""
+"""`Parameters`: values that torch can train."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

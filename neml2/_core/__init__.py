@@ -79,7 +79,6 @@ from ._metadata import (
 from ._operands import NUMBERS, as_number, as_operands, entrywise_type, show_types, wrong_types
 from ._operation import Operation
 from ._pandas import Packing, component_data, stored_numbers
-from ._pickles import SafelyPickled, allow_loading
 from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap
 from ._traced_labels import check_traced_labels, check_when_run, renamed_traced_labels, traced_labels

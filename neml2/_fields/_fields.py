@@ -1,4 +1,4 @@
-"""`Fields`. Pickles name this module."""
+"""`Fields`."""
 
 from __future__ import annotations
 

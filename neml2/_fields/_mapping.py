@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import is_compiling
-from .._core import SafelyPickled, relabelled, wrap
+from .._core import relabelled, wrap
 from ..axes import (
     Auxiliary,
     AxisError,
@@ -47,7 +47,7 @@ def naming(subject: str) -> Iterator[None]:
         raise
 
 
-class FieldMapping(MutableMapping[str, Value], SafelyPickled):
+class FieldMapping(MutableMapping[str, Value]):
     """The state of `Fields`, and what makes it a mapping."""
 
     __slots__ = ("__weakref__", "_mesh", "_taken", "_values", "attrs")

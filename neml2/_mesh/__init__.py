@@ -1,6 +1,6 @@
 """Meshes: their elements, their geometry, and the transfer of fields between nodes, elements and points."""
 
-from ._elements import ELEMENT_TYPES, ElementType
+from ._elements import ELEMENT_TYPES, ElementType, Shape
 from ._exodus import exodus_name, exodus_order, from_exodus
 from ._mesh import Mesh
 from ._outside import Patch, outside

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .._compat import any_true, is_plain, read_numbers
-from .._core import SafelyPickled, relabelled, with_name
+from .._core import relabelled, with_name
 from .._units import unit_in, units_differ
 from ..axes import show_label
 from ..types import Vec
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
         )
 
 
-class Geometry(SafelyPickled):
+class Geometry:
     """The state of a mesh and what derives from it. `Mesh` adds the behaviour.
 
     A mesh may have several states, such as one for each time. They are the `...` in the shapes of tensors.

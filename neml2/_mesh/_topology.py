@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import allow_loading
 from ..axes import Labels, show_label
-from ._elements import ElementType, Shape
+from ._elements import ElementType
 from ._exodus import exodus_sides
 
 Indices = NDArray[np.signedinteger[Any]]
@@ -226,6 +225,3 @@ def _no_such(owner: str, axis: str, position: Any, count: int) -> ValueError:
         f"{owner} refers to the {axis} at position {position}, but the mesh has {count:,} {axis}s. "
         f"Give positions from 0 to {count - 1}, not ids."
     )
-
-
-allow_loading(Block, ElementType, NodeSet, Shape, SideSet, Topology)

@@ -112,9 +112,6 @@ class Labels:
         part.origin.update(self.origin)
         return part
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Labels.from_state, self.state()
-
     def state(self) -> tuple[Any, ...]:
         """Plain data, so that a value's pickle does not depend on this class."""
         own = (None if self.is_blank else self.values), self.attrs

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
 
 from .._compat import is_compiling
-from .._core import Core, SafelyPickled, entry_point, is_scalar, to_argonne
+from .._core import Core, entry_point, is_scalar, to_argonne
 from ..axes import AxisError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _NUMPY_REDUCTIONS = (np.sum, np.mean, np.std, np.var, np.min, np.max, np.amin, np.amax, np.any, np.all)
 
 
-class Conversion(Core, SafelyPickled):
+class Conversion(Core):
     """A value as a number, an array, a table, a plot or text."""
 
     __slots__ = ()

@@ -1,10 +1,13 @@
-"""What the frozen files hold. It uses nothing that the first release lacked."""
+"""What the frozen files hold."""
 
+import dataclasses
 import math
 
+import numpy as np
 import torch
 
 from neml2 import Fields, Mesh
+from neml2._mesh import SideSet
 from neml2.types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, Vec
 
 TYPES = (Scalar, Vec, MillerIndex, R2, SR2, WR2, SSR4, MRP, Quaternion)
@@ -65,3 +68,15 @@ def run_on_a_mesh():
     run = Fields(fields, {"title": "two bricks"})
     run = run.assign_coords(time=([0.5, 4.0], {"units": "s"}), element=[20, 10], node=range(101, 113))
     return Fields(run, mesh=mesh)
+
+
+def all_that_is_stored():
+    """One of each class that a pickle may hold. The first release could not make them all."""
+    run = run_on_a_mesh()
+    sides = SideSet(1, "top", np.array([0, 1]), np.array([6, 6]))
+    mesh = Mesh._of(dataclasses.replace(run.mesh._topology, side_sets=(sides,)), run.mesh._position)
+    run = Fields(
+        {name: value.drop_vars(["element", "node"], errors="ignore") for name, value in run.items()},
+        mesh=mesh,
+    )
+    return values() | {"run": run, "picked": run.stress.isel(time=1)}

@@ -43,6 +43,44 @@ def test_the_frozen_files_name_no_path():
         assert not re.search(rb"/\w+/[\w./-]+\.py", content)
 
 
+@pytest.mark.parametrize("name", ["by_module.pickle", "by_module.pt", "by_name.pickle", "by_name.pt"])
+def test_every_stored_class_opens(name):
+    """The earlier files name the module of each class, and the later only `_stored`."""
+    path = RELEASE.with_name("pickles") / name
+    if name.endswith("pt"):
+        check_all_that_is_stored(torch.load(path))
+    else:
+        check_all_that_is_stored(found := pickle.loads(path.read_bytes()))
+        assert found["fit"].E.to_numpy().tolist() == [200, 70]
+
+
+def check_all_that_is_stored(found):
+    expected = samples.all_that_is_stored()
+    for name, thing in expected.items():
+        assert_identical(found[name], thing)
+    assert found["run"].mesh == expected["run"].mesh
+    assert_identical(*[each["picked"].mean("element", weights="volume") for each in (found, expected)])
+
+
+def modules_named_in(content):
+    return set(re.findall(rb"neml2_named[a-z0-9_.]*[a-z0-9_]", content))
+
+
+@pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
+def test_a_new_pickle_names_one_module(protocol):
+    content = pickle.dumps(samples.all_that_is_stored() | {"fit": neml2.Parameters(E=200)}, protocol)
+    assert modules_named_in(content) == {b"neml2_named._stored"}
+    check_all_that_is_stored(pickle.loads(content))
+
+
+def test_a_new_program_needs_no_other_private_module(tmp_path):
+    torch.export.save(neml2.export(samples.doubled, samples.values()), tmp_path / "doubled.pt2")
+    with zipfile.ZipFile(tmp_path / "doubled.pt2") as archive:
+        named = modules_named_in(b" ".join([archive.read(name) for name in archive.namelist()]))
+    # The last is only a note of where each step was traced, which torch does not import.
+    assert named <= {b"neml2_named.types", b"neml2_named._stored", b"neml2_named.derivatives._export._"}
+
+
 def takes_every_call(now, then):
     """Whether every call that fitted the signature `then` means the same to `now`."""
     for position, old in enumerate(then.parameters.values()):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._compat import is_compiling, register_container
+from .._mesh import Mesh
 from ..types import Value
 from ._arrangement import FieldArrangement
 from ._conversion import FieldConversion, from_dataset
@@ -17,8 +18,6 @@ from ._units import FieldUnits
 
 if TYPE_CHECKING:
     import xarray as xr
-
-    from .._mesh import Mesh
 
 
 class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, FieldConversion):
@@ -62,7 +61,7 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
         else:
             self._hold(given, attrs or {}, None)
         if mesh is not None and not is_compiling():
-            if not hasattr(mesh, "_fitted"):
+            if not isinstance(mesh, Mesh):
                 raise TypeError(f"mesh must be a neml2.Mesh, not {type(mesh).__name__}.")
             self._attach(mesh)
 
@@ -105,6 +104,9 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
     broadcast_like = on_each(Value.broadcast_like)
     clone = on_each(Value.clone)
     detach = on_each(Value.detach)
+
+
+Mesh._FIELDS = Fields
 
 
 def _unflatten(values: Iterable[Any], names: tuple[str, ...]) -> Fields:

@@ -7,13 +7,14 @@ import difflib
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from copy import deepcopy
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, Self, overload
 
 import torch
 from numpy.typing import NDArray
 
 from .._compat import is_compiling
 from .._core import relabelled, wrap
+from .._mesh import Mesh
 from ..axes import (
     Auxiliary,
     AxisError,
@@ -29,9 +30,6 @@ from ..axes import (
 )
 from ..types import Scalar, Value
 from ._agreement import agreed, check_fields, shared_scalars
-
-if TYPE_CHECKING:
-    from .._mesh import Mesh
 
 _MOST_LISTED = 8
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -24,7 +24,6 @@ from .._core import (
     with_unit,
     wrong_types,
 )
-from .._fields import Fields
 from .._units import same_unit, unit_attrs
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
@@ -39,6 +38,9 @@ from ._matching import axis_of, by_label, linked, positions_in
 from ._probe import probe, refuse_shared_axes
 from ._table import Table, V
 from ._topology import AXES, Topology
+
+if TYPE_CHECKING:
+    from .._fields import Fields
 
 
 class Mesh(Lengths, Links, Conversion):
@@ -62,6 +64,8 @@ class Mesh(Lengths, Links, Conversion):
           blocks  1 'tri3'
           types   2 tri3
     """
+
+    _FIELDS: ClassVar[type[Fields]]  # set by its own package, which lies above this one
 
     def __init__(
         self,
@@ -342,4 +346,5 @@ class Mesh(Lengths, Links, Conversion):
             array([5., 2.])
         """
         origin = self._on_scale(origin)
-        return Fields(cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin), mesh=self)
+        components = cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin)
+        return self._FIELDS(components, mesh=self)

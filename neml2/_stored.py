@@ -111,7 +111,7 @@ def _keep_former_name(thing: Any, module: str, name: str) -> None:
 
 
 for _name, (_cls, _module) in _CLASSES.items():
-    (Value if issubclass(_cls, Value) else _cls).__reduce_ex__ = _reduce  # type: ignore[assignment]
+    (Value if issubclass(_cls, Value) else _cls).__reduce_ex__ = _reduce  # type: ignore[method-assign]
     _keep_former_name(_cls, _module, _name)
 _keep_former_name(array, "_core._pickles", "_array")
 _keep_former_name(labels, "_core._pickles", "_labels")

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import traceback
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,12 @@ def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="no attribute 'laod'"):
         _ = neml2.laod
     assert "load" in dir(neml2)
+
+
+def test_no_folder_has_more_than_20_files():
+    root = Path(__file__).parents[1]
+    counts = Counter(path.parent for top in ("neml2", "tests") for path in (root / top).rglob("*.py"))
+    assert [folder.relative_to(root).as_posix() for folder, count in counts.items() if count > 20] == []
 
 
 def test_no_package_imports_another_s_private_module():

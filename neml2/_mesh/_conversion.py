@@ -9,8 +9,8 @@ from typing import Any
 from .._core import entry_point
 from ..types import Value
 from ._geometry import Geometry
+from ._inputs import listing
 from ._pyvista import to_pyvista
-from ._sets import listing
 
 
 class Conversion(Geometry):

@@ -27,11 +27,20 @@ from .._core import (
 from .._units import same_unit, unit_attrs
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
-from . import _sets, _transfer
+from . import _transfer
 from ._conversion import Conversion
 from ._cylindrical import cylindrical
 from ._elements import ELEMENT_TYPES
-from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
+from ._inputs import (
+    as_blocks,
+    as_node_sets,
+    as_point,
+    as_points,
+    as_position,
+    elements_of,
+    nodes_of,
+    refuse_repeated_ids,
+)
 from ._lengths import Lengths
 from ._links import Links
 from ._matching import axis_of, by_label, linked, positions_in
@@ -202,7 +211,7 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.volume.sel(element=mesh.elements("hard")).item()
             2.0
         """
-        return self._topology.element_ids.values[_sets.elements_of(self._topology, blocks, dimension)]
+        return self._topology.element_ids.values[elements_of(self._topology, blocks, dimension)]
 
     def nodes(self, *sets: str | int, kind: Literal["node", "side"] | None = None) -> NDArray[Any]:
         """The ids of the nodes in some node sets or side sets, or of all nodes, as labels for `sel`.
@@ -215,7 +224,7 @@ class Mesh(Lengths, Links, Conversion):
             >>> Mesh([[0], [1], [3]], {"bar2": [[0, 1], [1, 2]]}, node_sets={"ends": [0, 2]}).nodes("ends")
             array([1, 3])
         """
-        return self._topology.node_ids.values[_sets.nodes_of(self._topology, sets, kind)]
+        return self._topology.node_ids.values[nodes_of(self._topology, sets, kind)]
 
     @by_label
     def mean(self, x: V, *, skipna: bool = False) -> V:

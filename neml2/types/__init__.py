@@ -7,16 +7,16 @@ from ._fixed import PrimitiveTensor as PrimitiveTensor
 from ._fixed import TensorWrapper as TensorWrapper
 from ._mrp import MRP as MRP
 from ._quaternion import Quaternion as Quaternion
-from ._r2 import R2 as R2
 from ._scalar import Scalar as Scalar
-from ._sr2 import SR2 as SR2
+from ._second_order import R2 as R2
+from ._second_order import SR2 as SR2
+from ._second_order import WR2 as WR2
 from ._ssr4 import SSR4 as SSR4
 from ._tensor import Tensor as Tensor
 from ._value import Value as Value
 from ._vectors import MillerIndex as MillerIndex
 from ._vectors import Vec as Vec
 from ._views import AxisKind as AxisKind
-from ._wr2 import WR2 as WR2
 from .functions import *
 
 if not _typing.TYPE_CHECKING:  # as in functions

@@ -23,8 +23,8 @@ from .._kernels.constants import EYE
 from ..axes import XYZ, BaseAxis, Labels
 from ._fixed import PrimitiveTensor
 from ._quaternion import Quaternion
-from ._r2 import R2
 from ._scalar import Scalar
+from ._second_order import R2
 from ._vectors import Vec
 
 # How far R Rᵀ may be from the unit matrix. A rotation printed with two decimals passes.

@@ -25,14 +25,12 @@ from .._matrix import add_unlike, subtract_unlike
 from .._mrp import MRP
 from .._operators import matmul
 from .._quaternion import Quaternion
-from .._r2 import R2
 from .._scalar import Scalar
-from .._sr2 import SR2
+from .._second_order import R2, SR2, WR2
 from .._ssr4 import SSR4
 from .._tensor import Tensor
 from .._vectors import MillerIndex, Vec
 from .._views import TensorBaseView
-from .._wr2 import WR2
 
 __all__ = ["cross", "det", "dev", "inner", "inv", "norm", "outer", "tr", "unit", "vdot", "vol"]
 

@@ -2,11 +2,9 @@
 
 from ..._core import CHOSEN, SAME, Operation, entry_point, wrong_types
 from ..._kernels import components, tensors
-from .._r2 import R2
 from .._scalar import Scalar
-from .._sr2 import SR2
+from .._second_order import R2, SR2, WR2
 from .._vectors import Vec
-from .._wr2 import WR2
 
 __all__ = ["r2_from_sr2", "r2_from_wr2", "skew", "sym", "vec_component", "vec_from_scalars"]
 

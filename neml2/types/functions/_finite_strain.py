@@ -4,8 +4,7 @@ from typing import Literal
 
 from ..._core import COMPARED, DIMENSIONLESS, SCALED, Operation, entry_point, named_after
 from ..._kernels import kinematics, tensors
-from .._r2 import R2
-from .._sr2 import SR2
+from .._second_order import R2, SR2
 
 __all__ = [
     "almansi_strain",

@@ -5,7 +5,7 @@ import numpy as np
 from ..._core import DIMENSIONLESS, Operation, entry_point, power
 from ..._kernels import matrix_functions
 from .._scalar import Scalar
-from .._sr2 import SR2
+from .._second_order import SR2
 
 __all__ = ["expm", "logm", "powm", "sqrtm"]
 

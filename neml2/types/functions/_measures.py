@@ -7,9 +7,8 @@ import torch
 from ..._core import COMPARED, SAME, Operation, entry_point, power
 from ..._kernels import spectral, tensors
 from ...axes import Labels
-from .._r2 import R2
 from .._scalar import Scalar
-from .._sr2 import SR2
+from .._second_order import R2, SR2
 from .._vectors import Vec
 
 __all__ = [

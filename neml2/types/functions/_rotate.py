@@ -10,11 +10,9 @@ from ..._kernels import basics, quaternions, rodrigues, tensors
 from .._fixed import TensorWrapper
 from .._mrp import MRP
 from .._quaternion import Quaternion
-from .._r2 import R2
-from .._sr2 import SR2
+from .._second_order import R2, SR2, WR2
 from .._ssr4 import SSR4
 from .._vectors import Vec
-from .._wr2 import WR2
 
 __all__ = ["jvp_rotate", "rotate"]
 

@@ -5,8 +5,7 @@ import torch
 from ..._core import CHOSEN, DIMENSIONLESS, PRODUCT, Operation, entry_point, with_unit
 from ..._kernels import basics, rodrigues
 from .._mrp import MRP
-from .._r2 import R2
-from .._wr2 import WR2
+from .._second_order import R2, WR2
 
 __all__ = ["dexp_map", "drotate", "drotate_self", "jvp_compose", "jvp_euler_rodrigues", "jvp_exp_map"]
 

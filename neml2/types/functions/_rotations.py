@@ -12,9 +12,8 @@ from ..._kernels import basics, quaternions, rodrigues
 from ..._kernels import symmetry as symmetries
 from .._mrp import MRP
 from .._quaternion import Quaternion
-from .._r2 import R2
 from .._scalar import Scalar
-from .._wr2 import WR2
+from .._second_order import R2, WR2
 
 __all__ = [
     "compose",

@@ -6,15 +6,11 @@ from ._arrangement import Arrangement
 from ._calculus import Calculus
 from ._concat import concat, joined_mesh, mesh_of, name_and_coords, on_mesh
 from ._dot import dot
-from ._groupby import keys_by_name
-from ._grouping import Grouping
-from ._groups import GroupBy
+from ._grouping import GroupBy, Grouping, Rolling, keys_by_name
 from ._lookup import find_labels, positions_of
 from ._masking import Masking, complete_positions
-from ._rolling import Rolling
 from ._selection import Selection
-from ._statistics import Statistics
+from ._statistics import WEIGHTS_ATTR, Statistics, as_weights, needed_weights
 from ._units import Units, in_same_coordinate_units
-from ._weights import WEIGHTS_ATTR, as_weights, needed_weights
 
 __all__ = ["GroupBy", "Rolling"]

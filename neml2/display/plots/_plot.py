@@ -1,0 +1,316 @@
+"""`x.plot`."""
+
+from typing import Any
+
+from ..._core import RegionOf, entry_point, is_scalar, wrong_types
+from ..._kernels.symmetry import Symmetry, laue_class
+from ...axes import INPUT_SUFFIX, IS_UNION
+from ...crystal import Direction, as_vector
+from ...types import Scalar, Value
+from . import _charts
+from ._canvas import Canvas, axis_title, in_unit_of_scale, quantity_title
+from ._choices import (
+    Subject,
+    has_few_series,
+    is_discrete,
+    only_axis,
+    paired,
+    place_cells,
+    place_components,
+    place_lines,
+)
+from ._planes import Pole, direction_title, in_crystals, plane_normals, plane_title
+from ._poles import PoleFigure
+from ._sectors import Hemisphere, Projection, Sector
+
+
+class Plot(RegionOf):
+    """Plots of a value's physical components, reached as `x.plot`. They need the extra `plot`.
+
+    Calling it picks a kind of plot by type and rank; its methods each draw one kind. All take `col=`, an
+    axis with a panel for each entry, and `ax=`, the matplotlib `Axes` to draw on (one for each panel).
+    `figsize`, `col_wrap`, `xscale`, `yscale`, `xlim` and `ylim` are as in xarray, and other keywords go to
+    matplotlib. They return the `Axes`, or with `col=` a flat array of them.
+
+    Examples:
+        >>> from neml2.types import SR2, Scalar
+        >>> load = Scalar([0, 80, 100], dims="time", coords={"time": ([0, 1, 2], {"units": "s"})})
+        >>> (load * SR2.fill(1, 0, 0, 0, 0, 0.5)).plot().get_xlabel()
+        'time [s]'
+    """
+
+    __slots__ = ()
+    _value: Value
+
+    def __init__(self, value: Value) -> None:
+        self._value = value
+
+    def __repr__(self) -> str:
+        return f"{self._value._describe()}.plot"
+
+    @entry_point("plot")
+    def __call__(
+        self,
+        *,
+        x: str | Value | None = None,
+        y: str | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Draw what suits the value: a heat map if `y` is given, lines if `x` is, and otherwise as follows.
+
+        Rotations give a pole figure, and two base axes or the two sides of a Jacobian block a matrix. Two
+        axes of a `Scalar` give a heat map, unless the second is `hue` or lists a few sites or text labels.
+        Components, sites or text labels alone give bars. Anything else gives lines.
+
+        Examples:
+            >>> from neml2.types import SR2, Scalar
+            >>> stress = Scalar([0, 80, 100], dims="time") * SR2.fill(1, 0, 0)
+            >>> [line.get_label() for line in stress.plot().lines]
+            ['xx', 'yy', 'zz', 'yz', 'xz', 'xy']
+        """
+        if y is not None:
+            if hue is not None or isinstance(x, Value):
+                raise ValueError("plot: y= makes a heat map, which takes no hue= and only a name as x=.")
+            return self.heatmap(x=x, y=y, col=col, ax=ax, **style)
+        if self._value._ROTATION and x is None:
+            return self.pole_figure(hue=hue, col=col, ax=ax, **style)
+        if x is not None or hue is not None:
+            return self.line(x=x, hue=hue, col=col, ax=ax, **style)
+        subject = Subject(self._value, col=col)
+        if subject.is_matrix():
+            return self.matrix(col=col, ax=ax, **style)
+        if has_few_series(subject):
+            return self.line(hue=subject.free[1], col=col, ax=ax, **style)
+        if len(subject.free) > 1 and not subject.components:
+            return self.heatmap(col=col, ax=ax, **style)
+        if len(subject.free) == 1 and is_discrete(subject, subject.free[0]):
+            return self.bar(col=col, ax=ax, **style)
+        return self.line(col=col, ax=ax, **style)
+
+    @entry_point("plot")
+    def line(
+        self,
+        *,
+        x: str | Value | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Curves along one axis, in a colour for each component or for each entry along `hue`.
+
+        With both components and `hue`, each component gets a panel.
+
+        Args:
+            x: the axis to run along, or another value to plot against: a `Scalar`, or one of the same
+                type, whose components are paired with these.
+            hue: the axis that tells the curves apart, or an auxiliary coordinate whose entries do.
+            col: the axis that tells the panels apart.
+            ax: the `Axes` to draw on.
+            style: keywords of matplotlib's `plot`, and `skipna=True` to draw through NaN. That is the
+                default along an axis that `concat` or `read` has just padded.
+
+        Examples:
+            >>> from neml2.types import SR2, Scalar
+            >>> strain = Scalar([0, 0.01, 0.02], dims="time") * SR2.fill(1, -0.5, -0.5)
+            >>> stress = SR2(1000 * strain, attrs={"long_name": "stress", "units": "MPa"})
+            >>> stress.plot.line(x=strain).get_ylabel()
+            'stress [MPa]'
+        """
+        y = in_unit_of_scale(ax, "yaxis", self._value)
+        against = in_unit_of_scale(ax, "xaxis", x) if isinstance(x, Value) else None
+        value, abscissa = (y, None) if against is None else paired(y, against)
+        along = only_axis(x, (hue, col)) if isinstance(x, Value) else x
+        subject = Subject(value, x=along, hue=hue, col=col)
+        along, hues, col = place_lines(subject, along, hue, col)
+        if against is None:
+            subject.value = in_unit_of_scale(ax, "xaxis", subject.value, along)
+        array, labels = subject.array(), subject.value._labels.get(along)
+        style.setdefault("skipna", labels is not None and IS_UNION in labels.origin)
+        with Canvas(array, col, ax, style) as canvas:
+            other = None if abscissa is None else subject.array(abscissa)
+            _charts.lines(canvas, array, along, hues, other, style)
+            canvas.finish(axis_title(array, along) if against is None else _title(against), _title(y))
+        return canvas.result
+
+    @entry_point("plot")
+    def bar(self, *, col: str | None = None, ax: Any = None, **style: Any) -> Any:
+        """A bar for each entry along the one axis.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> float(SR2.fill(1, 2, 3, 0, 0, 6).plot.bar().patches[5].get_height())
+            6.0
+        """
+        y = in_unit_of_scale(ax, "yaxis", self._value)
+        subject = Subject(y, col=col)
+        subject.check_free(1, "bars")
+        array = subject.array()
+        with Canvas(array, col, ax, style) as canvas:
+            _charts.bars(canvas, array, subject.free[0], style)
+            canvas.finish(axis_title(array, subject.free[0]), _title(y))
+        return canvas.result
+
+    @entry_point("plot")
+    def heatmap(
+        self,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Colours over two axes, the first across unless `x` or `y` says otherwise.
+
+        All panels share one scale, which `cmap`, `norm`, `vmin`, `vmax` and `robust` set. NaNs are grey.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar([[1, 2, 3], [4, 5, 6]], dims=("time", "grain")).plot.heatmap().get_ylabel()
+            'grain'
+        """
+        subject = Subject(self._value, x=x, y=y, col=col)
+        x, y = place_cells(subject, x, y)
+        array = subject.array()
+        with Canvas(array, col, ax, style) as canvas:
+            _charts.heat_map(canvas, array, x, y, _title(self._value), style)
+        return canvas.result
+
+    @entry_point("plot")
+    def matrix(self, *, col: str | None = None, ax: Any = None, **style: Any) -> Any:
+        """Two axes as a matrix, with a Jacobian block's inputs across. An `SSR4` shows C_ijkl.
+
+        Examples:
+            >>> from neml2.types import SSR4
+            >>> SSR4.identity_sym().plot.matrix().texts[-1].get_text()
+            '0.5'
+        """
+        subject = Subject(self._value, col=col)
+        subject.check_free(2, "a matrix")
+        rows, columns = sorted(subject.free, key=lambda dim: dim.endswith(INPUT_SUFFIX))
+        array = subject.array()
+        with Canvas(array, col, ax, style, panel_size=(3.0, 3.0)) as canvas:
+            _charts.matrix(canvas, array, rows, columns, _title(self._value), style)
+        return canvas.result
+
+    @entry_point("plot")
+    def hist(
+        self,
+        bins: Any = None,
+        *,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """A histogram of the finite entries along all other axes. Components are never pooled.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> [float(bar.get_height()) for bar in Scalar([[1, 1], [1, 2]]).plot.hist(bins=2).patches]
+            [3.0, 1.0]
+        """
+        x = in_unit_of_scale(ax, "xaxis", self._value)
+        subject = Subject(x, hue=hue, col=col)
+        hues, col = place_components(subject, hue, col, "a histogram")
+        array = subject.array()
+        with Canvas(array, col, ax, style) as canvas:
+            _charts.histogram(canvas, array, hues, bins, style)
+            canvas.finish(_title(x), "density" if style.get("density") else "count")
+        return canvas.result
+
+    @entry_point("plot")
+    def pole_figure(
+        self,
+        pole: Pole = (0, 0, 1),
+        symmetry: Symmetry | None = None,
+        *,
+        projection: Projection = "stereographic",
+        c_over_a: float | None = None,
+        color: Any = None,
+        density: bool = False,
+        weights: Scalar | None = None,
+        halfwidth: float = 7.5,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Where the normals of a lattice plane point, for rotations that take crystal to sample axes.
+
+        The upper hemisphere is seen from +z, with x to the right and y up. All other axes are pooled.
+
+        Args:
+            pole: the plane's Miller indices; for a hexagonal lattice (h, k, l) or (h, k, i, l), with a1
+                along the crystal's x axis and c along z. Or its normal in the crystal's frame, as a `Vec`.
+            symmetry: "cubic", "hexagonal" or a Laue class, whose equivalent planes are drawn too.
+            projection: how the hemisphere is mapped to the unit disc.
+            c_over_a: the axial ratio, which a hexagonal or tetragonal plane needs if it is pyramidal.
+            color: a `Scalar` with a number for each orientation, what `ipf_color` gives, or one colour.
+            density: whether to draw the density of the poles, in multiples of random, and not each one.
+            weights: a `Scalar` that weighs the orientations in a density, such as the grains' volumes.
+            halfwidth: the angle, in degrees, at which a pole's share of a density has fallen to half.
+            hue: the axis that tells colours apart.
+            col: the axis that tells the panels apart.
+            ax: the `Axes` to draw on.
+            style: keywords of matplotlib's `scatter`, or for a density of `pcolormesh`.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> ax = MRP.identity().plot.pole_figure((1, 1, 1), symmetry="cubic")
+            >>> sorted(ax.collections[0].get_offsets().round(3).tolist())
+            [[-0.366, -0.366], [-0.366, 0.366], [0.366, -0.366], [0.366, 0.366]]
+        """
+        orientations = _rotations("pole_figure", self._value)
+        sector = Hemisphere(projection, plane_normals(pole, symmetry, c_over_a))
+        figure = PoleFigure(orientations, sector, f"{plane_title(pole, symmetry)} poles", hue, col)
+        return figure.draw(color, density, weights, halfwidth, ax, style)
+
+    @entry_point("plot")
+    def inverse_pole_figure(
+        self,
+        direction: Direction,
+        symmetry: Symmetry,
+        *,
+        projection: Projection = "stereographic",
+        color: Any = None,
+        density: bool = False,
+        weights: Scalar | None = None,
+        halfwidth: float = 7.5,
+        hue: str | None = None,
+        col: str | None = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Any:
+        """Which direction of each crystal lies along one of the sample, in the symmetry's standard sector.
+
+        Unless told otherwise, the points have the colours of `ipf_color`, and their key is drawn beside them.
+        `direction` is a `Vec` or three numbers. The other arguments are those of `pole_figure`.
+
+        Examples:
+            >>> from neml2.types import MRP
+            >>> ax = MRP.identity().plot.inverse_pole_figure((1, 1, 1), "cubic")
+            >>> ax.collections[0].get_offsets().round(3).tolist()
+            [[0.366, 0.366]]
+        """
+        orientations = _rotations("inverse_pole_figure", self._value)
+        sector = Sector(projection, laue_class("inverse_pole_figure", symmetry))
+        along = as_vector("inverse_pole_figure", direction)
+        figure = PoleFigure(in_crystals(along, orientations), sector, direction_title(along), hue, col)
+        return figure.draw(color, density, weights, halfwidth, ax, style)
+
+
+def _rotations(plot: str, value: Value) -> Value:
+    if not value._ROTATION:
+        raise wrong_types(plot, ["an MRP", "a Quaternion"], [value])
+    return value
+
+
+def _title(value: Value) -> str:
+    """What to write on the scale of a value's numbers."""
+    kind = "value" if is_scalar(value) else f"{type(value).__name__} component"
+    return quantity_title(value._attrs, value.name or kind)

@@ -1,0 +1,3 @@
+"""Changing the names, roles, order and labels of axes."""
+
+from ._methods import Arrangement

@@ -1,0 +1,363 @@
+"""The methods that change the names, roles, order, labels and attrs of a value, but no entry."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from types import EllipsisType
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+
+from ...._compat import is_compiling, untraced
+from ...._core import (
+    Core,
+    as_attrs,
+    axis_labels,
+    entry_point,
+    expand_lead,
+    lead_only,
+    line_up,
+    moved,
+    named_layout,
+    relabelled,
+    with_attrs,
+    with_labels,
+    with_name,
+)
+from ...._engines import renamed, reordered, select, with_new_axes, with_sub_rank
+from ....axes import ROLES, AxisError, Layout, Role, base_axis, without_coordinates
+from .._arguments import Dim, as_tuple, axis_positions, by_name, coordinate, one_of
+from .._coordinates import swapped, with_assigned, with_renamed_auxiliary, without_new_scalars
+from ._einops import rearranged
+from ._expect import check_pattern
+
+
+class Arrangement(Core):
+    """Naming, ordering and labelling axes."""
+
+    __slots__ = ()
+
+    @entry_point()
+    def named(self, *dims: str | Sequence[str | None] | None) -> Self:
+        """Name the axes before the base, in order. None leaves an axis unnamed.
+
+        Labels follow their axes. On a `Tensor`, the names may go on to cover the base.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.zeros(41, 8).named("time", "grain").dims
+            ('time', 'grain', 'sr2')
+        """
+        names: Any = tuple(dims[0]) if len(dims) == 1 and isinstance(dims[0], tuple | list) else dims
+        return renamed(self, named_layout(self._layout, names, fixed_base=hasattr(self, "BASE_DIMS")))
+
+    @entry_point()
+    def rename(self, names: Mapping[str, str] | str | None = None, /, **new_names: str) -> Self:
+        """Give axes or coordinates other names, as `old="new"`. Labels follow. A string names the value.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.zeros(41).named("step").rename(step="time").dims
+            ('time', 'sr2')
+            >>> SR2.zeros(41).rename("stress").name
+            'stress'
+        """
+        if isinstance(names, str):
+            return with_name(self, names).rename(new_names)
+        value, of_axes = with_renamed_auxiliary(self, by_name(names, new_names))
+        dims = list(self._layout.dims)
+        for old, new in of_axes.items():
+            position = self._layout.position(old)
+            # A reserved name says what the stored numbers mean, so it neither comes nor goes.
+            if position >= len(self._layout.lead) and (
+                hasattr(self, "BASE_DIMS") or _kind(old) != _kind(new)
+            ):
+                raise AxisError(
+                    f"base axis {old!r} cannot become {new!r}, since its name says what its components are. "
+                    "Rename other axes only; Tensor(x.data, ...) reinterprets the stored numbers."
+                )
+            dims[position] = new
+        return renamed(value, self._layout.renamed(dims).checked())
+
+    @entry_point()
+    @untraced
+    def swap_dims(self, dims_dict: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
+        """Name and label an axis by one of its auxiliary coordinates. Its old labels become one of those.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([0, 200], dims="time", coords={"time": [0, 10], "strain": ("time", [0, 0.002])})
+            >>> x.swap_dims(time="strain").interp(strain=0.001).item()
+            100.0
+        """
+        result = self
+        for old, new in by_name(dims_dict, new_names).items():
+            result = swapped(result, old, new)
+        return result
+
+    @entry_point()
+    def retag(self, roles: Mapping[str, Role] | None = None, /, **roles_by_name: Role) -> Self:
+        """Give axes new roles: "k", "batch" or "sub". Each moves to the near edge of its region, as a view.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar.zeros(12, 8).named("slip", "grain").retag(slip="sub")
+            >>> x.dims, x.roles
+            (('grain', 'slip'), ('batch', 'sub'))
+        """
+        if roles is not None and not isinstance(roles, Mapping):
+            raise TypeError(
+                "retag takes names and roles, as in x.retag(slip='sub'). "
+                "To move the boundary by a count, use x.sub_batch.retag(n)."
+            )
+        dims, new_roles = self._layout.dims, list(self._layout.roles)
+        for name, role in {**(roles or {}), **roles_by_name}.items():
+            position = self._layout.position(name)
+            if role not in ROLES:
+                raise AxisError(f"{role!r} is no role for axis {name!r}. Use 'k', 'batch' or 'sub'.")
+            if "base" in (role, new_roles[position]):
+                raise AxisError(
+                    f"axis {name!r} cannot be retagged to or from the base, which the type fixes. "
+                    "Reach components with .component(...), and use 'k', 'batch' or 'sub' for other axes."
+                )
+            new_roles[position] = role
+        order = [axis for role in ROLES for axis in range(len(dims)) if new_roles[axis] == role]
+        return reordered(self, order, new_roles)
+
+    @entry_point()
+    def with_sub_batch_ndim(self, sub_batch_ndim: int) -> Self:
+        """The same as `x.sub_batch.retag(sub_batch_ndim)`.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar.zeros(4, 20).with_sub_batch_ndim(1).roles
+            ('batch', 'sub')
+        """
+        return with_sub_rank(self, sub_batch_ndim)
+
+    @entry_point()
+    def transpose(self, *dims: str | EllipsisType) -> Self:
+        """Reorder axes within their roles, as a view. `...` stands for the axes not mentioned.
+
+        With no names, the batch axes and the sub axes are each reversed. Base axes stay last and k axes
+        first, and need no mention. A matrix needs names, since `T` may be meant.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.zeros(41, 8).named("time", "grain").transpose("grain", ...).dims
+            ('grain', 'time', 'sr2')
+        """
+        return reordered(self, _order(self._layout, dims) if dims else _reversed(self._layout))
+
+    @entry_point()
+    def rearrange(self, pattern: str, sizes: Mapping[str, int] | None = None, /, **part_sizes: int) -> Self:
+        """Merge, split and reorder axes within their region. Axes that are not mentioned stay as they are.
+
+        `(cell: element qp)` is an axis `cell` made of `element` and `qp`, the last varying fastest. On the
+        left of `->` it splits `cell`; on the right, or with no arrow, it merges the two. For one split or
+        merge, `cell -> element qp` and `element qp -> cell` will do. Merged and split axes lose their labels.
+
+        Args:
+            pattern: which axes to turn into which.
+            sizes: the same as `part_sizes`, for names that are not identifiers.
+            part_sizes: the sizes of all but one of the parts of a split axis.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> cells = SR2.zeros(5, 8).named("element", "qp").rearrange("(cell: element qp)")
+            >>> cells.sizes
+            {'cell': 40, 'sr2': 6}
+            >>> cells.rearrange("cell -> element qp", qp=8).sizes
+            {'element': 5, 'qp': 8, 'sr2': 6}
+        """
+        return rearranged(self, pattern, by_name(sizes, part_sizes))
+
+    @entry_point()
+    def expand_dims(
+        self,
+        /,
+        dim: str | Iterable[str] | Mapping[str, Any] | None = None,
+        *,
+        axis: int = 0,
+        role: Literal["k", "batch", "sub"] = "batch",
+        **new_axes: Any,
+    ) -> Self:
+        """Add named axes along which the value repeats, as a view.
+
+        Args:
+            dim: names for axes of size 1, or the same as `new_axes`. A scalar coordinate of such a name
+                becomes the axis's label.
+            axis: where the new axes go among those of their role: first by default, and last for -1.
+            role: the role of the new axes.
+            new_axes: for each new axis, its size or its labels.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.identity().expand_dims(time=[0.0, 0.5], grain=8).sizes
+            {'time': 2, 'grain': 8, 'sr2': 6}
+        """
+        one_of(role, "role", ROLES[:-1])
+        mapping = dim if dim is None or isinstance(dim, Mapping) else dict.fromkeys(as_tuple(dim), 1)
+        new = by_name(mapping, new_axes)
+        region = self._layout.region(role)
+        if not isinstance(axis, int) or not -len(region) - 1 <= axis <= len(region):
+            raise AxisError(
+                f"axis={axis!r} is no place among {len(region)} {role} axes. Give 0 to {len(region)}."
+            )
+        at = axis % (len(region) + 1)
+        padded, labels = with_new_axes(self, role, at, list(new)), self._labels
+        sizes: list[Any] = []
+        for name, given in new.items():
+            if isinstance(given, int | np.integer | torch.SymInt) and not isinstance(given, bool):
+                if given < 0:
+                    raise AxisError(f"the size of {name!r} is {given}. Give 0 or more, or the axis's labels.")
+                sizes.append(given)
+                if name in self._scalars and given == 1:
+                    labels = with_labels(labels, name, self._scalars[name])
+            elif is_compiling():
+                sizes.append(given.shape[0] if hasattr(given, "shape") else len(given))
+            else:
+                labels = with_labels(labels, name, axis_labels(name, given))
+                sizes.append(len(labels[name]))
+        start, shape = self._layout.span(role).start + at, self._data.shape
+        return moved(padded, padded._data.expand((*shape[:start], *sizes, *shape[start:])), labels=labels)
+
+    @entry_point()
+    def squeeze(self, dim: Dim = None, drop: bool = False) -> Self:
+        """Remove axes of size 1: those named, or else all such batch and sub axes. `drop` is as in `isel`.
+
+        Examples:
+            >>> from neml2.types import SR2
+            >>> SR2.zeros(1, 8).named("time", "grain").squeeze().dims
+            ('grain', 'sr2')
+        """
+        positions = axis_positions(self._layout, dim)
+        units = tuple([position for position in positions if self.shape[position] == 1])
+        for position in positions:
+            if position not in units and dim is not None and dim is not ...:
+                raise AxisError(
+                    f"axis {self.dims[position]!r} has size {self.shape[position]}, not 1. "
+                    "Select one entry with isel or sel, or reduce the axis."
+                )
+        result = self
+        for position in reversed(units):
+            result = select(result, position, 0)
+        return without_new_scalars(result, self) if drop else result
+
+    @entry_point()
+    def broadcast_like(self, other: Core) -> Self:
+        """Repeat the value along the k, batch and sub axes of another, of any type, as a view.
+
+        Examples:
+            >>> from neml2.types import SR2, Scalar
+            >>> SR2.identity().broadcast_like(Scalar([1, 2], dims="grain")).sizes
+            {'grain': 2, 'sr2': 6}
+        """
+        if not isinstance(other, Core):
+            raise TypeError(f"broadcast_like takes a value, not {type(other).__name__}.")
+        data, layout, labels = line_up([lead_only(other), self])
+        expanded = expand_lead(data, layout)[1]
+        return moved(self, expanded, layout.with_base(self._layout.base).checked(), labels)
+
+    @entry_point()
+    def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
+        """Give axes labels: a sequence, a `Scalar`, a pair of labels and attrs, or a function of the value.
+
+        Any other name is an auxiliary coordinate: a `Scalar` on one axis, `(axis, entries)` or
+        `(axis, entries, attrs)`. Its entries may be text, and follow those of the axis through every verb.
+        A single label, as in `time=4` without such an axis, is a scalar coordinate.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> x = Scalar([1, 2], dims="time").assign_coords(time=([0, 60], {"units": "s"}))
+            >>> x.assign_coords(time=x["time"] / 60).coords["time"].tolist()
+            [0.0, 1.0]
+            >>> x.assign_coords(stage=("time", ["load", "hold"])).sel(stage="hold").item()
+            2.0
+        """
+        return with_assigned(self, coords, labels)
+
+    @entry_point()
+    def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
+        """Add or replace attrs.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar(200).assign_attrs(units="MPa").attrs["units"]
+            'MPa'
+        """
+        return with_attrs(self, {**as_attrs(attrs), **as_attrs(more)})
+
+    @entry_point()
+    def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
+        """Remove labels or auxiliary coordinates. With `errors="ignore"`, absent ones are passed over.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> list(Scalar([1, 2], dims="time", coords={"time": [0, 1]}).drop_vars("time").coords)
+            []
+        """
+        one_of(errors, "errors", ("raise", "ignore"))
+        names = as_tuple(names)
+        for name in names:
+            if errors == "raise" and name not in self.coords and not is_compiling():
+                coordinate(self, name)
+        return relabelled(self, without_coordinates(self._labels, names))
+
+    @entry_point()
+    def expect(self, pattern: str, /, **sizes: int) -> Self:
+        """Assert the batch names and, after a bar, the sub names, in order. Returns the value itself.
+
+        Args:
+            pattern: names between spaces or commas, each with an optional size, as in `slip=12`. `...`
+                stands for any number of axes and `_` for any one. Quote a name that holds a space.
+                Without a bar there must be no sub axes. The k and base axes are left out.
+            sizes: the sizes of axes, by name.
+
+        Raises:
+            AxisError: if the axes are not as stated.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> rate = Scalar.zeros(41, 8, 12).named("time", "grain", "slip").retag(slip="sub")
+            >>> rate.expect("time grain | slip") is rate
+            True
+            >>> rate.expect("... grain | slip=12", grain=8).dims
+            ('time', 'grain', 'slip')
+        """
+        check_pattern(self, pattern, sizes)
+        return self
+
+
+def _kind(name: str) -> str | None:
+    axis = base_axis(name)
+    return None if axis is None else axis.kind
+
+
+def _reversed(layout: Layout) -> list[int]:
+    positions = list(range(len(layout.dims)))
+    steps: dict[Role, int] = {"k": 1, "batch": -1, "sub": -1, "base": 1}
+    return [axis for role in ROLES for axis in positions[layout.span(role)][:: steps[role]]]
+
+
+def _order(layout: Layout, dims: tuple[str | EllipsisType, ...]) -> list[int]:
+    """The permutation that `dims` asks for, once it is found to keep every axis in its region."""
+    given = [layout.position(name) for name in dims if name is not ...]
+    if len(set(given)) < len(given) or len(dims) > len(given) + 1:
+        raise AxisError(f"{dims} repeats an entry. Give each axis once, and ... at most once.")
+    rest = [axis for axis in range(len(layout.dims)) if axis not in given]
+    roles = layout.roles
+    others = [axis for axis in rest if roles[axis] in ("batch", "sub")]
+    if others and len(dims) == len(given):
+        raise AxisError(
+            f"{dims} leaves out axis {layout.dims[others[0]]!r}. Name it too, or add ... for the rest."
+        )
+    split = dims.index(...) if len(dims) > len(given) else 0
+    ranks = [ROLES.index(roles[axis]) for axis in given[:split] + others + given[split:]]
+    order = [axis for role in ROLES for axis in given[:split] + rest + given[split:] if roles[axis] == role]
+    base = order[len(layout.lead) :]
+    if ranks != sorted(ranks) or base != sorted(base):
+        raise AxisError(
+            f"{dims} moves an axis out of its place: axes stay in the order k, batch, sub, base, and the "
+            "base keeps its own. Change an axis's role with .retag(...); a matrix has .T, a Tensor .base."
+        )
+    return order

@@ -1,0 +1,3 @@
+"""Sums, derivatives, integrals, fits and interpolation along an axis."""
+
+from ._methods import Calculus

@@ -1,0 +1,212 @@
+"""Interpolation along one named axis, at points of any kind."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...._compat import can_read, is_compiling
+from ...._core import (
+    BETWEEN,
+    FIXED_TYPES,
+    Core,
+    CoreT,
+    as_array,
+    as_data,
+    labels_on,
+    line_up,
+    on_scale_of,
+    plain_points,
+    with_labels,
+    wrap,
+)
+from ...._engines import Segments, as_table, fill_unless, find_segments, holds_rotations, take
+from ...._kernels.averages import slerp
+from ...._units import unit_attrs
+from ....axes import (
+    AxisError,
+    Labels,
+    Layout,
+    auxiliary_at,
+    is_within_rounding,
+    merge_labels,
+    show_label,
+    with_entry,
+)
+from .._arguments import as_key, scalar_argument
+from .._lookup import in_kind_of
+from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
+
+_Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
+
+
+class _Points(NamedTuple):
+    """Where to interpolate: pointwise at a `Scalar`, or else at a vector that replaces the axis."""
+
+    at: Core | torch.Tensor
+    labels: Labels | None = None
+
+
+def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, fill_value: Any) -> CoreT:
+    blend: _Blend = slerp if holds_rotations(value, "interp") else torch.lerp
+    value, abscissa = with_abscissa(value, name, over)
+    position = value._layout.position(name)
+    points = _as_points(value, name, target, None if over is None else abscissa)
+    tables = [as_table(value, [position]), as_table(abscissa, [abscissa._layout.position(name)])]
+    size, knots = value.shape[position], tables[1].shape[-1]
+    if over is not None:
+        line_up([_axis_alone(value, name), _axis_alone(abscissa, name)])
+    if isinstance(points.at, Core):
+        (table, x, t), layout, labels = line_up([*tables, points.at])
+    else:
+        (table, x), layout, labels = line_up(tables)
+        role = value.roles[position]
+        layout = layout.with_axes(role, position - value._layout.span(role).start, [name])
+        axis = layout.position(name)
+        table, x = table.unsqueeze(axis), x.unsqueeze(axis)
+        t = points.at[(*[None] * axis, slice(None), *[None] * (len(layout.lead) - axis - 1))]
+        labels = with_labels(labels, name, points.labels)
+    extrapolate = isinstance(fill_value, str) and fill_value == "extrapolate"
+    if min(size, knots) < 1 + extrapolate:
+        raise AxisError(
+            f"axis {name!r} has size {size}, which is too few to interpolate. Select more entries."
+        )
+
+    dtype = torch.promote_types(x.dtype, t.dtype)
+    eps = max([torch.finfo(z.dtype).eps for z in (x, t) if z.is_floating_point()])
+    x, t = x.to(dtype), t.to(x.device, dtype)
+    ordered, order = x.detach().sort(dim=-1, stable=True)
+    first, last = ordered[..., 0], ordered[..., -1]
+    below, above = [
+        (gap > 0) & ~is_within_rounding(gap, end, last - first, eps)
+        for gap, end in ((first - t.detach(), first), (t.detach() - last, last))
+    ]
+    outside = below | above
+    if can_read(x) and can_read(t):
+        _check(value, name, over, ordered, t, outside if fill_value is None else None)
+    if not extrapolate:  # so that what is filled in below leaves no trace in gradients
+        t = torch.where(outside, first, t)
+    segments = find_segments(x, order, t, len(value._layout.base))
+    data = _between(table, segments, None if method == "nearest" else blend)
+    layout = layout.with_base(value._layout.base).checked()
+    own, onto = value._labels.get(name), _sole_axis(points.at) if isinstance(points.at, Core) else name
+    between = None
+    if own is not None and own.auxiliary and can_read(t):
+        unknown = torch.zeros_like(outside) if extrapolate else outside
+        count = 1 if onto is None else unknown.shape[layout.position(onto)]
+        between = _auxiliary_between(own, segments, unknown, method) if unknown.numel() == count else None
+    if onto is not None:
+        labels = merge_labels([labels, with_labels({}, onto, between)])
+    elif points.labels is not None:  # of a single point
+        labels = with_entry(
+            labels, name, points.labels.with_auxiliary(between.auxiliary if between else {}), 0
+        )
+    result = BETWEEN.result([value], data, layout, labels, also=[abscissa])
+    if extrapolate:
+        return result
+    return fill_unless("interp", result, ~outside, math.nan if fill_value is None else fill_value)
+
+
+def _sole_axis(value: Core) -> str | None:
+    return value.dims[0] if value.ndim == 1 else None
+
+
+def _auxiliary_between(axis: Labels, segments: Segments, unknown: torch.Tensor, method: str) -> Labels:
+    """Coordinates at the points, as in xarray: numbers are interpolated, and others are the nearest's."""
+    lower, upper, fraction = [as_array(x).ravel() for x in (*segments[:2], segments.fraction)]
+    is_unknown = as_array(unknown).ravel() | np.isnan(fraction)
+    found = auxiliary_at(axis, np.where(is_unknown, -1, np.where(fraction <= 0.5, lower, upper)))
+    for name, entries in axis.auxiliary.items():
+        if entries.values.dtype.kind in "iuf" and method == "linear":
+            a, b = entries.values[lower].astype(float), entries.values[upper].astype(float)
+            found[name] = Labels(np.where(is_unknown, np.nan, a + fraction * (b - a)), entries.attrs)
+    return Labels.blank(len(fraction)).with_auxiliary(found)
+
+
+def _axis_alone(value: Core, name: str) -> Core:
+    """A stand-in with just one axis of a value, by which its role, size and labels can be checked."""
+    position = value._layout.position(name)
+    layout = Layout().with_region(value.roles[position], (name,))
+    return wrap(Core, value._data.new_empty(value.shape[position]), layout, labels_on(value, layout))
+
+
+def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> torch.Tensor:
+    """The table's entries within the segments. No blend: the nearer end."""
+    a, b, fraction = take(table, [segments.lower]), take(table, [segments.upper]), segments.fraction
+    if blend is None:
+        return torch.where(fraction <= 0.5, a, b).masked_fill(fraction.isnan(), math.nan)
+    result = blend(a, b, fraction.to(a.dtype))
+    # An entry is itself at its own point, even beside a NaN.
+    on_entry = (fraction == 0) | (fraction == 1)
+    return torch.where(on_entry & result.isnan(), torch.where(fraction == 0, a, b), result)
+
+
+def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Points:
+    attrs = value._labels[name].attrs if over is None else unit_attrs(over._unit)
+    things = f"the abscissa along {name!r} and the points"
+    if isinstance(target, Core):
+        target = on_scale_of(attrs, target, things)
+        scalar = scalar_argument(target, f"the points for {name!r}")
+        at, given = _as_tensor(value, name, scalar._data, over)
+        if scalar.dims != (name,):
+            return _Points(
+                scalar, Labels(as_array(at)[None], attrs) if not at.ndim and can_read(at) else None
+            )
+        if name in scalar._labelled:
+            return _Points(at, scalar._labels[name])
+    else:
+        at, given = _as_tensor(value, name, plain_points(attrs, target, things), over)
+    if at.ndim == 0:
+        label = Labels((as_array(at) if given is None else given)[None], attrs) if can_read(at) else None
+        return _Points(wrap(FIXED_TYPES[()], at, Layout()), label)
+    if at.ndim > 1:
+        raise AxisError(
+            f"the points for {name!r} have {at.ndim} axes without names. "
+            "Give a flat sequence, or wrap them as Scalar(points, dims=(...)) to interpolate pointwise."
+        )
+    if not can_read(at):
+        return _Points(at)
+    return _Points(at, Labels(as_array(at) if given is None else given, attrs))
+
+
+def _as_tensor(
+    value: Core, name: str, target: Any, over: Core | None
+) -> tuple[torch.Tensor, NDArray[Any] | None]:
+    """Points on the scale of the abscissa, and as they were given unless that was a tensor.
+
+    Those that are not tensors take the abscissa's precision, so that 0.1 is within a float32 range up to 0.1.
+    """
+    if isinstance(target, torch.Tensor):
+        if over is None:
+            as_numbers(name, np.zeros(0), value.coords[name])  # raises if the labels are dates
+        return target, None
+    if over is not None and is_compiling():
+        return as_data(target, over.dtype), None
+    given = as_key(value, name, target)
+    if over is not None:
+        return as_data(given.copy(), over.dtype), given
+    labels = value.coords[name]
+    given = in_kind_of(labels, given)
+    points = given.astype(labels.dtype) if labels.dtype.kind == given.dtype.kind == "f" else given
+    return torch.tensor(as_numbers(name, points, labels)), given
+
+
+def _check(
+    value: Core, name: str, over: object, x: torch.Tensor, t: torch.Tensor, outside: torch.Tensor | None
+) -> None:
+    if x.isnan().any() or (x[..., 1:] == x[..., :-1]).any():
+        raise repeated_abscissa(name)
+    if outside is None or not outside.any():
+        return
+    shown: list[Any] = [ends.expand(outside.shape)[outside][0].item() for ends in (t, x[..., 0], x[..., -1])]
+    labels = value._labels[name].values if over is None else None
+    point = f"the point {shown[0]!r}"
+    if labels is not None and labels.dtype.kind in "mM":
+        point, shown = "a point", [None, labels.min(), labels.max()]
+    raise AxisError(
+        f"{point} is outside the range {show_label(shown[1])} to {show_label(shown[2])} of axis {name!r}. "
+        "Nothing is extrapolated unasked: give fill_value=float('nan'), another number, or 'extrapolate'."
+    )

@@ -1,0 +1,3 @@
+"""Selecting entries by label, and components by name."""
+
+from ._methods import Selection

@@ -1,0 +1,4 @@
+"""Reductions over named axes, and their weights."""
+
+from ._methods import Statistics
+from ._weights import WEIGHTS_ATTR, as_weights, needed_weights, weights_for

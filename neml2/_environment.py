@@ -1,4 +1,4 @@
-"""Who answers to the name `neml2`: Argonne's package where it is installed, and otherwise this one.
+"""What else is installed: the packages of our extras, and Argonne's, which then answers to `neml2`.
 
 This code always runs as `neml2_named`, so that is what pickles and exported programs hold.
 """
@@ -28,6 +28,18 @@ def _find_argonne() -> ModuleSpec | None:
 
 ARGONNE = _find_argonne()
 IMPORT_NAME = OWN_NAME if ARGONNE else SHARED_NAME  # what users call this package
+
+
+def import_extra(module: str, purpose: str, extra: str = "parallel") -> ModuleType:
+    """Import a module of an extra, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        package = {"yaml": "PyYAML", "vtkmodules": "pyvista"}.get(package, package)
+        raise ImportError(
+            f"{purpose} needs {package}. Install the extra {extra!r}, or run: pip install {package}"
+        ) from error
 
 
 def former_names(dotted: str) -> list[str]:

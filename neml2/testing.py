@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ._core import Core, in_unit, moved
-from ._report import index_of_largest, locate, readable
+from ._report import describe_entry, index_of_largest, require_readable
 from ._units import ONE, UnitError, units_differ
 from .axes import ROLES, Attrs, Auxiliary, axis_titles, did_you_mean, first_difference, show_label
 from .types import Value
@@ -132,7 +132,7 @@ def _differences(
         return
     if isinstance(actual, Mapping) or isinstance(expected, Mapping):
         raise TypeError(f"{function} compares two values or two mappings of them, not one of each.")
-    ours, theirs = readable(function, actual), readable(function, expected)
+    ours, theirs = require_readable(function, actual), require_readable(function, expected)
     found = list(_axis_differences(ours, theirs, ordered))
     if not found:
         paired = _in_order_of(ours, theirs)
@@ -235,4 +235,4 @@ def _worst_entry(
         index = index_of_largest(badness.nan_to_num(nan=torch.inf).where(differs, -1))
         a, b = ours._physical()[index].item(), theirs._physical()[index].item()
         yield f"{int(differs.sum()):,} of {differs.numel():,} entries differ{tolerance}."
-        yield f"  worst at {locate(ours, index)}: {a!r}, expected {b!r} (off by {abs(a - b):.3g})"
+        yield f"  worst at {describe_entry(ours, index)}: {a!r}, expected {b!r} (off by {abs(a - b):.3g})"

@@ -1,7 +1,7 @@
 """A value's state, and what every operation shares: operands, broadcasting, metadata and `Operation`."""
 
 from ._agreement import (
-    agreed,
+    convert_operands,
     in_first_unit,
     in_unit,
     is_list_of_values,
@@ -20,7 +20,7 @@ from ._base_axes import (
     without_reserved_name,
 )
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
-from ._dtypes import REAL, at_least_float32, category, common_dtype, promote, within_int64
+from ._dtypes import REAL, at_least_float32, common_dtype, dtype_category, promote, within_int64
 from ._entry import entry_point, named_after, observers, values_in
 from ._entrywise import Entrywise, weighted_alike
 from ._inputs import (
@@ -40,7 +40,7 @@ from ._inputs import (
     coordinate_axis,
     named_layout,
     scalar_coordinate,
-    spelt_out,
+    with_auxiliary_axes,
 )
 from ._labelling import axis_attrs, carried_labels, joined_labels, labels_on, labels_without, with_labels
 from ._mandel import is_weighted, mandel_weights, recast, to_storage
@@ -65,7 +65,7 @@ from ._metadata import (
     VARIANCE,
     Rule,
     any_unit,
-    like,
+    keeping_difference,
     moved,
     power,
     relabelled,
@@ -92,4 +92,4 @@ from ._units import (
     same_dimension,
     unit_product,
 )
-from ._watching import acting_along, announce, independent_axes, watchers
+from ._watching import acting_along, independent_axes, notify_watchers, watchers

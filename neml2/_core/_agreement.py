@@ -20,7 +20,7 @@ from ._units import (
 )
 
 
-def agreed(rule: Rule, operands: Sequence[Any]) -> Any:
+def convert_operands(rule: Rule, operands: Sequence[Any]) -> Any:
     """Values and numbers, with the values converted to the units that the rule needs."""
     if any_unit(operands) is None:
         return operands
@@ -29,7 +29,7 @@ def agreed(rule: Rule, operands: Sequence[Any]) -> Any:
 
 
 def planned_units(rule: Rule, operands: Sequence[Any]) -> tuple[bool, str | EllipsisType | None]:
-    """Whether operands in these units need `agreed`; and the result's unit, unless its numbers change too."""
+    """Whether operands in these units need converting; and the result's unit, unless its numbers change."""
     if any_unit(operands) is None:
         return False, None
     targets, unit, finish = plan_for(rule.units, operands)
@@ -75,7 +75,7 @@ def is_list_of_values(thing: object) -> bool:
 
 def in_first_unit(entries: Sequence[Any]) -> tuple[Sequence[Any], str | None]:
     """The values and numbers of a list in one unit, and that unit if there is one."""
-    entries = agreed(CHOSEN, entries)
+    entries = convert_operands(CHOSEN, entries)
     return entries, any_unit(entries)
 
 

@@ -19,7 +19,7 @@ T = TypeVar("T")
 BOOLEAN, INTEGER, REAL, COMPLEX = range(4)
 
 
-def category(dtype: torch.dtype) -> int:
+def dtype_category(dtype: torch.dtype) -> int:
     if dtype.is_floating_point:
         return REAL
     return COMPLEX if dtype.is_complex else BOOLEAN if dtype == torch.bool else INTEGER
@@ -37,7 +37,9 @@ def common_dtype(values: Sequence[Core]) -> torch.dtype:
     constants = [value._data for value in values if not value._layout.lead]
     of_fields = widest([value._data.dtype for value in values if value._layout.lead])
     of_constants = widest([data.dtype for data in constants])
-    if category(of_constants) <= category(of_fields) and all([_holds(of_fields, x) for x in constants]):
+    if dtype_category(of_constants) <= dtype_category(of_fields) and all(
+        [_holds(of_fields, x) for x in constants]
+    ):
         return of_fields
     if of_fields.is_floating_point:  # a complex constant keeps the fields' precision
         return torch.promote_types(of_fields, torch.complex64)
@@ -46,7 +48,7 @@ def common_dtype(values: Sequence[Core]) -> torch.dtype:
 
 def promoted_dtype(values: Sequence[Core], floating: bool) -> torch.dtype:
     dtype = common_dtype(values)
-    return torch.float64 if floating and category(dtype) < REAL else dtype
+    return torch.float64 if floating and dtype_category(dtype) < REAL else dtype
 
 
 def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
@@ -71,7 +73,7 @@ def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
 
 def _holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
     """False for integers that may wrap around, as 300 and -1 do in uint8."""
-    if category(dtype) != INTEGER or widest([data.dtype, dtype]) == dtype:
+    if dtype_category(dtype) != INTEGER or widest([data.dtype, dtype]) == dtype:
         return True
     return can_read(data) and torch.equal(data.to(dtype).long(), data.long())
 

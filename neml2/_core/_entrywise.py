@@ -11,7 +11,7 @@ from .._compat import refuse_if_any
 from .._kernels.constants import Constant
 from .._kernels.dtypes import computable, is_inexact
 from ..axes import AxisError, Layout
-from ._dtypes import BOOLEAN, INTEGER, category, promoted_dtype
+from ._dtypes import BOOLEAN, INTEGER, dtype_category, promoted_dtype
 from ._mandel import Powers, is_weighted, powers_of, unweighted_whole, weight_table
 from ._metadata import Rule, moved
 from ._operands import entrywise_type, wrong_types
@@ -67,7 +67,7 @@ class Entrywise(Operation):
             return super()._converted(values)
         values = [moved(value, computable(value._data)) for value in values]
         dtype = promoted_dtype(values, self.floating)
-        kind = category(dtype)
+        kind = dtype_category(dtype)
         if self.widens and (kind == INTEGER or (kind == BOOLEAN and self.scaling != "product")):
             dtype = torch.int64
         # Masks and counts gain no weights here, and `_on_components` knows that.

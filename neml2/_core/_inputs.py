@@ -194,7 +194,7 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
     if not isinstance(coords, Mapping):
         raise TypeError(f"coords must map axis names to labels, not be a {type(coords).__name__}.")
     labels: AxisLabels = {}
-    for name, given in spelt_out(coords).items():
+    for name, given in with_auxiliary_axes(coords).items():
         if name not in layout.dims and (entry := scalar_coordinate(name, given)) is not None:
             labels = with_coordinates(labels, with_scalars({}, {name: entry}))
             continue
@@ -234,7 +234,7 @@ def _as_label(given: Any) -> NDArray[Any]:
     return as_array(given) if isinstance(given, torch.Tensor) else np.asarray(given)
 
 
-def spelt_out(coords: Coords) -> Coords:
+def with_auxiliary_axes(coords: Coords) -> Coords:
     """The coords, in which the auxiliary ones of another value's `coords` say where they lie."""
     known = coords.copy() if isinstance(coords, MappingProxyType) else coords
     if not isinstance(known, Coordinates):

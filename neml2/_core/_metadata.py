@@ -19,7 +19,7 @@ from .._units import ONE, UNCHANGED, UnitError, UnitRule, unit_in, without_unit
 from ..axes import SCALARS, Attrs, AxisLabels, Layout, without_scalars
 from ._labelling import labels_on
 from ._state import NO_ATTRS, Core, CoreT, wrap
-from ._traced_labels import passed_on, without_traced_labels
+from ._traced_labels import inherited_labels, without_traced_labels
 from ._units import (
     as_difference,
     converted_numbers,
@@ -29,7 +29,7 @@ from ._units import (
     plan_for,
     same_unit,
 )
-from ._watching import announce, watchers
+from ._watching import notify_watchers, watchers
 
 
 def _all_attrs(operands: Sequence[Core]) -> Attrs:
@@ -85,7 +85,7 @@ class Rule:
     ) -> Any:
         """The operation's result. It has the first operand's layout, labels and type unless given others.
 
-        Operands that must agree have been through `agreed`. `also` lists values that went into the result
+        Operands that must agree have been converted already. `also` lists values that went into the result
         but whose units cancel, such as the weights of a mean. `unit` is the result's, if a plan knows it.
         """
         if layout is None:
@@ -99,7 +99,7 @@ class Rule:
         if not self.keeps_name or is_compiling():
             value._stored_attrs, value._stored_name = NO_ATTRS, None
             if is_dynamo_compiling():
-                value._traced_labels = passed_on([*operands, *also], layout.dims)
+                value._traced_labels = inherited_labels([*operands, *also], layout.dims)
         else:
             value._stored_attrs = NO_ATTRS if self.attrs is None else self.attrs(operands)
             value._stored_name = getattr(operands[0], "_stored_name", None)  # it may be a number
@@ -112,7 +112,7 @@ class Rule:
         # Truths, counts and positions have no unit.
         value._unit = None if unit == ONE and not self.keeps_name and not is_inexact(data) else unit
         if watchers:
-            announce([*operands, *also], value)
+            notify_watchers([*operands, *also], value)
         return value
 
 
@@ -184,10 +184,10 @@ def restated(unit: str | None, stated: str | None) -> str | None:
             f"the unit is {unit!r} already. Convert the numbers with .to_units({stated!r}), or call "
             ".dequantify() first if they are in that unit."
         )
-    return like(unit, stated)
+    return keeping_difference(unit, stated)
 
 
-def like(unit: str, new: str) -> str:
+def keeping_difference(unit: str, new: str) -> str:
     """The new unit of numbers in `unit`. A difference of temperatures stays one in K."""
     return as_difference(new) if is_difference(unit) else new
 

@@ -8,7 +8,7 @@ import torch
 
 from ..axes import BareArrayError, Layout
 from ._argonne import argonne_remedy, is_argonne_type
-from ._dtypes import INTEGER, REAL, category, widest, within_int64
+from ._dtypes import INTEGER, REAL, dtype_category, widest, within_int64
 from ._state import FIXED_TYPES, Core, wrap
 
 NUMBERS = (float, int, complex, torch.SymInt, torch.SymFloat)
@@ -51,18 +51,22 @@ def _as_tensor(number: Any, operands: Sequence[Any]) -> torch.Tensor:
         return number
     beside = widest([x.dtype for x in operands if isinstance(x, Core | torch.Tensor)])
     if isinstance(number, complex):
-        own = torch.promote_types(beside, torch.complex64) if category(beside) >= REAL else torch.complex128
+        own = (
+            torch.promote_types(beside, torch.complex64)
+            if dtype_category(beside) >= REAL
+            else torch.complex128
+        )
     elif isinstance(number, float | torch.SymFloat):
         own = torch.float64
     elif isinstance(number, bool):
         own = torch.bool
     else:  # decided here, since traced code cannot read it back to see whether it fits a field's integers
         own = widest([x.dtype for x in operands if isinstance(x, Core) and x._layout.lead])
-        if category(own) != INTEGER or not torch.iinfo(own).min <= number <= torch.iinfo(own).max:
+        if dtype_category(own) != INTEGER or not torch.iinfo(own).min <= number <= torch.iinfo(own).max:
             own = torch.int64
     # Converted afterwards, since torch.full refuses what overflows, such as a bound of 1e300 in float32.
     tensor = torch.full((), number, dtype=own)
-    return tensor.to(beside) if category(beside) >= max(category(own), REAL) else tensor
+    return tensor.to(beside) if dtype_category(beside) >= max(dtype_category(own), REAL) else tensor
 
 
 def entrywise_type(types: Sequence[type[Core]]) -> type[Core] | None:

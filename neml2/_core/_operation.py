@@ -13,7 +13,7 @@ from .._compat import is_compiling
 from .._kernels import blocks
 from .._kernels.dtypes import HALF, in_float32
 from ..axes import AxisError, BareArrayError, Labels, Layout, Names, merge_labels
-from ._agreement import agreed, planned_units
+from ._agreement import convert_operands, planned_units
 from ._broadcast import Broadcast, expand_lead, plan_broadcast
 from ._dtypes import promote
 from ._labelling import labels_without, with_labels
@@ -37,7 +37,7 @@ class Overload(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class _Plan:
+class _CallPlan:
     formula: Formula
     gives: type[Core]
     layout: Layout
@@ -70,7 +70,7 @@ class Operation:
     ) -> None:
         self.name, self.rule, self.real, self.new_axis = name, rule, real, new_axis
         self.overloads: dict[tuple[type[Core], ...], Overload] = {}
-        self._plans: dict[tuple[Any, ...], _Plan] = {}
+        self._plans: dict[tuple[Any, ...], _CallPlan] = {}
 
     def formula(
         self, *takes: type[Core], gives: type[Core], expand: bool = False, blocked: bool = False
@@ -121,7 +121,7 @@ class Operation:
             plan = self._remember(key, self._plan(operands)) if eager else self._plan(operands)
 
         if plan.unsettled and agree:
-            return self.apply(agreed(self.rule, operands), options, agree=False)
+            return self.apply(convert_operands(self.rule, operands), options, agree=False)
         if not eager:
             check_traced_labels(operands)
         given = operands  # units tell a plain number from a Scalar
@@ -140,7 +140,7 @@ class Operation:
         result._stored_name = None  # it is another quantity
         return result
 
-    def _plan(self, operands: Sequence[Any]) -> _Plan:
+    def _plan(self, operands: Sequence[Any]) -> _CallPlan:
         numbers = [self._number(operand, operands) for operand in operands if not isinstance(operand, Core)]
         values = [operand for operand in operands if isinstance(operand, Core)]
         choice = self._choose([type(x) if isinstance(x, Core) else FIXED_TYPES[()] for x in operands])
@@ -172,9 +172,9 @@ class Operation:
             layout = layout.with_base(gives.BASE_DIMS)
         units = planned_units(self.rule, operands)
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
-        return _Plan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, *units)
+        return _CallPlan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, *units)
 
-    def _remember(self, key: tuple[Any, ...], plan: _Plan) -> _Plan:
+    def _remember(self, key: tuple[Any, ...], plan: _CallPlan) -> _CallPlan:
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
         self._plans[key] = plan

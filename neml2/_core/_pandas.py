@@ -34,7 +34,7 @@ def stored_numbers(
             raise TypeError("packing= describes bare numbers, and a value knows its own. Leave it out.")
         return recast(source._data, data, layout)
     if is_pandas(source):
-        ordered, shown = by_label(source, layout, coords)
+        ordered, shown = ordered_by_label(source, layout, coords)
         if shown == "mandel" and packing == "physical":
             raise ValueError("the table's axis says that it is in Mandel form. Leave out packing=.")
         data = data if ordered is source else as_data(ordered, data.dtype, data.device)
@@ -67,7 +67,7 @@ def is_pandas(source: object) -> bool:
     return hasattr(source, "iloc")
 
 
-def by_label(table: Any, layout: Layout, coords: Coords | None) -> tuple[Any, str | None]:
+def ordered_by_label(table: Any, layout: Layout, coords: Coords | None) -> tuple[Any, str | None]:
     """The table in the order of a value's entries, and its packing if it shows that, as ours do."""
     axes = [base_axis(name) or name for name in layout.dims]
     packings = {

@@ -59,7 +59,7 @@ def check_traced_labels(operands: Sequence[Any]) -> None:
                     merged[name] = axis
 
 
-def passed_on(operands: Sequence[Any], dims: Names) -> AxisLabels:
+def inherited_labels(operands: Sequence[Any], dims: Names) -> AxisLabels:
     """The labels of those of the operands' axes that a result has."""
     sets = [traced_labels(operand) for operand in operands if isinstance(operand, Core)]
     return {name: axis for labels in sets[::-1] for name, axis in labels.items() if name in dims}

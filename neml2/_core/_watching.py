@@ -25,7 +25,7 @@ watchers: list[Watcher] = []
 independent_axes: list[tuple[str | None, str]] = []
 
 
-def announce(operands: Sequence[Any], result: Core) -> None:
+def notify_watchers(operands: Sequence[Any], result: Core) -> None:
     if not is_compiling():
         for watcher in tuple(watchers):
             watcher.derived(operands, result)

@@ -12,8 +12,8 @@ from .._core import (
     Core,
     CoreT,
     acting_along,
-    agreed,
     as_operands,
+    convert_operands,
     is_scalar,
     labels_without,
     line_up,
@@ -31,7 +31,7 @@ from ._entries import in_common_dtype
 
 def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
     """`value` where `keep` is true, and `other` elsewhere."""
-    operands = as_operands(agreed(FILLED, [value, other]))
+    operands = as_operands(convert_operands(FILLED, [value, other]))
     if operands is None or not (is_scalar(operands[1]) or isinstance(operands[1], type(value))):
         raise wrong_types(verb, ["a number", "a Scalar", "a value of the same type to fill with"], [other])
     ours, theirs = promote(in_common_dtype(operands))
@@ -49,7 +49,7 @@ def fill_unless(verb: str, value: CoreT, keep: torch.Tensor, other: object) -> C
     return choose(verb, value, wrap(FIXED_TYPES[()], mask, layout), other)
 
 
-def along(value: Core, position: int, vector: torch.Tensor) -> torch.Tensor:
+def laid_along(value: Core, position: int, vector: torch.Tensor) -> torch.Tensor:
     """A vector laid along one of the axes before the base, to broadcast against them."""
     return vector[(slice(None), *[None] * (len(value._layout.lead) - position - 1))]
 
@@ -73,4 +73,4 @@ def reindex(
     )
     if (sources >= 0).all():
         return picked
-    return fill_unless(verb, picked, along(picked, position, index >= 0), fill)
+    return fill_unless(verb, picked, laid_along(picked, position, index >= 0), fill)

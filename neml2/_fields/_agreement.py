@@ -46,7 +46,7 @@ def check_fields(fields: Mapping[Any, Any]) -> None:
             )
 
 
-def agreed(fields: Mapping[str, Value]) -> dict[str, Value]:
+def share_axes(fields: Mapping[str, Value]) -> dict[str, Value]:
     """The values under their names, each with all the coordinates that any has for its axes."""
     axes = shared_axes("Fields", fields, lambda value: value.dims)
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import EllipsisType
 from typing import Any, Literal, Self
 
-from .._core import as_attrs, coordinate_axis, relabelled, scalar_coordinate, spelt_out
+from .._core import as_attrs, coordinate_axis, relabelled, scalar_coordinate, with_auxiliary_axes
 from .._kernels.dtypes import is_inexact
 from ..axes import AxisError, without_coordinates
 from ..types import Value
@@ -109,7 +109,7 @@ class FieldArrangement(FieldMapping):
             >>> run.assign_coords(phase=("grain", ["a", "b", "a"])).sel(phase="a").volume.data.tolist()
             [1.0, 3.0]
         """
-        given = by_name(coords and spelt_out(coords), labels)
+        given = by_name(coords and with_auxiliary_axes(coords), labels)
         new = {name: entries(self) if callable(entries) else entries for name, entries in given.items()}
         single = [name for name in new if name not in self.sizes and scalar_coordinate(name, new[name])]
         if single:

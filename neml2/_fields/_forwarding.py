@@ -60,7 +60,7 @@ def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mappin
     return result
 
 
-def meets(value: Value, dims: Sequence[str]) -> bool:
+def concerns(value: Value, dims: Sequence[str]) -> bool:
     """Whether a condition or key on these axes concerns a field."""
     return any([dim in value.dims for dim in dims]) and not _pairs_elements_with_nodes(value, dims)
 
@@ -85,7 +85,7 @@ def without_ids(fields: Fields, verb: str, dim: Dim, weights: Any) -> Fields:
         name
         for name, value in fields.items()
         if ("flag_values" in value._attrs or (name == "block" and value.dims == ("element",)))
-        and (dim is None or dim is ... or meets(value, as_tuple(dim)))
+        and (dim is None or dim is ... or concerns(value, as_tuple(dim)))
     ]
     if "time" in getattr(weights, "dims", ()) and (dim is None or dim is ... or "time" in as_tuple(dim)):
         ids += [name for name, value in fields.items() if value._data is weights._data]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..types import Value
 from ..types.verbs import GroupBy, as_tuple
-from ._forwarding import Verb, call_along, meets, parser, verb_for, without_ids
+from ._forwarding import Verb, call_along, concerns, parser, verb_for, without_ids
 from ._mapping import naming
-from ._moving import followed, marked
+from ._moving import with_followed_mesh, with_state_numbers
 
 if TYPE_CHECKING:
     from ._fields import Fields
@@ -28,12 +28,12 @@ class FieldGroups:
     """`Fields` split into groups. It does what a value's `GroupBy` does, to the fields on the split axes."""
 
     def __init__(self, fields: Fields, groups: GroupBy[Any]) -> None:
-        self._fields, self._groups = (fields := marked(fields)), groups
+        self._fields, self._groups = (fields := with_state_numbers(fields)), groups
         frame, self._dims = groups._value, groups._stack.dims
         self._split = {
             name: groups._of(value if set(self._dims) <= set(value.dims) else value.broadcast_like(frame))
             for name, value in fields.items()
-            if meets(value, self._dims)
+            if concerns(value, self._dims)
         }
 
     def __len__(self) -> int:
@@ -42,7 +42,7 @@ class FieldGroups:
     def __iter__(self) -> Iterator[tuple[Any, Fields]]:
         for parts in zip(*self._split.values(), strict=True):
             own = {name: part for name, (_, part) in zip(self._split, parts, strict=True)}
-            yield parts[0][0], followed(self._fields._like({**self._fields, **own}))
+            yield parts[0][0], with_followed_mesh(self._fields._like({**self._fields, **own}))
 
     def __repr__(self) -> str:
         return f"GroupBy({self._fields._describe()}, {self._groups._describe()})"
@@ -72,7 +72,7 @@ class FieldGroups:
                 continue
             with naming(f"field {name!r}"):
                 joined[name] = self._joined(parts)
-        return followed(self._fields._like(joined))
+        return with_followed_mesh(self._fields._like(joined))
 
     def _joined(self, results: list[Any]) -> Any:
         remaining = iter(results)
@@ -93,7 +93,7 @@ class FieldGroups:
 
         keys = [name for name in self._groups._axes if name in self._fields]  # they become the labels
         fields = without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, options.get("weights"))
-        return followed(fields._each(reduce))
+        return with_followed_mesh(fields._each(reduce))
 
 
 def _of_each_window(verb: str) -> Verb:

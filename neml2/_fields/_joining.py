@@ -14,22 +14,22 @@ from ..types import Value, verbs
 from ..types.verbs import Join, as_tuple, name_and_coords
 from ._fields import Fields
 from ._mapping import naming
-from ._moving import followed, marked
+from ._moving import with_followed_mesh, with_state_numbers
 
-Part = TypeVar("Part", bound=Value | Fields)
+Joinable = TypeVar("Joinable", bound=Value | Fields)
 Parts = TypeVarTuple("Parts")
 
 _OF_THE_MESH = re.compile(r"(block|position(_[xyz])?)(_mesh)?")
 
 
 def concat(
-    values: Iterable[Part],
+    values: Iterable[Joinable],
     dim: str | Mapping[str, Any] | Core,
     *,
     role: Literal["k", "batch", "sub"] | None = None,
     join: Join | None = None,
     fill_value: Any = math.nan,
-) -> Part:
+) -> Joinable:
     """Join values of one type, or `Fields`, along an axis that they have or along a new one.
 
     A scalar coordinate of that name labels the axis, and others that differ come to lie along it.
@@ -62,11 +62,11 @@ def concat(
     parts: list[Any] = list(values)
     options: dict[str, Any] = {"role": role, "join": join, "fill_value": fill_value}
     if not any([isinstance(part, Mapping) for part in parts]):
-        return cast(Part, verbs.concat(parts, dim, **options))
+        return cast(Joinable, verbs.concat(parts, dim, **options))
     if not all([isinstance(part, Mapping) for part in parts]):
         raise wrong_types("concat", ["values alone", "Fields alone"], parts)
     titles = [f"operand {number}" for number in range(1, len(parts) + 1)]
-    return cast(Part, joined(list(map(Fields, parts)), titles, dim, options))
+    return cast(Joinable, joined(list(map(Fields, parts)), titles, dim, options))
 
 
 def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Mapping[str, Any]) -> Fields:
@@ -88,7 +88,7 @@ def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Ma
     is_new = not any([axis in part.sizes for part in parts])
     fields = {}
     for name in first:
-        values = [verbs.on_mesh(part[name], None) if part.mesh else part[name] for part in parts]
+        values = [verbs.with_mesh_link(part[name], None) if part.mesh else part[name] for part in parts]
         lacks_axis = not any([axis in value.dims for value in values])
         is_fixed = lacks_axis and (not is_new or _is_about_the_mesh(name, values[0]))
         if is_fixed and (other := _first_unlike(values)) is None:
@@ -194,11 +194,11 @@ def align(
         [22.0, 33.0]
     """
     given = cast(tuple[Any, ...], values)
-    parts = [marked(Fields(part)) if isinstance(part, Mapping) else part for part in given]
+    parts = [with_state_numbers(Fields(part)) if isinstance(part, Mapping) else part for part in given]
     flat = [value for part in parts for value in (part.values() if isinstance(part, Fields) else [part])]
     aligned = iter(verbs.align(*flat, join=join, fill_value=fill_value, exclude=as_tuple(exclude)))
     results = [
-        followed(part._like({name: next(aligned) for name in part}))
+        with_followed_mesh(part._like({name: next(aligned) for name in part}))
         if isinstance(part, Fields)
         else next(aligned)
         for part in parts

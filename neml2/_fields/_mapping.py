@@ -29,7 +29,7 @@ from ..axes import (
     with_scalars,
 )
 from ..types import Scalar, Value
-from ._agreement import agreed, check_fields, shared_scalars
+from ._agreement import check_fields, share_axes, shared_scalars
 
 _MOST_LISTED = 8
 
@@ -124,7 +124,7 @@ class FieldMapping(MutableMapping[str, Value]):
         if self.mesh is not None:
             value = self.mesh._fitted(name, value)
         if not self._set_alone(name, value):
-            self._values = agreed({**self._values, name: value})
+            self._values = share_axes({**self._values, name: value})
 
     def __delitem__(self, name: str) -> None:
         self._field(name)
@@ -205,7 +205,7 @@ class FieldMapping(MutableMapping[str, Value]):
         if is_compiling():  # which sees no labels
             self._values, self.attrs, self._mesh = dict(values), {}, None
         else:
-            self._values, self.attrs, self._mesh = agreed(values), deepcopy(dict(attrs)), mesh
+            self._values, self.attrs, self._mesh = share_axes(values), deepcopy(dict(attrs)), mesh
 
     def _set_alone(self, name: str, value: Value) -> bool:
         """Set a field without going through the others, unless it may bring something new to them."""
@@ -215,7 +215,7 @@ class FieldMapping(MutableMapping[str, Value]):
         # The fields agree already, so one on each of the value's axes speaks for the rest.
         found = [self._peer(dim, name) for dim in value.dims if dim is not None and not base_axis(dim)]
         peers = dict(filter(None, found))
-        fields = agreed({**peers, name: value})
+        fields = share_axes({**peers, name: value})
         if not all(found) or any([fields[other] is not peer for other, peer in peers.items()]):
             return False
         if self._taken is None:
@@ -261,13 +261,13 @@ class FieldMapping(MutableMapping[str, Value]):
         if mesh is not None:
             fitted = {name: mesh._fitted(name, value) for name, value in self._values.items()}
             if any([fitted[name] is not value for name, value in self._values.items()]):
-                self._values = agreed(fitted)
+                self._values = share_axes(fitted)
         self._mesh = mesh
 
     def _link(self, mesh: Mesh | None) -> None:
         """`_attach` for a mesh that is known to be theirs, even if an id repeats or a join has added one."""
         if mesh is not None:
-            self._values = agreed({name: mesh._linked(value) for name, value in self._values.items()})
+            self._values = share_axes({name: mesh._linked(value) for name, value in self._values.items()})
         self._mesh = mesh
 
     @property

@@ -25,14 +25,14 @@ def _mark(dim: str) -> str:
 def mesh_follows(verb: Callable[Concatenate[F, P], F]) -> Callable[Concatenate[F, P], F]:
     @functools.wraps(verb)
     def method(fields: F, /, *args: P.args, **kwargs: P.kwargs) -> F:
-        before = marked(fields)
+        before = with_state_numbers(fields)
         result = verb(before, *args, **kwargs)
-        return result if before is fields else followed(result)
+        return result if before is fields else with_followed_mesh(result)
 
     return method
 
 
-def marked(fields: F) -> F:
+def with_state_numbers(fields: F) -> F:
     """The fields with the numbers of their mesh's states, unless they have them, or the mesh has but one."""
     dims = [dim for dim in fields.mesh._states if dim in fields.sizes] if fields.mesh is not None else []
     if not dims or _mark(dims[0]) in fields.coords:
@@ -53,7 +53,7 @@ def marked(fields: F) -> F:
     return result  # type: ignore[no-any-return]
 
 
-def followed(fields: F) -> F:
+def with_followed_mesh(fields: F) -> F:
     """Marked fields after a verb, without the marks and on the mesh in the states that they now have."""
     mesh = fields.mesh
     if mesh is None or not mesh._states:

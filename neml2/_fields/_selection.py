@@ -12,7 +12,7 @@ from .._core import moved, wrong_types
 from ..axes import AxisError
 from ..types import Scalar, Value
 from ..types.verbs import as_tuple, by_name, complete_positions, keys_by_name
-from ._forwarding import meets
+from ._forwarding import concerns
 from ._grouping import FieldGroups, FieldWindows
 from ._mapping import FieldMapping
 
@@ -50,14 +50,14 @@ class FieldSelection(FieldMapping):
         if None in mask.dims:
             raise AxisError("Fields work by name. Name every axis of the condition with .named(...).")
         dims = cast(tuple[str, ...], mask.dims)
-        if dims and not any([meets(value, dims) for value in self.values()]):
+        if dims and not any([concerns(value, dims) for value in self.values()]):
             self._require_axes(dims)
         for name in other if isinstance(other, Mapping) else ():
             self._field(name)
 
         def masked(name: str, value: Value) -> Value:
             fill = other.get(name, math.nan) if isinstance(other, Mapping) else other
-            return value.where(mask, fill) if not dims or meets(value, dims) else value
+            return value.where(mask, fill) if not dims or concerns(value, dims) else value
 
         # Along one axis, all that would be masked is dropped, so integers can stay integers.
         is_selection = drop and len(dims) == 1 and mask.dtype == torch.bool

@@ -13,7 +13,7 @@ from ._inputs import listing
 from ._pyvista import to_pyvista
 
 
-class Conversion(Geometry):
+class MeshConversion(Geometry):
     """A mesh as text, a picture or a grid of PyVista's."""
 
     @entry_point()

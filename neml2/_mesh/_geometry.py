@@ -27,7 +27,7 @@ T = TypeVar("T")
 _BATCH_POINTS = 120_000
 
 
-class Batch(NamedTuple):
+class ElementBatch(NamedTuple):
     """Some elements of one type."""
 
     kind: ElementType
@@ -123,7 +123,7 @@ class Geometry:
         result: T = self._memory[name]
         return result
 
-    def _batches(self, elements: Indices | None, copies: int = 1) -> Iterator[Batch]:
+    def _batches(self, elements: Indices | None, copies: int = 1) -> Iterator[ElementBatch]:
         """Ascending elements, or all, less those of unknown type. They are sized for `copies` of a vector."""
         for block, places, rows in self._topology.by_block(elements):
             if block.type is not None:
@@ -132,9 +132,11 @@ class Geometry:
                     nodes = block.connectivity.take(rows[start : start + size], 0).T.astype(np.int64, "C")
                     stop = places.start + start + nodes.shape[1]
                     index = torch.from_numpy(nodes).to(self._position.device)
-                    yield Batch(block.type, slice(stop - nodes.shape[1], stop), index)
+                    yield ElementBatch(block.type, slice(stop - nodes.shape[1], stop), index)
 
-    def _integrals(self, elements: Indices | None, copies: int = 1) -> Iterator[tuple[Batch, Integrals]]:
+    def _integrals(
+        self, elements: Indices | None, copies: int = 1
+    ) -> Iterator[tuple[ElementBatch, Integrals]]:
         """The batches with their integrals. An element that has none raises."""
         position, undeformed = self._position._data, self._undeformed
         span, span_before = _span(position), 3 if undeformed is None else _span(undeformed)
@@ -169,7 +171,9 @@ class Geometry:
         ascending, places = np.unique(elements, return_inverse=True)
         return measure(ascending)[..., places]
 
-    def _degenerate(self, batch: Batch, elements: Indices | None, flaw: str, has_it: Tensor) -> ValueError:
+    def _degenerate(
+        self, batch: ElementBatch, elements: Indices | None, flaw: str, has_it: Tensor
+    ) -> ValueError:
         *state, place = np.argwhere(read_numbers(has_it))[0][-has_it.ndim :]  # vmap would add an axis
         element = batch.places.start + place if elements is None else elements[batch.places][place]
         labels = self._position.coords

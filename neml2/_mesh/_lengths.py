@@ -9,7 +9,7 @@ from ..types import Scalar
 from ._geometry import Geometry
 
 
-class Lengths(Geometry):
+class MeshUnits(Geometry):
     """The unit of a mesh is that of its `position`."""
 
     def to_units(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:

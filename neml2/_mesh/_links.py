@@ -20,7 +20,7 @@ from ._transfer import volumes
 _EVEN = 1e-4  # sizes that differ by less are equal, as those of a grid are with nodes in single precision
 
 
-class Links(Geometry):
+class MeshOfFields(Geometry):
     """A mesh as its fields see it. Its own labels do not know it, so that nothing refers to itself."""
 
     def _fitted(self, name: str, value: V) -> V:

@@ -21,7 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def by_label(method: Callable[P, T]) -> Callable[P, T]:
+def mesh_operation(method: Callable[P, T]) -> Callable[P, T]:
     """Mark an operation of a mesh. `torch.compile` steps around it, but what that computed has no ids."""
 
     def uncompiled(*args: P.args, **kwargs: P.kwargs) -> T:

@@ -28,7 +28,7 @@ from .._units import same_unit, unit_attrs
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
 from . import _transfer
-from ._conversion import Conversion
+from ._conversion import MeshConversion
 from ._cylindrical import cylindrical
 from ._elements import ELEMENT_TYPES
 from ._inputs import (
@@ -41,9 +41,9 @@ from ._inputs import (
     nodes_of,
     refuse_repeated_ids,
 )
-from ._lengths import Lengths
-from ._links import Links
-from ._matching import axis_of, by_label, linked, positions_in
+from ._lengths import MeshUnits
+from ._links import MeshOfFields
+from ._matching import axis_of, linked, mesh_operation, positions_in
 from ._probe import probe, refuse_shared_axes
 from ._table import Table, V
 from ._topology import AXES, Topology
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from .._fields import Fields
 
 
-class Mesh(Lengths, Links, Conversion):
+class Mesh(MeshUnits, MeshOfFields, MeshConversion):
     """Nodes and the elements between them, with which fields have true means, gradients and pictures.
 
     A field is a value of any type with the axis `element` or `node`. Its entries are found by their labels,
@@ -124,7 +124,7 @@ class Mesh(Lengths, Links, Conversion):
         return linked(self, self._position)
 
     @property
-    @by_label
+    @mesh_operation
     def volume(self) -> Scalar:
         """Each element's length, area or volume, and 0 for a point.
 
@@ -153,7 +153,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return with_name(self.to_elements(self._position), "centroid")
 
-    @by_label
+    @mesh_operation
     def displaced(self, u: Vec) -> Mesh:
         """The mesh with every node moved by `u`, at each time, or on any other axis, that `u` has.
 
@@ -226,7 +226,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return self._topology.node_ids.values[nodes_of(self._topology, sets, kind)]
 
-    @by_label
+    @mesh_operation
     def mean(self, x: V, *, skipna: bool = False) -> V:
         """The mean of a field, by volume, over its elements, or over those of which it has every node.
 
@@ -240,7 +240,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return _transfer.mean(Table("mean", self, x), skipna)
 
-    @by_label
+    @mesh_operation
     def integrate(self, x: V, *, skipna: bool = False) -> V:
         """The integral of a field, over the same elements as its `mean`.
 
@@ -251,7 +251,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return named_after("integrate", [x], _transfer.integral(Table("integrate", self, x), skipna))
 
-    @by_label
+    @mesh_operation
     def to_nodes(self, x: V) -> V:
         """At each node of a field's elements, the mean by volume of those around it.
 
@@ -263,7 +263,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return _transfer.to_nodes(Table("to_nodes", self, x, "element"))
 
-    @by_label
+    @mesh_operation
     def to_elements(self, x: V) -> V:
         """The mean of a nodal field over each element of which it has every node.
 
@@ -275,7 +275,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return _transfer.to_elements(Table("to_elements", self, x, "node"))
 
-    @by_label
+    @mesh_operation
     def gradient(self, u: Value) -> Any:
         """The mean of ∂uᵢ/∂xⱼ over each element, for a nodal field.
 
@@ -291,7 +291,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return named_after("gradient", [u], _transfer.gradient(Table("gradient", self, u, "node")))
 
-    @by_label
+    @mesh_operation
     def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
         """A field at some points: interpolated if it is nodal, and otherwise that of the element there.
 
@@ -311,7 +311,7 @@ class Mesh(Lengths, Links, Conversion):
             refuse_shared_axes(x, at)
         return probe(Table("probe", self, x, others=[at]), fill_value)
 
-    @by_label
+    @mesh_operation
     def line(
         self, x: V, start: Vec | ArrayLike, end: Vec | ArrayLike, n: int = 100, *, fill_value: Any = None
     ) -> V:
@@ -335,7 +335,7 @@ class Mesh(Lengths, Links, Conversion):
         refuse_shared_axes(x, at := Vec(points, dims="distance", coords={"distance": distance}))
         return self.probe(x, at, fill_value=fill_value)
 
-    @by_label
+    @mesh_operation
     def cylindrical(
         self, x: Value, axis: str | Vec | ArrayLike | None = None, origin: Vec | ArrayLike = (0, 0, 0)
     ) -> Fields:

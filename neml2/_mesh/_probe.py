@@ -14,7 +14,7 @@ from ._reference import shape_functions
 from ._search import Places, locate, newton_step
 from ._table import Table, V
 from ._topology import Indices
-from ._transfer import covered, warn_of_unknown
+from ._transfer import covered_elements, warn_of_unknown
 
 
 class Stencils:
@@ -54,7 +54,7 @@ class Stencils:
 
 def probe(table: Table[V], fill_value: Any) -> V:
     """The field at the points that are the table's other operand, in each state of the mesh."""
-    mesh, elements, (points,) = table.mesh, covered(table), table.others
+    mesh, elements, (points,) = table.mesh, covered_elements(table), table.others
     states = mesh._position._data.reshape(-1, *mesh._position.shape[-2:])
     numbers = np.arange(len(states)).reshape(mesh._position.shape[:-2])
     shape = np.broadcast_shapes(numbers.shape, points.shape[:-1])

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._core import as_array
 from ._elements import ELEMENT_TYPES, ElementType
-from ._geometry import Batch, Geometry
+from ._geometry import ElementBatch, Geometry
 from ._reference import Array, clamped, node_points, shape_functions
 from ._topology import Indices
 
@@ -151,7 +151,7 @@ def _invert(kind: ElementType, nodes: Tensor, points: Tensor, start: Array) -> t
     return found, gap[:, 0].norm(dim=-1)
 
 
-def _bounds(batch: Batch, position: Tensor) -> tuple[Tensor, Tensor]:
+def _bounds(batch: ElementBatch, position: Tensor) -> tuple[Tensor, Tensor]:
     """The least and the greatest coordinates in each element. A curved one bulges beyond its nodes."""
     nodes, shape = batch.gather(position), batch.kind.shape
     corners = nodes[:, : len(shape.corners)]

@@ -52,10 +52,10 @@ class SideSet(NamedTuple):
     sides: Indices
 
 
-Group = Block | NodeSet | SideSet
+BlockOrSet = Block | NodeSet | SideSet
 
 
-def title(group: Group) -> str:
+def title(group: BlockOrSet) -> str:
     """What a message calls a block or a set."""
     kind = {Block: "block", NodeSet: "node set", SideSet: "side set"}[type(group)]
     return f"{kind} {group.name or group.id!r}"

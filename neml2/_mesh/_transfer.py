@@ -53,13 +53,13 @@ def volumes(table: Table[Any]) -> types.Scalar:
 
 
 def to_elements(table: Table[V]) -> V:
-    elements = covered(table)
+    elements = covered_elements(table)
     warn_of_unknown(table.mesh._topology, elements, "are NaN")
     return table.result(BETWEEN, element_means(table, elements), _along(table.mesh, "element", elements))
 
 
 def to_nodes(table: Table[V]) -> V:
-    mesh, elements = table.mesh, covered(table)
+    mesh, elements = table.mesh, covered_elements(table)
     _common_dimension(mesh._topology, elements)
     data = table.data if table.rows is None else table.data[..., np.argsort(table.rows), :]
     measures, count = mesh._measures(elements), len(mesh._topology.node_ids)
@@ -80,7 +80,7 @@ def to_nodes(table: Table[V]) -> V:
 
 
 def gradient(table: Table[V]) -> Any:
-    mesh, value, elements = table.mesh, table.value, covered(table)
+    mesh, value, elements = table.mesh, table.value, covered_elements(table)
     refuse_rotations(value, "gradient")
     radial = None if is_scalar(value) else mesh._radial
     if radial is not None and not isinstance(value, Vec):
@@ -113,7 +113,7 @@ def element_means(table: Table[V], elements: Indices | None) -> Tensor:
     return _means(table, elements, table.data.shape[-1], integrate)
 
 
-def covered(table: Table[V]) -> Indices | None:
+def covered_elements(table: Table[V]) -> Indices | None:
     """The elements that a field has, or of which it has every node, in ascending order. None for all."""
     topology, rows = table.mesh._topology, table.rows
     refuse_repeats(topology, table.axis, rows)
@@ -148,7 +148,7 @@ def _means(
 
 def _weighted(table: Table[V]) -> tuple[Tensor, Tensor, int | None]:
     """A field's mean on each element, their measures with as many axes, and their dimension."""
-    elements = covered(table)
+    elements = covered_elements(table)
     dimension = _common_dimension(table.mesh._topology, elements)
     is_nodal = table.axis == "node"
     measures = table.mesh._measures(elements if is_nodal else table.rows)

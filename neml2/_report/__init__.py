@@ -1,6 +1,6 @@
 """Tables in text and HTML, and entries in words, for the reprs and the debugging tools."""
 
-from ._places import index_of_largest, labels_of, locate, readable
+from ._places import describe_entry, index_of_largest, labels_of, require_readable
 from ._tables import (
     GAP,
     Cell,

@@ -20,7 +20,7 @@ def labels_of(value: Core, name: str | None) -> NDArray[Any] | None:
     return value._labels[name].values if name in value._labelled else None
 
 
-def locate(value: Core, index: Sequence[int]) -> str:
+def describe_entry(value: Core, index: Sequence[int]) -> str:
     """An entry in words, such as `time=0.5, grain[3], sr2='xy'`. Brackets hold positions."""
     parts = []
     for title, name, position in zip(axis_titles(value._layout), value.dims, index, strict=True):
@@ -35,7 +35,7 @@ def index_of_largest(scores: torch.Tensor) -> tuple[int, ...]:
     return tuple([int(position) for position in np.unravel_index(int(flat), scores.shape)])
 
 
-def readable(function: str, thing: object) -> Core:
+def require_readable(function: str, thing: object) -> Core:
     """`thing`, once it is found to be a value whose numbers can be looked at."""
     if is_argonne_value(thing):
         raise wrong_types(function, ["our values"], [thing])

@@ -36,7 +36,7 @@ class Conversion(NamedTuple):
 UNCHANGED = Conversion()
 
 
-def shown(text: str) -> str:
+def unit_as_shown(text: str) -> str:
     """A unit as users see it. A difference in kelvins shows as K, though it never converts to °C."""
     return re.sub(r"\bdelta_(?=m?K\b|degR\b)", "", text) if "delta_" in text else text
 
@@ -44,7 +44,7 @@ def shown(text: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def conversion(source: str, target: str) -> Conversion:
     """A unit that cannot be read converts to itself alone."""
-    if parse(shown(source)) == parse(shown(target)):
+    if parse(unit_as_shown(source)) == parse(unit_as_shown(target)):
         return UNCHANGED
     old, new = meaning(source), meaning(target)
     problem = None

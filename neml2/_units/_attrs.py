@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ._algebra import as_difference, is_difference, same_unit, shown
+from ._algebra import as_difference, is_difference, same_unit, unit_as_shown
 
 # The CF conventions' mark on a spread or a difference of temperatures, which converts without the offset.
 DIFFERENCE = {"units_metadata": "temperature: difference"}
@@ -22,7 +22,10 @@ def unit_attrs(unit: str | None) -> dict[str, Any]:
     """The inverse of `unit_in`."""
     if not unit:
         return {}
-    return {"units": shown(unit), **(DIFFERENCE if shown(unit) != unit and is_difference(unit) else {})}
+    return {
+        "units": unit_as_shown(unit),
+        **(DIFFERENCE if unit_as_shown(unit) != unit and is_difference(unit) else {}),
+    }
 
 
 def without_unit(attrs: Mapping[str, Any]) -> dict[str, Any]:

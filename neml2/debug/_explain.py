@@ -190,7 +190,7 @@ def _einops_accepts(name: str) -> bool:
 
 def _warnings(values: Sequence[Core]) -> tuple[str, ...]:
     found = list(_mistakes.similar_names(values))
-    meeting = _mistakes.meet(values)
+    meeting = _mistakes.broadcast_axes(values)
     if meeting is not None:
         found += _mistakes.growth(values, meeting)
         found += [_mistakes.matched_by_size(meeting, *match) for match in _mistakes.unnamed_matches(meeting)]

@@ -18,7 +18,7 @@ GROWTH_OF_THE_WHOLE = 100
 Axis = tuple[int, int]  # the number of an operand, from 0, and the position of one of its axes
 
 
-class Meeting(NamedTuple):
+class BroadcastAxes(NamedTuple):
     """The axes before the base when some operands broadcast, and which of theirs make up each."""
 
     layout: Layout
@@ -26,7 +26,7 @@ class Meeting(NamedTuple):
     facing: list[list[Axis]]  # without the unit axes that stretch
 
 
-def meet(operands: Sequence[Core]) -> Meeting | None:
+def broadcast_axes(operands: Sequence[Core]) -> BroadcastAxes | None:
     """None if the operands do not broadcast, or if looking at their sizes would fix them in a trace."""
     shapes = tuple([operand._data.shape for operand in operands])
     if not operands or not all([type(size) is int for shape in shapes for size in shape]):
@@ -42,10 +42,10 @@ def meet(operands: Sequence[Core]) -> Meeting | None:
             if shapes[number][axis] != 1:
                 shape[position] = shapes[number][axis]
                 facing[position].append((number, axis))
-    return Meeting(plan.layout, tuple(shape), facing)
+    return BroadcastAxes(plan.layout, tuple(shape), facing)
 
 
-def growth(operands: Sequence[Core], meeting: Meeting) -> Iterator[str]:
+def growth(operands: Sequence[Core], meeting: BroadcastAxes) -> Iterator[str]:
     def ratio(span_of: Sequence[slice], span: slice) -> float:
         largest = max([math.prod(x._data.shape[own]) for x, own in zip(operands, span_of, strict=True)])
         return math.prod(meeting.shape[span]) / max(largest, 1)
@@ -84,14 +84,14 @@ def _look_alike(a: str, b: str) -> bool:
     return swapped_letters or difflib.SequenceMatcher(None, a, b).ratio() >= 0.8
 
 
-def matched_by_size(meeting: Meeting, position: int, first: Axis, second: Axis) -> str:
+def matched_by_size(meeting: BroadcastAxes, position: int, first: Axis, second: Axis) -> str:
     return (
         f"unnamed {meeting.layout.roles[position]} axes of operands {first[0] + 1} and {second[0] + 1} are "
         f"matched only because both have size {meeting.shape[position]}. Name them with .named(...)."
     )
 
 
-def unnamed_matches(meeting: Meeting) -> Iterator[tuple[int, Axis, Axis]]:
+def unnamed_matches(meeting: BroadcastAxes) -> Iterator[tuple[int, Axis, Axis]]:
     """Each pair of unnamed axes that face each other, after the position of their axis in the result."""
     for position, facing in enumerate(meeting.facing):
         if meeting.layout.lead[position] is None:

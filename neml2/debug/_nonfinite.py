@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import Core
-from .._report import labels_of, readable
+from .._report import labels_of, require_readable
 from ..axes import axis_titles
 from ..types import Tensor, Value
 
@@ -34,7 +34,7 @@ def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
     import pandas as pd
 
     given: Mapping[Any, object] = x if isinstance(x, Mapping) else {None: x}
-    fields = {name: readable("find_nonfinite", value) for name, value in given.items()}
+    fields = {name: require_readable("find_nonfinite", value) for name, value in given.items()}
     axes = {title for value in fields.values() for title in axis_titles(value._layout)}
     labelled = {name for value in fields.values() for name in value._labelled}
     field, component, number = [_unused(name, axes) for name in ("field", "component", "value")]

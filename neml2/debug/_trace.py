@@ -19,11 +19,11 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .. import types
 from .._compat import can_read
 from .._core import Core, entry_point, line_up, observers, values_in
-from .._report import index_of_largest, locate
+from .._report import describe_entry, index_of_largest
 from ..axes import ROLES
 from . import _mistakes
 from ._log import Log, Step
-from ._mistakes import Meeting
+from ._mistakes import BroadcastAxes
 
 # Code in these folders stands between the user's line and an operation.
 _LIBRARIES = tuple(
@@ -37,7 +37,7 @@ _OPERATORS = ("add", "subtract", "multiply", "divide", "pow", "matmul")
 # A NaN from these marks a missing entry, which the caller asked for.
 _FILLING = ("where", "shift", "align", "interp")
 
-_watchers: ContextVar[tuple[_Watcher, ...]] = ContextVar("neml2_watchers", default=())
+_watchers: ContextVar[tuple[_Tracer, ...]] = ContextVar("neml2_watchers", default=())
 
 
 @contextlib.contextmanager
@@ -62,7 +62,7 @@ def trace(*, nan: bool = False) -> Iterator[Log]:
         >>> print(log[0].warnings[0])
         'grain' and 'grains' are nearly the same name, but are different axes. ...
     """
-    watcher = _Watcher(nan)
+    watcher = _Tracer(nan)
     observer = watcher.observe
     _watchers.set((*_watchers.get(), watcher))
     observers.append(observer)
@@ -87,7 +87,7 @@ class _Origin:
         return root
 
 
-class _Watcher:
+class _Tracer:
     def __init__(self, nan: bool) -> None:
         self.log = Log()
         self.nan = nan
@@ -101,7 +101,7 @@ class _Watcher:
         if caller is None:
             return
         results = values_in([result])
-        meeting = _mistakes.meet(operands)
+        meeting = _mistakes.broadcast_axes(operands)
         with self.lock:
             warnings = self._warnings(operation, operands, results, meeting)
         nans = _new_nans(operation, operands, results, meeting) if self.nan else None
@@ -123,7 +123,7 @@ class _Watcher:
             raise FloatingPointError("\n".join([nans, *listing, f"  {step.filename}:{line}: {step.code}"]))
 
     def _warnings(
-        self, operation: str, operands: Sequence[Core], results: Sequence[Core], meeting: Meeting | None
+        self, operation: str, operands: Sequence[Core], results: Sequence[Core], meeting: BroadcastAxes | None
     ) -> list[str]:
         found = list(_mistakes.similar_names(operands))
         if meeting is None:
@@ -151,7 +151,7 @@ class _Watcher:
         return origin.root()
 
 
-def _inherited(origins: list[_Origin], meeting: Meeting, result: Core) -> list[_Origin]:
+def _inherited(origins: list[_Origin], meeting: BroadcastAxes, result: Core) -> list[_Origin]:
     """A result's axes are its operands' in each region that it leaves as it is, and new in the others."""
     if _has_axes_of(meeting, result):
         return origins
@@ -163,7 +163,7 @@ def _inherited(origins: list[_Origin], meeting: Meeting, result: Core) -> list[_
     return inherited
 
 
-def _has_axes_of(meeting: Meeting, result: Core) -> bool:
+def _has_axes_of(meeting: BroadcastAxes, result: Core) -> bool:
     lead = result._layout.lead
     return lead == meeting.layout.lead and result._data.shape[: len(lead)] == meeting.shape
 
@@ -187,7 +187,7 @@ def _shown_name(filename: str) -> str:
 
 
 def _new_nans(
-    operation: str, operands: Sequence[Core], results: Sequence[Core], meeting: Meeting | None
+    operation: str, operands: Sequence[Core], results: Sequence[Core], meeting: BroadcastAxes | None
 ) -> str | None:
     """In words, the NaNs in a result that its operands' NaNs do not account for."""
     for result in filter(_holds_nan, results):
@@ -203,7 +203,7 @@ def _new_nans(
         if count := int(mask.sum()):
             return (
                 f"{operation} made {count:,} NaN{'s' * (count > 1)} in {result._describe()}, "
-                f"the first at {locate(result, index_of_largest(mask))}."
+                f"the first at {describe_entry(result, index_of_largest(mask))}."
             )
     return None
 

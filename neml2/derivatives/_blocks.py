@@ -27,7 +27,7 @@ from .._core import (
 from .._kernels.basics import solve_matrices
 from ..axes import INPUT_SUFFIX, AxisError, AxisLabels, Layout, Names
 from ..types import Tensor, Value
-from ._units import consistent
+from ._units import in_consistent_units
 
 
 class _Side(NamedTuple):
@@ -131,7 +131,7 @@ def _unknowns(J: Mapping[str, Any], r: Mapping[str, Any]) -> list[str]:
 
 def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value]) -> list[Value]:
     """Solve with the blocks of each equation side by side, and the equations one below the other."""
-    width, blocks = len(blocks[0]) + 1, consistent(blocks, residuals)
+    width, blocks = len(blocks[0]) + 1, in_consistent_units(blocks, residuals)
     flat = [value for row, residual in zip(blocks, residuals, strict=True) for value in (*row, residual)]
     values = promote(flat, floating=True)
     columns: list[_Side] = []  # the unknowns, then the right-hand sides, as the first equation has them

@@ -23,7 +23,7 @@ from ..axes import AxisError, AxisLabels, Layout, merge_labels
 from ..types import Value
 from ._autodiff import directional_derivatives
 from ._trees import call, leaves, rebuild
-from ._units import as_step, at_one_rate, at_rate
+from ._units import as_increment, at_one_rate, at_rate
 
 TreeT = TypeVar("TreeT")
 
@@ -45,7 +45,7 @@ def seed(x: TreeT) -> TreeT:
     values = list(primals_in(x, "x").values())
     directions = unit_directions(values, [(*value.sub_batch_shape, *value.base_shape) for value in values])
     tangents = [
-        CHOSEN.result([as_step(value)], data, value._layout.with_region("k", ("seed",)).checked())
+        CHOSEN.result([as_increment(value)], data, value._layout.with_region("k", ("seed",)).checked())
         for value, data in zip(values, directions, strict=True)
     ]
     result: TreeT = rebuild(x, tangents)

@@ -31,7 +31,7 @@ class _Input(NamedTuple):
         return [*range(len(batch)), *[len(batch) + sub.index(name) for name in self.diagonal]]
 
 
-class _Options(TypedDict, total=False):
+class _JacobianOptions(TypedDict, total=False):
     diagonal: str | Iterable[str]
     check: bool
 
@@ -43,31 +43,33 @@ _Tree = Mapping[Any, Any] | Sequence[Any]  # deeper nesting than the checkers ca
 
 
 @overload
-def jacobian(f: Callable[[_X], Value], x: _X, **options: Unpack[_Options]) -> Tensor: ...
+def jacobian(f: Callable[[_X], Value], x: _X, **options: Unpack[_JacobianOptions]) -> Tensor: ...
 @overload
 def jacobian(
-    f: Callable[[dict[str, _X]], Value], x: Mapping[str, _X], **options: Unpack[_Options]
+    f: Callable[[dict[str, _X]], Value], x: Mapping[str, _X], **options: Unpack[_JacobianOptions]
 ) -> dict[str, Tensor]: ...
 @overload
 def jacobian(
-    f: Callable[[*_Xs], Value], x: tuple[*_Xs], **options: Unpack[_Options]
+    f: Callable[[*_Xs], Value], x: tuple[*_Xs], **options: Unpack[_JacobianOptions]
 ) -> tuple[Tensor, ...]: ...
 @overload
-def jacobian(f: Callable[[_X], _Dict], x: _X, **options: Unpack[_Options]) -> dict[str, Tensor]: ...
+def jacobian(f: Callable[[_X], _Dict], x: _X, **options: Unpack[_JacobianOptions]) -> dict[str, Tensor]: ...
 @overload
 def jacobian(
-    f: Callable[[dict[str, _X]], _Dict], x: Mapping[str, _X], **options: Unpack[_Options]
+    f: Callable[[dict[str, _X]], _Dict], x: Mapping[str, _X], **options: Unpack[_JacobianOptions]
 ) -> dict[str, dict[str, Tensor]]: ...
 @overload
 def jacobian(
-    f: Callable[[*_Xs], _Dict], x: tuple[*_Xs], **options: Unpack[_Options]
+    f: Callable[[*_Xs], _Dict], x: tuple[*_Xs], **options: Unpack[_JacobianOptions]
 ) -> dict[str, tuple[Tensor, ...]]: ...
 @overload
-def jacobian(f: Callable[[_X], Sequence[Value]], x: _X, **options: Unpack[_Options]) -> Sequence[Tensor]: ...
+def jacobian(
+    f: Callable[[_X], Sequence[Value]], x: _X, **options: Unpack[_JacobianOptions]
+) -> Sequence[Tensor]: ...
 @overload
-def jacobian(f: Callable[[_X], _Tree], x: _X, **options: Unpack[_Options]) -> Any: ...
+def jacobian(f: Callable[[_X], _Tree], x: _X, **options: Unpack[_JacobianOptions]) -> Any: ...
 @overload
-def jacobian(f: Callable[..., object], x: _Tree, **options: Unpack[_Options]) -> Any: ...
+def jacobian(f: Callable[..., object], x: _Tree, **options: Unpack[_JacobianOptions]) -> Any: ...
 @entry_point(calls_user_code=True)
 @untraced
 def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (), check: bool = True) -> Any:

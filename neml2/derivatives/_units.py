@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from .._core import CHOSEN, Core, CoreT, agreed, as_difference, unit_product, with_unit
+from .._core import CHOSEN, Core, CoreT, as_difference, convert_operands, unit_product, with_unit
 from .._units import LOST, ONE
 
 
-def as_step(value: CoreT) -> CoreT:
+def as_increment(value: CoreT) -> CoreT:
     """The value as a change of itself, from which the offset of °C cancels."""
     return value if value._unit is None else with_unit(value, as_difference(value._unit))
 
@@ -16,22 +16,22 @@ def at_one_rate(primals: Sequence[Core], tangents: Sequence[CoreT]) -> tuple[lis
     values: list[Core] = [*primals, *tangents]
     if not any([value._unit for value in values]):
         return list(tangents), None
-    units = _units([as_step(value) for value in values])
+    units = _units([as_increment(value) for value in values])
     # A tangent without a unit may be zero, which says nothing of the rate.
     first = next((number for number, tangent in enumerate(tangents) if tangent._unit), 0)
     rate = unit_product(((units[len(primals) + first], 1), (units[first], -1)))
-    return [_in(as_step(x), unit, rate, 1) for x, unit in zip(tangents, units, strict=False)], rate
+    return [_in(as_increment(x), unit, rate, 1) for x, unit in zip(tangents, units, strict=False)], rate
 
 
 def at_rate(result: CoreT, rate: str | None) -> CoreT:
     """The tangent of a result, which has that result's unit so far."""
     if rate is None:
-        return as_step(result)
-    unit = as_step(result)._unit
+        return as_increment(result)
+    unit = as_increment(result)._unit
     return result if unit == LOST else with_unit(result, unit_product(((unit or ONE, 1), (rate, 1))))
 
 
-def consistent(blocks: Sequence[Sequence[CoreT]], residuals: Sequence[CoreT]) -> list[list[CoreT]]:
+def in_consistent_units(blocks: Sequence[Sequence[CoreT]], residuals: Sequence[CoreT]) -> list[list[CoreT]]:
     """The blocks of a system, each in the unit of its equation over that of its unknown.
 
     The first equation decides the units of the unknowns.
@@ -55,5 +55,5 @@ def _units(values: Sequence[Core]) -> list[str]:
 def _in(value: CoreT, unit: str, other: str, power: int) -> CoreT:
     """The value in one unit times a power of another."""
     target = with_unit(value, unit_product(((unit, 1), (other, power))))
-    converted: CoreT = agreed(CHOSEN, [target, value])[1]
+    converted: CoreT = convert_operands(CHOSEN, [target, value])[1]
     return converted

@@ -1,12 +1,11 @@
 """Errors about files, and about the optional packages that some of them need."""
 
 import contextlib
-import importlib
 from collections.abc import Iterator
-from types import ModuleType
 from typing import Any
 
 from .._environment import IMPORT_NAME
+from .._environment import import_extra as import_extra
 
 
 class FileFormatError(ValueError):
@@ -45,15 +44,3 @@ def closed_on_error(file: Any) -> Iterator[None]:
     except BaseException:
         file.close()
         raise
-
-
-def import_extra(module: str, purpose: str, extra: str = "parallel") -> ModuleType:
-    """Import a module of an extra, or say how to get it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        package = module.partition(".")[0]
-        package = {"yaml": "PyYAML", "vtkmodules": "pyvista"}.get(package, package)
-        raise ImportError(
-            f"{purpose} needs {package}. Install the extra {extra!r}, or run: pip install {package}"
-        ) from error

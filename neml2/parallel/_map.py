@@ -22,7 +22,7 @@ from ..io._xarray import (
     without_stale_units,
 )
 from ..types import Value
-from ._probe import Function, agree, call_on, check_alike, dependence_error, probe
+from ._probe import Function, agree, call_on, check_alike, dependence_error, probe_chunking
 
 _Chunks = dict[Hashable, tuple[int, ...]]
 
@@ -70,7 +70,7 @@ def map_batches(
     free = [dim for dim, role in read_roles(inputs).items() if role == "batch" and dim not in core]
     chunks = _choose_chunks(inputs, free)
     split = [dim for dim in free if len(chunks[dim]) > 1]
-    template = probe(fn, inputs, free, split)
+    template = probe_chunking(fn, inputs, free, split)
     return mark_units(_lazy_result(fn, inputs, template, chunks, split))
 
 

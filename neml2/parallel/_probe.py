@@ -74,7 +74,7 @@ def check_alike(
         raise dependence_error(split, f"for one chunk, {difference}")
 
 
-def probe(
+def probe_chunking(
     fn: Function, inputs: xr.Dataset, free: Sequence[Hashable], split: Sequence[Hashable]
 ) -> xr.Dataset:
     """The result for a small sample, once splitting is found to make no difference."""

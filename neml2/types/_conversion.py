@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _NUMPY_REDUCTIONS = (np.sum, np.mean, np.std, np.var, np.min, np.max, np.amin, np.amax, np.any, np.all)
 
 
-class Conversion(Core):
+class ValueConversion(Core):
     """A value as a number, an array, a table, a plot or text."""
 
     __slots__ = ()

@@ -16,13 +16,13 @@ from .._core import (
     Device,
     Dims,
     Packing,
-    agreed,
     as_data,
     as_names,
     as_operands,
     as_rank,
     as_shape,
     checked_shape,
+    convert_operands,
     entry_point,
     expand_lead,
     from_argonne,
@@ -326,7 +326,7 @@ class PrimitiveTensor(TensorWrapper):
         cls, function: str, entries: Sequence[Any], dtype: torch.dtype | None, device: Device | None
     ) -> Self:
         """A value from one number or `Scalar` per physical component. They broadcast."""
-        values: Sequence[Core] | None = as_operands(agreed(CHOSEN, entries))
+        values: Sequence[Core] | None = as_operands(convert_operands(CHOSEN, entries))
         if values is None or not all(map(is_scalar, values)):
             raise wrong_types(function, ["numbers", "Scalars"], entries)
         data, layout, labels = line_up(promote(values, floating=dtype is None))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, overload
 import torch
 
 from .._compat import can_read
-from .._core import REAL, Device, category, wrong_types
+from .._core import REAL, Device, dtype_category, wrong_types
 from ._fixed import PrimitiveTensor
 from ._value import Value, ValueT
 
@@ -46,8 +46,8 @@ class Scalar(PrimitiveTensor, base=()):
         if not isinstance(like, Value):
             raise wrong_types("Scalar.from_value", ["a value for like="], [like])
         data, wanted = cls(x)._data, like.dtype
-        if category(wanted) >= REAL:
-            holds = category(data.dtype) <= category(wanted)
+        if dtype_category(wanted) >= REAL:
+            holds = dtype_category(data.dtype) <= dtype_category(wanted)
         elif can_read(data):
             holds = not data.is_complex() and torch.equal(data.to(wanted).to(data), data)
         else:

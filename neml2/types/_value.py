@@ -11,26 +11,28 @@ from .._core import (
     NO_ATTRS,
     NO_LABELS,
     Coords,
-    announce,
     as_attrs,
     as_labels,
     carried_labels,
     entry_point,
     line_up,
     moved,
+    notify_watchers,
     recast,
     register_pytree,
     split_unit,
     wrap,
 )
 from ..axes import AxisError, Layout, warn, with_coordinates
-from ._conversion import Conversion
+from ._conversion import ValueConversion
 from ._operators import Operators
 from ._views import DynamicBatchView, KView, SubBatchView
 from .verbs import Arrangement, Calculus, Grouping, Masking, Selection, Statistics, Units
 
 
-class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Calculus, Units, Conversion):
+class Value(
+    Operators, Arrangement, Selection, Masking, Grouping, Statistics, Calculus, Units, ValueConversion
+):
     """An immutable tensor whose every axis has a role and may have a name and labels.
 
     This is the base class of the fixed types and of `Tensor`, for annotations and `isinstance`.
@@ -65,7 +67,7 @@ class Value(Operators, Arrangement, Selection, Masking, Grouping, Statistics, Ca
             self._stored_labels = with_coordinates(inherited, self._stored_labels)
             self._stored_attrs = NO_ATTRS if is_compiling() else source._stored_attrs
             self._stored_name, self._unit = source.name, source._unit
-            announce([source], self)
+            notify_watchers([source], self)
         if type(data) is Parameter and not is_compiling():
             check_module_attributes(_refuse_hidden_parameter)
         if attrs is not None:

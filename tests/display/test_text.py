@@ -160,7 +160,7 @@ except ImportError as error:
 """
     home = Path(neml2.__file__).parents[1]
     output = subprocess.check_output([sys.executable, "-c", program], cwd=home, text=True)
-    assert output == "[]\nplots need matplotlib. Install the extra 'plot', or run: pip install matplotlib\n"
+    assert output == "[]\na plot needs matplotlib. Install the extra 'plot', or run: pip install matplotlib\n"
 
 
 def test_labels_that_differ_never_look_alike():

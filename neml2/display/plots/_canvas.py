@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ..._core import on_scale_of
 from ..._engines import LATTICE
+from ..._environment import import_extra
 from ..._units import ONE, unit_attrs, unit_in
 from ...axes import AxisError, base_axis
 from ...types import Value
@@ -140,7 +141,7 @@ class Canvas:
         return self.axes[0] if self.col is None else np.array(self.axes, dtype=object)
 
 
-class Series:
+class HueSeries:
     """The entries along the `hue` axes, with a colour each. A few get a legend and many a colour bar."""
 
     def __init__(self, array: xr.DataArray, hue: Sequence[str]) -> None:
@@ -306,10 +307,4 @@ def styled(colour: Any, name: str, style: dict[str, Any], **defaults: Any) -> di
 
 
 def _pyplot() -> Any:
-    try:
-        import matplotlib.pyplot
-    except ImportError as error:
-        raise ImportError(
-            "plots need matplotlib. Install the extra 'plot', or run: pip install matplotlib"
-        ) from error
-    return matplotlib.pyplot
+    return import_extra("matplotlib.pyplot", "a plot", "plot")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._units import unit_in
-from ._canvas import Canvas, Series, abscissa, axis_title, name_ticks, plain_limit, styled, tick_texts
+from ._canvas import Canvas, HueSeries, abscissa, axis_title, name_ticks, plain_limit, styled, tick_texts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,7 +28,7 @@ def lines(
     style: dict[str, Any],
 ) -> None:
     """Curves that run along an axis, against its labels or against another array of the same shape."""
-    series, skipna = Series(array, hue), style.pop("skipna")
+    series, skipna = HueSeries(array, hue), style.pop("skipna")
     for number, (axes, panel) in enumerate(canvas.panels(array)):
         ys = series.split(panel, along)
         if against is None:
@@ -58,7 +58,7 @@ def bars(canvas: Canvas, array: xr.DataArray, along: str, style: dict[str, Any])
 def histogram(
     canvas: Canvas, array: xr.DataArray, hue: Sequence[str], bins: Any, style: dict[str, Any]
 ) -> None:
-    series = Series(array, hue)
+    series = HueSeries(array, hue)
     finite = _finite(array)
     if bins is None:
         bins = int(np.clip(np.sqrt(finite.size / len(series.names) / len(canvas.axes)), 5, 60))

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ..._core import MOVED, is_scalar, line_up, moved, to_storage, wrong_types
-from ..._report import labels_of, readable
+from ..._report import labels_of, require_readable
 from ...axes import INPUT_SUFFIX, AxisError, axis_titles, did_you_mean
 from ...types import Tensor, Value
 from ._canvas import CLASSES
@@ -108,7 +108,7 @@ def _swaps(value: Value, places: Mapping[str, str | None]) -> dict[str, str]:
 
 
 def _check_drawable(value: Value) -> None:
-    readable("plot", value)
+    require_readable("plot", value)
     if value.dtype.is_complex or 0 in value.shape:
         problem = "is complex. Plot abs(x)" if value.dtype.is_complex else "is empty. Select some entries"
         raise ValueError(f"plot: {value._describe()} {problem}.")

@@ -12,7 +12,7 @@ from ..._core import line_up, moved, wrong_types
 from ...axes import AxisError
 from ...types import Scalar, Value
 from . import _density
-from ._canvas import Canvas, Series, quantity_title, styled
+from ._canvas import Canvas, HueSeries, quantity_title, styled
 from ._charts import colour_scale
 from ._choices import Subject
 from ._planes import equivalents
@@ -56,7 +56,7 @@ class PoleFigure:
         return canvas.result
 
     def _points(self, canvas: Canvas, style: dict[str, Any]) -> None:
-        series = Series(self.array, [self.hue] if self.hue else [])
+        series = HueSeries(self.array, [self.hue] if self.hue else [])
         has_key = not (self.hue or {"c", "color"} & set(style))
         for axes, panel in canvas.panels(self.array):
             handles = []

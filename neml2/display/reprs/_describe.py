@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._engines import is_rotation
 from ..._fields import components
-from ..._report import locate, readable
+from ..._report import describe_entry, require_readable
 from ...types import Value
 from ...types.verbs import as_weights, needed_weights
 
@@ -25,7 +25,7 @@ def statistics_table(fields: Mapping[str, Value]) -> pd.DataFrame:
 
     names, rows = [], []
     for name, value in fields.items():
-        readable("describe", value)
+        require_readable("describe", value)
         turns = is_rotation(value)
         needed = set(needed_weights(value).values())
         mean = "mean_by_volume" if needed else "mean"
@@ -70,5 +70,8 @@ def _extremes(part: Value, numbers: Any) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for column, extreme in (("min", np.nanmin(numbers)), ("max", np.nanmax(numbers))):
         index = np.unravel_index((numbers == extreme).argmax(), numbers.shape)
-        row |= {column: float(extreme), f"{column}_at": locate(part, list(map(int, index))) if index else ""}
+        row |= {
+            column: float(extreme),
+            f"{column}_at": describe_entry(part, list(map(int, index))) if index else "",
+        }
     return row

@@ -11,10 +11,10 @@ from ..._core import (
     Core,
     CoreT,
     acting_along,
-    agreed,
     as_rank,
     as_shape,
     carried_labels,
+    convert_operands,
     entry_point,
     labels_without,
     line_up,
@@ -155,7 +155,7 @@ class ShapedView(IndexedView[CoreT]):
         """
         if not isinstance(other, type(self._value)):
             raise wrong_types(f"{self._NAME}.set", [type(self._value).__name__], [other])
-        value, source = promote(agreed(CHOSEN, [self._value, other]))
+        value, source = promote(convert_operands(CHOSEN, [self._value, other]))
         span = self._span
         target = index_axes(value, span.start, span.stop, key, self._ROLE)
         (slots, new), _, _ = line_up([target, source], broadcast_base=True)

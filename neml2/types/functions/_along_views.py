@@ -13,8 +13,8 @@ from ..._core import (
     SAME,
     CoreT,
     Entrywise,
-    agreed,
     as_rank,
+    convert_operands,
     entry_point,
     entrywise_type,
     is_weighted,
@@ -150,7 +150,7 @@ _exponential = Entrywise("logspace", DIMENSIONLESS, torch.pow)
 
 
 def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int) -> CoreT:
-    ends = agreed(CHOSEN, [_checked(function, start), _checked(function, end)])
+    ends = convert_operands(CHOSEN, [_checked(function, start), _checked(function, end)])
     cls: Any = entrywise_type([type(value) for value in ends])
     if type(start) is not type(end) or cls is None:
         raise TypeError(f"{function} takes the same view of two values of one type, not {start} and {end}.")

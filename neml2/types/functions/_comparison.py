@@ -9,7 +9,7 @@ from ..._core import (
     COMPARED,
     NUMBERS,
     Core,
-    agreed,
+    convert_operands,
     entry_point,
     is_weighted,
     line_up,
@@ -43,7 +43,7 @@ def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> b
     if not same_type(a, b) or a._layout.roles != b._layout.roles:
         return False
     try:
-        (x, y), layout, _ = line_up(promote(agreed(COMPARED, [a, b])), broadcast_base=True)
+        (x, y), layout, _ = line_up(promote(convert_operands(COMPARED, [a, b])), broadcast_base=True)
     except (AxisError, UnitError):
         return False
     return set(a.dims) == set(b.dims) and len(layout.dims) == a.ndim and torch.equal(x, y)
@@ -70,7 +70,7 @@ def allclose(
     if isinstance(a, Core) and isinstance(b, Core):
         if not same_type(a, b):
             return False
-        values = promote(agreed(COMPARED, [a, b]))
+        values = promote(convert_operands(COMPARED, [a, b]))
         (x, y), weights = weighted_alike(values, line_up(values, broadcast_base=True)[0])
         if not is_inexact(x):
             x, y = x.double(), y.double()
@@ -93,7 +93,7 @@ def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tenso
             f"{function} cannot tell whether a bare tensor holds physical components or Mandel storage. "
             "Wrap it in the value's type, or compare it with .data or .to_voigt()."
         )
-    pair = [a, b] if has_tensor else agreed(COMPARED, [a, b])  # a number has no dimension
+    pair = [a, b] if has_tensor else convert_operands(COMPARED, [a, b])  # a number has no dimension
     x, y = [thing._physical() if isinstance(thing, Core) else thing for thing in pair]
     x, y = [thing.item() if isinstance(thing, np.generic) else thing for thing in (x, y)]
     tensors = [thing for thing in (x, y) if isinstance(thing, torch.Tensor)]

@@ -13,9 +13,9 @@ from ..._core import (
     SAME,
     Core,
     Entrywise,
-    agreed,
     as_number,
     as_operands,
+    convert_operands,
     entry_point,
     entrywise_type,
     line_up,
@@ -187,7 +187,7 @@ def where(c: Value, a: ValueT | float, b: ValueT | float) -> ValueT:
         >>> where(x > 1, x, 0).data.tolist()
         [0.0, 2.0, 3.0]
     """
-    condition, branches = as_operands([c]), as_operands(agreed(CHOSEN, [a, b]))
+    condition, branches = as_operands([c]), as_operands(convert_operands(CHOSEN, [a, b]))
     cls = None if condition is None or branches is None else _chosen_type(condition[0], [a, b])
     if condition is None or branches is None or cls is None:
         accepted = "two values of one type (or numbers) after a condition that is a Scalar or of that type"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..._core import JOINED, Core, CoreT, agreed, entry_point, promote, wrong_types
+from ..._core import JOINED, Core, CoreT, convert_operands, entry_point, promote, wrong_types
 from ..._engines import join
 from ...axes import AxisError
 from .._views import IndexedView, KView, ShapedView, View
@@ -61,7 +61,7 @@ def _operands(function: str, views: Sequence[View[CoreT]], kinds: tuple[type, ..
                 "the values differ in their numbers of k, batch, sub or base axes. "
                 "Give them the same axes first, with retag, expand or broadcast_like."
             )
-    return promote(agreed(JOINED, [view._value for view in views]))
+    return promote(convert_operands(JOINED, [view._value for view in views]))
 
 
 def _joined_axis(values: Sequence[Core], position: int) -> tuple[str | None, list[int]]:

@@ -14,9 +14,9 @@ from ..._core import (
     SLOPE,
     Core,
     acting_along,
-    agreed,
     as_operands,
     at_least_float32,
+    convert_operands,
     entry_point,
     line_up,
     promote,
@@ -50,7 +50,7 @@ def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -
         >>> linear_interpolation(Scalar([0.5, 3]), Scalar([0, 1, 2], 1), Scalar([0, 1, 4], 1)).data
         tensor([0.5000, 7.0000], dtype=torch.float64)
     """
-    table = _Table.of("linear_interpolation", [argument], [abscissa], ordinate)
+    table = _Lookup.of("linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
     data = torch.lerp(table.at(x.lower), table.at(x.upper), x.fraction)
     return table.result(data)
@@ -70,7 +70,7 @@ def jvp_linear_interpolation(
     """
     if not isinstance(dargument, Scalar | int | float):
         raise wrong_types("jvp_linear_interpolation", ["a Scalar as dargument"], [dargument])
-    table = _Table.of("jvp_linear_interpolation", [argument], [abscissa], ordinate)
+    table = _Lookup.of("jvp_linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
     slope = (table.at(x.upper) - table.at(x.lower)) / x.width
     slope = torch.where(x.fraction.isnan(), x.fraction, slope)
@@ -92,7 +92,7 @@ def bilinear_interpolation(
         >>> bilinear_interpolation(Scalar(0.5), Scalar(1), grid, grid, heights).data
         tensor(2., dtype=torch.float64)
     """
-    table = _Table.of("bilinear_interpolation", [arg1, arg2], [abscissa1, abscissa2], ordinate)
+    table = _Lookup.of("bilinear_interpolation", [arg1, arg2], [abscissa1, abscissa2], ordinate)
     x, y = table.segments
     left, right = [
         torch.lerp(table.at(i, y.lower), table.at(i, y.upper), y.fraction) for i in (x.lower, x.upper)
@@ -113,7 +113,7 @@ def bilinear_interpolation_slopes(
         >>> [slope.item() for slope in slopes]
         [2.0, 1.0]
     """
-    table = _Table.of("bilinear_interpolation_slopes", [arg1, arg2], [abscissa1, abscissa2], ordinate)
+    table = _Lookup.of("bilinear_interpolation_slopes", [arg1, arg2], [abscissa1, abscissa2], ordinate)
     x, y = table.segments
     ll, lr, rl, rr = [table.at(i, j) for i in (x.lower, x.upper) for j in (y.lower, y.upper)]
     undefined = x.fraction.isnan() | y.fraction.isnan()
@@ -122,7 +122,7 @@ def bilinear_interpolation_slopes(
     return table.result(along_x, 0), table.result(along_y, 1)
 
 
-class _Table(NamedTuple):
+class _Lookup(NamedTuple):
     """A table lined up with its arguments. `ordinate` has its knots just before the base."""
 
     segments: list[Segments]
@@ -132,7 +132,7 @@ class _Table(NamedTuple):
     operands: list[Core]  # the ordinate, then each abscissa
 
     @staticmethod
-    def of(function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core) -> _Table:
+    def of(function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core) -> _Lookup:
         given = [*arguments, *abscissae, ordinate]
         values = as_operands(given)
         if (
@@ -143,7 +143,7 @@ class _Table(NamedTuple):
             raise wrong_types(function, ["Scalars, and an ordinate of any fixed type"], given)
         count = len(arguments)
         for number in range(count):  # so that slopes are by the abscissa's unit
-            abscissa, argument = agreed(CHOSEN, [abscissae[number], arguments[number]])
+            abscissa, argument = convert_operands(CHOSEN, [abscissae[number], arguments[number]])
             values[count + number] = abscissa if isinstance(abscissa, Core) else values[count + number]
             values[number] = argument if isinstance(argument, Core) else values[number]
         *scalars, ordinate = promote(values, floating=True)
@@ -159,7 +159,7 @@ class _Table(NamedTuple):
         ]
         pairs = zip(data[:count], data[count:-1], strict=True)
         segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
-        return _Table(segments, data[-1], layout.with_base(base), labels, operands)
+        return _Lookup(segments, data[-1], layout.with_base(base), labels, operands)
 
     def result(self, data: torch.Tensor, slope_along: int | None = None) -> Any:
         """A value of the ordinate, or of its slope along one abscissa."""

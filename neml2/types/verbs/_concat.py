@@ -7,7 +7,17 @@ from typing import Any, Literal
 import numpy as np
 
 from ... import _engines
-from ..._core import JOINED, Core, CoreT, agreed, as_labels, entry_point, promote, relabelled, wrong_types
+from ..._core import (
+    JOINED,
+    Core,
+    CoreT,
+    as_labels,
+    convert_operands,
+    entry_point,
+    promote,
+    relabelled,
+    wrong_types,
+)
 from ..._engines import in_common_dtype, reindex
 from ...axes import (
     IS_UNION,
@@ -38,11 +48,11 @@ def concat(
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_alike(parts)
-    parts = in_same_coordinate_units(agreed(JOINED, parts))
+    parts = in_same_coordinate_units(convert_operands(JOINED, parts))
     name, coords = name_and_coords(dim)
     its_role, at = _place(parts, name, role)
     mesh = joined_mesh([mesh_of(part) for part in parts], parts, dim, join)
-    parts = [on_mesh(part, mesh) for part in _with_scalars_along(parts, name, its_role)]
+    parts = [with_mesh_link(part, mesh) for part in _with_scalars_along(parts, name, its_role)]
     if join is not None:
         parts = _aligned(parts, name, join, fill_value)
     if coords is not None:
@@ -60,7 +70,7 @@ def mesh_of(value: Core) -> Any:
     return next(filter(None, [axis.mesh for axis in value._labels.values()]), None)
 
 
-def on_mesh(value: CoreT, mesh: Any) -> CoreT:
+def with_mesh_link(value: CoreT, mesh: Any) -> CoreT:
     """The value with another mesh in place of the one that it knows. None is one that is not at hand."""
     link = MeshLink(mesh)
     labels = {name: axis.on_mesh(link) for name, axis in value._labels.items() if MESH in axis.origin}

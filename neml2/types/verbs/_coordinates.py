@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..._core import Core, CoreT, as_labels, is_scalar, line_up, moved, relabelled, spelt_out
+from ..._core import Core, CoreT, as_labels, is_scalar, line_up, moved, relabelled, with_auxiliary_axes
 from ..._engines import renamed
 from ...axes import AxisError, Labels, check_name, with_coordinates, without_scalars
 from ._arguments import axis_position, by_name, check_coords
 
 
 def with_assigned(value: CoreT, coords: Mapping[str, Any] | None, keywords: dict[str, Any]) -> CoreT:
-    given = by_name(coords and spelt_out(coords), keywords)
+    given = by_name(coords and with_auxiliary_axes(coords), keywords)
     new = {name: entries(value) if callable(entries) else entries for name, entries in given.items()}
     labels = as_labels(new, value._layout, value._data.shape)
     for name, entries in new.items():

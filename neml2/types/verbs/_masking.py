@@ -16,9 +16,9 @@ from ..._core import (
     JOINED,
     MOVED,
     Core,
-    agreed,
     as_data,
     as_operands,
+    convert_operands,
     entry_point,
     in_first_unit,
     is_list_of_values,
@@ -28,7 +28,7 @@ from ..._core import (
     with_unit,
     wrong_types,
 )
-from ..._engines import along, choose, fill_unless, is_rotation, pick
+from ..._engines import choose, fill_unless, is_rotation, laid_along, pick
 from ..._kernels.dtypes import is_inexact, widened
 from ...axes import AxisError
 from ._arguments import axis_position, by_name, one_of, scalar_argument
@@ -157,7 +157,7 @@ class Masking(Core):
             size = result.shape[position]
             source = torch.arange(size, device=self.device) - int(count)
             shifted = relabelled(pick(result, position, source.clamp(0, size - 1)), result._labels)
-            inside = along(shifted, position, (source >= 0) & (source < size))
+            inside = laid_along(shifted, position, (source >= 0) & (source < size))
             result = fill_unless("shift", shifted, inside, fill_value)
         return MOVED.result([result], result._data, also=[self])  # whose labels compiled code then knows
 
@@ -179,9 +179,9 @@ def _is_among(value: Core, numbers: Any) -> torch.Tensor:
         if not isinstance(numbers, torch.Tensor):  # through numpy, so that large ids stay integers
             numbers = as_data(numbers if is_compiling() else np.asarray(numbers))
         if not unit:
-            agreed(JOINED, [value, 1])  # which refuses plain numbers beside a percentage
+            convert_operands(JOINED, [value, 1])  # which refuses plain numbers beside a percentage
         given = with_unit(FIXED_TYPES[()](numbers), unit or value._unit)
-    value, given = agreed(JOINED, [value, given])
+    value, given = convert_operands(JOINED, [value, given])
     data = widened(value._data.detach())
     numbers = widened(given._data.detach()).flatten().to(data.device)
     if is_inexact(data):  # so that 0.1 is found in float32

@@ -13,7 +13,7 @@ from ..._core import (
     conversion,
     converted_numbers,
     entry_point,
-    like,
+    keeping_difference,
     relabelled,
     require_form,
     restated,
@@ -116,7 +116,7 @@ def _converted(value: CoreT, unit: str) -> CoreT:
             f"the value has no unit to convert to {unit!r} from. State it first, with .quantify(...)."
         )
     data = converted_numbers(value._data, value._layout, conversion(source, unit))
-    result = with_unit(value, like(source, unit), data)
+    result = with_unit(value, keeping_difference(source, unit), data)
     if not is_compiling():
         result._stored_attrs = _attrs_after(result._stored_attrs, source, unit)
     return result
@@ -137,7 +137,9 @@ def _converted_labels(name: str, labels: Labels, unit: str) -> Labels:
         )
     change = conversion(source, unit)
     numbers = labels.values if change == UNCHANGED else _round_if_close(change.of(labels.values))
-    converted = Labels(numbers, _attrs_after(labels.attrs, source, unit) | unit_attrs(like(source, unit)))
+    converted = Labels(
+        numbers, _attrs_after(labels.attrs, source, unit) | unit_attrs(keeping_difference(source, unit))
+    )
     converted.origin.update(labels.origin)
     return converted.with_auxiliary(labels.auxiliary)
 

@@ -23,7 +23,7 @@ class _Term(NamedTuple):
     parts: tuple[str, ...]
 
 
-class _Plan(NamedTuple):
+class _Rearrangement(NamedTuple):
     layout: Layout
     pattern: str  # for einops, in generated tokens, since it refuses many valid names
     tokens: tuple[tuple[str, str], ...]  # of each part of a mentioned axis
@@ -62,7 +62,7 @@ def _check_sizes(term: _Term, size: int, given: Mapping[str, int]) -> None:
 
 
 @eager_cache
-def _plan(layout: Layout, pattern: str) -> _Plan:
+def _plan(layout: Layout, pattern: str) -> _Rearrangement:
     sources, targets = _parse(pattern)
     split = {axis_position(layout, term.name): term for term in sources}
     # Every elementary axis in order, with its role; None in place of a name marks one that is not mentioned.
@@ -102,7 +102,7 @@ def _plan(layout: Layout, pattern: str) -> _Plan:
     before = [
         [slot for slot in range(len(slots)) if slots[slot][2] == axis] for axis in range(len(layout.dims))
     ]
-    return _Plan(
+    return _Rearrangement(
         layout_of(axes).checked(),
         f"{_side(before)} -> {_side(after)}",
         tuple([(part, f"a{slot}") for part, slot in slot_of.items()]),

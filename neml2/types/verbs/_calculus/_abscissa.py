@@ -19,7 +19,7 @@ from ...._core import (
     with_unit,
     wrap,
 )
-from ...._engines import along, in_dtype, inexact, with_unit_base
+from ...._engines import in_dtype, inexact, laid_along, with_unit_base
 from ...._units import unit_in
 from ....axes import AxisError, Labels, layout_of
 from .._arguments import axis_position, one_of, required_labels, scalar_argument
@@ -48,7 +48,7 @@ def as_curves(value: Core, name: str, over: object, datetime_unit: str | None = 
         abscissa = with_unit(abscissa, as_difference(abscissa._unit))
     if over is None:
         data, layout, labels = value._data, value._layout, value._labels
-        x = along(value, layout.position(name), abscissa._data)[(None,) * layout.position(name)]
+        x = laid_along(value, layout.position(name), abscissa._data)[(None,) * layout.position(name)]
     else:
         (data, x), layout, labels = line_up([value, abscissa])
         layout = layout.with_base(value._layout.base).checked()

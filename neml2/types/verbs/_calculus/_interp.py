@@ -43,7 +43,7 @@ from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
 _Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 
 
-class _Points(NamedTuple):
+class _Targets(NamedTuple):
     """Where to interpolate: pointwise at a `Scalar`, or else at a vector that replaces the axis."""
 
     at: Core | torch.Tensor
@@ -144,7 +144,7 @@ def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> t
     return torch.where(on_entry & result.isnan(), torch.where(fraction == 0, a, b), result)
 
 
-def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Points:
+def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Targets:
     attrs = value._labels[name].attrs if over is None else unit_attrs(over._unit)
     things = f"the abscissa along {name!r} and the points"
     if isinstance(target, Core):
@@ -152,24 +152,24 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Point
         scalar = scalar_argument(target, f"the points for {name!r}")
         at, given = _as_tensor(value, name, scalar._data, over)
         if scalar.dims != (name,):
-            return _Points(
+            return _Targets(
                 scalar, Labels(as_array(at)[None], attrs) if not at.ndim and can_read(at) else None
             )
         if name in scalar._labelled:
-            return _Points(at, scalar._labels[name])
+            return _Targets(at, scalar._labels[name])
     else:
         at, given = _as_tensor(value, name, plain_points(attrs, target, things), over)
     if at.ndim == 0:
         label = Labels((as_array(at) if given is None else given)[None], attrs) if can_read(at) else None
-        return _Points(wrap(FIXED_TYPES[()], at, Layout()), label)
+        return _Targets(wrap(FIXED_TYPES[()], at, Layout()), label)
     if at.ndim > 1:
         raise AxisError(
             f"the points for {name!r} have {at.ndim} axes without names. "
             "Give a flat sequence, or wrap them as Scalar(points, dims=(...)) to interpolate pointwise."
         )
     if not can_read(at):
-        return _Points(at)
-    return _Points(at, Labels(as_array(at) if given is None else given, attrs))
+        return _Targets(at)
+    return _Targets(at, Labels(as_array(at) if given is None else given, attrs))
 
 
 def _as_tensor(

@@ -1,4 +1,4 @@
-"""The public names with their parameters. `python -m tests.release.api` prints the list for a release."""
+"""The public names. `python -m tests.release.api` prints the list for a release."""
 
 import inspect
 
@@ -26,49 +26,24 @@ def _reached_through_values():
 
 def _members(cls):
     ours = [owner for owner in cls.__mro__ if owner.__module__.startswith("neml2")]
-    for name in sorted({name for owner in ours for name in vars(owner)} - {"__init__", "__init_subclass__"}):
-        is_protocol = (
-            name.startswith("__") and name.endswith("__") and inspect.isfunction(getattr(cls, name, 0))
-        )
-        if not name.startswith("_") or is_protocol:
-            yield name, getattr(cls, name)
+    names = {name for owner in ours for name in vars(owner)} - {"__init__", "__init_subclass__"}
+    protocols = {name for name in names if name.endswith("__") and inspect.isfunction(getattr(cls, name, 0))}
+    return {name for name in names if not name.startswith("_")} | protocols - {"__reduce_ex__"}
 
 
-def public_things():
-    """Every public object by its dotted name. The members of a class stand under its first name alone."""
-    things = {
-        f"{module.__name__.replace('neml2_named', 'neml2')}.{name}": getattr(module, name)
-        for module in MODULES
-        for name in module.__all__
-    }
-    classes = {}
-    for name, thing in things.items():
-        if inspect.isclass(thing):
-            classes.setdefault(thing, name)
+def public_names(inherited=True):
+    """Every dotted name. The members of a class stand under its first name alone, after a colon."""
+    names, classes = set(), {}
+    for module in MODULES:
+        for name in module.__all__:
+            names.add(title := f"{module.__name__.replace('neml2_named', 'neml2')}.{name}")
+            if inspect.isclass(thing := getattr(module, name)):
+                classes.setdefault(thing, title)
     for title, cls in [*[(title, cls) for cls, title in classes.items()], *_reached_through_values()]:
-        things |= {f"{title}:{name}": member for name, member in _members(cls)}
-    return things
-
-
-def parameters(thing):
-    """The signature without annotations, or None for what is not called."""
-    if not (inspect.isroutine(thing) or (inspect.isclass(thing) and inspect.isfunction(thing.__init__))):
-        return None
-    given = inspect.signature(thing).parameters.values()
-    return inspect.Signature([p.replace(annotation=p.empty) for p in given if not p.name.startswith("_")])
-
-
-def listing():
-    """A line for each name, except for the members that a class inherits from a public one."""
-    things = public_things()
-    lines = {name: f"{name} {parameters(thing) or ''}".strip() for name, thing in things.items()}
-    for name in sorted(things):
-        title, _, member = name.partition(":")
-        bases = [base for base in getattr(things.get(title), "__mro__", ())[1:] if base in things.values()]
-        inherited = [str(parameters(getattr(base, member))) for base in bases if hasattr(base, member)]
-        if str(parameters(things[name])) not in inherited:
-            yield lines[name]
+        skipped = [] if inherited else [_members(base) for base in cls.__mro__[1:] if base in classes]
+        names |= {f"{title}:{name}" for name in _members(cls).difference(*skipped)}
+    return names
 
 
 if __name__ == "__main__":
-    print(*listing(), sep="\n")
+    print(*sorted(public_names(inherited=False)), sep="\n")

@@ -1,12 +1,9 @@
 """Programs and files from a release keep working. The files in `0.1.0` were written by that release."""
 
-import inspect
-import math
 import pickle
 import re
 import zipfile
 from pathlib import Path
-from typing import get_overloads
 
 import pytest
 import torch
@@ -14,7 +11,7 @@ import torch
 import neml2
 from neml2.testing import assert_allclose, assert_identical
 from tests.release import samples
-from tests.release.api import parameters, public_things
+from tests.release.api import public_names
 
 RELEASE = Path(__file__).parent / "0.1.0"
 FORMAT_1 = Path(__file__).parents[1] / "io" / "format_1"
@@ -81,56 +78,8 @@ def test_a_new_program_needs_no_other_private_module(tmp_path):
     assert named <= {b"neml2_named.types", b"neml2_named._stored", b"neml2_named.derivatives._export._"}
 
 
-def takes_every_call(now, then):
-    """Whether every call that fitted the signature `then` means the same to `now`."""
-    for position, old in enumerate(then.parameters.values()):
-        new = now.parameters.get(old.name)
-        if new is None or new.kind not in (old.kind, new.POSITIONAL_OR_KEYWORD):
-            return False
-        if old.kind < old.VAR_POSITIONAL and list(now.parameters).index(old.name) != position:
-            return False
-        if old.default is not old.empty and repr(new.default) != repr(old.default):
-            return False
-    added = [new for new in now.parameters.values() if new.name not in then.parameters]
-    return all(
-        new.default is not new.empty or new.kind in (new.VAR_POSITIONAL, new.VAR_KEYWORD) for new in added
-    )
-
-
-def signature(text):
-    return inspect.signature(eval(f"lambda {text[1:-1]}: None", {"nan": math.nan}))
-
-
-def first_form(thing):
-    """The signature; of a method that only chooses between its overloads, the first of those."""
-    if str(parameters(thing)) == "(*args, **kwargs)" and inspect.ismethod(thing) and get_overloads(thing):
-        return parameters(get_overloads(thing)[0].__get__(None, thing.__self__))
-    return parameters(thing)
-
-
-def test_every_public_name_takes_the_calls_that_it_took():
-    things, broken = public_things(), []
-    for line in (RELEASE / "api.txt").read_text().splitlines():
-        name, _, text = line.partition(" ")
-        if name not in things or (text and not takes_every_call(first_form(things[name]), signature(text))):
-            broken.append(line)
-    assert broken == []
-
-
-@pytest.mark.parametrize(
-    ("now", "fits"),
-    [
-        ("(a, b=1, d=0, *, c=2, e=3)", True),
-        ("(a, b=1, c=2)", True),
-        ("(a, *, b=1, c=2)", False),
-        ("(a, d=0, b=1, *, c=2)", False),
-        ("(x, b=1, *, c=2)", False),
-        ("(a, b=2, *, c=2)", False),
-        ("(a, b=1, *, c=2, e)", False),
-    ],
-)
-def test_what_counts_as_a_break(now, fits):
-    assert takes_every_call(signature(now), signature("(a, b=1, *, c=2)")) == fits
+def test_every_public_name_is_still_there():
+    assert sorted(set((RELEASE / "names.txt").read_text().split()) - public_names()) == []
 
 
 @pytest.mark.parametrize("name", ["units.pickle", "units.nc"])

@@ -1,11 +1,18 @@
 """Tensors for solid mechanics in which every axis has a name and a role."""
 
+import sys as _sys
 from importlib import import_module as _import_module
+from importlib import util as _util
 from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
 if __name__ == "neml2":
     # Found in a clone. The package runs as `neml2_named`, and the imports below are only repeated from there.
-    globals().update(__package__="neml2_named", __spec__=_import_module("neml2_named").__spec__)
+    if "neml2_named" not in _sys.modules:
+        _spec: _Any = _util.spec_from_file_location("neml2_named", __file__)
+        _sys.modules["neml2_named"] = _util.module_from_spec(_spec)
+        _spec.loader.exec_module(_sys.modules["neml2_named"])
+    globals().update(__package__="neml2_named", __spec__=_sys.modules["neml2_named"].__spec__)
     _import_module("neml2_named._environment").settle_shared_name()
 
 from . import _stored, types

@@ -20,7 +20,7 @@ def run(*command, cwd):
 
 
 def copy_of_the_project(folder):
-    for name in ("neml2", "neml2_named"):
+    for name in ("neml2", ".packaging"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)

@@ -1,4 +1,4 @@
-"""The build hook. Type checkers find the source under one import name, and this writes stubs for another."""
+"""The build hook. The source has one import name, and this adds a module and stubs for the other."""
 
 import tempfile
 from collections.abc import Iterator
@@ -26,10 +26,11 @@ class SecondName(BuildHookInterface):
         here, is_editable = Path(__file__).parent, version == "editable"
         first, second = ("neml2", "neml2_named") if is_editable else ("neml2_named", "neml2")
         files = {Path(STUBS, second, path): text for path, text in stubs(here.with_name("neml2"), first)}
-        files[Path(STUBS, "__init__.py")] = (here / "_stubs.py").read_text()
+        files[Path(STUBS, "__init__.py")] = (here / "stubs.py").read_text()
         files[Path(f"{STUBS}.pth")] = f"import {STUBS}\n"
-        if not is_editable:
-            files[Path("neml2.py")] = (here / "_shared_name.py").read_text()
+        files[Path(f"{second}.py")] = (
+            here / ("own_name.py" if is_editable else "shared_name.py")
+        ).read_text()
 
         self.folder = tempfile.TemporaryDirectory()
         for path, text in files.items():

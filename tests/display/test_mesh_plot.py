@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from neml2 import AxisError, Fields, Mesh
 from neml2._mesh import ELEMENT_TYPES
-from neml2.display import _mesh_plot, _surface
+from neml2.display.plots import _mesh_plot, _surface
 from neml2.types import SR2, Scalar
 from tests.mesh.meshes import CELL, distorted, mixed, unit_box
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 import neml2
 from neml2 import MRP, SR2, AxisError, Scalar
-from neml2.types.verbs import _rolling
+from neml2.types.verbs._grouping import _rolling
 from tests.types.verbs.test_against_xarray import cases
 from tests.types.verbs.twins import assert_same, physical, scalar_twins, twins
 

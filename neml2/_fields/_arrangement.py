@@ -193,8 +193,11 @@ class FieldArrangement(FieldMapping):
         return self._each(converted)
 
     def _keep_mesh_labels(self, names: Iterable[str]) -> None:
-        if self.mesh is not None:
-            self.mesh._refuse_new_ids(names)
+        for name in set(names) & {"element", "node"} if self.mesh is not None else ():
+            raise AxisError(
+                f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
+                "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
+            )
 
     def _on_mesh(self) -> Self:
         """These new fields, once they are found to fit their mesh."""

@@ -9,7 +9,7 @@ import torch
 
 from .._compat import read_numbers
 from .._core import Core, relabelled, with_name, wrap
-from ..axes import AxisError, Labels, layout_of, with_coordinates
+from ..axes import Labels, layout_of, with_coordinates
 from ..types import Scalar, Vec
 from ._geometry import Geometry
 from ._matching import is_same_body, linked, positions_in
@@ -39,14 +39,6 @@ class MeshOfFields(Geometry):
 
     def _linked(self, value: V) -> V:
         return linked(self, value)
-
-    def _refuse_new_ids(self, names: Any) -> None:
-        """For `Fields`, whose entries this mesh would then find in the wrong places."""
-        for name in set(names) & set(AXES):
-            raise AxisError(
-                f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
-                "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
-            )
 
     def _is_even(self, ids: Labels) -> bool:
         """Whether these elements are known to be of one size, in each state."""

@@ -96,7 +96,7 @@ def preview(value: Core) -> tuple[list[Row], int]:
     # Two whole matrices are easier to read than the top of one and the bottom of another.
     is_matrix = len(value._layout.base) > 1 and down[-1] <= MOST_ROWS
     flat_rows = _ends(math.prod(down), max(MOST_ROWS, 2 * down[-1]) if is_matrix else MOST_ROWS)
-    rows = [None if flat is None else _unravel(flat, down) for flat in flat_rows]
+    rows = [None if flat is None else tuple(map(int, np.unravel_index(flat, down))) for flat in flat_rows]
     columns = _ends(across, MOST_COLUMNS)
     shown = [(*row, column) for row in rows if row is not None for column in columns if column is not None]
     numbers = iter(_physical_entries(value, shown))
@@ -138,10 +138,6 @@ def _ends(count: int, most: int = MOST_LABELS) -> list[int | None]:
     if count <= most:
         return list(range(count))
     return [*range(most // 2), None, *range(count - most // 2, count)]
-
-
-def _unravel(flat: int, shape: list[int]) -> tuple[int, ...]:
-    return tuple([int(position) for position in np.unravel_index(flat, shape)])
 
 
 def _physical_entries(value: Core, indices: list[tuple[int, ...]]) -> list[Any]:

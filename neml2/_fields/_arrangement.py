@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import EllipsisType
 from typing import Any, Literal, Self
 
-from .._core import as_attrs, coordinate_axis, relabelled, scalar_coordinate, spelt_out
+from .._core import as_attrs, coordinate_axis, relabelled, scalar_coordinate, with_auxiliary_axes
 from .._kernels.dtypes import is_inexact
 from ..axes import AxisError, without_coordinates
 from ..types import Value
@@ -109,7 +109,7 @@ class FieldArrangement(FieldMapping):
             >>> run.assign_coords(phase=("grain", ["a", "b", "a"])).sel(phase="a").volume.data.tolist()
             [1.0, 3.0]
         """
-        given = by_name(coords and spelt_out(coords), labels)
+        given = by_name(coords and with_auxiliary_axes(coords), labels)
         new = {name: entries(self) if callable(entries) else entries for name, entries in given.items()}
         single = [name for name in new if name not in self.sizes and scalar_coordinate(name, new[name])]
         if single:
@@ -193,8 +193,11 @@ class FieldArrangement(FieldMapping):
         return self._each(converted)
 
     def _keep_mesh_labels(self, names: Iterable[str]) -> None:
-        if self.mesh is not None:
-            self.mesh._refuse_new_ids(names)
+        for name in set(names) & {"element", "node"} if self.mesh is not None else ():
+            raise AxisError(
+                f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
+                "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
+            )
 
     def _on_mesh(self) -> Self:
         """These new fields, once they are found to fit their mesh."""

@@ -12,7 +12,17 @@ from ..types import Scalar, Value, verbs
 from ..types.verbs import one_of
 from ._mapping import FieldMapping, naming
 from ._patterns import Match, Pattern, refuse_repeats
-from ._spellings import SHEAR_FACTORS, SPELLINGS, TYPES, Order, components_of, count_shears, counted, is_stress, parse_order
+from ._spellings import (
+    SHEAR_FACTORS,
+    SPELLINGS,
+    TYPES,
+    Order,
+    components_of,
+    count_shears,
+    counted,
+    is_stress,
+    parse_order,
+)
 
 _Site = tuple[float | str, ...]
 _WITH_SHEARS = ("sr2", "ssr4")
@@ -152,7 +162,7 @@ def _with_our_components(kind: str, matches: Sequence[Match], order: Order | Non
             return [match._replace(component=spelling[match.component]) for match in matches]
     # A count says which component is which only if it is complete: 1 to 4 may be a plane's.
     numbers = {component: component.lstrip("0") or "0" for component in given}
-    for spelling in counted(components_of(kind) if order is None else [x or "" for x in order.columns]):
+    for spelling in counted([x or "" for x in order.columns] if order else components_of(kind)):
         if (order or kind in ("vec", "r2", "sr2")) and set(numbers.values()) == spelling.keys():
             if kind == "sr2" and order is None:
                 raise ValueError(
@@ -161,7 +171,11 @@ def _with_our_components(kind: str, matches: Sequence[Match], order: Order | Non
                 )
             ours = [match._replace(component=spelling[numbers[match.component]]) for match in matches]
             return [match for match in ours if match.component]
-    wanted = f"{len(order.columns)} numbers from 1 or 0, as order= needs" if order else f"those of {TYPES[kind].__name__}"
+    wanted = (
+        f"{len(order.columns)} numbers from 1 or 0, as order= needs"
+        if order
+        else f"those of {TYPES[kind].__name__}"
+    )
     raise AxisError(
         f"the components {' '.join(sorted(given)[:40])} are not {wanted}. Rename the fields to have "
         f"{' '.join(components_of(kind)[:9])}, or gather them on an axis of another name."

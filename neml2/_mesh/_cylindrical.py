@@ -13,7 +13,7 @@ from ..types import R2, SR2, WR2, Scalar, Value, Vec, r2_from_sr2, r2_from_wr2
 from ._geometry import Geometry
 from ._inputs import as_point
 from ._matching import axis_of
-from ._table import Table
+from ._rows import FieldRows
 from ._transfer import element_means
 
 _COMPONENTS = {
@@ -36,7 +36,7 @@ def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str,
         if isinstance(value, WR2)
         else value
     )
-    table = Table("cylindrical", mesh, full)
+    table = FieldRows("cylindrical", mesh, full)
     places = _places(table)
     frame = _frame(places - as_point(origin, "origin").to(places), _unit_axis(axis).to(places))
     along = table.axis, value._labels.get(table.axis)
@@ -50,13 +50,13 @@ def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str,
     return components
 
 
-def _places(table: Table[Any]) -> Tensor:
+def _places(table: FieldRows[Any]) -> Tensor:
     """The position or the centroid that goes with each row."""
     mesh, rows = table.mesh, table.rows
     if table.axis == "node":
         return mesh._position._data[..., slice(None) if rows is None else rows, :].double()
     ascending, places = (None, slice(None)) if rows is None else np.unique(rows, return_inverse=True)
-    return element_means(Table("cylindrical", mesh, mesh._position), ascending)[..., places, :]
+    return element_means(FieldRows("cylindrical", mesh, mesh._position), ascending)[..., places, :]
 
 
 def _unit_axis(axis: Any) -> Tensor:

@@ -9,18 +9,18 @@ import torch
 
 from .._compat import read_numbers
 from .._core import Core, relabelled, with_name, wrap
-from ..axes import AxisError, Labels, layout_of, with_coordinates
+from ..axes import Labels, layout_of, with_coordinates
 from ..types import Scalar, Vec
 from ._geometry import Geometry
 from ._matching import is_same_body, linked, positions_in
-from ._table import Table, V
+from ._rows import FieldRows, V
 from ._topology import AXES
 from ._transfer import volumes
 
 _EVEN = 1e-4  # sizes that differ by less are equal, as those of a grid are with nodes in single precision
 
 
-class Links(Geometry):
+class MeshOfFields(Geometry):
     """A mesh as its fields see it. Its own labels do not know it, so that nothing refers to itself."""
 
     def _fitted(self, name: str, value: V) -> V:
@@ -40,14 +40,6 @@ class Links(Geometry):
     def _linked(self, value: V) -> V:
         return linked(self, value)
 
-    def _refuse_new_ids(self, names: Any) -> None:
-        """For `Fields`, whose entries this mesh would then find in the wrong places."""
-        for name in set(names) & set(AXES):
-            raise AxisError(
-                f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
-                "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
-            )
-
     def _is_even(self, ids: Labels) -> bool:
         """Whether these elements are known to be of one size, in each state."""
         with contextlib.suppress(ValueError):
@@ -56,14 +48,14 @@ class Links(Geometry):
             value = wrap(
                 Scalar, torch.zeros(()).expand(len(ids)), layout_of([("element", "batch")]), {"element": ids}
             )
-            sizes = read_numbers(volumes(Table("mean", self, value))._data)
+            sizes = read_numbers(volumes(FieldRows("mean", self, value))._data)
         except ValueError:
             return False
         return bool((np.ptp(sizes, axis=-1) <= _EVEN * sizes.max(-1)).all())
 
     def _volumes_of(self, value: Core) -> Scalar:
         """The sizes of a field's elements, in the states that it has."""
-        return with_name(volumes(Table("weights", self, value, "element")), "volume")
+        return with_name(volumes(FieldRows("weights", self, value, "element")), "volume")
 
     def _has_rows_of(self, other: Geometry) -> bool:
         """Whether two meshes differ in nothing but the positions of their nodes."""

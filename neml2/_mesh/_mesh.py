@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -24,24 +24,35 @@ from .._core import (
     with_unit,
     wrong_types,
 )
-from .._fields import Fields
 from .._units import same_unit, unit_attrs
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
-from . import _sets, _transfer
-from ._conversion import Conversion
+from . import _transfer
+from ._conversion import MeshConversion
 from ._cylindrical import cylindrical
 from ._elements import ELEMENT_TYPES
-from ._inputs import as_blocks, as_node_sets, as_point, as_points, as_position, refuse_repeated_ids
-from ._lengths import Lengths
-from ._links import Links
-from ._matching import axis_of, by_label, linked, positions_in
+from ._inputs import (
+    as_blocks,
+    as_node_sets,
+    as_point,
+    as_points,
+    as_position,
+    elements_of,
+    nodes_of,
+    refuse_repeated_ids,
+)
+from ._lengths import MeshUnits
+from ._links import MeshOfFields
+from ._matching import axis_of, linked, mesh_operation, positions_in
 from ._probe import probe, refuse_shared_axes
-from ._table import Table, V
+from ._rows import FieldRows, V
 from ._topology import AXES, Topology
 
+if TYPE_CHECKING:
+    from .._fields import Fields
 
-class Mesh(Lengths, Links, Conversion):
+
+class Mesh(MeshUnits, MeshOfFields, MeshConversion):
     """Nodes and the elements between them, with which fields have true means, gradients and pictures.
 
     A field is a value of any type with the axis `element` or `node`. Its entries are found by their labels,
@@ -62,6 +73,8 @@ class Mesh(Lengths, Links, Conversion):
           blocks  1 'tri3'
           types   2 tri3
     """
+
+    _FIELDS: ClassVar[type[Fields]]  # set by its own package, which lies above this one
 
     def __init__(
         self,
@@ -111,7 +124,7 @@ class Mesh(Lengths, Links, Conversion):
         return linked(self, self._position)
 
     @property
-    @by_label
+    @mesh_operation
     def volume(self) -> Scalar:
         """Each element's length, area or volume, and 0 for a point.
 
@@ -140,7 +153,7 @@ class Mesh(Lengths, Links, Conversion):
         """
         return with_name(self.to_elements(self._position), "centroid")
 
-    @by_label
+    @mesh_operation
     def displaced(self, u: Vec) -> Mesh:
         """The mesh with every node moved by `u`, at each time, or on any other axis, that `u` has.
 
@@ -198,7 +211,7 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.volume.sel(element=mesh.elements("hard")).item()
             2.0
         """
-        return self._topology.element_ids.values[_sets.elements_of(self._topology, blocks, dimension)]
+        return self._topology.element_ids.values[elements_of(self._topology, blocks, dimension)]
 
     def nodes(self, *sets: str | int, kind: Literal["node", "side"] | None = None) -> NDArray[Any]:
         """The ids of the nodes in some node sets or side sets, or of all nodes, as labels for `sel`.
@@ -211,9 +224,9 @@ class Mesh(Lengths, Links, Conversion):
             >>> Mesh([[0], [1], [3]], {"bar2": [[0, 1], [1, 2]]}, node_sets={"ends": [0, 2]}).nodes("ends")
             array([1, 3])
         """
-        return self._topology.node_ids.values[_sets.nodes_of(self._topology, sets, kind)]
+        return self._topology.node_ids.values[nodes_of(self._topology, sets, kind)]
 
-    @by_label
+    @mesh_operation
     def mean(self, x: V, *, skipna: bool = False) -> V:
         """The mean of a field, by volume, over its elements, or over those of which it has every node.
 
@@ -225,9 +238,9 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.mean(Scalar([100, 200], dims="element")).item()
             175.0
         """
-        return _transfer.mean(Table("mean", self, x), skipna)
+        return _transfer.mean(FieldRows("mean", self, x), skipna)
 
-    @by_label
+    @mesh_operation
     def integrate(self, x: V, *, skipna: bool = False) -> V:
         """The integral of a field, over the same elements as its `mean`.
 
@@ -236,9 +249,9 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.integrate(mesh.position.component("x")).item()
             8.0
         """
-        return named_after("integrate", [x], _transfer.integral(Table("integrate", self, x), skipna))
+        return named_after("integrate", [x], _transfer.integral(FieldRows("integrate", self, x), skipna))
 
-    @by_label
+    @mesh_operation
     def to_nodes(self, x: V) -> V:
         """At each node of a field's elements, the mean by volume of those around it.
 
@@ -248,9 +261,9 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.to_nodes(Scalar([100, 200], dims="element")).to_numpy()
             array([100., 175., 200.])
         """
-        return _transfer.to_nodes(Table("to_nodes", self, x, "element"))
+        return _transfer.to_nodes(FieldRows("to_nodes", self, x, "element"))
 
-    @by_label
+    @mesh_operation
     def to_elements(self, x: V) -> V:
         """The mean of a nodal field over each element of which it has every node.
 
@@ -260,9 +273,9 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.to_elements(Scalar([0, 10, 20], dims="node")).to_numpy()
             array([ 5., 15.])
         """
-        return _transfer.to_elements(Table("to_elements", self, x, "node"))
+        return _transfer.to_elements(FieldRows("to_elements", self, x, "node"))
 
-    @by_label
+    @mesh_operation
     def gradient(self, u: Value) -> Any:
         """The mean of ∂uᵢ/∂xⱼ over each element, for a nodal field.
 
@@ -276,9 +289,9 @@ class Mesh(Lengths, Links, Conversion):
             >>> mesh.gradient(Scalar([0, 6, 5], dims="node")).to_numpy()
             array([[3., 5., 0.]])
         """
-        return named_after("gradient", [u], _transfer.gradient(Table("gradient", self, u, "node")))
+        return named_after("gradient", [u], _transfer.gradient(FieldRows("gradient", self, u, "node")))
 
-    @by_label
+    @mesh_operation
     def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
         """A field at some points: interpolated if it is nodal, and otherwise that of the element there.
 
@@ -296,9 +309,9 @@ class Mesh(Lengths, Links, Conversion):
         at = as_points(self._on_scale(points))
         if at.dims != getattr(points, "dims", None):
             refuse_shared_axes(x, at)
-        return probe(Table("probe", self, x, others=[at]), fill_value)
+        return probe(FieldRows("probe", self, x, others=[at]), fill_value)
 
-    @by_label
+    @mesh_operation
     def line(
         self, x: V, start: Vec | ArrayLike, end: Vec | ArrayLike, n: int = 100, *, fill_value: Any = None
     ) -> V:
@@ -322,7 +335,7 @@ class Mesh(Lengths, Links, Conversion):
         refuse_shared_axes(x, at := Vec(points, dims="distance", coords={"distance": distance}))
         return self.probe(x, at, fill_value=fill_value)
 
-    @by_label
+    @mesh_operation
     def cylindrical(
         self, x: Value, axis: str | Vec | ArrayLike | None = None, origin: Vec | ArrayLike = (0, 0, 0)
     ) -> Fields:
@@ -342,4 +355,5 @@ class Mesh(Lengths, Links, Conversion):
             array([5., 2.])
         """
         origin = self._on_scale(origin)
-        return Fields(cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin), mesh=self)
+        components = cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin)
+        return self._FIELDS(components, mesh=self)

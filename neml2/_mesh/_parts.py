@@ -43,7 +43,11 @@ class MeshParts(NamedTuple):
 
     def rows(self, axis: str, size: int, ids: Labels | None, owner: str) -> Indices | None:
         """Where some entries of `element` or `node` lie. None if they are all the mesh's, in order."""
-        if ids is not None and ids.mesh is None and np.array_equal(self.topology.ids(axis).values, ids.values):
+        if (
+            ids is not None
+            and ids.mesh is None
+            and np.array_equal(self.topology.ids(axis).values, ids.values)
+        ):
             return None
         field = Scalar(torch.zeros(()).expand(size), dims=axis)
         field = field if ids is None else relabelled(field, {axis: ids})

@@ -11,16 +11,16 @@ from .._core import BETWEEN, as_array
 from .._engines import fill_unless, take
 from ..axes import AxisError
 from ._reference import shape_functions
+from ._rows import FieldRows, V
 from ._search import Places, locate, newton_step
-from ._table import Table, V
 from ._topology import Indices
-from ._transfer import covered, warn_of_unknown
+from ._transfer import covered_elements, warn_of_unknown
 
 
 class Stencils:
     """For each point, the element that holds it, and the rows of a field whose weighted sum it takes."""
 
-    def __init__(self, table: Table[Any], points: Tensor) -> None:
+    def __init__(self, table: FieldRows[Any], points: Tensor) -> None:
         self.mesh, self.points, self.is_nodal = table.mesh, points, table.axis == "node"
         kinds = [block.type for block in self.mesh._topology.blocks if block.type and self.is_nodal]
         shape = len(points), max([len(kind.nodes) for kind in kinds], default=1)
@@ -52,9 +52,9 @@ class Stencils:
         return total
 
 
-def probe(table: Table[V], fill_value: Any) -> V:
+def probe(table: FieldRows[V], fill_value: Any) -> V:
     """The field at the points that are the table's other operand, in each state of the mesh."""
-    mesh, elements, (points,) = table.mesh, covered(table), table.others
+    mesh, elements, (points,) = table.mesh, covered_elements(table), table.others
     states = mesh._position._data.reshape(-1, *mesh._position.shape[-2:])
     numbers = np.arange(len(states)).reshape(mesh._position.shape[:-2])
     shape = np.broadcast_shapes(numbers.shape, points.shape[:-1])

@@ -93,7 +93,11 @@ def _arrays(name: str, value: Value, axis: str | None) -> Iterator[tuple[str, ND
     numbers = numbers[..., [column.position[0] for column in columns]] if order else numbers
     shape = (len(numbers), math.prod(value.base_shape)) if layout.base else (len(numbers),)
     for title, site, _ in numbered(name, numbers.shape[1 : numbers.ndim - len(layout.base)]):
-        yield title, np.moveaxis(numbers, 0, len(site))[site].reshape(shape), ["".join(column.labels) for column in columns]
+        yield (
+            title,
+            np.moveaxis(numbers, 0, len(site))[site].reshape(shape),
+            ["".join(column.labels) for column in columns],
+        )
 
 
 def _on(array: NDArray[Any], rows: Indices, kept: Indices, count: int) -> NDArray[Any]:

@@ -11,10 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import allow_loading
 from ..axes import Labels, show_label
-from ._elements import ElementType, Shape
-from ._exodus import exodus_sides
+from ._elements import BAR, QUAD, TRI, Corners, ElementType
 
 Indices = NDArray[np.signedinteger[Any]]
 
@@ -53,10 +51,10 @@ class SideSet(NamedTuple):
     sides: Indices
 
 
-Group = Block | NodeSet | SideSet
+BlockOrSet = Block | NodeSet | SideSet
 
 
-def title(group: Group) -> str:
+def title(group: BlockOrSet) -> str:
     """What a message calls a block or a set."""
     kind = {Block: "block", NodeSet: "node set", SideSet: "side set"}[type(group)]
     return f"{kind} {group.name or group.id!r}"
@@ -163,7 +161,7 @@ class Topology:
         for block, places, rows in self.by_block(group.elements[order]):
             if block.type is None:
                 raise unknown_type(block, f"so the nodes of {title(group)} are not known")
-            sides = exodus_sides(block.type, block.spelling, self.dimension)
+            sides = _sides(block.type, block.spelling.upper(), self.dimension)
             numbers = group.sides[order[places]]
             for side in np.unique(numbers).tolist():
                 if not 1 <= side <= len(sides):
@@ -215,6 +213,17 @@ def unknown_type(block: Block, consequence: str) -> ValueError:
     )
 
 
+def _sides(kind: ElementType, spelling: str, dimension: int) -> tuple[Corners, ...]:
+    """The corners of sides 1, 2... As in Exodus, a shell or a beam starts with its front and back."""
+    is_two_faced = {
+        BAR: dimension > 1 and not spelling.startswith("EDGE"),
+        TRI: dimension == 3,
+        QUAD: "SHELL" in spelling if spelling else dimension == 3,
+    }
+    whole = tuple(range(len(kind.shape.corners)))
+    return (whole, whole, *kind.shape.sides) if is_two_faced.get(kind.shape) else kind.shape.sides
+
+
 def _first_outside(positions: Indices, count: int) -> Sequence[int] | None:
     if positions.size == 0 or (positions.min() >= 0 and positions.max() < count):
         return None
@@ -226,6 +235,3 @@ def _no_such(owner: str, axis: str, position: Any, count: int) -> ValueError:
         f"{owner} refers to the {axis} at position {position}, but the mesh has {count:,} {axis}s. "
         f"Give positions from 0 to {count - 1}, not ids."
     )
-
-
-allow_loading(Block, ElementType, NodeSet, Shape, SideSet, Topology)

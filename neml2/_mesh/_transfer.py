@@ -18,18 +18,18 @@ from ._geometry import Geometry
 from ._integrals import Integrals
 from ._lengths import length_factor, measure_factor, measure_unit
 from ._matching import refuse_repeats
-from ._table import Table, V
+from ._rows import FieldRows, V
 from ._topology import Indices, Topology, title, unknown_type
 
 _MEASURES = ("points", "lengths", "areas", "volumes")
 
 
-def mean(table: Table[V], skipna: bool) -> V:
+def mean(table: FieldRows[V], skipna: bool) -> V:
     data, measures, _ = _weighted(table)
     return table.result(BETWEEN, statistics.mean(data, (data.ndim - 2,), measures, skipna))
 
 
-def integral(table: Table[V], skipna: bool) -> V:
+def integral(table: FieldRows[V], skipna: bool) -> V:
     refuse_rotations(table.value, "integrate")
     data, measures, dimension = _weighted(table)
     if dimension == 0:
@@ -38,7 +38,7 @@ def integral(table: Table[V], skipna: bool) -> V:
     return table.result(INTEGRAL, total, factors=[measure_factor(table.mesh, dimension or 0)])
 
 
-def volumes(table: Table[Any]) -> types.Scalar:
+def volumes(table: FieldRows[Any]) -> types.Scalar:
     """The measures of a field's elements, on its axes and those of the mesh's states."""
     mesh, value = table.mesh, table.value
     ascending = None if table.rows is None else np.unique(table.rows)
@@ -52,14 +52,14 @@ def volumes(table: Table[Any]) -> types.Scalar:
     return wrap(types.Scalar, mesh._measures(table.rows), layout, labels, unit=unit)
 
 
-def to_elements(table: Table[V]) -> V:
-    elements = covered(table)
+def to_elements(table: FieldRows[V]) -> V:
+    elements = covered_elements(table)
     warn_of_unknown(table.mesh._topology, elements, "are NaN")
     return table.result(BETWEEN, element_means(table, elements), _along(table.mesh, "element", elements))
 
 
-def to_nodes(table: Table[V]) -> V:
-    mesh, elements = table.mesh, covered(table)
+def to_nodes(table: FieldRows[V]) -> V:
+    mesh, elements = table.mesh, covered_elements(table)
     _common_dimension(mesh._topology, elements)
     data = table.data if table.rows is None else table.data[..., np.argsort(table.rows), :]
     measures, count = mesh._measures(elements), len(mesh._topology.node_ids)
@@ -79,8 +79,8 @@ def to_nodes(table: Table[V]) -> V:
     return table.result(BETWEEN, means.mT, _along(mesh, "node", used))
 
 
-def gradient(table: Table[V]) -> Any:
-    mesh, value, elements = table.mesh, table.value, covered(table)
+def gradient(table: FieldRows[V]) -> Any:
+    mesh, value, elements = table.mesh, table.value, covered_elements(table)
     refuse_rotations(value, "gradient")
     radial = None if is_scalar(value) else mesh._radial
     if radial is not None and not isinstance(value, Vec):
@@ -104,7 +104,7 @@ def gradient(table: Table[V]) -> Any:
     return table.result(DERIVATIVE, data, along, [length_factor(mesh)], (cls, names, (*value.base_shape, 3)))
 
 
-def element_means(table: Table[V], elements: Indices | None) -> Tensor:
+def element_means(table: FieldRows[V], elements: Indices | None) -> Tensor:
     """The mean of a nodal field over each of some ascending elements."""
 
     def integrate(integrals: Integrals, nodal: Tensor) -> Tensor:
@@ -113,7 +113,7 @@ def element_means(table: Table[V], elements: Indices | None) -> Tensor:
     return _means(table, elements, table.data.shape[-1], integrate)
 
 
-def covered(table: Table[V]) -> Indices | None:
+def covered_elements(table: FieldRows[V]) -> Indices | None:
     """The elements that a field has, or of which it has every node, in ascending order. None for all."""
     topology, rows = table.mesh._topology, table.rows
     refuse_repeats(topology, table.axis, rows)
@@ -134,7 +134,10 @@ def warn_of_unknown(topology: Topology, elements: Indices | None, fate: str) -> 
 
 
 def _means(
-    table: Table[V], elements: Indices | None, columns: int, integrate: Callable[[Integrals, Tensor], Tensor]
+    table: FieldRows[V],
+    elements: Indices | None,
+    columns: int,
+    integrate: Callable[[Integrals, Tensor], Tensor],
 ) -> Tensor:
     """From an integral of nodal values that is (..., column, element), its mean over each element."""
     mesh, data = table.mesh, table.in_mesh_order()
@@ -146,9 +149,9 @@ def _means(
     return means
 
 
-def _weighted(table: Table[V]) -> tuple[Tensor, Tensor, int | None]:
+def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
     """A field's mean on each element, their measures with as many axes, and their dimension."""
-    elements = covered(table)
+    elements = covered_elements(table)
     dimension = _common_dimension(table.mesh._topology, elements)
     is_nodal = table.axis == "node"
     measures = table.mesh._measures(elements if is_nodal else table.rows)

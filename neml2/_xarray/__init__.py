@@ -24,7 +24,7 @@ from ._convention import (
     without_added,
     write_roles,
 )
-from ._convert import as_fields, fields_alone, from_xarray, known_mesh, linked, to_xarray, value_to_xarray
+from ._convert import as_fields, fields_alone, from_xarray, to_xarray, value_to_xarray
 from ._from_xarray import (
     all_coordinates,
     field_variables,
@@ -48,19 +48,22 @@ from ._lazy import (
     unindexed,
 )
 from ._mesh import (
+    LazyMesh,
     add_mesh,
     add_topology,
     described_topology,
     lies_on,
+    linked_mesh,
     part_with,
     read_mesh,
     rows_in,
     split_mesh,
     state_dims,
     warning_if_damaged,
+    with_link,
     without_mesh,
 )
 from ._packing import known_positions, repack
 from ._stepwise import STEPWISE, is_stepwise, stepwise_variable
-from ._to_xarray import as_dataset, with_needed_weights
+from ._to_xarray import as_dataset
 from ._units import file_unit_attrs, mark_units, recorded_unit, without_stale_units

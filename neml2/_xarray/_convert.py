@@ -13,8 +13,8 @@ from ..axes import AxisError
 from ..types import Value
 from ._convention import FORMAT_ATTR, Packing, without_added
 from ._from_xarray import Roles, ValueReader, all_coordinates, is_numeric, own_coordinates, read_fields
-from ._mesh import add_mesh, lies_on, part_with, split_mesh, with_weights_for_mesh
-from ._to_xarray import as_dataset, with_needed_weights
+from ._mesh import add_mesh, linked_mesh, part_with, split_mesh, without_lost_mesh
+from ._to_xarray import as_dataset
 from ._units import without_stale_units
 
 
@@ -83,9 +83,7 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Roles = None) -> Value | 
         ('batch', 'sub')
     """
     if isinstance(obj, xr.Dataset):
-        dataset, mesh = split_mesh(obj)
-        values = read_fields(dataset, roles)
-        return values if mesh is None else dict(linked(Fields(values), mesh))
+        return read_fields(split_mesh(obj)[0], roles)
     if not isinstance(obj, xr.DataArray):
         raise TypeError(f"from_xarray takes a DataArray or a Dataset, not a {type(obj).__name__}.")
     if not is_numeric(obj.variable):
@@ -99,10 +97,7 @@ def as_fields(
 ) -> Fields:
     """A Dataset as `Fields`, with its attrs. Text and dates along one axis become coordinates."""
     attrs = {key: attr for key, attr in without_added(dataset.attrs).items() if key != FORMAT_ATTR}
-    return linked(Fields(read_fields(dataset, roles, take, all_coordinates(dataset)), attrs), mesh)
-
-
-def linked(fields: Fields, mesh: Mesh | None) -> Fields:
+    fields = Fields(read_fields(dataset, roles, take, all_coordinates(dataset)), attrs)
     fields._link(mesh)
     with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
         fields._attach(mesh)

@@ -9,10 +9,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .._core import FIXED_TYPES, as_data, wrap
-from .._errors import import_extra
+from .._environment import import_extra
 from .._units import unit_attrs, without_unit
 from ..axes import (
     MANDEL_SUFFIX,
+    MESH,
     ROLES,
     AxisError,
     BaseAxis,

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .._mesh import AXES, ELEMENT_TYPES, Block, Mesh, MeshParts, NodeSet, SideSet, Topology, as_indices
 from .._units import units_differ
-from ..axes import XYZ, AxisError, Labels, warn
+from ..axes import MESH, XYZ, AxisError, Labels, MeshLink, warn
 from ..types import Vec
 from ..types.verbs import WEIGHTS_ATTR
 from ._convention import (
@@ -153,27 +153,23 @@ def split_mesh(dataset: xr.Dataset) -> tuple[xr.Dataset, Mesh | None]:
     fields = without_stale_units(dataset)
     if (mesh := read_mesh(dataset) or linked_mesh(dataset)) is None:
         return without_lost_mesh(fields), None
-    return without_links(without_mesh(fields)), mesh
+    return with_link(without_mesh(fields), mesh), mesh
 
 
-def link_axes(dataset: xr.Dataset) -> None:
-    """Let `element` and `node` know the mesh, as a value's do: `dataset["stress"]` has no connectivity."""
-    if parts := mesh_variables(dataset):
-        link = MeshLink(_LazyMesh(dataset[list(parts.values())].copy()))
-        for axis in {*AXES} & {*dataset.coords}:
-            dataset.variables[axis].encoding[MESH] = link
-
-
-def without_links(dataset: xr.Dataset) -> xr.Dataset:
-    dataset = dataset.copy()
+def with_link(dataset: xr.Dataset, mesh: "Mesh | LazyMesh | None") -> xr.Dataset:
+    """A copy whose `element` and `node` know a mesh, as a value's do. A DataArray has no other way."""
+    dataset, link = dataset.copy(), mesh and MeshLink(mesh)
     for axis in {*AXES} & {*dataset.coords}:
-        dataset.variables[axis].encoding.pop(MESH, None)
+        encoding = {key: x for key, x in dataset.variables[axis].encoding.items() if key != MESH}
+        dataset.variables[axis].encoding = encoding | ({MESH: link} if link else {})
     return dataset
 
 
-class _LazyMesh:
-    def __init__(self, variables: xr.Dataset) -> None:
-        self._variables = variables
+class LazyMesh:
+    """Builds a Dataset's mesh when it is first needed."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self._variables = dataset[list(mesh_variables(dataset).values())]
 
     def __call__(self) -> Mesh | None:
         return self._mesh
@@ -205,7 +201,7 @@ def read_mesh(dataset: xr.Dataset, owner: object = "the Dataset") -> Mesh | None
     ):
         return None
     with warning_if_damaged(owner):
-        mesh = _read(dataset := without_links(dataset), parts)
+        mesh = _read(dataset := with_link(dataset, None), parts)
         for axis in AXES:
             rows_in(mesh, dataset, axis)
         return mesh.mesh()

@@ -10,11 +10,9 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from .._core import relabelled
 from .._fields import Fields, SharedAxis, check_fields, check_names_apart, shared_axes, shared_scalars
-from ..axes import ROLES, AxisError, Labels, auxiliaries, base_axis, merge_labels
+from ..axes import MESH, ROLES, AxisError, Labels, auxiliaries, base_axis, merge_labels
 from ..types import Scalar, Tensor, Value
-from ..types.verbs import WEIGHTS_ATTR, needed_weights
 from ._convention import (
     CONVENTION_ATTRS,
     FORMAT_ATTR,

@@ -13,7 +13,9 @@ class Column(NamedTuple):
     labels: tuple[Any, ...]
 
 
-def flatten(name: str, axes: Iterable[Sequence[Any]], glue: str = "_", order: Sequence[str] = ()) -> list[Column]:
+def flatten(
+    name: str, axes: Iterable[Sequence[Any]], glue: str = "_", order: Sequence[str] = ()
+) -> list[Column]:
     """A column for each entry of some axes, which are given by their labels.
 
     `glue` stands between the labels in a column's name. `order` lists the components as another program

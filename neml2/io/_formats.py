@@ -58,9 +58,7 @@ def find_format(path: Path, options: Collection[str] = ()) -> Format:
 def format_to_write(path: Path) -> Format:
     """The one that a path's suffix calls for, which by default is NetCDF."""
     suffix = path.suffix.lower()
-    if (
-        found := next((x for x in FORMATS if suffix in x.writers), None)
-    ) is None and suffix in NOT_NETCDF:
+    if (found := next((x for x in FORMATS if suffix in x.writers), None)) is None and suffix in NOT_NETCDF:
         raise ValueError(f"cannot write {path}: save writes {listing(writers())}.")
     return found or _netcdf.FORMAT
 

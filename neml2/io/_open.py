@@ -8,8 +8,8 @@ from typing import Any
 
 import xarray as xr
 
-from .._errors import import_extra
-from .._xarray import mark_units, mesh_variables, requested_chunks, without_mesh
+from .._environment import import_extra
+from .._xarray import LazyMesh, mark_units, mesh_variables, requested_chunks, with_link, without_mesh
 from ..axes import did_you_mean
 from ._errors import closed_on_error
 from ._format import Format
@@ -38,18 +38,18 @@ def open_dataset(path: PathLike, chunks: Any = None, **options: Any) -> xr.Datas
     """
     if chunks is not None:
         import_extra("dask.array", "chunks=")
-    link_axes(dataset := open_run(find_run(path), options))
-    if chunks is None:
-        return dataset
-    with closed_on_error(dataset):
-        fields = without_mesh(dataset)
-        # A name of its own keeps Dask from taking this file for an earlier one at the same path.
-        fields = fields.chunk(
-            requested_chunks(fields, chunks), name_prefix="open-", token=os.urandom(16).hex()
-        )
-    chunked = fields.assign_coords({x: dataset.variables[x] for x in mesh_variables(dataset).values()})
-    chunked.set_close(dataset.close)
-    return chunked
+    opened = open_run(find_run(path), options)
+    with closed_on_error(opened):
+        dataset, mesh = opened, {x: opened.variables[x] for x in mesh_variables(opened).values()}
+        if chunks is not None:
+            sizes = requested_chunks(dataset := without_mesh(opened), chunks)
+            # A name of its own keeps Dask from taking this file for an earlier one at the same path.
+            dataset = dataset.chunk(sizes, name_prefix="open-", token=os.urandom(16).hex()).assign_coords(
+                mesh
+            )
+        dataset = with_link(dataset, LazyMesh(opened) if mesh else None)
+    dataset.set_close(opened.close)
+    return dataset
 
 
 def options_of(run: Run, given: Collection[str]) -> list[str]:

@@ -60,7 +60,7 @@ def read(
         join: How to bring the files onto the same labels on other axes, as in `concat`. By default they must
             be equal. "outer" pads with NaN.
         gather: Whether to join components such as `stress_xx` or `S11` into types, and integration points
-            into a sub axis `qp`. With False, the names are the file's. A file from `save` comes back as it was.
+            into a sub axis `qp`. With False, the names are the file's. A file from `save` stays as it is.
         **options: `shear` and `order`, which say what a file's components are, and the format's own.
 
     Raises:

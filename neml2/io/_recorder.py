@@ -10,7 +10,7 @@ from .._xarray import Packing, check_packing, find_difference, packed_name, reco
 from ..axes import AxisError, check_name
 from ..types import Value
 from ._files import as_path, check_destination
-from ._formats import format_to_write
+from ._formats import NOT_NETCDF
 from ._netcdf import Recording, start_recording
 from ._steps import as_step
 

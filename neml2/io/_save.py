@@ -11,7 +11,7 @@ from .._xarray import (
     Packing,
     as_dataset,
     check_packing,
-    known_mesh,
+    linked_mesh,
     repack,
     split_mesh,
     without_mesh,
@@ -74,8 +74,8 @@ def save(
     dataset, parts = _dataset_and_mesh(fields, mesh, packing)
     if parts is None and file_format.needs_mesh:
         raise ValueError(
-            f"{file_format.name} needs a mesh, and these fields have none. neml2.read gives fields with their "
-            "file's mesh, and mesh= takes one. Without a mesh, write .nc."
+            f"{file_format.name} needs a mesh, and these fields have none. neml2.read gives fields with "
+            "their file's mesh, and mesh= takes one. Without a mesh, write .nc."
         )
     write = file_format.writers.get(path.suffix.lower()) or file_format.writers[".nc"]
     write(path, Output(dataset, parts, split, level, progress))
@@ -91,7 +91,9 @@ def _dataset_and_mesh(
         dataset = as_dataset(fields, "physical" if packing is None else packing)
         mesh = (fields.mesh if isinstance(fields, Fields) else None) or linked_mesh(dataset)
     else:
-        dataset, mesh = split_mesh(fields) if mesh is None else (without_stale_units(without_mesh(fields)), mesh)
+        dataset, mesh = (
+            split_mesh(fields) if mesh is None else (without_stale_units(without_mesh(fields)), mesh)
+        )
         dataset = _prepared(dataset, packing)
     return dataset, None if mesh is None else MeshParts.of(mesh)
 

@@ -10,15 +10,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from .._errors import import_extra
-from .._fields import Fields
-from .._mesh import AXES, Mesh, MeshParts
+from .._environment import import_extra
+from .._mesh import AXES, MeshParts
 from .._xarray import (
     add_mesh,
     auto_chunks,
     check_dims,
     lies_on,
-    linked,
     mark_units,
     numeric_fields,
     own_coordinates,
@@ -28,7 +26,7 @@ from .._xarray import (
     to_xarray,
 )
 from ..types import Value
-from ._probe import Function, agree, call_on, check_alike, dependence_error, probe
+from ._probe import Function, agree, call_on, check_alike, dependence_error, probe_chunking
 
 _Chunks = dict[Hashable, tuple[int, ...]]
 
@@ -73,19 +71,15 @@ def map_batches(
     core = [core_dims] if isinstance(core_dims, str) else list(core_dims or ())
     check_dims(dataset, core, "core_dims")
     dataset, mesh = split_mesh(dataset)
-    fn, inputs = fn if mesh is None else partial(_call_on_mesh, fn, mesh), _numeric_part(dataset)
+    inputs = _numeric_part(dataset)
     free = [dim for dim, role in read_roles(inputs).items() if role == "batch" and dim not in core]
     chunks = _choose_chunks(inputs, free)
     split = [dim for dim in free if len(chunks[dim]) > 1]
-    template = probe(fn, inputs, free, split)
+    template = probe_chunking(fn, inputs, free, split)
     result = mark_units(_lazy_result(fn, inputs, template, chunks, split))
     if mesh is not None and {*AXES} & {*result.dims} and lies_on(MeshParts.of(mesh), result):
         add_mesh(result, part_with(MeshParts.of(mesh), result))
     return result
-
-
-def _call_on_mesh(fn: Function, mesh: Mesh, fields: dict[str, Value]) -> Any:
-    return fn(dict(linked(Fields(fields), mesh)))
 
 
 def _numeric_part(dataset: xr.Dataset) -> xr.Dataset:

@@ -13,8 +13,8 @@ import xarray as xr
 import neml2
 from neml2.cli import main
 from neml2.types import MRP, SR2, Scalar
-from tests.io.meshes import assert_same_fields, small_run
 from tests.io.files import MANDEL, SYMMETRIC, write_exodus, write_result
+from tests.io.meshes import assert_same_fields, small_run
 
 PHYSICAL = np.arange(1.0, 37).reshape(2, 3, 6)
 TABLE = "time;" + ";".join(f"e_{label}" for label in SYMMETRIC) + "\n0;1;2;3;4;5;6,125\n"

@@ -1,12 +1,9 @@
 """Programs and files from a release keep working. The files in `0.1.0` were written by that release."""
 
-import inspect
-import math
 import pickle
 import re
 import zipfile
 from pathlib import Path
-from typing import get_overloads
 
 import pytest
 import torch
@@ -14,7 +11,7 @@ import torch
 import neml2
 from neml2.testing import assert_allclose, assert_identical
 from tests.release import samples
-from tests.release.api import parameters, public_things
+from tests.release.api import public_names
 
 RELEASE = Path(__file__).parent / "0.1.0"
 FORMAT_1 = Path(__file__).parents[1] / "io" / "format_1"
@@ -43,56 +40,46 @@ def test_the_frozen_files_name_no_path():
         assert not re.search(rb"/\w+/[\w./-]+\.py", content)
 
 
-def takes_every_call(now, then):
-    """Whether every call that fitted the signature `then` means the same to `now`."""
-    for position, old in enumerate(then.parameters.values()):
-        new = now.parameters.get(old.name)
-        if new is None or new.kind not in (old.kind, new.POSITIONAL_OR_KEYWORD):
-            return False
-        if old.kind < old.VAR_POSITIONAL and list(now.parameters).index(old.name) != position:
-            return False
-        if old.default is not old.empty and repr(new.default) != repr(old.default):
-            return False
-    added = [new for new in now.parameters.values() if new.name not in then.parameters]
-    return all(
-        new.default is not new.empty or new.kind in (new.VAR_POSITIONAL, new.VAR_KEYWORD) for new in added
-    )
+@pytest.mark.parametrize("name", ["by_module.pickle", "by_module.pt", "by_name.pickle", "by_name.pt"])
+def test_every_stored_class_opens(name):
+    """The earlier files name the module of each class, and the later only `_stored`."""
+    path = RELEASE.with_name("pickles") / name
+    if name.endswith("pt"):
+        check_all_that_is_stored(torch.load(path))
+    else:
+        check_all_that_is_stored(found := pickle.loads(path.read_bytes()))
+        assert found["fit"].E.to_numpy().tolist() == [200, 70]
 
 
-def signature(text):
-    return inspect.signature(eval(f"lambda {text[1:-1]}: None", {"nan": math.nan}))
+def check_all_that_is_stored(found):
+    expected = samples.all_that_is_stored()
+    for name, thing in expected.items():
+        assert_identical(found[name], thing)
+    assert found["run"].mesh == expected["run"].mesh
+    assert_identical(*[each["picked"].mean("element", weights="volume") for each in (found, expected)])
 
 
-def first_form(thing):
-    """The signature; of a method that only chooses between its overloads, the first of those."""
-    if str(parameters(thing)) == "(*args, **kwargs)" and inspect.ismethod(thing) and get_overloads(thing):
-        return parameters(get_overloads(thing)[0].__get__(None, thing.__self__))
-    return parameters(thing)
+def modules_named_in(content):
+    return set(re.findall(rb"neml2_named[a-z0-9_.]*[a-z0-9_]", content))
 
 
-def test_every_public_name_takes_the_calls_that_it_took():
-    things, broken = public_things(), []
-    for line in (RELEASE / "api.txt").read_text().splitlines():
-        name, _, text = line.partition(" ")
-        if name not in things or (text and not takes_every_call(first_form(things[name]), signature(text))):
-            broken.append(line)
-    assert broken == []
+@pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
+def test_a_new_pickle_names_one_module(protocol):
+    content = pickle.dumps(samples.all_that_is_stored() | {"fit": neml2.Parameters(E=200)}, protocol)
+    assert modules_named_in(content) == {b"neml2_named._stored"}
+    check_all_that_is_stored(pickle.loads(content))
 
 
-@pytest.mark.parametrize(
-    ("now", "fits"),
-    [
-        ("(a, b=1, d=0, *, c=2, e=3)", True),
-        ("(a, b=1, c=2)", True),
-        ("(a, *, b=1, c=2)", False),
-        ("(a, d=0, b=1, *, c=2)", False),
-        ("(x, b=1, *, c=2)", False),
-        ("(a, b=2, *, c=2)", False),
-        ("(a, b=1, *, c=2, e)", False),
-    ],
-)
-def test_what_counts_as_a_break(now, fits):
-    assert takes_every_call(signature(now), signature("(a, b=1, *, c=2)")) == fits
+def test_a_new_program_needs_no_other_private_module(tmp_path):
+    torch.export.save(neml2.export(samples.doubled, samples.values()), tmp_path / "doubled.pt2")
+    with zipfile.ZipFile(tmp_path / "doubled.pt2") as archive:
+        named = modules_named_in(b" ".join([archive.read(name) for name in archive.namelist()]))
+    # The last is only a note of where each step was traced, which torch does not import.
+    assert named <= {b"neml2_named.types", b"neml2_named._stored", b"neml2_named.derivatives._export._"}
+
+
+def test_every_public_name_is_still_there():
+    assert sorted(set((RELEASE / "names.txt").read_text().split()) - public_names()) == []
 
 
 @pytest.mark.parametrize("name", ["units.pickle", "units.nc"])

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from ..._mesh import ELEMENT_TYPES, Block, MeshParts, Topology, as_indices
 from ...axes import Labels
 from ...types import Vec

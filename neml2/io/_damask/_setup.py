@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from ...axes import warn
 from ._file import text
 

@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._mesh import Block, MeshParts, NodeSet, SideSet, Topology, as_indices, exodus_order, from_exodus
+from ..._mesh import Block, MeshParts, NodeSet, SideSet, Topology, as_indices
 from ..._xarray import user_attrs
 from ...axes import Labels, warn
 from ...types import Vec
 from .._files import require_memory
 from .._netcdf import stored
+from ._elements import exodus_order, from_exodus
 from ._file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
 
 _MOST_SETS = 10**6

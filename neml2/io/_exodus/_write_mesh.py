@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._mesh import Block, MeshParts, NodeSet, SideSet, exodus_name, exodus_order
+from ..._mesh import Block, MeshParts, NodeSet, SideSet
 from ...axes import AxisError, show_label
+from ._elements import exodus_name, exodus_order
 
 _LONGEST_NAME = 255
 LINE_BYTES = 80

@@ -22,7 +22,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from ..._xarray import BLOCK_BYTES, Key, block_shape, blocks, is_stepwise, stored_chunks
 
 Write = Callable[[Key, NDArray[Any]], None]

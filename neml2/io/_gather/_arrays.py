@@ -1,4 +1,4 @@
-"""Arrays whose components lie along a plain axis. Only names, a known program or `order=` make them a type."""
+"""Arrays with their components on a plain axis. Only names, a known program or `order=` make them a type."""
 
 import contextlib
 import os

@@ -52,7 +52,7 @@ class _Field(NamedTuple):
 def named_apart(
     fields: Sequence[tuple[str, str, xr.Variable]], taken: Iterable[str]
 ) -> dict[str, xr.Variable]:
-    """For a reader whose kinds of variables may share a name. Later kinds add their suffix, such as `_node`."""
+    """For a reader whose kinds of variables may share a name. Later kinds add a suffix, such as `_node`."""
     for name, suffix, variable in fields:
         variable.encoding[_STORED_AS] = name, suffix
     names = distinct_names([field[:2] for field in fields], taken)
@@ -173,8 +173,8 @@ class Gathering:
         first = found.members[0]
         if is_cut := self._format.cuts_names and len(first) == longest and may_be_cut(first):
             warn(
-                f"{self._path}: {first!r} and its y and z stay Scalars, since they may be xx, yy and zz cut to "
-                f"{longest} characters. If they are a vector, use .gather('{first[:-1]}{{vec}}')."
+                f"{self._path}: {first!r} and its y and z stay Scalars, since they may be xx, yy and zz cut "
+                f"to {longest} characters. If they are a vector, use .gather('{first[:-1]}{{vec}}')."
             )
         return is_cut
 

@@ -84,7 +84,7 @@ def may_be_cut(name: str) -> bool:
 
 
 def loose_shears(names: Sequence[str]) -> list[str]:
-    """Those of some Scalars that are named like shears of a tensor whose other components are not all there."""
+    """Those of some Scalars that are named like shears of a tensor that lacks other components."""
     parts = [(name, x[0], x[1]) for name in names for x in _splits(name) if re.fullmatch("[xyz]{2}", x[1])]
     stems = Counter(stem for _, stem, _ in parts)
     shears = [(name, stem) for name, stem, ending in parts if ending[0] != ending[1]]

@@ -79,9 +79,9 @@ class Shears:
             warn(f"{path}: shear='mandel' has no effect, since no six names end in xx yy zz yz xz xy.")
         if unstated := [name for name, scaling in self._tensors.items() if not scaling]:
             warn(
-                f"{path}: the six components of {', '.join(map(repr, unstated))} stay Scalars, since names do "
-                "not say how shears are scaled. To get an SR2, give shear='tensor' (plain components), "
-                f"shear='mandel' (times √2), or one for each field, as in "
+                f"{path}: the six components of {', '.join(map(repr, unstated))} stay Scalars, since names "
+                "do not say how shears are scaled. To get an SR2, give shear='tensor' (plain "
+                f"components), shear='mandel' (times √2), or one for each field, as in "
                 f"shear={{{unstated[0]!r}: 'tensor'}}, which also takes 'engineering' (times 2)."
             )
 

@@ -54,7 +54,7 @@ class Contents(NamedTuple):
 
 
 def encode(dataset: xr.Dataset, container: Container, cf: bool = False) -> Contents:
-    """Check and translate a Dataset, lazily. With `cf`, even names and text labels follow the CF conventions."""
+    """Check and translate a Dataset, lazily. With `cf`, even names and text labels follow CF."""
     auxiliary = [name for name in dataset.coords if name not in dataset.dims]
     rules: NameRules = "zarr" if container == "Zarr" else "cf" if cf else "netcdf"
     # Auxiliary coordinates are listed with spaces between them.

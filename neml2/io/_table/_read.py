@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ..._xarray import distinct_names
+from ..._xarray import distinct_names, role_in_name
 from ...axes import warn
 from .._errors import FileFormatError
 from .._files import require_memory

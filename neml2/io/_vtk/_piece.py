@@ -12,7 +12,7 @@ import netCDF4
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from .._errors import explained
 from .._files import NETCDF_LOCK, Stamp, changed, require_memory
 from ._index import HDF, LEGACY, Source

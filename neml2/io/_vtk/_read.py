@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from ..._fields import components_of
 from ..._xarray import (
     FORMAT_ATTR,

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from ..._mesh import AXES
 from ..._xarray import read_fields
 from ...axes import AxisError

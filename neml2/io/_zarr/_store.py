@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._errors import import_extra
+from ..._environment import import_extra
 from ..._xarray import FORMAT_ATTR, Key, chunks_touched, lazy_like, unindexed
 from ...axes import warn
 from .._errors import FileFormatError, explained

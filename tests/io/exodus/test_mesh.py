@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import neml2
-from tests.io.meshes import ParaView, small_run
 from tests.io.files import write_exodus
+from tests.io.meshes import ParaView, small_run
 
 
 @pytest.mark.parametrize(

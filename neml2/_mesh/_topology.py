@@ -176,7 +176,7 @@ class Topology:
     def part(self, elements: Indices, nodes: Indices | None = None) -> tuple["Topology", Indices]:
         """The topology of some elements, in the mesh's order, and the nodes that it keeps.
 
-        Those are the elements' own, unless ascending `nodes` list more. Blocks and sets that are left empty go.
+        Those are the elements' own, or else the ascending `nodes`. Blocks and sets that are left empty go.
         """
         elements = np.unique(elements)
         nodes = self.nodes_in(elements) if nodes is None else nodes

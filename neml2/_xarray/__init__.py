@@ -61,6 +61,7 @@ from ._mesh import (
     state_dims,
     warning_if_damaged,
     with_link,
+    without_lost_mesh,
     without_mesh,
 )
 from ._packing import known_positions, repack

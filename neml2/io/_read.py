@@ -10,14 +10,14 @@ import numpy as np
 
 from .._core import axis_labels
 from .._fields import Fields, joined, naming
-from .._xarray import as_fields, field_variables, read_mesh, state_dims, without_mesh
+from .._xarray import as_fields, field_variables, read_mesh, state_dims, without_lost_mesh, without_mesh
 from ..axes import AxisError
 from ..types import Value
 from ..types.verbs import Join, as_tuple, by_name, name_and_coords
 from ._files import bytes_to_read, require_available
 from ._open import open_run
 from ._runs import PathLike, Run, find_runs, in_certain_order
-from ._selection import Selection, selected
+from ._selection import Selection, positions_of, selected
 
 FILE_COORDINATE = "file"
 _IF_TOO_LARGE = (
@@ -111,14 +111,16 @@ def _read_one(
     run: Run, selection: Selection, roles: Mapping[str, str] | None, options: Mapping[str, Any]
 ) -> Fields:
     with open_run(run, options, keep=as_tuple(selection.fields or ())) as whole:
-        dataset, picks = selected(without_mesh(whole), selection)
-        nbytes = bytes_to_read(field_variables(dataset).values())
-        require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
-        if roles is not None and dataset is not whole:
-            roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
+        picks = positions_of(without_mesh(whole), selection)
         # A selection keeps the whole mesh, at the states that were chosen.
         states = {dim: np.atleast_1d(picks[dim]) for dim in picks.keys() & state_dims(whole)}
-        fields = as_fields(dataset, roles, take=True, mesh=read_mesh(whole.isel(states), run.name))
+        mesh = read_mesh(whole.isel(states), run.name)
+        dataset = selected(without_mesh(whole) if mesh else without_lost_mesh(whole), selection, picks)
+        nbytes = bytes_to_read(field_variables(dataset).values())
+        require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
+        if roles is not None:
+            roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
+        fields = as_fields(dataset, roles, take=True, mesh=mesh)
     return fields.squeeze(
         [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
     )

@@ -32,15 +32,14 @@ class Selection(NamedTuple):
         return fields.isel(self.isel).sel(self.sel, method=self.method, tolerance=self.tolerance)
 
 
-def selected(dataset: xr.Dataset, selection: Selection) -> tuple[xr.Dataset, dict[str, Any]]:
-    """The part, and the positions that were chosen. An axis with a single one is still there, with size 1."""
-    picks = _positions(dataset, selection) if selection.isel or selection.sel else {}
+def selected(dataset: xr.Dataset, selection: Selection, picks: Mapping[str, Any]) -> xr.Dataset:
+    """The chosen fields at some positions. An axis with a single one is still there, with size 1."""
     if selection.fields is not None:
         dataset = _with_fields(dataset, as_tuple(selection.fields))
     keys = {
         dim: _as_slice(np.atleast_1d(positions)) for dim, positions in picks.items() if dim in dataset.dims
     }
-    return dataset.isel(keys), picks
+    return dataset.isel(keys)
 
 
 def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
@@ -57,9 +56,10 @@ def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
     return xr.Dataset(variables, attrs=dataset.attrs).set_coords(variables.keys() & dataset.coords.keys())
 
 
-def _positions(dataset: xr.Dataset, selection: Selection) -> dict[str, Any]:
+def positions_of(dataset: xr.Dataset, selection: Selection) -> dict[str, Any]:
     """Where the chosen entries lie, found by choosing among fields that hold their own positions."""
-    named = [*selection.isel, *selection.sel]
+    if not (named := [*selection.isel, *selection.sel]):
+        return {}
     keys = [name for name in named if name in dataset.variables and dataset.variables[name].ndim == 1]
     roles = read_roles(dataset)
     dims = [str(dim) for dim in roles if roles[dim] != "base" and not role_in_name(dim)]

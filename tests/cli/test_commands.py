@@ -127,7 +127,7 @@ def test_a_warning_is_one_line_that_names_the_flag(run):
     Path("a.csv").write_text(TABLE)
     status, _, [line] = run("convert a.csv a.nc --decimal ,")
     assert status == 0
-    assert line.startswith("neml2: warning: a.csv: the six columns")
+    assert line.startswith("neml2: warning: a.csv: the six components")
     assert line.endswith("(On the command line: --shear.)")
 
 
@@ -305,10 +305,10 @@ def test_export_holds_few_steps_at_a_time(run, monkeypatch, target):
         ("show empty.nc", "empty.nc is empty"),
         ("diff a.nc cut.nc", "cut.nc"),
         ("diff a.nc a.nc --rtol nan", "not a finite number"),
-        ("show a.nc --shear tensor", "--shear does not apply"),
+        ("show a.nc --sep ;", "--sep does not apply"),
         ("show a.nc --field stres", "Did you mean 'stress'"),
         ("show a.csv", "(On the command line: --decimal.)"),
-        ("show a.nc --types SR2", "NAME=SR2"),
+        ("show a.nc --shear a=tensor,mandel", "--shear: give NAME=VALUE"),
         ("convert a.nc ./a.nc", "is the input file"),
         ("convert a.nc b.csv", "one table"),
         ("convert a.nc b.csv", "--field"),

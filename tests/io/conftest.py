@@ -1,6 +1,12 @@
 import pytest
 
 import neml2
+from tests.io.meshes import small_run
+
+
+@pytest.fixture
+def run():
+    return small_run()
 
 
 @pytest.fixture

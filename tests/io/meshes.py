@@ -76,3 +76,11 @@ class ParaView:
             for at in range(output.GetNumberOfPartitionedDataSets())
             if output.GetNumberOfPartitions(at) and output.GetPartition(at, 0) is not None
         }
+
+
+def components(value, labels):
+    return np.stack([value.component(label).to_numpy() for label in labels.split()], -1)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -69,7 +69,7 @@ def test_each_scheme_puts_its_components_in_place(exodus, names, name, cls):
     run = read(path := exodus(names))
     assert {name: type(field) for name, field in run.items()} == {name: cls}
     np.testing.assert_allclose(first(run[name]), np.arange(len(names)) + 1)
-    assert set(read(path, gather=False)) == set(neml2.load(path)) - {"block", "position"} == set(names)
+    assert set(read(path, gather=False)) == set(names)
 
 
 @pytest.mark.parametrize(
@@ -120,9 +120,9 @@ def test_shear_holds_for_every_tensor_of_an_exodus_file(exodus, names):
     np.testing.assert_allclose(first(strain)[:6], [1, 2, 3, 2, 2.5, 3])
 
 
-def test_shear_holds_for_a_point_that_is_asked_for_by_name(exodus):
-    run = read(exodus(at_points("ipt0{p}_e_{c}")), fields="ipt01_e", shear={"e": "engineering"})
-    np.testing.assert_allclose(first(run.ipt01_e), [1, 2, 3, 2, 2.5, 3])
+def test_shear_holds_for_every_point(exodus):
+    run = read(exodus(at_points("ipt0{p}_e_{c}")), fields="e", sel={"qp": 2}, shear={"e": "engineering"})
+    np.testing.assert_allclose(first(run.e), [7, 8, 9, 5, 5.5, 6])
 
 
 def test_one_shear_serves_a_table_and_the_gathering_after_it(tmp_path):
@@ -139,15 +139,16 @@ def test_one_shear_serves_a_table_and_the_gathering_after_it(tmp_path):
 def test_shear_for_one_tensor_is_not_taken_for_another_in_the_other_case(tmp_path):
     names = named("e{}", SYMMETRIC) + named("E{}", ABAQUS)
     (path := tmp_path / "a.csv").write_text(",".join(names) + "\n" + ",".join("123456" * 2) + "\n")
-    with pytest.raises(ValueError, match="names 'E', which may be E or e"):
-        neml2.read(path, shear={"E": "engineering"})
+    with pytest.warns(UserWarning, match="of 'e' stay Scalars"):
+        run = neml2.read(path, shear={"E": "engineering"})
+    assert (run.exy.item(), run.E.component("xy").item()) == (6, 3)
 
 
 def test_stresses_that_may_be_mandels_are_not_joined_after_a_conversion(tmp_path):
     scalars = {name: Scalar([1.0], dims="time") for name in named("stress_{}", SYMMETRIC)}
     neml2.save(tmp_path / "ours.nc", scalars)
     with pytest.warns(UserWarning, match="'stress' stay Scalars"):
-        assert list(neml2.read(tmp_path / "ours.nc", gather=True)) == list(scalars)
+        assert list(neml2.read(tmp_path / "ours.nc", shear={})) == list(scalars)
     xr.Dataset(dict.fromkeys(scalars, ("time", [1.0], {"units": "Pa"}))).to_netcdf(tmp_path / "theirs.nc")
     stress = neml2.read(tmp_path / "theirs.nc").stress
     assert (type(stress), stress.attrs) == (SR2, {"units": "Pa"})
@@ -162,8 +163,8 @@ def test_a_file_that_we_saved_is_gathered_only_on_request(tmp_path, suffix):
     fields = {name: Scalar([[n + 1.0]], **axes) for n, name in enumerate(names)}
     neml2.save(path, fields, mesh=neml2.Mesh(np.eye(4, 3), {"tet4": [[0, 1, 2, 3]]}))
     assert set(read(path)) == set(names)
-    assert main(["convert", str(path), str(tmp_path / "b.nc"), "--gather"]) == 0
-    for run in (read(path, gather=True), read(path, shear="tensor"), read(tmp_path / "b.nc")):
+    assert main(["convert", str(path), str(tmp_path / "b.nc"), "--shear", "tensor"]) == 0
+    for run in (read(path, shear="tensor"), read(tmp_path / "b.nc")):
         np.testing.assert_allclose(first(run.S), [1, 2, 3, 4, 5, 6])
 
 
@@ -219,13 +220,12 @@ def test_names_that_may_have_been_cut_are_no_vector(exodus):
     assert type(neml2.load(exodus(named("a" * 29 + "_{}", "xyz")))["a" * 29]) is Vec
 
 
-def test_the_command_gathers_only_when_told(tmp_path, monkeypatch):
+def test_the_command_gathers_unless_told_not_to(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.txt").write_text("1 1 1 2 3 4 5 6\n1 2 1 2 3 4 5 8\n")
     command = ["convert", "a.txt", "--names", ",".join(["e", "p", *named("E{}", ABAQUS)]), "--index", "e,p"]
-    assert (
-        main([*command, "plain.nc"]) == main([*command, "b.nc", "--gather", "--shear", "E=engineering"]) == 0
-    )
+    assert main([*command, "plain.nc", "--no-gather"]) == 0
+    assert main([*command, "b.nc", "--shear", "E=engineering"]) == 0
     assert list(neml2.load("plain.nc")) == named("E{}", ABAQUS)
     assert neml2.load("b.nc")["E"].component("xy").data.tolist() == [[3, 4]]
 
@@ -237,7 +237,7 @@ def test_norma(shared_data, tmp_path):
     point = run.stress.isel(time=-1, element=0).sel(qp=3)
     np.testing.assert_allclose(point.to_voigt(), expected, rtol=1e-15, atol=1e-8)
     np.testing.assert_allclose(von_mises(run.stress).data, run.von_mises_stress.data, atol=1e-3)
-    assert main(["convert", str(path), str(tmp_path / "a.e"), "--gather"]) == 0
+    assert main(["convert", str(path), str(tmp_path / "a.e")]) == 0
     neml2.testing.assert_allclose(neml2.read(tmp_path / "a.e"), run)
 
 
@@ -260,5 +260,5 @@ def test_checked_units_stay_checked(tmp_path):
     parts = {name: Scalar([1.0], dims="time").quantify("MPa") for name in named("S{}", ABAQUS)}
     neml2.save(tmp_path / "a.nc", parts)
     np.testing.assert_allclose(
-        (2 * neml2.read(tmp_path / "a.nc", gather=True).S).to_units("kPa").to_voigt(), [[2000] * 6]
+        (2 * neml2.read(tmp_path / "a.nc", shear="tensor").S).to_units("kPa").to_voigt(), [[2000] * 6]
     )

@@ -29,7 +29,7 @@ def test_it_gives_what_load_does_with_names_and_attrs(tmp_path):
     path = exodus(tmp_path / "a.e")
     run, fields = neml2.read(path, roles={"node": "sub"}), neml2.load(path, roles={"node": "sub"})
     assert (type(run), type(fields), run.attrs) == (Fields, dict, {"title": "test"})
-    assert (run.stress.name, fields["stress"].name) == ("stress", None)
+    assert (run.stress.name, fields["stress"].name) == ("stress", "stress")
     assert_identical(run, fields)
 
 

@@ -178,8 +178,8 @@ def test_strip_spelt_with_zx(load):
 
 def test_integration_points(load):
     fields = load("fields/nimble_ipt.e")
-    gradient = fields["ipt01_deformation_gradient"]
+    gradient = fields["deformation_gradient"].sel(qp=1)
     assert type(gradient) is R2
     assert [gradient.data[-1, 1, 0, 1].item(), gradient.data[-1, 1, 1, 0].item()] == approx([5e-5, 0])
-    assert von_mises(fields["ipt01_stress"])[-1, 1] == close(6928203.2332)
-    assert sum(type(field) is SR2 for field in fields.values()) == 8
+    assert von_mises(fields["stress"].sel(qp=1))[-1, 1] == close(6928203.2332)
+    assert (type(fields["stress"]), fields["stress"].sizes["qp"]) == (SR2, 8)

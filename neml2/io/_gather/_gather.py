@@ -270,7 +270,7 @@ def _replaced(dataset: xr.Dataset, new: Sequence[_Field], keep: Collection[str])
             kinds.setdefault(kind, {})[id(field)] = field
     taken, fields = [*map(str, (*dataset.coords, *dataset.dims))], []
     for kind, members in kinds.items():
-        claims = sorted(members, key=lambda key: bool(members[key].suffix))
+        claims = sorted(members, key=lambda key: (members[key].suffix == "_qp", bool(members[key].suffix)))
         names = distinct_names([members[key][:2] for key in claims], [] if kind else taken)
         granted = dict(zip(claims, names, strict=True))
         fields += [(granted[key], kind, field.variable.copy(deep=False)) for key, field in members.items()]

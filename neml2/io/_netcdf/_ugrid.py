@@ -24,6 +24,9 @@ def add_ugrid(dataset: xr.Dataset, mesh: MeshParts) -> None:
         variable = dataset.variables[field]
         if len(places := [x for dim, x in [(element, "face"), (node, "node")] if dim in variable.dims]) == 1:
             variable.attrs = with_added(variable.attrs, mesh=name, location=places[0])
+    for axis in "xy":
+        variable = dataset.variables[parts[axis]]
+        variable.attrs = with_added(variable.attrs, standard_name=f"projection_{axis}_coordinate")
     rings = [_rings(block, position) for block in blocks]
     width = max(rows.shape[1] for rows in rings)
     rows = np.concatenate([np.pad(x, [(0, 0), (0, width - x.shape[1])], constant_values=-1) for x in rings])

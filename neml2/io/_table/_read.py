@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ..._xarray import distinct_names, role_in_name
+from ..._xarray import distinct_names
 from ...axes import warn
 from .._errors import FileFormatError
 from .._files import require_memory
@@ -66,7 +66,7 @@ def read(
     grid = Grid(path, axes, lines, len(columns)) if axes else None
     coords = grid.coords if grid else _take_time(path, columns, lines)
     taken = list(coords) if any([labels.ndim for labels in coords.values()]) else ["row", *coords]
-    fields, own = {}, distinct_names([(x.name, "_column" * bool(role_in_name(x.name))) for x in columns])
+    fields, own = {}, distinct_names([(column.name, "") for column in columns])
     for name in distinct_names([(name, "_column") for name in own], taken):
         column = columns.pop(0)  # so that only one at a time is held twice
         field = xr.Variable(taken[0], column.values, column.attrs)

@@ -1,6 +1,5 @@
 """The mesh of an Exodus file. Check values are those listed with the real files."""
 
-import pickle
 import shutil
 
 import netCDF4
@@ -128,12 +127,12 @@ def test_a_damaged_mesh_leaves_the_fields(edited, shared_data, variable, number,
 
 
 @pytest.mark.filterwarnings("error")
-def test_open_dataset_never_looks_at_the_mesh(edited):
+def test_open_dataset_gives_the_fields_of_a_damaged_mesh(edited):
     path, file = edited("meshes/nimble_plate_hole.e")
     with file:
         file["connect1"][0] = 0
-    with neml2.open_dataset(path) as dataset:
-        assert b"neml2.io" not in pickle.dumps(dataset.load().encoding)
+    with pytest.warns(UserWarning, match="cannot be read"), neml2.open_dataset(path) as dataset:
+        assert ("stress" in dataset, neml2.Fields(dataset).mesh) == (True, None)
 
 
 @pytest.mark.filterwarnings("error")

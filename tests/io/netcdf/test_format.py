@@ -119,7 +119,8 @@ def role(dim, variable, coords):
 
 
 def own_attrs(variable):
-    return {key: value for key, value in variable.attrs.items() if not key.startswith("neml2")}
+    added = json.loads(variable.attrs.get("neml2_added", "{}"))
+    return {key: x for key, x in variable.attrs.items() if not key.startswith("neml2") and key not in added}
 
 
 def field(variable, coords):
@@ -157,7 +158,7 @@ def field(variable, coords):
 
 def read(path):
     attrs, stored = stored_contents(path)
-    assert attrs["neml2_format"] == 1
+    assert attrs["neml2_format"] in (1, 2)
     real = json.loads(attrs.get("neml2_names", '{"dimensions": {}, "variables": {}}'))
     variables = {
         real["variables"].get(name, name): decoded(x, real["dimensions"]) for name, x in stored.items()

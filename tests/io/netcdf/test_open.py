@@ -74,7 +74,7 @@ def test_ragged_and_compound_variables_are_skipped(path):
         file.createVariable("rows", file.createVLType("i4", "row"), "i")[0] = np.arange(3, dtype="i4")
         file.createVariable("pairs", file.createCompoundType(np.dtype("f4,i4"), "pair"), "i")
         file.createVariable("x", ">f8", "i", endian="big")[:] = [1, 2]
-    with pytest.warns(UserWarning, match="'rows', 'pairs'"):
+    with pytest.warns(UserWarning, match="'pairs'"):
         assert neml2.load(path)["x"].data.tolist() == [1, 2]
 
 
@@ -210,8 +210,8 @@ def test_an_empty_or_foreign_file_is_refused(path, content, message):
 
 
 def test_a_newer_format_is_refused(path):
-    xr.Dataset({"x": 1.0}, attrs={"neml2_format": 2}).to_netcdf(path)
-    with pytest.raises(FileFormatError, match=r"data\.nc has neml2_format = 2.*Upgrade"):
+    xr.Dataset({"x": 1.0}, attrs={"neml2_format": 3}).to_netcdf(path)
+    with pytest.raises(FileFormatError, match=r"data\.nc has neml2_format = 3.*Upgrade"):
         neml2.open_dataset(path)
     netCDF4.Dataset(path, "w").close()  # possible only if the file was closed
 
@@ -222,8 +222,8 @@ def test_mistakes_in_the_call_are_explained(tmp_path, path):
         neml2.load(tmp_path / "date.nc")
     with pytest.raises(FileFormatError, match="is a folder"):
         neml2.load(tmp_path)
-    with pytest.raises(TypeError, match=r"'shear' does not apply.*takes group"):
-        neml2.load(path, shear="tensor")
+    with pytest.raises(TypeError, match=r"'sep' does not apply.*takes group"):
+        neml2.load(path, sep=";")
     with pytest.raises(TypeError, match="open_dataset"):
         neml2.load(path, chunks="auto")
     with pytest.raises(AxisError, match="Did you mean 'time'"):

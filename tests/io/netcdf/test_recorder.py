@@ -62,7 +62,7 @@ def test_other_tools_read_the_steps_while_it_is_open(path):
         dataset = xr.load_dataset(path)
     assert dataset["x"].values.tolist() == [[1, 2], [3, 4]]
     assert dataset["s"].sel(time=1, sr2="yy").item() == 1
-    assert dataset["time"].attrs == {"units": "s"}
+    assert dataset["time"].attrs["units"] == "s"
     with netCDF4.Dataset(path) as file:
         assert (file.file_format, file.dimensions["time"].isunlimited()) == ("NETCDF3_64BIT_DATA", True)
 

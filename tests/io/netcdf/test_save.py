@@ -54,7 +54,7 @@ def test_plain_xarray_reads_physical_components_by_label(path):
     neml2.save(path, {"stress": SR2([1, 2, 3, 4, 5, 6], packing="mandel", attrs={"units": "MPa"})})
     dataset = plain_xarray(path)
     assert dataset["stress"].sel(sr2="xy").item() == 6 / math.sqrt(2)
-    assert (dataset["stress"].attrs["units"], dataset.attrs["neml2_format"]) == ("MPa", 1)
+    assert (dataset["stress"].attrs["units"], dataset.attrs["neml2_format"]) == ("MPa", 2)
 
 
 def test_a_real_polycrystal_comes_back(shared_data, path):
@@ -184,7 +184,7 @@ def test_attrs_come_back_with_their_types_and_change_no_number(path):
     neml2.save(path, dataset)
     with neml2.open_dataset(path) as back:
         assert back["x"].values.tolist() == [1, 2, 3.25]
-        assert back.attrs.pop("neml2_format") == 1
+        assert back.attrs.pop("neml2_format") == 2
         assert back["x"].attrs.pop("neml2_units") == back["x"].attrs["units"]
         for attrs in (back.attrs, back["x"].attrs, back["i"].attrs):
             assert {key: repr(value) for key, value in attrs.items()} == {
@@ -316,9 +316,9 @@ def test_reassembled_fields_can_be_indexed_lazily(tmp_path):
         ("run.nc", {"compression": 12}, ValueError, "level from 1 to 9"),
         ("run.nc", {"packing": "voigt"}, ValueError, "'physical' or 'mandel'"),
         ("run.csv", {"compression": True}, ValueError, "with compression"),
-        ("run.vtk", {}, ValueError, r"NetCDF-4 \(.nc\)"),
-        ("run.vtkhdf", {}, ValueError, r"NetCDF-4 \(.nc\)"),
-        ("run.pvtu", {}, ValueError, r"NetCDF-4 \(.nc\)"),
+        ("run.vtk", {}, ValueError, r"NetCDF \(.nc\)"),
+        ("run.vtkhdf", {}, ValueError, r"NetCDF \(.nc\)"),
+        ("run.pvtu", {}, ValueError, r"NetCDF \(.nc\)"),
         ("missing/run.nc", {}, FileNotFoundError, "there is no folder"),
         ("", {}, IsADirectoryError, "not an ordinary file"),
     ],

@@ -154,7 +154,7 @@ def test_units_of_a_repeated_heading(read):
 
 def test_ansys_stresses_are_no_vector_and_read_makes_them_a_tensor(read):
     text = ANSYS_PAGE.format("SX SY SZ SXY SYZ SXZ") + " 7 1. 2. 3. 6. 4. 5.\n"
-    assert list(read(text, "s.lis")) == ["NODE", "SX", "SY", "SZ", "SXY", "SYZ", "SXZ"]
+    assert list(read(text, "s.lis", gather=False)) == ["NODE", "SX", "SY", "SZ", "SXY", "SYZ", "SXZ"]
     stress = read(text, "s.lis", neml2.read, index="NODE").S.sel(NODE=7)
     assert type(stress) is SR2
     np.testing.assert_allclose(stress.to_voigt(), [1, 2, 3, 4, 5, 6])
@@ -325,11 +325,10 @@ def test_names_replace_a_header_or_stand_for_one(read, above, options):
     assert dataset["force"].units == "kN"
 
 
-def test_units_with_no_space_leave_the_names_of_read_but_not_of_load(read):
+def test_units_with_no_space_leave_the_names(read):
     text = "Temps[s];Load(N);max(N);f(s);u[0];E(stress)\n0,5;1;2;3;4;5\n"
     units = {name: field.attrs.get("units") for name, field in read(text, reader=neml2.read).items()}
     assert units == {"Temps": "s", "Load": "N", **dict.fromkeys(["max(N)", "f(s)", "u[0]", "E(stress)"])}
-    assert list(read(text, reader=neml2.load))[:2] == ["Temps[s]", "Load(N)"]
 
 
 def test_another_code_page(read):

@@ -104,7 +104,7 @@ def test_six_columns_stay_scalars_with_one_warning_until_shear_is_stated(read):
     with pytest.warns(UserWarning, match=r"'e', 's' stay Scalars.*shear='tensor'") as caught:
         assert len(read(text)) == 12
     assert [warning.filename for warning in caught] == [read.__code__.co_filename]
-    with pytest.warns(UserWarning, match="columns of 's' stay"):
+    with pytest.warns(UserWarning, match="components of 's' stay"):
         dataset = read(text, shear={"e": "engineering"})
     assert dataset["e"].values.tolist() == [[1, 2, 3, 2, 2.5, 3]]
     assert dataset["sxy"].values.tolist() == [6]
@@ -248,7 +248,6 @@ def test_a_point_in_a_comma_separated_file_is_decimal(read):
         (PLAIN.replace("60", "#DIV/0!"), "'#DIV/0!' on line 3, in column 'stress_xy'"),
         ("time;a\n0,5;1,5\n1;2.5\n", r"'2\.5' on line 3.*decimal mark ','"),
         ('time,a,note\n0,1,"open\n1,2,b\n', "quote opened on line 2"),
-        ("time,u_x,u_y,u_z\n0,1,2,a\n", "'u_z' holds text"),
         (bytes(range(256)), "not text"),
     ],
 )

@@ -6,7 +6,6 @@ import torch
 import xarray as xr
 
 import neml2
-from neml2.io._table._write import write_csv
 from neml2.types import MRP, R2, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
 from tests.io.files import SYMMETRIC
 
@@ -54,8 +53,12 @@ def test_a_history_comes_back_exactly(path):
 
 def test_a_quaternion_does_not_come_back_as_a_vector(path):
     neml2.save(path, {"q": Quaternion([0.5, 0.5, -0.5, 0.5]), "id": Scalar(torch.tensor(2**60 + 1))})
-    back = {name: field.item() for name, field in neml2.open_dataset(path).items()}
-    assert back == {"q_w": 0.5, "q_x": 0.5, "q_y": -0.5, "q_z": 0.5, "id": 2**60 + 1}
+    back = neml2.read(path).squeeze()
+    assert (type(back.q), back.q.data.tolist(), back.id.item()) == (
+        Quaternion,
+        [0.5, 0.5, -0.5, 0.5],
+        2**60 + 1,
+    )
 
 
 @pytest.mark.parametrize("labels", [["007", "1e5"], ["1", "b"], ["1,5", "'2"], ["nan", " 3"]])
@@ -67,8 +70,8 @@ def test_text_that_looks_like_numbers_stays_text(path, labels):
 
 def test_progress(path, capsys):
     pytest.importorskip("tqdm")
-    write_csv(path, neml2.to_xarray({"u": Vec.zeros(5)}), progress=True, title="out.csv")
-    assert "out.csv: 100%" in capsys.readouterr().err
+    neml2.save(path, {"u": Vec.zeros(5)}, progress=True)
+    assert f"{path.name}: 100%" in capsys.readouterr().err
 
 
 def test_components_are_named_by_label_after_xarray_has_moved_them(path):

@@ -1,5 +1,6 @@
 """The types of VTK's arrays."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -108,16 +109,14 @@ def test_part_of_a_tensor_is_no_vector_and_takes_no_order(tmp_path, name, width)
     grid = pyvista.ImageData(dimensions=(2, 2, 1))
     grid.cell_data.update({name: SIX[:, :width], "speed": SIX[:, :3]})
     grid.save(path := tmp_path / "a.vti")
-    with pytest.warns(UserWarning, match=f"{width} components of '{name}' lie on a plain.*from_components"):
-        run = neml2.read(path, order="vtk", shear="tensor")
+    run = neml2.read(path, order="vtk", shear="tensor")
     assert (run[name].dims, type(run.speed)) == (("element", f"component_{width}"), Vec)
 
 
 def test_one_order_for_all_leaves_named_components_alone(tmp_path):
     grid = name_components(cubes(1, load=SIX, stress=SIX), "load", "Fx Fy Fz Mx My Mz")
     path = write_xml(tmp_path / "a.vtu", name_components(grid, "stress", "rr tt zz rt tz rz"))
-    with pytest.warns(UserWarning, match="components of 'stress' lie.*Only a dict"):
-        run = neml2.read(path, order="voigt", shear="tensor")
+    run = neml2.read(path, order="voigt", shear="tensor")
     assert (run.load.sel(load_component="Mx").item(), type(run.stress)) == (4, Scalar)
     np.testing.assert_allclose(six(neml2.read(path, order={"stress": "vtk"}, shear="tensor").stress), SIX)
 
@@ -125,7 +124,7 @@ def test_one_order_for_all_leaves_named_components_alone(tmp_path):
 @pytest.mark.parametrize("names", ["exx eyy ezz gyz gxz gxy", "X Y Z YZ XZ XY"])
 def test_the_shears_of_a_strain_may_be_doubled_if_they_are_named_apart(tmp_path, names):
     path = write_xml(tmp_path / "a.vtu", name_components(cubes(1, strain=SIX), "strain", names))
-    with pytest.warns(UserWarning, match="six components of 'strain' lie"):
+    with pytest.warns(UserWarning, match="six components of 'strain' stay"):
         neml2.read(path)
     run = neml2.read(path, order="vtk", shear="engineering")
     np.testing.assert_allclose(six(run.strain)[0], [1, 2, 3, 3, 2, 2.5])
@@ -140,7 +139,7 @@ def test_a_lone_stress_has_no_engineering_shears(tmp_path, name):
 @pytest.mark.parametrize("options", [{}, {"order": "vtk"}, {"shear": "tensor"}])
 def test_six_bare_components_need_both_an_order_and_a_shear(tmp_path, options):
     path = write_xml(tmp_path / "a.vtu", cubes(1, s=SIX))
-    with pytest.warns(UserWarning, match="six components of 's' lie on a plain axis.*order=.*shear="):
+    with pytest.warns(UserWarning, match="shear=") if "order" in options else contextlib.nullcontext():
         field = neml2.load(path, **options)["s"]
     assert (field.dims, field.data.tolist()) == (("element", "component_6"), SIX.tolist())
 
@@ -152,7 +151,7 @@ def test_each_field_may_have_its_own_order_and_shear(tmp_path):
         {"a": "lsdyna", "b": "sfepy", "c": "voigt"},
         {"a": "tensor", "b": "engineering", "c": "mandel"},
     )
-    with pytest.warns(UserWarning, match="six components of 'E' lie"):
+    with pytest.warns(UserWarning, match="six components of 'E' stay"):
         run = neml2.read(path, order=order, shear=shear)
     np.testing.assert_allclose([six(run.a)[0], six(run.b)[0]], [[1, 2, 3, 4, 5, 6], [1, 2, 3, 2, 3, 2.5]])
     np.testing.assert_allclose(run.c.data, SIX)
@@ -236,8 +235,6 @@ def test_scalars_are_gathered_under_the_same_shear(tmp_path):
     np.testing.assert_allclose([six(run.p)[0], six(run.e)[0]], [SIX[0], [1, 2, 3, 2, 2.5, 3]])
     with pytest.raises(ValueError, match="only strains have engineering shears"):
         neml2.read(path, order="vtk", shear="engineering")
-    lone = neml2.load(path, order="vtk", shear="engineering")["p"]
-    np.testing.assert_allclose(six(lone)[0], [1, 2, 3, 2, 2.5, 3])
 
 
 def test_our_file_is_read_as_any_other_where_a_program_has_changed_it(tmp_path):

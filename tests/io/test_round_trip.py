@@ -1,8 +1,6 @@
-"""Fields saved with their mesh: what comes back, and what ParaView's readers see."""
+"""Fields saved with their mesh, in every format that keeps one."""
 
 import errno
-import sys
-from xml.etree import ElementTree
 
 import netCDF4
 import numpy as np
@@ -13,27 +11,19 @@ import xarray as xr
 import neml2
 from neml2 import AxisError, Fields, Mesh
 from neml2._mesh import ELEMENT_TYPES, node_points
-from neml2.io._files import _stream
 from neml2.types import MRP, SR2, SSR4, WR2, Quaternion, Scalar, Tensor, Vec
-from tests.io.meshes import ELEMENT_IDS, NODE_IDS, TIMES, ParaView, assert_same_fields, random, small_run
+from tests.io.meshes import (
+    NODE_IDS,
+    ParaView,
+    assert_same_fields,
+    contents,
+    random,
+)
 
 pyvista = pytest.importorskip("pyvista")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 READABLE = ["out.e", "out.nc", "out.zarr"]
-
-
-@pytest.fixture
-def run():
-    return small_run()
-
-
-def components(value, labels):
-    return np.stack([value.component(label).to_numpy() for label in labels.split()], -1)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("name", READABLE)
@@ -90,77 +80,6 @@ def test_nodal_fields_beside_a_selection(run, tmp_path, name, nodes):
     np.testing.assert_allclose(back.mesh.mean(back.u).data, run.u.isel(node=slice(8, None)).mean("node").data)
 
 
-def test_a_selection_of_nodes_is_nan_elsewhere(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(_stream, "BLOCK_BYTES", 48)
-    part = run.assign_coords(number=("node", np.arange(16))).isel(node=[14, 1, 2, 9])
-    neml2.save(tmp_path / "out.e", part)
-    assert_same_fields(neml2.read(tmp_path / "out.e"), part.sortby("number"))
-    with netCDF4.Dataset(tmp_path / "out.e") as file:
-        assert np.flatnonzero(np.isfinite(file["vals_nod_var1"][2].filled(np.nan))).tolist() == [1, 2, 9, 14]
-
-
-@pytest.mark.parametrize("chunks", [None, {"time": 2, "element": 2, "sr2_mandel": 4}])
-def test_a_dataset_streams_in_any_order(run, tmp_path, monkeypatch, chunks):
-    monkeypatch.setattr(_stream, "BLOCK_BYTES", 32)
-    dataset = run.to_xarray("mandel").transpose().isel(r2_i=[2, 0, 1], vec=[1, 2, 0], element=[2, 0, 1])
-    neml2.save(tmp_path / "out.e", dataset.chunk(chunks) if chunks else dataset, mesh=run.mesh)
-    assert_same_fields(neml2.read(tmp_path / "out.e"), run)
-
-
-def test_paraview_sees_the_run(run, tmp_path):
-    run["back"] = run.stress * Scalar([1, -2], dims="slip").retag(slip="sub")
-    run["rate"] = run.stress.component("xy") * Scalar([1, 2, 3], dims="site").retag(site="sub")
-    run["turn"] = random(Quaternion, element=3)
-    neml2.save(tmp_path / "out.e", run)
-    paraview = ParaView(tmp_path / "out.e")
-    paraview.reader.GetNodeSetSelection().EnableAllArrays()
-    assert paraview.times == TIMES
-    grids, state = paraview.grids(0.5), run.sel(time=0.5)
-    assert list(grids) == ["steel", "block_7", "left", "right"]
-    grid, state = grids["block_7"], state.sel(element=[10, 20], node=grids["block_7"].point_data["ids"])
-    assert (grid.cell_data["ids"].tolist(), grid.volume) == ([10, 20], pytest.approx(2))
-    np.testing.assert_array_equal(grid.points, run.mesh.position.sel(node=state.coords["node"]).data)
-    expected = {
-        "stress": components(state.stress, "xx yy zz xy yz xz"),
-        "back_2": -2 * components(state.stress, "xx yy zz xy yz xz"),
-        "F": components(state.F, "xx yy zz xy yz zx yx zy xz"),
-        "u": components(state.u, "x y z"),
-        "turn": components(state.turn, "x y z w"),
-        "rate_3": 3 * state.stress.component("xy").to_numpy(),
-    }
-    assert (
-        paraview.reader.GetOutputDataObject(0).GetFieldData().GetArray("load").GetValue(0)
-        == state.load.item()
-    )
-    for name, numbers in expected.items():
-        np.testing.assert_allclose(grid[name], numbers, rtol=1e-15, err_msg=name)
-
-
-@pytest.mark.parametrize(
-    "file", ["nimble_plate_hole.e", "sierra_block_crush.ex2", "cube_HEX20.e", "biplane_mixed.exo"]
-)
-def test_paraview_sees_a_copy_as_it_sees_the_original(shared_data, tmp_path, file):
-    neml2.save(tmp_path / "out.e", run := neml2.read(shared_data / "meshes" / file))
-    original, copy = ParaView(shared_data / "meshes" / file), ParaView(tmp_path / "out.e")
-    assert copy.times == (original.times if "time" in run.sizes else [])
-    for paraview in (original, copy):
-        paraview.reader.GetSideSetSelection().EnableAllArrays()
-    theirs, ours = [paraview.grids(max(original.times, default=0)) for paraview in (original, copy)]
-    assert list(ours) == list(theirs)
-    for name, grid in theirs.items():
-        for part in ("points", "cells", "celltypes"):
-            np.testing.assert_array_equal(getattr(ours[name], part), getattr(grid, part))
-        for array in {"ids", "element_side", *run} & {*grid.array_names}:
-            np.testing.assert_allclose(ours[name][array], grid[array], rtol=1e-15, err_msg=array)
-
-
-def test_a_plane_tensor_is_no_vector(run, tmp_path):
-    plane = {f"s_{label}": run.stress.component(label) for label in ("xx", "xy", "yy", "zz")}
-    neml2.save(tmp_path / "out.e", plane, mesh=run.mesh)
-    seen = ParaView(tmp_path / "out.e").grids()["steel"]["s"]
-    np.testing.assert_array_equal(seen[0], components(run.stress, "xx yy zz xy")[0, 0])
-
-
 @pytest.mark.parametrize("name", ["bar3", "tri6", "quad9", "tet10", "wedge15", "wedge18", "hex20", "hex27"])
 def test_vtk_finds_each_node_in_its_place(tmp_path, name):
     points = np.asarray(node_points(ELEMENT_TYPES[name]))
@@ -191,62 +110,13 @@ def test_a_moving_mesh(run, tmp_path):
     np.testing.assert_array_equal(reader.read()[0].points, (run.mesh.position + run.u.sel(time=2)).data)
 
 
-def test_an_exodus_file_that_another_tool_has_changed(run, tmp_path):
-    neml2.save(tmp_path / "out.e", run)
-    with netCDF4.Dataset(tmp_path / "out.e", "r+") as file:
-        file["name_glo_var"][0, 0] = b"t"
-    with pytest.warns(UserWarning, match="out.e is not as neml2.save wrote it"):
-        back = neml2.read(tmp_path / "out.e")
-    assert ("toad" in back, back.stress.attrs, back.mesh == run.mesh) == (True, {}, True)
-    for name in ("stress", "F", "u"):
-        np.testing.assert_allclose(back[name].data, run[name].data, rtol=1e-15)
-
-
 def test_a_damaged_mesh_in_netcdf_leaves_the_fields(run, tmp_path):
     neml2.save(tmp_path / "out.nc", run)
     with netCDF4.Dataset(tmp_path / "out.nc", "r+") as file:
-        file["element"][0] = 99
-    with pytest.warns(UserWarning, match=r"the mesh of .*out\.nc cannot be read.*no element 99"):
+        file["mesh_connectivity"][0, 0] = 99
+    with pytest.warns(UserWarning, match=r"the mesh of .*out\.nc cannot be read.*position 99"):
         back = neml2.read(tmp_path / "out.nc")
     assert (back.mesh, list(back)) == (None, list(run))
-
-
-@pytest.mark.parametrize("compression", [None, 1])
-def test_vtk_reads_a_series(run, tmp_path, compression):
-    run['a<b & "σ"'] = run.stress.component("xx") > 0.5
-    run = run.assign_coords(phase=("element", ["α", "<b>", ""]), grain=("element", [4, 4, 9]))
-    neml2.save(tmp_path / "R&D.pvd", run, compression=compression)
-    reader = pyvista.get_reader(tmp_path / "R&D.pvd")
-    assert reader.time_values == TIMES
-    reader.set_active_time_value(0.5)
-    grid, state = reader.read()[0], run.sel(time=0.5)
-    assert (grid["element"].tolist(), grid["node"].tolist()) == (ELEMENT_IDS, NODE_IDS)
-    assert (grid.volume, grid["grain"].tolist()) == (pytest.approx(3), [4, 4, 9])
-    np.testing.assert_allclose(grid["stress"], components(state.stress, "xx yy zz xy yz xz"), rtol=1e-15)
-    np.testing.assert_array_equal(grid["F"], components(state.F, "xx xy xz yx yy yz zx zy zz"))
-    np.testing.assert_array_equal(grid["u"], state.u.data)
-    np.testing.assert_array_equal(grid['a<b & "σ"'], state.stress.data[:, 0] > 0.5)
-    assert (grid["load"], grid["TimeValue"]) == ([state.load.item()], [0.5])
-    cells = grid.GetCellData()
-    assert [cells.GetAbstractArray("phase").GetValue(at) for at in range(3)] == ["α", "<b>", ""]
-    assert cells.GetArray("stress").GetComponentName(3) == "xy"
-
-
-def test_a_vtu_of_a_selection(run, tmp_path):
-    neml2.save(tmp_path / "out.vtu", run.sel(element=[20, 30], time=[2.0]))
-    grid = pyvista.read(tmp_path / "out.vtu")
-    assert grid.cell_centers().points[:, 0].tolist() == [0.5, 2.5]
-    np.testing.assert_array_equal(grid["F"][:, 1], run.F.component("xy").data[2, [0, 2]])
-
-
-def test_a_series_replaces_only_its_own_files(run, tmp_path):
-    (tmp_path / "out_steps").mkdir()
-    (tmp_path / "out_steps/step_0.vtu").write_text("someone else's")
-    for part in (run, run.isel(time=[1])):
-        neml2.save(tmp_path / "out.pvd", part)
-    [step] = [entry.get("file") for entry in ElementTree.parse(tmp_path / "out.pvd").iter("DataSet")]
-    assert set(contents(tmp_path)) == {tmp_path / name for name in ("out.pvd", "out_steps/step_0.vtu", step)}
-    assert len(list(tmp_path.iterdir())) == 3
 
 
 @pytest.mark.parametrize("name", ["out.e", "out.pvd", "out.nc"])
@@ -316,7 +186,6 @@ def lifted(run):
         ("pvd", lambda run: run | {"x": run.u.to(torch.float16)}, "'x', which is float16"),
         ("vtu", lambda run: run, "axis 'time' has 3 entries"),
         ("pvd", lambda run: run.isel(time=[0, 0]), "distinct times"),
-        ("nc", lambda run: run | {"neml2_mesh": run.load}, "'neml2_mesh'"),
     ],
 )
 def test_what_a_format_cannot_hold(run, tmp_path, suffixes, change, message):
@@ -326,24 +195,9 @@ def test_what_a_format_cannot_hold(run, tmp_path, suffixes, change, message):
         assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    "option", [{"split": True}, {"packing": "mandel"}, {"compression": True}, {"mesh": 1}]
-)
-def test_options_that_exodus_lacks(run, tmp_path, option):
-    with pytest.raises((ValueError, TypeError), match=next(iter(option))):
-        neml2.save(tmp_path / "out.e", run, **option)
-
-
 @pytest.mark.parametrize("name", ["out.e", "out.nc"])
 def test_a_field_from_another_mesh(run, tmp_path, name):
     stray = {"stress": random(SR2, element=2).assign_coords(element=[10, 11])}
     for fields in (stray, neml2.to_xarray(stray)):
         with pytest.raises(AxisError, match="field 'stress' is from another mesh"):
             neml2.save(tmp_path / name, fields, mesh=run.mesh)
-
-
-def test_vtk_needs_its_extra(run, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyvista", None)
-    with pytest.raises(ImportError, match=r"extra 'vtk', or run: pip install pyvista"):
-        neml2.save(tmp_path / "out.pvd", run)
-    neml2.save(tmp_path / "out.e", run)

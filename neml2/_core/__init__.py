@@ -76,7 +76,7 @@ from ._metadata import (
     with_name,
     with_unit,
 )
-from ._operands import NUMBERS, as_number, as_operands, entrywise_type, show_types, wrong_types
+from ._operands import NUMBERS, as_number, as_operands, entrywise_type, order_remedy, show_types, wrong_types
 from ._operation import Operation
 from ._pandas import Packing, component_data, stored_numbers
 from ._pytree import register_pytree

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..axes import BareArrayError, Layout
+from ..axes import BareArrayError, Layout, is_plain_components
 from ._argonne import argonne_remedy, is_argonne_type
 from ._dtypes import INTEGER, REAL, dtype_category, widest, within_int64
 from ._state import FIXED_TYPES, Core, wrap
@@ -93,7 +93,20 @@ def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[objec
     """The error for operands of a type that a function does not take."""
     listing = accepted[0] if len(accepted) == 1 else f"{', '.join(accepted[:-1])} or {accepted[-1]}"
     given = show_types([type(thing) for thing in operands])
-    return TypeError(f"{function} takes {listing}, not {given}.{argonne_remedy(operands)}")
+    return TypeError(
+        f"{function} takes {listing}, not {given}.{argonne_remedy(operands)}{order_remedy(operands)}"
+    )
+
+
+def order_remedy(operands: Sequence[object]) -> str:
+    """For an array from a file that does not say which component is which."""
+    dims = [dim for x in operands if isinstance(x, Core) for dim in x.dims]
+    if (dim := next(filter(is_plain_components, dims), None)) is None:
+        return ""
+    return (
+        f" Its file does not say what lies on {dim!r}. Give read the components, as in "
+        "order={'stress': 'xx yy zz xy yz xz'}, and for a symmetric tensor shear='tensor' too."
+    )
 
 
 def show_types(types: Sequence[type]) -> str:

@@ -49,7 +49,8 @@ class FieldGathering(FieldMapping):
                 for its components, as letters or numbers. Any other word names a new sub axis, on which
                 numbers become its labels.
             missing: the number for components that no field holds. By default they are an error.
-            shear: how the shears of `{sr2}` are scaled in the fields. By default they are tensor components.
+            shear: how the shears of `{sr2}` are scaled in the fields. It may be left out for a plane's
+                components `xx` to `xy`, and for a numbered stress, which are taken as the tensor's.
             order: of components that are numbered from 1 or from 0: a name as in `SR2.from_voigt`, or a list
                 such as "xx xy xz yy yz zz" or "xx yy xy zz=0". For an `{sr2}` it needs `shear`.
             name: of the new field. By default what is left of the pattern.
@@ -148,6 +149,11 @@ def _check_alike(members: Mapping[str, Value], pattern: Pattern) -> None:
 def _doubt_shears(name: str, matches: Sequence[Match]) -> None:
     is_pair = [len(match.component) == 2 for match in matches]
     is_lettered = all(is_pair) and matches[0].component.isalpha()
+    if is_lettered and len({match.component for match in matches}) >= 6:
+        raise ValueError(
+            f"the shears of {name!r} may be tensor components, or times √2 as in NEML2's tables. Say which "
+            "with shear='tensor' or shear='mandel'."
+        )
     if any(is_pair) and not is_lettered and not is_stress(name):
         raise ValueError(
             f"the shears of {name!r} may be tensor components, or doubled as Abaqus and ANSYS do for "

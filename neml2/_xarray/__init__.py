@@ -54,6 +54,7 @@ from ._mesh import (
     described_topology,
     lies_on,
     linked_mesh,
+    mesh_dimension,
     part_with,
     read_mesh,
     rows_in,

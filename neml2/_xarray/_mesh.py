@@ -186,6 +186,15 @@ def linked_mesh(dataset: xr.Dataset) -> Mesh | None:
     return mesh if mesh is not None and lies_on(MeshParts.of(mesh), dataset) else None
 
 
+def mesh_dimension(dataset: xr.Dataset) -> int | None:
+    name = mesh_variables(dataset).get("connectivity")
+    return (
+        None
+        if name is None
+        else read_notes(dataset.variables[name].attrs).get("topology", {}).get("dimension")
+    )
+
+
 def state_dims(dataset: xr.Dataset) -> set[Hashable]:
     """The axes along which the mesh's nodes move."""
     parts = mesh_variables(dataset)

@@ -11,7 +11,7 @@ from ._auxiliary import (
     with_coordinates,
     without_coordinates,
 )
-from ._columns import flatten, numbered
+from ._columns import flatten, is_plain_components, numbered
 from ._errors import (
     AmbiguousTruthError,
     AxisError,

@@ -1,6 +1,7 @@
 """A tensor as named columns, as tables and solvers' files hold it."""
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -38,3 +39,8 @@ def flatten(
 def numbered(name: str, shape: Iterable[int]) -> list[Column]:
     """`flatten` for axes whose entries count from 1, as in `gamma_12`."""
     return flatten(name, [range(1, size + 1) for size in shape])
+
+
+def is_plain_components(dim: object) -> bool:
+    """Whether an axis is named as readers name the components of an array that has no type."""
+    return bool(re.fullmatch(r"component_\d+|.+_component", str(dim)))

@@ -38,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     convert.add_argument(
         "--packing", choices=("physical", "mandel"), help="of symmetric tensors (default: as read)"
     )
+    convert.add_argument("--overwrite", action="store_true", help="replace a file that another program wrote")
     convert.add_argument("--split", action="store_true", help="one variable per component, for CF readers")
     convert.add_argument(
         "--compression", type=int, choices=range(10), metavar="LEVEL", help="from 0 (none) to 9 (smallest)"

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import xarray as xr
 
-from .._xarray import mesh_variables, without_mesh
+from .._xarray import mesh_variables, read_mesh, without_mesh
 from ..axes import AxisError, did_you_mean
 from ..io import find_run, open_run, options_of, save
 from ._arguments import OPTIONS, reader_options
-from ._diff import differences
+from ._diff import differences, mesh_differences
 from ._fields import fields_of
 from ._show import summary
 from ._terminal import counted, printable
@@ -39,12 +39,16 @@ def _convert(arguments: argparse.Namespace) -> int:
     ):
         raise ValueError(f"{target} is the input file. Give the output another name.")
     options = {
-        name: value for name in ("packing", "split", "compression") if (value := getattr(arguments, name))
+        name: value
+        for name in ("packing", "split", "compression", "overwrite")
+        if (value := getattr(arguments, name))
     }
     progress = sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
     with _opened(arguments, arguments.source) as [dataset]:
         try:
             save(target, dataset, progress=progress, **options)
+        except FileExistsError as error:
+            raise FileExistsError(str(error).replace("overwrite=True", "--overwrite")) from error
         except AxisError as error:
             raise AxisError(f"{error} (--field chooses the fields to write.)") from error
     return 0
@@ -52,8 +56,9 @@ def _convert(arguments: argparse.Namespace) -> int:
 
 def _diff(arguments: argparse.Namespace) -> int:
     with _opened(arguments, arguments.a, arguments.b) as datasets:
-        a, b = map(without_mesh, datasets)
-        lines = differences(a, b, (arguments.a, arguments.b), arguments.rtol, arguments.atol)
+        (a, b), files = map(without_mesh, datasets), (arguments.a, arguments.b)
+        lines = mesh_differences(list(map(read_mesh, datasets, files)), files, arguments.rtol)
+        lines += differences(a, b, files, arguments.rtol, arguments.atol)
         _print(lines or [f"same: {counted(len(fields_of(a)), 'field')}"])
     return 1 if lines else 0
 

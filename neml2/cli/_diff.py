@@ -1,5 +1,6 @@
 """The differences between two datasets, found a block at a time."""
 
+import contextlib
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from .._mesh import Mesh, MeshParts
 from .._units import UNCHANGED, Conversion, UnitError, conversion, same_unit
 from .._xarray import (
     base_coords,
@@ -191,3 +193,25 @@ def _describe(dataset: xr.Dataset, mismatch: _Mismatch) -> str:
     where = f" at {', '.join(places)}" if places else ""
     by = f" (by {mismatch.gap:.3g})" if np.isfinite(mismatch.gap) else ""
     return f"{where}: {show_label(mismatch.a)} against {show_label(mismatch.b)}{by}"
+
+
+def mesh_differences(meshes: list[Mesh | None], files: tuple[str, str], rtol: float) -> list[str]:
+    """Formats differ in what they keep of blocks and sets, so only the elements and their nodes count."""
+    if meshes[0] is None or meshes[1] is None:
+        return []
+    a, b = MeshParts.of(meshes[0]), MeshParts.of(meshes[1])
+    change = UNCHANGED
+    with contextlib.suppress(UnitError):
+        change = (
+            conversion(b.position.units, a.position.units)
+            if a.position.units and b.position.units
+            else change
+        )
+    ours, theirs = a.position.to_numpy(), change.of(b.position.to_numpy())
+    if ours.shape != theirs.shape or not a.topology.has_elements_of(b.topology):
+        return [f"mesh: other elements or nodes in {files[0]} than in {files[1]}"]
+    gap, size = np.abs(ours - theirs).max(initial=0), np.abs(theirs).max(initial=0)
+    lines = [f"mesh: the nodes lie up to {gap:.6g} apart"] * bool(gap > max(rtol, _LABEL_ROUNDING) * size)
+    if a.axis_of_revolution != b.axis_of_revolution:
+        lines.append(f"mesh: the axes of revolution are {a.axis_of_revolution} and {b.axis_of_revolution}")
+    return lines

@@ -51,6 +51,7 @@ class Format(NamedTuple):
         writers: by suffix.
         write_options: those of "mandel", "split" and "compression" that the writers take.
         needs_mesh: whether the writers do.
+        own_mark: a pattern that only files from `save` hold. Without one, any file is written over.
         cuts_names: whether a name of 32 characters may be the start of a longer one, as in Exodus and
             whatever was converted from it.
         join_pieces: makes one Dataset of the files of a parallel run, which are named like `out.e.4.0`.
@@ -63,6 +64,7 @@ class Format(NamedTuple):
     writers: Mapping[str, Callable[[Path, Output], None]] = {}
     write_options: Sequence[str] = ()
     needs_mesh: bool = False
+    own_mark: bytes = b""
     plain_shears: PlainShears = "stresses"
     cuts_names: bool = True
     join_pieces: Callable[[Sequence[Path], Sequence[xr.Dataset]], xr.Dataset] | None = None

@@ -10,7 +10,7 @@ from .._xarray import Packing, check_packing, find_difference, packed_name, reco
 from ..axes import AxisError, check_name
 from ..types import Value
 from ._files import as_path, check_destination
-from ._formats import NOT_NETCDF
+from ._formats import NOT_NETCDF, refuse_foreign
 from ._netcdf import Recording, start_recording
 from ._steps import as_step
 
@@ -27,6 +27,7 @@ class Recorder:
         mode: "w" starts afresh, and replaces an old file when the first step is complete. "a" continues the
             recording at `path`, or starts one if there is none.
         packing: As in `save`. By default "physical", or that of the recording that is continued.
+        overwrite: Whether "w" may replace a file that another program wrote.
 
     Examples:
         >>> import neml2, tempfile
@@ -44,6 +45,8 @@ class Recorder:
         dim: str = "time",
         mode: Literal["w", "a"] = "w",
         packing: Packing | None = None,
+        *,
+        overwrite: bool = False,
     ) -> None:
         if mode not in ("w", "a"):
             raise ValueError(f"mode must be 'w' to start afresh or 'a' to continue, not {mode!r}.")
@@ -56,6 +59,8 @@ class Recorder:
                 f"cannot record to {path}: only NetCDF survives a kill. Record to .nc and convert."
             )
         check_destination(self._path)
+        if mode == "w" and not overwrite:
+            refuse_foreign(self._path)
         self._is_closed = False
         self._recording = Recording(self._path, dim) if mode == "a" and self._path.exists() else None
         if self._recording is not None:

@@ -4,7 +4,7 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,10 @@ from ._formats import find_format
 PathLike = str | os.PathLike[str]
 
 _PIECE = re.compile(r".+\.(?P<count>[0-9]+)\.(?P<number>[0-9]+)")
-_INTEGER, _DECIMAL = re.compile("([0-9]+)"), re.compile(r"([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+# The ways to read the numbers in a name: 0.05 may be a version, a dash a sign, and 0p25 a quarter.
+_INTEGER = re.compile("([0-9]+)")
+_DECIMAL = re.compile(r"([0-9]+(?:[.p][0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+_SIGNED = re.compile(_DECIMAL.pattern.replace("(", "(-?", 1))
 
 
 class Run(NamedTuple):
@@ -54,23 +57,44 @@ def find_runs(given: PathLike | Iterable[PathLike]) -> list[Run]:
     return _grouped(paths, may_be_alone=not glob.has_magic(path.suffix))
 
 
-def in_certain_order(matches: list[Run], labels: Iterable[Any] = ()) -> list[Run]:
-    """The matches of a pattern, for a use in which their order counts. 0.05 and 0.1 may be versions too."""
-    as_decimals = sorted(matches, key=lambda run: _digits_as_numbers(run.name, _DECIMAL))
-    numbers = [list(map(float, _DECIMAL.findall(str(run.name)))) for run in as_decimals]
-    has_its_label = [label in own for label, own in zip(labels, numbers, strict=False)]
-    if as_decimals == matches or (has_its_label and all(has_its_label)):
-        return as_decimals
-    a, b = next((a.name, b.name) for a, b in zip(matches, as_decimals, strict=True) if a != b)
-    raise ValueError(
-        f"the order of the files is in doubt: {a} comes before {b} if their digits are whole numbers, and "
-        "after it if they are decimals. Give the paths in a list."
-    )
+def in_certain_order(matches: list[Run], labels: Sequence[Any] = ()) -> list[Run]:
+    """The matches of a pattern, for a use in which their order counts. Their names may hold the labels."""
+    folder = os.path.commonpath([run.name.absolute().parent for run in matches])
+    names = {id(run): os.path.relpath(run.name, folder) for run in matches}
+
+    def holds(run: Run, label: Any, number: re.Pattern[str]) -> bool:
+        if isinstance(label, str):
+            return bool(re.search(rf"(?<![^\W_]){re.escape(label)}(?![^\W_])", names[id(run)]))
+        return any(float(x) == label for x in _digits_as_numbers(names[id(run)], number)[0][1::2])
+
+    readings = _INTEGER, _DECIMAL, _SIGNED
+    orders = {x: sorted(matches, key=lambda run: _digits_as_numbers(run.name, x)) for x in readings}
+    for number, order in orders.items():
+        if len(labels) == len(order) and all(
+            holds(*pair, number) for pair in zip(order, labels, strict=True)
+        ):
+            return order
+    problem = "the order of the files is in doubt"
+    if len({str(run.name).count("-") for run in matches}) == 1:  # then the dashes are no signs
+        del orders[_SIGNED]
+    for a, b in (pair for order in orders.values() for pair in zip(matches, order, strict=True)):
+        if a != b:
+            raise ValueError(
+                f"{problem}: {a.name} comes before {b.name} if their digits are whole numbers, and after it "
+                "if they have decimals or signs. Give the paths in a list."
+            )
+    for number in readings if len(labels) > 1 else ():
+        if all(sum(holds(run, label, number) for run in matches) == 1 for label in labels):
+            raise ValueError(
+                f"{problem}: their names hold the labels, but in another order, from {matches[0].name} to "
+                f"{matches[-1].name}. Give the labels in that order, or the paths in a list."
+            )
+    return matches
 
 
-def _digits_as_numbers(path: Path, number: re.Pattern[str] = _INTEGER) -> tuple[list[Any], str]:
+def _digits_as_numbers(path: Path | str, number: re.Pattern[str] = _INTEGER) -> tuple[list[Any], str]:
     pieces = number.split(str(path))
-    return [Decimal(piece) if place % 2 else piece for place, piece in enumerate(pieces)], str(path)
+    return [Decimal(x.replace("p", ".")) if place % 2 else x for place, x in enumerate(pieces)], str(path)
 
 
 def _grouped(paths: list[Path], may_be_alone: bool = True) -> list[Run]:

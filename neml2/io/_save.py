@@ -20,7 +20,7 @@ from .._xarray import (
 from ..types import Value
 from ._files import as_path
 from ._format import Output
-from ._formats import format_to_write, listing, writers
+from ._formats import format_to_write, listing, refuse_foreign, writers
 
 _DEFAULT_LEVEL = 4
 
@@ -34,6 +34,7 @@ def save(
     compression: bool | int | None = None,
     progress: bool | None = None,
     mesh: Mesh | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write named values or a `Dataset` to a file. If that fails, what was at `path` is still there, whole.
 
@@ -51,6 +52,7 @@ def save(
             notebook.
         mesh: The mesh that the fields lie on; by default the one that they know. All formats but CSV keep
             it, or the part of it that a selection of elements has.
+        overwrite: Whether to replace a file that another program wrote. Our own and CSV files always are.
 
     Examples:
         >>> import neml2, tempfile
@@ -71,6 +73,8 @@ def save(
         raise ValueError("split=True writes physical components. Leave out packing='mandel'.")
     if split or "mandel" not in file_format.write_options:
         packing = packing or "physical"
+    if not overwrite:
+        refuse_foreign(path)
     dataset, parts = _dataset_and_mesh(fields, mesh, packing)
     if parts is None and file_format.needs_mesh:
         raise ValueError(

@@ -258,8 +258,8 @@ def test_convert_a_mesh_without_steps(run, shared_data):
 def test_convert_joins_pieces(run, shared_data):
     for file in shared_data.glob("meshes/noh.exo*"):
         shutil.copyfile(file, file.name)
-    assert run("convert noh.exo.3.* out.e --field D*Y") == (0, [], [])
-    assert run("diff out.e noh.exo --field D*Y") == (0, ["same: 2 fields"], [])
+    assert run("convert noh.exo.3.* out.e --field D*") == (0, [], [])
+    assert run("diff out.e noh.exo --field D*") == (0, ["same: 2 fields"], [])
     assert neml2.read("out.e").mesh == neml2.read("noh.exo").mesh
     assert "is the input file" in run("convert noh.exo.3.* noh.exo.3.1")[2][0]
     assert "Give one file, or one run's pieces" in run("show noh.*")[2][0]
@@ -335,3 +335,17 @@ def test_python_m_neml2_under_an_ascii_locale():
     result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stderr) == (1, "")
     assert result.stdout.splitlines()[-1] == r"worst: \u03c3: 1.0 against 2.0 (by 1)"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "rows", "line"),
+    [
+        ([0, 1, 5], [[0, 1], [1, 2]], "mesh: the nodes lie up to 3 apart"),
+        ([0, 1, 2], [[1, 2], [0, 1]], "mesh: other elements or nodes in a.nc than in b.nc"),
+    ],
+)
+def test_equal_fields_on_different_meshes_differ(run, nodes, rows, line):
+    fields = {"p": neml2.Scalar([1, 2], dims="element")}
+    neml2.save("a.nc", fields, mesh=neml2.Mesh([[0], [1], [2]], {"bar2": [[0, 1], [1, 2]]}))
+    neml2.save("b.nc", fields, mesh=neml2.Mesh([[x] for x in nodes], {"bar2": rows}))
+    assert run("diff a.nc b.nc")[:2] == (1, [line])

@@ -262,3 +262,78 @@ def test_checked_units_stay_checked(tmp_path):
     np.testing.assert_allclose(
         (2 * neml2.read(tmp_path / "a.nc", shear="tensor").S).to_units("kPa").to_voigt(), [[2000] * 6]
     )
+
+
+TENSOR = np.array([[1.0, 4, 5], [7, 2, 6], [8, 9, 3]])
+SYMMETRIC_PART = np.triu(TENSOR) + np.triu(TENSOR, 1).T
+
+
+@pytest.mark.parametrize(
+    ("order", "columns", "expected"),
+    [
+        ("xx xy xz yy yz zz", [1, 4, 5, 2, 6, 3], SYMMETRIC_PART),
+        ("abaqus", [1, 2, 3, 4, 5, 6], SYMMETRIC_PART),
+        ("xx xy yy xz yz zz - - -", [1, 4, 2, 5, 6, 3, 0, 0, 0], SYMMETRIC_PART),
+        (["11", "22", "33", "12"], [1, 2, 3, 4], [[1, 4, 0], [4, 2, 0], [0, 0, 3]]),
+        ("xx yy xy zz=-2.5", [1, 2, 4], [[1, 4, 0], [4, 2, 0], [0, 0, -2.5]]),
+        ("xx yx zx xy yy zy xz yz zz", TENSOR.T.ravel().tolist(), TENSOR),
+        ("xx xy yx yy zz=1", [1, 4, 7, 2], [[1, 4, 0], [7, 2, 0], [0, 0, 1]]),
+        ("y x", [2, 1], [1, 2, 0]),
+    ],
+)
+def test_order_takes_any_list_in_any_format_and_in_gather(tmp_path, order, columns, expected):
+    scalars = {f"a_{n}": ("row", [x]) for n, x in enumerate(columns, 1)}
+    xr.Dataset({"a": (("row", "i"), [columns])}).to_netcdf(tmp_path / "array.nc")
+    xr.Dataset(scalars).to_dataframe().to_csv(tmp_path / "columns.csv", index=False)
+    kind = (
+        "vec" if np.ndim(expected) == 1 else "sr2" if np.allclose(expected, np.transpose(expected)) else "r2"
+    )
+    shear = {"shear": "tensor"} if kind == "sr2" else {}
+    runs = [neml2.read(tmp_path / x, order={"a": order}, **shear) for x in ("array.nc", "columns.csv")]
+    runs.append(neml2.Fields(xr.Dataset(scalars)).gather(f"a_{{{kind}}}", order=order, **shear))
+    for run in runs:
+        assert (list(run), type(run.a).__name__.lower()) == (["a"], kind)
+        a = run.a.isel(row=0)
+        found = [[a.component(i + j).item() for j in "xyz"] for i in "xyz"] if kind != "vec" else a.to_numpy()
+        np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [
+        ("xx yy xy", "lacks zz.*'zz=0'"),
+        ("xx yy zz xy xz", "lacks yz"),
+        ("xx xx yy", "each component once"),
+        ("x y z", "lists 3 components"),
+    ],
+)
+def test_an_order_that_does_not_fit(tmp_path, order, message):
+    xr.Dataset({"a": (("row", "i"), np.ones((1, 6)))}).to_netcdf(tmp_path / "a.nc")
+    with pytest.raises(ValueError, match=message):
+        neml2.read(tmp_path / "a.nc", order={"a": order})
+
+
+def test_a_function_that_gets_an_untyped_array_points_to_order():
+    array = Scalar(np.ones((2, 6)), dims=("element", "component_6"))
+    with pytest.raises(TypeError, match="'component_6'.*order="):
+        von_mises(array)
+    with pytest.raises(neml2.AxisError, match="order="):
+        array.component("xy")
+
+
+def test_two_components_on_the_nodes_of_a_plane_mesh_are_a_vector(shared_data):
+    raw = neml2.read(path := shared_data / "fields/plane_strain4.e", gather=False)
+    expected = np.stack([raw.disp_x.to_numpy(), raw.disp_y.to_numpy(), 0 * raw.disp_x.to_numpy()], -1)
+    np.testing.assert_array_equal(neml2.read(path).disp.to_numpy(), expected)
+
+
+def test_two_components_in_a_solid_are_not(exodus):
+    assert set(read(exodus([], nodal=["u_x", "u_y"]))) == {"u_x", "u_y"}
+
+
+def test_gather_does_not_take_mandel_stresses_for_plain_ones(shared_data):
+    run = neml2.read(shared_data / "neml2/cp_basic.csv", gather=False)
+    with pytest.raises(ValueError, match="shear='mandel'"):
+        run.gather("stress_{sr2}")
+    xy = run.gather("stress_{sr2}", shear="mandel").stress.component("xy")
+    np.testing.assert_allclose(xy.to_numpy(), run.stress_xy.to_numpy() / np.sqrt(2))

@@ -194,3 +194,41 @@ def test_the_peak_of_a_real_run(shared_data):
     peak = von_mises(run.stress).idxmax(...)
     assert (peak["time"].item(), peak["element"].item()) == (time, run.coords["element"][element])
     np.testing.assert_allclose(run.sel(peak).stress.to_numpy(), stress[step, element])
+
+
+@pytest.mark.parametrize(
+    ("names", "labels", "is_matched"),
+    [
+        (["T-40", "T-20", "T20", "T100"], [-40, -20, 20, 100], True),
+        (["T-40", "T-20"], [-40, -20], True),
+        (["r0p25", "r0p5"], [0.25, 0.5], True),
+        (["run-1", "run-2"], [0.1, 7], True),
+        (["al", "steel"], ["al", "steel"], True),
+        (["T-40", "T-20", "T20"], [233, 253, 293], False),
+        (["r0p25", "r0p5"], [25, 50], False),
+        (["T100", "T20"], [100, 20], False),
+        (["steel", "al"], ["steel", "al"], False),
+    ],
+)
+def test_labels_meet_the_files_that_they_name_or_are_refused(tmp_path, names, labels, is_matched):
+    for number, name in enumerate(names):
+        neml2.save(tmp_path / f"{name}.nc", {"number": Scalar(number)})
+    if is_matched:
+        assert neml2.read(tmp_path / "*.nc", along={"T": labels}).number.data.tolist() == [*range(len(names))]
+    else:
+        with pytest.raises(ValueError, match="order of the files is in doubt"):
+            neml2.read(tmp_path / "*.nc", along={"T": labels})
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "what"),
+    [
+        ("job.inp", b"*NODE\n1, 0.0, 0.0\n2, 1.0, 0.0\n3, 1.0, 1.0\n", "Abaqus"),
+        ("part.msh", b"$MeshFormat\n4.1 0 8\n$EndMeshFormat\n", "Gmsh"),
+        ("job.odb", bytes(range(256)), "Abaqus"),
+    ],
+)
+def test_a_format_that_we_lack_is_named(tmp_path, name, start, what):
+    (tmp_path / name).write_bytes(start)
+    with pytest.raises(neml2.FileFormatError, match=f"{what}.*does not read"):
+        neml2.read(tmp_path / name)

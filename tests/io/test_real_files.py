@@ -156,7 +156,7 @@ def test_nine_components_in_two_blocks(load):
 
 def test_plane_strain(load):
     fields = load("fields/plane_strain4.e")
-    assert {type(field) for field in fields.values()} == {Scalar}
+    assert [name for name, field in fields.items() if type(field) is not Scalar] == ["disp"]
     assert (fields["strain_xx"].dims, fields["strain_xx_node"].dims) == (
         ("time", "element"),
         ("time", "node"),

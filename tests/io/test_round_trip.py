@@ -201,3 +201,22 @@ def test_a_field_from_another_mesh(run, tmp_path, name):
     for fields in (stray, neml2.to_xarray(stray)):
         with pytest.raises(AxisError, match="field 'stress' is from another mesh"):
             neml2.save(tmp_path / name, fields, mesh=run.mesh)
+
+
+@pytest.mark.parametrize("name", ["out.e", "out.nc", "out.vtu", "out.pvd"])
+def test_another_programs_file_is_replaced_only_on_request(run, tmp_path, name):
+    path, last = tmp_path / name, run.isel(time=[-1])
+    xr.Dataset({"weeks_of_work": 1.0}).to_netcdf(path)
+    before = contents(tmp_path)
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        neml2.save(path, last)
+    assert contents(tmp_path) == before
+    neml2.save(path, last, overwrite=True)
+    neml2.save(path, last.assign(load=2 * last.load))
+    assert neml2.read(path).load.item() == 2 * last.load.item()
+
+
+def test_a_recorder_spares_another_programs_file_too(tmp_path):
+    xr.Dataset({"weeks_of_work": 1.0}).to_netcdf(tmp_path / "a.nc")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        neml2.Recorder(tmp_path / "a.nc")

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from ..._fields import TYPES, Order, components_of, is_stress, parse_order
 from ..._xarray import Key, lazy_variable, pick, role_in_name
+from ...axes import is_plain_components
 from ._shears import WITH_SHEARS, Shears, with_plain_shears
 
 # In an encoding: the order that the array's program is known to use, with the tensor's own shears.
 KNOWN_ORDER = "neml2_order"
 
-_PLAIN_AXIS = re.compile(r"component_\d+|.*_component")
 _STEM_AND_AXES = re.compile(r"(.*?)([xyz]{1,2})")
 
 
@@ -32,7 +32,7 @@ def typed_arrays(
     chosen = stated if isinstance(stated, Mapping) else {}
     for name in map(str, dataset.data_vars):
         variable = dataset.variables[name]
-        if name not in chosen and not (variable.ndim and _PLAIN_AXIS.fullmatch(str(variable.dims[-1]))):
+        if name not in chosen and not (variable.ndim and is_plain_components(variable.dims[-1])):
             continue
         dim, width = (variable.dims[-1], variable.shape[-1]) if variable.ndim else (None, 0)
         labels = [str(x) for x in dataset.variables[dim].values] if dim in dataset.variables else []

@@ -18,6 +18,7 @@ from ..._xarray import (
     base_coords,
     distinct_names,
     is_stepwise,
+    mesh_dimension,
     read_roles,
     recorded_unit,
     stacked,
@@ -145,8 +146,13 @@ class Gathering:
             by_axes.setdefault((kind, *variable.dims), {})[stored] = name
         longest = max([len(stored) for names in by_axes.values() for stored in names], default=0)
         sets: list[tuple[ComponentSet, list[str]]] = []
-        for names in by_axes.values():
-            found = [x for x in find_sets(list(names)) if _has_our_order(dataset, TYPES[x.kind].BASE_DIMS)]
+        for (kind, *dims), names in by_axes.items():
+            is_plane = kind != "_mesh" and "node" in dims and mesh_dimension(dataset) == 2
+            found = [
+                x
+                for x in find_sets(list(names), is_plane)
+                if _has_our_order(dataset, TYPES[x.kind].BASE_DIMS)
+            ]
             sets += [
                 (x, [names[stored] for stored in x.members]) for x in found if not self._is_cut(x, longest)
             ]
@@ -162,6 +168,12 @@ class Gathering:
             factor = factors.get(_without_point(one.stem)) if one.kind in WITH_SHEARS else 1.0
             parts, cls = [scalars[name] for name in sources], TYPES[one.kind]
             if factor is not None and self._is_in_one_unit(one.name, parts):
+                if len(parts) == 2:  # in a plane
+                    parts.append(
+                        parts[0].copy(
+                            deep=False, data=np.broadcast_to(parts[0].dtype.type(0), parts[0].shape)
+                        )
+                    )
                 variable = _joined(
                     parts, dict(zip(cls.BASE_DIMS, cls.BASE_SHAPE, strict=True)), parts[0].ndim
                 )

@@ -46,8 +46,8 @@ class ComponentSet(NamedTuple):
         return self.stem + self.number + self.tail
 
 
-def find_sets(names: Sequence[str]) -> list[ComponentSet]:
-    """The stems whose endings are exactly those of a type: a missing component is not zero."""
+def find_sets(names: Sequence[str], is_plane: bool = False) -> list[ComponentSet]:
+    """The stems whose endings are exactly those of a type. Only a vector in a plane may lack its z."""
     splits = {name: list(_splits(name)) for name in names}
     found: list[ComponentSet] = []
     # `E_xx` and `e_xx` may be two tensors, so letter case is ignored only among what is left over.
@@ -57,18 +57,21 @@ def find_sets(names: Sequence[str]) -> list[ComponentSet]:
             for stem, ending, *rest in own:
                 by_stem.setdefault((fold(stem), *rest), []).append((ending, name, stem))
         for (_, number, tail, _), parts in sorted(by_stem.items(), key=lambda item: -len(item[1])):
-            if all(name in splits for _, name, _ in parts) and (one := _as_set(parts, number, tail)):
+            if all(name in splits for _, name, _ in parts) and (
+                one := _as_set(parts, number, tail, is_plane)
+            ):
                 found.append(one)
                 for name in one.members:
                     del splits[name]
     return found
 
 
-def _as_set(parts: list[tuple[str, str, str]], number: str, tail: str) -> ComponentSet | None:
+def _as_set(parts: list[tuple[str, str, str]], number: str, tail: str, is_plane: bool) -> ComponentSet | None:
     """`parts` has the ending, the name and the stem of each variable."""
     for kind, spelling in _KINDS:
         members = {spelling.get(ending): (name, stem) for ending, name, stem in parts}
-        if len(parts) == len(wanted := components_of(kind)) and members.keys() == set(wanted):
+        wanted = components_of(kind)[: 2 if kind == "vec" and is_plane and len(parts) == 2 else None]
+        if len(parts) == len(wanted) and members.keys() == set(wanted):
             stem, ordered = members[wanted[0]][1], [members[component][0] for component in wanted]
             if kind == "quaternion" and not _is_quaternion(stem, [ending for ending, _, _ in parts]):
                 return None

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import netCDF4
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
@@ -29,6 +28,7 @@ from .._errors import FileFormatError
 from .._files import bytes_to_read, decode_attrs, extra_attrs, has_time_units, require_memory
 from ._encode import NAMES_ATTR
 from ._format_1 import without_added_name
+from ._missing import FILL_ATTRS, default_fill, with_missing_marked
 from ._names import with_renamed_variables
 from ._split import join_components
 from ._times import RESOLUTION_ATTR, resolution
@@ -36,7 +36,6 @@ from ._times import RESOLUTION_ATTR, resolution
 RECORDER_ATTR = "neml2_recorder"
 
 _BYTES_PER_CHUNK = 1000  # for the libraries' bookkeeping
-_FILL_ATTRS = ("_FillValue", "missing_value")
 
 
 def original_names(attrs: Mapping[Any, Any], kind: str) -> dict[Hashable, str]:
@@ -50,7 +49,10 @@ def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_time
     whole = [v for name, v in raw.variables.items() if name in raw.dims or v.dtype.kind in "OSTU"]
     require_memory(path, bytes_to_read(whole), "its labels and text")
     raw = _without_unlabelled_steps(raw)
-    variables = {name: _prepared(path, name, var, mask_and_scale) for name, var in raw.variables.items()}
+    variables = {
+        name: _prepared(path, name, var, mask_and_scale, FORMAT_ATTR in raw.attrs)
+        for name, var in raw.variables.items()
+    }
     dates = _dates(variables) if decode_times else {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*multiple fill values")  # all are masked, as they should be
@@ -97,11 +99,6 @@ def _check_version(attrs: Mapping[Any, Any], path: Path) -> None:
         )
 
 
-def default_fill(dtype: np.dtype[Any]) -> Any:
-    """What NetCDF leaves in cells that were never written."""
-    return dtype.type(netCDF4.default_fillvals[dtype.str[1:]])
-
-
 def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
     """A recording without the steps at its end that another program began and never labelled."""
     dim = raw.attrs.get(RECORDER_ATTR)
@@ -112,7 +109,7 @@ def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
     return raw.isel({dim: slice(labelled[-1] + 1 if len(labelled) else 0)})
 
 
-def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> xr.Variable:
+def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool, is_ours: bool) -> xr.Variable:
     """A raw variable that refuses absurd reads, and that xarray will then decode without loss."""
     dtype = variable.dtype
     variable = lazy_like(variable, partial(_read, path, name, variable))
@@ -120,25 +117,9 @@ def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool) -> 
     if dtype.names == ("r", "i") and dtype[0] == dtype[1] and dtype[0].kind == "f":
         return map_entries(_as_complex, variable, f"c{dtype.itemsize}")
     if dtype.kind in "OSTU":  # text has no NaN; what was never written reads as it is stored
-        variable.attrs = {key: value for key, value in attrs.items() if key not in _FILL_ATTRS}
+        variable.attrs = {key: value for key, value in attrs.items() if key not in FILL_ATTRS}
         return variable
-    if not mask:
-        return variable
-    packed = "scale_factor" in attrs or "add_offset" in attrs
-    if packed:  # these are in packed units, and would be wrong for the unpacked numbers
-        for key in ("valid_range", "valid_min", "valid_max"):
-            attrs.pop(key, None)
-    if dtype.kind == "f" and np.asarray(attrs.get("missing_value")).dtype.kind == "f":
-        with np.errstate(over="ignore"):  # a float64 1e20 equals no float32
-            attrs["missing_value"] = np.asarray(attrs["missing_value"]).astype(dtype)[()]
-    fills = [fill for key in _FILL_ATTRS if key in attrs for fill in np.ravel(attrs[key])]
-    is_time = has_time_units(attrs) or str(attrs.get("dtype")).startswith("timedelta64")
-    if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not is_time:
-        return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
-    is_real = dtype.kind == "f" or (packed and dtype.itemsize > 1 and "_Unsigned" not in attrs)
-    if is_real and "_FillValue" not in attrs and variable.dims != (name,) and not path.is_dir():
-        attrs["_FillValue"] = default_fill(dtype)
-    return variable
+    return with_missing_marked(path, name, variable, is_ours) if mask else variable
 
 
 def _read(path: Path, name: Hashable, variable: xr.Variable, key: Key) -> NDArray[Any]:
@@ -151,16 +132,6 @@ def _as_complex(pairs: NDArray[Any]) -> NDArray[Any]:
     numbers = np.empty(pairs.shape, f"c{pairs.dtype.itemsize}")
     numbers.real, numbers.imag = pairs["r"], pairs["i"]
     return numbers
-
-
-def _checked_for_rounding(path: Path, name: Hashable, fills: list[Any], block: NDArray[Any]) -> NDArray[Any]:
-    large = block[(block > 2**53) | (block < -(2**53))]
-    if not np.isin(large, fills).all():
-        raise FileFormatError(
-            f"{path}: variable {name!r} has missing values, so it is read as float64, which would round its "
-            "integers beyond 2**53. Pass mask_and_scale=False to read them as they are stored."
-        )
-    return block
 
 
 def _dates(variables: Mapping[Hashable, xr.Variable]) -> dict[Hashable, Any]:

@@ -9,6 +9,7 @@ import xarray as xr
 from ..._xarray import add_mesh, warning_if_damaged
 from ...axes import warn
 from .._errors import FileFormatError, closed_on_error, explained
+from .._files import Stamp, changed
 from .._format import Option
 from ._decode import decode
 from ._file import open_netcdf
@@ -32,6 +33,7 @@ def read_arrays(
     mask_and_scale: bool = True,
     decode_times: bool = True,
 ) -> xr.Dataset:
+    before = Stamp.of(path)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Duplicate dimension names")  # refused when it is used
         raw, groups = opener(path, group)
@@ -45,6 +47,8 @@ def read_arrays(
             groups.remove(name)
             with warning_if_damaged(path), read_arrays(path, opener, group=name) as stored:
                 add_mesh(dataset, mesh_of_format_1(path, stored))
+            if Stamp.of(path) != before:  # the group was opened apart, and may be another file's
+                raise changed(path)
         if listing := ", ".join(map(repr, groups)):
             if not dataset.variables:
                 raise FileFormatError(

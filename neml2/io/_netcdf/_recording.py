@@ -53,7 +53,7 @@ class Recording:
     def _read_description(self) -> tuple[Header, dict[Any, Extent], xr.Dataset]:
         foreign = FileFormatError(
             f"{self._path} was not written by a Recorder, so steps cannot be added to it safely. "
-            "Record to another file, or pass mode='w' to replace it."
+            "Record to another file, or pass mode='w' and overwrite=True to replace it."
         )
         if self._file.read(4) != SIGNATURES[2]:
             raise foreign

@@ -11,4 +11,5 @@ FORMAT = Format(
     writers={".vtu": write_vtu, ".pvd": write_pvd},
     write_options=["compression"],
     needs_mesh=True,
+    own_mark=rb"neml2_notes|_steps\w*/step_[0-9]+\.vtu",
 )

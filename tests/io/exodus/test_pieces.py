@@ -25,12 +25,12 @@ def test_pieces_give_the_whole(pieces, whole):
     run = neml2.read(pieces[0].with_suffix(".*"))
     assert (list(run), run.mesh) == (list(whole), whole.mesh)
     np.testing.assert_array_equal(run.DENSITY.data, whole.DENSITY.data)
-    assert_same_fields(run, whole[["DENSITY", "DISPLX", "VELOCITY_Y", "block", "position_x", "ETOT"]])
+    assert_same_fields(run, whole[["DENSITY", "DISPL", "VELOCITY", "block", "position_x", "ETOT"]])
 
 
 def test_a_part_of_each_run(pieces, whole, tmp_path):
     others = [shutil.copyfile(piece, piece.with_name("b" + piece.name[1:])) for piece in pieces]
-    part = {"fields": ["DENSITY", "DISPLX"], "sel": {"element": [9, 2, 6]}, "isel": {"node": -4, "time": -1}}
+    part = {"fields": ["DENSITY", "DISPL"], "sel": {"element": [9, 2, 6]}, "isel": {"node": -4, "time": -1}}
     expected = whole[part["fields"]].isel(part["isel"]).sel(part["sel"])
     assert_same_fields(neml2.read(others[::-1], **part), expected)
     runs = neml2.read(tmp_path / "*.e.3.*", along="run", **part)

@@ -412,3 +412,47 @@ def test_a_file_is_released_when_its_last_reader_closes(path):
 def test_the_error_for_a_bad_file_prints_and_pickles_under_its_public_name():
     error = pickle.loads(pickle.dumps(FileFormatError("cause")))
     assert traceback.format_exception_only(error) == ["neml2.FileFormatError: cause\n"]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2", "i8"])
+@pytest.mark.parametrize("attrs", [{"valid_range": [0, 50]}, {"valid_min": 0}, {}])
+def test_cells_are_missing_where_the_netcdf_library_masks_them(path, dtype, attrs):
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("i", 5)
+        file.createVariable("x", dtype, "i")[:4] = [-9999, 0, 50, 99]
+        file["x"].setncatts({key: np.array(bound, dtype) for key, bound in attrs.items()})
+        file.createVariable("whole", "i4", "i")[:] = range(5)
+    with netCDF4.Dataset(path) as file:
+        expected = file["x"][:].astype(float).filled(np.nan)
+    run = neml2.read(path)
+    np.testing.assert_array_equal(run.x.to_numpy(), expected)
+    assert (np.isnan(expected[-1]), run.whole.to_numpy().dtype) == (True, np.int32)
+
+
+def test_an_unwritten_integer_far_from_the_end_is_no_number(path):
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("i", 2**21)
+        file.createVariable("x", "i2", "i")[1:] = 7
+    with pytest.raises(FileFormatError, match="never written"):
+        neml2.read(path)
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_file_that_is_replaced_while_it_is_read_is_one_file_or_an_error(run, path, monkeypatch, is_old):
+    shutil.copyfile(FORMAT_1 / "mesh.nc", path) if is_old else neml2.save(path, run)
+    expected, decode_cf = neml2.read(path), xr.decode_cf
+
+    def replace_meanwhile(*arguments, **options):
+        monkeypatch.undo()
+        shutil.copyfile(FORMAT_1 / "mesh.nc", other := path.with_name("other.nc"))
+        with netCDF4.Dataset(other, "r+") as file:
+            file["neml2_mesh/position"][:] *= 2
+        other.replace(path)
+        return decode_cf(*arguments, **options)
+
+    monkeypatch.setattr(xr, "decode_cf", replace_meanwhile)
+    if is_old:
+        with pytest.raises(FileFormatError, match="has changed"):
+            neml2.read(path)
+    else:
+        assert neml2.read(path).mesh == expected.mesh

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...._core import BETWEEN, FIXED_TYPES, Core, with_name
+from ...._core import BETWEEN, FIXED_TYPES, Core, order_remedy, with_name
 from ...._kernels.dtypes import is_inexact
 from ....axes import AxisError, LabelError, base_axis, did_you_mean
 
 
 def component_of(value: Core, labels: Sequence[str | int]) -> Any:
     base = value._layout.base
-    keys = _one_per_axis(base, labels)
+    keys = _one_per_axis(value, labels)
     data, square = value._data, 1
     for name, key in zip(base, keys, strict=True):
         position = _position(value, name, key, data.shape[len(value._layout.lead)])
@@ -28,9 +28,10 @@ def component_of(value: Core, labels: Sequence[str | int]) -> Any:
     return with_name(result, value.name and f"{value.name}_{glue.join(map(str, keys))}")
 
 
-def _one_per_axis(base: Sequence[str | None], labels: Sequence[str | int]) -> Sequence[str | int]:
-    if not base:
-        raise AxisError("there are no base axes, so there are no components. Use the value as it is.")
+def _one_per_axis(value: Core, labels: Sequence[str | int]) -> Sequence[str | int]:
+    if not (base := value._layout.base):
+        remedy = order_remedy([value]) or " Use the value as it is."
+        raise AxisError(f"there are no base axes, so there are no components.{remedy}")
     if len(labels) == len(base):
         return labels
     axes = [axis for axis in map(base_axis, base) if axis is not None]

@@ -258,8 +258,8 @@ def test_convert_a_mesh_without_steps(run, shared_data):
 def test_convert_joins_pieces(run, shared_data):
     for file in shared_data.glob("meshes/noh.exo*"):
         shutil.copyfile(file, file.name)
-    assert run("convert noh.exo.3.* out.e --field D*") == (0, [], [])
-    assert run("diff out.e noh.exo --field D*") == (0, ["same: 2 fields"], [])
+    assert run("convert noh.exo.3.* out.e --field DENSITY --field DISPL") == (0, [], [])
+    assert run("diff out.e noh.exo --field DENSITY --field DISPL") == (0, ["same: 2 fields"], [])
     assert neml2.read("out.e").mesh == neml2.read("noh.exo").mesh
     assert "is the input file" in run("convert noh.exo.3.* noh.exo.3.1")[2][0]
     assert "Give one file, or one run's pieces" in run("show noh.*")[2][0]

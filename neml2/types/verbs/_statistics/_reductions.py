@@ -26,7 +26,6 @@ from ...._core import (
 from ...._engines import inexact, reduce, refuse_rotations, with_unit_base
 from ...._kernels import statistics
 from ...._kernels.dtypes import computable, is_inexact
-from ...._kernels.weighted import weighted_quantiles
 from ....axes import AxisError, Labels, Layout, Positions
 from .._arguments import Dim, axis_positions
 
@@ -100,7 +99,7 @@ def quantiles_of(value: CoreT, q: Any, dim: Dim, weights: Scalar | None, method:
         kernel = functools.partial(statistics.quantiles, levels=at, method=method, skipna=skipna)
         result = reduce(value, axis_positions(value._layout, dim), kernel, BETWEEN)
     elif method == "linear":
-        result = reduce_weighted(value, dim, weights, weighted_quantiles, BETWEEN, at, skipna)
+        result = reduce_weighted(value, dim, weights, statistics.weighted_quantiles, BETWEEN, at, skipna)
     else:
         raise ValueError(f"a quantile with weights has the method 'linear' alone, not {method!r}.")
     if not several:

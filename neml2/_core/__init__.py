@@ -6,7 +6,7 @@ from ._agreement import (
     in_unit,
     is_list_of_values,
     on_scale_of,
-    plain_points,
+    points_on_scale,
 )
 from ._argonne import argonne, argonne_remedy, from_argonne, is_argonne_value, our_type, to_argonne
 from ._base_axes import (

@@ -79,8 +79,10 @@ def in_first_unit(entries: Sequence[Any]) -> tuple[Sequence[Any], str | None]:
     return entries, any_unit(entries)
 
 
-def plain_points(attrs: Mapping[str, Any], points: Any, things: str) -> Any:
-    """Points that are no value, but may have units all the same: a list of values, or a `DataArray`."""
+def points_on_scale(attrs: Mapping[str, Any], points: Any, things: str) -> Any:
+    """`on_scale_of` for points of any kind. A value, a list of values and a `DataArray` may have a unit."""
+    if isinstance(points, Core):
+        return on_scale_of(attrs, points, things)
     if is_list_of_values(points):
         return [on_scale_of(attrs, x, things) if isinstance(x, Core) else x for x in points]
     source, target = unit_in(getattr(points, "attrs", {})), unit_in(attrs)

@@ -25,7 +25,7 @@ from ..axes import (
     with_coordinates,
     with_scalars,
 )
-from ._agreement import in_first_unit, is_list_of_values, plain_points
+from ._agreement import in_first_unit, is_list_of_values, points_on_scale
 from ._dtypes import within_int64
 from ._operands import show_types
 from ._state import NO_ATTRS, NO_LABELS, Core
@@ -304,7 +304,7 @@ def _in_one_unit(labels: Sequence[Any], attrs: Attrs | None) -> tuple[Sequence[A
     if not unit:
         return labels, attrs
     attrs = unit_attrs(unit) | (attrs or {})
-    return plain_points(attrs, labels, "the axis and its labels"), attrs
+    return points_on_scale(attrs, labels, "the axis and its labels"), attrs
 
 
 def _stated_axes(given: Any) -> Names | None:

@@ -156,8 +156,7 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
     )
     data = torch.from_numpy(labels.astype(dtype)).to(value.device)
     own, attrs = labels_on(value, layout), without_unit(entries.attrs)
-    scalar: Scalar = wrap(FIXED_TYPES[()], data, layout, own, attrs, unit=unit_in(entries.attrs))
-    return scalar
+    return wrap(FIXED_TYPES[()], data, layout, own, attrs, unit=unit_in(entries.attrs))
 
 
 def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:
@@ -179,9 +178,12 @@ def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:
 
 
 def check_coords(value: Core, array: Any) -> None:
-    """Raise unless the labels of a `DataArray` are those of the value."""
-    theirs = {name: axis_labels(name, array[name]) for name in array.dims if name in array.coords}
-    merge_labels([value._labels, theirs])
+    """Raise unless the labels of a `Scalar` or a `DataArray` are those of the value."""
+    if is_scalar(array):
+        line_up([value, array])
+    else:
+        theirs = {name: axis_labels(name, array[name]) for name in array.dims if name in array.coords}
+        merge_labels([value._labels, theirs])
 
 
 def scalar_argument(thing: object, argument: str) -> Scalar:
@@ -221,10 +223,7 @@ def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
         )
     name = key.dims[0]
     entries = keys_along(value, name, key)
-    if isinstance(key, Core):
-        line_up([value, key])
-    else:
-        check_coords(value, key)
+    check_coords(value, key)
     return name, entries
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..._core import Core, CoreT, as_labels, is_scalar, line_up, moved, relabelled, with_auxiliary_axes
+from ..._core import Core, CoreT, as_labels, moved, relabelled, with_auxiliary_axes
 from ..._engines import renamed
 from ...axes import AxisError, Labels, check_name, with_coordinates, without_scalars
 from ._arguments import axis_position, by_name, check_coords
@@ -15,7 +15,7 @@ def with_assigned(value: CoreT, coords: Mapping[str, Any] | None, keywords: dict
     labels = as_labels(new, value._layout, value._data.shape)
     for name, entries in new.items():
         if name not in value.dims and getattr(entries, "dims", None):  # entries must not land on other labels
-            line_up([value, entries]) if is_scalar(entries) else check_coords(value, entries)
+            check_coords(value, entries)
     return relabelled(value, with_coordinates(value._labels, labels))
 
 

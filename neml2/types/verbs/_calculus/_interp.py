@@ -18,8 +18,7 @@ from ...._core import (
     as_data,
     labels_on,
     line_up,
-    on_scale_of,
-    plain_points,
+    points_on_scale,
     with_labels,
     wrap,
 )
@@ -146,30 +145,22 @@ def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> t
 
 def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Targets:
     attrs = value._labels[name].attrs if over is None else unit_attrs(over._unit)
-    things = f"the abscissa along {name!r} and the points"
-    if isinstance(target, Core):
-        target = on_scale_of(attrs, target, things)
-        scalar = scalar_argument(target, f"the points for {name!r}")
-        at, given = _as_tensor(value, name, scalar._data, over)
-        if scalar.dims != (name,):
-            return _Targets(
-                scalar, Labels(as_array(at)[None], attrs) if not at.ndim and can_read(at) else None
-            )
-        if name in scalar._labelled:
-            return _Targets(at, scalar._labels[name])
-    else:
-        at, given = _as_tensor(value, name, plain_points(attrs, target, things), over)
-    if at.ndim == 0:
-        label = Labels((as_array(at) if given is None else given)[None], attrs) if can_read(at) else None
-        return _Targets(wrap(FIXED_TYPES[()], at, Layout()), label)
+    target = points_on_scale(attrs, target, f"the abscissa along {name!r} and the points")
+    scalar = scalar_argument(target, f"the points for {name!r}") if isinstance(target, Core) else None
+    at, given = _as_tensor(value, name, target if scalar is None else scalar._data, over)
+    if scalar is not None and scalar.dims not in ((), (name,)):
+        return _Targets(scalar)
+    if scalar is not None and name in scalar._labelled:
+        return _Targets(at, scalar._labels[name])
     if at.ndim > 1:
         raise AxisError(
             f"the points for {name!r} have {at.ndim} axes without names. "
             "Give a flat sequence, or wrap them as Scalar(points, dims=(...)) to interpolate pointwise."
         )
-    if not can_read(at):
-        return _Targets(at)
-    return _Targets(at, Labels(as_array(at) if given is None else given, attrs))
+    labels = Labels(np.ravel(as_array(at) if given is None else given), attrs) if can_read(at) else None
+    if at.ndim:
+        return _Targets(at, labels)
+    return _Targets(wrap(FIXED_TYPES[()], at, Layout()) if scalar is None else scalar, labels)
 
 
 def _as_tensor(

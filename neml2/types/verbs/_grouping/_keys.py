@@ -13,9 +13,7 @@ from ...._core import (
     CoreT,
     as_array,
     axis_labels,
-    line_up,
-    on_scale_of,
-    plain_points,
+    points_on_scale,
     relabelled,
     wrap,
 )
@@ -68,10 +66,7 @@ def by_bins(
     if others:
         raise AxisError(f"there are {len(others) + 1} sets of keys. Bin by one.")
     name, dim, keys = found.name, found.dims[0], found.entries
-    if isinstance(bins, Core):
-        bins = on_scale_of(keys.attrs, bins, "the keys and the bins")
-    else:
-        bins = plain_points(keys.attrs, bins, "the keys and the bins")
+    bins = points_on_scale(keys.attrs, bins, "the keys and the bins")
     try:
         edges: Any = as_array(bins) if isinstance(bins, torch.Tensor) else np.asarray(bins)[()]
         points = np.asarray(as_index(keys.values))  # in a dtype whose differences do not wrap round
@@ -172,9 +167,8 @@ def _keys(value: Core, name: str, keys: Any) -> _Keys:
 
 def _along_several_axes(value: Core, keys: Any) -> tuple[tuple[str, ...], Labels]:
     if isinstance(keys, Core):
-        line_up([value, scalar_argument(keys, "a group")])
-    else:
-        check_coords(value, keys)
+        scalar_argument(keys, "a group")
+    check_coords(value, keys)
     dims = tuple(sorted(keys.dims, key=lambda dim: axis_position(value._layout, dim)))
     for dim in dims:
         keys_along(value, dim, range(keys.sizes[dim]))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...._core import Core, CoreT, as_array, moved, on_scale_of, plain_points
+from ...._core import Core, CoreT, as_array, moved, on_scale_of, points_on_scale
 from ....axes import Labels
 from .._arguments import as_key, coordinate, scalar_argument
 from .._lookup import index_of, named_by, positions_of
@@ -61,10 +61,9 @@ def _as_labels(value: Core, dim: str, labels: Labels, key: Any) -> Any:
             None if x is None else _as_labels(value, dim, labels, x) for x in (key.start, key.stop)
         ]
         return slice(start, stop, key.step)
-    things = f"the labels of {dim!r} and the key"
+    key = points_on_scale(labels.attrs, key, f"the labels of {dim!r} and the key")
     if isinstance(key, Core):
-        key = on_scale_of(labels.attrs, key, things)
         key = scalar_argument(key, f"the labels of {dim!r}")._data
     if isinstance(key, torch.Tensor):
         return as_array(key)
-    return as_key(value, dim, plain_points(labels.attrs, key, things))
+    return as_key(value, dim, key)

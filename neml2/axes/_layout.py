@@ -80,6 +80,10 @@ class Layout(NamedTuple):
         axes = zip(self.dims, self.roles, strict=True)
         return layout_of([axis for position, axis in enumerate(axes) if position not in positions])
 
+    def only(self, names: Sequence[str]) -> Layout:
+        """The layout of just the axes that have these names, in the order that they have here."""
+        return layout_of([axis for axis in zip(self.dims, self.roles, strict=True) if axis[0] in names])
+
     def show(self, position: int) -> str:
         """What an error calls an axis."""
         name = self.dims[position]

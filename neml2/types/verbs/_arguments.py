@@ -23,7 +23,7 @@ from ..._core import (
     wrap,
 )
 from ..._units import unit_in, without_unit
-from ...axes import SCALARS, AxisError, Labels, Layout, did_you_mean, layout_of, merge_labels
+from ...axes import SCALARS, AxisError, Labels, Layout, did_you_mean, merge_labels
 
 if TYPE_CHECKING:
     from .. import Scalar
@@ -142,7 +142,7 @@ def any_coordinate(value: Core, name: str) -> tuple[str, Labels]:
 def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
     """A coordinate with its attrs, on its axis. `remedy` says what to do if it holds no numbers."""
     dim, entries = any_coordinate(value, name)
-    layout = layout_of([] if dim == SCALARS else [(dim, value.roles[value.dims.index(dim)])])
+    layout = value._layout.only([dim])
     labels = entries.values if layout.dims else entries.values.reshape(())
     if labels.dtype.kind not in "biuf":
         raise AxisError(

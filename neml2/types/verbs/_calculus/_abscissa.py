@@ -21,7 +21,7 @@ from ...._core import (
 )
 from ...._engines import in_dtype, inexact, laid_along, with_unit_base
 from ...._units import unit_in
-from ....axes import AxisError, Labels, layout_of
+from ....axes import AxisError, Labels
 from .._arguments import axis_position, one_of, required_labels, scalar_argument
 from .._lookup import as_index
 
@@ -78,9 +78,8 @@ def with_abscissa(
         )
     labels = required_labels(value, name).values
     numbers = torch.tensor(as_numbers(name, labels, labels, datetime_unit), device=value.device)
-    role = value.roles[position]
     unit = _unit_of_labels(value._labels[name], datetime_unit)
-    return value, wrap(FIXED_TYPES[()], numbers, layout_of([(name, role)]), unit=unit)
+    return value, wrap(FIXED_TYPES[()], numbers, value._layout.only([name]), unit=unit)
 
 
 def _unit_of_labels(labels: Labels, datetime_unit: str | None) -> str | None:

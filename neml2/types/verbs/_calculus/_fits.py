@@ -24,7 +24,7 @@ from ...._engines import holds_rotations, refuse_rotations
 from ...._kernels import calculus
 from ...._kernels.averages import slerp
 from ...._units import LOST, ONE
-from ....axes import AxisError, Labels, layout_of
+from ....axes import AxisError, Labels
 from .._arguments import axis_position, check_count, required_labels
 from ._abscissa import as_curves, as_numbers
 
@@ -103,9 +103,8 @@ def with_gaps_filled(
 
 
 def _positions(value: Core, dim: str) -> Core:
-    position = axis_position(value._layout, dim)
-    numbers = torch.arange(value.shape[position], device=value.device)
-    return wrap(FIXED_TYPES[()], numbers, layout_of([(dim, value.roles[position])]))
+    numbers = torch.arange(value.shape[axis_position(value._layout, dim)], device=value.device)
+    return wrap(FIXED_TYPES[()], numbers, value._layout.only([dim]))
 
 
 def _as_distance(value: Core, dim: str, gap: Any, over: object) -> float:

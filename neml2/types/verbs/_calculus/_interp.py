@@ -127,9 +127,8 @@ def _auxiliary_between(axis: Labels, segments: Segments, unknown: torch.Tensor, 
 
 def _axis_alone(value: Core, name: str) -> Core:
     """A stand-in with just one axis of a value, by which its role, size and labels can be checked."""
-    position = value._layout.position(name)
-    layout = Layout().with_region(value.roles[position], (name,))
-    return wrap(Core, value._data.new_empty(value.shape[position]), layout, labels_on(value, layout))
+    layout = value._layout.only([name])
+    return wrap(Core, value._data.new_empty(value.sizes[name]), layout, labels_on(value, layout))
 
 
 def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> torch.Tensor:

@@ -28,7 +28,7 @@ from ...._core import (
     wrap,
 )
 from ...._engines import partition, pick, reindex
-from ....axes import AxisError, AxisLabels, Labels, Layout
+from ....axes import AxisError, AxisLabels, Labels
 from .._arguments import Dim, as_tuple, axis_position
 from .._concat import concat
 from .._positions import at_positions
@@ -227,5 +227,4 @@ def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
 
 def _as_mask(truths: NDArray[np.bool_], block: Core, dim: str) -> Core:
     """A `Scalar` on a block's groups and their members."""
-    layout = Layout().with_axes(block.roles[block.dims.index(dim)], 0, [_GROUP, dim])
-    return wrap(FIXED_TYPES[()], torch.tensor(truths, device=block.device), layout)
+    return wrap(FIXED_TYPES[()], torch.tensor(truths, device=block.device), block._layout.only([_GROUP, dim]))

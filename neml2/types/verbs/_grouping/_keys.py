@@ -17,7 +17,7 @@ from ...._core import (
     relabelled,
     wrap,
 )
-from ....axes import AxisError, AxisLabels, Labels, layout_of, merge_labels, snapped
+from ....axes import AxisError, AxisLabels, Labels, merge_labels, snapped
 from .._arguments import along_one_axis, axis_position, by_name, check_coords, keys_along, scalar_argument
 from .._lookup import as_index, index_of
 from ._groupby import GroupBy
@@ -102,9 +102,8 @@ def _grouped(value: CoreT, classes: Sequence[_Classes]) -> GroupBy[CoreT]:
     codes = np.zeros(stack.shape, np.intp).ravel()
     for keys, own, labels in classes:
         if keys.dims != stack.dims:
-            layout = layout_of([(dim, stack.roles[dim]) for dim in keys.dims])
             data = torch.tensor(own).reshape([value.sizes[dim] for dim in keys.dims])
-            own = stack.merged(wrap(FIXED_TYPES[()], data, layout))._data.numpy()
+            own = stack.merged(wrap(FIXED_TYPES[()], data, value._layout.only(keys.dims)))._data.numpy()
         codes = np.where((codes < 0) | (own < 0), -1, codes * len(labels) + own)
     return GroupBy(value, stack, codes, {each.keys.name: each.labels for each in classes})
 

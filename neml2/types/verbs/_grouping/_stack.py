@@ -7,7 +7,7 @@ import torch
 
 from ...._core import Core, CoreT, labels_on, moved, relabelled, wrap
 from ...._engines import reordered
-from ....axes import Layout, Names, Role, merge_labels
+from ....axes import Names, Role, merge_labels
 
 
 class Stack:
@@ -18,7 +18,7 @@ class Stack:
         self.name = self.dims[0] if len(dims) == 1 else "_".join(["stacked", *self.dims])
         self.roles: dict[str, Role] = {name: value.roles[value.dims.index(name)] for name in self.dims}
         self.shape = tuple([value.sizes[name] for name in self.dims])
-        axes = value._layout.without([at for at, name in enumerate(value.dims) if name not in dims])
+        axes = value._layout.only(dims)
         self._axes = wrap(Core, torch.empty(()).expand(self.shape), axes, labels_on(value, axes))
 
     def merged(self, value: Any) -> Any:
@@ -48,6 +48,6 @@ def split(value: CoreT, dim: str, names: Sequence[str], shape: Sequence[int]) ->
     position = value._layout.position(dim)
     role = value.roles[position]
     place = position - value._layout.span(role).start
-    layout: Layout = value._layout.without([position]).with_axes(role, place, names).checked()
+    layout = value._layout.without([position]).with_axes(role, place, names).checked()
     labels = {name: axis for name, axis in value._labels.items() if name != dim}
     return moved(value, torch.unflatten(value._data, position, tuple(shape)), layout, labels)

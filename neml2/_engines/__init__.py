@@ -11,5 +11,5 @@ from ._interpolate import Segments, find_segments
 from ._join import join
 from ._lattice import LATTICE, require_symmetry
 from ._partition import partition
-from ._reduce import difference, reduce
+from ._reduce import Kernel, difference, reduce
 from ._tables import as_table, take, with_unit_base

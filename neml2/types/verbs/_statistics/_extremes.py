@@ -1,4 +1,4 @@
-"""Where along some axes a `Scalar` is smallest or largest."""
+"""The smallest and largest entries along some axes, and where those of a `Scalar` lie."""
 
 import math
 from typing import Any
@@ -7,8 +7,8 @@ import torch
 
 from ...._compat import can_read, is_compiling
 from ...._core import BETWEEN, COMPARED, Core, CoreT, is_scalar, moved, named_after
-from ...._engines import inexact, reduce, take
-from ...._kernels.statistics import extreme_position
+from ...._engines import inexact, reduce, refuse_rotations, take
+from ...._kernels.statistics import extreme, extreme_position
 from ....axes import AxisError, Positions
 from .._arguments import Dim, axis_positions, labels_as_scalar, required_labels
 
@@ -21,6 +21,12 @@ class Place(dict[str, Any]):
             [not isinstance(x, Core) or (not x.ndim and can_read(x._data)) for x in self.values()]
         )
         return repr({name: x.item() if is_single and is_scalar(x) else x for name, x in self.items()})
+
+
+def extreme_of(value: CoreT, verb: str, dim: Dim, skipna: bool, largest: bool) -> CoreT:
+    refuse_rotations(value, verb)
+    positions = axis_positions(value._layout, dim)
+    return reduce(value, positions, lambda data, axes: extreme(data, axes, skipna, largest), BETWEEN)
 
 
 def position_of_extreme(value: Core, verb: str, dim: Dim, skipna: bool, largest: bool) -> Any:

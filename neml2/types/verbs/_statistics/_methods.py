@@ -16,18 +16,19 @@ from ...._core import (
     SPREAD,
     VARIANCE,
     Core,
+    CoreT,
     at_least_float32,
     entry_point,
     moved,
     named_after,
     to_storage,
 )
-from ...._engines import holds_rotations, inexact, reduce, refuse_rotations, require_symmetry
+from ...._engines import Kernel, holds_rotations, inexact, reduce, refuse_rotations, require_symmetry
 from ...._kernels import statistics
 from ...._kernels.averages import rotation_mean
 from ...._kernels.symmetry import Symmetry, laue_class
 from .._arguments import Dim, Several, axis_positions, one_of
-from ._extremes import label_of_extreme, position_of_extreme
+from ._extremes import extreme_of, label_of_extreme, position_of_extreme
 from ._reductions import QuantileMethod, check_spread, quantiles_of, reduce_weighted
 from ._weights import as_weights, weights_for
 
@@ -145,13 +146,7 @@ class Statistics(Core):
             >>> Scalar([4, float("nan"), 2], dims="grain").min(skipna=True).item()
             2.0
         """
-        refuse_rotations(self, "min")
-        return reduce(
-            self,
-            axis_positions(self._layout, dim),
-            lambda data, axes: statistics.extreme(data, axes, skipna, False),
-            BETWEEN,
-        )
+        return extreme_of(self, "min", dim, skipna, largest=False)
 
     @entry_point()
     def max(self, dim: Dim = None, *, skipna: bool = False) -> Self:
@@ -162,13 +157,7 @@ class Statistics(Core):
             >>> Scalar([4, 9, 2], dims="grain").max("grain").item()
             9.0
         """
-        refuse_rotations(self, "max")
-        return reduce(
-            self,
-            axis_positions(self._layout, dim),
-            lambda data, axes: statistics.extreme(data, axes, skipna, True),
-            BETWEEN,
-        )
+        return extreme_of(self, "max", dim, skipna, largest=True)
 
     @entry_point()
     @at_least_float32
@@ -217,9 +206,7 @@ class Statistics(Core):
             >>> Scalar([1, float("nan"), 3], dims="grain").count().item()
             2
         """
-        return named_after(
-            "count", [self], reduce(self, axis_positions(self._layout, dim), statistics.count, COMPARED)
-        )
+        return _tallied(self, "count", dim, statistics.count)
 
     @entry_point()
     def any(self, dim: Dim = None) -> Self:
@@ -230,10 +217,7 @@ class Statistics(Core):
             >>> (Scalar([1, 5], dims="grain") > 3).any().item()
             True
         """
-        result = reduce(
-            self, axis_positions(self._layout, dim), lambda data, axes: data.bool().any(axes), COMPARED
-        )
-        return named_after("any", [self], result)
+        return _tallied(self, "any", dim, lambda data, axes: data.bool().any(axes))
 
     @entry_point()
     def all(self, dim: Dim = None) -> Self:
@@ -244,10 +228,7 @@ class Statistics(Core):
             >>> (Scalar([1, 5], dims="grain") > 3).all().item()
             False
         """
-        result = reduce(
-            self, axis_positions(self._layout, dim), lambda data, axes: data.bool().all(axes), COMPARED
-        )
-        return named_after("all", [self], result)
+        return _tallied(self, "all", dim, lambda data, axes: data.bool().all(axes))
 
     @overload
     def argmin(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...
@@ -321,3 +302,7 @@ class Statistics(Core):
             {'time': 0.5, 'grain': 'a'}
         """
         return label_of_extreme(self, "idxmax", dim, skipna, largest=True)
+
+
+def _tallied(value: CoreT, verb: str, dim: Dim, kernel: Kernel) -> CoreT:
+    return named_after(verb, [value], reduce(value, axis_positions(value._layout, dim), kernel, COMPARED))

@@ -33,12 +33,7 @@ def weights_for(value: Core, dim: Dim, weights: Weights) -> Scalar | None:
     labels = traced_labels(value) if is_dynamo_compiling() else value._labels
     if labels and (weights is None or given is not None):
         for name in [value.dims[position] for position in axis_positions(value._layout, dim)]:
-            if (
-                name
-                and name in labels
-                and not labels[name].is_blank
-                and name not in getattr(given, "dims", ())
-            ):
+            if name in labels and not labels[name].is_blank and name not in getattr(given, "dims", ()):
                 (_require_even_when_run if is_dynamo_compiling() else _require_even)(name, [labels[name]])
     return given
 

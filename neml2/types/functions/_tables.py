@@ -1,9 +1,7 @@
 """Table look-up. Outside a table, its end segment or cell is extended."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -22,8 +20,8 @@ from ..._core import (
     promote,
     wrong_types,
 )
-from ..._engines import Segments, as_table, find_segments, take
-from ...axes import AxisError, AxisLabels, Layout, merge_labels
+from ..._engines import as_table, find_segments, take
+from ...axes import AxisError, merge_labels
 from .._fixed import TensorWrapper
 from .._scalar import Scalar
 
@@ -50,7 +48,7 @@ def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -
         >>> linear_interpolation(Scalar([0.5, 3]), Scalar([0, 1, 2], 1), Scalar([0, 1, 4], 1)).data
         tensor([0.5000, 7.0000], dtype=torch.float64)
     """
-    table = _Lookup.of("linear_interpolation", [argument], [abscissa], ordinate)
+    table = _Lookup("linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
     data = torch.lerp(table.at(x.lower), table.at(x.upper), x.fraction)
     return table.result(data)
@@ -70,7 +68,7 @@ def jvp_linear_interpolation(
     """
     if not isinstance(dargument, Scalar | int | float):
         raise wrong_types("jvp_linear_interpolation", ["a Scalar as dargument"], [dargument])
-    table = _Lookup.of("jvp_linear_interpolation", [argument], [abscissa], ordinate)
+    table = _Lookup("jvp_linear_interpolation", [argument], [abscissa], ordinate)
     (x,) = table.segments
     slope = (table.at(x.upper) - table.at(x.lower)) / x.width
     slope = torch.where(x.fraction.isnan(), x.fraction, slope)
@@ -92,7 +90,7 @@ def bilinear_interpolation(
         >>> bilinear_interpolation(Scalar(0.5), Scalar(1), grid, grid, heights).data
         tensor(2., dtype=torch.float64)
     """
-    table = _Lookup.of("bilinear_interpolation", [arg1, arg2], [abscissa1, abscissa2], ordinate)
+    table = _Lookup("bilinear_interpolation", [arg1, arg2], [abscissa1, abscissa2], ordinate)
     x, y = table.segments
     left, right = [
         torch.lerp(table.at(i, y.lower), table.at(i, y.upper), y.fraction) for i in (x.lower, x.upper)
@@ -113,7 +111,7 @@ def bilinear_interpolation_slopes(
         >>> [slope.item() for slope in slopes]
         [2.0, 1.0]
     """
-    table = _Lookup.of("bilinear_interpolation_slopes", [arg1, arg2], [abscissa1, abscissa2], ordinate)
+    table = _Lookup("bilinear_interpolation_slopes", [arg1, arg2], [abscissa1, abscissa2], ordinate)
     x, y = table.segments
     ll, lr, rl, rr = [table.at(i, j) for i in (x.lower, x.upper) for j in (y.lower, y.upper)]
     undefined = x.fraction.isnan() | y.fraction.isnan()
@@ -122,17 +120,12 @@ def bilinear_interpolation_slopes(
     return table.result(along_x, 0), table.result(along_y, 1)
 
 
-class _Lookup(NamedTuple):
-    """A table lined up with its arguments. `ordinate` has its knots just before the base."""
+class _Lookup:
+    """A table lined up with its arguments. `table` has the ordinate's knots just before the base."""
 
-    segments: list[Segments]
-    ordinate: torch.Tensor
-    layout: Layout
-    labels: AxisLabels
-    operands: list[Core]  # the ordinate, then each abscissa
-
-    @staticmethod
-    def of(function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core) -> _Lookup:
+    def __init__(
+        self, function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core
+    ) -> None:
         given = [*arguments, *abscissae, ordinate]
         values = as_operands(given)
         if (
@@ -153,25 +146,21 @@ class _Lookup(NamedTuple):
         knots = [as_table(abscissa, [abscissa.ndim - 1]) for abscissa in scalars[count:]]
         data, layout, labels = line_up([*scalars[:count], *knots, as_table(ordinate, positions)])
         base = ordinate._layout.base
-        operands = [
-            acting_along(ordinate, positions),
-            *[acting_along(x, (x.ndim - 1,)) for x in scalars[count:]],
-        ]
+        self.table, self.layout, self.labels = data[-1], layout.with_base(base), labels
+        self.ordinate = acting_along(ordinate, positions)
+        self.abscissae = [acting_along(x, (x.ndim - 1,)) for x in scalars[count:]]
         pairs = zip(data[:count], data[count:-1], strict=True)
-        segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
-        return _Lookup(segments, data[-1], layout.with_base(base), labels, operands)
+        self.segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
 
     def result(self, data: torch.Tensor, slope_along: int | None = None) -> Any:
         """A value of the ordinate, or of its slope along one abscissa."""
-        ordinate, *abscissae = self.operands
         if slope_along is None:
-            return BETWEEN.result([ordinate], data, self.layout, self.labels, also=abscissae)
-        return SLOPE.result(
-            [ordinate, abscissae[slope_along]], data, self.layout, self.labels, also=abscissae
-        )
+            return BETWEEN.result([self.ordinate], data, self.layout, self.labels, also=self.abscissae)
+        operands = [self.ordinate, self.abscissae[slope_along]]
+        return SLOPE.result(operands, data, self.layout, self.labels, also=self.abscissae)
 
     def at(self, *indices: torch.Tensor) -> torch.Tensor:
-        return take(self.ordinate, indices)
+        return take(self.table, indices)
 
 
 def _knot_axes(abscissae: Sequence[Core], ordinate: Core) -> list[int]:

@@ -10,7 +10,7 @@ import torch
 from .._compat import refuse_if_any
 from .._kernels.constants import Constant
 from .._kernels.dtypes import computable, is_inexact
-from ..axes import AxisError, Layout
+from ..axes import AxisError
 from ._dtypes import BOOLEAN, INTEGER, dtype_category, promoted_dtype
 from ._mandel import Powers, is_weighted, powers_of, unweighted_whole, weight_table
 from ._metadata import Rule, moved
@@ -73,7 +73,7 @@ class Entrywise(Operation):
         # Masks and counts gain no weights here, and `_on_components` knows that.
         return super()._converted([x if is_inexact(x._data) else moved(x, x._data.to(dtype)) for x in values])
 
-    def _on_components(self, formula: Formula, operands: Sequence[Any], layout: Layout) -> Formula:
+    def _on_components(self, formula: Formula, operands: Sequence[Any]) -> Formula:
         weighted = [n for n, x in enumerate(operands) if isinstance(x, Core) and is_weighted(x._layout)]
         if not weighted or self.scaling == "stored":
             return formula

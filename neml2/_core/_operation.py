@@ -161,7 +161,7 @@ class Operation:
             layout, placements, unlabelled = plan_broadcast(layouts, shapes, self.is_entrywise)
         formula, gives = choice.formula, choice.gives
         if self.is_entrywise:
-            formula = self._on_components(formula, operands, layout)
+            formula = self._on_components(formula, operands)
         else:
             if choice.expand or not (layout.lead and is_ready and values[0].dtype not in HALF):
                 formula = functools.partial(_evaluate, choice, layout)
@@ -200,7 +200,7 @@ class Operation:
             raise TypeError(f"{self.name} takes real numbers, not {values[0].dtype}.")
         return values
 
-    def _on_components(self, formula: Formula, operands: Sequence[Any], layout: Layout) -> Formula:
+    def _on_components(self, formula: Formula, operands: Sequence[Any]) -> Formula:
         """An entrywise formula for stored numbers, from the one for physical components."""
         return formula
 

@@ -78,6 +78,7 @@ def apply(
     operands: list[Core] = _as_plain_numbers([values[number] for number in numbers])
     cores = _core_dims(values, core_dims)
     cores = [cores[number] for number in numbers]
+    all_labels = merge_labels([value._labels for value in operands])
     known = _core_axes(operands, cores)
 
     check_traced_labels(operands)
@@ -100,22 +101,14 @@ def apply(
         names = _result_dims(output, shape, tuple(known), None if wanted is None else wanted[number])
         data, layout = _in_role_order(output, loop, names, known, operands)
         kept = {
-            name: known[name][2][name]
+            name: all_labels[name]
             for name, size in zip(names, output.shape[len(shape) :], strict=True)
-            if name in known and name in known[name][2] and size == known[name][1]
+            if name in known and name in all_labels and size == known[name][1]
         }
         check_reserved_sizes(layout, data.shape)
         data = to_storage(data, layout) if packing == "physical" else data
-        results.append(
-            DIMENSIONLESS.result(
-                operands,
-                data,
-                layout,
-                {**labels, **kept},
-                _result_type(layout.base, operands),
-                unit=any_unit(operands),
-            )
-        )
+        cls, unit = _result_type(layout.base, operands), any_unit(operands)
+        results.append(DIMENSIONLESS.result(operands, data, layout, {**labels, **kept}, cls, unit=unit))
     return tuple(results) if isinstance(returned, tuple | list) else results[0]
 
 
@@ -159,14 +152,13 @@ def _core_dims(values: Sequence[Any], core_dims: CoreDims) -> list[tuple[str, ..
     return cores
 
 
-# The role, size and labels (a mapping that may lack them) of each core axis, in order of first mention.
-_CoreAxes = dict[str, tuple[Role, int, AxisLabels]]
+# The role and size of each core axis, in order of first mention.
+_CoreAxes = dict[str, tuple[Role, int]]
 
 
 def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreAxes:
     """The core axes, once those that values share are found to agree."""
     axes: _CoreAxes = {}
-    labels = merge_labels([value._labels for value in values])
     for value, core in zip(values, cores, strict=True):
         for name in core:
             position = value._layout.position(name)
@@ -176,7 +168,7 @@ def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreA
                     f"core axis {name!r} is a {axes[name][0]} axis of size {axes[name][1]} in one value and "
                     f"a {role} axis of size {size} in another. Make them agree, or rename one of them."
                 )
-            axes[name] = (role, size, labels)
+            axes[name] = (role, size)
     return axes
 
 

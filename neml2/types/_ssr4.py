@@ -137,8 +137,7 @@ class SSR4(
             >>> SSR4.isotropic(E=250, nu=0.25).to_voigt().diag().tolist()
             [300.0, 300.0, 300.0, 100.0, 100.0, 100.0]
         """
-        stiffness: SSR4 = _isotropic(E, nu)
-        return stiffness.to(dtype=dtype, device=device)
+        return _isotropic(E, nu).to(dtype=dtype, device=device)
 
     @classmethod
     @entry_point()
@@ -158,8 +157,7 @@ class SSR4(
             >>> SSR4.cubic(168, 121, 75).to_voigt().diag()
             tensor([168., 168., 168.,  75.,  75.,  75.], dtype=torch.float64)
         """
-        stiffness: SSR4 = _cubic(C11, C12, C44)
-        return stiffness.to(dtype=dtype, device=device)
+        return _cubic(C11, C12, C44).to(dtype=dtype, device=device)
 
     @classmethod
     @entry_point()
@@ -181,8 +179,7 @@ class SSR4(
             >>> SSR4.hexagonal(162, 92, 69, 181, 47).to_voigt().diag()
             tensor([162., 162., 181.,  47.,  47.,  35.], dtype=torch.float64)
         """
-        stiffness: SSR4 = _hexagonal(C11, C12, C13, C33, C44)
-        return stiffness.to(dtype=dtype, device=device)
+        return _hexagonal(C11, C12, C13, C33, C44).to(dtype=dtype, device=device)
 
     @classmethod
     @entry_point()
@@ -211,8 +208,7 @@ class SSR4(
             >>> C.to_voigt().diag()
             tensor([90., 70., 80., 30., 32., 34.], dtype=torch.float64)
         """
-        stiffness: SSR4 = _orthotropic(C11, C12, C13, C22, C23, C33, C44, C55, C66)
-        return stiffness.to(dtype=dtype, device=device)
+        return _orthotropic(C11, C12, C13, C22, C23, C33, C44, C55, C66).to(dtype=dtype, device=device)
 
 
 def _rows(

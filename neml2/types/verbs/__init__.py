@@ -4,7 +4,7 @@ from ._align import Join, align
 from ._arguments import Dim, as_tuple, by_name, one_of, require_axis
 from ._arrangement import Arrangement
 from ._calculus import Calculus
-from ._concat import concat, joined_mesh, mesh_of, name_and_coords, with_mesh_link
+from ._concat import concat, joined_mesh, name_and_coords, with_mesh_link
 from ._dot import dot
 from ._grouping import GroupBy, Grouping, Rolling, keys_by_name
 from ._lookup import find_labels, positions_of

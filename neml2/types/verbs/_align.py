@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeVarTuple, cast, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,25 +26,17 @@ from ._units import in_same_coordinate_units
 
 Join = Literal["inner", "outer", "left", "right", "exact", "override"]
 
-Values = TypeVarTuple("Values")
-
 
 @entry_point()
 @untraced
 def align(
-    *values: *Values,
-    join: Join,
-    fill_value: Any = math.nan,
-    exclude: str | Iterable[str] = (),
-) -> tuple[*Values]:
+    *values: Any, join: Join, fill_value: Any = math.nan, exclude: str | Iterable[str] = ()
+) -> tuple[Any, ...]:
     """`neml2.align` of values."""
     one_of(join, "join", get_args(Join))
     if not all([isinstance(value, Core) for value in values]):
         raise wrong_types("align", ["values"], values)
-    return _aligned(cast(Any, values), join, fill_value, as_tuple(exclude))
-
-
-def _aligned(values: Sequence[Core], join: str, fill_value: Any, excluded: tuple[str, ...]) -> Any:
+    excluded = as_tuple(exclude)
     results = in_same_coordinate_units(values)
     for dim in excluded:
         require_axis(values, dim)

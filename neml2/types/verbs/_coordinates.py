@@ -52,7 +52,11 @@ def swapped(value: CoreT, old: str, new: str) -> CoreT:
     position = axis_position(value._layout, old)
     if new == old:
         return value
-    _check_along(value, old, new)
+    found = value._auxiliary.get(new)
+    if found is not None and found.axis != old:
+        raise AxisError(
+            f"coordinate {new!r} lies along {found.axis!r}, not along {old!r}. Swap it for that axis."
+        )
     axis = value._labels.get(old, Labels.blank(value.shape[position]))
     others = {name: entries for name, entries in axis.auxiliary.items() if name != new}
     if not axis.is_blank:
@@ -63,11 +67,3 @@ def swapped(value: CoreT, old: str, new: str) -> CoreT:
         return result
     labels = axis.auxiliary.get(new, Labels.blank(len(axis))).with_auxiliary(others)
     return moved(result, result._data, labels={**result._labels, new: labels})
-
-
-def _check_along(value: Core, dim: str, name: str) -> None:
-    found = value._auxiliary.get(name)
-    if found is not None and found.axis != dim:
-        raise AxisError(
-            f"coordinate {name!r} lies along {found.axis!r}, not along {dim!r}. Swap it for that axis."
-        )

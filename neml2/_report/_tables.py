@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from ..axes import printable
 
@@ -51,12 +51,22 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - len(GAP)] + GAP
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def show_bytes(count: float) -> str:
     for unit in ("B", "kB", "MB", "GB", "TB"):
         if count < 999.5 or unit == "TB":
             break
         count /= 1000
     return f"{count:.3g} {unit}"
+
+
+def print_line(line: str, stream: TextIO) -> None:
+    """Print with escapes for control characters, and for those that the stream cannot encode."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def text_table(rows: Sequence[Row], indent: str = "") -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from .._report import counted, print_line
 from .._xarray import mesh_variables, read_mesh, without_mesh
 from ..axes import AxisError, did_you_mean
 from ..io import find_run, open_run, options_of, save
@@ -17,7 +18,6 @@ from ._arguments import OPTIONS, reader_options
 from ._diff import differences, mesh_differences
 from ._fields import fields_of
 from ._show import summary
-from ._terminal import counted, printable
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -65,7 +65,7 @@ def _diff(arguments: argparse.Namespace) -> int:
 
 def _print(lines: list[str]) -> None:
     for line in lines:
-        print(printable(line, sys.stdout))
+        print_line(line, sys.stdout)
 
 
 @contextlib.contextmanager

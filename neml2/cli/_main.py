@@ -7,9 +7,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from .._report import print_line
 from ._arguments import OPTIONS, build_parser
 from ._commands import run
-from ._terminal import printable
 
 _TROUBLE = 2
 _OPTION = re.compile(rf"\b({'|'.join(OPTIONS)})=")
@@ -65,4 +65,4 @@ def _tell(kind: str, message: str) -> None:
     flags = [OPTIONS[option].flag for option in dict.fromkeys(_OPTION.findall(message))]
     hint = f" (On the command line: {', '.join(flags)}.)" if flags else ""
     line = " ".join(part.strip() for part in message.splitlines())
-    print(printable(f"neml2: {kind}: {line}{hint}", sys.stderr), file=sys.stderr)
+    print_line(f"neml2: {kind}: {line}{hint}", sys.stderr)

@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
+from .._report import Cell, counted, text_table
 from .._xarray import read_roles, repack
 from ..axes import show_label
 from ._fields import fields_of, parts, type_name
-from ._terminal import counted, table
 
 _LISTED_LABELS = 6
 
@@ -32,10 +32,16 @@ def summary(file: str, dataset: xr.Dataset, *, stats: bool) -> list[str]:
     ]
     lines = [f"{file}: {counted(len(fields), 'field')}, {_size(dataset.nbytes)} in memory"]
     if axes:
-        lines += ["", *table(["axis", "role", "size", "labels", "units"], axes)]
+        lines += ["", *_table(["axis", "role", "size", "labels", "units"], axes)]
     if rows:
-        lines += ["", *table(["field", "type", "axes", "dtype", "units", "min", "max", "NaN"], rows)]
+        lines += ["", *_table(["field", "type", "axes", "dtype", "units", "min", "max", "NaN"], rows)]
     return lines
+
+
+def _table(header: list[str], rows: list[list[str]]) -> list[str]:
+    """A column that is empty throughout is left out."""
+    filled = [at for at in range(len(header)) if any([row[at] for row in rows])]
+    return text_table([[Cell(row[at]) for at in filled] for row in (header, *rows)])
 
 
 def _labels(axis: xr.DataArray) -> tuple[str, str]:

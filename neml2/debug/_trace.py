@@ -19,7 +19,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .. import types
 from .._compat import can_read
 from .._core import Core, entry_point, line_up, observers, values_in
-from .._report import describe_entry, index_of_largest
+from .._report import counted, describe_entry, index_of_largest
 from ..axes import ROLES
 from . import _mistakes
 from ._log import Log, Step
@@ -202,7 +202,7 @@ def _new_nans(
             mask = mask & ~at_points.reshape(at_points.shape + (1,) * (mask.ndim - lead))
         if count := int(mask.sum()):
             return (
-                f"{operation} made {count:,} NaN{'s' * (count > 1)} in {result._describe()}, "
+                f"{operation} made {counted(count, 'NaN')} in {result._describe()}, "
                 f"the first at {describe_entry(result, index_of_largest(mask))}."
             )
     return None

@@ -9,6 +9,7 @@ from ..._report import (
     GAP,
     Cell,
     Row,
+    counted,
     element,
     html_page,
     html_section,
@@ -87,7 +88,7 @@ def _axes(fields: Fields) -> list[Row]:
 
 
 def _totals(fields: Fields) -> str:
-    count = f"{len(fields):,} field{'s' * (len(fields) != 1)}"
+    count = counted(len(fields), "field")
     if not all([type(size) is int for value in fields.values() for size in value.shape]):
         return count  # arithmetic on a symbolic size could fix it
     return f"{count}, {show_bytes(sum([math.prod(x.shape) * x.dtype.itemsize for x in fields.values()]))}"

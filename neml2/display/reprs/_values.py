@@ -3,7 +3,8 @@
 import torch
 
 from ..._core import Core
-from ..._report import Cell, Row, element, html_page, html_section, html_table, printable, text_table
+from ..._report import Cell, Row, element, html_page, html_section, html_table, text_table
+from ...axes import printable
 from ._summary import attr_rows, axis_rows, preview, storage
 
 
@@ -15,7 +16,7 @@ def as_text(value: Core) -> str:
         f"{printable(_name(value))}{value._describe()}",
         *text_table(axis_rows(value), "  "),
         f"  {storage(value)}",
-        *text_table(_attr_rows(value), "  "),
+        *text_table(attr_rows(value._attrs, value._labels), "  "),
     ]
     return "\n".join([*lines, "", *text_table(numbers, "  ")] if numbers else lines)
 
@@ -23,7 +24,7 @@ def as_text(value: Core) -> str:
 def as_html(value: Core) -> str:
     if not isinstance(value._data, torch.Tensor):
         return element("pre", Cell(as_text(value)))
-    axes, attrs = axis_rows(value), _attr_rows(value)
+    axes, attrs = axis_rows(value), attr_rows(value._attrs, value._labels)
     numbers, headings = preview(value)
     sections = []
     if axes:
@@ -44,10 +45,6 @@ def as_html(value: Core) -> str:
 def axes_section(rows: list[Row], count: int) -> str:
     header = [Cell("name"), Cell("role"), Cell("size", "number"), Cell("labels")]
     return html_section("Axes", f"({count})", html_table([header, *rows], 1), is_open=True)
-
-
-def _attr_rows(value: Core) -> list[Row]:
-    return attr_rows(value._attrs, value._labels)
 
 
 def _name(value: Core) -> str:

@@ -1,6 +1,5 @@
 """The differences between two datasets, found a block at a time."""
 
-import contextlib
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
@@ -76,7 +75,7 @@ def differences(a: xr.Dataset, b: xr.Dataset, files: tuple[str, str], rtol: floa
     mismatches = {}
     for name in filter(fields[1].__contains__, fields[0]):
         x, y = fields[0][name], fields[1][name]
-        change = _conversion(y, x)
+        change = _conversion(recorded_unit(y.attrs), recorded_unit(x.attrs))
         lines += contrast(f"{name}: units", *_units(x, y)) if change is None else ()
         unlike = list(contrast(f"{name}:", type_name(x, roles[0]), type_name(y, roles[1])))
         if not unlike and set(x.dims) != set(y.dims):
@@ -114,9 +113,8 @@ def _units(a: xr.Variable, b: xr.Variable) -> list[str]:
     return ["", ""] if same_unit(*units) else ["none" if unit is None else repr(unit) for unit in units]
 
 
-def _conversion(source: xr.Variable, target: xr.Variable) -> Conversion | None:
+def _conversion(old: str | None, new: str | None) -> Conversion | None:
     """Between two units of one dimension."""
-    old, new = recorded_unit(source.attrs), recorded_unit(target.attrs)
     try:
         return conversion(old, new) if old and new else None
     except UnitError:
@@ -200,13 +198,7 @@ def mesh_differences(meshes: list[Mesh | None], files: tuple[str, str], rtol: fl
     if meshes[0] is None or meshes[1] is None:
         return []
     a, b = MeshParts.of(meshes[0]), MeshParts.of(meshes[1])
-    change = UNCHANGED
-    with contextlib.suppress(UnitError):
-        change = (
-            conversion(b.position.units, a.position.units)
-            if a.position.units and b.position.units
-            else change
-        )
+    change = _conversion(b.position.units, a.position.units) or UNCHANGED
     ours, theirs = a.position.to_numpy(), change.of(b.position.to_numpy())
     if ours.shape != theirs.shape or not a.topology.has_elements_of(b.topology):
         return [f"mesh: other elements or nodes in {files[0]} than in {files[1]}"]

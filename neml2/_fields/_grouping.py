@@ -98,7 +98,11 @@ class FieldGroups:
 
 def _of_each_window(verb: str) -> Verb:
     def reduction(self: FieldWindows, /, **options: Any) -> Fields:
-        return self._reduce(verb, options)
+        def reduce(_: str, value: Value) -> Any:
+            own = {name: size for name, size in self._windows.items() if name in value.dims}
+            return getattr(value.rolling(own, **self._options), verb)(**options) if own else value
+
+        return self._fields._each(reduce)
 
     return reduction
 
@@ -122,10 +126,3 @@ class FieldWindows:
     max = _of_each_window("max")
     median = _of_each_window("median")
     count = _of_each_window("count")
-
-    def _reduce(self, verb: str, options: Mapping[str, Any]) -> Fields:
-        def reduce(_: str, value: Value) -> Any:
-            own = {name: size for name, size in self._windows.items() if name in value.dims}
-            return getattr(value.rolling(own, **self._options), verb)(**options) if own else value
-
-        return self._fields._each(reduce)

@@ -38,7 +38,8 @@ class Pattern:
                 f"the pattern {text!r} needs braces round each new axis once, as in 'rho_{{slip}}', or round "
                 f"one type, as in 'disp_{{vec}}'. The types are {', '.join(TYPES)}."
             )
-        if any([a in self.axes and b in self.axes for a, b in self._touching()]):
+        neighbours = zip(itertools.pairwise(self._keys), self._literals[1:], strict=False)
+        if any([a in self.axes and b in self.axes and not between for (a, b), between in neighbours]):
             raise ValueError(f"nothing stands between two axes of {text!r}, so labels cannot be told apart.")
         self.kind = kinds[0] if kinds else None
 
@@ -60,10 +61,6 @@ class Pattern:
             if found := [self._match(match, numbered) for match in map(regex.fullmatch, names) if match]:
                 return found
         raise LabelError(f"no field matches {self.text!r} in full. {closest(self.stem, list(names))}")
-
-    def _touching(self) -> list[tuple[str, str]]:
-        pairs = zip(itertools.pairwise(self._keys), self._literals[1:], strict=False)
-        return [pair for pair, between in pairs if not between]
 
     def _regex(self, numbered: Collection[str]) -> re.Pattern[str]:
         regex = re.escape(self._literals[0])

@@ -177,9 +177,10 @@ def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:
     layout = value._layout
     if None in layout.sub:
         raise AxisError("sub axes are matched by name, and one has none. Name it with .named(...).")
-    value = acting_along(value, range(len(layout.k) + len(layout.batch), len(layout.lead)))
+    first_sub = len(layout.k) + len(layout.batch)
+    value = acting_along(value, range(first_sub, len(layout.lead)))
     sides = _Side(value, [], []), _Side(value, [], [])
-    for position in range(len(layout.k) + len(layout.batch), len(layout.dims)):
+    for position in range(first_sub, len(layout.dims)):
         name = layout.dims[position]
         if name is None:
             is_input = like is not None and len(sides[0].base) >= len(like.base)
@@ -230,9 +231,6 @@ def _from_matrix(
         data = data.movedim(row_base + len(rows.base) + offset, row_base + offset)
     for side, stripped in ((rows, as_output), (columns, False)):
         positions = side.sub + side.base
-        labels = {
-            **labels,
-            **carried_labels(side.value, side.names(positions), side.names(positions, stripped)),
-        }
+        labels = labels | carried_labels(side.value, side.names(positions), side.names(positions, stripped))
     cls: type[Value] = Tensor if isinstance(columns.value, Tensor) else FIXED_TYPES.get(base, Tensor)
     return rule.result([columns.value, rows.value], data, layout, labels, cls)

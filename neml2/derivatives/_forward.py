@@ -159,11 +159,8 @@ def _shared_k_axes(tangents: dict[str, Value]) -> tuple[tuple[str | None, ...], 
                 "k axes, as one call of seed on all the primals does."
             )
     k_only = Layout(k=first._layout.k)
-    return (
-        k_only.k,
-        first.k_shape,
-        merge_labels([labels_on(tangent, k_only) for tangent in tangents.values()]),
-    )
+    labels = merge_labels([labels_on(tangent, k_only) for tangent in tangents.values()])
+    return k_only.k, first.k_shape, labels
 
 
 def _stacked(tangent: Core, primal: Core, title: str) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """The arguments and results of a user's function: a value, or tuples and dicts of values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._core import argonne_remedy, show_types
@@ -27,15 +27,12 @@ def leaves(tree: object, title: str) -> dict[str, Value]:
     return found
 
 
-def rebuild(tree: Any, new_leaves: Sequence[Any]) -> Any:
+def rebuild(tree: Any, new_leaves: Iterable[Any]) -> Any:
     """The containers of `tree` around other things."""
-    return _rebuild(tree, iter(new_leaves))
-
-
-def _rebuild(tree: Any, new_leaves: Iterator[Any]) -> Any:
+    remaining = iter(new_leaves)
     if isinstance(tree, Value):
-        return next(new_leaves)
-    parts = [_rebuild(tree[key], new_leaves) for key in _keys(tree)]
+        return next(remaining)
+    parts = [rebuild(tree[key], remaining) for key in _keys(tree)]
     if isinstance(tree, Fields) and all([isinstance(part, Value) for part in parts]):
         return tree._like(dict(zip(tree, parts, strict=True)))
     if isinstance(tree, Mapping):

@@ -7,18 +7,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple, overload
 
-from .._report import (
-    GAP,
-    Cell,
-    Row,
-    counted,
-    element,
-    html_page,
-    html_section,
-    html_table,
-    shortened,
-    text_table,
-)
+from .._report import GAP, Cell, Row, element, html_page, html_section, html_table, shortened, text_table
 
 MOST_ROWS = 40
 
@@ -109,7 +98,7 @@ class Log(Sequence[Step]):
         return html_page("Trace", [Cell(self._headline(), "faint")], parts)
 
     def _headline(self) -> str:
-        return f"{counted(len(self), 'operation')}, {len(self.flagged):,} flagged"
+        return f"{len(self):,} operation{'s' * (len(self) != 1)}, {len(self.flagged):,} flagged"
 
     def _distinct_flagged(self) -> list[Step]:
         return list(dict.fromkeys(self.flagged))[:MOST_ROWS]

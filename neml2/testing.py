@@ -60,7 +60,7 @@ def assert_allclose(
             if units_differ(axis.attrs, other := theirs._labels[name].attrs):
                 yield f"axis {name!r} is in {axis.attrs['units']!r}, expected {other['units']!r}."
         try:
-            theirs = _in_unit_of(ours, theirs)
+            theirs = in_unit(theirs, ours._unit or ONE)
         except UnitError:
             yield f"the unit is {ours._unit!r}, expected {theirs._unit!r}."
             return
@@ -106,10 +106,6 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
         yield from _worst_entry(ours, theirs, (a != b) & ~(a.isnan() & b.isnan()), gap, "")
 
     _assert_none(_differences("assert_identical", actual, expected, check_dim_order, compare))
-
-
-def _in_unit_of(ours: Core, theirs: Core) -> Core:
-    return theirs if (ours._unit or None) == (theirs._unit or None) else in_unit(theirs, ours._unit or ONE)
 
 
 def _assert_none(differences: Iterator[str]) -> None:

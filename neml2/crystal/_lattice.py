@@ -140,11 +140,9 @@ class Lattice:
     def _family_names(self, family: Any) -> list[str]:
         if family is None:
             return _USUAL[self.structure]
-        names, known = (
-            list(family) if isinstance(family, list | tuple) else [family],
-            _FAMILIES[self.structure],
-        )
-        if not names or any([name not in tuple(known) or names.count(name) > 1 for name in names]):
+        names = list(family) if isinstance(family, list | tuple) else [family]
+        known = tuple(_FAMILIES[self.structure])
+        if not names or any([name not in known or names.count(name) > 1 for name in names]):
             raise ValueError(
                 f"slip_systems: {self.structure} has the families {', '.join(map(repr, known))}. "
                 f"Give one, or a list of different ones, not {family!r}."

@@ -18,9 +18,7 @@ from ..axes import axis_titles
 
 class _Mark(NamedTuple):
     axes: dict[str, str]  # the value's chunked axes, each with the name that it has in the Dataset
-    spoilt_by: str | None = (
-        None  # the chunked axis along which it, or something that went into it, was computed
-    )
+    spoilt_by: str | None = None  # the chunked axis along which it, or any of its sources, was computed
 
 
 class Watch:

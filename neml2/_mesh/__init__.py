@@ -1,6 +1,7 @@
 """Meshes: their elements, their geometry, and the transfer of fields between nodes, elements and points."""
 
 from ._elements import ELEMENT_TYPES, ElementType, Shape
+from ._geometry import Revolution, is_plane
 from ._mesh import Mesh
 from ._outside import Patch, outside
 from ._parts import MeshParts

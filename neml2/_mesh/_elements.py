@@ -1,6 +1,11 @@
 """The element types, each described by where its nodes lie. Nodes are in VTK's order."""
 
-from typing import NamedTuple
+import functools
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 Corners = tuple[int, ...]
 
@@ -127,3 +132,41 @@ ELEMENT_TYPES = {
         _type(HEX, "edges 0374 1265 0154 3267 0123 4567 centre", 29),
     ]
 }
+
+
+def collapsed(kind: ElementType, nodes: NDArray[Any]) -> NDArray[Any]:
+    """Of elements as (node, element), the places of those that repeat a node to stand for a simpler shape."""
+    has_one = np.zeros(nodes.shape[1], bool)
+    for start, end in _edges(kind.shape):
+        has_one |= nodes[start] == nodes[end]
+    return np.flatnonzero(has_one)
+
+
+def mend_tetrahedra(kind: ElementType, nodes: NDArray[Any]) -> None:
+    """LS-DYNA's a b c d d d d d would fill half of its tetrahedron, and a b c c d d d d fills it all."""
+    if kind.name in ("hex8", "pyramid5") and len(places := np.flatnonzero(nodes[3] == nodes[4])):
+        places = places[(nodes[4:, places] == nodes[3, places]).all(0)]
+        nodes[3, places] = nodes[2, places]
+
+
+def is_first(nodes: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether a node is not among the earlier ones of its element."""
+    return np.array([(nodes[:at] != row).all(0) for at, row in enumerate(nodes)])
+
+
+def is_folded(kind: ElementType, nodes: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether two faces have three corners in common, so that they bound no solid that was meant."""
+    folded, places = np.zeros(nodes.shape[1], bool), collapsed(kind, nodes)
+    if kind.shape.dimension == 3 and len(places):
+        corners = nodes[: len(kind.shape.corners), places]
+        firsts = is_first(corners)
+        faces = [firsts & (corners == corners[list(side), None]).any(0) for side in kind.shape.sides]
+        for one, other in itertools.combinations(faces, 2):
+            folded[places] |= (one & other).sum(0) > 2
+    return folded
+
+
+@functools.cache
+def _edges(shape: Shape) -> set[tuple[int, int]]:
+    pairs = [pair for side in shape.sides for pair in itertools.pairwise([*side, side[0]])]
+    return {(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]}

@@ -15,16 +15,20 @@ from .._core import relabelled, with_name
 from .._units import unit_in, units_differ
 from ..axes import show_label
 from ..types import Vec
-from ._elements import ElementType
+from ._elements import ElementType, is_folded, mend_tetrahedra
 from ._integrals import Integrals
 from ._reference import quadrature
 from ._topology import Indices, Topology
 
 T = TypeVar("T")
+# "other" stands for a solver's coordinates that we lack, such as spherical ones. No integral is known then.
+Revolution = Literal["x", "y", "other"] | None
 
 # With so many quadrature points in a batch, its temporaries stay in the processor's cache.
 # A power of two would have its rows compete for the same lines there.
 _BATCH_POINTS = 120_000
+# As shares of a mesh's extent: the rounding of double precision, and of positions that were once in single.
+_ROUNDING, _OFF_PLANE = 1e-12, 1e-7
 
 
 class ElementBatch(NamedTuple):
@@ -33,6 +37,7 @@ class ElementBatch(NamedTuple):
     kind: ElementType
     places: slice  # among the elements that were asked for
     nodes: Tensor  # (node, element)
+    indices: Indices  # the same in numpy
 
     def gather(self, table: Tensor) -> Tensor:
         """From numbers on the mesh's nodes, (..., node, column), those here: (..., column, node, element)."""
@@ -55,7 +60,7 @@ class Geometry:
 
     _topology: Topology
     _position: Vec
-    _axis: Literal["x", "y"] | None
+    _axis: Revolution
     _undeformed: Tensor | None
 
     @classmethod
@@ -63,7 +68,7 @@ class Geometry:
         cls,
         topology: Topology,
         position: Vec,
-        axis: Literal["x", "y"] | None = None,
+        axis: Revolution = None,
         undeformed: Tensor | None = None,
     ) -> Self:
         """A mesh from parts that are known to fit, which it shares."""
@@ -88,7 +93,19 @@ class Geometry:
     @property
     def _radial(self) -> int | None:
         """Which coordinate is the radius."""
+        if self._axis == "other":
+            raise ValueError(
+                "the solver's coord_type was spherical, differed between blocks, or revolved about another "
+                "line than x or y, so the sizes of the elements are not known. Give weights of your own, or "
+                "take the coordinates for Cartesian with mesh.axisymmetric(None)."
+            )
         return None if self._axis is None else "yx".index(self._axis)
+
+    def _cartesian(self) -> Self:
+        """For what needs the shapes of the elements, and not their sizes."""
+        if self._axis != "other":
+            return self
+        return self._of(self._topology, self._position, None, self._undeformed)
 
     def _at_states_of(self, value: Any) -> Self:
         """The mesh at those of its times, say, that a value has as labels or as a scalar coordinate."""
@@ -130,9 +147,10 @@ class Geometry:
                 size = max(_BATCH_POINTS // len(quadrature(block.type, True).weights) // max(copies, 1), 64)
                 for start in range(0, len(rows), size):
                     nodes = block.connectivity.take(rows[start : start + size], 0).T.astype(np.int64, "C")
+                    mend_tetrahedra(block.type, nodes)
                     stop = places.start + start + nodes.shape[1]
                     index = torch.from_numpy(nodes).to(self._position.device)
-                    yield ElementBatch(block.type, slice(stop - nodes.shape[1], stop), index)
+                    yield ElementBatch(block.type, slice(stop - nodes.shape[1], stop), index, nodes)
 
     def _integrals(
         self, elements: Indices | None, copies: int = 1
@@ -148,6 +166,10 @@ class Geometry:
                 before = None
                 if undeformed is not None and max(span, span_before) <= dimension:
                     before = Integrals(batch.kind, batch.gather(undeformed), True, None)
+                if (folded := is_folded(batch.kind, batch.indices)).any():
+                    flaw = "repeats nodes in a way that makes no simpler solid"
+                    has_it = torch.from_numpy(folded).expand(integrals.measure.shape)
+                    raise self._degenerate(batch, elements, flaw, has_it)
                 for flaw, has_it in integrals.flaws(extent, before):
                     if any_true(has_it):
                         raise self._degenerate(batch, elements, flaw, has_it)
@@ -188,7 +210,22 @@ class Geometry:
         )
 
 
+def is_plane(position: Tensor) -> bool:
+    """Whether some nodes, (..., node, 3), lie in z = 0 but for rounding."""
+    return not position.numel() or not any_true(
+        position[..., 2].abs() > _OFF_PLANE * _spread(position).amax()
+    )
+
+
+def _spread(position: Tensor) -> Tensor:
+    """For each coordinate, how far from the first node of its state any node lies."""
+    offsets = (position.detach() - position.detach()[..., :1, :]).abs_().nan_to_num_(0, 0)
+    return offsets.flatten(0, -2).amax(0)
+
+
 def _span(position: Tensor) -> int:
     """How many coordinates the nodes need, from x on: the later ones are the same for all."""
-    varies = (axis + 1 for axis in (2, 1) if any_true(position[..., axis] != position[..., :1, axis]))
-    return next(varies, 1)
+    if not position.numel():
+        return 1
+    spread = _spread(position)
+    return next((axis + 1 for axis in (2, 1) if any_true(spread[axis] > _ROUNDING * spread.amax())), 1)

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from .._compat import any_true
 from .._core import (
     PRODUCT,
     SAME,
@@ -31,6 +30,7 @@ from . import _transfer
 from ._conversion import MeshConversion
 from ._cylindrical import cylindrical
 from ._elements import ELEMENT_TYPES
+from ._geometry import is_plane
 from ._inputs import (
     as_blocks,
     as_node_sets,
@@ -181,7 +181,8 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         undeformed = self._undeformed
         if undeformed is None and not self._states:
             undeformed = self._position._data
-        return Mesh._of(topology, position, None, undeformed).axisymmetric(self._axis)
+        result = Mesh._of(topology, position, self._axis, undeformed)
+        return result if self._axis == "other" else result.axisymmetric(self._axis)
 
     def axisymmetric(self, axis: Literal["x", "y"] | None) -> Mesh:
         """The body that a mesh in the plane z = 0 sweeps out about an axis, so that it is weighted by 2πr.
@@ -195,7 +196,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         """
         if axis not in ("x", "y", None):
             raise ValueError(f"axisymmetric: the axis of revolution is 'x' or 'y', not {axis!r}.")
-        if axis is not None and any_true(self._position._data[..., 2] != 0):
+        if axis is not None and not is_plane(self._position._data):
             raise ValueError("an axisymmetric mesh lies in the plane z = 0, and its displacement has no z.")
         return Mesh._of(self._topology, self._position, axis, self._undeformed)
 
@@ -355,5 +356,6 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             array([5., 2.])
         """
         origin = self._on_scale(origin)
-        components = cylindrical(self, x, (self._axis or "z") if axis is None else axis, origin)
+        own = self._axis if self._axis in ("x", "y") else "z"
+        components = cylindrical(self, x, own if axis is None else axis, origin)
         return self._FIELDS(components, mesh=self)

@@ -19,7 +19,7 @@ class MeshParts(NamedTuple):
 
     topology: Topology
     position: Vec
-    axis_of_revolution: Literal["x", "y"] | None = None
+    axis_of_revolution: Literal["x", "y", "other"] | None = None
 
     @classmethod
     def of(cls, mesh: Mesh) -> Self:

@@ -35,7 +35,7 @@ class Stencils:
             self.rows[which, 0], self.weights[which, 0] = self.rows.new_tensor(places.elements.clip(0)), 1
             return
         order = np.argsort(places.elements)[np.count_nonzero(places.elements < 0) :]
-        for kind, span, nodes in self.mesh._batches(places.elements[order]):
+        for kind, span, nodes, _ in self.mesh._batches(places.elements[order]):
             here, width = which[order[span]], len(nodes)
             found = self.points.new_tensor(places.coordinates[order[span], : kind.shape.dimension])
             # A last step, which is nil, gives the coordinates their derivatives by the points and the nodes.
@@ -64,7 +64,7 @@ def probe(table: FieldRows[V], fill_value: Any) -> V:
         which = np.flatnonzero(np.broadcast_to(numbers, shape) == number)
         stencils.add(which, position, locate(mesh, position, as_array(points)[which], elements))
     is_inside = stencils.holders >= 0
-    mesh._measures(stencils.holders[is_inside])  # which refuses degenerate elements
+    mesh._cartesian()._measures(stencils.holders[is_inside])  # which refuses degenerate elements
     result = table.result(BETWEEN, stencils.apply(table.in_mesh_order(), shape))
     if is_inside.all():
         return result

@@ -216,8 +216,8 @@ def unknown_type(block: Block, consequence: str) -> ValueError:
 def _sides(kind: ElementType, spelling: str, dimension: int) -> tuple[Corners, ...]:
     """The corners of sides 1, 2... As in Exodus, a shell or a beam starts with its front and back."""
     is_two_faced = {
-        BAR: dimension > 1 and not spelling.startswith("EDGE"),
-        TRI: dimension == 3,
+        BAR: dimension > 1 and not (spelling or "BAR").startswith(("BAR", "EDGE", "TRU")),
+        TRI: "SHELL" in spelling or dimension == 3,
         QUAD: "SHELL" in spelling if spelling else dimension == 3,
     }
     whole = tuple(range(len(kind.shape.corners)))

@@ -14,6 +14,7 @@ from .._engines import refuse_rotations
 from .._kernels import statistics
 from ..axes import INPUT_SUFFIX, SCALARS, AxisError, Labels, layout_of, warn
 from ..types import R2, Vec
+from ._elements import collapsed, is_first
 from ._geometry import Geometry
 from ._integrals import Integrals
 from ._lengths import length_factor, measure_factor, measure_unit
@@ -68,9 +69,12 @@ def to_nodes(table: FieldRows[V]) -> V:
     for batch in mesh._batches(elements, table.copies // 8):
         weights = measures[..., None, batch.places]
         terms = (weights * data[..., batch.places, :].mT).contiguous()
-        for nodes in batch.nodes:
-            sums.scatter_add_(-1, nodes.expand_as(terms), terms)
-            shares.scatter_add_(-1, nodes.expand_as(weights), weights)
+        repeats = len(collapsed(batch.kind, batch.indices))
+        firsts = weights.new_tensor(is_first(batch.indices)) if repeats else None
+        for at, nodes in enumerate(batch.nodes):
+            for total, parts in ((sums, terms), (shares, weights)):  # an element counts once at each node
+                parts = parts if firsts is None else parts * firsts[at]
+                total.scatter_add_(-1, nodes.expand_as(parts), parts)
     used = None if elements is None else mesh._topology.nodes_in(elements)
     if used is not None:
         sums, shares = sums[..., used], shares[..., used]

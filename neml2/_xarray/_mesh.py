@@ -289,7 +289,7 @@ def described_topology(
         for entry, start, end in zip(entries, ends, ends[1:], strict=False):
             yield entry["id"], entry["name"], *[as_indices(array[start:end]) for array in arrays]
 
-    if description["axis"] not in (None, "x", "y"):
+    if description["axis"] not in (None, "x", "y", "other"):
         raise ValueError(f"its axis of revolution is {description['axis']!r}")
     return Topology(
         description["dimension"],

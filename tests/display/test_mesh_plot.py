@@ -127,3 +127,11 @@ def test_mistakes_are_explained_and_leave_no_figure(field, options, error, messa
     with pytest.raises(error, match=message):
         mesh.plot(field(mesh), **options)
     assert plt.get_fignums() == []
+
+
+@pytest.mark.parametrize(
+    ("height", "warp", "is_plane"), [(0, 1e-14, True), (5, 1e-14, True), (0, 0.01, False)]
+)
+def test_rounding_in_z_does_not_tilt_a_plane_mesh(height, warp, is_plane):
+    points = np.array([[0, 0, 0], [1, 0, warp], [1, 1, 0], [0, 1, -warp]]) + np.array([0, 0, height])
+    assert Mesh(points, {"quad4": [[0, 1, 2, 3]]}).plot().axison is is_plane

@@ -164,3 +164,51 @@ def test_the_exodus_name_of_a_type_leads_back_to_it(name):
 )
 def test_the_spellings_of_exodus(spelling, nodes, dimension, name):
     assert from_exodus(spelling, nodes, dimension) == ELEMENT_TYPES.get(name)
+
+
+CORNERS = np.array([[0, 0, 0], [2, 0, 0], [0, 3, 0], [0, 0, 5], [2, 0, 5], [0, 3, 5], [2, 3, 0.0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "volume", "centroid"),
+    [
+        *[("hex8", x, 5, [0.5, 0.75, 1.25]) for x in ("01233333", "01223333", "01203333")],
+        ("wedge6", "012333", 5, [0.5, 0.75, 1.25]),
+        *[("pyramid5", x, 5, [0.5, 0.75, 1.25]) for x in ("01233", "01223")],
+        *[("hex8", x, 15, [2 / 3, 1, 2.5]) for x in ("01223455", "01432255")],
+        ("hex8", "01623333", 10, [0.75, 1.125, 1.25]),
+        *[("quad4", x, 3, [2 / 3, 1, 0]) for x in ("0122", "0120")],
+    ],
+)
+def test_a_simpler_shape_stored_with_repeated_nodes(name, nodes, volume, centroid):
+    mesh = Mesh(CORNERS, {name: [list(map(int, nodes))]})
+    assert mesh.volume.item() == pytest.approx(volume)
+    assert_allclose(mesh.centroid.to_numpy()[0], centroid, atol=1e-13)
+    slope = SLOPE * [1, 1, name != "quad4"]
+    assert_allclose(mesh.gradient(linear(mesh.position)).to_numpy()[0], slope, atol=1e-12)
+    point = Vec([0.3, 0.2, 0.1 * (name != "quad4")])
+    assert_allclose(mesh.probe(linear(mesh.position), point).to_numpy(), linear(point).to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes"), [("hex8", "01234555"), ("wedge6", "016233"), ("hex9", "012333336")]
+)
+def test_a_shape_that_is_only_padded_with_its_last_node_is_refused(name, nodes):
+    with pytest.raises(ValueError, match="element 1.*repeats nodes"):
+        _ = Mesh(CORNERS, {name: [list(map(int, nodes))]}).volume
+
+
+def test_an_element_counts_once_at_a_node_that_it_repeats():
+    mesh = Mesh([[0, 0], [1, 0], [1, 1], [0, 1], [3, 1]], {"quad4": [[0, 1, 2, 3], [1, 4, 2, 2]]})
+    assert_allclose(mesh.to_nodes(Scalar([10, 40], dims="element")).to_numpy(), [10, 25, 25, 10, 40])
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e3])
+def test_a_plane_mesh_may_have_rounding_in_z(size):
+    points = size * np.array([[1, 0, 0], [2, 0, 1e-14], [2, 1, -1e-14], [1, 1, 0]])
+    mesh = Mesh(points, {"quad4": [[0, 1, 2, 3]]})
+    assert mesh.axisymmetric("y").volume.item() == pytest.approx(3 * math.pi * size**3, rel=1e-12, abs=0)
+    with pytest.raises(ValueError, match="inside out"):
+        _ = mesh.displaced(Vec(points * [-2, 0, 0], dims="node")).volume
+    with pytest.raises(ValueError, match="plane z = 0"):
+        Mesh(points * [1, 1, 1e10], {"quad4": [[0, 1, 2, 3]]}).axisymmetric("y")

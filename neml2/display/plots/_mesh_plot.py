@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ..._mesh import FieldRows, outside
+from ..._mesh import is_plane as lies_in_plane
 from ...axes import AxisError
 from ...types import Scalar, Value
 from ._canvas import Canvas, quantity_title
@@ -40,7 +41,7 @@ def plot_mesh(
     drawn = np.unique(np.concatenate([patch.nodes.ravel() for patch in patches]))
     if not np.isfinite(positions[:, drawn]).all():
         raise ValueError("plot: some nodes are not at finite positions. Check the displacement.")
-    is_plane = view is None and not np.ptp(positions[:, drawn, 2], axis=1).any()
+    is_plane = view is None and lies_in_plane(torch.from_numpy(positions[:, drawn] - positions[:, drawn[:1]]))
     camera = np.eye(3) if is_plane else _camera(_OBLIQUE if view is None else view)
     positions = positions @ camera.T
     width, height = _panel_size(positions[:, drawn])

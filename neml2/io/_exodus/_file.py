@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from .._netcdf import default_fill, stored
 
+_TRUE_IDS = "original_global_id_map"
+
 
 def size_of(file: Any, dim: str) -> int:
     """Exodus leaves out the dimensions whose size would be 0."""
@@ -27,6 +29,12 @@ def read_lines(file: Any, name: str, count: int = 0) -> list[str]:
     rows = stored(file, name)[:] if name in file.variables else np.zeros((count, 1), "S1")
     # Writers leave stray bytes after the terminating NUL, and Fortran ones pad with spaces.
     return [row.tobytes().partition(b"\0")[0].decode(errors="replace").strip() for row in rows]
+
+
+def map_of(file: Any, kind: str) -> str:
+    """The table with the ids of "node" or "elem". From nem_spread, the usual one has positions."""
+    names = [name.lower() for name in read_lines(file, f"{kind[0]}map_names")]
+    return f"{kind}_map{names.index(_TRUE_IDS) + 1}" if _TRUE_IDS in names else f"{kind}_num_map"
 
 
 def read_ids(file: Any, name: str, count: int) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """The pieces of a parallel run as one Dataset and one mesh, joined by the ids of their elements and nodes."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +16,9 @@ from ..._xarray import Key, add_mesh, lazy_variable, read_mesh, without_mesh
 from ...axes import Labels, first_difference, show_label, warn
 from ...types import Vec
 from .._errors import FileFormatError
+from ._read_mesh import DAMAGED_SETS
 
-_SAME_PLACE = 1e-6  # of the largest coordinate
+_ROUNDING = 1e-6  # of the largest coordinate, or of a field's largest value
 
 
 class _Axis(NamedTuple):
@@ -24,13 +26,14 @@ class _Axis(NamedTuple):
 
     ids: NDArray[Any]
     owners: NDArray[np.intp]  # for each, the first piece that has it
-    rows: NDArray[np.intp]  # and where it lies in that piece
     places: list[NDArray[np.intp]]  # for each piece, where its entries lie in the whole
+    are_first: list[NDArray[np.bool_]]  # and which of them no earlier entry repeats
 
 
 def join_pieces(paths: Sequence[Path], datasets: Sequence[xr.Dataset]) -> xr.Dataset:
     """The whole, still lazy. Nodes go by id, and elements by block and then by id."""
     steps = _common_steps(paths, datasets)
+    damaged = {group for dataset in datasets for group in dataset.encoding.get(DAMAGED_SETS, ())}
     meshes = list(map(read_mesh, datasets, paths))
     datasets = [without_mesh(dataset).isel(time=slice(steps), missing_dims="ignore") for dataset in datasets]
     known = {number: MeshParts.of(mesh) for number, mesh in enumerate(meshes) if mesh is not None}
@@ -45,7 +48,7 @@ def join_pieces(paths: Sequence[Path], datasets: Sequence[xr.Dataset]) -> xr.Dat
     coords = {name for dataset in datasets for name in dataset.coords}
     whole = xr.Dataset(variables, attrs=datasets[0].attrs).set_coords(coords)
     if known:
-        add_mesh(whole, _mesh(paths, known, blocks, axes["element"], axes["node"]))
+        add_mesh(whole, _mesh(paths, known, blocks, axes["element"], axes["node"], damaged))
     return whole
 
 
@@ -76,14 +79,13 @@ def _axis(datasets: Sequence[xr.Dataset], dim: str, ranks: NDArray[Any] | None =
     if ranks is not None:
         order = np.argsort(ranks[firsts], kind="stable")
         ids, firsts, places = ids[order], firsts[order], np.argsort(order)[places]
-    owners = np.searchsorted(starts, firsts, "right") - 1
-    return _Axis(ids, owners, firsts - starts[owners], np.split(places, starts[1:-1]))
+    owners, are_first = np.searchsorted(starts, firsts, "right") - 1, firsts[places] == np.arange(len(places))
+    return _Axis(ids, owners, np.split(places, starts[1:-1]), np.split(are_first, starts[1:-1]))
 
 
 def _refuse_shared_elements(paths: Sequence[Path], elements: _Axis) -> None:
-    for path, (piece, places) in zip(paths, enumerate(elements.places), strict=True):
-        is_repeat = (elements.owners[places] != piece) | (elements.rows[places] != np.arange(len(places)))
-        for place in places[is_repeat][:1]:
+    for path, places, is_first in zip(paths, elements.places, elements.are_first, strict=True):
+        for place in places[~is_first][:1]:
             raise FileFormatError(
                 f"element {elements.ids[place]} of {path} is also in {paths[elements.owners[place]]}. Pieces "
                 "are joined by their ids, which must be those of the whole mesh. Read them one at a time."
@@ -98,37 +100,72 @@ def _variable(
     }
     source, first = next(iter(parts.items()))
     dim = next((dim for dim in axes if dim in first.dims), None)
-    if dim is None:
-        return first
-    if name == dim:
-        return xr.Variable(dim, axes[dim].ids, first.attrs)
-    for piece, places in enumerate(axes[dim].places):
-        if len(places) and (piece not in parts or parts[piece].dims != first.dims):
+    if name in first.dims:
+        return first if dim is None else xr.Variable(dim, axes[dim].ids, first.attrs)
+    for piece in range(len(paths)) if dim else parts:
+        has_some = dim is None or len(axes[dim].places[piece])
+        if has_some and (piece not in parts or parts[piece].dims != first.dims):
             raise FileFormatError(
                 f"{paths[piece]} lacks the field {name!r} of {paths[source]}, so they are pieces of "
                 "different runs."
             )
     dtype = np.result_type(*{part.dtype for part in parts.values() if part.size} or [first.dtype])
-    sizes = {**first.sizes, dim: len(axes[dim].ids)}
-    read = partial(_read, parts, axes[dim], first.dims.index(dim), tuple(sizes.values()), dtype)
+    sizes = {**first.sizes, **({dim: len(axes[dim].ids)} if dim else {})}
+    field = _Field(str(name), paths, parts, datasets[source])
+    read = partial(field.read, dim, axes[dim], sizes, dtype) if dim else field.read_global
     whole = lazy_variable(read, sizes, dtype, first.attrs)
     whole.encoding = first.encoding
     return whole
 
 
-def _read(
-    parts: Mapping[int, xr.Variable], axis: _Axis, at: int, shape: tuple[int, ...], dtype: Any, key: Key
-) -> NDArray[Any]:
-    block = np.empty([len(np.arange(size)[part]) for size, part in zip(shape, key, strict=True)], dtype)
-    owners, rows = axis.owners[key[at]], axis.rows[key[at]]
-    order = np.argsort(owners, kind="stable")
-    for piece, places in enumerate(np.split(order, np.cumsum(np.bincount(owners))[:-1])):
-        if len(places):
-            # Read as one run of entries, which is faster than a list of them.
-            first, last = rows[places].min(), rows[places].max()
-            span = parts[piece][*key[:at], first : last + 1, *key[at + 1 :]].values
-            block.swapaxes(0, at)[places] = span.swapaxes(0, at)[rows[places] - first]
-    return block
+class _Field(NamedTuple):
+    """A variable of each piece. Where several have a value, they must agree."""
+
+    name: str
+    paths: Sequence[Path]
+    parts: Mapping[int, xr.Variable]
+    sample: xr.Dataset  # a piece that has it
+
+    def read_global(self, key: Key) -> NDArray[Any]:
+        first, *others = [part[key].values for part in self.parts.values()]
+        for piece, values in zip(list(self.parts)[1:], others, strict=True):
+            self._compare(piece, first, values, key)
+        return first
+
+    def read(self, dim: str, axis: _Axis, sizes: dict[Any, int], dtype: Any, key: Key) -> NDArray[Any]:
+        at, picks = (
+            list(sizes).index(dim),
+            [np.arange(n)[x] for n, x in zip(sizes.values(), key, strict=True)],
+        )
+        wanted, repeats = np.unique(picks[at], return_inverse=True)
+        slots = np.full(len(axis.ids), -1)
+        slots[wanted] = np.arange(len(wanted))
+        block = np.empty(tuple(map(len, [*picks[:at], wanted, *picks[at + 1 :]])), dtype).swapaxes(0, at)
+        for piece, part in self.parts.items():
+            if len(rows := np.flatnonzero((targets := slots[axis.places[piece]]) >= 0)):
+                # Read as one run of entries, which is faster than a list of them.
+                span = part[*key[:at], rows[0] : rows[-1] + 1, *key[at + 1 :]].values.swapaxes(0, at)
+                new, known = rows[axis.are_first[piece][rows]], rows[~axis.are_first[piece][rows]]
+                block[targets[new]] = span[new - rows[0]]
+                self._compare(piece, block[targets[known]], span[known - rows[0]], key[:at])
+        return np.take(block.swapaxes(0, at), repeats, at)
+
+    def _compare(self, piece: int, ours: NDArray[Any], theirs: NDArray[Any], key: Key) -> None:
+        if np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f"):
+            return
+        if ours.dtype.kind == "f":  # a component that is only rounding is measured by the other components
+            stem, first = re.escape(self.name.rstrip("xyzXYZ")), self.sample.variables[self.name]
+            kin = [
+                x for name, x in self.sample.variables.items() if re.fullmatch(f"{stem}[xyzXYZ]*", str(name))
+            ]
+            values = [theirs, *[x[key].values for x in kin if x.dims == first.dims]]
+            scale = max(np.abs(x).max(where=np.isfinite(x), initial=0) for x in values)
+            if np.allclose(ours, theirs, 0, _ROUNDING * scale, equal_nan=True):
+                return
+        raise FileFormatError(
+            f"{self.paths[piece]} and an earlier piece disagree on {self.name!r}, at a shared node or "
+            "as a global value. Leave it out with fields=, or read the pieces one at a time."
+        )
 
 
 def _blocks_by_id(meshes: Mapping[int, MeshParts]) -> dict[int, Block]:
@@ -152,6 +189,7 @@ def _mesh(
     blocks: Mapping[int, Block],
     elements: _Axis,
     nodes: _Axis,
+    damaged: Collection[tuple[str, int]],
 ) -> MeshParts:
     rows: dict[int, list[tuple[NDArray[Any], NDArray[Any]]]] = {id: [] for id in blocks}
     node_sets: list[NodeSet] = []
@@ -172,8 +210,8 @@ def _mesh(
         Labels(nodes.ids),
         Labels(elements.ids),
         tuple(_whole_block(block, rows[id]) for id, block in blocks.items()),
-        tuple(NodeSet(*group) for group in _whole_sets(node_sets)),
-        tuple(SideSet(*group) for group in _whole_sets(side_sets)),
+        tuple(NodeSet(*group) for group in _whole_sets(node_sets) if ("node", group[0]) not in damaged),
+        tuple(SideSet(*group) for group in _whole_sets(side_sets) if ("side", group[0]) not in damaged),
     )
     axis = next((mesh.axis_of_revolution for mesh in meshes.values() if mesh.axis_of_revolution), None)
     position = torch.from_numpy(_position(paths, meshes, nodes))
@@ -202,7 +240,7 @@ def _position(paths: Sequence[Path], meshes: Mapping[int, MeshParts], nodes: _Ax
     position = np.empty((len(nodes.ids), 3), np.result_type(*{part.dtype for part in parts.values()}))
     for piece in reversed(parts):
         position[nodes.places[piece]] = parts[piece]
-    tolerance = _SAME_PLACE * abs(position).max()
+    tolerance = _ROUNDING * abs(position).max()
     for piece, part in parts.items():
         places = nodes.places[piece]
         for place in places[abs(position[places] - part).max(1) > tolerance][:1]:

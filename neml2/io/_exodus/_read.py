@@ -17,7 +17,6 @@ from ..._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
     Key,
-    add_mesh,
     base_coords,
     distinct_names,
     lazy_variable,
@@ -29,16 +28,20 @@ from .._errors import FileFormatError, closed_on_error, explained
 from .._files import NETCDF_LOCK, require_memory
 from .._gather import named_apart
 from .._netcdf import Handle, is_netcdf, read_header, stored
-from ._file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
+from ._file import block_sizes, fill_value, map_of, read_coordinates, read_ids, read_lines, size_of
 from ._notes import NOTES_VARIABLE, Notes
-from ._read_mesh import mesh_in
+from ._read_mesh import add_mesh_of
 
 # Writers differ in which of these attributes and variables they leave out.
 _MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
 _BYTES_PER_LABEL = 64
-_LIMITS = {"num_el_blk": 10**6, "num_elem_var": 10**5, "num_nod_var": 10**5, "num_glo_var": 10**5}
+_LIMITS = dict.fromkeys(["num_el_blk", "num_node_sets", "num_side_sets"], 10**6)
+_LIMITS |= dict.fromkeys(["num_elem_var", "num_nod_var", "num_glo_var"], 10**5)
 _LABELLED = re.compile(r"time_step|num_nodes|num_el_in_blk\d+")
-_READ_WHOLE = re.compile(rf"name_\w+_var|elem_var_tab|eb_prop1|coord[xyz]?|time_whole|{NOTES_VARIABLE}")
+_READ_WHOLE = re.compile(
+    rf"name_\w+_var|elem_var_tab|\w+_(prop1|names)|coord[xyz]?|time_whole|info_records|{NOTES_VARIABLE}"
+    r"|(connect|node_ns|elem_ss|side_ss)\d+"
+)
 _ELEMENT_RESULT = re.compile(r"vals_elem_var([1-9][0-9]*)eb([1-9][0-9]*)")
 
 
@@ -74,7 +77,7 @@ def read(path: Path) -> xr.Dataset:
     with NETCDF_LOCK, closed_on_error(handle), explained(f"{path} is not a complete Exodus II file"):
         file = handle.store.ds
         _check_sizes(path, file)
-        times = _times_of_whole_steps(path, file)
+        times, is_whole = _steps(path, file)
         handle.remember(time_step=len(times))
         blocks = _blocks(path, file)
         kinds, given = _kinds(file, len(times), blocks), _without_results(file, times, blocks)
@@ -84,8 +87,8 @@ def read(path: Path) -> xr.Dataset:
         else:
             dataset = _by_names(handle, file, kinds, given)
         with warning_if_damaged(path), handle.unchanged():
-            if mesh := mesh_in(path, file, notes.position_attrs if notes else {}):
-                add_mesh(dataset, mesh)
+            add_mesh_of(path, file, dataset, given, notes.position_attrs if notes else {})
+    dataset = dataset if is_whole.all() else dataset.isel(time=is_whole)
     dataset.set_close(handle.close)
     return dataset
 
@@ -143,8 +146,9 @@ def _check_sizes(path: Path, file: Any) -> None:
         ) > limit:
             raise FileFormatError(f"{path} seems damaged: its {dim} is {count:,}; the limit is {limit:,}.")
     labels = sum(size_of(file, dim) for dim in filter(_LABELLED.fullmatch, file.dimensions))
-    entries = sum(math.prod(file[name].shape) for name in filter(_READ_WHOLE.fullmatch, file.variables))
-    require_memory(path, _BYTES_PER_LABEL * labels + 8 * entries, "its names, ids and node positions")
+    tables = [file[name] for name in filter(_READ_WHOLE.fullmatch, file.variables)]
+    entries = sum(math.prod(x.shape) * x.dtype.itemsize for x in tables)
+    require_memory(path, _BYTES_PER_LABEL * labels + entries, "its names, ids and mesh")
 
 
 def _blocks(path: Path, file: Any) -> list[int]:
@@ -157,36 +161,42 @@ def _blocks(path: Path, file: Any) -> list[int]:
     return blocks
 
 
-def _times_of_whole_steps(path: Path, file: Any) -> NDArray[Any]:
-    """A run that crashed leaves a step that is counted, and reads as zeros where it was never written."""
+def _steps(path: Path, file: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The times up to the last whole step, and which are whole. What was never written may read as zeros."""
     if "time_whole" not in file.variables:
-        return np.empty(0)
+        return np.empty(0), np.empty(0, bool)
     steps = begun = len(file["time_whole"])
     if file.disk_format == "NETCDF3" and (header := read_header(path, may_be_cut=True)).record_size:
         steps = min(begun, header.records)
     times = _read(stored(file, "time_whole"), slice(steps))
-    is_broken = np.isnan(times)
+    is_whole = ~np.isnan(times)
+    # Time 0 after a later time. `save` writes all steps or none, and in any order.
+    resets = np.flatnonzero((times == 0) & (np.fmax.accumulate(times) > 0))
     if (last := getattr(file, "last_written_time", None)) is not None:  # Sierra's mark, maybe a float32's
-        is_later = times > last if last in times else times.astype(np.float32) > np.float32(last)
-        is_broken |= is_later | ((times == 0) & (last > 0) & (np.arange(steps) > 0))
-    if (steps := len(np.trim_zeros(~is_broken, "b"))) < begun:
+        is_whole &= times <= last if last in times else times.astype(np.float32) <= np.float32(last)
+        is_whole[resets] = False
+    elif NOTES_VARIABLE not in file.variables:
+        results = [stored(file, name) for name in file.variables if name.startswith("vals_")]
+        is_whole[resets] = [any(np.nan_to_num(_read(x, step)).any() for x in results) for step in resets]
+    if (whole := int(is_whole.sum())) < begun:
         warn(
-            f"{path}: only the first {steps:,} of its {begun:,} steps are whole, and the rest are left out. "
-            "Its run has crashed or is still writing, or the file is truncated."
+            f"{path}: only {'the first ' * bool(is_whole[:whole].all())}{whole:,} of its {begun:,} steps are "
+            "whole, and the rest are left out. Its run has crashed or is still writing, or it is truncated."
         )
-    return times[:steps]
+    is_whole = np.trim_zeros(is_whole, "b")
+    return times[: len(is_whole)], is_whole
 
 
 def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[str, xr.Variable]:
     """The labels of the axes, and the fields that describe the mesh."""
     variables = {"time": xr.Variable("time", times)}
     if sum(blocks):
-        variables["element"] = xr.Variable("element", read_ids(file, "elem_num_map", sum(blocks)))
+        variables["element"] = xr.Variable("element", read_ids(file, map_of(file, "elem"), sum(blocks)))
         variables["block"] = xr.Variable(
             "element", np.repeat(read_ids(file, "eb_prop1", len(blocks)), blocks)
         )
     if count := size_of(file, "num_nodes"):
-        variables["node"] = xr.Variable("node", read_ids(file, "node_num_map", count))
+        variables["node"] = xr.Variable("node", read_ids(file, map_of(file, "node"), count))
         axes = list(read_coordinates(file))
         if len(axes) == 3:
             variables["position"] = xr.Variable(("node", "vec"), np.stack(axes, -1))

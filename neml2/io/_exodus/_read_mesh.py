@@ -1,53 +1,52 @@
 """The mesh of an Exodus II file."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
+import xarray as xr
 from numpy.typing import NDArray
 
-from ..._mesh import Block, MeshParts, NodeSet, SideSet, Topology, as_indices
-from ..._xarray import user_attrs
+from ..._mesh import Block, MeshParts, NodeSet, Revolution, SideSet, Topology, as_indices, is_plane
+from ..._xarray import add_mesh, user_attrs
 from ...axes import Labels, warn
 from ...types import Vec
-from .._files import require_memory
 from .._netcdf import stored
 from ._elements import exodus_order, from_exodus
-from ._file import block_sizes, fill_value, read_coordinates, read_ids, read_lines, size_of
+from ._file import fill_value, read_coordinates, read_ids, read_lines, size_of
 
-_MOST_SETS = 10**6
+DAMAGED_SETS = "damaged_sets"  # in a Dataset's encoding, so that no other piece's part passes for the whole
 _CONNECTIVITY = re.compile(r"(connect|facconn)\d+")
-_READ_WHOLE = re.compile(r"(connect|node_ns|elem_ss|side_ss)\d+|(eb|ns|ss)_(names|prop1)|info_records")
 # MOOSE lists its settings, those left at their defaults too, and may leave stray bytes after a value.
-_SYSTEMS = re.compile(r"""(?im)^coord_type *= *['"]?((?:(?:XYZ|RZ|RSPHERICAL) *)+)""")
+_SYSTEMS = re.compile(r"""(?im)^coord_type *= *['"]?((?:(?:XYZ|RZ|RSPHERICAL|OTHER) *)+)""")
 _ABOUT_X = re.compile(r"""(?im)^rz_coord_axis *= *['"]?X""")
 _ABOUT_ANY_LINE = re.compile(r"""(?m)^rz_coord_origins *= *['"(xyz,)= ]*[-+.\d]""")
 
 
-def mesh_in(path: Path, file: Any, attrs: Mapping[str, Any]) -> MeshParts | None:
-    """None if the file has no nodes, or does not say which of them its elements have."""
+def add_mesh_of(path: Path, file: Any, dataset: xr.Dataset, given: Mapping[str, Any], attrs: Any) -> None:
+    """Unless the file has no nodes, or does not say which of them its elements have. `given` has the ids."""
     is_connected = any(map(_CONNECTIVITY.fullmatch, file.variables)) or not size_of(file, "num_elem")
     if not size_of(file, "num_nodes") or not is_connected:
-        return None
-    tables = [file[name] for name in filter(_READ_WHOLE.fullmatch, file.variables)]
-    require_memory(path, sum(math.prod(table.shape) * table.dtype.itemsize for table in tables), "its mesh")
-    element_ids = Labels(read_ids(file, "elem_num_map", sum(block_sizes(file))))
-    node_ids = Labels(read_ids(file, "node_num_map", size_of(file, "num_nodes")))
-    dimension, position = size_of(file, "num_dim"), _position(file)
+        return
+    nodes, elements = (
+        Labels(given[x].values if x in given else np.zeros(0, int)) for x in ("node", "element")
+    )
+    dimension, position = size_of(file, "num_dim"), torch.from_numpy(_position(file))
     blocks = [_block(file, *group, dimension) for group in _groups(file, "eb", "num_el_blk")]
-    node_sets = [
-        NodeSet(id, name, _positions(file, f"node_ns{number}"))
-        for number, id, name in _groups(file, "ns", "num_node_sets")
-    ]
-    side_sets = [_side_set(file, *group) for group in _groups(file, "ss", "num_side_sets")]
-    axis = _axis_of_revolution(path, "\n".join(read_lines(file, "info_records")), position)
-    topology = Topology(dimension, node_ids, element_ids, tuple(blocks), tuple(node_sets), tuple(side_sets))
-    nodes = Vec(torch.from_numpy(position), dims="node", attrs=user_attrs(attrs))
-    return MeshParts(topology, nodes, axis)
+    sets: dict[str, list[Any]] = {"node": [], "side": []}
+    for kind, prefix, count in [("node", "ns", len(nodes)), ("side", "ss", len(elements))]:
+        for number, id, name in _groups(file, prefix, f"num_{kind}_sets"):
+            if group := _set(file, kind, number, id, name, count):
+                sets[kind].append(group)
+            else:
+                warn(f"{kind} set {name or id!r} of {path} is left out: its members are not all in the mesh.")
+                dataset.encoding.setdefault(DAMAGED_SETS, []).append((kind, id))
+    axis = _axis_of_revolution("\n".join(read_lines(file, "info_records")), position)
+    topology = Topology(dimension, nodes, elements, tuple(blocks), tuple(sets["node"]), tuple(sets["side"]))
+    add_mesh(dataset, MeshParts(topology, Vec(position, dims="node", attrs=user_attrs(attrs)), axis))
 
 
 def _position(file: Any) -> NDArray[Any]:
@@ -65,8 +64,6 @@ def _position(file: Any) -> NDArray[Any]:
 def _groups(file: Any, prefix: str, dim: str) -> Iterator[tuple[int, int, str]]:
     """The number in the file, the id and the name of each block or set."""
     count = size_of(file, dim)
-    if count > _MOST_SETS:
-        raise ValueError(f"its {dim} is {count:,}; the limit is {_MOST_SETS:,}")
     ids, names = read_ids(file, f"{prefix}_prop1", count), read_lines(file, f"{prefix}_names", count)
     return zip(range(1, count + 1), ids.tolist(), names, strict=True)
 
@@ -86,11 +83,14 @@ def _block(file: Any, number: int, id: int, name: str, dimension: int) -> Block:
     return Block(id, name, kind, rows if order == sorted(order) else rows.take(order, 1), spelling)
 
 
-def _side_set(file: Any, number: int, id: int, name: str) -> SideSet:
-    elements, sides = _positions(file, f"elem_ss{number}"), _positions(file, f"side_ss{number}") + 1
-    if elements.shape != sides.shape:
-        raise ValueError(f"side set {name or id!r} has {len(elements):,} elements, but {len(sides):,} sides")
-    return SideSet(id, name, elements, sides)
+def _set(file: Any, kind: str, number: int, id: int, name: str, count: int) -> NodeSet | SideSet | None:
+    """None for one that is damaged."""
+    dim, *tables = ["num_nod_ns", "node_ns"] if kind == "node" else ["num_side_ss", "elem_ss", "side_ss"]
+    members, *sides = columns = [_positions(file, f"{table}{number}") for table in tables]
+    shapes = {(size_of(file, f"{dim}{number}"),), *[column.shape for column in columns]}
+    if len(shapes) > 1 or ((members < 0) | (members >= count)).any():
+        return None
+    return SideSet(id, name, members, sides[0] + 1) if sides else NodeSet(id, name, members)
 
 
 def _positions(file: Any, name: str) -> NDArray[Any]:
@@ -101,14 +101,9 @@ def _positions(file: Any, name: str) -> NDArray[Any]:
     return positions
 
 
-def _axis_of_revolution(path: Path, records: str, position: NDArray[Any]) -> Literal["x", "y"] | None:
+def _axis_of_revolution(records: str, position: torch.Tensor) -> Revolution:
     settings = [set(words.upper().split()) for words in _SYSTEMS.findall(records)]
     systems = {system for words in settings if words != {"XYZ"} for system in words}
-    if systems == {"RZ"} and not _ABOUT_ANY_LINE.search(records) and not position[:, 2].any():
+    if systems == {"RZ"} and not _ABOUT_ANY_LINE.search(records) and is_plane(position):
         return "x" if _ABOUT_X.search(records) else "y"
-    if systems:
-        warn(
-            f"{path} has coord_type = {' '.join(sorted(systems))}, but a mesh can only revolve as a whole, "
-            "about x or y. Its volumes and means are those of a Cartesian mesh, and not the solver's."
-        )
-    return None
+    return "other" if systems else None

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._xarray import Key
+from ...axes import warn
 from .._files import Transfer, Write, on_mesh, replacing, stream
 from .._format import Output
 from .._netcdf import Contents, create_classic
@@ -40,7 +41,7 @@ def write(path: Path, output: Output) -> None:
         is_filled = np.repeat(np.diff(starts)[:, None] > 0, len(names), 1).astype(np.int32)
         tables["elem_var_tab"] = xr.Variable(("num_el_blk", "num_elem_var"), is_filled)
     is_wide = _narrow_integers(tables)
-    contents = Contents(tables | _result_variables(notes, starts), _attributes(notes, is_wide))
+    contents = Contents(tables | _result_variables(notes, starts), _attributes(notes, tables, is_wide))
     with replacing(path) as temporary, create_classic(temporary, contents, "time_step") as writes:
         transfers = [Transfer(variable, writes[name]) for name, variable in tables.items()]
         for field in fields:
@@ -61,14 +62,17 @@ def _narrow_integers(tables: dict[str, xr.Variable]) -> bool:
     return is_wide
 
 
-def _attributes(notes: Notes, is_wide: bool) -> dict[str, Any]:
+def _attributes(notes: Notes, tables: dict[str, xr.Variable], is_wide: bool) -> dict[str, Any]:
+    longest = max(int((x.values != b"").sum(1).max()) for x in tables.values() if "len_name" in x.dims)
+    if longest > LINE_BYTES:
+        warn(f"libMesh, and so MOOSE, refuses a name of {longest} bytes. For them, keep to {LINE_BYTES}.")
     title = str(notes.attrs.get("title", "")).encode(errors="replace")[:LINE_BYTES].decode(errors="ignore")
     return {
         "api_version": _VERSION,
         "version": _VERSION,
         "floating_point_word_size": np.int32(8),
         "file_size": np.int32(1),
-        "maximum_name_length": np.int32(255),
+        "maximum_name_length": np.int32(max(longest, 32)),
         "int64_status": np.int32(_ALL_INTEGERS_WIDE if is_wide else 0),
         "title": title,
     }

@@ -35,8 +35,10 @@ def mesh_tables(mesh: MeshParts) -> dict[str, xr.Variable]:
     for number, side_set in enumerate(topology.side_sets, 1):
         variables[f"elem_ss{number}"] = xr.Variable(f"num_side_ss{number}", side_set.elements + 1)
         variables[f"side_ss{number}"] = xr.Variable(f"num_side_ss{number}", side_set.sides)
-    if mesh.axis_of_revolution:  # as MOOSE says it
-        lines = [b"coord_type = RZ", f"rz_coord_axis = {mesh.axis_of_revolution.upper()}".encode()]
+    if axis := (mesh.axis_of_revolution or "").upper().encode():  # as MOOSE says it
+        lines = (
+            [b"coord_type = OTHER"] if axis == b"OTHER" else [b"coord_type = RZ", b"rz_coord_axis = " + axis]
+        )
         variables["info_records"] = xr.Variable(("num_info", "len_line"), _characters(lines, LINE_BYTES + 1))
     return {name: variable for name, variable in variables.items() if variable.size}
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import neml2
+from neml2.axes import LabelError
 from tests.io.files import write_exodus
 from tests.io.meshes import ParaView, small_run
 
@@ -112,14 +113,56 @@ def test_polygons_count_their_elements(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("variable", "number", "cause"),
-    [("connect2", 0, "element 4, which is row 0 of block 'block_2'"), ("node_ns1", 999, "'nodelist_10'")],
+    ("variable", "number", "name"),
+    [("node_ns1", 999, "nodelist_10"), ("node_ns1", 0, "nodelist_10"), ("elem_ss1", 133, "surface_10")],
 )
-def test_a_damaged_mesh_leaves_the_fields(edited, shared_data, variable, number, cause):
+def test_a_damaged_set_leaves_the_mesh(edited, variable, number, name):
     path, file = edited("meshes/sierra_block_crush.ex2")
     with file:
-        file[variable][0] = number
-    with pytest.warns(UserWarning, match=f"the mesh of .*out.e cannot be read.*{cause}"):
+        file[variable][0], kept = number, file["node_ns2"][:]
+        other = int(file["ns_prop1"][1])
+    with pytest.warns(UserWarning, match=f"set '{name}' of .*out.e is left out"):
+        mesh = neml2.read(path).mesh
+    assert mesh.volume.sum().item() == pytest.approx(8)
+    assert mesh.nodes(other, kind="node").tolist() == sorted(kept)
+    with pytest.raises(LabelError, match=name):
+        mesh.nodes(name)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "dimension", "sides"),
+    [
+        *[(name, n, [[1], [2]]) for name in ("TRUSS", "truss2", "BAR2", "EDGE2") for n in (2, 3)],
+        ("BEAM2", 3, [[1, 2], [1, 2]]),
+        ("SHELL2", 2, [[1, 2], [1, 2], [1], [2]]),
+        ("TRI3", 2, [[1, 2], [2, 3], [1, 3]]),
+        ("TRI3", 3, [[1, 2, 3], [1, 2, 3], [1, 2], [2, 3], [1, 3]]),
+        ("TRISHELL3", 2, [[1, 2, 3], [1, 2, 3], [1, 2], [2, 3], [1, 3]]),
+    ],
+)
+def test_sides_are_numbered_as_seacas_and_libmesh_do(tmp_path, spelling, dimension, sides):
+    width = 3 if spelling.startswith("TRI") else 2
+    path = write_exodus(tmp_path / "out.e", blocks=[(1, 1)], nodes=width, plane=dimension == 2)
+    with netCDF4.Dataset(path, "r+") as file:
+        dims = "num_el_in_blk1", file.createDimension("num_nod_per_el1", width)
+        file.createVariable("connect1", "i4", dims)[:] = np.arange(1, width + 1)
+        file["connect1"].elem_type = spelling
+        file.createDimension("num_side_sets", len(sides))
+        for side in range(1, len(sides) + 1):
+            dim = file.createDimension(f"num_side_ss{side}", 1)
+            file.createVariable(f"elem_ss{side}", "i4", dim)[:] = 1
+            file.createVariable(f"side_ss{side}", "i4", dim)[:] = side
+    for name in ("copy.e", "copy.nc"):
+        neml2.save(tmp_path / name, neml2.read(path))
+    for mesh in [neml2.read(tmp_path / name).mesh for name in ("out.e", "copy.e", "copy.nc")]:
+        assert [mesh.nodes(side + 1).tolist() for side in range(len(sides))] == sides
+
+
+def test_a_damaged_mesh_leaves_the_fields(edited, shared_data):
+    path, file = edited("meshes/sierra_block_crush.ex2")
+    with file:
+        file["connect2"][0] = 0
+    with pytest.warns(UserWarning, match="the mesh of .*out.e cannot be read.*row 0 of block 'block_2'"):
         run = neml2.read(path)
     assert run.mesh is None
     sound = neml2.load(shared_data / "meshes/sierra_block_crush.ex2")["stress"]
@@ -140,9 +183,13 @@ def test_a_file_without_connectivity_has_no_mesh(tmp_path):
     assert neml2.read(write_exodus(tmp_path / "out.e")).mesh is None
 
 
-def square_with_records(path, *records):
-    square = neml2.Mesh([[1, 0], [3, 0], [3, 1], [1, 1]], {"quad4": [[0, 1, 2, 3]]})
+def square_with_records(path, *records, z=1e-14):
+    square = neml2.Mesh([[1, 0, 0], [3, 0, z], [3, 1, 0], [1, 1, 0]], {"quad4": [[0, 1, 2, 3]]})
     neml2.save(path, {}, mesh=square)
+    return with_records(path, records)
+
+
+def with_records(path, records):
     with netCDF4.Dataset(path, "r+") as file:
         dims = [file.createDimension(*dim) for dim in [("num_info", len(records)), ("len_line", 81)]]
         file.createVariable("info_records", "S1", dims)[:] = np.array(records, "S81")[:, None].view("S1")
@@ -172,9 +219,39 @@ def test_the_records_that_name_an_axis(tmp_path, records, volume):
         [b"coord_type = RZ", b"rz_coord_origins = '(x,y,z)=(  1, 0, 0)'"],
     ],
 )
-def test_other_coordinate_systems_warn(tmp_path, records):
-    with pytest.warns(UserWarning, match="coord_type = R.*Cartesian"):
-        assert neml2.read(square_with_records(tmp_path / "out.e", *records)).mesh.volume.item() == 2
+@pytest.mark.parametrize("suffix", [None, ".e", ".nc", ".zarr"])
+def test_other_coordinate_systems_have_no_volumes(tmp_path, records, suffix):
+    mesh = neml2.read(square_with_records(tmp_path / "out.e", *records)).mesh
+    if suffix:
+        neml2.save(tmp_path / f"copy{suffix}", {}, mesh=mesh)
+        mesh = neml2.read(tmp_path / f"copy{suffix}").mesh
+    x = mesh.position.component("x")
+    for use in (
+        lambda: mesh.volume,
+        lambda: mesh.mean(x),
+        lambda: mesh.displaced(mesh.position).integrate(x),
+    ):
+        with pytest.raises(ValueError, match=r"coord_type.*axisymmetric\(None\)"):
+            use()
+    assert mesh.probe(x, (1.5, 0.5)).item() == pytest.approx(1.5)
+    assert mesh.axisymmetric(None).volume.item() == pytest.approx(2)
+
+
+def test_equal_spherical_shells_are_not_counted_alike(tmp_path):
+    bars = neml2.Mesh([[0], [1], [2]], {"bar2": [[0, 1], [1, 2]]})
+    neml2.save(path := tmp_path / "out.e", {"T": neml2.Scalar([8, 0], dims="element")}, mesh=bars)
+    run = neml2.read(with_records(path, [b"coord_type = RSPHERICAL"]))
+    with pytest.raises(neml2.AxisError, match="weights"):
+        run["T"].mean()
+    assert run["T"].mean(weights=neml2.Scalar([1, 7], dims="element")).item() == 1
+    assert "not Cartesian" in repr(run.mesh)
+    assert "T" in str(run.describe()) + repr(run)
+
+
+def test_a_mesh_out_of_the_plane_does_not_revolve(tmp_path):
+    mesh = neml2.read(square_with_records(tmp_path / "out.e", b"coord_type = RZ", z=0.01)).mesh
+    with pytest.raises(ValueError, match="coord_type"):
+        mesh.integrate(mesh.position)
 
 
 def test_runs_keep_the_mesh_that_they_share(tmp_path):

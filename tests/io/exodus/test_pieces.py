@@ -8,6 +8,7 @@ import pytest
 
 import neml2
 from neml2 import FileFormatError
+from neml2.axes import LabelError
 from tests.io.meshes import assert_same_fields
 
 
@@ -111,3 +112,56 @@ def test_other_formats_are_never_pieces(tmp_path):
     for number in range(2):
         neml2.save(tmp_path / f"rate.2.{number}", {"force": neml2.Scalar(number)})
     assert neml2.read(tmp_path / "rate.2.*", along="run").force.data.tolist() == [0, 1]
+
+
+def test_pieces_from_nem_spread_have_their_original_ids(pieces, whole):
+    for piece in pieces:
+        with netCDF4.Dataset(piece, "r+") as file:
+            width = file.createDimension("len_map_name", 33)
+            for kind, dim in {"node": "num_nodes", "elem": "num_elem"}.items():
+                names = np.array(["owner", "original_global_id_map"], "S33")[:, None].view("S1")
+                maps = file.createDimension(f"num_{kind}_maps", 2)
+                file.createVariable(f"{kind[0]}map_names", "S1", (maps, width))[:] = names
+                file.createVariable(f"{kind}_map1", "i4", dim)[:] = 0
+                file.createVariable(f"{kind}_map2", "i4", dim)[:] = 100 * file[f"{kind}_num_map"][:]
+    run = neml2.read(pieces)
+    for axis, field in {"element": "DENSITY", "node": "DISPLX"}.items():
+        np.testing.assert_array_equal(
+            run[field].sel({axis: 100 * whole.coords[axis]}).data, whole[field].data
+        )
+    np.testing.assert_array_equal(run.mesh.nodes(), 100 * whole.mesh.nodes())
+
+
+@pytest.mark.parametrize(
+    ("variable", "where", "field"), [("vals_nod_var1", np.s_[-1, :], "DISPLX"), ("vals_glo_var", -1, "ETOT")]
+)
+@pytest.mark.parametrize("change", [1e-3, np.nan])
+def test_pieces_that_disagree_on_a_field(pieces, whole, variable, where, field, change):
+    with netCDF4.Dataset(pieces[1], "r+") as file:
+        file[variable][where] *= 1 + change
+    with pytest.raises(FileFormatError, match=rf"3\.1 and an earlier piece disagree on '{field}'.*fields="):
+        neml2.read(pieces, fields=field)
+    assert_same_fields(neml2.read(pieces, fields="DENSITY"), whole[["DENSITY"]])
+    assert_same_fields(neml2.read(pieces, fields=field, isel={"time": [3]}), whole[[field]].isel(time=[3]))
+
+
+def test_pieces_may_differ_by_rounding_even_in_a_component_that_is_zero(pieces, whole):
+    with netCDF4.Dataset(pieces[1], "r+") as file:
+        file["vals_nod_var1"][:] *= 1 + 1e-7
+        file["vals_nod_var2"][:] += 1e-15
+        file["vals_glo_var"][:] *= 1 + 1e-7
+        name = file["name_nod_var"][1].tobytes().partition(b"\0")[0].decode().strip()
+    with neml2.open_dataset(pieces[0].with_suffix(".*"), gather=False) as dataset:
+        np.testing.assert_allclose(dataset[name], 0, atol=1e-14)
+        np.testing.assert_allclose(dataset["DISPLX"][:, [5, 5, 2]], whole.DISPLX.data[:, [5, 5, 2]], 2e-7)
+        np.testing.assert_array_equal(dataset["ETOT"], whole.ETOT.data)
+
+
+def test_a_set_that_is_damaged_in_one_piece_is_left_out_of_the_whole(pieces, whole):
+    with netCDF4.Dataset(pieces[0], "r+") as file:
+        file["node_ns1"][0], (damaged, sound) = 99, file["ns_prop1"][:2].tolist()
+    with pytest.warns(UserWarning, match="is left out"):
+        mesh = neml2.read(pieces).mesh
+    np.testing.assert_array_equal(mesh.nodes(sound), whole.mesh.nodes(sound))
+    with pytest.raises(LabelError):
+        mesh.nodes(damaged)

@@ -217,3 +217,27 @@ def test_a_named_result_without_values_is_refused(tmp_path):
         file.renameVariable("vals_nod_var2", "lost")
     with pytest.raises(FileFormatError, match=r"partial\.e is not a complete Exodus II file.*vals_nod_var2"):
         neml2.open_dataset(path)
+
+
+@pytest.mark.parametrize("format", ["NETCDF3_64BIT_OFFSET", "NETCDF4"])
+@pytest.mark.parametrize("times", [[0, 1, 2, 0], [0, 1, 0, 0], [0, 1, 0, 3], [0, 1, np.nan, 3]])
+def test_a_step_that_was_never_written_is_left_out(tmp_path, format, times):
+    written = [0, *np.flatnonzero(np.array(times) > 0)]
+    rows = np.zeros((4, 4))
+    rows[written] = np.random.default_rng(0).random((len(written), 4))
+    path = write_exodus(
+        tmp_path / "out.e", times=times, nodal={"T": rows}, whole={"W": rows[:, 0]}, format=format
+    )
+    with pytest.warns(UserWarning, match=f"{len(written)} of its 4 steps are whole"):
+        run = neml2.read(path)
+    assert run.coords["time"].tolist() == [times[step] for step in written]
+    np.testing.assert_array_equal(run["T"].data, rows[written])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("times", "last"), [([0, 1, 0], 5.0), ([-2, -1, 0], 0.0)])
+def test_a_time_of_zero_may_be_a_step(tmp_path, times, last):
+    path = write_exodus(
+        tmp_path / "out.e", times=times, nodal={"T": np.zeros((3, 4))}, whole={"W": [1, 2, last]}
+    )
+    assert neml2.read(path)["W"].data.tolist() == [1, 2, last]

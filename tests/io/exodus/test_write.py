@@ -101,3 +101,22 @@ def test_an_exodus_file_that_another_tool_has_changed(run, tmp_path):
 def test_options_that_exodus_lacks(run, tmp_path, option):
     with pytest.raises((ValueError, TypeError), match=next(iter(option))):
         neml2.save(tmp_path / "out.e", run, **option)
+
+
+def test_steps_in_reverse_keep_their_zeros(run, tmp_path):
+    load = Scalar([2, 1, 0], dims="time", coords={"time": [2.0, 1, 0]})
+    neml2.save(tmp_path / "out.e", {"load": load}, mesh=run.mesh)
+    assert neml2.read(tmp_path / "out.e").load.data.tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize(("length", "declared"), [(1, 32), (40, 43), (77, 80)])
+def test_the_longest_name_is_declared_since_libmesh_refuses_more_than_80(run, tmp_path, length, declared):
+    neml2.save(tmp_path / "out.e", {"s" * length: run.stress}, mesh=run.mesh)
+    with netCDF4.Dataset(tmp_path / "out.e") as file:
+        assert file.maximum_name_length == declared
+    assert ParaView(tmp_path / "out.e").grids()["steel"]["s" * length].shape == (1, 6)
+
+
+def test_a_name_too_long_for_libmesh(run, tmp_path):
+    with pytest.warns(UserWarning, match="MOOSE, refuses a name of 81 bytes"):
+        neml2.save(tmp_path / "out.e", {"s" * 78: run.stress}, mesh=run.mesh)

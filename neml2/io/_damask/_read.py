@@ -12,13 +12,10 @@ from numpy.typing import NDArray
 
 from ..._engines import LATTICE
 from ..._xarray import (
-    Key,
     add_mesh,
     base_coords,
     distinct_names,
-    lazy_variable,
     mesh_variables,
-    pick,
     stepwise_variable,
     warning_if_damaged,
     with_notes,
@@ -26,9 +23,9 @@ from ..._xarray import (
 )
 from ...types.verbs import WEIGHTS_ATTR
 from .._errors import FileFormatError
-from .._files import Stamp, require_memory
+from .._files import Stamp
 from .._netcdf import is_hdf5_with
-from ._file import File, count_nodes, mesh_in, read_position, text
+from ._file import File, in_space, mesh_in, read_position, text, written
 from ._setup import fractions, read_inputs
 
 _INCREMENT = re.compile(r"increment_([0-9]+)")
@@ -37,7 +34,6 @@ _TYPES = {(): {}, (3,): {"vec": 3}, (3, 3): {"r2_i": 3, "r2_j": 3}}
 _BY_SYSTEM = re.compile(r".*_(sl|tw|tr)\b.*|(rho|tau|gamma|xi)(_.*)?")
 _SYSTEMS = {"_tw": "twin", "_tr": "transformation"}
 _NO_UNIT = re.compile(r"n/a|.*\bRGB|q_0.*")  # what DAMASK writes in the place of one
-_BYTES_PER_POINT = 64
 
 
 class _Rows(NamedTuple):
@@ -67,42 +63,56 @@ def read(path: Path) -> xr.Dataset:
     with file.opened() as hdf:
         if "cell_to" not in hdf:
             raise FileFormatError(f"{path} has no group cell_to. Give a result file of DAMASK 3.0 or later.")
-        require_memory(path, _BYTES_PER_POINT * hdf["cell_to/phase"].size, "the phases of its cells")
         increments = sorted(filter(_INCREMENT.fullmatch, hdf), key=lambda name: int(name.partition("_")[2]))
         times = np.array([hdf[name].attrs["t/s"] for name in increments], np.float64).reshape(len(increments))
         outputs, lattices = _outputs(hdf, increments)
         phases, codes, rows = _mapping(hdf, "phase")
         rows |= _mapping(hdf, "homogenization")[2]
-        (cells, constituents), nodes = codes.shape, count_nodes(hdf, len(codes))
-        inputs, is_grid = read_inputs(hdf) if constituents > 1 else {}, "T_c" not in hdf["geometry"]
+        geometry, mesh, constituents = hdf["geometry"], None, codes.shape[1]
+        position, is_grid = read_position(geometry, len(codes)), "x_n" not in geometry
+        places = in_space(geometry["x_p"]).reshape(len(codes), 3) if "x_p" in geometry else None
+        inputs = read_inputs(hdf) if constituents > 1 else {}
+        with warning_if_damaged(path):
+            mesh = mesh_in(geometry, position, codes)
 
-    points = {"element": cells} | ({"constituent": constituents} if constituents > 1 else {})
+    nodes, cells = len(position), len(mesh.topology.element_ids) if mesh else len(codes)
+    sites = {"element": cells} | ({"qp": len(codes) // cells} if len(codes) > cells else {})
+    points = sites | ({"constituent": constituents} if constituents > 1 else {})
     coords: dict[Any, xr.Variable] = {"time": xr.Variable("time", times, {"units": "s"})}
     for axis, size in {"element": cells, "node": nodes}.items():
         coords[axis] = xr.Variable(axis, np.arange(1, size + 1))
+    if not (mesh or is_grid):
+        coords["element"].attrs[WEIGHTS_ATTR] = "volume"
     fields, axes = [], _Axes()
     for name, members in _fields(outputs):
         first, kind = members[0], members[0].location[0]
         on_nodes = kind == "geometry" and name.endswith("_n")
-        outer = points if kind == "phase" else {"node": nodes} if on_nodes else {"element": cells}
+        outer = points if kind == "phase" else {"node": nodes} if on_nodes else sites
         sizes, dtype = outer | axes.of(first), np.result_type(np.float32, *[each.dtype for each in members])
         parts = {"/".join(each.location): rows.get(each.location[:2]) for each in members}
         read_step = partial(_read_step, file, increments, parts, tuple(sizes.values()), len(outer), dtype)
         fields.append((name, stepwise_variable(read_step, {"time": len(times)} | sizes, dtype, first.attrs)))
 
     if constituents == 1:
-        labels = np.array([*phases, ""])[codes[:, 0]]
+        labels = np.array([*phases, ""])[codes.reshape(cells, -1)[:, 0]]
         coords["phase"] = xr.Variable("element", labels, with_notes({}, auxiliary=True))
     else:
-        fields.append(("phase", xr.Variable(tuple(points), codes, _flags(phases, codes))))
+        fields.append(
+            ("phase", xr.Variable(tuple(points), codes.reshape(*points.values()), _flags(phases, codes)))
+        )
         if (shares := fractions(path, inputs, phases, codes)) is not None:
-            fields.append(("fraction", xr.Variable(tuple(points), shares, {"units": "1"})))
+            fields.append(
+                ("fraction", xr.Variable(tuple(points), shares.reshape(*points.values()), {"units": "1"}))
+            )
         if shares is None or np.ptp(shares, axis=1).any():
             coords["constituent"] = xr.Variable(
                 "constituent", np.arange(constituents), {WEIGHTS_ATTR: "fraction"}
             )
-    position = lazy_variable(partial(_position, file), {"node": nodes, "vec": 3}, np.float64, {"units": "m"})
-    fields.append(("position", position))
+    fields.append(("position", xr.Variable(("node", "vec"), position, {"units": "m"})))
+    if places is not None:
+        fields.append(
+            ("x_p", xr.Variable((*sites, "vec"), places.reshape(*sites.values(), 3), {"units": "m"}))
+        )
     dims = [str(dim) for _, variable in fields for dim in variable.dims]
     coords |= {dim: xr.Variable(dim, list(systems)) for dim, systems in axes.labels.items()}
     coords |= base_coords(dims)
@@ -112,8 +122,8 @@ def read(path: Path) -> xr.Dataset:
         coords[LATTICE] = xr.Variable((), stated, with_notes({}, of=["O"]))
     dataset = xr.Dataset({name: x for name, (_, x) in zip(names, fields, strict=True)}, coords, lattices)
     dataset = write_roles(dataset, {dim: "sub" for dim in dims if dim not in ("time", "element", "node")})
-    with warning_if_damaged(path):
-        add_mesh(dataset, mesh_in(file))
+    if mesh:
+        add_mesh(dataset, mesh)
         if is_grid:  # whose cells are alike, so that they need no weights even without the mesh
             del dataset.variables[mesh_variables(dataset)["element_numbers"]].attrs[WEIGHTS_ATTR]
     return dataset
@@ -121,7 +131,7 @@ def read(path: Path) -> xr.Dataset:
 
 def _mapping(hdf: Any, kind: str) -> tuple[list[str], NDArray[np.int32], dict[tuple[str, ...], _Rows]]:
     """The names of the phases; the code of each constituent's, or -1 if it has none; and their rows."""
-    table = hdf["cell_to"][kind][()]
+    table = written(hdf["cell_to"][kind])[()]
     labels, entries = np.strings.rstrip(table["label"].astype("S")).ravel(), table["entry"].ravel()
     names, codes, rows = list[str](), np.full(len(labels), -1, np.int32), dict[tuple[str, ...], _Rows]()
     for label in np.unique(labels[labels != b""]):
@@ -149,7 +159,7 @@ def _outputs(hdf: Any, increments: list[str]) -> tuple[list[_Output], dict[str, 
     for increment in increments:
         for location, group in _groups(hdf[increment]):
             for name in [name for name in group if (*location, name) not in outputs]:
-                dataset, attrs = group[name], group[name].attrs
+                dataset, attrs = written(group[name]), group[name].attrs
                 outputs[*location, name] = _Output(
                     (*location, name),
                     () if dataset.shape[1:] == (1,) and "systems" not in attrs else dataset.shape[1:],
@@ -247,13 +257,9 @@ def _read_step(
         for location, part in parts.items():
             if (name := f"{increments[step]}/{location}") not in hdf:
                 continue
-            stored = hdf[name][()].reshape(len(hdf[name]), *shape[outer:])
-            if location.startswith("geometry"):
-                rows[:] = stored.reshape(rows.shape)
-            elif part is not None:
-                rows[part.places] = stored[part.entries]
+            count = len(rows) if location.startswith("geometry") else len(part.entries) if part else 0
+            if len(stored := written(hdf[name])) != count:
+                raise ValueError(f"{name} has {len(stored):,} rows for {count:,} points")
+            stored = stored[()].reshape(count, *shape[outer:])
+            rows[part.places if part else slice(count)] = stored[part.entries] if part else stored
     return values
-
-
-def _position(file: File, key: Key) -> NDArray[Any]:
-    return pick(read_position(file), key)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..._environment import import_extra
 from ...axes import warn
-from ._file import text
+from ._file import text, written
 
 _FAULTS = (AttributeError, LookupError, SyntaxError, TypeError, ValueError, zlib.error)
 
@@ -20,7 +20,9 @@ _FAULTS = (AttributeError, LookupError, SyntaxError, TypeError, ValueError, zlib
 def read_inputs(hdf: Any) -> dict[str, bytes]:
     """The input files, by their descriptions, such as "material configuration"."""
     stored = [entry for entry in hdf.get("setup", {}).values() if hasattr(entry, "dtype")]
-    return {text(entry.attrs.get("description", "")): bytes(np.ravel(entry[()])[0]) for entry in stored}
+    return {
+        text(entry.attrs.get("description", "")): bytes(np.ravel(written(entry)[()])[0]) for entry in stored
+    }
 
 
 def fractions(path: Path, inputs: dict[str, bytes], names: list[str], codes: NDArray[Any]) -> Any:

@@ -1,3 +1,4 @@
+import contextlib
 import sys
 
 import h5py
@@ -193,4 +194,65 @@ def test_a_damaged_map_of_the_cells_is_refused(tmp_path, part, blank):
         table[part][1:] = blank
         file["cell_to/phase"][...] = table
     with pytest.raises(neml2.FileFormatError, match="cell_to/phase has a"):
+        neml2.read(path)
+
+
+NODES = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1.0]])
+TETRAHEDRA = np.array([[0, 1, 2, 3], [1, 2, 3, 4]])  # of the volumes 1/6 and 1/3
+
+
+def of_the_mesh_solver(path, points, rows, nodes=NODES, corners=TETRAHEDRA):
+    """Two elements of different phases. `T` counts their points, from 0 and from 30."""
+    outputs = {"Al": {"T": np.arange(points)}, "Fe": {"T": 30 + np.arange(points)}}
+    write_damask(path, [["Al"]] * points + [["Fe"]] * points, lambda _: outputs, steps=[0])
+    width = corners.shape[1]
+    shares = np.full((1, width), 1 / width) if points == 1 else 0.5 * np.eye(width) + 0.5 / width
+    with h5py.File(path, "a") as file:
+        file["geometry"].attrs.clear()
+        file["geometry/x_n"], file["geometry/x_p"] = nodes, np.concatenate(shares @ nodes[corners])
+        file["increment_0/geometry/u_n"] = np.pad(nodes, [(0, 0), (0, 3 - nodes.shape[1])])
+        file["increment_0/geometry/u_p"] = np.ones((2 * points, 3))
+        if rows is not None:
+            file["geometry/T_e"] = rows
+    return path
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(("points", "mean"), [(1, 20), (4, 21.5)])
+def test_the_mesh_solver(tmp_path, first, points, mean):
+    run = neml2.read(of_the_mesh_solver(tmp_path / "run", points, TETRAHEDRA + first), isel={"time": 0})
+    assert run["T"].dims == run.u_p.dims[:-1] == ("element", "qp")[: 1 + (points > 1)]
+    assert run.coords["phase"].tolist() == ["Al", "Fe"]
+    assert run.mesh.mean(run["T"]).data.mean().item() == pytest.approx(mean)
+    assert run.mesh.displaced(run.u_n).volume.sum().item() == pytest.approx(4)
+
+
+def test_the_mesh_solver_on_quadratic_triangles(tmp_path):
+    nodes = np.array([[0, 0], [2, 0], [0, 2], [4, 4], [1, 0], [1, 1], [0, 1], [3, 2], [2, 3.0]])
+    rows = np.array([[0, 1, 2, 4, 5, 6], [1, 3, 2, 7, 8, 5]])
+    run = neml2.read(of_the_mesh_solver(tmp_path / "run", 3, rows + 1, nodes, rows[:, :3]))
+    assert (run.mesh.volume.data.tolist(), run.sizes["qp"]) == (pytest.approx([2, 6]), 3)
+    with pytest.warns(UserWarning, match="not in VTK's order"):
+        neml2.read(of_the_mesh_solver(tmp_path / "run", 3, rows[:, [0, 1, 2, 5, 4, 3]], nodes, rows[:, :3]))
+
+
+@pytest.mark.parametrize("rows", [None, TETRAHEDRA[::-1]])
+def test_the_mesh_solver_without_elements_that_fit_gives_its_points(tmp_path, rows):
+    with contextlib.nullcontext() if rows is None else pytest.warns(UserWarning, match="do not lie in"):
+        run = neml2.read(of_the_mesh_solver(tmp_path / "run", 4, rows), isel={"time": 0})
+    assert (run.mesh, run["T"].data.tolist()) == (None, [0, 1, 2, 3, 30, 31, 32, 33])
+    np.testing.assert_allclose(run.x_p.data[1], [0.625, 0.125, 0.125])
+    with pytest.raises(neml2.AxisError, match="differ in volume"):
+        run["T"].mean()
+
+
+@pytest.mark.parametrize(("rows", "is_written"), [(3 * 10**7, False), (3, True), (2, False)])
+def test_rows_that_are_declared_must_be_there_and_be_the_cells(tmp_path, rows, is_written):
+    path = write_damask(tmp_path / "run", [["Al"], ["Al"]], lambda _: {"Al": {"T": [1, 2]}})
+    with h5py.File(path, "a") as file:
+        output = file.create_dataset(
+            "increment_2/phase/Al/mechanical/P", (rows, 3, 3), "f8", chunks=(2, 3, 3)
+        )
+        output[: rows * is_written] = 1
+    with pytest.raises(neml2.FileFormatError, match=r"mechanical/P (declares the shape|has 3 rows)"):
         neml2.read(path)

@@ -2,11 +2,11 @@ import doctest
 import re
 import runpy
 
+import neml2_named as ours
 import numpy as np
 import pytest
 from neml2_named._bridge._lift import LiftedModel
 
-import neml2_named as ours
 from tests.environments import ROOT
 from tests.test_docs import BESIDE_ARGONNE, run_examples
 

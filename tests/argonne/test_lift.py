@@ -1,14 +1,14 @@
 import math
 from pathlib import Path
 
+import neml2_named as ours
 import numpy as np
 import pytest
 import torch
+from neml2_named import R2, SR2, AxisError, Scalar, lift
 from neml2_named.types import von_mises
 
 import neml2
-import neml2_named as ours
-from neml2_named import R2, SR2, AxisError, Scalar, lift
 
 NAN = math.nan
 ISOCHORIC = SR2.fill(1, -0.5, -0.5)

@@ -1,10 +1,10 @@
+import neml2_named as ours
 import pytest
 import torch
+from neml2_named import SR2, AxisError, Scalar, Tensor, from_neml2
 from neml2_named.testing import assert_identical
 
 import neml2
-import neml2_named as ours
-from neml2_named import SR2, AxisError, Scalar, Tensor, from_neml2
 
 theirs = neml2.types
 FIXED = ["Scalar", "Vec", "R2", "SR2", "WR2", "SSR4", "MRP", "Quaternion", "MillerIndex"]

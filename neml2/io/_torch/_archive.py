@@ -3,6 +3,7 @@
 import io
 import pickle
 import pickletools
+import re
 import zipfile
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
@@ -40,16 +41,17 @@ def is_torch_archive(path: Path, head: bytes) -> bool:
         return b"/data.pkl" in head[:512] or b"/data/0" in head[:512]
 
 
-def read_tensors(path: Path) -> dict[str, NDArray[Any]]:
-    """Every tensor as a read-only array, under the dotted key that `state_dict()` would give it."""
+def read_tensors(path: Path) -> tuple[dict[str, NDArray[Any]], bool]:
+    """Every tensor as a read-only array under its dotted key, and whether they are a `state_dict`."""
     with explained(f"{path} is a truncated or damaged torch archive"), zipfile.ZipFile(path) as archive:
         require_memory(path, sum(entry.file_size for entry in archive.infolist()), "its tensors")
-        found = list(_walk(_Unpickler(path, archive).load(), "", set()))
+        found = list(_walk(root := _Unpickler(path, archive).load(), "", set()))
     if repeated := [key for key, count in Counter([key for key, _ in found]).items() if count > 1]:
         raise FileFormatError(f"{path} has two tensors whose keys both read {repeated[0]!r}. Rename one.")
     if found and not found[0][0]:
         raise FileFormatError(f"{path} holds a tensor without a name. Save a dict, such as {{'x': tensor}}.")
-    return dict(found)
+    has_layers = any(re.search(r"\.(weight|bias)(_\w\w_l\d+)?$", key) for key, _ in found)
+    return dict(found), has_layers or hasattr(root, "_metadata")
 
 
 class _Module:

@@ -2,6 +2,7 @@
 
 import fnmatch
 import itertools
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,11 +14,11 @@ from numpy.typing import NDArray
 
 from ..._xarray import base_coords, lazy_variable, packed_name, repack, write_roles
 from ...axes import AxisError, Layout, Names, did_you_mean, warn
-from ...types import Value
+from ...types import Scalar, Value
 from .._errors import FileFormatError
 from ._archive import is_torch_archive, read_tensors
 from ._history import KEY, History, as_single_steps, has_histories, sort_into_histories
-from ._types import Base, as_class, find_base, known_batches
+from ._types import Base, as_class, find_base, known_batches, without_doubtful
 
 _Stated = TypeVar("_Stated")
 _Dims = str | Sequence[str | None]
@@ -39,8 +40,8 @@ def read(
     """
     if not isinstance(types, Mapping | None):
         raise TypeError(f"types= takes a mapping such as {{'output.stress': SR2}}, not {types!r}.")
-    tensors = read_tensors(path)
-    if has_histories(tensors):
+    tensors, is_module = read_tensors(path)
+    if not is_module and has_histories(tensors):
         histories = sort_into_histories(path, tensors)
         steps = np.array(
             sorted({step for history in histories.values() for step in history.values}), np.int64
@@ -55,10 +56,13 @@ def read(
     own = {key: _as_names(names, coords) for key, names in dims.items()} if isinstance(dims, Mapping) else {}
 
     batches = known_batches(histories, classes, len(shared or own.get("*", ())))
+    if not coords or not any(re.search(r"^\w+\.\d+\.|/", key) for key in tensors):  # none of NEML2's names
+        classes = dict.fromkeys(histories, Scalar) | classes
     bases = {
         name: find_base(name, history, classes.get(name), batches, len(own[name]) if name in own else None)
         for name, history in histories.items()
     }
+    bases = bases if any(history.flattened for history in histories.values()) else without_doubtful(bases)
     if len(shared) > (most := max(len(base.lead) for base in bases.values())):
         raise AxisError(
             f"dims= names {len(shared)} axes, but no variable of {path} has more than {most} to name before "
@@ -151,17 +155,11 @@ def _report(path: Path, bases: Mapping[str, Base], passed_over: list[str]) -> No
     for name, base in bases.items():
         if base.guessed:
             guesses.setdefault(base.cls.__name__, []).append(name)
-    sentences = []
-    if guesses:
-        listing = "; ".join(f"{cls} for {', '.join(names)}" for cls, names in guesses.items())
+    if listing := "; ".join(f"{cls} for {', '.join(names)}" for cls, names in guesses.items()):
         mandel = " Symmetric tensors are taken to be in Mandel form." * bool(guesses.keys() & {"SR2", "SSR4"})
-        sentences.append(
-            f"records no types, so these were guessed from shapes: {listing}. "
+        warn(
+            f"{path} records no types, so these were guessed from shapes: {listing}. "
             f"State them with types=, a mapping from names to types.{mandel}"
         )
     if passed_over:
-        sentences.append(
-            f"has tensors that are neither input nor output, left out: {', '.join(passed_over)}."
-        )
-    if sentences:
-        warn(f"{path} {' It '.join(sentences)}")
+        warn(f"{path} has tensors that are neither input nor output, left out: {', '.join(passed_over)}.")

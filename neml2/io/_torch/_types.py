@@ -85,6 +85,18 @@ def find_base(
     return base
 
 
+def without_doubtful(bases: dict[str, Base]) -> dict[str, Base]:
+    """A 6 that some variable has before further axes may count points or grains, which no √2 must scale."""
+    shapes = [base.lead + (base.shape if base.guessed else (0,) * len(base.shape)) for base in bases.values()]
+    inner = {shape[:end] for shape in shapes for end in range(1, len(shape)) if shape[end - 1] == 6}
+    return {
+        name: Base(Scalar, base.lead + base.shape, (), True)
+        if base.guessed and base.cls in (SR2, SSR4) and (*base.lead, 6) in inner
+        else base
+        for name, base in bases.items()
+    }
+
+
 def _stated(name: str, history: History, cls: type[TensorWrapper]) -> Base:
     if history.flattened and history.shape[-1] == math.prod(cls.BASE_SHAPE):
         return Base(cls, history.shape[:-1], cls.BASE_SHAPE)

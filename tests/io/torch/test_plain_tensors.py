@@ -36,9 +36,37 @@ def test_types_and_names_are_stated_and_a_tensor_may_label_its_axis(saved):
     assert run["run.stress"].sel(time=0.5).isel(step=0).component("xy").item() == pytest.approx(2)
 
 
-def test_a_guess_is_reported(saved):
-    with pytest.warns(UserWarning, match="SR2 for stress.*Mandel"):
-        assert neml2.read(saved({"stress": torch.ones(4, 6)})).stress.dims == ("dim_0", "sr2")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(6,), (4, 6), (6, 6), (3, 3), (4, 3), (4, 9), (4, 1)])
+def test_no_type_is_guessed(saved, shape):
+    temperature = 300 + torch.rand(shape)
+    with neml2.open_dataset(path := saved({"T": temperature})) as dataset:
+        assert dataset["T"].values.tolist() == temperature.tolist()
+    assert type(neml2.read(path)["T"]) is Scalar
+
+
+@pytest.mark.filterwarnings("error")
+def test_histories_under_names_that_neml2_never_wrote_get_no_type(saved):
+    with neml2.open_dataset(saved({"input.T": torch.ones(4, 6), "output.q": torch.ones(4, 1)})) as dataset:
+        assert (dataset["input.T"].dims[0], dataset["input.T"].values.tolist()) == ("step", [[1] * 6] * 4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("layer", "container"),
+    [
+        (torch.nn.Linear(6, 6), dict),
+        (torch.nn.GRU(6, 2), dict),
+        (torch.nn.ParameterDict({"gain": torch.ones(6)}), lambda state: state),
+    ],
+)
+@pytest.mark.parametrize("is_numbered", [True, False])
+def test_layers_are_no_steps(saved, layer, container, is_numbered):
+    model = torch.nn.ModuleDict({"input": torch.nn.Sequential(layer) if is_numbered else layer})
+    fields = neml2.read(saved(container(model.state_dict())))
+    assert {name: (type(x), x.data.tolist()) for name, x in fields.items()} == {
+        name: (Scalar, x.tolist()) for name, x in model.state_dict().items()
+    }
 
 
 def test_tensors_in_a_list_are_numbered(saved):

@@ -99,18 +99,18 @@ def test_shapes_that_grow_are_broadcast(tmp_path, early, late, as_late):
         ((4,), (4, 12), Scalar),
         ((4,), (4, 6), SR2),
         ((4,), (6,), SR2),
-        ((4,), (4, 6, 6), SSR4),
+        ((4,), (4, 6, 6), Scalar),
         ((4,), (4, 3, 3), R2),
         ((4,), (4, 3), Tensor),
         ((4,), (4, 3, 3, 3, 3), Tensor),
         ((3, 3), (3, 3, 3, 3), R2),
         ((6,), (6,), Scalar),
         ((6,), (6, 6), SR2),
-        ((6,), (6, 6, 6), SSR4),
+        ((6,), (6, 6, 6), Scalar),
         ((3,), (3,), Scalar),
         ((3,), (3, 3), Tensor),
         ((2, 6), (2, 6), Scalar),
-        ((), (6, 6), SSR4),
+        ((), (6, 6), Scalar),
         ((), [(6,), (6, 6)], SR2),
         ((), [(), (6,)], Scalar),
     ],
@@ -118,6 +118,21 @@ def test_shapes_that_grow_are_broadcast(tmp_path, early, late, as_late):
 def test_points_are_told_from_components(load, time, shapes, cls):
     fields = load({"input.t": time, "output.x": shapes})
     assert (type(fields["input.t"]), type(fields["output.x"])) == (Scalar, cls)
+
+
+@pytest.mark.parametrize("lead", [(), (1,)])
+@pytest.mark.parametrize("components", [3, 6, 12])
+def test_six_grains_or_points_are_never_scaled(tmp_path, lead, components):
+    tensors = {"output.0.h": numbers(*lead, 6), "output.0.x": numbers(*lead, 6, components)}
+    with pytest.warns(UserWarning, match="Scalar for output.h.*types="):
+        dataset = neml2.open_dataset(write_result(tmp_path / "result.pt", tensors))
+    for name in "hx":
+        np.testing.assert_array_equal(dataset[f"output.{name}"][0], tensors[f"output.0.{name}"])
+
+
+def test_a_stated_tangent_casts_no_doubt_on_a_stress(load):
+    fields = load({"output.s": (4, 6), "output.C": (4, 6, 6)}, types={"output.C": SSR4})
+    assert [type(field) for field in fields.values()] == [SR2, SSR4]
 
 
 def test_named_axes_are_not_components(load):

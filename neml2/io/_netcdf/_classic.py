@@ -57,6 +57,13 @@ def read_header(path: Path, may_be_cut: bool = False) -> Header:
         except (ValueError, IndexError):
             raise FileFormatError(f"{path} is damaged: its NetCDF header is not valid.") from None
         size = os.fstat(file.fileno()).st_size
+    starts = [extent.start for extent in header.variables.values() if extent.has_records]
+    if starts and max(starts) - min(starts) > header.record_size:
+        raise FileFormatError(f"{path} is damaged: its NetCDF header is not valid.")
+    if starts and not header.records and 0 < 2 * header.record_size <= size - min(starts):
+        raise FileFormatError(
+            f"{path} declares no steps, but holds several. Copy it again, or wait until it is written."
+        )
     if may_be_cut and header.record_size:
         lost = -(min(0, size - header.file_size) // header.record_size)
         header = header._replace(records=max(0, header.records - lost))
@@ -84,7 +91,10 @@ class _Parser:
         records = self.count()
         lengths = [(self.name(), self.count())[1] for _ in self.entries(_DIMENSIONS)]
         self.skip_attributes()
-        return Header(records, {self.name(): self.extent(lengths) for _ in self.entries(_VARIABLES)})
+        variables = {self.name(): self.extent(lengths) for _ in self.entries(_VARIABLES)}
+        if not variables and any(self.file.read(16)):  # some follow, and were not counted
+            raise ValueError
+        return Header(records, variables)
 
     def extent(self, lengths: list[int]) -> Extent:
         shape = [lengths[self.count()] for _ in range(self.count())]

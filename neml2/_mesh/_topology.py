@@ -77,6 +77,8 @@ class Topology:
 
     def __post_init__(self) -> None:
         nodes, elements = len(self.node_ids), self.starts[-1]
+        if self.dimension not in (1, 2, 3):
+            raise ValueError(f"its nodes have {self.dimension!r} coordinates. Give 1, 2 or 3.")
         if len(self.element_ids) != elements:
             raise ValueError(
                 f"there are {elements:,} elements but {len(self.element_ids):,} ids. Give one id for each."

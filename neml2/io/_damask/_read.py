@@ -1,5 +1,6 @@
 """DAMASK's HDF5 results, read lazily. The file keeps its rows by phase, and here they lie in their cells."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -252,7 +253,7 @@ def _read_step(
 ) -> NDArray[Any]:
     """The first `outer` axes of the shape are those of the points."""
     values = np.full(shape, np.nan, dtype)
-    rows = values.reshape(-1, *shape[outer:])
+    rows = values.reshape(math.prod(shape[:outer]), *shape[outer:])
     with file.opened() as hdf:
         for location, part in parts.items():
             if (name := f"{increments[step]}/{location}") not in hdf:

@@ -101,7 +101,8 @@ def _variable(
     source, first = next(iter(parts.items()))
     dim = next((dim for dim in axes if dim in first.dims), None)
     if name in first.dims:
-        return first if dim is None else xr.Variable(dim, axes[dim].ids, first.attrs)
+        attrs = {key: attr for part in parts.values() for key, attr in part.attrs.items()}
+        return first if dim is None else xr.Variable(dim, axes[dim].ids, attrs)
     for piece in range(len(paths)) if dim else parts:
         has_some = dim is None or len(axes[dim].places[piece])
         if has_some and (piece not in parts or parts[piece].dims != first.dims):
@@ -110,7 +111,7 @@ def _variable(
                 "different runs."
             )
     dtype = np.result_type(*{part.dtype for part in parts.values() if part.size} or [first.dtype])
-    sizes = {**first.sizes, **({dim: len(axes[dim].ids)} if dim else {})}
+    sizes = {x: len(axes[dim].ids) if dim and x == dim else size for x, size in first.sizes.items()}
     field = _Field(str(name), paths, parts, datasets[source])
     read = partial(field.read, dim, axes[dim], sizes, dtype) if dim else field.read_global
     whole = lazy_variable(read, sizes, dtype, first.attrs)

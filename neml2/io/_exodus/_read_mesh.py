@@ -14,6 +14,7 @@ from ..._mesh import Block, MeshParts, NodeSet, Revolution, SideSet, Topology, a
 from ..._xarray import add_mesh, user_attrs
 from ...axes import Labels, warn
 from ...types import Vec
+from ...types.verbs import WEIGHTS_ATTR
 from .._netcdf import stored
 from ._elements import exodus_order, from_exodus
 from ._file import fill_value, read_coordinates, read_ids, read_lines, size_of
@@ -31,6 +32,8 @@ def add_mesh_of(path: Path, file: Any, dataset: xr.Dataset, given: Mapping[str, 
     is_connected = any(map(_CONNECTIVITY.fullmatch, file.variables)) or not size_of(file, "num_elem")
     if not size_of(file, "num_nodes") or not is_connected:
         return
+    attrs_of_elements = dataset.variables["element"].attrs if "element" in dataset.variables else {}
+    attrs_of_elements[WEIGHTS_ATTR] = "volume"  # which stays if the mesh turns out to be damaged
     nodes, elements = (
         Labels(given[x].values if x in given else np.zeros(0, int)) for x in ("node", "element")
     )
@@ -46,6 +49,7 @@ def add_mesh_of(path: Path, file: Any, dataset: xr.Dataset, given: Mapping[str, 
                 dataset.encoding.setdefault(DAMAGED_SETS, []).append((kind, id))
     axis = _axis_of_revolution("\n".join(read_lines(file, "info_records")), position)
     topology = Topology(dimension, nodes, elements, tuple(blocks), tuple(sets["node"]), tuple(sets["side"]))
+    del attrs_of_elements[WEIGHTS_ATTR]
     add_mesh(dataset, MeshParts(topology, Vec(position, dims="node", attrs=user_attrs(attrs)), axis))
 
 

@@ -44,7 +44,9 @@ def is_torch_archive(path: Path, head: bytes) -> bool:
 def read_tensors(path: Path) -> tuple[dict[str, NDArray[Any]], bool]:
     """Every tensor as a read-only array under its dotted key, and whether they are a `state_dict`."""
     with explained(f"{path} is a truncated or damaged torch archive"), zipfile.ZipFile(path) as archive:
-        require_memory(path, sum(entry.file_size for entry in archive.infolist()), "its tensors")
+        require_memory(
+            path, sum(max(x.file_size, x.compress_size) for x in archive.infolist()), "its tensors"
+        )
         found = list(_walk(root := _Unpickler(path, archive).load(), "", set()))
     if repeated := [key for key, count in Counter([key for key, _ in found]).items() if count > 1]:
         raise FileFormatError(f"{path} has two tensors whose keys both read {repeated[0]!r}. Rename one.")

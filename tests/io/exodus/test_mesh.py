@@ -165,6 +165,8 @@ def test_a_damaged_mesh_leaves_the_fields(edited, shared_data):
     with pytest.warns(UserWarning, match="the mesh of .*out.e cannot be read.*row 0 of block 'block_2'"):
         run = neml2.read(path)
     assert run.mesh is None
+    with pytest.raises(neml2.AxisError, match="differ in volume"):
+        run.stress.mean("element")
     sound = neml2.load(shared_data / "meshes/sierra_block_crush.ex2")["stress"]
     np.testing.assert_array_equal(run.stress.data, sound.data)
 

@@ -92,6 +92,8 @@ def test_a_piece_with_a_damaged_mesh(pieces, whole):
     with pytest.warns(UserWarning, match=r"the mesh of .*3\.1 cannot be read"):
         run = neml2.read(pieces, fields="DENSITY")
     assert run.mesh is None
+    with pytest.raises(neml2.AxisError, match="differ in volume"):
+        run.DENSITY.mean("element")
     np.testing.assert_array_equal(run.DENSITY.data, whole.DENSITY.data)
 
 

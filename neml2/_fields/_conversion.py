@@ -22,6 +22,12 @@ def from_dataset(dataset: xr.Dataset) -> FieldMapping:
     return as_fields(fields, mesh=mesh)
 
 
+def from_grid(grid: Any) -> FieldMapping:
+    from ..io._vtk import from_grid
+
+    return from_dataset(from_grid(grid))
+
+
 class FieldConversion(FieldMapping):
     """The fields as a Dataset, a table, a plot or text."""
 

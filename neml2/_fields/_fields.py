@@ -9,7 +9,7 @@ from .._compat import is_compiling, register_container
 from .._mesh import Mesh
 from ..types import Value
 from ._arrangement import FieldArrangement
-from ._conversion import FieldConversion, from_dataset
+from ._conversion import FieldConversion, from_dataset, from_grid
 from ._forwarding import along, by_axis, by_coordinate, on_each
 from ._gathering import FieldGathering
 from ._mapping import FieldMapping
@@ -30,7 +30,7 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
     `weights=` and `over=`, a string names a field or a coordinate. Results keep `attrs` and `mesh`.
 
     Args:
-        fields: values by name, or a `Dataset`, which is read as `neml2.read` reads a file.
+        fields: values by name, or a `Dataset` or a PyVista grid, which is read as `neml2.read` reads a file.
         attrs: metadata of the whole, which is saved with it. By default that of `fields`.
         mesh: the mesh that the fields lie on. By default that of `fields`.
 
@@ -54,6 +54,8 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
         given: Any = {} if fields is None else fields
         if hasattr(type(given), "data_vars"):
             given = from_dataset(given)
+        elif hasattr(type(given), "GetFieldData"):
+            given = from_grid(given)
         if attrs is not None and not isinstance(attrs, Mapping):
             raise TypeError(f"attrs must be a mapping, not {type(attrs).__name__}.")
         if isinstance(given, FieldMapping) and not is_compiling():

@@ -1,5 +1,6 @@
 """A mesh and its fields as a grid of PyVista's."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from .._core import Core
 from .._environment import import_extra
 from ..axes import VOIGT_ORDERS, AxisError, base_axis, flatten, numbered
-from ..types import SR2, Value
+from ..types import R2, SR2, Quaternion, Value, Vec
 from ._geometry import Geometry
 from ._matching import axis_of, positions_in, refuse_repeats
 from ._topology import AXES, Indices, Topology
@@ -35,16 +36,23 @@ def to_pyvista(mesh: Geometry, fields: Mapping[str, Value]) -> Any:
     tables = {"element": grid.cell_data, "node": grid.point_data, None: grid.field_data}
     for axis in AXES:
         tables[axis][axis] = topology.ids(axis).values[kept[axis]]
+    bases = {}  # of the arrays whose components' names do not tell their type
     for name, value in fields.items():
         place, rows = located.get(name, (None, None))
         for title, array, components in _arrays(name, value, place):
             if tables[place].VTKObject.HasArray(title):  # `in` and [] go through all the arrays
                 raise ValueError(f"to_pyvista: two arrays would be called {title!r}. Rename field {name!r}.")
+            if title in ("vtkGhostType", "vtkGhostLevels"):
+                raise ValueError(f"to_pyvista: an array {title!r} would hide elements. Rename that field.")
+            if components and not isinstance(value, Vec | SR2 | R2 | Quaternion):
+                bases[title] = dict(zip(value._layout.base, value.base_shape, strict=True))
             if place is not None and rows is not None:
                 array = _on(array, rows, kept[place], len(topology.ids(place)))
             tables[place].set_array(array, title)
             for number, component in enumerate(components):
                 tables[place].VTKObject.GetAbstractArray(title).SetComponentName(number, component)
+    if bases or mesh._axis:
+        grid.field_data["neml2_grid"] = [json.dumps({"axis": mesh._axis, "bases": bases})]
     grid.set_active_scalars(None)
     titles = set(grid.array_names)
     if shown := [name for name in located if name in titles]:

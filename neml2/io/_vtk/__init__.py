@@ -1,14 +1,31 @@
 """VTK's files: one grid, the pieces of one, or a series of either."""
 
-from .._format import Format
-from ._read import read, recognises
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..._xarray import mark_units
+from .._format import Format, Option, listed
+from .._gather import Gathering
+from ._read import read, read_grid, recognises
 from ._write import write_pvd, write_vtu
 
 FORMAT = Format(
     "VTK",
     recognises,
     read,
+    [
+        Option("blocks", "NAME,NAME", "those of a .vtm to read", listed),
+        Option("ends_only", None, "look at every step on opening, and not just the first and the last"),
+    ],
     writers={".vtu": write_vtu, ".pvd": write_pvd},
     write_options=["compression"],
     needs_mesh=True,
 )
+
+
+def from_grid(grid: Any) -> xr.Dataset:
+    """A grid of PyVista's, as `open_dataset` would give its file."""
+    title = Path(f"the {type(grid).__name__}")
+    return mark_units(Gathering(title, FORMAT).applied_to(read_grid(title, grid), ()).copy())

@@ -1,12 +1,13 @@
 """Which files hold the steps of a VTK result, and the pieces of each step."""
 
+import itertools
 import math
 import os
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from ...axes import warn
@@ -17,26 +18,32 @@ from .._netcdf import is_hdf5_with
 LEGACY, HDF = "legacy", "VTKHDF"
 
 _GRIDS = ("UnstructuredGrid", "ImageData", "StructuredGrid", "RectilinearGrid", "PolyData")
+_BLOCKS = ("vtkMultiBlockDataSet", "vtkPartitionedDataSet", "vtkPartitionedDataSetCollection")
 _XML = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?>\s+|<!--.*?-->|<[?!][^>]*>)*+<VTKFile\b([^>]*)")
 _TYPE = re.compile(rb"""\stype\s*=\s*["'](\w*)""")
 _HEAD_BYTES, _TAIL_BYTES = 2**16, 2**12
 
 
 class Source(NamedTuple):
-    """A file that holds cells.
+    """A file that holds cells, or a grid in memory.
 
     Attributes:
         kind: `LEGACY`, `HDF`, or the type of an XML file.
         step: which of its own steps is meant, since a VTKHDF file may have several.
+        block: the name of its block, after those of the blocks that hold that one.
+        layer: how many other files come before it at its time and part.
     """
 
     path: Path
-    kind: str
-    stamp: Stamp
+    kind: str = ""
+    stamp: Stamp | None = None
     step: int = 0
+    block: tuple[str, ...] = ()
+    layer: int = 0
+    grid: Any = None
 
 
-TimeOf = Callable[[Source], float | None]
+Steps = tuple[list[float] | None, list[list[Source]]]  # the rising times, if known, and the pieces of each
 
 
 def kind_of(head: bytes) -> str | None:
@@ -48,91 +55,76 @@ def kind_of(head: bytes) -> str | None:
     return HDF if is_hdf5_with(head, b"VTKHDF") else None
 
 
-def collection(path: Path, time_of: TimeOf) -> dict[float, list[Source]] | list[Source]:
-    """The pieces at each time of a `.pvd`, by rising time; or just the pieces, if there is no time."""
-    if (kind := _kind(path)) != "Collection":
-        return _pieces(path, kind)
-    entries = _entries(path, "DataSet")
-    if not any("timestep" in entry for entry in entries):
-        return _without_timesteps(path, entries, time_of)
-    # A restarted run lists again the times that it wrote again.
-    files: dict[float, dict[tuple[str, ...], str]] = {}
-    for entry in entries:
-        with explained(f"{path} gives {entry.get('file')!r} no time", "Give it a number as its timestep."):
-            if not math.isfinite(time := float(entry.get("timestep", ""))):
-                raise ValueError(f"its timestep is {time}")
-        part, name = _part(entry), entry.get("file", "")
-        if (other := files.setdefault(time, {}).setdefault(part, name)) != name:
-            raise FileFormatError(
-                f"{path} lists both {other!r} and {name!r} at the time {time}. Remove one of the two lines, "
-                "or give each its own part if they are pieces of one mesh."
-            )
-    return {
-        time: [piece for name in dict.fromkeys(files[time].values()) for piece in _listed(path, name)]
-        for time in sorted(files)
-    }
-
-
-def _without_timesteps(
-    path: Path, entries: list[dict[str, str]], time_of: TimeOf
-) -> dict[float, list[Source]] | list[Source]:
-    """Each file lies at its own time if all have one, and otherwise follows the earlier files of its part."""
-    parts = {entry.get("file", ""): _part(entry) for entry in entries}
-    files, times = [_listed(path, name) for name in parts], list[float]()
-    for pieces in files:
-        if (time := time_of(pieces[0])) is None or not math.isfinite(time):
+def steps_in(path: Path, time_of: Callable[[Source], float | None]) -> Steps:
+    """Without timesteps, a `.pvd`'s files lie at their own times, or else follow the others of their part."""
+    if _kind(path) != "Collection":
+        return None, [_pieces(path)]
+    entries = [entry.attrib for entry in _entries(path, ".//DataSet")]
+    parts = [tuple(entry.get(key, "") for key in ("group", "part", "name")) for entry in entries]
+    files, times = [_listed(path, entry.get("file", "")) for entry in entries], list[float]()
+    is_stated = any("timestep" in entry for entry in entries)
+    for entry, pieces in zip(entries, files, strict=True):
+        if (time := entry.get("timestep", "") if is_stated else time_of(pieces[0])) is None:
             break
+        with explained(f"{path} gives {entry.get('file')!r} no time", "Give it a number as its timestep."):
+            if not math.isfinite(time := float(time)):
+                raise ValueError(f"it lies at {time}")
         times.append(time)
-    if len(times) < len(files):
-        if len(set(parts.values())) == len(parts):
-            return [piece for pieces in files for piece in pieces]
-        warn(
-            f"{path} gives no times, so its files are taken as steps at 0, 1, 2 and so on. Give each a "
-            "timestep, or its own part if they are pieces of one mesh."
-        )
-        times, counts = [], Counter[tuple[str, ...]]()
-        for part in parts.values():
-            times.append(counts[part])
-            counts[part] += 1
+    if not (has_times := len(times) == len(files)):
+        counters = defaultdict[Any, Iterator[int]](itertools.count)
+        times = [next(counters[part]) for part in parts]
     steps: dict[float, list[Source]] = {time: [] for time in sorted(times)}
-    for time, pieces in zip(times, files, strict=True):
-        steps[time] += pieces
-    return steps
+    layers = defaultdict[Any, list[list[Source]]](list)
+    for time, part, pieces in zip(times, parts, files, strict=True):
+        if pieces not in (earlier := layers[time, part]):  # a restarted run lists again what it wrote again
+            steps[time] += [piece._replace(layer=len(earlier)) for piece in pieces]
+            earlier.append(pieces)
+    return list(steps) if has_times else None, list(steps.values())
 
 
-def _part(entry: dict[str, str]) -> tuple[str, ...]:
-    return tuple(entry.get(key, "") for key in ("group", "part", "name"))
+def within(block: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+    """The block of an entry in a block. Kratos and GEOS name a block's pieces after their processes."""
+    is_piece = not name or (block and re.fullmatch(rf"(rank|{re.escape(block[-1])})_[0-9]+", name))
+    return block if is_piece else (*block, str(name))
 
 
-def _listed(index: Path, name: str, may_have_pieces: bool = True) -> list[Source]:
-    path = index.parent / name
-    if not path.exists():  # the index may come from Windows
-        path = index.parent / name.replace("\\", "/")
-    if not path.is_file():
-        raise FileFormatError(f"{index} lists the file {path}, which is missing. Copy it there too.")
-    kind = _kind(path)
-    return _pieces(path, kind) if may_have_pieces else [_source(path, kind)]
+def _listed(index: Path, name: str, nested: tuple[str, ...] = ()) -> list[Source]:
+    """The index may be a link, with its files beside either end, and may come from Windows."""
+    folders = Path(os.path.realpath(index)).parent if index.is_symlink() else index.parent, index.parent
+    paths = [folder / x for folder in folders for x in (name, name.replace("\\", "/"))]
+    if (path := next(filter(Path.is_file, paths), None)) is None:
+        raise FileFormatError(f"{index} lists the file {paths[1]}, which is missing. Copy it there too.")
+    return _pieces(path, nested)
 
 
-def _pieces(path: Path, kind: str) -> list[Source]:
-    if not (kind.startswith("P") and kind[1:] in _GRIDS):
-        return [_source(path, kind)]
-    names = dict.fromkeys(entry.get("Source", "") for entry in _entries(path, "Piece"))
-    return [piece for name in names for piece in _listed(path, name, may_have_pieces=False)]
-
-
-def _source(path: Path, kind: str) -> Source:
-    if kind not in (LEGACY, HDF, *_GRIDS):
+def _pieces(path: Path, nested: tuple[str, ...] = ()) -> list[Source]:
+    """`nested` has the kinds of the files that list this one."""
+    if (kind := _kind(path)) in (LEGACY, HDF, *_GRIDS):
+        return [Source(path.absolute(), kind, Stamp.of(path))]
+    if kind not in nested and kind.startswith("P") and kind[1:] in _GRIDS:
+        names = dict.fromkeys(entry.get("Source", "") for entry in _entries(path, ".//Piece"))
+        return [piece for name in names for piece in _listed(path, name, (*nested, kind))]
+    if nested or kind not in _BLOCKS:
         raise FileFormatError(
             f"{path} is a VTK file of the type {kind!r}, where one mesh is needed. Open the files that it "
             "lists, or merge them in ParaView and save a .vtu."
         )
-    return Source(path.absolute(), kind, Stamp.of(path))
-
-
-def _entries(path: Path, tag: str) -> list[dict[str, str]]:
     with explained(f"{path} is damaged"):
-        entries = [entry.attrib for entry in ElementTree.parse(path).iter(tag)]
+        _entries(path, ".//DataSet[@file]")
+        return list(_blocks(path, ElementTree.parse(path).getroot(), ()))
+
+
+def _blocks(index: Path, entry: ElementTree.Element, block: tuple[str, ...]) -> Iterator[Source]:
+    if name := entry.get("file"):
+        yield from [piece._replace(block=block) for piece in _listed(index, name, _BLOCKS)]
+    for child in entry:
+        is_piece = entry.tag in ("Piece", "Partitions", "vtkPartitionedDataSet")
+        yield from _blocks(index, child, block if is_piece else within(block, child.get("name")))
+
+
+def _entries(path: Path, pattern: str) -> list[ElementTree.Element]:
+    with explained(f"{path} is damaged"):
+        entries = ElementTree.parse(path).findall(pattern)
     if not entries:
         raise FileFormatError(f"{path} lists no files. Its run may have stopped before its first output.")
     return entries
@@ -148,9 +140,9 @@ def _kind(path: Path) -> str:
         raise FileFormatError(f"{path} is no VTK file, or is truncated. Copy or write it again.")
     if kind not in (None, LEGACY, HDF) and not re.search(rb"</VTKFile\s*>", tail):
         raise FileFormatError(f"{path} is truncated: it lacks </VTKFile>. Copy or write it again.")
-    if kind == LEGACY and not tail[-1:].isspace():  # text has no length, so a number may be cut
+    # Text has no length, so a number may be cut.
+    if kind == LEGACY and not tail[-1:].isspace() and re.match(rb"(?i).*\n.*\n\s*ASCII", head):
         if b"\nvtk output" in head[:80]:  # VTK's own writer ends every line
             raise FileFormatError(f"{path} is truncated: its last line has no end. Copy or write it again.")
-        if b"ASCII" in head[:400].upper().split():
-            warn(f"{path} may be truncated, and its last number wrong, since its last line has no end.")
+        warn(f"{path} may be truncated, and its last number wrong, since its last line has no end.")
     return HDF if kind is None else kind

@@ -12,6 +12,7 @@ Rows = NDArray[np.intp]
 
 # Of a cell's flags, those for a duplicate, a refined and a hidden one. The others only describe it.
 _GHOST_CELL = 1 | 8 | 32
+_ROUNDING = 1e-14  # of the largest coordinate: FEniCSx computes the points anew for each function
 _NO_TWINS = np.zeros((2, 0), np.intp)
 
 
@@ -34,6 +35,15 @@ class Joint(NamedTuple):
         cells = cells if isinstance(rows, range) else cells.take(rows)
         return cells if isinstance(self.nodes, range) else cells._replace(points=self.nodes[cells.points])
 
+    def blocks(self, pieces: Sequence[Piece]) -> Rows:
+        """For each element, the number of the first piece of its block."""
+        blocks, rows = _block_of(pieces, "element"), self.rows["element"]
+        return blocks if isinstance(rows, range) else blocks[rows]
+
+    def kinds(self, pieces: Sequence[Piece]) -> Rows:
+        """For each element, a number for its block and its kind of cell."""
+        return np.asarray((self.blocks(pieces) << 40) + self.cells(pieces).kinds())
+
     def numbers(self, place: str) -> Rows:
         """Of the elements or nodes, from 1 in the order of the files."""
         rows = self.rows[place]
@@ -50,7 +60,7 @@ def join(pieces: Sequence[Piece], by_type: bool) -> Joint:
         joint = Joint(everything, dict.fromkeys(flags, _NO_TWINS), everything["node"])
     if not by_type or (len(pieces) == 1 and pieces[0].is_structured):
         return joint
-    kinds = joint.cells(pieces).kinds()
+    kinds = joint.kinds(pieces)
     if (kinds == kinds[:1]).all():
         return joint
     _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
@@ -101,16 +111,26 @@ def _piece_of(pieces: Sequence[Piece], place: str) -> Rows:
     return np.repeat(np.arange(len(pieces)), [piece.count(place) for piece in pieces])
 
 
+def _block_of(pieces: Sequence[Piece], place: str) -> Rows:
+    blocks = [piece.block for piece in pieces]
+    return np.repeat([blocks.index(block) for block in blocks], [piece.count(place) for piece in pieces])
+
+
 def _sites(pieces: Sequence[Piece], rows: Rows, is_ghost: NDArray[Any]) -> tuple[Rows, Rows]:
     """For each of these points, a number for where it lies, and the first there that is no ghost, if any is.
 
     Points that lie together within one piece are meant to be apart, as on a crack, so none of those merge.
+    Nor do those of different blocks, which may only touch.
     """
     places = np.concatenate([piece.arrays[POINTS].values for piece in pieces])[rows]
-    sites, firsts = _classes(places, is_ghost[rows])
-    pairs, counts = np.unique(sites * len(pieces) + _piece_of(pieces, "node")[rows], return_counts=True)
-    stays_apart = np.isin(sites, pairs[counts > 1] // len(pieces))
-    return sites, np.where(stays_apart, rows, rows[firsts][sites])
+    rounding, ranks = _ROUNDING * np.fmax.reduce(abs(places), None), []
+    for column in places.T:
+        distinct, codes = np.unique(column, return_inverse=True)
+        ranks.append((~(np.diff(distinct, prepend=np.nan) <= rounding)).cumsum()[codes])
+    sites, _ = _classes(np.transpose(ranks))
+    own, firsts = _classes(np.c_[sites, _block_of(pieces, "node")[rows]], is_ghost[rows])
+    pairs, counts = np.unique(own * len(pieces) + _piece_of(pieces, "node")[rows], return_counts=True)
+    return sites, np.where(np.isin(own, pairs[counts > 1] // len(pieces)), rows, rows[firsts][own])
 
 
 def _repeats(cells: Cells, suspects: Rows, piece_of: Rows, sites: Rows) -> Iterator[tuple[Rows, Rows]]:

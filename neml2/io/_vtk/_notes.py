@@ -26,6 +26,7 @@ class VtkNotes(NamedTuple):
         labels: the axis and the entries of each coordinate of those axes; [] for a scalar one's axis.
         attrs_of: the attrs of every variable.
         coordinates: the variables that are no fields.
+        moves: whether the mesh has the axis `time`.
     """
 
     steps: int
@@ -35,6 +36,7 @@ class VtkNotes(NamedTuple):
     coordinates: list[str]
     attrs: dict[Any, Any]
     position_attrs: dict[str, Any]
+    moves: bool = False
 
     @classmethod
     def of(cls, source: OnMesh, sample: Mapping[str, Value]) -> Self:
@@ -56,15 +58,21 @@ class VtkNotes(NamedTuple):
             encode_attrs({**own, "values": labels.get(name)}, repr(name), False)
         coordinates = [name for name in attrs_of if name in dataset.coords]
         steps = 1 if source.times is None else len(source.times)
-        return cls(steps, fields, labels, attrs_of, coordinates, attrs, source.position_attrs)
+        moves = steps > 1 and "time" in source.mesh.states
+        return cls(steps, fields, labels, attrs_of, coordinates, attrs, source.position_attrs, moves)
 
     def encoded(self) -> str:
         return as_json(self._asdict())
 
+    def meaning(self) -> str:
+        """What must be the same at every step."""
+        labels = {name: x for name, x in self.labels.items() if name != "time"}
+        return as_json({"": [self.fields, labels, self.attrs_of, self.position_attrs]})
+
     @classmethod
     def parse(cls, text: str) -> Self:
         notes = parse_json(text)
-        return cls(*[notes[key] for key in cls._fields])
+        return cls(**{key: notes[key] for key in cls._fields if key in notes})
 
 
 def _field(name: str, value: Value, typed: xr.Variable, saved: xr.Variable) -> dict[str, Any]:

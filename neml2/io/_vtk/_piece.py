@@ -5,30 +5,29 @@ import mmap
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import netCDF4
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._environment import import_extra
 from .._errors import explained
-from .._files import NETCDF_LOCK, Stamp, changed, require_memory
+from .._files import NETCDF_LOCK, Stamp, changed
 from ._index import HDF, LEGACY, Source
 from ._legacy import read_legacy
+from ._notes import VTK_NOTES
+from ._sizes import check_hdf, check_xml
 
 Name = tuple[str, str]  # of an array: its place, which is "element", "node" or "global", and its own
 
 POINTS: Name = ("node", "\0points")  # no file can have this one
-TIME: Name = ("global", "TimeValue")
+NOTES: Name = ("global", VTK_NOTES)
+OF_GRID: Name = ("global", "neml2_grid")  # which `to_pyvista` writes
 GHOSTS = "vtkGhostType"
 HIDDEN_POINT = 2  # of a point's flags
 
 _COMPLAINT = re.compile(r"(ERROR|Warning): In .*\n(?:\w+ \(\w+\): )?(.*)")
-_ARRAY_OR_END = re.compile(rb"<(?:DataArray([^>]+)>|AppendedData)")
-_UNLIKE_C = re.compile(rb"[-+Dd#*,](?:(?<![-+])|(?<=[\d.].)\d{3}(?![\d.]))")
-_BYTES_PER_POINT = 64
+_HARMLESS = re.compile(r"(?i)file version|could not locate key")
 _FLAGS = (GHOSTS, "vtkGhostLevels")
 
 
@@ -58,11 +57,18 @@ class Cells(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A grid of PyVista's, views of the arrays that were read, and the names of all in its file."""
+    """A grid of PyVista's, views of the arrays that were read, the names of all, and of those too long."""
 
     grid: Any
     arrays: dict[Name, Array]
     names: list[Name]
+    block: tuple[str, ...]
+    layer: int
+    overlong: Collection[Name]
+
+    @property
+    def name(self) -> str:
+        return self.block[-1] if self.block else ""
 
     @property
     def is_structured(self) -> bool:
@@ -75,6 +81,13 @@ class Piece(NamedTuple):
         """The bits that mark ghosts."""
         array = self.arrays.get((place, GHOSTS))
         return np.zeros(self.count(place), np.uint8) if array is None else array.values[:, 0].astype(np.uint8)
+
+    def clock(self) -> Name | None:
+        """The field data that gives the time. In a file of ours, `TIME` is a field."""
+        for name in [("global", "TimeValue"), ("global", "TIME")][: 1 if NOTES in self.arrays else 2]:
+            if name in self.arrays and (values := self.arrays[name].values).size == 1:
+                return None if values.dtype.kind == "U" else name
+        return None
 
     def cells(self) -> Cells:
         if not self.grid.n_cells:
@@ -90,95 +103,77 @@ class Piece(NamedTuple):
 
     def outline(self) -> tuple[Any, ...]:
         """What differs if the cells do."""
-        cells = (
-            self.grid.GetExtent() if self.is_structured else checksum(self.cells().points.astype(np.int64))
-        )
+        cells = self.grid.GetExtent() if self.is_structured else [checksum(x) for x in self.cells()]
         flags = checksum(self.flags("element")), checksum(self.flags("node") & HIDDEN_POINT)
         return self.count("element"), self.count("node"), cells, flags
 
 
 def checksum(array: NDArray[Any]) -> int:
-    return zlib.crc32(np.ascontiguousarray(array).data)
+    """Integers have the same in every width."""
+    return zlib.crc32(np.ascontiguousarray(array, np.int64 if array.dtype.kind in "iu" else None).data)
 
 
 def read_pieces(source: Source, wanted: Collection[Name] | None = None) -> list[Piece]:
     """The pieces in a file, with at least the arrays that are wanted; by default with all."""
-    pyvista = import_extra("pyvista", f"Reading {source.path}", "vtk")
+    import pyvista
+    from vtkmodules import vtkIOHDF, vtkIOXML
+
     with _reading(source) as check:
-        outputs: Iterable[Any]
+        outputs: Iterable[Any] = [source.grid]
+        offered, overlong = list[Name](), set[Name]()
         if source.kind == LEGACY:
-            offered, outputs = [], [read_legacy(source.path, check)]
-        else:
-            reader = _reader(source, check)
-            offered, outputs = _select(reader, wanted), _outputs(source, reader)
+            outputs = [read_legacy(source.path, check)]
+        elif source.kind == HDF:
+            (reader := vtkIOHDF.vtkHDFReader()).SetStep(source.step)
+        elif source.kind:
+            with source.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                overlong, reader = (
+                    check_xml(source.path, data),
+                    getattr(vtkIOXML, f"vtkXML{source.kind}Reader")(),
+                )
+        if source.kind not in ("", LEGACY):
+            reader.SetFileName(str(source.path))
+            reader.UpdateInformation()
+            check()
+            offered, outputs = _select(reader, wanted), _outputs(reader)
         pieces = []
         for output in outputs:
             check()
             for part in _partitions(output):
-                # An image has no cells in its file, so a few bytes may declare any number.
-                require_memory(source.path, _BYTES_PER_POINT * part.GetNumberOfPoints(), "its points")
-                _check_cells(part)
-                arrays, grid = _arrays(part), pyvista.wrap(part)
+                arrays = _arrays(part)
+                _check_cells(grid := pyvista.wrap(part))
                 points = Array(np.asarray(grid.points).reshape(-1, 3))
                 names = [name for name in (*arrays, *offered) if name[1] not in _FLAGS]
-                pieces.append(Piece(grid, {POINTS: points, **arrays}, names))
+                pieces.append(
+                    Piece(grid, {POINTS: points, **arrays}, names, source.block, source.layer, overlong)
+                )
         return pieces
 
 
 def times_in(source: Source) -> list[float]:
-    """Those of a VTKHDF file, if it has steps."""
-    with _reading(source) as check:
-        reader = _reader(source, check)
-        if times := reader.GetOutputInformation(0).Get(reader.GetExecutive().TIME_STEPS()):
-            return list(times)
-    # VTK keeps the time of a lone step to itself.
-    with NETCDF_LOCK, contextlib.suppress(LookupError, OSError), netCDF4.Dataset(source.path) as file:
-        return [float(time) for time in file["VTKHDF/Steps/Values"][:1]]
-    return []
+    """Those of a VTKHDF file, if it has steps. Its sizes are checked here, once for all steps."""
+    h5py = import_extra("h5py", f"Reading {source.path}", "vtk")
+    with _reading(source), h5py.File(source.path, "r", locking=False) as file:
+        check_hdf(source.path, root := file["VTKHDF"])
+        return (
+            root["Steps/Values"][: np.ravel(root["Steps"].attrs["NSteps"])[0]].tolist()
+            if "Steps" in root
+            else []
+        )
 
 
 def time_of(source: Source) -> float | None:
     """That which a file of one state gives as field data."""
-    for piece in read_pieces(source, ()):
-        if TIME in piece.arrays and (values := piece.arrays[TIME].values).size == 1:
-            return None if values.dtype.kind == "U" else float(values.item())
-    return None
+    return next((float(x.arrays[n].values.item()) for x in read_pieces(source, ()) if (n := x.clock())), None)
 
 
 @contextlib.contextmanager
 def _reading(source: Source) -> Iterator[Callable[[], None]]:
     """Gives a function that raises if VTK has complained."""
-    import_extra("vtkmodules.vtkCommonCore", f"Reading {source.path}", "vtk")
     with explained(f"{source.path} is damaged or truncated"), _complaints() as check:
-        if Stamp.of(source.path) != source.stamp:
+        if source.stamp and Stamp.of(source.path) != source.stamp:
             raise changed(source.path)
         yield check
-
-
-def _reader(source: Source, check: Callable[[], None]) -> Any:
-    """One for XML or HDF5, which has seen the file's header."""
-    from vtkmodules import vtkIOHDF, vtkIOXML
-
-    if not (is_hdf := source.kind == HDF):
-        _check_text(source.path)
-    reader = vtkIOHDF.vtkHDFReader() if is_hdf else getattr(vtkIOXML, f"vtkXML{source.kind}Reader")()
-    reader.SetFileName(str(source.path))
-    reader.UpdateInformation()
-    check()
-    return reader
-
-
-def _check_text(path: Path) -> None:
-    """VTK would read `0.15-101` as two numbers and `1.5D+03` as 1.5, and stop once it has enough."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for tag in _ARRAY_OR_END.finditer(data):
-            if not tag[1]:
-                return
-            odd = b"ascii" in tag[1] and _UNLIKE_C.search(data, tag.end(), data.find(b"<", tag.end()))
-            if odd:
-                before, after = data[tag.end() : odd.end()][-40:], data[odd.end() - 1 : odd.end() + 40]
-                number = _text(before.split()[-1] + re.split(rb"[\s<]", after)[0][1:])
-                raise ValueError(f"VTK misreads the number {number!r}. Write it as in 1.5E-101")
 
 
 def _select(reader: Any, wanted: Collection[Name] | None) -> list[Name]:
@@ -200,8 +195,7 @@ def _complaints() -> Iterator[Any]:
 
     def check() -> None:
         for level, complaint in _COMPLAINT.findall(_text(window.GetOutput() or "")):
-            # A short read is only a warning, and so is a format that is newer than the reader.
-            if level == "ERROR" or "version" not in complaint:
+            if level == "ERROR" or not _HARMLESS.search(complaint):  # a short read is only a warning
                 raise ValueError(complaint.strip(" .")[:200])
 
     with NETCDF_LOCK:  # VTK may share its HDF5 with NetCDF, too
@@ -218,9 +212,7 @@ def _complaints() -> Iterator[Any]:
             window.SetGlobalWarningDisplay(were_on)
 
 
-def _outputs(source: Source, reader: Any) -> Iterator[Any]:
-    if source.kind == HDF:
-        reader.SetStep(source.step)
+def _outputs(reader: Any) -> Iterator[Any]:
     count = reader.GetNumberOfPieces() if hasattr(reader, "GetNumberOfPieces") else 1
     for number in range(count):
         if count > 1:
@@ -247,11 +239,11 @@ def _check_cells(grid: Any) -> None:
     """VTK leaves that to whoever uses them."""
     kinds = ["Cells"] if grid.IsA("vtkUnstructuredGrid") else ["Verts", "Lines", "Polys", "Strips"]
     for cells in [getattr(grid, f"Get{kind}")() for kind in kinds if hasattr(grid, f"Get{kind}")]:
-        points = _numbers(cells.GetConnectivityArray()) if cells else np.zeros(0)
-        if len(points) and not (
-            cells.IsValid() and 0 <= points.min() <= points.max() < grid.GetNumberOfPoints()
-        ):
-            raise ValueError(f"its cells are not made of its {grid.GetNumberOfPoints():,} points")
+        if cells and len(points := _numbers(cells.GetConnectivityArray())):
+            is_sound = cells.IsValid() and 0 <= points.min() <= points.max() < grid.n_points
+            is_void = np.diff(_numbers(cells.GetOffsetsArray())) == 0
+            if not is_sound or (kinds == ["Cells"] and grid.celltypes[is_void].any()):
+                raise ValueError(f"its cells are not made of its {grid.n_points:,} points")
 
 
 def _arrays(grid: Any) -> dict[Name, Array]:

@@ -1,29 +1,31 @@
 """What is known of the components of an array that does not name them. Their number does not tell."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Collection
 
-_TENSOR = re.compile(
-    r"(?!.*(?:princ|eig|vec|dir)).*(?:stress|strain|sigma|eps)|(?:s|[lpe]?e)$", re.IGNORECASE
+_ROWS = "xx xy xz yx yy yz zx zy zz"
+
+# Each program with the array that marks its files, if the names do not; the arrays; and their orders by
+# width. FEniCSx, FElupe and Akantu are not here: their orders depend on what the file does not say.
+_KNOWN: list[tuple[str, str | None, str, dict[int, str]]] = [
+    ("OpenGeoSys", "OGS_VERSION", r"(sigma|epsilon)(_avg)?", {4: "xx yy zz xy", 6: "vtk"}),
+    ("OpenGeoSys", "OGS_VERSION", r"principal_stress_vector_[123]", {3: "x y z"}),
+    ("Kratos", None, r"(CAUCHY|PK2)_STRESS_VECTOR", {6: "vtk"}),
+    ("DAMASK", None, r"phase/.*/O( / .*)?", {4: "w x y z"}),
+    ("DAMASK", None, r"\w+/mechanical/([FL](_[eip])?|[PS]|sigma|epsilon_.*?)(#\d+)?( / .*)?", {9: _ROWS}),
+]
+_NO_VECTOR = re.compile(
+    r"(?i)stress|strain|stretch|tensor|voigt|princ|eig(?!h)|invariant|euler(?!ian)|rgb|colou?r|tcoord|texture"
+    r"|(?<![a-z])(sig(?!n)|eps|angle)|^(s|[lpe]?e)$"
 )
-_DAMASK_ORIENTATION = re.compile(r"phase/.*/O(?: / .*)?")
 
 
-class Producer(NamedTuple):
-    """What is known of the run."""
+def known_order(name: str, width: int, names: Collection[str], dimensions: Collection[int]) -> str | None:
+    """As `order=` would give it, with the tensor's own shears.
 
-    is_opengeosys: bool
-    is_plane: bool
-
-    def order_of(self, name: str, width: int) -> str | None:
-        """As `order=` would give it. The shears are the tensor's."""
-        if self.is_opengeosys:  # in a plane it writes the components that are not zero
-            if width == 6 or (width == 4 and _TENSOR.match(name)):
-                return "vtk" if width == 6 else "xx yy zz xy"
-            if width == 2 and self.is_plane:
-                return "x y"
-        if width == 4 and _DAMASK_ORIENTATION.fullmatch(name):
-            return "w x y z"
-        if width == 3 and not (self.is_plane and _TENSOR.match(name)):
-            return "x y z"
-        return "xx xy xz yx yy yz zx zy zz" if width == 9 else None
+    `names` are those of all the file's arrays, and `dimensions` the widths that a vector may have here.
+    """
+    for _, mark, pattern, orders in _KNOWN:
+        if width in orders and (mark is None or mark in names) and re.fullmatch(pattern, name):
+            return orders[width]
+    return " ".join("xyz"[:width]) if width in dimensions and not _NO_VECTOR.search(name) else None

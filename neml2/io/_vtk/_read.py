@@ -1,7 +1,8 @@
 """VTK results, read lazily: one grid, the pieces of one, or a series of either."""
 
+import json
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from ..._xarray import (
     FORMAT_VERSION,
     add_topology,
     base_coords,
+    component_axis,
     distinct_names,
     stepwise_variable,
     warning_if_damaged,
@@ -25,16 +27,16 @@ from ..._xarray import (
 )
 from .._errors import explained
 from .._gather import KNOWN_ORDER, order_by_names, suffixes_of
-from ._index import kind_of
+from ._index import HDF, Source, Steps, kind_of, steps_in, within
 from ._mesh import topology_of
 from ._notes import VTK_NOTES, VtkNotes
-from ._piece import POINTS, TIME, Name
-from ._producers import Producer
+from ._piece import NOTES, OF_GRID, POINTS, Name, time_of, times_in
+from ._producers import known_order
 from ._series import Header, Series
 
-_SUFFIXES = (".pvd", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtu")
+_SUFFIXES = (".pvd", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtu")
 _PLACES = ("element", "node", "global")  # in the order in which their arrays may claim a name
-_NOTES: Name = ("global", VTK_NOTES)
+_FLAT = 1e-12  # of the mesh's size
 
 
 class _Field(NamedTuple):
@@ -63,30 +65,66 @@ def recognises(path: Path, head: bytes) -> bool:
     return kind_of(head) is not None or (0 < len(head) < 256 and path.suffix.lower() in _SUFFIXES)
 
 
-def read(path: Path) -> xr.Dataset:
+def read(path: Path, blocks: str | Collection[str] | None = None, ends_only: bool = True) -> xr.Dataset:
     """Cell data on `element`, point data on `node`, and a series on `time`. Only its ends are read now."""
     import_extra("pyvista", f"Reading {path}", "vtk")
-    series = Series(path)
+    return _read(Series(path, _steps(path), [blocks] if isinstance(blocks, str) else blocks, ends_only))
+
+
+def read_grid(title: Path, grid: Any) -> xr.Dataset:
+    """As `read`, for a data set or blocks of them in memory."""
+    if not (sources := list(_leaves(Source(title, grid=grid)))):
+        raise ValueError(f"{title} has no blocks.")
+    return _read(Series(title, (None, [sources]), None, True))
+
+
+def _leaves(source: Source) -> Iterator[Source]:
+    if not (grid := source.grid).IsA("vtkMultiBlockDataSet"):
+        yield source
+        return
+    for number in range(grid.GetNumberOfBlocks()):
+        if (child := grid.GetBlock(number)) is not None:
+            block = within(source.block, grid.GetMetaData(number).Get(grid.NAME()))
+            yield from _leaves(source._replace(grid=child, block=block))
+
+
+def _steps(path: Path) -> Steps:
+    times, steps = steps_in(path, lambda source: None if source.kind == HDF else time_of(source))
+    own = [times_in(source) for sources in steps for source in sources if source.kind == HDF]
+    if times or steps[1:] or steps[0][1:] or not any(own):
+        return times, steps
+    order = sorted(range(len(own[0])), key=own[0].__getitem__)
+    return sorted(own[0]), [[steps[0][0]._replace(step=step)] for step in order]
+
+
+def _read(series: Series) -> xr.Dataset:
     labels, of_labels = _labels(series)
-    with explained(f"{path} has a damaged array {VTK_NOTES!r}"):
-        notes, steps = _notes(series), labels["time"].size if "time" in labels else 1
+    with explained(f"{series.path} has a damaged array {VTK_NOTES!r} or {OF_GRID[1]!r}"):
+        notes, steps = VtkNotes(0, {}, {}, {}, [], {}, {}), len(series.steps)
+        notes = VtkNotes.parse(series.read(0, [NOTES])[0].item()) if NOTES in series.headers else notes
+        of_grid = json.loads(series.read(0, [OF_GRID])[0].item()) if OF_GRID in series.headers else {}
         if steps != notes.steps:  # others have made a series of our files
             notes.labels.pop("time", None)
-        arrays = _without(series.headers, [POINTS, _NOTES, *of_labels])
+        series.moves |= notes.moves and steps > 1
+        arrays = _without(series.headers, [POINTS, NOTES, *of_labels])
         noted = list(_noted_fields(notes, arrays, steps))
-    others = _without(arrays, [(field.place, name) for field in noted for name in field.arrays])
-    foreign = list(_foreign_fields(series, others))
+        others = _without(arrays, [(field.place, name) for field in noted for name in field.arrays])
+        foreign = list(_foreign_fields(series, others, of_grid.get("bases", {})))
 
     position = _Field("position", "node", [POINTS[1]], {"vec": 3}, series.moves, notes.position_attrs)
     dataset = _dataset(series, noted + foreign, position, labels, notes)
-    dataset = write_roles(dataset, {dim: "sub" for field in foreign for dim in field.sizes})
+    dataset = write_roles(
+        dataset, {x: "sub" for field in foreign for x in field.sizes if not component_axis(x)}
+    )
     dataset.set_close(series.close)
     if noted and not foreign:
         dataset.attrs[FORMAT_ATTR] = FORMAT_VERSION
-    with warning_if_damaged(path):
+    with warning_if_damaged(series.path):
         nodes = _variable(series, position._replace(dtype=np.float64), labels)
-        times = {dim: dataset.variables[dim] for dim in nodes.dims[:-2]}
-        add_topology(dataset, topology_of(series, labels), xr.Dataset({"position": nodes}, times)["position"])
+        times = {dim: dataset.variables[dim] for dim in nodes.dims[:-2] if dim in dataset.variables}
+        topology = topology_of(series, labels)
+        axis = of_grid.get("axis") if topology.dimension < 3 else None
+        add_topology(dataset, topology, xr.Dataset({"position": nodes}, times)["position"], axis)
     return dataset
 
 
@@ -98,11 +136,13 @@ def _without(headers: dict[Name, Header], names: list[Name]) -> dict[Name, Heade
 def _labels(series: Series) -> tuple[dict[str, xr.Variable], list[Name]]:
     """Those of time, elements and nodes, and the arrays that gave them. Without ids, entries count from 1."""
     labels, times, used = {}, series.times, []
-    if (header := series.headers.get(TIME)) and header.width == 1 and header.dtype.kind != "U":
-        times = times or series.read(0, [TIME])[0][0].tolist()
-        used.append(TIME)
-    if times:
-        labels["time"] = xr.Variable("time", np.array(times, np.float64))
+    if (clock := series.pieces(0, [])[0].clock()) in series.headers and clock:
+        times = times or (None if series.steps[1:] else series.read(0, [clock])[0][0].tolist())
+        used += [clock] if times and clock[1] == "TimeValue" else []
+    if times or series.steps[1:]:  # `_dataset` takes whole numbers for no labels
+        labels["time"] = xr.Variable(
+            "time", np.array(times, np.float64) if times else range(len(series.steps))
+        )
     for axis in ("element", "node"):
         ids = series.joint.numbers(axis)
         if (header := series.headers.get((axis, axis))) and header.width == 1 and header.dtype.kind != "f":
@@ -112,12 +152,6 @@ def _labels(series: Series) -> tuple[dict[str, xr.Variable], list[Name]]:
                 used.append((axis, axis))
         labels[axis] = xr.Variable(axis, ids)
     return labels, used
-
-
-def _notes(series: Series) -> VtkNotes:
-    if _NOTES not in series.headers:
-        return VtkNotes(0, {}, {}, {}, [], {}, {})
-    return VtkNotes.parse(series.read(0, [_NOTES])[0].item())
 
 
 def _noted_fields(notes: VtkNotes, present: dict[Name, Header], steps: int) -> Iterator[_Field]:
@@ -133,21 +167,23 @@ def _noted_fields(notes: VtkNotes, present: dict[Name, Header], steps: int) -> I
             yield _Field(name, place, arrays, sizes, has_time, notes.attrs_of[name], dtype, columns)
 
 
-def _foreign_fields(series: Series, headers: dict[Name, Header]) -> Iterator[_Field]:
-    """Each array as it is, with its components on a plain axis."""
-    producer = Producer("OGS_VERSION" in series.field_data, not np.ptp(series.read(0, [POINTS])[0][:, 2]))
+def _foreign_fields(series: Series, headers: dict[Name, Header], bases: dict[str, Any]) -> Iterator[_Field]:
+    """Each array as it is, with its components on a plain axis unless `to_pyvista` gave their `bases`."""
+    names, sides = {name for _, name in series.names}, np.ptp(series.read(0, [POINTS])[0], 0)
     for (place, name), (width, labels, dtype) in headers.items():
         if dtype.kind == "U":
             if place != "global" and width == 1:
                 yield _Field(name, place, [name], {}, False, with_notes({}, auxiliary=True))
         elif width == 1:
             yield _Field(name, place, [name], {})
+        elif labels and math.prod(bases.get(name, {}).values()) == width:
+            yield _Field(name, place, [name], bases[name])
         elif suffixes_of(labels):
             yield _Field(name, place, [name], {f"{name}_component": width}, labels=labels)
         else:
-            yield _Field(
-                name, place, [name], {f"component_{width}": width}, order=producer.order_of(name, width)
-            )
+            is_plane = place != "global" and sides[2] <= _FLAT * sides.max()
+            order = known_order(name, width, names, [3, 2 * is_plane] if dtype.kind in "fi" else [])
+            yield _Field(name, place, [name], {f"component_{width}": width}, order=order)
 
 
 def _dataset(
@@ -158,6 +194,8 @@ def _dataset(
         fields.append(position)
     dims = [dim for field in fields for dim in field.sizes]
     coords: dict[Any, xr.Variable] = {axis: ids for axis, ids in labels.items() if ids.size}
+    if "time" in coords and coords["time"].dtype.kind != "f":
+        del coords["time"]
     coords |= {
         name: xr.Variable(dim, values) for name, (dim, values) in notes.labels.items() if dim in [*dims, []]
     }
@@ -171,6 +209,10 @@ def _dataset(
         variable = _variable(series, field, labels)
         is_text = variable.dtype.kind == "U"
         (coords if is_text or name in notes.coordinates else variables)[name] = variable
+    pieces = series.pieces(0, [])
+    if pieces[0].block and fields[0].place == "element" and "block" not in variables | coords:
+        blocks = np.array([piece.name for piece in pieces])[series.joint.blocks(pieces)]
+        coords["block"] = xr.Variable("element", blocks, with_notes({}, auxiliary=True))
     return xr.Dataset(variables, coords, notes.attrs)
 
 

@@ -1,9 +1,12 @@
 """VTK out: one state as a `.vtu`, or a `.pvd` that lists one for each step."""
 
 import contextlib
-import itertools
+import os
 import re
+import secrets
 import shutil
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -19,9 +22,11 @@ from ...types import Value, Vec
 from .._files import OnMesh, check_destination, flush_to_disk, is_result, on_mesh, progress_bar, replacing
 from .._format import Output
 from ._notes import VTK_NOTES, VtkNotes
+from ._piece import GHOSTS, OF_GRID
 from ._vtu import write_grid
 
-_STEP_FILE = r"(_[0-9]+)?/step_[0-9]+\.vtu"
+_STEP_FILE = r"(_[0-9a-f]+)?/step_[0-9]+\.vtu"
+_RESERVED = ("TimeValue", GHOSTS, "vtkGhostLevels", VTK_NOTES, OF_GRID[1])
 
 
 def write_vtu(path: Path, output: Output) -> None:
@@ -47,42 +52,49 @@ def write_pvd(path: Path, output: Output) -> None:
             "'time' with assign_coords, or use drop_duplicates('time')."
         )
     check_destination(path)
-    notes = _notes(source)
-    old, index = _steps_of(path), ElementTree.Element("VTKFile", type="Collection", version="0.1")
-    steps, folder = ElementTree.SubElement(index, "Collection"), _new_folder(path)
-    size = source.dataset.nbytes // len(times)
+    notes, target = _notes(source), Path(os.path.realpath(path))
+    index = ElementTree.Element("VTKFile", type="Collection", version="0.1")
+    steps, size = ElementTree.SubElement(index, "Collection"), source.dataset.nbytes // len(times)
+    # No name comes again, or else a copy of an old .pvd would list new numbers.
+    (folder := target.with_name(f"{target.stem}_steps_{secrets.token_hex(4)}")).mkdir()
     try:
         with (
+            contextlib.ExitStack() as turn,
             replacing(path) as temporary,
             progress_bar(size * len(times), path.name, bool(output.progress)) as advance,
         ):
             for step, time in enumerate(times):
                 name = f"step_{step:0{len(str(len(times)))}}.vtu"
                 _write_step(folder / name, source, step, notes, output.compression)
-                if old:
+                if target.exists():
                     flush_to_disk(folder / name)
                 ElementTree.SubElement(steps, "DataSet", timestep=repr(time), file=f"{folder.name}/{name}")
                 advance(size)
             ElementTree.indent(index)
             ElementTree.ElementTree(index).write(temporary, "utf-8", xml_declaration=True)
+            turn.enter_context(_turn_in(target.parent))
+            old = _steps_of(target)
     except BaseException:
-        if folder not in {file.parent for file in _steps_of(path)}:  # an interrupt may come just too late
+        if folder not in {file.parent for file in _steps_of(target)}:  # an interrupt may come just too late
             shutil.rmtree(folder, ignore_errors=True)
         raise
     for file in old:
-        if file.parent != folder:
-            with contextlib.suppress(OSError):
-                file.unlink()
-                file.parent.rmdir()  # once it is empty
+        with contextlib.suppress(OSError):
+            file.unlink()
+            file.parent.rmdir()  # once it is empty
 
 
-def _new_folder(path: Path) -> Path:
-    for number in itertools.count(1):
-        folder = path.with_name(f"{path.stem}_steps" + f"_{number}" * (number > 1))
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir()
-            break
-    return folder
+@contextlib.contextmanager
+def _turn_in(folder: Path) -> Iterator[None]:
+    """Writers replace a `.pvd` one at a time, so that each sees whose steps it has to remove."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # some file systems have no locks
+                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def _steps_of(path: Path) -> list[Path]:
@@ -99,11 +111,14 @@ def _checked(path: Path, output: Output) -> OnMesh:
     source = on_mesh(output, "VTK")
     import_extra("pyvista", f"Writing {path}", "vtk")
     for block in source.mesh.topology.blocks:
-        if block.type is None and len(block.connectivity):
+        if len(block.connectivity) and not (block.type and block.type.vtk_nodes == len(block.type.nodes)):
+            kind = block.type.name if block.type else block.spelling
             raise ValueError(
-                f"block {block.name or block.id!r} has elements of type {block.spelling!r}, for which no "
+                f"block {block.name or block.id!r} has elements of type {kind!r}, for which no "
                 "cell of VTK is known. Select the elements of the other blocks, or write .e or .nc."
             )
+    for name in source.dataset.variables.keys() & _RESERVED:
+        raise ValueError(f"VTK cannot hold the name {name!r}, which has a meaning there. Rename it.")
     for name in source.dataset.data_vars:
         field = source.dataset.variables[name]  # a DataArray is built by going through them all
         if field.dtype == np.float16:
@@ -132,7 +147,7 @@ def _write_step(path: Path, source: OnMesh, step: int, notes: str, level: int) -
     grid = source.mesh._replace(position=_position_at(source, step)).mesh().to_pyvista(_values(source, step))
     grid.field_data[VTK_NOTES] = [notes]
     time = source.instant if source.times is None else source.times[step]
-    if time is not None and "TimeValue" not in grid.field_data:
+    if time is not None:
         grid.field_data["TimeValue"] = np.array([time])
     write_grid(path, grid, {place: _texts(source, place) for place in AXES}, level)
 

@@ -16,6 +16,7 @@ from tests.io.vtk.files import (
     cubes,
     halves,
     write_collection,
+    write_pvd,
     write_pvtu,
     write_xml,
 )
@@ -41,7 +42,7 @@ def test_a_legacy_file_gives_all_its_arrays_and_may_lack_its_last_line_end(tmp_p
     lines += [f"SCALARS {name} float\nLOOKUP_TABLE default\n{number}" for number, name in enumerate("ab")]
     (path := tmp_path / "a.vtk").write_text("\n".join([*lines, "TENSORS F float", "1 2 3 4 5 6 7 8 9"]))
     with pytest.warns(UserWarning, match="may be truncated"):
-        run = neml2.read(path)
+        run = neml2.read(path, order="xx xy xz yx yy yz zx zy zz")
     assert (run.b.item(), run.F.component("xy").item(), run.mesh.volume.item()) == (1, 2, pytest.approx(3))
 
 
@@ -125,13 +126,13 @@ def test_pieces_lose_their_ghosts_and_share_their_points(tmp_path, form):
     check_places(run)
 
 
-def test_shared_points_take_their_owners_value_and_warn_if_two_owners_differ(tmp_path):
+def test_shared_points_take_their_owners_value_and_there_is_no_field_if_two_owners_differ(tmp_path):
     left, right, empty = cubes(1), cubes(1, start=1), pyvista.UnstructuredGrid()
     left.point_data["T"], right.point_data["T"], right.cell_data["n"] = np.ones(8), np.full(8, 2.0), [5]
-    with pytest.warns(UserWarning, match="differ in 'T' at points that they share"):
+    with pytest.warns(UserWarning, match="'T' is left out.*differ in 'T' where they meet"):
         run = neml2.read(write_pvtu(tmp_path / "a.pvtu", [left, empty, right]))
     np.testing.assert_array_equal(run.n.data, [np.nan, 5])
-    assert run["T"].data.tolist() == [1] * 8 + [2] * 4
+    assert "T" not in run
     left.point_data["vtkGhostType"] = np.uint8(left.points[:, 0] == 1)
     assert neml2.load(write_pvtu(tmp_path / "a.pvtu", [left, right]))["T"].data.tolist() == [1] * 4 + [2] * 8
 
@@ -170,13 +171,23 @@ def test_shared_points_take_an_array_from_a_piece_that_has_it(tmp_path):
     np.testing.assert_array_equal(run.p.data, np.where(run.position.data[:, 0] > 0, 3, np.nan))
 
 
-@pytest.mark.parametrize(("table", "shared"), [("point_data", "points"), ("cell_data", "cells")])
-def test_integers_that_differ_between_pieces_warn(tmp_path, table, shared):
-    pieces = [cubes(2), cubes(2, start=1)]
-    for number, piece in enumerate(pieces):
-        getattr(piece, table)["n"] = np.full(12 if shared == "points" else 2, 10**9 + number)
-    with pytest.warns(UserWarning, match=f"differ in 'n' at {shared} that they share"):
-        neml2.read(write_pvtu(tmp_path / "a.pvtu", pieces))
+@pytest.mark.parametrize(("first", "second"), [(10**9, 10**9 + 1), (1.0, 1.001), (1.0, np.nan)])
+@pytest.mark.parametrize(("table", "rows"), [("point_data", 12), ("cell_data", 2), ("field_data", 1)])
+def test_pieces_must_agree_beyond_rounding(tmp_path, table, rows, first, second):
+    def write(name, values):
+        pieces = [cubes(2, T=[1.0, 2]), cubes(2, start=1, T=[2.0, 3])]
+        for piece, value in zip(pieces, values, strict=True):
+            getattr(piece, table)["n"] = np.full(rows, value)
+        return write_pvtu(tmp_path / f"{name}.pvtu", pieces)
+
+    good, bad = write("good", [first, first + type(first)(1e-12)]), write("bad", [first, second])
+    np.testing.assert_allclose(neml2.read(good).n.data, first)
+    with pytest.warns(UserWarning, match="'n' is left out"):
+        assert list(neml2.read(bad)) == ["T", "position"]
+    series = write_pvd(tmp_path / "run.pvd", {0: good, 1: bad, 2: good})
+    assert neml2.read(series, fields="T")["T"].data.tolist() == [[1, 2, 3]] * 3
+    with pytest.raises(FileFormatError, match=r"at the time 1\.0, differ in 'n'"):
+        neml2.read(series)
 
 
 @pytest.mark.parametrize("hide", ["BlankPoint", "BlankCell"])

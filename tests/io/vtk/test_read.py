@@ -38,7 +38,10 @@ def six(tensor):
 
 @pytest.mark.parametrize("folder", ["ogs_serial", "ogs_parallel"])
 def test_opengeosys_gives_its_check_values(shared_data, folder):
-    run = neml2.read(shared_data / "vtk" / folder / "mesh.pvd", fields=["sigma", "sigma_avg", "displacement"])
+    is_parallel = folder == "ogs_parallel"  # whose pieces hold partial sums
+    with pytest.warns(UserWarning, match="'MaterialForces'") if is_parallel else contextlib.nullcontext():
+        run = neml2.read(shared_data / "vtk" / folder / "mesh.pvd")
+    assert (type(run.principal_stress_values), type(run.principal_stress_vector_1)) == (Scalar, Vec)
     assert (run.coords["time"].tolist(), run.sizes["element"], run.sizes["node"]) == ([0, 1], 90, 58)
     assert run.mesh.volume.sum().item() == pytest.approx(1)
     integral = [-164.30172, 490333.02, 147050.62, 167955.98, 0, 0]
@@ -74,10 +77,7 @@ def test_calculix_gives_its_check_values(shared_data):
 @pytest.mark.parametrize(
     ("names", "cls", "second"),
     [
-        ("- - -", Vec, "y"),
-        ("0 1 2", Vec, "y"),
         ("uz ux uy", Vec, "x"),
-        ("- - - - - - - - -", R2, "xy"),
         ("xx yy zz yz xz xy zy zx yx", R2, "yy"),
         ("F_00 F_10 F_20 F_01 F_11 F_21 F_02 F_12 F_22", R2, "yx"),
         ("XX ZX YY ZZ XY YZ", SR2, "xz"),
@@ -88,9 +88,9 @@ def test_calculix_gives_its_check_values(shared_data):
         ("x w y z", Quaternion, "w"),
     ],
 )
-def test_components_go_by_their_names_or_else_by_their_number(tmp_path, names, cls, second):
+def test_components_go_by_their_names(tmp_path, names, cls, second):
     grid = cubes(1, S=np.arange(1.0, len(names.split()) + 1)[None])
-    path = write_xml(tmp_path / "a.vtu", grid if "-" in names else name_components(grid, "S", names))
+    path = write_xml(tmp_path / "a.vtu", name_components(grid, "S", names))
     field = neml2.load(path, order="voigt")["S"]
     assert (type(field), field.component(second).item()) == (cls, pytest.approx(2))
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..axes import did_you_mean
-from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _zarr
+from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _xdmf, _zarr
 from ._errors import FileFormatError
 from ._format import Format
 
@@ -17,6 +17,7 @@ FORMATS = [
     _torch.FORMAT,
     _netcdf.FORMAT,
     _zarr.FORMAT,
+    _xdmf.FORMAT,
     _table.FORMAT,
 ]
 

@@ -15,7 +15,7 @@ from tests.io.files import SYMMETRIC, write_exodus
 
 SUFFIXES = {".csv", ".e", ".ex2", ".exo", ".hdf5", ".nc", ".pt", ".pvd", ".vtk", ".vtm", ".vtu", ".xdmf"}
 FILES = sorted(str(x.relative_to(SHARED_DATA)) for x in SHARED_DATA.glob("*/**/*") if x.suffix in SUFFIXES)
-UNREAD = ("kratos_binary", "exodus_via_pyvista", "two.pvd", ".vtm", ".xdmf")
+UNREAD = ("kratos_binary", "exodus_via_pyvista", "two.pvd", ".vtm")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

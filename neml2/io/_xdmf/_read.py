@@ -1,0 +1,151 @@
+"""XDMF results, read lazily: arrays on one mesh, at any times."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..._mesh import Block, NodeSet, Topology, as_indices
+from ..._xarray import add_topology, base_coords, stepwise_variable, warning_if_damaged, write_roles
+from ...axes import Labels
+from .._errors import FileFormatError, explained
+from .._gather import KNOWN_ORDER, named_apart
+from ._cells import blocks_of, find_rows
+from ._grids import PLACES, Grid, Item, grids_in
+
+_START = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?>\s+|<!--.*?-->|<[?!][^>]*>)*+<Xdmf\b")
+# meshio and FEniCSx call any three numbers a Vector, even principal values or a plane tensor.
+_NO_VECTOR = re.compile(r"princ|eig|stress|strain|sig|eps|^(s|tau|[lpe]?e)$", re.IGNORECASE)
+_FELUPE = {"Deformation Gradient", "Logarithmic Strain", "Principal Values of Logarithmic Strain"}
+
+_Steps = dict[float | None, tuple[Grid, Item]]
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    return bool(_START.match(head) or (head and path.suffix.lower() in (".xdmf", ".xmf")))
+
+
+def read(path: Path, grids: str | Sequence[str] | None = None) -> xr.Dataset:
+    """Cell data on `element` and node data on `node`. The mesh and its tags are read now."""
+    found = grids_in(path, [grids] if isinstance(grids, str) else grids)
+    main = next((grid for grid in found if grid.time is not None), found[0])
+    times = sorted({grid.time for grid in found if grid.time is not None})
+    with explained(f"{path} is damaged"):
+        blocks, position = blocks_of(main), _position(main.geometry)
+        counts = {"element": sum(len(x.connectivity) for x in blocks), "node": len(position)}
+        series: dict[tuple[str, str, bool], _Steps] = {}
+        sets: list[NodeSet] = []
+        for grid in found:
+            if grid.time is None and not grid.topology.equals(main.topology):
+                grid = _with_tags_placed(path, grid, main, blocks, sets)
+            if grid.time is None or not grid.arrays or grid.geometry.shape != main.geometry.shape:
+                _require_mesh(path, grid, main)  # that of other steps is compared as they are read
+            for name, axis, item in grid.arrays:
+                if grid.time in (steps := series.setdefault((name, axis, grid.time is None), {})):
+                    raise FileFormatError(f"{path} has {name!r} twice at the time {grid.time}. Remove one.")
+                steps[grid.time] = grid, item
+
+    coords = {axis: xr.Variable(axis, np.arange(1, count + 1)) for axis, count in counts.items()}
+    coords |= {"time": xr.Variable("time", times)} if times else {}
+    is_plane, is_felupe = not np.ptp(position[:, 2]), {name for name, _, _ in series} >= _FELUPE
+    fields = []
+    for axis in PLACES.values():
+        for name, steps in [(key[0], steps) for key, steps in series.items() if key[1] == axis]:
+            variable = _variable(path, main, name, steps, times, axis, counts[axis])
+            variable.encoding[KNOWN_ORDER] = _order(name, [*steps.values()][-1][1], is_plane, is_felupe)
+            fields.append((name, f"_{axis}", variable))
+    plain = {str(dim) for _, _, x in fields for dim in x.dims if dim not in coords}
+    fields.append(("position", "_mesh", nodes := xr.Variable(("node", "vec"), position)))
+    dataset = xr.Dataset(named_apart(fields, [*coords, *plain]), coords | base_coords(["vec"]))
+    dataset = write_roles(dataset, dict.fromkeys(plain, "sub"))
+    with warning_if_damaged(path):
+        ids = Labels(coords["node"].values), Labels(coords["element"].values)
+        is_solid = position[:, 2].any() or any(x.type and x.type.shape.dimension > 2 for x in blocks)
+        topology = Topology(3 if is_solid else 2, *ids, tuple(blocks), tuple(sets))
+        add_topology(dataset, topology, xr.DataArray(nodes.copy()))
+    return dataset
+
+
+def _position(geometry: Item) -> NDArray[np.float64]:
+    if geometry.shape[1:] not in ((), (width := len(geometry.kind or "xyz"),)):
+        raise ValueError(f"its geometry {geometry.kind.upper()} has the shape {geometry.shape}")
+    return np.pad(geometry.read().astype(np.float64).reshape(-1, width), [(0, 0), (0, 3 - width)])
+
+
+def _require_mesh(path: Path, grid: Grid, main: Grid) -> None:
+    if not (grid.geometry.equals(main.geometry) and grid.topology.equals(main.topology)):
+        raise _other_mesh(path, grid, main)
+
+
+def _other_mesh(path: Path, grid: Grid, main: Grid) -> FileFormatError:
+    ours, theirs = (repr(x.name) + ("" if x.time is None else f" at the time {x.time}") for x in (main, grid))
+    return FileFormatError(
+        f"{path} has another mesh in grid {theirs} than in {ours}. Name the grids of one mesh with grids=, "
+        "or write each mesh to a file of its own."
+    )
+
+
+def _with_tags_placed(path: Path, grid: Grid, main: Grid, blocks: list[Block], sets: list[NodeSet]) -> Grid:
+    """Tags on some cells become an array on all. Those on facets, edges or vertices are added to `sets`."""
+    (ours, *more), (theirs, *others) = blocks, blocks_of(grid)
+    rows, arrays = theirs.connectivity, []
+    if more or others or not grid.arrays or not ours.type or not theirs.type:
+        raise _other_mesh(path, grid, main)
+    for name, axis, item in grid.arrays:
+        tags = item.read().ravel()
+        if axis != "element" or len(tags) != len(rows):
+            raise _other_mesh(path, grid, main)
+        if theirs.type.shape.dimension < ours.type.shape.dimension and not (tags % 1).any():
+            for tag in np.unique(tags):
+                nodes = as_indices(np.unique(rows[tags == tag]))
+                sets.append(NodeSet(len(sets) + 1, f"{name}_{int(tag)}", nodes))
+        elif theirs.type == ours.type and (at := find_rows(rows, ours.connectivity)) is not None:
+            values = np.full(len(ours.connectivity), np.nan)
+            values[at] = tags
+            arrays.append((name, axis, Item(item.kind, values.shape, values.dtype, values)))
+        else:
+            raise _other_mesh(path, grid, main)
+    return grid._replace(topology=main.topology, arrays=arrays)
+
+
+def _variable(
+    path: Path, main: Grid, name: str, steps: _Steps, times: list[float], axis: str, count: int
+) -> xr.Variable:
+    """An array is NaN at the times at which only others were written."""
+    shapes = {item.shape for _, item in steps.values()}
+    if len(shapes) > 1 or min(shapes)[0] != count:
+        raise FileFormatError(
+            f"{path} has {count:,} {axis}s, but {name!r} has the shapes {sorted(shapes)}. It needs a row for "
+            f"each {axis}, of one width at all times. Name the file's other grids with grids=."
+        )
+    width, entries = math.prod(min(shapes)[1:]), [steps.get(x) for x in ([None] if None in steps else times)]
+    sizes = {axis: count} | ({f"component_{width}": width} if width > 1 else {})
+    dtype = np.result_type(*{x[1].dtype if x else np.float32 for x in entries})
+    read_step = partial(_read_step, path, main._replace(arrays=[]), entries, tuple(sizes.values()))
+    return stepwise_variable(read_step, ({} if None in steps else {"time": len(times)}) | sizes, dtype)
+
+
+def _read_step(
+    path: Path, main: Grid, entries: list[tuple[Grid, Item] | None], shape: tuple[int, ...], step: int
+) -> NDArray[Any]:
+    if (entry := entries[step]) is None:
+        return np.full(shape, np.nan)
+    _require_mesh(path, entry[0], main)
+    return entry[1].read().reshape(shape)
+
+
+def _order(name: str, last: Item, is_plane: bool, is_felupe: bool) -> str | None:
+    """`Tensor` and `Tensor6` do not tell: FEniCSx pads what it stores, and meshio goes by the shape."""
+    if is_felupe and (name, last.shape[1:]) == ("Deformation Gradient", (3, 3)):
+        return "xx xy xz yx yy yz zx zy zz"
+    if last.kind != "vector" or _NO_VECTOR.search(name):
+        return None
+    if last.shape[1:] == (3,):  # in a plane, a third number that is not padding may be a shear
+        return None if is_plane and last.read()[:, 2].any() else "x y z"
+    return "x y" if is_plane and last.shape[1:] == (2,) else None

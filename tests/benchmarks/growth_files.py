@@ -12,6 +12,7 @@ import neml2
 from neml2 import SR2, Fields, Mesh, Vec
 from neml2.io import _formats
 from tests.io.damask.files import write_damask
+from tests.io.xdmf.files import Xdmf
 
 
 @cache
@@ -96,6 +97,13 @@ def write_as_damask(path, run):
     write_damask(path, phases, lambda _: outputs, steps)
 
 
+def write_as_xdmf(path, run):
+    file = Xdmf(path, *hexahedra(run.sizes["element"]), "Hexahedron")
+    for name, field in run.items():
+        file.function(name, dict(enumerate(field.data.numpy())), "Node" if name == "u" else "Cell")
+    file.close()
+
+
 # For each file, what writes a run to it.
 WRITERS = {
     "run.nc": neml2.save,
@@ -107,7 +115,8 @@ WRITERS = {
     "run.vtu": lambda path, run: save_state(run, path),
     "run.pvd": neml2.save,
 }
-OF_OTHERS = {"result.pt": write_result, "damask.hdf5": write_as_damask}  # which we only read
+# Those that we only read.
+OF_OTHERS = {"result.pt": write_result, "damask.hdf5": write_as_damask, "run.xdmf": write_as_xdmf}
 READ = WRITERS | OF_OTHERS
 
 

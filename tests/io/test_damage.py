@@ -18,6 +18,7 @@ from neml2.types import Scalar
 from tests.io.damask.files import write_damask
 from tests.io.files import write_exodus, write_result
 from tests.io.vtk.files import write_hdf_series, write_pvd, write_pvtu, write_xml
+from tests.io.xdmf.files import Xdmf
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Consolidated", "ignore:.*specification")
 
@@ -106,6 +107,7 @@ SOLVER_WRITERS = {
     "series.pvd": write_series,
     "series.vtkhdf": lambda path: write_hdf_series(path, [cells(0), cells(1)], [0.0, 1.0]),
     "damask.hdf5": lambda path: write_damask(path, [["Al"]] * 4, lambda step: {"Al": {"T": T[step]}}),
+    "series.xdmf": lambda path: Xdmf(path, T[:2].T, [[0, 1, 2]]).function("T", dict(enumerate(T))).close(),
 }
 
 
@@ -172,7 +174,7 @@ def test_a_missing_piece_of_a_series_is_named_on_opening(tmp_path, name):
         neml2.open_dataset(path)
 
 
-@pytest.mark.parametrize("name", ["series.pvd", "series.vtkhdf", "damask.hdf5"])
+@pytest.mark.parametrize("name", ["series.pvd", "series.vtkhdf", "damask.hdf5", "series.xdmf"])
 def test_a_run_that_is_written_again_is_not_mixed_with_the_open_one(tmp_path, name):
     SOLVER_WRITERS[name](path := tmp_path / name)
     with neml2.open_dataset(path) as dataset:
@@ -187,6 +189,7 @@ def test_a_run_that_is_written_again_is_not_mixed_with_the_open_one(tmp_path, na
         ("packed.vtu", "pyvista", "extra 'vtk', or run: pip install pyvista"),
         ("series.vtkhdf", "pyvista", "extra 'vtk', or run: pip install pyvista"),
         ("damask.hdf5", "h5py", "extra 'damask', or run: pip install h5py"),
+        ("series.xdmf", "h5py", "extra 'xdmf', or run: pip install h5py"),
     ],
 )
 def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path, monkeypatch, name, module, advice):

@@ -50,7 +50,7 @@ def blocks_of(grid: Grid) -> list[Block]:
 
 def _runs(numbers: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
     """A cell is its code and its nodes. A polyvertex or a polyline has their count between the two."""
-    cells, at, listed = [], 0, numbers.tolist()
+    cells, at, listed = list[tuple[str, int]](), 0, numbers.tolist()
     while at < len(listed):
         word = _MIXED.get(code := listed[at], "")
         width, at = len(_TYPES[word].nodes) if word else 0, at + 1 + (code < 3)

@@ -90,7 +90,7 @@ class _Parser:
     def __init__(self, path: Path, tops: list[Element], h5py: Any, stack: contextlib.ExitStack) -> None:
         self._path, self._tops, self._h5py, self._stack = path, tops, h5py, stack
         self._items: dict[Element, Item] = {}
-        self._file: tuple[Path, Stamp, Any] | None = None
+        self._file: tuple[str, Stamp, Any] | None = None
 
     def require(self, is_known: object, element: Element) -> None:
         values = _KNOWN.get(element.tag, {}).items()
@@ -152,7 +152,7 @@ class _Parser:
     def _dataset(self, text: str) -> tuple[Any, tuple[Path, Stamp, str]]:
         relative, _, name = text.partition(":")
         path = self._path.absolute().parent / relative
-        if self._file is None or self._file[0] != path:
+        if self._file is None or self._file[0] != relative:
             if Path(relative).anchor or not path.is_file():
                 raise FileFormatError(
                     f"{self._path} has its numbers in {relative}, which is missing or not a relative path. "
@@ -160,7 +160,7 @@ class _Parser:
                 )
             self._stack.close()  # a run may have more files than a process may open
             with explained(f"{path} is damaged, truncated or still being written"):
-                self._file = path, Stamp.of(path), self._stack.enter_context(self._h5py.File(path, "r"))
+                self._file = relative, Stamp.of(path), self._stack.enter_context(self._h5py.File(path, "r"))
         _, stamp, file = self._file
         # HDF5 follows links to any other file, and gives zeros for a dataset that was never written.
         is_here = (stored := file.get(name)) is not None and stored.id.fileno == file.id.fileno

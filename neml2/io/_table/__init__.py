@@ -16,6 +16,7 @@ FORMAT = Format(
         ),
         Option("decimal", "MARK", "the decimal mark: . or ,"),
         Option("skiprows", "LINES", "the number of lines above the header", lambda texts: int(texts[-1])),
+        Option("skipfooter", "LINES", "the number of lines below the rows", lambda texts: int(texts[-1])),
         Option("encoding", "NAME", "such as cp1250"),
         Option("names", "NAME,NAME", "the names of the columns", listed),
         Option("index", "NAME,NAME", "the columns that become axes", listed),

@@ -1,218 +1,219 @@
-"""The rows of a table, without the pages' headings between them and the totals after them."""
+"""Which lines are rows of a table, and which are comments, the headings of pages, or a footer."""
 
-import csv
 import itertools
 import re
-from array import array
-from collections.abc import Iterator
-from pathlib import Path
+from typing import Any, NamedTuple
 
-from ...axes import warn
-from .._errors import FileFormatError
+import numpy as np
+from numpy.typing import NDArray
+
 from ._cells import is_missing, is_number
 from ._header import Table
-from ._headings import SURE_UNITS, is_time
-from ._pages import PageBreak
-from ._text import WHITESPACE, Row, rows
+from ._headings import headings, shape_of, split_units
+from ._text import WHITESPACE, Row, TableError, lines, rows, spaced
 
-_CELLS_AT_A_TIME, _FEWEST_ROWS = 2**12, 16
-_LONGEST_ASIDE = 1000  # rows
-_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
-_EXTREMES = ("minimum", "maximum")  # with which Abaqus and ANSYS end every listing
-_NAME_WITH_DIGITS = re.compile(r"(?=.*\d)(?=.*[A-Z])[\w./+ -]+|\d+[a-d]")
-_LIKE_A_NUMBER = re.compile(rf"\d+(?:[.,]\d.*| .*|E|{SURE_UNITS.pattern})")
-
-
-def is_designation(cell: str) -> bool:
-    """Whether a cell is a name such as `316L` or `Ti-6Al-4V`, and no number with a slip or a unit."""
-    return bool(_NAME_WITH_DIGITS.fullmatch(cell)) and not _LIKE_A_NUMBER.fullmatch(cell)
+_NEWLINE, _SPACE = b"\n "
+_LEAD, _LONGEST_LEAD = ' "+-.', 40  # what may stand before a row's first letter or digit
+_TOTAL = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt):?")
+_MEAN = re.compile(r"(?i)(?:mean|average|avg|mittelwert)[.:]?")
+_SUMMARY = re.compile(r"(?i)(?:m(?:in|ax)(?:imum)?|median|count|sd|std ?\w*|standard deviation)[.:]?")
+# Times of day, dates, page numbers, ANSYS's processor time and MTS's stopwatch, in cells joined by tabs.
+_CLOCK_OR_PAGE = re.compile(
+    r"(?i)\b(?:\d\d?:\d\d[:.\d]*(?:\s[AP]M)?|\d{1,4}([-/.])\d\d?\1\d{1,4}|page:?\s?\d+(?:\s?(?:of|/)\s?\d+)?"
+    r"|CP=\s?\S+)|(?<!step)\tTime:\t\S+"
+)
 
 
-class Body:
-    """The cells, by column. Blocks of them are held as one string, since a string for each takes 50 bytes."""
-
-    def __init__(self, width: int) -> None:
-        self.lines = array("I")
-        self._blocks: list[list[str]] = [[] for _ in range(width)]
-        self._waiting: list[list[str]] = []
-        self._block_rows = max(_FEWEST_ROWS, _CELLS_AT_A_TIME // width)
-
-    def append(self, row: Row) -> None:
-        self.lines.append(row.line)
-        self._waiting.append(row.cells)
-        if len(self._waiting) == self._block_rows:
-            self.pack()
-
-    def pack(self) -> None:
-        for blocks, cells in zip(self._blocks, zip(*self._waiting, strict=False), strict=False):
-            blocks.append("\0".join(cells))
-        self._waiting = []
-
-    def blocks(self, column: int) -> Iterator[list[str]]:
-        return (block.split("\0") for block in self._blocks[column])
-
-    def cells(self, column: int) -> Iterator[str]:
-        return itertools.chain.from_iterable(self.blocks(column))
-
-    def row(self, number: int) -> list[str]:
-        """Its cells in the columns that are not forgotten."""
-        block, place = divmod(number, self._block_rows)
-        return [blocks[block].split("\0")[place] for blocks in self._blocks if blocks]
-
-    def marked(self, column: int) -> Iterator[tuple[int, str]]:
-        """The cells that have a point or a comma, with their lines."""
-        for number, block in enumerate(self._blocks[column]):
-            if "." in block or "," in block:
-                for row, cell in enumerate(block.split("\0"), number * self._block_rows):
-                    if "." in cell or "," in cell:
-                        yield self.lines[row], cell
-
-    def last_cells(self, count: int) -> list[str]:
-        """Those at the end of the last rows."""
-        return "\0".join(self._blocks[-1][-2:]).split("\0")[-count:]
-
-    def forget(self, column: int) -> None:
-        self._blocks[column] = []
+class Body(NamedTuple):
+    data: bytes  # the rows, below the header c0, c1..., which lets them lack the empty cells at their end
+    lines: NDArray[Any]  # where each is in the file
+    pages: NDArray[Any]  # the rows that follow a repeated heading
+    left_out: list[Row]  # totals and notes
 
 
-def read_body(path: Path, text: str, table: Table) -> Body:
-    collector = _Collector(path, table)
-    try:
-        for row in rows(text, table.sep, table.skip):
-            collector.take(row)
-    except csv.Error as error:
-        raise FileFormatError(f"{path} cannot be split into cells: {error}.") from error
-    body = collector.finished()
-    # People leave out the last line end but type short numbers. Programs leave it out when cut short.
-    if text[-1] not in "\r\n" and not collector.aside:
-        *above, last = body.last_cells(10)
-        if min(map(len, filter(is_number, above)), default=0) > max(7, len(last)):
-            warn(
-                f"{path}: the last line has no line end, so {last!r} may be cut short. End it if it is whole."
-            )
-    return body
-
-
-class _Collector:
-    """Sets aside the rows that are unlike the table's, until what follows them shows what they are."""
-
-    def __init__(self, path: Path, table: Table) -> None:
-        self.path, self.table, self.width = path, table, len(table.names)
-        self.named = max([column + 1 for column, name in enumerate(table.names) if name], default=self.width)
-        self.body, self.aside, self.between = Body(self.width), list[Row](), PageBreak(path, table)
-        self.first = self.last = Row(0, [""])
-        self.numbers_lead = False
-
-    def take(self, row: Row) -> None:
-        cells = row.cells
-        if cells in self.table.heading:
-            self.between.append(row)
-            self._turn_page(row)
-        elif cells[0][:1] == "#" and self.table.is_comment(row):
-            self.between.append(row)
-        elif cells[0][:1] in "-=_`" and self._is_rule(row):
-            pass
-        elif not self._fits(cells) or (self.numbers_lead and _starts_with_word(cells)):
-            self.between.append(row)
-            self.aside.append(row)
-            if len(self.aside) > _LONGEST_ASIDE:
-                self._take_back()
+def find_body(data: bytes, table: Table, *, has_footer: bool, is_named: bool) -> Body:
+    """The rows below the header. Only the records that stand out by their width or start are looked at."""
+    records = _Records(data, table)
+    is_row, ends, misfits, left_out = np.ones(len(records.lines), bool), [], [], []
+    for at in records.unusual.tolist():
+        row = records[at]
+        # Among the rows, dashes in every column may stand for readings.
+        is_rule = row.is_rule and (at == 0 or not is_row[at - 1] or not table.fits(row))
+        if row.cells in table.heading:
+            is_row[at] = False
+            ends.append(at)
+        elif is_rule or not any(row.cells) or table.is_comment(row):
+            is_row[at] = False
+            if row.is_comment and table.heading and is_row[:at].any():
+                _refuse_other_names(row, table, is_named)
+        elif not table.fits(row):
+            misfits.append(at)
+    for above, end in itertools.pairwise([-1, *ends] + [len(is_row)] * has_footer):
+        tail = _tail(records, range(end - 1, above, -1), table)
+        if end < len(is_row):
+            footer = _above_heading(tail, table)
+            is_row[list(tail)] = False
         else:
-            if self.between.rows:
-                if self.body.lines:
-                    self.between.check(row, cells[0] == self.first.cells[0])
-                self._take_back()
-            self._add(row)
+            footer = _footer(records, [at for at in tail if is_row[at]], table)
+            is_row[footer] = False
+        left_out += [tail[at] for at in footer]
+    if (misfit := next((at for at in misfits if is_row[at]), None)) is not None:
+        raise _misfit(records[misfit], table)
+    if not is_row.any():
+        raise TableError(f"it has no rows below its header on line {table.skip}.")
+    runs = records.starts[np.flatnonzero(np.diff(is_row, prepend=False, append=False))].reshape(-1, 2)
+    kept = records.lines[is_row]
+    pages = np.setdiff1d(kept.searchsorted(records.lines[ends]), [0, len(kept)])
+    header = table.sep.join(f"c{at}" for at in range(len(table.names))).encode() + b"\n"
+    parts = [memoryview(records.data)[start:stop] for start, stop in runs]
+    return Body(b"".join([header, *parts]), kept.astype(np.uint32), pages, left_out)
 
-    def finished(self) -> Body:
-        if self.aside and (not self.numbers_lead or self._is_text_aside()):
-            self._take_back()
-        self._refuse_numbers_aside()
-        if not self.body.lines:
-            raise FileFormatError(f"{self.path} has no rows below its header on line {self.table.skip}.")
-        if self.aside and not self._are_extremes():
-            warn(
-                f"{self.path}: the table ends before line {self.aside[0].line}, which starts with "
-                f"{next(filter(None, self.aside[0].cells))[:80]!r}. That line and any after it are left out."
+
+class _Records:
+    """The lines below the header. One with a quoted line end goes on to its closing quote."""
+
+    def __init__(self, data: bytes, table: Table) -> None:
+        self._sep, data = table.sep, data[sum(map(len, itertools.islice(lines(data), table.skip))) :]
+        self.data = (spaced(data) if table.sep == WHITESPACE else data) + b"\n" * (data[-1:] != b"\n")
+        text = np.frombuffer(_without_quoted_marks(self.data, table.sep), np.uint8)
+        if table.sep == WHITESPACE:
+            is_mark = (text > _SPACE) & np.r_[True, text[:-1] <= _SPACE]
+        else:
+            is_mark = text == ord(table.sep)
+        is_mark |= text == _NEWLINE
+        marks = np.flatnonzero(is_mark)
+        ends = np.flatnonzero(text[marks] == _NEWLINE)
+        self.starts = np.r_[0, marks[ends] + 1]
+        widths = np.diff(ends, prepend=-1) - (table.sep == WHITESPACE)
+        del is_mark, marks, ends
+        self.lines: Any = np.arange(len(self.starts))
+        if b'"' in data:
+            self.lines = np.flatnonzero(np.frombuffer(self.data, np.uint8) == _NEWLINE).searchsorted(
+                self.starts
             )
-        elif _SUMMARY.fullmatch(label := self.last.cells[0]):
-            warn(
-                f"{self.path}: line {self.last.line} starts with {label!r}, but is read as a row like "
-                "any other."
+        if text[-1] != _NEWLINE:
+            raise TableError(f"a quote opened on line {table.skip + 1 + self.lines[-1]} is never closed.")
+        self.lines = self.lines[:-1] + table.skip + 1
+        is_padded = (widths == len(table.names) + 1) & (text[self.starts[1:] - 2] == ord(table.sep))
+        fits = (widths == len(table.names)) | (is_padded & (table.sep != WHITESPACE))
+        self.unusual = np.flatnonzero(~(fits & _start_as_rows(text, self.starts[:-1], table)))
+
+    def text(self, at: int) -> bytes:
+        return self.data[self.starts[at] : self.starts[at + 1]]
+
+    def __getitem__(self, at: int) -> Row:
+        found = next(rows(self.text(at), self._sep), None)
+        return Row(int(self.lines[at]), found.cells if found else [""])
+
+
+def _without_quoted_marks(data: bytes, sep: str) -> bytes:
+    marks = b"\n" + sep.encode()
+    quoted = rb'(?<![^%b]) *+("(?:[^"]++|"")*+)' % re.escape(marks)
+    hide = bytes.maketrans(marks, b"++")
+    return re.sub(quoted, lambda x: x[0][: -len(x[1])] + x[1].translate(hide), data) if b'"' in data else data
+
+
+def _start_as_rows(text: NDArray[Any], starts: NDArray[Any], table: Table) -> NDArray[Any]:
+    """Whether each record starts with a letter or digit, and with another than the heading does."""
+    of_heading = [cells[0].lstrip(_LEAD)[:1] for cells in table.heading]
+    is_usual = np.array([x.isascii() and x.isalnum() and x not in of_heading for x in map(chr, range(256))])
+    is_lead = np.array([x in _LEAD for x in map(chr, range(256))])
+    first, moving = text[starts], np.arange(len(starts))
+    for offset in range(1, _LONGEST_LEAD):
+        moving = moving[is_lead[first[moving]]]
+        first[moving] = text[starts[moving] + offset]
+    return np.asarray(is_usual[first])
+
+
+def _tail(records: _Records, upwards: range, table: Table) -> dict[int, Row]:
+    """The records at the end of a page, below the last that is surely a row."""
+    tail, titles = {}, [shape_of(cells[0]) for cells in table.preamble]
+    for at in upwards:
+        row = records[at]
+        label = _label(row)
+        is_named_row = _has_numbers(row) and not _is_summary(row) and shape_of(label) not in titles
+        is_sure = is_number(label) or (is_named_row and (label[0].isdigit() or not table.starts_with_number))
+        if label and table.fits(row) and not table.is_comment(row) and (is_sure or is_missing(label)):
+            break
+        tail[at] = row
+    return dict(reversed(tail.items()))
+
+
+def _above_heading(tail: dict[int, Row], table: Table) -> list[int]:
+    """The totals of a page. Besides them, only the titles of the first page may come again."""
+    titles = {"", *map(_title, table.preamble)}
+    others = {at: row for at, row in tail.items() if _title(row.cells) not in titles and not row.is_rule}
+    for row in reversed(others.values()):
+        if is_number(row.cells[0]):
+            raise _misfit(row, table)
+        if not _is_summary(row):
+            raise other_table(row.line, "has another title, other columns or other units")
+    return list(others)
+
+
+def _footer(records: _Records, tail: list[int], table: Table) -> list[int]:
+    """Totals and notes. What could as well be a row stays one, and is refused if its column has numbers."""
+    found, is_apart = [records[at] for at in tail], False
+    for number, (at, row) in enumerate(zip(tail, found, strict=True)):
+        is_apart = is_apart or not any(records[max(at - 1, 0)].cells)
+        rest = [x for x in found[number:] if table.fits(x) and (all(x.cells) or not is_apart)]
+        is_note = not any(_has_numbers(x) and not _is_summary(x) for x in rest)
+        if table.starts_with_number:
+            is_end = is_note or _is_summary(row)
+        elif at == 0 or 0 < records.text(at).count(b'"') < 2 * len(row.cells):
+            return []  # spreadsheets do not quote a word, but `save` quotes all labels
+        elif _MEAN.fullmatch(_label(row)):
+            raise TableError(
+                f"line {row.line}, {_label(row)!r}, may be a row or a summary of the rows. Give skipfooter=, "
+                "the number of lines to leave out at the end, which may be 0."
             )
-        self.body.pack()
-        return self.body
-
-    def _is_rule(self, row: Row) -> bool:
-        """Among the rows, dashes in every column may stand for readings."""
-        return row.is_rule and (not self.body.lines or self.between.has_heading or not self._fits(row.cells))
-
-    def _is_text_aside(self) -> bool:
-        """Whether the last rows are no footer, but have labels in a column that starts with a number."""
-        if is_time(self.table.names[0]) or not all(self._fits(row.cells) for row in self.aside):
-            return False
-        are_names = self.last.cells[0].isdecimal() and is_designation(self.aside[0].cells[0])
-        return are_names or len(self.aside) > len(self.body.lines)
-
-    def _fits(self, cells: list[str]) -> bool:
-        return len(cells) == self.width or (len(cells) >= self.named and not any(cells[self.width :]))
-
-    def _add(self, row: Row) -> None:
-        if not self.body.lines:
-            self.first, self.numbers_lead = row, is_number(row.cells[0])
-        if len(row.cells) < self.width:
-            row.cells.extend([""] * (self.width - len(row.cells)))
-        self.last = row
-        self.body.append(row)
-
-    def _take_back(self) -> None:
-        """Any rows aside were the table's after all, so its first column has words."""
-        for row in self.aside:
-            if not self._fits(row.cells):
-                raise self._misfit(row)
-            self._add(row)
-            self.numbers_lead = self.numbers_lead and is_time(self.table.names[0])
-        self.aside = []
-        self.between.rows.clear()
-
-    def _turn_page(self, heading: Row) -> None:
-        """Drop what stands before a repeated heading, if the first had the like before it."""
-        self.aside = [row for row in self.aside if not self.between.is_like_preamble(row)]
-        if self.aside and self._is_text_aside():
-            self._take_back()
-            self.between.append(heading)
-        self._refuse_numbers_aside()
-        if self.aside and not self._are_extremes() and (lost := list(filter(self._has_numbers, self.aside))):
-            line, cells = lost[0]
-            self.between.forget(lost)
-            warn(f"{self.path}: line {line}, which starts with {cells[0]!r}, is no row and is left out.")
-        self.aside = []
-
-    def _has_numbers(self, row: Row) -> bool:
-        return any(map(is_number, row.cells[1:]))
-
-    def _refuse_numbers_aside(self) -> None:
-        for row in self.aside:
-            if not _starts_with_word(row.cells):
-                raise self._misfit(row)
-
-    def _are_extremes(self) -> bool:
-        return self.table.sep == WHITESPACE and self.aside[0].cells[0].lower() in _EXTREMES
-
-    def _misfit(self, row: Row) -> FileFormatError:
-        has = "the header has" if self.table.heading else "the table has"
-        thousands = " (a comma within a number needs quotes)" * (
-            self.table.sep == "," and len(row.cells) > self.width
-        )
-        spaces = ", or names= if names have spaces" * (
-            self.table.sep == WHITESPACE and bool(self.table.heading) and not self.body.lines
-        )
-        return FileFormatError(
-            f"{self.path}: line {row.line} has {len(row.cells)} cells where {has} {self.width}. Mend the "
-            f"line{thousands}, or give sep= if the separator is not {self.table.sep!r}{spaces}."
-        )
+        else:
+            is_end = is_note and (is_apart or bool(_TOTAL.fullmatch(_label(row))))
+        if is_end and not any(is_number(x.cells[0]) for x in found[number:]):
+            return tail[number:]
+    return []
 
 
-def _starts_with_word(cells: list[str]) -> bool:
-    first = cells[0] or next(filter(None, cells))
-    return not (first.isdecimal() or is_number(first) or is_missing(first))
+def _refuse_other_names(row: Row, table: Table, is_named: bool) -> None:
+    """A comment with a word for each column heads a table, if the header is such a one or shares a word."""
+    cells = headings(row, table.sep)
+    names, ours = [{split_units(cell)[0] for cell in some if cell} for some in (cells, table.names)]
+    could_head = len(cells) == len(table.names) and cells != table.names and not any(map(is_number, cells))
+    is_like_header = Row(0, table.heading[0]).is_comment and not is_named and " " not in "".join(names)
+    if could_head and (is_like_header or names & ours) and row.cells not in table.preamble:
+        raise other_table(row.line, "is a comment that may name other columns (if not, give names=)")
+
+
+def other_table(line: int, cause: str) -> TableError:
+    return TableError(
+        f"line {line} {cause}, so a second table seems to start there. Split the file, or pick one table "
+        "with skiprows= and skipfooter=."
+    )
+
+
+def _misfit(row: Row, table: Table) -> TableError:
+    hint = " (a comma within a number needs quotes)" * (
+        table.sep == "," and len(row.cells) > len(table.names)
+    )
+    return TableError(
+        f"line {row.line} has {len(row.cells)} cells where the {'header' if table.heading else 'table'} has "
+        f"{len(table.names)}. Mend the line{hint}, or give sep= if the separator is not {table.sep!r}, "
+        f"{'names= if names have spaces, ' * (table.sep == WHITESPACE)}or skipfooter= for notes at the end."
+    )
+
+
+def _title(cells: list[str]) -> str:
+    """What a line above a heading says, but for what changes from page to page."""
+    return " ".join(_CLOCK_OR_PAGE.sub("", "\t".join(cells)).split())
+
+
+def _label(row: Row) -> str:
+    return next(filter(None, row.cells), "")
+
+
+def _is_summary(row: Row) -> bool:
+    return any(words.fullmatch(_label(row)) for words in (_TOTAL, _MEAN, _SUMMARY))
+
+
+def _has_numbers(row: Row) -> bool:
+    return any(map(is_number, row.cells[1:]))

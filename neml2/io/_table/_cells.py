@@ -1,18 +1,20 @@
 """Cells of a table: numbers as people and spreadsheets spell them, and text that must stay text."""
 
-import contextlib
+import math
 import re
-from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-_MISSING = frozenset(["", "-", "--", "–", "—", "na", "n/a", "#n/a", "null", "none", "novalue", "-nan(ind)"])
+MISSING = frozenset(["", "-", "--", "–", "—", "na", "n/a", "#n/a", "null", "none", "novalue", "-nan(ind)"])
 # Spreadsheets run what starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
-_AS_PYTHON_WRITES = re.compile(r"[-+.0-9eE]*")
 _SPACES = " '’\u00a0\u2009\u202f"
+# Units that nobody would use as a column's name, unlike `s`, `N` or `K`.
+SURE_UNITS = re.compile(r"[kMG]?Pa|[kM]N|[mcµμ]m|[kp]si|lbf|%|°[CF]?|sec|mm/mm|N/mm[2²]|1/s")
+_SYMBOL = (
+    r"(?:[kMGmcnuµμ]?(?:Pa|Nm?|m|s|g|J|W|V|A|K|Hz|ε)|min|h|in|kips?|lbs?|[kp]si|lbf|deg[CF]?|rad|°?C|°F|%)"
+)
+_FACTOR = rf"{_SYMBOL}(?:\^?-?[1-4]|[²³])?"
+UNITS = re.compile(rf"-|(?:1/)?{_FACTOR}(?:[/*·. ]{_FACTOR})*")
+_QUANTITY = re.compile(rf"(.*?[\d.])(?:\s*({SURE_UNITS.pattern})|\s+(?!-)({UNITS.pattern}))")
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -35,7 +37,7 @@ _TO_PYTHON = {
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
 
 
 def is_number(cell: str, decimal: str | None = None) -> bool:
@@ -45,29 +47,24 @@ def is_number(cell: str, decimal: str | None = None) -> bool:
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
-def parse_numbers(cells: Sequence[str], decimal: str) -> tuple[NDArray[Any], list[int]]:
-    """The cells as numbers, and the positions of those that are text. Text and missing cells give NaN."""
-    values = _as_floats(cells, decimal)
-    gaps = np.flatnonzero(np.isnan(values)).tolist()
-    return values, [row for row in gaps if not is_missing(cells[row]) and not is_number(cells[row], decimal)]
-
-
-def _as_floats(cells: Sequence[str], decimal: str) -> NDArray[np.float64]:
-    if decimal == "." and _AS_PYTHON_WRITES.fullmatch("".join(cells)):
-        with contextlib.suppress(ValueError):
-            return np.array(list(map(float, cells)))  # several times faster
-    number, to_python = _NUMBER[decimal].fullmatch, _TO_PYTHON[decimal]
-    return np.array([_as_float(cell.translate(to_python)) if number(cell) else np.nan for cell in cells])
-
-
-def _as_float(number: str) -> float:
+def as_number(cell: str, decimal: str) -> float:
+    """NaN for what is none."""
+    if not is_number(cell, decimal):
+        return math.nan
+    number = cell.translate(_TO_PYTHON[decimal])
     try:
         return float(number)
     except ValueError:
         mantissa, mark, word = number.lower().partition("#")
         if mark:
-            return float(mantissa) * (np.inf if word.startswith("inf") else np.nan)
+            return float(mantissa) * (math.inf if word.startswith("inf") else math.nan)
         return float(f"{number[:-4]}e{number[-4:]}")
+
+
+def split_quantity(cell: str) -> tuple[str, str]:
+    """The number and the unit of a cell such as `1.5 kN` or `2%`. Any other cell is whole, and has none."""
+    match = _QUANTITY.fullmatch(cell) if len(cell) < 80 else None
+    return (match[1], match[2] or match[3]) if match and is_number(match[1]) else (cell, "")
 
 
 def escape_text(text: str) -> str:
@@ -76,9 +73,9 @@ def escape_text(text: str) -> str:
 
 
 def unescape_text(cell: str) -> str:
-    return cell.removeprefix("'") if _needs_apostrophe(cell) else cell
+    return cell[1:] if cell[:1] == "'" and _needs_apostrophe(cell) else cell
 
 
 def _needs_apostrophe(text: str) -> bool:
     bare = text.lstrip("'")
-    return bool(_FORMULA.match(bare)) or is_number(bare.strip().removesuffix("%").rstrip())
+    return bool(_FORMULA.match(bare)) or is_number(split_quantity(bare.strip())[0])

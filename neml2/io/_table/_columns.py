@@ -1,25 +1,34 @@
-"""The columns of a table as arrays of numbers or of text."""
+"""The columns of a table as arrays. pandas splits the rows and converts the numbers that it knows."""
 
 import contextlib
-import functools
+import io
+import itertools
 import re
-from collections.abc import Iterable
-from pathlib import Path
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ...axes import text_dtype, warn
-from .._errors import FileFormatError
-from ._body import Body, is_designation
-from ._cells import is_missing, is_number, parse_numbers, unescape_text
-from ._header import HeaderError
-from ._headings import is_time, is_unit
+from ..._units import same_unit
+from ...axes import text_dtype
+from ._body import Body
+from ._cells import MISSING, SURE_UNITS, as_number, is_missing, is_number, split_quantity, unescape_text
+from ._headings import is_time
+from ._text import WHITESPACE, Row, TableError, rows
 
 _EXACT_INTEGERS = 2**53
+# Before 3.1, pandas is wrong in the last digits unless it is told otherwise.
+_EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0\.", pd.__version__) else {}
 _EXPONENT = re.compile(r"[\d.][ed][-+]?\d|\d[-+]\d", re.IGNORECASE)
 _RANGE_OR_EXPONENT = re.compile(r"^([-+]?\d?[.,]\d+)(-[1-3]\d\d)$")
+# Such as `316L` or `Ti-6Al-4V`, and no number with a slip or a unit.
+_DESIGNATION = re.compile(
+    rf"(?!\d+(?:[.,]\d.*| .*|E|{SURE_UNITS.pattern})$)(?:(?=.*\d)(?=.*[A-Z])[\w./+ -]+|\d+[a-d])"
+)
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|##+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?")
 
 
@@ -27,6 +36,7 @@ class Column(NamedTuple):
     name: str
     units: str
     values: NDArray[Any]
+    is_blank: bool = False
 
     @property
     def is_text(self) -> bool:
@@ -37,130 +47,120 @@ class Column(NamedTuple):
         return {"units": self.units} if self.units else {}
 
 
-def find_decimal(path: Path, body: Body, width: int, sep: str) -> str:
+def find_decimal(rows: Iterable[Row], *, points_may_group: bool) -> str:
     """The decimal mark, from the first number that can have only one of them."""
-    sure, doubtful = list[tuple[int, str]](), []
-    for column in range(width):
-        is_doubted = False
-        for line, cell in body.marked(column):
-            if sure and line >= sure[-1][0]:
-                break
+    doubt = None
+    for line, cells in rows:
+        for cell in [split_quantity(x)[0] for x in cells if "." in x or "," in x]:
             marks = [mark for mark in ".," if is_number(cell, mark)]
             if len(marks) == 1:
-                sure.append((line, marks[0]))
-            # Points group thousands only where commas are decimal marks, and such files use semicolons.
-            elif marks and not is_doubted and ("," in cell or sep == ";"):
-                doubtful.append((line, column, cell))
-                is_doubted = True
-    if doubtful and not sure:
-        line, _, cell = min(doubtful)
-        raise FileFormatError(
-            f"{path}: in {cell!r} on line {line}, the mark could be decimal or could group "
-            "thousands, and no other number settles it. Give decimal='.' or decimal=','."
+                return marks[0]
+            if marks and ("," in cell or points_may_group):
+                doubt = doubt or f"{cell!r} on line {line}"
+    if doubt:
+        raise TableError(
+            f"in {doubt}, the mark could be decimal or could group thousands, and no other number settles "
+            "it. Give decimal='.' or decimal=','."
         )
-    return sure[-1][1] if sure else "."
+    return "."
 
 
-def parse_column(path: Path, body: Body, column: int, name: str, decimal: str, is_axis: bool) -> NDArray[Any]:
-    """Numbers, or else text. The labels of an axis are integers if they are written so."""
-    values, start, words = np.empty(len(body.lines)), 0, 0
-    first_word: tuple[int, str] | None = None
-    other_mark: tuple[int, str] | None = None
-    is_fortran = functools.cache(lambda: _is_fortran(path, body, column, name))
-    for cells in body.blocks(column):
-        values[start : start + len(cells)], found = parse_numbers(cells, decimal)
-        if any(_RANGE_OR_EXPONENT.match(cells[row]) for row in found) and is_fortran():
-            mended = [_RANGE_OR_EXPONENT.sub(r"\1e\2", cell) for cell in cells]
-            values[start : start + len(cells)], found = parse_numbers(mended, decimal)
-        in_words = [(start + row, cells[row]) for row in found]
-        first_word = first_word or next(iter(in_words), None)
-        other_mark = other_mark or next((word for word in in_words if is_number(word[1])), None)
-        start, words = start + len(cells), words + len(found)
-    if first_word is None:
-        # An axis without a single number has labels such as `NA` and `none`.
-        if is_axis and np.isnan(values).all() and all(map(is_missing, body.cells(column))):
-            return _as_text(body, column)
-        return _as_integers(body, column, values, is_axis and not is_time(name))
-    # A few words among numbers are a mistake, and so is a number with the other decimal mark.
-    is_text = words > np.count_nonzero(~np.isnan(values)) or _are_designations(body, column, name)
-    del values
-    if wrong := other_mark if is_text else first_word:
-        remedy = "Mend or empty it. If the column is text, put an apostrophe before each number in it"
-        row = body.row(wrong[0])
-        may_be_header = len(row) > 1 and not any(map(is_number, row))  # below a table of results, say
-        raise HeaderError(
-            f"{path}: {wrong[1][:80]!r} on line {body.lines[wrong[0]]}, in column {name!r}, is not a "
-            f"number with the decimal mark {decimal!r}. "
-            f"{'Use one mark throughout, or give decimal=' if is_number(wrong[1]) else remedy}.",
-            [body.lines[wrong[0]] - 1] if may_be_header else [],
-        )
-    return _as_text(body, column)
+def decimal_of(body: Body, sep: str) -> str:
+    """Points group thousands only where commas are decimal marks, and such files use semicolons."""
+    has_commas = b"," in body.data and (sep != "," or b'"' in body.data)
+    if not (has_commas or (sep == ";" and b"." in body.data)):
+        return "."
+    found = (Row(line, row.cells) for row, line in zip(rows(body.data, sep, 1), body.lines, strict=False))
+    return find_decimal(found, points_may_group=sep == ";")
 
 
-def _is_fortran(path: Path, body: Body, column: int, name: str) -> bool:
-    """Whether `2.5-101` in this column is a number that has lost its E, and not a range."""
-    if any(map(is_number, filter(_EXPONENT.search, body.cells(column)))):
-        return True
-    lead = sum(1 if is_number(cell) else -1 for cell in body.cells(column) if not is_missing(cell))
-    if lead >= 0:
-        cell = next(filter(_RANGE_OR_EXPONENT.match, body.cells(column)))
-        warn(f"{path}: {cell!r} in column {name!r} is read as Fortran's exponent, and not as a range.")
-    return lead >= 0
+def parse_columns(
+    body: Body, sep: str, decimal: str, heads: Sequence[tuple[str, str]], axes: Collection[int]
+) -> Iterator[Column]:
+    """The columns under these names and units. The labels of an axis are integers if they are written so."""
+
+    def parse(columns: Sequence[int], **options: Any) -> Any:
+        options |= {"sep": r"\s+" if sep == WHITESPACE else sep, "skipinitialspace": True, "index_col": False}
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                io.BytesIO(body.data), usecols=list(columns), keep_default_na=False, **options
+            )
+        if len(frame) != len(body.lines):
+            raise TableError("its quotes leave in doubt where the rows end. Put them around whole cells.")
+        return {at: frame.pop(f"c{at}").to_numpy() for at in columns}
+
+    gaps = [*MISSING, "NA", "N/A", "nan", "NaN"]
+    found = parse(range(len(heads)), na_values=gaps, decimal=decimal, **_EXACT)
+    found = {at: values for at, values in found.items() if _is_settled(values)}
+    if unsettled := [at for at in range(len(heads)) if at not in found]:
+        found |= parse(unsettled, dtype=object, na_filter=False)
+    for at, (name, units) in enumerate(heads):
+        column = Column(name, units, found.pop(at))
+        if column.is_text:
+            column = _from_cells(column, body.lines, decimal, at in axes)
+        if column.values.dtype.kind in "iu" and (at not in axes or is_time(name)):
+            large = column.values[(column.values > _EXACT_INTEGERS) | (column.values < -_EXACT_INTEGERS)]
+            if all(float(x) == x for x in large.tolist()):
+                column = column._replace(values=column.values.astype(float))
+        yield column._replace(values=np.require(column.values, requirements="W"))
 
 
-def with_units_of_cells(path: Path, text: Column, blocks: Iterable[list[str]], decimal: str) -> Column:
-    """Percentages as numbers, since spreadsheets save them so. `5 kN` may be a label, and only warns."""
-    if text.units in ("", "%") and (numbers := _percentages(blocks, decimal)) is not None:
-        return Column(text.name, "%", numbers)
-    number, _, unit = (first := str(text.values[0])).partition(" ")
-    if is_number(number) and is_unit(unit):
-        warn(
-            f"{path}: column {text.name!r} is read as text, since it has cells such as {first!r}. For "
-            f"numbers, take the unit out of the cells and head the column '{text.name} ({unit})'."
-        )
-    return text
+def _is_settled(values: NDArray[Any]) -> bool:
+    """Whether pandas found numbers, and neither rounded long ids nor took labels such as `NA` for gaps."""
+    if values.dtype.kind != "f":
+        return values.dtype.kind in "iu"
+    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+    return not (_EXACT_INTEGERS <= largest <= 2**64 or np.isnan(largest))
 
 
-def _percentages(blocks: Iterable[list[str]], decimal: str) -> NDArray[Any] | None:
-    """The numbers of a column whose cells all end in %, unless one has a mark that is not the decimal one."""
-    parts, other_mark = [], "," if decimal == "." else "."
-    for cells in blocks:
-        if not all(is_missing(cell) or (cell[-1] == "%" and other_mark not in cell) for cell in cells):
-            return None
-        values, words = parse_numbers([cell.removesuffix("%").rstrip() for cell in cells], decimal)
-        if words:
-            return None
-        parts.append(values)
-    return np.concatenate(parts)
+def _from_cells(column: Column, lines: NDArray[Any], decimal: str, is_axis: bool) -> Column:
+    """Numbers in other spellings, numbers with a unit, or else text. Each distinct cell is looked at once."""
+    codes, distinct = pd.factorize(column.values)
+    cells = [cell.strip() for cell in distinct]
+    with contextlib.suppress(ValueError, OverflowError):
+        if all(is_number(cell, decimal) for cell in cells):
+            integers = list(map(int, cells))
+            return column._replace(values=np.array(integers, "u8" if max(integers) >= 2**63 else "i8")[codes])
+
+    def fault(cell: str, cause: str) -> TableError:
+        line = lines[np.argmax(codes == cells.index(cell))]
+        return TableError(f"{cell[:80]!r} on line {line}, in column {column.name!r}, {cause}")
+
+    filled = [cell for cell in cells if not is_missing(cell)]
+    if filled and not is_axis and all(split_quantity(cell)[1] for cell in filled):
+        units = column.units or split_quantity(filled[0])[1]
+        if other := next((x for x in filled if not same_unit(split_quantity(x)[1], units)), None):
+            raise fault(other, f"is not in {units!r}. Use one unit in a column and its name.")
+        column, cells = column._replace(units=units), [split_quantity(cell)[0] for cell in cells]
+    # Beside other exponents, `2.5-101` is a number that has lost its E, and not a range.
+    if any(map(is_number, filter(_EXPONENT.search, cells))):
+        cells = [_RANGE_OR_EXPONENT.sub(r"\1e\2", cell) for cell in cells]
+    is_numeric = np.array([is_number(cell, decimal) for cell in cells])
+    words = [cell for cell in itertools.compress(cells, ~is_numeric) if not is_missing(cell)]
+    if not words and (filled or not is_axis):
+        values = np.array([as_number(cell, decimal) for cell in cells])[codes]
+        return column._replace(values=values, is_blank=not any(cells))
+    if word := next(filter(is_number, words), None):
+        raise fault(word, f"is not a number with the decimal mark {decimal!r}. Use one, or give decimal=.")
+    if words and all(map(_SPREADSHEET_ERROR.fullmatch, words)):
+        raise fault(words[0], "is a spreadsheet's error. Mend or empty it.")
+    if is_numeric.any():  # a few words among numbers are a mistake
+        is_mostly_text = 2 * is_numeric[codes].sum() < (~np.array(list(map(is_missing, cells))))[codes].sum()
+        if is_time(column.name) or not (is_mostly_text or _are_grades(filled)):
+            raise fault(
+                words[0],
+                "is not a number. Mend or empty it, or put an apostrophe before each number if the column "
+                "is text. If the table starts or ends there, give skiprows= or skipfooter=.",
+            )
+    texts = np.array([unescape_text(cell.strip()) for cell in distinct], object)[codes]
+    return column._replace(values=texts.astype(text_dtype(texts)))
 
 
-def _as_text(body: Body, column: int) -> NDArray[Any]:
-    unescape = functools.lru_cache(2**10)(unescape_text)  # so that a text that repeats is held once
-    dtype = text_dtype(map(unescape, body.cells(column)))
-    return np.fromiter(map(unescape, body.cells(column)), dtype, len(body.lines))
-
-
-def _are_designations(body: Body, column: int, name: str) -> bool:
+def _are_grades(cells: list[str]) -> bool:
     """Whether a column is like `304`, `316L`, `Inconel`: plain whole numbers, and names, some with digits."""
-    has_one = False
-    for cell in body.cells(column):
-        if not cell.isdecimal() and not is_missing(cell):
-            if is_number(cell) or not (is_designation(cell) or cell[0].isalpha()):
-                return False
-            has_one = has_one or is_designation(cell)
-    return has_one and not is_time(name)
-
-
-def _as_integers(body: Body, column: int, values: NDArray[Any], are_wanted: bool) -> NDArray[Any]:
-    """The cells as integers if they are wanted so, or are long ids that float64 has rounded."""
-    largest = max(values.max(), -values.min())
-    if are_wanted or largest >= _EXACT_INTEGERS:
-        for dtype in (np.int64, np.uint64):
-            with contextlib.suppress(ValueError, OverflowError):
-                integers = np.fromiter(map(int, body.cells(column)), dtype, len(values))
-                if are_wanted or any(int(a) != int(b) for a, b in zip(integers, values, strict=True)):
-                    return integers
-    return values
+    names = [cell for cell in cells if not cell.isdecimal()]
+    are_names = all(not is_number(x) and (x[0].isalpha() or _DESIGNATION.fullmatch(x)) for x in names)
+    return are_names and any(map(_DESIGNATION.fullmatch, names))
 
 
 def as_dates(labels: NDArray[Any]) -> NDArray[Any]:

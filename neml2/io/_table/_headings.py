@@ -1,30 +1,25 @@
 """The names and units in the lines above a table's numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
-from ._cells import is_missing, is_number
-from ._text import WHITESPACE, Row
+from ..._units import is_readable, same_unit
+from ._cells import SURE_UNITS, UNITS, is_missing, is_number
+from ._text import WHITESPACE, Row, TableError
 
-_BRACKETED = re.compile(r"[(\[](?P<units>[^\[\]]*)[)\]]")
-# Units that nobody would use as a column's name, unlike `s`, `N` or `K`.
-SURE_UNITS = re.compile(r"[kMG]?Pa|[kM]N|[mcµμ]m|[kp]si|lbf|%|°[CF]?|sec|mm/mm|N/mm[2²]|1/s")
-_TIME_UNITS = re.compile(
-    r"[mµμunpf]?s|\w{0,9}se[ck]\w*|min\w*|h|hrs?|hours?|d|days?|a|y|yrs?|years?", re.IGNORECASE
-)
-# Other brackets hold units after a space, a component or `time`: not in `max(stress)`, nor in `grain (2)`.
+_BRACKETED = re.compile(r"[(\[](?P<units>(?:[^()\[\]]|\([^()]*\))*)[)\]]")
+_TIME_UNITS = re.compile(r"(?i)[mµμunpf]?s|\w{0,9}se[ck]\w*|min\w*|h|hrs?|hours?|d|days?|a|y|yrs?|years?")
+# Units that pint does not know, or not in these capitals.
+_LOOSE_UNITS = re.compile(rf"(?i){SURE_UNITS.pattern}|[nf]|cycles?|counts?|tons?|mils?|.*[/%‰°^²³√·µμ].*")
+# Brackets may hold units after a space, a component or `time`: not in `max(stress)`, nor in `grain (2)`.
 _NAME_AND_UNITS = re.compile(
-    rf"(?P<name>[^(\[]*[^\s(\[])(?:\s+|(?<=[xyz_][xyz])|(?<=time)|(?=.(?:{SURE_UNITS.pattern}).$))"
-    rf"(?!.\d+.$){_BRACKETED.pattern}",
-    re.IGNORECASE,
+    rf"(?i)(?P<name>[^(\[]*[^\s(\[](?: ?\([^()]*\))??)"
+    rf"(?:\s+|(?<=[xyz_][xyz])|(?<=time)|(?=.(?:{SURE_UNITS.pattern}).$))"
+    rf"(?!.\d+.$){_BRACKETED.pattern}"
 )
-_SYMBOL = (
-    r"(?:[kMGmcnuµμ]?(?:Pa|Nm?|m|s|g|J|W|V|A|K|Hz|ε)|min|h|in|kips?|lbs?|[kp]si|lbf|deg[CF]?|rad|°?C|°F|%)"
-)
-_FACTOR = rf"{_SYMBOL}(?:\^?-?[1-4]|[²³])?"
 _FUNCTION = r"(?:ln|log|log10|exp|sqrt|sin|cos|tan|abs|min|max|mean|avg|sum|std|[a-z])\("
-_UNITS = re.compile(rf"-|(?:1/)?{_FACTOR}(?:[/*·. ]{_FACTOR})*")
-_NAME_ON_UNITS = re.compile(rf"(?!{_FUNCTION})(?P<name>[^(\[]+)[(\[](?P<units>{_UNITS.pattern})[)\]]")
+_NAME_ON_UNITS = re.compile(rf"(?!{_FUNCTION})(?P<name>[^(\[]+)[(\[](?P<units>{UNITS.pattern})[)\]]")
 _NARROW_BRACKETS = str.maketrans("（）［］", "()[]")
 _SECTION_POINT = re.compile(r"@Loc \d+")
 
@@ -57,18 +52,58 @@ def headings(row: Row, sep: str) -> list[str]:
 
 
 def split_units(cell: str) -> tuple[str, str]:
-    match = _NAME_AND_UNITS.fullmatch(cell)
-    return (match["name"], match["units"].strip()) if match else (cell, "")
-
-
-def split_close_units(name: str) -> tuple[str, str]:
-    """`Load(N)` too, where the brackets hold known symbols and follow no function."""
-    match = _NAME_ON_UNITS.fullmatch(name.translate(_NARROW_BRACKETS))
-    return (match["name"].rstrip(), match["units"]) if match else (name, "")
+    """A name, and what may be its units. In `Load(N)` they must be known symbols, and follow no function."""
+    match = _NAME_AND_UNITS.fullmatch(cell) or _NAME_ON_UNITS.fullmatch(cell.translate(_NARROW_BRACKETS))
+    return (match["name"].rstrip(), match["units"].strip()) if match else (cell, "")
 
 
 def is_unit(cell: str) -> bool:
-    return bool(_UNITS.fullmatch(cell))
+    return bool(UNITS.fullmatch(cell))
+
+
+def names_and_units(
+    cells: Sequence[str], below: Sequence[str], given: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """From the header, its row of units, and `names=`, whose units are the last word."""
+    names, units = _split_header(cells, below)
+    given_names, given_units = _split_header(given, [""] * len(given))
+    for at, beside in enumerate(units):
+        if given_units[at : at + 1] not in ([], [""]):
+            units[at] = given_units[at]
+        elif beside and below[at] not in ("", "-") and not same_unit(beside, below[at]):
+            raise TableError(
+                f"column {names[at]!r} is in {beside!r} by its name, but in {below[at]!r} by the row of "
+                "units. Mend the header, or give names= with the right units."
+            )
+        else:
+            units[at] = beside if below[at] == "-" and (beside or is_time(names[at])) else below[at] or beside
+    return given_names + names[len(given) :], units
+
+
+def _split_header(cells: Sequence[str], below: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Only a unit leaves a name: `stress (true)` stays whole, and so does `stress (min)` beside it."""
+    parts = [split_units(cell) for cell in cells]
+    stems, qualified = Counter(name for name, _ in parts), set()
+    for cell, (name, units), other in zip(cells, parts, below, strict=True):
+        is_own = cell.endswith("]") and stems[name] == 1 and not other  # as `save` writes any unit
+        if units and not (
+            is_own or _is_known_unit(units) or (is_time(name) and _TIME_UNITS.fullmatch(units))
+        ):
+            qualified.add(name)
+    parts = [(cell, "") if part[0] in qualified else part for cell, part in zip(cells, parts, strict=True)]
+    return [name for name, _ in parts], [units for _, units in parts]
+
+
+def _is_known_unit(text: str) -> bool:
+    return is_unit(text) or bool(_LOOSE_UNITS.fullmatch(text)) or is_readable(text)
+
+
+def in_plain_case(names: list[str], axes: Sequence[str]) -> list[str]:
+    """Undo a style such as `TIME,STRESS_XX`, unless an axis is asked for in it. Symbols such as `T` stay."""
+    plain = [name.lower() if len(name) > 1 else name for name in names]
+    styled = any(map(is_time, names)) and not any(name[:1].islower() for name in names)
+    is_meant = any(axis in names and axis not in plain for axis in axes)
+    return plain if styled and not is_meant and len(set(plain)) == len(set(names)) else names
 
 
 def bare_units(cell: str) -> str:

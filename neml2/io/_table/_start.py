@@ -1,12 +1,10 @@
 """What the start of a text looks like with each separator."""
 
-import contextlib
-import csv
 import itertools
 from collections import Counter
 from typing import NamedTuple
 
-from ._cells import is_missing, is_number
+from ._cells import is_missing, is_number, split_quantity
 from ._headings import has_time, headings, shape_of
 from ._text import WHITESPACE, Row, rows
 
@@ -35,24 +33,25 @@ class Reading(NamedTuple):
         return is_plain and all(row.is_comment for row in self.above)
 
 
-def find_readings(text: str, sep: str | None, skiprows: int | None, is_named: bool) -> list[Reading]:
-    found = (_read_start(text, candidate, skiprows, is_named) for candidate in (sep or _SEPARATORS))
+def find_readings(data: bytes, sep: str | None, skiprows: int | None, is_named: bool) -> list[Reading]:
+    found = (_read_start(data, candidate, skiprows, is_named) for candidate in (sep or _SEPARATORS))
     return [reading for reading in found if reading]
 
 
-def _sample(text: str, sep: str, skip: int) -> list[Row]:
+def _sample(data: bytes, sep: str, skip: int) -> list[Row]:
     sample, cells = [], 0
-    with contextlib.suppress(csv.Error):
-        for row in itertools.islice(rows(text, sep, skip), _SAMPLE_ROWS):
-            sample.append(row)
-            if (cells := cells + len(row.cells)) > _SAMPLE_CELLS and len(sample) >= _FEWEST_ROWS:
-                break
+    for row in itertools.islice(rows(data, sep, skip), _SAMPLE_ROWS):
+        sample.append(row)
+        if (cells := cells + len(row.cells)) > _SAMPLE_CELLS and len(sample) >= _FEWEST_ROWS:
+            break
     return sample
 
 
-def _read_start(text: str, sep: str, skiprows: int | None, is_named: bool) -> Reading | None:
-    sample = _sample(text, sep, skiprows or 0)
+def _read_start(data: bytes, sep: str, skiprows: int | None, is_named: bool) -> Reading | None:
+    sample = _sample(data, sep, skiprows or 0)
     patterns = [_numbers_in(row) for row in sample]
+    if not any(patterns):  # every cell may have its unit
+        patterns = [_numbers_in(Row(0, [split_quantity(cell)[0] for cell in row.cells])) for row in sample]
     starts_with_header = skiprows is not None and not is_named
     if starts_with_header and sample:
         patterns[0] = ()  # even if it is made of numbers

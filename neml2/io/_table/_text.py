@@ -1,26 +1,23 @@
-"""A text file as rows of cells."""
+"""A text file as rows of cells. Once decoded it is held as UTF-8, which numpy and pandas work on."""
 
-import codecs
 import contextlib
 import csv
+import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 WHITESPACE = " "
-_BYTE_ORDER_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # `StringIO` would take four bytes for each character
 # Fortran's fixed widths leave no space before a minus sign. An exponent tells that from a range.
-_TOUCHING = re.compile(r"-(?:(?<=[ED][-+]\d\d-)|(?<=[ED][-+]\d{3}-)|(?<=[\d.]-)(?=\d*\.\d+[ED][-+]\d))", re.I)
+_TOUCHING = re.compile(rb"(?i)-(?:(?<=[ED][-+]\d\d-)|(?<=[ED][-+]\d{3}-)|(?<=[\d.]-)(?=\d*\.\d+[ED][-+]\d))")
 _RULE = re.compile(r"[-=_]{3}[-=_+| ]*|```\w*")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0! or #N/A
+
+
+class TableError(ValueError):
+    """What is wrong with a table. The reader adds the name of the file."""
 
 
 class Row(NamedTuple):
@@ -29,58 +26,61 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0][:1] == "#" and bool(_COMMENT.match(self.cells[0]))
+        return bool(_COMMENT.match(self.cells[0]))
 
     @property
     def is_rule(self) -> bool:
         return all(_RULE.fullmatch(cell) for cell in self.cells if cell)
 
 
-def decode(raw: bytes, encoding: str | None = None, *, whole: bool = True) -> str | None:
-    """The text of a file, or of its start; None if it is not text."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if raw.startswith(mark)), encoding)
-    if encoding is None and raw[:4].count(0) == 2:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    for attempt in [encoding] if encoding else ["utf-8", "cp1252", "latin-1"]:
-        with contextlib.suppress(UnicodeError):
-            text = codecs.getincrementaldecoder(attempt)().decode(raw, final=whole)
-            text = text.replace("\ufeff", "").rstrip("\x1a")
-            return None if _CONTROL_CHARACTER.search(text) else text
-    return None
+class _Bytes(bytes):
+    """ftfy makes a set of all bytes, in four times as long as pandas parses them. Numbers tell it nothing."""
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.translate(None, b"0123456789+-.,;eE \t"))
 
 
-def lines(text: str, skip: int = 0) -> Iterator[str]:
-    return map(re.Match.group, itertools.islice(_LINE.finditer(text), skip, None))
+def decode(raw: bytes, encoding: str | None = None) -> bytes:
+    """The text of a file, in UTF-8 and with plain line ends and one spelling of each accent."""
+    import ftfy
+
+    try:
+        text = raw.decode(encoding) if encoding else ftfy.guess_bytes(_Bytes(raw))[0]
+    except UnicodeDecodeError as error:
+        raise TableError(f"it is not text in {error.encoding!r}. Give another encoding=.") from None
+    if "\0" in text:
+        raise TableError(
+            "it holds NULs, so it is not text, unless it needs encoding='utf-16-le' or the like."
+        )
+    data = unicodedata.normalize("NFC", text.replace("\ufeff", "").rstrip("\x1a")).encode(errors="replace")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def rows(text: str, sep: str, skip: int) -> Iterator[Row]:
+def lines(data: bytes, skip: int = 0) -> Iterator[bytes]:
+    return itertools.islice(io.BytesIO(data), skip, None)
+
+
+def spaced(data: bytes) -> bytes:
+    """Lines whose cells stand apart by white space, with spaces between all of them."""
+    data = data.replace(b"\t", b" ").replace(b"\f", b" ")
+    return data if b'"' in data else _TOUCHING.sub(b" -", data)
+
+
+def rows(data: bytes, sep: str, skip: int = 0) -> Iterator[Row]:
     """The rows that are not blank, after the first `skip` lines, with their cells trimmed."""
-    source = lines(text, skip)
-    if sep == WHITESPACE:
-        source = (_spaced(line) for line in source)
-    # A quote that is never closed would swallow the rest of the file, and this last blank line with it.
-    reader = csv.reader(itertools.chain(source, ["\n"]), delimiter=sep, skipinitialspace=True)
-    cells: list[str] = []
-    start = end = skip
+    source = ((spaced(x) if sep == WHITESPACE else x).decode() for x in lines(data, skip))
+    reader = csv.reader(source, delimiter=sep, skipinitialspace=True)
     for cells in reader:
-        start, end = end + 1, skip + reader.line_num
-        trimmed = list(map(str.strip, cells))
-        if any(trimmed):
-            yield Row(end, trimmed)
-    if cells:
-        raise csv.Error(f"a quote opened on line {start} is never closed")
-
-
-def _spaced(line: str) -> str:
-    line = line.replace("\t", " ").strip()
-    return line if '"' in line else _TOUCHING.sub(" -", line)
+        if any(trimmed := [cell.strip() for cell in cells]):
+            yield Row(
+                skip + reader.line_num, trimmed[:-1] if sep == WHITESPACE and not cells[-1] else trimmed
+            )
 
 
 @contextlib.contextmanager
 def cells_up_to(length: int) -> Iterator[None]:
     """Lift the limit of the module `csv`, which is one for the whole process, for a while."""
-    before = csv.field_size_limit()
-    csv.field_size_limit(min(max(before, length), 2**31 - 1))
+    before = csv.field_size_limit(min(max(csv.field_size_limit(), length), 2**31 - 1))
     try:
         yield
     finally:

@@ -32,7 +32,6 @@ AS_PEOPLE_SAVE_IT = {
     "no last line end": PLAIN.rstrip(),
     "bom": PLAIN.encode("utf-8-sig"),
     "utf-16": PLAIN.replace(",", "\t").encode("utf-16"),
-    "utf-16 without bom": PLAIN.encode("utf-16-le"),
     "windows-1252 title": ("Zugprüfung bei 20 °C\n" + PLAIN).encode("cp1252"),
     "semicolons": PLAIN.replace(",", ";"),
     "decimal commas": GERMAN,
@@ -191,18 +190,13 @@ def test_text_stays_text_and_iso_times_become_dates(read):
 
 
 def test_a_row_of_totals_is_left_out_with_a_warning(read):
-    with pytest.warns(UserWarning, match="ends before line 4, which starts with 'Total'"):
+    with pytest.warns(UserWarning, match="left out, first on line 4, which starts with 'Total'"):
         assert values(read(PLAIN + "Total,1,1,1,1,1,1,1\nSigned\n", shear="tensor")) == EXPECTED
 
 
 def test_statistics_that_outnumber_the_steps_are_left_out(read):
-    with pytest.warns(UserWarning, match="ends before line 4"):
+    with pytest.warns(UserWarning, match="first on line 4"):
         assert values(read("time,a\n0,1\n1,2\nmean,1.5\nstd,0.5\nmax,2\n")) == {"a": [1, 2]}
-
-
-def test_a_total_among_text_labels_is_kept_with_a_warning(read):
-    with pytest.warns(UserWarning, match="line 4 starts with 'Total'"):
-        assert values(read("phase,a\nfcc,1\nbcc,2\nTotal,3\n"))["a"] == [1, 2, 3]
 
 
 def test_a_row_without_a_time_is_kept_with_a_warning(read):
@@ -225,6 +219,8 @@ def test_a_row_without_a_time_is_kept_with_a_warning(read):
             {"names": ["a", "b"]},
             {"a": [0.5, 1.5], "b": [2, 4]},
         ),
+        ("a,b\n1,2\n".encode("utf-16-le"), "utf-16-le", {"encoding": "utf-16-le"}, {"a": [1], "b": [2]}),
+        ("a;e\n0;1,250%\n", "'1,250' on line 2.*decimal=", {"decimal": ","}, {"a": [0], "e": [1.25]}),
         ("a:b\n1:2\n", "sep=", {"sep": ":"}, {"a": [1], "b": [2]}),
         ("a,b;c\n1,x;2\n", "',' and ';'.*sep=", {"sep": ";"}, {"a,b": ["1,x"], "c": [2]}),
     ],
@@ -267,6 +263,7 @@ def test_a_broken_file_is_refused_with_its_cause(read, text, message):
         ({"sep": ";;"}, "one character"),
         ({"decimal": ";"}, "decimal= takes"),
         ({"skiprows": -1}, "skiprows= takes"),
+        ({"skipfooter": "1"}, "skipfooter= takes"),
         ({"encoding": "czech"}, "encoding= takes"),
         ({"encoding": "hex"}, "encoding= takes"),
         ({"names": ["a", "b"]}, "2 names, but.*8 columns"),

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..axes import did_you_mean
-from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _zarr
+from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _xlsx, _zarr
 from ._errors import FileFormatError
 from ._format import Format
+from ._lacking import LACKING, advice_on_tables, refuse_lacking
 
 # The first that recognises a file reads it: NetCDF takes any HDF5 or Exodus file, and text has no signature.
 FORMATS = [
@@ -17,6 +18,7 @@ FORMATS = [
     _torch.FORMAT,
     _netcdf.FORMAT,
     _zarr.FORMAT,
+    _xlsx.FORMAT,
     _table.FORMAT,
 ]
 
@@ -26,6 +28,7 @@ NOT_NETCDF = {
     *(".json", ".mat", ".npy", ".npz", ".parquet", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xls", ".xlsx"),
     *(".inp", ".msh", ".odb", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtp", ".vtr", ".vts", ".xdmf"),
     *(".xmf", ".zip", ".gz"),
+    *LACKING,
 }
 _HEAD_BYTES = 2**20 + 8  # HDF5's signature may follow a block of 1 MiB
 
@@ -42,16 +45,19 @@ def find_format(path: Path, options: Collection[str] = ()) -> Format:
                 raise FileFormatError(f"{path} is empty (0 bytes).")
     elif not path.is_dir():
         raise FileFormatError(f"{path} is not an ordinary file. Copy its contents to one first.")
-    for candidate in FORMATS:
-        if candidate.recognises(path, head):
-            return candidate
+    is_table = any(option.name in options for option in _table.FORMAT.options)
+    found = next((x for x in FORMATS if x.recognises(path, head)), None)
+    if found in (None, _netcdf.FORMAT, _table.FORMAT) and (b"\0" in head or not is_table):
+        refuse_lacking(path, head, is_like_table=found is _table.FORMAT)
+    if found:
+        return found
     if path.is_dir():
         raise FileFormatError(f"{path} is a folder, and not a Zarr store: it has no zarr.json or .zgroup.")
-    if any(option.name in options for option in _table.FORMAT.options):
+    if is_table:
         return _table.FORMAT
     raise FileFormatError(
-        f"{path} is in none of the formats that can be read: {', '.join(x.name for x in FORMATS)}. "
-        "If it is a table, give its columns' names=."
+        f"{path} is in none of the formats that can be read: {', '.join(x.name for x in FORMATS)}."
+        + advice_on_tables(head)
     )
 
 

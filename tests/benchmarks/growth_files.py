@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from growth_verbs import Suite, many_fields, numbers, shuffled
 
@@ -96,6 +97,12 @@ def write_as_damask(path, run):
     write_damask(path, phases, lambda _: outputs, steps)
 
 
+def write_workbook(path, run):
+    """A tenth of the rows, since openpyxl is slow."""
+    columns = {name: x.data[..., 0].ravel()[::10].numpy() for name, x in run.drop_vars("u").items()}
+    pd.DataFrame(columns).to_excel(path, index=False)
+
+
 # For each file, what writes a run to it.
 WRITERS = {
     "run.nc": neml2.save,
@@ -108,6 +115,7 @@ WRITERS = {
     "run.pvd": neml2.save,
 }
 OF_OTHERS = {"result.pt": write_result, "damask.hdf5": write_as_damask}  # which we only read
+OF_OTHERS["run.xlsx"] = write_workbook
 READ = WRITERS | OF_OTHERS
 
 

@@ -1,7 +1,11 @@
 """Tables of numbers in text files."""
 
 from .._format import Format, Option, listed
-from ._read import read, recognises
+from ._body import is_total
+from ._cells import is_number
+from ._columns import find_decimal
+from ._read import read, read_table, recognises
+from ._text import Row, TableError, decode
 from ._write import write
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}

@@ -54,7 +54,7 @@ def find_body(data: bytes, table: Table, *, has_footer: bool, is_named: bool) ->
             footer = _above_heading(tail, table)
             is_row[list(tail)] = False
         else:
-            footer = _footer(records, [at for at in tail if is_row[at]], table)
+            footer = [at for at in _footer(records, tail, table) if is_row[at]]
             is_row[footer] = False
         left_out += [tail[at] for at in footer]
     if (misfit := next((at for at in misfits if is_row[at]), None)) is not None:
@@ -73,7 +73,8 @@ class _Records:
     """The lines below the header. One with a quoted line end goes on to its closing quote."""
 
     def __init__(self, data: bytes, table: Table) -> None:
-        self._sep, data = table.sep, data[sum(map(len, itertools.islice(lines(data), table.skip))) :]
+        self._sep, self._starts_with_quote = table.sep, data.startswith(b'"')
+        data = data[sum(map(len, itertools.islice(lines(data), table.skip))) :]
         self.data = (spaced(data) if table.sep == WHITESPACE else data) + b"\n" * (data[-1:] != b"\n")
         text = np.frombuffer(_without_quoted_marks(self.data, table.sep), np.uint8)
         if table.sep == WHITESPACE:
@@ -98,11 +99,12 @@ class _Records:
         fits = (widths == len(table.names)) | (is_padded & (table.sep != WHITESPACE))
         self.unusual = np.flatnonzero(~(fits & _start_as_rows(text, self.starts[:-1], table)))
 
-    def text(self, at: int) -> bytes:
-        return self.data[self.starts[at] : self.starts[at + 1]]
+    def has_saved_label(self, at: int) -> bool:
+        """`save` quotes labels but not names. Spreadsheets quote both or neither."""
+        return self.data[self.starts[at]] == ord('"') and not self._starts_with_quote
 
     def __getitem__(self, at: int) -> Row:
-        found = next(rows(self.text(at), self._sep), None)
+        found = next(rows(self.data[self.starts[at] : self.starts[at + 1]], self._sep), None)
         return Row(int(self.lines[at]), found.cells if found else [""])
 
 
@@ -151,26 +153,29 @@ def _above_heading(tail: dict[int, Row], table: Table) -> list[int]:
     return list(others)
 
 
-def _footer(records: _Records, tail: list[int], table: Table) -> list[int]:
+def _footer(records: _Records, tail: dict[int, Row], table: Table) -> list[int]:
     """Totals and notes. What could as well be a row stays one, and is refused if its column has numbers."""
-    found, is_apart = [records[at] for at in tail], False
-    for number, (at, row) in enumerate(zip(tail, found, strict=True)):
-        is_apart = is_apart or not any(records[max(at - 1, 0)].cells)
-        rest = [x for x in found[number:] if table.fits(x) and (all(x.cells) or not is_apart)]
-        is_note = not any(_has_numbers(x) and not _is_summary(x) for x in rest)
+    gap = min([at for at, row in tail.items() if not any(row.cells)], default=len(records.lines))
+    tail = {at: row for at, row in tail.items() if any(row.cells) and not table.is_comment(row)}
+    like_rows = [
+        at for at, row in tail.items() if table.fits(row) and _has_numbers(row) and not _is_summary(row)
+    ]
+    last_row = max([at for at in like_rows if at < gap or all(tail[at].cells)], default=-1)
+    last_number = max([at for at, row in tail.items() if is_number(row.cells[0])], default=-1)
+    for at, row in tail.items():
         if table.starts_with_number:
-            is_end = is_note or _is_summary(row)
-        elif at == 0 or 0 < records.text(at).count(b'"') < 2 * len(row.cells):
-            return []  # spreadsheets do not quote a word, but `save` quotes all labels
+            is_end = at > last_row or _is_summary(row)
+        elif at == 0 or records.has_saved_label(at):
+            return []
         elif _MEAN.fullmatch(_label(row)):
             raise TableError(
                 f"line {row.line}, {_label(row)!r}, may be a row or a summary of the rows. Give skipfooter=, "
                 "the number of lines to leave out at the end, which may be 0."
             )
         else:
-            is_end = is_note and (is_apart or bool(_TOTAL.fullmatch(_label(row))))
-        if is_end and not any(is_number(x.cells[0]) for x in found[number:]):
-            return tail[number:]
+            is_end = at > last_row and (at > gap or is_total(_label(row)))
+        if is_end and at > last_number:
+            return [x for x in tail if x >= at]
     return []
 
 
@@ -209,6 +214,10 @@ def _title(cells: list[str]) -> str:
 
 def _label(row: Row) -> str:
     return next(filter(None, row.cells), "")
+
+
+def is_total(label: str) -> bool:
+    return bool(_TOTAL.fullmatch(label))
 
 
 def _is_summary(row: Row) -> bool:

@@ -71,7 +71,10 @@ def find_table(data: bytes, sep: str | None, skiprows: int | None, is_named: boo
             return Table(
                 reading.sep, names, [""] * len(names), reading.first.line - 1, [upper, lower], preamble, True
             )
-    reading = _choose_reading(readings, is_named)
+    other_sep = "" if sep else " If it has an unusual separator, give sep=."
+    if not readings:
+        raise TableError(f"it has no rows of numbers.{other_sep}")
+    reading = _choose_reading(readings, is_named, other_sep)
     starts_with_number = is_number(reading.typical.cells[0])
     chosen = _choose_header(reading, is_named) if reading.headers else None
     if chosen is None:
@@ -135,9 +138,7 @@ def _report_header(data: bytes, reading: Reading) -> list[str] | None:
     return report_names(upper, lower, len(reading.typical.cells))
 
 
-def _choose_reading(readings: list[Reading], is_named: bool) -> Reading:
-    if not readings:
-        raise TableError("it has no rows of numbers. If it has an unusual separator, give sep=.")
+def _choose_reading(readings: list[Reading], is_named: bool, other_sep: str) -> Reading:
     bare = [reading for reading in readings if not reading.headers and (is_named or reading.is_bare)]
     most = max([reading.score for reading in bare], default=(0, 0))
     # What one separator makes a header of may be a title, or numbers to another. A comment is neither.
@@ -163,7 +164,7 @@ def _choose_reading(readings: list[Reading], is_named: bool) -> Reading:
     if not headed and not bare:
         raise TableError(
             f"it has no header that names the numbers on line {best.typical.line}. Give names=, or skiprows="
-            f"{[best.first, *best.above][-1].line - 1} if the next line is one, or another sep=."
+            f"{[best.first, *best.above][-1].line - 1} if the next line is one.{other_sep}"
         )
     for other in headed or bare:
         if other.score == best.score and other.typical.cells != best.typical.cells:

@@ -112,10 +112,15 @@ def test_units_tell_a_header_from_another_comment_and_names_settle_a_later_one(r
     assert read("# a b\n0 5\n# second step\n1 6\n", names=["a", "b"]).b.values.tolist() == [5, 6]
 
 
-@pytest.mark.parametrize("footer", ["Total,3", "SUM:,3\nMean,1.5\nSigned", '"Grand total","3"', "\nSigned,"])
+@pytest.mark.parametrize("footer", ["Total,3", "SUM:,3\nMean,1.5\nSigned", 'Grand total,"3"', "\nSigned,"])
 def test_totals_below_rows_that_start_with_text_are_left_out(read, footer):
     with pytest.warns(UserWarning, match="totals or notes are left out"):
         assert values(read(f"phase,a\nfcc,1\nbcc,2\n{footer}\n")) == {"phase": ["fcc", "bcc"], "a": [1, 2]}
+
+
+def test_a_total_is_left_out_where_all_text_is_quoted(read):
+    with pytest.warns(UserWarning, match="'Total'"):
+        assert read('"phase","a"\n"fcc",1\n"bcc",2\n"Total",3\n').a.values.tolist() == [1, 2]
 
 
 def test_a_label_that_may_be_a_summary(read, tmp_path):

@@ -7,10 +7,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..axes import did_you_mean
-from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _xdmf, _zarr
+from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _xdmf, _xlsx, _zarr
 from ._errors import FileFormatError
 from ._format import Format
-from ._netcdf import is_hdf5_with
+from ._lacking import LACKING, advice_on_tables, refuse_lacking
 
 # The first that recognises a file reads it: NetCDF takes any HDF5 or Exodus file, and text has no signature.
 FORMATS = [
@@ -21,35 +21,16 @@ FORMATS = [
     _netcdf.FORMAT,
     _zarr.FORMAT,
     _xdmf.FORMAT,
+    _xlsx.FORMAT,
     _table.FORMAT,
 ]
 
-_BY_PYVISTA = "neml2.Fields(pyvista.read(path))"
-# Formats that cannot be read, and a way that works. Their suffixes are never those of a table.
-_LACKING = {
-    (".inp",): (
-        "an input file of Abaqus or CalculiX",
-        f"{_BY_PYVISTA} reads its mesh, if meshio is installed",
-    ),
-    (".msh",): ("a mesh of Gmsh or Fluent", f"{_BY_PYVISTA} reads Gmsh's, if meshio is installed"),
-    (".med", ".rmed"): ("a MED file", f"{_BY_PYVISTA} reads it, if meshio is installed"),
-    (".frd",): ("a result of CalculiX", "Convert one step to .vtu with ccx2paraview"),
-    (".odb",): ("a result of Abaqus", "Write a field report or a CSV file in Abaqus, and read that"),
-    (".rst", ".rth"): ("a result of ANSYS", "Write a listing or a CSV file in ANSYS, and read that"),
-    (".op2",): ("a result of Nastran", "Write a CSV file with pyNastran, and read that"),
-    (".case", ".cgns", ".ply", ".stl"): ("a mesh that PyVista reads", f"Use {_BY_PYVISTA}"),
-    (".xls", ".ods"): ("a spreadsheet in another format than .xlsx", "Save it as .xlsx or .csv"),
-    (".npy", ".npz"): ("numpy's", "Wrap what numpy.load gives, as in neml2.Scalar(array, dims=...)"),
-    (".mat",): ("MATLAB's", "Wrap what scipy.io.loadmat gives, as in neml2.Scalar(array, dims=...)"),
-    (".parquet",): ("a Parquet table", "Use neml2.Fields(pandas.read_parquet(path).to_xarray())"),
-    (".gz", ".zip"): ("an archive", "Unpack it first"),
-}
 # NetCDF under one of these names would mislead whoever opens it next.
 NOT_NETCDF = {
     *[suffix for x in FORMATS if x is not _netcdf.FORMAT for suffix in x.writers],
-    *[suffix for suffixes in _LACKING for suffix in suffixes],
-    *(".json", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xlsx", ".xdmf", ".xmf"),
+    *(".json", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xdmf", ".xmf"),
     *(".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtp", ".vtr", ".vts"),
+    *LACKING,
 }
 _HEAD_BYTES = 2**20 + 8  # HDF5's signature may follow a block of 1 MiB
 
@@ -66,13 +47,11 @@ def find_format(path: Path, options: Collection[str] = ()) -> Format:
                 raise FileFormatError(f"{path} is empty (0 bytes).")
     elif not path.is_dir():
         raise FileFormatError(f"{path} is not an ordinary file. Copy its contents to one first.")
-    found = next((candidate for candidate in FORMATS if candidate.recognises(path, head)), None)
     is_table = any(option.name in options for option in _table.FORMAT.options)
-    # Text and HDF5 are the containers of many formats, which these two readers would take for their own.
-    if not is_table and (found in (None, _table.FORMAT) or is_hdf5_with(head, b"")):
-        for what, way in [x for suffixes, x in _LACKING.items() if path.suffix.lower() in suffixes]:
-            raise FileFormatError(f"{path} seems to be {what}, which neml2 does not read. {way}.")
-    if found is not None:
+    found = next((x for x in FORMATS if x.recognises(path, head)), None)
+    if found in (None, _netcdf.FORMAT, _table.FORMAT) and (b"\0" in head or not is_table):
+        refuse_lacking(path, head, is_like_table=found is _table.FORMAT)
+    if found:
         return found
     if path.is_dir():
         raise FileFormatError(f"{path} is a folder, and not a Zarr store: it has no zarr.json or .zgroup.")
@@ -80,7 +59,7 @@ def find_format(path: Path, options: Collection[str] = ()) -> Format:
         return _table.FORMAT
     raise FileFormatError(
         f"{path} is in none of the formats that can be read: {', '.join(x.name for x in FORMATS)}."
-        + (" If it is a table, give its columns' names=." if b"\0" not in head[:1000] else "")
+        + advice_on_tables(head)
     )
 
 

@@ -19,7 +19,7 @@ FILES = sorted(str(x.relative_to(SHARED_DATA)) for x in SHARED_DATA.glob("*/**/*
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "name", [*[x for x in FILES if not any(y in x for y in UNREAD)], "meshes/noh.exo.3.*"]
+    "name", [*FILES, "meshes/noh.exo.3.*"]
 )
 def test_the_ways_in_agree(shared_data, tmp_path, name):
     pytest.importorskip("pyvista")

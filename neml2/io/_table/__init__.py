@@ -1,7 +1,11 @@
 """Tables of numbers in text files."""
 
 from .._format import Format, Option, listed
-from ._read import read, recognises
+from ._body import is_total
+from ._cells import is_number
+from ._columns import find_decimal
+from ._read import read, read_table, recognises
+from ._text import Row, TableError, decode
 from ._write import write
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -16,6 +20,7 @@ FORMAT = Format(
         ),
         Option("decimal", "MARK", "the decimal mark: . or ,"),
         Option("skiprows", "LINES", "the number of lines above the header", lambda texts: int(texts[-1])),
+        Option("skipfooter", "LINES", "the number of lines below the rows", lambda texts: int(texts[-1])),
         Option("encoding", "NAME", "such as cp1250"),
         Option("names", "NAME,NAME", "the names of the columns", listed),
         Option("index", "NAME,NAME", "the columns that become axes", listed),

@@ -15,7 +15,7 @@ import torch
 
 from ._environment import OWN_NAME, former_names
 from ._fields import Fields
-from ._mesh import Block, ElementType, Mesh, NodeSet, Shape, SideSet, Topology
+from ._mesh import Block, ElementType, Mesh, NodeSet, PointRule, Shape, SideSet, Topology
 from ._parameters import Parameters
 from .axes import Labels
 from .types import MRP, R2, SR2, SSR4, WR2, MillerIndex, Quaternion, Scalar, Tensor, Value, Vec
@@ -43,6 +43,7 @@ _CLASSES: dict[str, tuple[Any, str]] = {
     "NodeSet": (NodeSet, "_mesh._topology"),
     "SideSet": (SideSet, "_mesh._topology"),
     "ElementType": (ElementType, "_mesh._elements"),
+    "PointRule": (PointRule, "_mesh._elements"),
     "Shape": (Shape, "_mesh._elements"),
 }
 _NAMES = {cls: name for name, (cls, _) in _CLASSES.items()}

@@ -15,9 +15,7 @@ from .._core import relabelled, with_name
 from .._units import unit_in, units_differ
 from ..axes import show_label
 from ..types import Vec
-from ._elements import ElementType, is_folded, mend_tetrahedra
-from ._integrals import Integrals
-from ._reference import quadrature
+from ._reference import ElementType, Integrals, is_folded, mend_tetrahedra, quadrature
 from ._topology import Indices, Topology
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ import torch
 from .._core import Core, as_array, as_data
 from ..axes import AxisError, LabelError, Labels, did_you_mean, show_label
 from ..types import Vec
-from ._elements import ELEMENT_TYPES
+from ._reference import ELEMENT_TYPES
 from ._topology import Block, Indices, NodeSet, SideSet, Topology, as_indices, title
 
 G = TypeVar("G", bound=Block | NodeSet | SideSet)

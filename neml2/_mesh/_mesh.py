@@ -29,7 +29,6 @@ from ..types import Scalar, Value, Vec
 from . import _transfer
 from ._conversion import MeshConversion
 from ._cylindrical import cylindrical
-from ._elements import ELEMENT_TYPES
 from ._geometry import is_plane
 from ._inputs import (
     as_blocks,
@@ -45,6 +44,7 @@ from ._lengths import MeshUnits
 from ._links import MeshOfFields
 from ._matching import axis_of, linked, mesh_operation, positions_in
 from ._probe import probe, refuse_shared_axes
+from ._reference import ELEMENT_TYPES
 from ._rows import FieldRows, V
 from ._topology import AXES, Topology
 

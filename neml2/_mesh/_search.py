@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .._core import as_array
-from ._elements import ELEMENT_TYPES, ElementType
 from ._geometry import ElementBatch, Geometry
-from ._reference import Array, clamped, node_points, shape_functions
+from ._reference import ELEMENT_TYPES, Array, ElementType, clamped, node_points, shape_functions
 from ._topology import Indices
 
 # A point this near to an element, as a share of its size, is taken to lie on it.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..axes import Labels, show_label
-from ._elements import BAR, QUAD, TRI, Corners, ElementType
+from ._reference import BAR, QUAD, TRI, Corners, ElementType, PointRule
 
 Indices = NDArray[np.signedinteger[Any]]
 
@@ -27,6 +27,7 @@ class Block(NamedTuple):
         type: None for one that we lack, whose nodes stay in their file's order.
         connectivity: a row of nodes for each element.
         spelling: what a file called the type, if one did.
+        rule: where the integration points lie, if that is known.
     """
 
     id: int
@@ -34,6 +35,7 @@ class Block(NamedTuple):
     type: ElementType | None
     connectivity: Indices
     spelling: str = ""
+    rule: PointRule | None = None
 
 
 class NodeSet(NamedTuple):
@@ -121,7 +123,7 @@ class Topology:
         yield from (self.dimension, self.node_ids.values, self.element_ids.values)
         yield len(self.blocks), len(self.node_sets), len(self.side_sets)
         for block in self.blocks:
-            yield from (block.id, block.name, block.type or block.spelling, block.connectivity)
+            yield from (block.id, block.name, block.type or block.spelling, block.rule, block.connectivity)
         yield from itertools.chain(*self.node_sets, *self.side_sets)
 
     @property

@@ -14,11 +14,10 @@ from .._engines import refuse_rotations
 from .._kernels import statistics
 from ..axes import INPUT_SUFFIX, SCALARS, AxisError, Labels, layout_of, warn
 from ..types import R2, Vec
-from ._elements import collapsed, is_first
 from ._geometry import Geometry
-from ._integrals import Integrals
 from ._lengths import length_factor, measure_factor, measure_unit
 from ._matching import refuse_repeats
+from ._reference import Integrals, collapsed, is_first
 from ._rows import FieldRows, V
 from ._topology import Indices, Topology, title, unknown_type
 

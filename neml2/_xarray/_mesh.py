@@ -13,7 +13,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from .._mesh import AXES, ELEMENT_TYPES, Block, Mesh, MeshParts, NodeSet, SideSet, Topology, as_indices
+from .._mesh import (
+    AXES,
+    ELEMENT_TYPES,
+    Block,
+    Mesh,
+    MeshParts,
+    NodeSet,
+    PointRule,
+    SideSet,
+    Topology,
+    as_indices,
+)
 from .._units import units_differ
 from ..axes import MESH, XYZ, AxisError, Labels, MeshLink, warn
 from ..types import Vec
@@ -108,7 +119,10 @@ def _arrays(topology: Topology, position: xr.DataArray, axis: str | None) -> dic
         "axis": axis,
         "nodes": len(nodes),
         "blocks": [
-            _entry(x, x.connectivity) | {"type": x.type and x.type.name, "exodus": x.spelling} for x in blocks
+            _entry(x, x.connectivity)
+            | {"type": x.type and x.type.name, "exodus": x.spelling}
+            | ({"rule": x.rule} if x.rule else {})
+            for x in blocks
         ],
         "node_sets": [_entry(group, group.nodes) for group in node_sets],
         "side_sets": [_entry(group, group.sides) for group in side_sets],
@@ -314,7 +328,9 @@ def _block(entry: dict[str, Any], rows: NDArray[Any]) -> Block:
     kind, rows = entry["type"] and ELEMENT_TYPES.get(entry["type"]), rows.reshape(entry["shape"])
     if entry["type"] and (kind is None or len(kind.nodes) != rows.shape[1]):
         raise ValueError(f"this release has no type {entry['type']!r} of {rows.shape[1]} nodes")
-    return Block(entry["id"], entry["name"], kind, as_indices(rows), entry["exodus"])
+    return Block(
+        entry["id"], entry["name"], kind, as_indices(rows), entry["exodus"], PointRule.of(entry.get("rule"))
+    )
 
 
 def rows_in(mesh: MeshParts, dataset: xr.Dataset, axis: str) -> NDArray[Any] | None:

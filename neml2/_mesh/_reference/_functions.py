@@ -35,12 +35,26 @@ class Quadrature(NamedTuple):
 
 def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
     """At points of the reference element, the values and then the slopes: (..., 1 + direction, node)."""
-    powers, coefficients = [points.new_tensor(part) for part in _polynomials(kind)]
-    monomials = points.new_ones(*points.shape[:-1], len(powers))
-    for coordinate, exponents in zip(points.unbind(-1), powers.long().T, strict=True):
-        table = torch.stack([coordinate**exponent for exponent in range(int(exponents.max()) + 1)], -1)
-        monomials = monomials * table[..., exponents]
-    return torch.einsum("...m,mdn->...dn", monomials, coefficients)
+    return polynomials_at(*_polynomials(kind), points)
+
+
+def polynomials_at(powers: NDArray[np.intp], coefficients: Array, points: Tensor) -> Tensor:
+    """The sums of monomials whose coefficients are (monomial, ...)."""
+    terms: dict[tuple[int, ...], Tensor] = {(0,) * points.shape[-1]: points.new_ones(points.shape[:-1])}
+    for power in map(tuple, powers[1:].tolist()):  # each is an earlier one times a coordinate
+        axis = next(axis for axis, exponent in enumerate(power) if exponent)
+        terms[power] = terms[(*power[:axis], power[axis] - 1, *power[axis + 1 :])] * points[..., axis]
+    table = points.new_tensor(coefficients)
+    return (torch.stack(list(terms.values())).movedim(0, -1) @ table.flatten(1)).unflatten(
+        -1, table.shape[1:]
+    )
+
+
+def with_slopes(powers: NDArray[np.intp], values: NDArray[np.floating]) -> Array:
+    """From coefficients (monomial, function), the slopes' too: (monomial, 1 + direction, function)."""
+    steps = np.eye(powers.shape[1], dtype=int)
+    slopes = [((powers[:, None] == powers - step).all(-1) * (powers @ step)) @ values for step in steps]
+    return np.stack([values, *slopes], 1)
 
 
 @functools.cache
@@ -63,21 +77,27 @@ def quadrature(kind: ElementType, is_flat: bool) -> Quadrature:
     It is exact for a shape function times the measure, and times a radius. The measure of a bar or a shell
     that is not flat is a square root, which more points take to some nine digits.
     """
-    shape, count = kind.shape, 2 * max(_degree(kind), 1)
+    shape, count = kind.shape, 2 * max(degree(kind), 1)
     if not is_flat and len(kind.nodes) > shape.dimension + 1:
         count += 12 if shape.dimension == 1 else 4
+    points, weights = gauss_points(shape, count)
+    powers, coefficients = _polynomials(kind)
+    table = np.einsum("pm,mdn->dpn", monomials(points, powers), coefficients, order="C")
+    sizes, nodes = (count,) * shape.dimension, len(kind.nodes)
+    distinct = [_without_repeats(slopes.reshape(*sizes, nodes)) for slopes in table[1:]]
+    rows = np.concatenate([np.zeros((0, nodes)), *[slopes.reshape(-1, nodes) for slopes in distinct]])
+    return Quadrature(sizes, weights, table[0], table[1:], [slopes.shape[:-1] for slopes in distinct], rows)
+
+
+def gauss_points(shape: Shape, count: int) -> tuple[Array, Array]:
+    """So many points along each edge of a cube, which is collapsed onto the shape, and their weights."""
     roots, factors = np.polynomial.legendre.leggauss(count)
     grid = np.array(list(itertools.product(range(count), repeat=shape.dimension)), int)
     points, weights = (roots[grid] + 1) / 2, (factors[grid] / 2).prod(-1)
     for axis in range(1, shape.simplex):
         points[:, :axis] *= 1 - points[:, [axis]]
         weights *= (1 - points[:, axis]) ** axis
-    powers, coefficients = _polynomials(kind)
-    table = np.einsum("pm,mdn->dpn", _monomials(points, powers), coefficients, order="C")
-    sizes, nodes = (count,) * shape.dimension, len(kind.nodes)
-    distinct = [_without_repeats(slopes.reshape(*sizes, nodes)) for slopes in table[1:]]
-    rows = np.concatenate([np.zeros((0, nodes)), *[slopes.reshape(-1, nodes) for slopes in distinct]])
-    return Quadrature(sizes, weights, table[0], table[1:], [slopes.shape[:-1] for slopes in distinct], rows)
+    return points, weights
 
 
 def clamped(shape: Shape, points: Tensor) -> Tensor:
@@ -107,7 +127,7 @@ def _affine(shape: Shape, factor: str) -> tuple[int, Array]:
     )
 
 
-def _degree(kind: ElementType) -> int:
+def degree(kind: ElementType) -> int:
     """The highest power of a coordinate of the cube. The last of a simplex's enters all the others."""
     simplex = kind.shape.simplex
     counts = [0]
@@ -120,7 +140,7 @@ def _degree(kind: ElementType) -> int:
 @functools.cache
 def _polynomials(kind: ElementType) -> tuple[NDArray[np.intp], Array]:
     """The powers in each monomial, and its coefficients in the shape functions and in their slopes."""
-    dimension, size = kind.shape.dimension, _degree(kind) + 1
+    dimension, size = kind.shape.dimension, degree(kind) + 1
     powers = np.array(list(itertools.product(range(size), repeat=dimension)), int)
     products = []
     for factors in _factors(kind):
@@ -130,13 +150,10 @@ def _polynomials(kind: ElementType) -> tuple[NDArray[np.intp], Array]:
             product = constant * product + sum(raised)
         products.append(product.ravel())
     basis = np.stack(products, -1)
-    values = basis @ np.linalg.inv(_monomials(node_points(kind), powers) @ basis)
-    cube = (*[size] * dimension, -1)
-    slopes_of = [np.roll((values * powers[:, [axis]]).reshape(cube), -1, axis) for axis in range(dimension)]
-    coefficients = np.stack([table.reshape(values.shape) for table in [values, *slopes_of]], 1)
-    is_used = coefficients.any((1, 2))
-    return powers[is_used], coefficients[is_used]
+    values = basis @ np.linalg.inv(monomials(node_points(kind), powers) @ basis)
+    is_used = np.any(np.all(powers[:, None] <= powers[values.any(1)], -1), 1)
+    return powers[is_used], with_slopes(powers[is_used], values[is_used])
 
 
-def _monomials(points: Array, powers: NDArray[np.intp]) -> Array:
+def monomials(points: Array, powers: NDArray[np.intp]) -> Array:
     return np.asarray((points[:, None] ** powers).prod(-1))

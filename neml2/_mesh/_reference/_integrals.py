@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from .._compat import any_true
-from .._kernels.basics import root
+from ..._compat import any_true
+from ..._kernels.basics import root
 from ._elements import ElementType
-from ._reference import quadrature
+from ._functions import quadrature
 
 Vector = Sequence[Tensor]  # by components
 

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._elements import ElementType
-from ._rows import FieldRows
-from ._topology import Indices
-from ._transfer import covered_elements, warn_of_unknown
+from .._reference import ElementType
+from .._rows import FieldRows
+from .._topology import Indices
+from .._transfer import covered_elements, warn_of_unknown
 
 
 class Patch(NamedTuple):

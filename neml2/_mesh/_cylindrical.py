@@ -12,8 +12,10 @@ from ..axes import XYZ
 from ..types import R2, SR2, WR2, Scalar, Value, Vec, r2_from_sr2, r2_from_wr2
 from ._geometry import Geometry
 from ._inputs import as_point
+from ._locations import at_own_nodes, at_points, collect, values_at
 from ._matching import axis_of
 from ._rows import FieldRows
+from ._topology import POINTS
 from ._transfer import element_means
 
 _COMPONENTS = {
@@ -39,24 +41,34 @@ def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str,
     table = FieldRows("cylindrical", mesh, full)
     places = _places(table)
     frame = _frame(places - as_point(origin, "origin").to(places), _unit_axis(axis).to(places))
-    along = table.axis, value._labels.get(table.axis)
+    along = [
+        (table.axis, value._labels.get(table.axis)),
+        *([(table.inner, table.inner_labels)] if table.inner else []),
+    ]
     components = {}
     for name in names:
         first, *second = [frame["rtz".index(letter)] for letter in name]
         weights = (first[..., :, None] * second[0][..., None, :]).flatten(-2) if second else first
         is_needless = (weights == 0) & table.data.isnan()  # as zz is for rr
         data = (torch.where(is_needless, 0, table.data) * weights).sum(-1, keepdim=True)
+        data = data.unflatten(-2, (-1, table.width)) if table.inner else data
         components[name] = table.result(SAME, data, along, base=(Scalar, (), ()))
     return components
 
 
 def _places(table: FieldRows[Any]) -> Tensor:
-    """The position or the centroid that goes with each row."""
+    """The position, of a node, a point or a centroid, that goes with each row."""
     mesh, rows = table.mesh, table.rows
     if table.axis == "node":
         return mesh._position._data[..., slice(None) if rows is None else rows, :].double()
     ascending, places = (None, slice(None)) if rows is None else np.unique(rows, return_inverse=True)
-    return element_means(FieldRows("cylindrical", mesh, mesh._position), ascending)[..., places, :]
+    nodes = FieldRows("cylindrical", mesh, mesh._position)
+    if table.inner is None:
+        return element_means(nodes, ascending)[..., places, :]
+    locations = (at_points if table.inner == POINTS else at_own_nodes)(mesh, ascending)
+    return collect(nodes, locations._replace(count=table.width), 3, values_at)[..., places, :, :].flatten(
+        -3, -2
+    )
 
 
 def _unit_axis(axis: Any) -> Tensor:

@@ -16,7 +16,7 @@ from .._units import unit_in, units_differ
 from ..axes import show_label
 from ..types import Vec
 from ._reference import ElementType, Integrals, is_folded, mend_tetrahedra, quadrature
-from ._topology import Indices, Topology
+from ._topology import Block, Indices, Topology
 
 T = TypeVar("T")
 # "other" stands for a solver's coordinates that we lack, such as spherical ones. No integral is known then.
@@ -36,6 +36,8 @@ class ElementBatch(NamedTuple):
     places: slice  # among the elements that were asked for
     nodes: Tensor  # (node, element)
     indices: Indices  # the same in numpy
+    block: Block
+    elements: Indices  # in the mesh
 
     def gather(self, table: Tensor) -> Tensor:
         """From numbers on the mesh's nodes, (..., node, column), those here: (..., column, node, element)."""
@@ -139,7 +141,7 @@ class Geometry:
         return result
 
     def _batches(self, elements: Indices | None, copies: int = 1) -> Iterator[ElementBatch]:
-        """Ascending elements, or all, less those of unknown type. They are sized for `copies` of a vector."""
+        """Elements in their blocks' order, or all, less unknown types. Sized for `copies` of a vector."""
         for block, places, rows in self._topology.by_block(elements):
             if block.type is not None:
                 size = max(_BATCH_POINTS // len(quadrature(block.type, True).weights) // max(copies, 1), 64)
@@ -148,7 +150,9 @@ class Geometry:
                     mend_tetrahedra(block.type, nodes)
                     stop = places.start + start + nodes.shape[1]
                     index = torch.from_numpy(nodes).to(self._position.device)
-                    yield ElementBatch(block.type, slice(stop - nodes.shape[1], stop), index, nodes)
+                    here = slice(stop - nodes.shape[1], stop)
+                    chosen = np.arange(here.start, stop) if elements is None else elements[here]
+                    yield ElementBatch(block.type, here, index, nodes, block, chosen)
 
     def _integrals(
         self, elements: Indices | None, copies: int = 1
@@ -167,10 +171,10 @@ class Geometry:
                 if (folded := is_folded(batch.kind, batch.indices)).any():
                     flaw = "repeats nodes in a way that makes no simpler solid"
                     has_it = torch.from_numpy(folded).expand(integrals.measure.shape)
-                    raise self._degenerate(batch, elements, flaw, has_it)
+                    raise self._degenerate(batch, flaw, has_it)
                 for flaw, has_it in integrals.flaws(extent, before):
                     if any_true(has_it):
-                        raise self._degenerate(batch, elements, flaw, has_it)
+                        raise self._degenerate(batch, flaw, has_it)
             yield batch, integrals
 
     def _measures(self, elements: Indices | None = None) -> Tensor:
@@ -191,18 +195,15 @@ class Geometry:
         ascending, places = np.unique(elements, return_inverse=True)
         return measure(ascending)[..., places]
 
-    def _degenerate(
-        self, batch: ElementBatch, elements: Indices | None, flaw: str, has_it: Tensor
-    ) -> ValueError:
+    def _degenerate(self, batch: ElementBatch, flaw: str, has_it: Tensor) -> ValueError:
         *state, place = np.argwhere(read_numbers(has_it))[0][-has_it.ndim :]  # vmap would add an axis
-        element = batch.places.start + place if elements is None else elements[batch.places][place]
         labels = self._position.coords
         when = [
             f" at {name}={show_label(labels[name][at])}" if name in labels else f" at {name}[{at}]"
             for name, at in zip(self._states, state, strict=True)
         ]
         return ValueError(
-            f"element {show_label(self._topology.element_ids.values[element])}, a {batch.kind.name}, is "
+            f"element {show_label(self._topology.element_ids.values[batch.elements[place]])}, a {batch.kind.name}, is "
             f"degenerate{''.join(when)}: it {flaw}. Check its nodes, which go in "
             "VTK's order, or leave it out of the field with drop_sel."
         )

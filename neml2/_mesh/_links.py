@@ -13,7 +13,7 @@ from ..axes import Labels, layout_of, with_coordinates
 from ..types import Scalar, Vec
 from ._geometry import Geometry
 from ._matching import is_same_body, linked, positions_in
-from ._rows import FieldRows, V
+from ._rows import V
 from ._topology import AXES
 from ._transfer import volumes
 
@@ -48,14 +48,14 @@ class MeshOfFields(Geometry):
             value = wrap(
                 Scalar, torch.zeros(()).expand(len(ids)), layout_of([("element", "batch")]), {"element": ids}
             )
-            sizes = read_numbers(volumes(FieldRows("mean", self, value))._data)
+            sizes = read_numbers(volumes(self, value)._data)
         except ValueError:
             return False
         return bool((np.ptp(sizes, axis=-1) <= _EVEN * sizes.max(-1)).all())
 
-    def _volumes_of(self, value: Core) -> Scalar:
-        """The sizes of a field's elements, in the states that it has."""
-        return with_name(volumes(FieldRows("weights", self, value, "element")), "volume")
+    def _volumes_of(self, value: Core, of_points: bool = False) -> Scalar:
+        """The sizes of a field's elements, or of their integration points, in the states that it has."""
+        return with_name(volumes(self, value, of_points), "volume")
 
     def _has_rows_of(self, other: Geometry) -> bool:
         """Whether two meshes differ in nothing but the positions of their nodes."""

@@ -262,7 +262,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.to_nodes(Scalar([100, 200], dims="element")).to_numpy()
             array([100., 175., 200.])
         """
-        return _transfer.to_nodes(FieldRows("to_nodes", self, x, "element"))
+        return _transfer.to_nodes(FieldRows("to_nodes", self, x), True)
 
     @mesh_operation
     def to_elements(self, x: V) -> V:
@@ -274,7 +274,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.to_elements(Scalar([0, 10, 20], dims="node")).to_numpy()
             array([ 5., 15.])
         """
-        return _transfer.to_elements(FieldRows("to_elements", self, x, "node"))
+        return _transfer.to_elements(FieldRows("to_elements", self, x))
 
     @mesh_operation
     def gradient(self, u: Value) -> Any:
@@ -290,7 +290,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.gradient(Scalar([0, 6, 5], dims="node")).to_numpy()
             array([[3., 5., 0.]])
         """
-        return named_after("gradient", [u], _transfer.gradient(FieldRows("gradient", self, u, "node")))
+        return named_after(
+            "gradient", [u], _transfer.gradient(FieldRows("gradient", self, u), "element", True)
+        )
 
     @mesh_operation
     def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
@@ -310,7 +312,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         at = as_points(self._on_scale(points))
         if at.dims != getattr(points, "dims", None):
             refuse_shared_axes(x, at)
-        return probe(FieldRows("probe", self, x, others=[at]), fill_value)
+        return probe(FieldRows("probe", self, x, others=[at]), fill_value, None)
 
     @mesh_operation
     def line(

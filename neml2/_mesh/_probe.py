@@ -10,20 +10,20 @@ from torch import Tensor
 from .._core import BETWEEN, as_array
 from .._engines import fill_unless, take
 from ..axes import AxisError
-from ._reference import shape_functions
+from ._locations import weights_at
+from ._reference import with_derivatives
 from ._rows import FieldRows, V
-from ._search import Places, locate, newton_step
+from ._search import Places, locate
 from ._topology import Indices
-from ._transfer import covered_elements, warn_of_unknown
+from ._transfer import warn_of_unknown
 
 
 class Stencils:
     """For each point, the element that holds it, and the rows of a field whose weighted sum it takes."""
 
     def __init__(self, table: FieldRows[Any], points: Tensor) -> None:
-        self.mesh, self.points, self.is_nodal = table.mesh, points, table.axis == "node"
-        kinds = [block.type for block in self.mesh._topology.blocks if block.type and self.is_nodal]
-        shape = len(points), max([len(kind.nodes) for kind in kinds], default=1)
+        self.table, self.points, topology = table, points, table.mesh._topology
+        shape = len(points), max(topology.most_nodes, 1) if table.axis == "node" else table.width
         self.holders = np.full(len(points), -1)
         self.rows = torch.zeros(shape, dtype=torch.int64, device=points.device)
         self.weights = points.new_zeros(shape)
@@ -31,18 +31,16 @@ class Stencils:
     def add(self, which: Indices, position: Tensor, places: Places) -> None:
         """Fill in some of the points, given their places in one state of the mesh."""
         self.holders[which] = places.elements
-        if not self.is_nodal:
-            self.rows[which, 0], self.weights[which, 0] = self.rows.new_tensor(places.elements.clip(0)), 1
-            return
         order = np.argsort(places.elements)[np.count_nonzero(places.elements < 0) :]
-        for kind, span, nodes, _ in self.mesh._batches(places.elements[order]):
-            here, width = which[order[span]], len(nodes)
-            found = self.points.new_tensor(places.coordinates[order[span], : kind.shape.dimension])
-            # A last step, which is nil, gives the coordinates their derivatives by the points and the nodes.
-            step = newton_step(shape_functions(kind, found), position[nodes.T].double(), self.points[here])
-            self.weights[here, :width] = shape_functions(kind, found + (step - step.detach()))[:, 0]
+        for batch in self.table.mesh._batches(places.elements[order]):
+            here, rows = which[order[batch.places]], self.table.rows_of(batch)
+            found = self.points.new_tensor(
+                places.coordinates[None, order[batch.places], : batch.kind.shape.dimension]
+            )
+            found = with_derivatives(batch.kind, batch.gather(position), self.points[here].T[:, None], found)
+            self.weights[here, : len(rows)] = weights_at(self.table, batch, found, position)[0]
             # The spare weights are 0, and must not meet the NaN of some other element's node.
-            self.rows[here, :width], self.rows[here, width:] = nodes.T, nodes[0, :, None]
+            self.rows[here, : len(rows)], self.rows[here, len(rows) :] = rows.T, rows[0, :, None]
 
     def apply(self, data: Tensor, shape: tuple[int, ...]) -> Tensor:
         """The sums, for points that lie along the leading axes of `data` in this shape."""
@@ -52,9 +50,9 @@ class Stencils:
         return total
 
 
-def probe(table: FieldRows[V], fill_value: Any) -> V:
+def probe(table: FieldRows[V], fill_value: Any, tolerance: float | None) -> V:
     """The field at the points that are the table's other operand, in each state of the mesh."""
-    mesh, elements, (points,) = table.mesh, covered_elements(table), table.others
+    mesh, elements, (points,) = table.mesh, table.covered(), table.others
     states = mesh._position._data.reshape(-1, *mesh._position.shape[-2:])
     numbers = np.arange(len(states)).reshape(mesh._position.shape[:-2])
     shape = np.broadcast_shapes(numbers.shape, points.shape[:-1])
@@ -62,10 +60,10 @@ def probe(table: FieldRows[V], fill_value: Any) -> V:
     stencils = Stencils(table, points)
     for number, position in enumerate(states):
         which = np.flatnonzero(np.broadcast_to(numbers, shape) == number)
-        stencils.add(which, position, locate(mesh, position, as_array(points)[which], elements))
+        stencils.add(which, position, locate(mesh, position, as_array(points)[which], elements, tolerance))
     is_inside = stencils.holders >= 0
     mesh._cartesian()._measures(stencils.holders[is_inside])  # which refuses degenerate elements
-    result = table.result(BETWEEN, stencils.apply(table.in_mesh_order(), shape))
+    result = table.result(BETWEEN, stencils.apply(table.in_mesh_order, shape))
     if is_inside.all():
         return result
     warn_of_unknown(mesh._topology, elements, "hold no point")
@@ -90,5 +88,6 @@ def _outside(points: NDArray[Any], is_inside: NDArray[np.bool_], elements: Indic
     region = "the mesh" if elements is None else "the elements that the field covers"
     return ValueError(
         f"the point ({place}) is outside {region}; in all, {np.count_nonzero(~is_inside):,} of "
-        f"{len(points):,} are. Give fill_value, such as math.nan, to stand for the field there."
+        f"{len(points):,} are. Give tolerance=, a distance within which the nearest point is taken, or "
+        "fill_value, such as math.nan, to stand for the field there."
     )

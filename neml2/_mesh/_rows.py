@@ -1,9 +1,12 @@
 """A field as plain numbers that line up with its mesh, and the way back to a value."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
+import numpy as np
+import torch
 from torch import Tensor
 
 from .._core import Core, Rule, acting_along, line_up, with_labels
@@ -11,9 +14,10 @@ from .._engines import as_table, holds_rotations, inexact, require_symmetry
 from .._kernels import quaternions
 from .._kernels.averages import rotation_mean
 from .._kernels.basics import outer
-from ..axes import Labels, Names
-from ._geometry import Geometry
-from ._matching import axis_of, positions_in
+from ..axes import AxisError, Labels, Names
+from ._geometry import ElementBatch, Geometry
+from ._matching import axis_of, positions_in, refuse_repeats
+from ._topology import OWN_NODES, POINTS, Indices, rule_of, title
 
 V = TypeVar("V", bound=Core)
 
@@ -23,6 +27,8 @@ class FieldRows(Generic[V]):
 
     Attributes:
         axis: "node" or "element".
+        inner: `qp` or `local_node`, if a field on the elements has that axis. Each element then has `width`
+            rows of data, one after the other.
         mesh: at the states that the field has.
         rows: where each lies in the mesh; None if they are the whole mesh's, in order.
         data: (..., row, column). The mesh's states come last among the leading axes, so that they broadcast.
@@ -39,19 +45,84 @@ class FieldRows(Generic[V]):
         for operand in others:
             mesh = mesh._at_states_of(operand)
         self.mesh, self.is_rotation = mesh, holds_rotations(value, verb)
-        if self.is_rotation and verb in ("mean", "to_nodes", "to_elements"):
+        inner = [
+            name for name in (POINTS, OWN_NODES) if self.axis == "element" and name in value._layout.lead
+        ]
+        self.inner, self.width = (inner[0], value.sizes[inner[0]]) if inner else (None, 1)
+        if self.is_rotation and (inner or verb in ("mean", "to_nodes", "to_elements")):
             require_symmetry("a mean, as in x.mean('element', weights='volume')", [value], None)
-        self._place = value._layout.position(self.axis)
-        self.value = acting_along(inexact(value), [self._place])
+        places = [value._layout.position(name) for name in (self.axis, *inner[:1])]
+        self.value = acting_along(inexact(value), places)
         nodes = as_table(mesh._position, [len(mesh._states)])
-        lined, self._layout, self._labels = line_up([nodes, as_table(self.value, [self._place]), *others])
+        lined, self._layout, self._labels = line_up([nodes, as_table(self.value, places), *others])
         lead = len(self._layout.lead)
         self._found = tuple([self._layout.position(name) for name in mesh._states])
         self._last = tuple(range(lead - len(self._found), lead))
         _, data, *self.others = [tensor.movedim(self._found, self._last) for tensor in lined]
         if self.is_rotation:
             data = outer(q := quaternions.from_either(data.double()), q)
+        self.inner_labels = value._labelled.get(self.inner or "")
+        if self.inner is not None:
+            data = self._in_order(self.inner, data, lead + 1).flatten(lead, lead + 1)
         self.data = data.reshape(*data.shape[: lead + 1], math.prod(data.shape[lead + 1 :]))
+
+    def _in_order(self, name: str, data: Tensor, axis: int) -> Tensor:
+        """The data with each element's points in the order of their labels, once their number is checked."""
+        topology, labels, is_whole = self.mesh._topology, self.inner_labels, True
+        if labels is not None and labels.values.dtype.kind in "iu":
+            order = np.argsort(labels.values)
+            data = (
+                data.index_select(axis, torch.from_numpy(order).to(data.device))
+                if (np.diff(order) < 0).any()
+                else data
+            )
+            is_whole = labels.values.min(initial=1) in (0, 1) and (np.diff(labels.values[order]) == 1).all()
+            self.inner_labels = labels[order]
+        most = topology.most_points if name == POINTS else topology.most_nodes
+        for block, _, _ in topology.by_block(None if self.rows is None else np.sort(self.rows)):
+            count = len(rule_of(block).weights) if name == POINTS else block.connectivity.shape[1]
+            # A part that was saved from a mesh of several types still has the padding of the whole.
+            is_padded = self.width > most and (
+                name == OWN_NODES or data.narrow(axis, most, self.width - most).isnan().all()
+            )
+            if not (is_whole and (count <= self.width <= most or is_padded)):
+                raise AxisError(
+                    f"the axis {name!r} has {self.width} entries{'' if is_whole else ', with gaps in their labels'}, but "
+                    f"each element of {title(block)} has {count}. Give the whole axis, or pick one entry with sel."
+                )
+        return data
+
+    def covered(self) -> Indices | None:
+        """The elements that the field has, or of which it has every node, in ascending order. None for all."""
+        topology, rows = self.mesh._topology, self.rows
+        refuse_repeats(topology, self.axis, rows)
+        if rows is None or self.axis == "element":
+            return None if rows is None else np.sort(rows)
+        if not len(elements := topology.elements_among(rows)):
+            raise AxisError(
+                f"the field's {len(rows):,} nodes make up no whole element, so it has no extent in the mesh. "
+                "Select more of them, or take a plain mean or sum over 'node'."
+            )
+        return elements
+
+    def rows_of(self, batch: ElementBatch) -> Tensor:
+        """The rows of `in_mesh_order` that belong to each element of a batch: (row, element)."""
+        if self.axis == "node":
+            return batch.nodes
+        count = (
+            len(rule_of(batch.block).weights)
+            if self.inner == POINTS
+            else len(batch.nodes)
+            if self.inner
+            else 1
+        )
+        return batch.nodes.new_tensor(
+            batch.elements.astype(np.int64) * self.width + np.arange(count)[:, None]
+        )
+
+    def within(self, batch: ElementBatch) -> Tensor:
+        """The numbers in those rows: (..., column, row, element)."""
+        return batch._replace(nodes=self.rows_of(batch)).gather(self.in_mesh_order)
 
     @property
     def copies(self) -> int:
@@ -63,14 +134,15 @@ class FieldRows(Generic[V]):
         nothing = self.data[..., :0, :1] * self.mesh._position._data[..., :0, :1].double()
         return nothing.new_zeros(*nothing.shape[:-2], rows, columns)
 
+    @functools.cached_property
     def in_mesh_order(self) -> Tensor:
         """The data with a row for every node or element of the mesh, which is 0 where the field has none."""
         if self.rows is None:
             return self.data
         *lead, _, columns = self.data.shape
-        whole = self.data.new_zeros(*lead, len(self.mesh._topology.ids(self.axis)), columns)
-        whole[..., self.rows, :] = self.data
-        return whole
+        whole = self.data.new_zeros(*lead, len(self.mesh._topology.ids(self.axis)), self.width, columns)
+        whole[..., self.rows, :, :] = self.data.unflatten(-2, (len(self.rows), self.width))
+        return whole.flatten(-3, -2)
 
     def in_layout_order(self, data: Tensor) -> Tensor:
         """Numbers with the leading axes of `data`, in the order that a result has them."""
@@ -80,14 +152,14 @@ class FieldRows(Generic[V]):
         self,
         rule: Rule,
         data: Tensor,
-        along: tuple[str, Labels | None] | None = None,
+        along: Sequence[tuple[str, Labels | None]] = (),
         factors: Sequence[Core] = (),
         base: tuple[type[Core], Names, Sequence[int]] | None = None,
     ) -> V:
         """A value from numbers that are laid out like `data`.
 
         Args:
-            along: the axis that takes the place of the field's, if the numbers have rows.
+            along: the axes that take the place of the field's, if the numbers have rows.
             factors: the other operands of the rule.
             base: the type, and the names and sizes of its axes, if they are not the field's.
         """
@@ -98,12 +170,22 @@ class FieldRows(Generic[V]):
             data = quaternions.to_mrp(data) if value._ROTATION == "mrp" else data
         data = self.in_layout_order(data.reshape((*data.shape[:-1], *shape)))
         layout, labels = self._layout.with_base(names), self._labels
-        if along is not None:
-            role = value.roles[self._place]
-            followers = value._layout.span(role).stop - self._place - 1
-            layout = layout.with_axes(role, len(layout.region(role)) - followers, along[:1])
-            data = data.movedim(len(self._layout.lead), layout.position(along[0]))
-            labels = with_labels(labels, *along)
+        own = value._layout.position(self.axis)
+        for name, entries in along:
+            role = "sub" if name in (POINTS, OWN_NODES) else value.roles[own]
+            if name in (POINTS, OWN_NODES):
+                role = value.roles[value.dims.index(name)] if name in value.dims else role
+                place = layout.region(role).index("element") + 1 if "element" in layout.region(role) else 0
+            else:
+                followers = [
+                    x
+                    for x in value.dims[own + 1 : value._layout.span(role).stop]
+                    if x is None or x != self.inner
+                ]
+                place = len(layout.region(role)) - len(followers)
+            layout, labels = layout.with_axes(role, place, [name]), with_labels(labels, name, entries)
+        sources = range(len(self._layout.lead), len(layout.lead))
+        data = data.movedim(tuple(sources), tuple([layout.position(name) for name, _ in along]))
         result: V = rule.result([value, *factors], data, layout.checked(), labels, cls, [self.mesh._position])
         return result
 

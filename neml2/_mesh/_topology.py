@@ -17,6 +17,7 @@ from ._reference import BAR, QUAD, TRI, Corners, ElementType, PointRule
 Indices = NDArray[np.signedinteger[Any]]
 
 AXES = ("element", "node")
+POINTS, OWN_NODES = "qp", "local_node"  # the axes of places within an element
 
 
 class Block(NamedTuple):
@@ -51,6 +52,19 @@ class SideSet(NamedTuple):
     name: str
     elements: Indices
     sides: Indices
+
+
+class Sides(NamedTuple):
+    """The same side of some elements of a block, which are given by their rows there and in the mesh."""
+
+    block: Block
+    kind: ElementType
+    corners: Corners
+    rows: Indices
+    elements: Indices
+
+    def picked(self, key: NDArray[Any]) -> "Sides":
+        return self._replace(rows=self.rows[key], elements=self.elements[key])
 
 
 BlockOrSet = Block | NodeSet | SideSet
@@ -161,7 +175,13 @@ class Topology:
         """The nodes of a set, once each and in the mesh's order."""
         if isinstance(group, NodeSet):
             return np.unique(group.nodes)
-        is_member, order = np.zeros(len(self.node_ids), bool), np.argsort(group.elements)
+        is_member = np.zeros(len(self.node_ids), bool)
+        for sides in self.sides_of(group):
+            is_member[sides.block.connectivity[sides.rows][:, sides.kind.nodes_on(sides.corners)]] = True
+        return np.flatnonzero(is_member)
+
+    def sides_of(self, group: SideSet) -> Iterator[Sides]:
+        order = np.argsort(group.elements)
         for block, places, rows in self.by_block(group.elements[order]):
             if block.type is None:
                 raise unknown_type(block, f"so the nodes of {title(group)} are not known")
@@ -173,9 +193,19 @@ class Topology:
                         f"{title(group)} has side {side} of a {block.type.name}, whose sides are 1 to "
                         f"{len(sides)}. The file that it came from is damaged."
                     )
-                chosen = block.connectivity[rows[numbers == side]]
-                is_member[chosen[:, block.type.nodes_on(sides[side - 1])]] = True
-        return np.flatnonzero(is_member)
+                is_it = numbers == side
+                yield Sides(
+                    block, block.type, sides[side - 1], rows[is_it], group.elements[order[places]][is_it]
+                )
+
+    @property
+    def most_points(self) -> int:
+        """The size of the axis `qp`. An element with fewer points has the first entries."""
+        return max([len(block.rule.weights) for block in self.blocks if block.rule], default=0)
+
+    @property
+    def most_nodes(self) -> int:
+        return max([block.connectivity.shape[1] for block in self.blocks], default=0)
 
     def part(self, elements: Indices, nodes: Indices | None = None) -> tuple["Topology", Indices]:
         """The topology of some elements, in the mesh's order, and the nodes that it keeps.
@@ -208,6 +238,15 @@ def as_indices(positions: NDArray[Any]) -> Indices:
     """A copy of some integers, in 32 bits if they fit, since connectivity is most of a mesh's memory."""
     fits = positions.min(initial=0) >= -(2**31) and positions.max(initial=0) < 2**31
     return positions.astype(np.int32 if fits else np.int64, order="C")
+
+
+def rule_of(block: Block) -> PointRule:
+    if block.rule is None:
+        raise ValueError(
+            f"the places of the integration points in {title(block)} are not known. State them, as in "
+            "run.with_quadrature(8, order='xyz'), or reduce the axis 'qp' first, as with .mean('qp', weights=1)."
+        )
+    return block.rule
 
 
 def unknown_type(block: Block, consequence: str) -> ValueError:

@@ -16,12 +16,23 @@ from ..axes import INPUT_SUFFIX, SCALARS, AxisError, Labels, layout_of, warn
 from ..types import R2, Vec
 from ._geometry import Geometry
 from ._lengths import length_factor, measure_factor, measure_unit
-from ._matching import refuse_repeats
+from ._locations import (
+    Evaluator,
+    Locations,
+    at_own_nodes,
+    at_points,
+    collect,
+    gradients_at,
+    point_measures,
+    values_at,
+)
+from ._matching import axis_of
 from ._reference import Integrals, collapsed, is_first
 from ._rows import FieldRows, V
-from ._topology import Indices, Topology, title, unknown_type
+from ._topology import OWN_NODES, POINTS, Indices, Topology, title, unknown_type
 
 _MEASURES = ("points", "lengths", "areas", "volumes")
+_Placed = tuple[Tensor, list[tuple[str, Labels]]]  # numbers, and the axes of their rows
 
 
 def mean(table: FieldRows[V], skipna: bool) -> V:
@@ -32,58 +43,54 @@ def mean(table: FieldRows[V], skipna: bool) -> V:
 def integral(table: FieldRows[V], skipna: bool) -> V:
     refuse_rotations(table.value, "integrate")
     data, measures, dimension = _weighted(table)
-    if dimension == 0:
+    if dimension == 0 and table.inner != POINTS:
         raise AxisError("points have no length, area or volume. Add up their values with .sum('element').")
     total = statistics.total(data, (data.ndim - 2,), measures, skipna, None)
     return table.result(INTEGRAL, total, factors=[measure_factor(table.mesh, dimension or 0)])
 
 
-def volumes(table: FieldRows[Any]) -> types.Scalar:
-    """The measures of a field's elements, on its axes and those of the mesh's states."""
-    mesh, value = table.mesh, table.value
-    ascending = None if table.rows is None else np.unique(table.rows)
-    dimension = _common_dimension(mesh._topology, ascending)
+def volumes(mesh: Geometry, value: Any, of_points: bool = False) -> types.Scalar:
+    """The measures of a field's elements or of their points, on its axes and those of the mesh's states."""
+    inner = [name for name in (POINTS, OWN_NODES) if name in value.dims]
+    table = FieldRows("weights", mesh, value if of_points else value.isel(dict.fromkeys(inner, 0)), "element")
+    mesh, names = table.mesh, ["element", POINTS][: 1 + of_points]
+    dimension = _common_dimension(mesh._topology, None if table.rows is None else np.unique(table.rows))
+    data = _point_weights(table, table.rows) if of_points else mesh._measures(table.rows)
     states = mesh._position._layout.batch[:-1]
-    layout = layout_of(
-        [*[(name, "batch") for name in states], ("element", value.roles[value.dims.index("element")])]
-    )
+    layout = layout_of([*[(x, "batch") for x in states], *zip(names, ["batch", "sub"], strict=False)])
     labels = labels_without(mesh._position, ["node", SCALARS]) | {"element": value._labels["element"]}
+    if of_points and POINTS in value._labelled:
+        data = data[..., np.argsort(np.argsort(value._labelled[POINTS].values))]
     unit = measure_unit(mesh, dimension) if dimension else None
-    return wrap(types.Scalar, mesh._measures(table.rows), layout, labels, unit=unit)
+    return wrap(types.Scalar, data, layout, labels, unit=unit).retag(
+        {x: value.roles[value.dims.index(x)] for x in names}
+    )
 
 
 def to_elements(table: FieldRows[V]) -> V:
-    elements = covered_elements(table)
-    warn_of_unknown(table.mesh._topology, elements, "are NaN")
-    return table.result(BETWEEN, element_means(table, elements), _along(table.mesh, "element", elements))
+    if table.inner is None:
+        axis_of("to_elements", table.value, "node")
+    warn_of_unknown(table.mesh._topology, elements := table.covered(), "are NaN")
+    return table.result(BETWEEN, element_means(table, elements), [along(table.mesh, "element", elements)])
 
 
-def to_nodes(table: FieldRows[V]) -> V:
-    mesh, elements = table.mesh, covered_elements(table)
-    _common_dimension(mesh._topology, elements)
-    data = table.data if table.rows is None else table.data[..., np.argsort(table.rows), :]
-    measures, count = mesh._measures(elements), len(mesh._topology.node_ids)
-    # A row for each column, since torch scatters several times faster along the last axis.
-    sums, shares = table.zeros(data.shape[-1], count), measures.new_zeros(*measures.shape[:-1], 1, count)
-    for batch in mesh._batches(elements, table.copies // 8):
-        weights = measures[..., None, batch.places]
-        terms = (weights * data[..., batch.places, :].mT).contiguous()
-        repeats = len(collapsed(batch.kind, batch.indices))
-        firsts = weights.new_tensor(is_first(batch.indices)) if repeats else None
-        for at, nodes in enumerate(batch.nodes):
-            for total, parts in ((sums, terms), (shares, weights)):  # an element counts once at each node
-                parts = parts if firsts is None else parts * firsts[at]
-                total.scatter_add_(-1, nodes.expand_as(parts), parts)
-    used = None if elements is None else mesh._topology.nodes_in(elements)
-    if used is not None:
-        sums, shares = sums[..., used], shares[..., used]
-    is_alone = shares == 0
-    means = sums.div_(shares.masked_fill(is_alone, 1)).masked_fill_(is_alone, math.nan)
-    return table.result(BETWEEN, means.mT, _along(mesh, "node", used))
+def to_points(table: FieldRows[V]) -> V:
+    locations = at_points(table.mesh, table.covered())
+    return table.result(BETWEEN, *_at(table, locations, table.data.shape[-1], values_at))
 
 
-def gradient(table: FieldRows[V]) -> Any:
-    mesh, value, elements = table.mesh, table.value, covered_elements(table)
+def to_nodes(table: FieldRows[V], average: bool) -> V:
+    if average:
+        axis_of("to_nodes", table.value, "element")
+    return table.result(BETWEEN, *_at_nodes(table, average, table.data.shape[-1], values_at))
+
+
+def gradient(table: FieldRows[V], at: str, average: bool) -> Any:
+    mesh, value, elements = table.mesh, table.value, table.covered()
+    if at not in ("element", POINTS, "node"):
+        raise ValueError(f"gradient: at is 'element', 'qp' or 'node', not {at!r}.")
+    if table.inner != OWN_NODES:
+        axis_of("gradient", value, "node")
     refuse_rotations(value, "gradient")
     radial = None if is_scalar(value) else mesh._radial
     if radial is not None and not isinstance(value, Vec):
@@ -100,40 +107,89 @@ def gradient(table: FieldRows[V]) -> Any:
         return slopes.flatten(-3, -2)
 
     warn_of_unknown(mesh._topology, elements, "are NaN")
+    columns = 3 * table.data.shape[-1]
+    if at == "element":
+        data, axes = _means(table, elements, columns, integrate), [along(mesh, "element", elements)]
+    else:
+        mesh._measures(elements)  # which refuses degenerate elements
+        data, axes = (
+            _at_nodes(table, average, columns, gradients_at)
+            if at == "node"
+            else _at(table, at_points(mesh, elements), columns, gradients_at)
+        )
     cls: Any = Vec if is_scalar(value) else R2 if isinstance(value, Vec) else types.Tensor
     names = getattr(cls, "BASE_DIMS", (*value._layout.base, "vec" + INPUT_SUFFIX))
-    data = _means(table, elements, 3 * table.data.shape[-1], integrate)
-    along = _along(mesh, "element", elements)
-    return table.result(DERIVATIVE, data, along, [length_factor(mesh)], (cls, names, (*value.base_shape, 3)))
+    return table.result(DERIVATIVE, data, axes, [length_factor(mesh)], (cls, names, (*value.base_shape, 3)))
 
 
 def element_means(table: FieldRows[V], elements: Indices | None) -> Tensor:
-    """The mean of a nodal field over each of some ascending elements."""
+    """The mean of a field on the nodes or the points over each of some ascending elements."""
 
     def integrate(integrals: Integrals, nodal: Tensor) -> Tensor:
         return (nodal * integrals.of_values().unsqueeze(-3)).sum(-2)
 
-    return _means(table, elements, table.data.shape[-1], integrate)
-
-
-def covered_elements(table: FieldRows[V]) -> Indices | None:
-    """The elements that a field has, or of which it has every node, in ascending order. None for all."""
-    topology, rows = table.mesh._topology, table.rows
-    refuse_repeats(topology, table.axis, rows)
-    if rows is None or table.axis == "element":
-        return None if rows is None else np.sort(rows)
-    if not len(elements := topology.elements_among(rows)):
-        raise AxisError(
-            f"the field's {len(rows):,} nodes make up no whole element, so it has no extent in the mesh. "
-            "Select more of them, or take a plain mean or sum over 'node'."
-        )
-    return elements
+    if table.inner != POINTS:
+        return _means(table, elements, table.data.shape[-1], integrate)
+    data = table.in_mesh_order.unflatten(-2, (-1, table.width))
+    data, weights = _without_padding(
+        data if elements is None else data[..., elements, :, :], _point_weights(table, elements)
+    )
+    return statistics.mean(data, (data.ndim - 2,), weights, False)
 
 
 def warn_of_unknown(topology: Topology, elements: Indices | None, fate: str) -> None:
     for block, _, _ in topology.by_block(elements):
         if block.type is None:
             warn(str(unknown_type(block, f"so they {fate}")))
+
+
+def along(mesh: Geometry, axis: str, positions: Indices | None) -> tuple[str, Labels]:
+    ids = mesh._topology.ids(axis)
+    return axis, ids if positions is None else ids[positions]
+
+
+def _at(table: FieldRows[V], locations: Locations, columns: int, of: Evaluator) -> _Placed:
+    axes = [along(table.mesh, "element", locations.elements), locations.labels()]
+    return collect(table, locations, columns, of), axes
+
+
+def _at_nodes(table: FieldRows[V], average: bool, columns: int, of: Evaluator) -> _Placed:
+    """Each element's numbers at its own nodes, or at each node the mean of those by volume."""
+    mesh, locations = table.mesh, at_own_nodes(table.mesh, elements := table.covered())
+    if not average:
+        return _at(table, locations, columns, of)
+    _common_dimension(mesh._topology, elements)
+    measures, count = mesh._measures(elements), len(mesh._topology.node_ids)
+    # A row for each column, since torch scatters several times faster along the last axis.
+    sums, shares = table.zeros(columns, count), measures.new_zeros(*measures.shape[:-1], 1, count)
+    points = 1 if table.axis == "element" and not table.inner else None
+    for batch in mesh._batches(elements, table.copies // 8):
+        weights = measures[..., None, batch.places]
+        found = of(table, batch, locations.coordinates(batch)[: points or len(batch.nodes)])
+        terms = (weights.unsqueeze(-2) * found).unbind(-2)
+        repeats = len(collapsed(batch.kind, batch.indices))
+        firsts = weights.new_tensor(is_first(batch.indices)) if repeats else None
+        for at, nodes in enumerate(batch.nodes):
+            for total, parts in ((sums, terms[at % len(terms)]), (shares, weights)):
+                parts = parts if firsts is None else parts * firsts[at]  # an element counts once at a node
+                total.scatter_add_(-1, nodes.expand_as(parts), parts)
+    used = None if elements is None else mesh._topology.nodes_in(elements)
+    if used is not None:
+        sums, shares = sums[..., used], shares[..., used]
+    is_alone = shares == 0
+    means = sums.div_(shares.masked_fill(is_alone, 1)).masked_fill_(is_alone, math.nan)
+    return means.mT, [along(mesh, "node", used)]
+
+
+def _point_weights(table: FieldRows[V], elements: Indices | None) -> Tensor:
+    measures = point_measures(table.mesh, elements)
+    return torch.nn.functional.pad(measures, (0, table.width - measures.shape[-1]))
+
+
+def _without_padding(data: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Data (..., element, point, column) with 0 for the points that an element lacks, and weights alike."""
+    weights = weights[(*[None] * (data.ndim - weights.ndim - 1), ..., None)]
+    return torch.where(weights == 0, 0, data), weights
 
 
 def _means(
@@ -143,20 +199,25 @@ def _means(
     integrate: Callable[[Integrals, Tensor], Tensor],
 ) -> Tensor:
     """From an integral of nodal values that is (..., column, element), its mean over each element."""
-    mesh, data = table.mesh, table.in_mesh_order()
+    mesh = table.mesh
     means = table.zeros(len(mesh._topology.element_ids if elements is None else elements), columns)
     means.fill_(math.nan)
     for batch, integrals in mesh._integrals(elements, table.copies):
-        totals = integrate(integrals, batch.gather(data))
+        totals = integrate(integrals, table.within(batch))
         means[..., batch.places, :] = (totals / integrals.measure.unsqueeze(-2)).mT
     return means
 
 
 def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
-    """A field's mean on each element, their measures with as many axes, and their dimension."""
-    elements = covered_elements(table)
+    """A field's mean on each element or its points' values, their measures with as many axes, and their dimension."""
+    elements = table.covered()
     dimension = _common_dimension(table.mesh._topology, elements)
-    is_nodal = table.axis == "node"
+    if table.inner == POINTS:
+        pair = _without_padding(
+            table.data.unflatten(-2, (-1, table.width)), _point_weights(table, table.rows)
+        )
+        return pair[0].flatten(-3, -2), pair[1].flatten(-3, -2), dimension
+    is_nodal = table.axis == "node" or table.inner is not None
     measures = table.mesh._measures(elements if is_nodal else table.rows)
     data = element_means(table, elements) if is_nodal else table.data
     return data, measures[(*[None] * (data.ndim - measures.ndim - 1), ..., None)], dimension
@@ -177,8 +238,3 @@ def _common_dimension(topology: Topology, elements: Indices | None) -> int | Non
             "for a field on the nodes, do so after mesh.to_elements(x)."
         )
     return next(iter(examples), None)
-
-
-def _along(mesh: Geometry, axis: str, positions: Indices | None) -> tuple[str, Labels]:
-    ids = mesh._topology.ids(axis)
-    return axis, ids if positions is None else ids[positions]

@@ -25,7 +25,7 @@ from vtkmodules.vtkCommonCore import vtkSMPTools
 from neml2 import Mesh
 from neml2.types import SR2
 
-PROBES = 10_000
+PROBES = 250_000
 
 
 def arrays(elements):

@@ -3,6 +3,7 @@
 from ._elements import (
     BAR,
     ELEMENT_TYPES,
+    HEX,
     PYRAMID,
     QUAD,
     TRI,
@@ -14,6 +15,7 @@ from ._elements import (
     is_folded,
     mend_tetrahedra,
 )
-from ._functions import Array, clamped, node_points, quadrature, shape_functions
+from ._functions import Array, clamped, degree, from_cube, node_points, quadrature, shape_functions, walls
 from ._integrals import Integrals
+from ._mapping import combined, duals, invert, nearest, newton_step, with_derivatives
 from ._rules import PointRule, face_rule, fit_functions, gauss_rule, point_rule

@@ -49,10 +49,10 @@ class ElementType(NamedTuple):
         return [node for node, around in enumerate(self.nodes) if set(around) <= set(corners)]
 
     def side(self, corners: Corners) -> tuple["ElementType", list[int]]:
-        """A face of a solid as an element of its own, with its nodes."""
+        """A face of a solid, an edge of a surface or an end of a bar, as an element of its own, with its nodes."""
         ours = [set(around) for around in self.nodes]
         for kind in reversed(ELEMENT_TYPES.values()):
-            if kind.shape == (TRI if len(corners) == 3 else QUAD):
+            if kind.shape == (POINT, BAR, TRI, QUAD)[len(corners) - 1]:
                 theirs = [{corners[corner] for corner in around} for around in kind.nodes]
                 if all([around in ours for around in theirs]):
                     break

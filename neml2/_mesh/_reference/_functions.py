@@ -39,7 +39,7 @@ def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
 
 
 def polynomials_at(powers: NDArray[np.intp], coefficients: Array, points: Tensor) -> Tensor:
-    """The sums of monomials whose coefficients are (monomial, ...)."""
+    """The sums of monomials whose coefficients are (monomial, row, column): (..., row, column)."""
     terms: dict[tuple[int, ...], Tensor] = {(0,) * points.shape[-1]: points.new_ones(points.shape[:-1])}
     for power in map(tuple, powers[1:].tolist()):  # each is an earlier one times a coordinate
         axis = next(axis for axis, exponent in enumerate(power) if exponent)
@@ -80,13 +80,16 @@ def quadrature(kind: ElementType, is_flat: bool) -> Quadrature:
     shape, count = kind.shape, 2 * max(degree(kind), 1)
     if not is_flat and len(kind.nodes) > shape.dimension + 1:
         count += 12 if shape.dimension == 1 else 4
-    points, weights = gauss_points(shape, count)
+    return sampled(kind, *gauss_points(shape, count), (count,) * shape.dimension)
+
+
+def sampled(kind: ElementType, points: Array, weights: Array, grid: tuple[int, ...]) -> Quadrature:
     powers, coefficients = _polynomials(kind)
     table = np.einsum("pm,mdn->dpn", monomials(points, powers), coefficients, order="C")
-    sizes, nodes = (count,) * shape.dimension, len(kind.nodes)
-    distinct = [_without_repeats(slopes.reshape(*sizes, nodes)) for slopes in table[1:]]
+    nodes = len(kind.nodes)
+    distinct = [_without_repeats(slopes.reshape(*grid, nodes)) for slopes in table[1:]]
     rows = np.concatenate([np.zeros((0, nodes)), *[slopes.reshape(-1, nodes) for slopes in distinct]])
-    return Quadrature(sizes, weights, table[0], table[1:], [slopes.shape[:-1] for slopes in distinct], rows)
+    return Quadrature(grid, weights, table[0], table[1:], [slopes.shape[:-1] for slopes in distinct], rows)
 
 
 def gauss_points(shape: Shape, count: int) -> tuple[Array, Array]:
@@ -95,9 +98,24 @@ def gauss_points(shape: Shape, count: int) -> tuple[Array, Array]:
     grid = np.array(list(itertools.product(range(count), repeat=shape.dimension)), int)
     points, weights = (roots[grid] + 1) / 2, (factors[grid] / 2).prod(-1)
     for axis in range(1, shape.simplex):
-        points[:, :axis] *= 1 - points[:, [axis]]
         weights *= (1 - points[:, axis]) ** axis
-    return points, weights
+    return from_cube(shape, points), weights
+
+
+def from_cube(shape: Shape, points: Array) -> Array:
+    """Where points of the unit cube lie once it is collapsed onto the shape."""
+    points = points.copy()
+    for axis in range(1, shape.simplex):
+        points[..., :axis] *= 1 - points[..., [axis]]
+    return points
+
+
+@functools.cache
+def walls(shape: Shape) -> tuple[Array, Array]:
+    """The rows a and the numbers b with which a·x ≤ b bounds the reference element."""
+    axes, size = np.eye(shape.dimension), shape.simplex
+    upper = [*([axes[:size].sum(0)] if size else []), *axes[size:]]
+    return np.array([*-axes, *upper]), np.array([0.0] * len(axes) + [1.0] * len(upper))
 
 
 def clamped(shape: Shape, points: Tensor) -> Tensor:

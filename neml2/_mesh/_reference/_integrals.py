@@ -6,13 +6,15 @@ Elements lie along the last axis, and points or nodes before it, so that every s
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..._compat import any_true
 from ..._kernels.basics import root
 from ._elements import ElementType
-from ._functions import quadrature
+from ._functions import quadrature, sampled
+from ._rules import PointRule
 
 Vector = Sequence[Tensor]  # by components
 
@@ -27,10 +29,22 @@ class Integrals:
         nodes: their positions, as (..., 3, node, element).
         is_flat: whether the elements lie along just as many coordinate axes as they have dimensions.
         radial: which coordinate is the radius, if they stand for bodies of revolution.
+        points: a solver's, in place of those that are exact.
     """
 
-    def __init__(self, kind: ElementType, nodes: Tensor, is_flat: bool, radial: int | None) -> None:
-        self.rule = rule = quadrature(kind, is_flat)
+    def __init__(
+        self,
+        kind: ElementType,
+        nodes: Tensor,
+        is_flat: bool,
+        radial: int | None,
+        points: PointRule | None = None,
+    ) -> None:
+        self.rule = rule = (
+            quadrature(kind, is_flat)
+            if points is None
+            else sampled(kind, np.array(points.points), np.array(points.weights), (len(points.weights),))
+        )
         self.weights, self.values = nodes.new_tensor(rule.weights), nodes.new_tensor(rule.values)
         self.offsets = nodes - nodes[..., :1, :]  # or small elements far from the origin would lose digits
         # One product, of tensors of equal rank, is twice as fast as the plain way to write this.
@@ -43,13 +57,13 @@ class Integrals:
         # The volume, normal or tangent that a unit of the reference element maps to; if flat, just a number.
         match self.tangents:
             case [a, b, c]:
-                oriented: Vector = [_dot(_cross(a, b), c)]
+                oriented: Vector = [_dot(cross(a, b), c)]
             case [a, b]:
-                oriented = _cross(a, b)[2:] if is_flat else _cross(a, b)
+                oriented = cross(a, b)[2:] if is_flat else cross(a, b)
             case [a]:
                 oriented = a[:1] if is_flat else a
             case _:
-                oriented = [torch.ones_like(nodes[..., 0, 0, :])]
+                oriented = [torch.ones_like(nodes[..., 0, 0, :] if points is None else nodes[..., 0, :, :])]
         self.oriented = self._at_every_point(oriented)
         self.stretch = _length(self.oriented)
         self.radius = None if radial is None or not self.tangents else self.values @ nodes[..., radial, :, :]
@@ -69,9 +83,9 @@ class Integrals:
         scale = self.density / self.stretch.masked_fill(self.stretch == 0, 1) ** 2
         match self.tangents:  # the basis that is dual to them, but for the scale
             case [a, b, c]:
-                duals, scale = [_cross(b, c), _cross(c, a), _cross(a, b)], scale * self.oriented[0]
+                duals, scale = [cross(b, c), cross(c, a), cross(a, b)], scale * self.oriented[0]
             case [a, b]:
-                duals = [_cross(b, normal := _cross(a, b)), _cross(normal, a)]
+                duals = [cross(b, normal := cross(a, b)), cross(normal, a)]
             case [a]:
                 duals = [a]
             case _:
@@ -105,7 +119,7 @@ class Integrals:
         return [x.expand(*states, *self.rule.grid, count).reshape(*states, -1, count) for x in vector]
 
 
-def _cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> Vector:
     return [torch.addcmul(a[i] * b[j], a[j], b[i], value=-1) for i, j in [(1, 2), (2, 0), (0, 1)]]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from .._reference import ElementType
 from .._rows import FieldRows
 from .._topology import Indices
-from .._transfer import covered_elements, warn_of_unknown
+from .._transfer import warn_of_unknown
 
 
 class Patch(NamedTuple):
@@ -20,7 +20,7 @@ class Patch(NamedTuple):
 
 def outside(table: FieldRows[Any]) -> list[Patch]:
     """The outside of the elements that a field covers."""
-    topology, elements = table.mesh._topology, covered_elements(table)
+    topology, elements = table.mesh._topology, table.covered()
     warn_of_unknown(topology, elements, "are not drawn")
     # A face is known by the sum of a random number for each corner. Two in 10¹⁹ have the same by chance.
     marks = np.random.default_rng(0).integers(0, 2**64, len(topology.node_ids), np.uint64)

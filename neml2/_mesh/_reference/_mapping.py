@@ -1,0 +1,111 @@
+"""The map from local coordinates to positions, and back.
+
+As in the integrals, elements lie along the last axis. Coordinates are (point, element, direction), with a
+single element if all share them, and numbers on the nodes are (..., column, node, element).
+"""
+
+import torch
+from torch import Tensor
+
+from ..._compat import is_plain
+from ._elements import ElementType
+from ._functions import clamped, shape_functions, walls
+from ._integrals import cross
+
+_NEWTON_STEPS, _SWEEPS = 30, 12
+_SETTLED = 1e-8  # a step of Newton's that leaves an error of its square
+
+
+def combined(functions: Tensor, nodal: Tensor) -> Tensor:
+    """The sums of functions (point, element, row, node) times numbers: (..., row, column, point, element)."""
+    functions = functions.to(nodal.dtype)
+    if functions.shape[1] == 1:
+        return functions[:, 0].transpose(0, 1)[:, None] @ nodal.unsqueeze(-4)
+    pairs = zip(
+        functions.permute(3, 2, 0, 1)[:, :, None], nodal[..., None, :, None, :, :].unbind(-2), strict=True
+    )
+    total = torch.mul(*next(pairs))
+    for function, numbers in pairs:
+        total = torch.addcmul(total, function, numbers)
+    return total
+
+
+def duals(tangents: Tensor) -> Tensor:
+    """The gradients of the local coordinates, (..., direction, 3, point, element), from the tangents.
+
+    In a shell or a bar they lie along the element. They are finite where it has collapsed.
+    """
+    match tangents.unbind(-4):
+        case [a, b, c]:
+            rows = [_cross(b, c), _cross(c, a), _cross(a, b)]
+        case [a, b]:
+            rows = [_cross(b, normal := _cross(a, b)), _cross(normal, a)]
+        case [a]:
+            rows = [a]
+        case _:
+            return tangents
+    size = (a * rows[0]).sum(-3, keepdim=True)
+    return torch.stack(rows, -4) / size.masked_fill(size == 0, 1).unsqueeze(-4)
+
+
+def newton_step(mapped: Tensor, points: Tensor) -> Tensor:
+    """The change of coordinates that comes closest to points (..., 3, point, element), to first order.
+
+    `mapped` has the positions and then the tangents, as `combined` gives them.
+    """
+    gap = points.unsqueeze(-4) - mapped[..., :1, :, :, :]
+    return (duals(mapped[..., 1:, :, :, :]) * gap).sum(-3).movedim(-3, -1)
+
+
+def invert(kind: ElementType, nodes: Tensor, points: Tensor, start: Tensor) -> Tensor:
+    """The coordinates of points (3, point, element), up to a little outside their elements."""
+    points, nodes = points - nodes[:, :1], nodes - nodes[:, :1]
+    found, moving = start.new_empty(*points.shape[1:], start.shape[-1]), torch.arange(nodes.shape[-1])
+    for _ in range(_NEWTON_STEPS):
+        step = newton_step(combined(shape_functions(kind, start), nodes), points)
+        found[:, moving] = after = (start + step.nan_to_num()).clamp(-0.3, 1.3)
+        is_moving, start = (after - start).abs().sum((0, -1)) > _SETTLED, after
+        if 2 * is_moving.sum() <= len(moving):
+            kept = is_moving.nonzero()[:, 0]
+            moving, start, nodes, points = (
+                moving[kept.cpu()],
+                start[:, kept],
+                nodes[..., kept],
+                points[..., kept],
+            )
+        if not len(moving):
+            break
+    return found
+
+
+def nearest(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> Tensor:
+    """The coordinates within each element that come nearest to its point.
+
+    Each of Newton's steps is held within the element's walls by Hildreth's method.
+    """
+    rows, bounds = [nodes.new_tensor(part) for part in walls(kind.shape)]
+    for _ in range(_NEWTON_STEPS if len(rows) else 0):
+        mapped = combined(shape_functions(kind, before := found), nodes)
+        found, dual = found + newton_step(mapped, points), duals(mapped[1:])
+        pushes = torch.einsum("wi,ixpe,jxpe->wpej", rows, dual, dual)
+        pushes = (pushes / torch.einsum("wpej,wj->wpe", pushes, rows)[..., None]).nan_to_num()
+        forces = found.new_zeros(len(rows), *found.shape[:2])
+        for wall in [*range(len(rows))] * _SWEEPS:
+            change = torch.maximum(found @ rows[wall] - bounds[wall], -forces[wall])
+            forces[wall] += change
+            found = found - change[..., None] * pushes[wall]
+        if ((found := clamped(kind.shape, found.nan_to_num())) - before).abs().max() < _SETTLED:
+            break
+    return found
+
+
+def with_derivatives(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> Tensor:
+    """Coordinates with their derivatives by the points and the nodes, from a last step that is nil."""
+    if is_plain(nodes) and is_plain(points) and not (nodes.requires_grad or points.requires_grad):
+        return found
+    step = newton_step(combined(shape_functions(kind, found), nodes), points)
+    return found + (step - step.detach())
+
+
+def _cross(a: Tensor, b: Tensor) -> Tensor:
+    return torch.stack(cross(a.unbind(-3), b.unbind(-3)), -3)

@@ -33,13 +33,16 @@ def along(verb: Callable[..., Any], argument: str = "dim") -> Verb:
         if dim is not None and dim is not ...:
             dim = dim if isinstance(dim, str) else as_tuple(dim)
             self._require_axes(as_tuple(dim))
-        self = without_ids(self, name, dim, options.get("weights"))
-        return self._each(lambda _, value: call_along(value, name, argument, dim, options))
+        weights = weights_field(self, kwargs.get("weights"))
+        self = without_ids(self, name, dim, weights)
+        return self._each(lambda key, value: call_along(value, name, argument, dim, options, key == weights))
 
     return functools.wraps(verb)(mesh_follows(method))
 
 
-def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mapping[str, Any]) -> Value:
+def call_along(
+    value: Value, verb: str, argument: str, dim: Dim, options: Mapping[str, Any], is_weights: bool
+) -> Value:
     """The verb along those of the axes that the value has; the value itself if it has none."""
     if dim is not None and dim is not ...:
         if not any([name in value.dims for name in as_tuple(dim)]):
@@ -53,7 +56,7 @@ def call_along(value: Value, verb: str, argument: str, dim: Dim, options: Mappin
                 f"{verb}: {option}= would pair every element with every node. Take the fields that it is "
                 "for, as in run[['stress', 'volume']]."
             )
-    verb, options = verb_for(value, verb, options)
+    verb, options = verb_for(value, verb, options, is_weights)
     result: Value = getattr(value, verb)(**{argument: dim}, **options)
     if isinstance(result, dict):
         raise TypeError(f"{verb} over several axes gives a dict, not a field. Call it on the field itself.")
@@ -70,14 +73,31 @@ def _pairs_elements_with_nodes(value: Value, dims: Sequence[str | None]) -> bool
     return len(ours) == len(theirs) == 1 and ours != theirs
 
 
-def verb_for(value: Value, verb: str, options: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+def weights_field(fields: Fields, weights: Any) -> str | None:
+    """The name of the field that `weights=` stands for, if any. Other fields may share its tensor."""
+    if not isinstance(weights, Value):
+        return weights if isinstance(weights, str) and weights in fields else None
+    names = [name for name, value in fields.items() if value is weights]
+    if not names and not is_compiling():  # fields are named and labelled anew, around the same tensor
+        names = [
+            name
+            for name, x in fields.items()
+            if x._data is weights._data and weights.name in (None, name)
+            if (x.dims, x._unit) == (weights.dims, weights._unit)
+        ]
+    if len(names) > 1:
+        raise ValueError(f"the weights could be any of the fields {names}. Name one: weights={names[0]!r}.")
+    return names[0] if names else None
+
+
+def verb_for(value: Value, verb: str, options: Mapping[str, Any], is_weights: bool) -> tuple[str, Any]:
     """The verb and its options for one field. That of the weights is added up, and not weighted by itself."""
-    if getattr(options.get("weights"), "_data", None) is value._data:
+    if is_weights:
         return "sum", {"skipna": options.get("skipna", False)}
     return verb, options if value._ROTATION else {key: x for key, x in options.items() if key != "symmetry"}
 
 
-def without_ids(fields: Fields, verb: str, dim: Dim, weights: Any) -> Fields:
+def without_ids(fields: Fields, verb: str, dim: Dim, weights: str | None) -> Fields:
     """The fields less those whose sum means nothing: ids such as `block`, and weights over time."""
     if verb not in ("sum", "mean", "std", "var", "median", "quantile"):
         return fields
@@ -87,8 +107,8 @@ def without_ids(fields: Fields, verb: str, dim: Dim, weights: Any) -> Fields:
         if ("flag_values" in value._attrs or (name == "block" and value.dims == ("element",)))
         and (dim is None or dim is ... or concerns(value, as_tuple(dim)))
     ]
-    if "time" in getattr(weights, "dims", ()) and (dim is None or dim is ... or "time" in as_tuple(dim)):
-        ids += [name for name, value in fields.items() if value._data is weights._data]
+    if weights and weights in fields and "time" in fields[weights].dims:
+        ids += [weights] if dim is None or dim is ... or "time" in as_tuple(dim) else []
     return fields.drop_vars(ids) if ids else fields
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..types import Value
 from ..types.verbs import GroupBy, as_tuple
-from ._forwarding import Verb, call_along, concerns, parser, verb_for, without_ids
+from ._forwarding import Verb, call_along, concerns, parser, verb_for, weights_field, without_ids
 from ._mapping import naming
 from ._moving import with_followed_mesh, with_state_numbers
 
@@ -19,7 +19,8 @@ def _of_each_group(verb: Callable[..., Any]) -> Verb:
     options_of = parser(verb)
 
     def reduction(self: FieldGroups, /, *args: Any, **kwargs: Any) -> Fields:
-        return self._reduce(verb.__name__, options_of(self._fields, args, kwargs))
+        options = options_of(self._fields, args, kwargs)
+        return self._reduce(verb.__name__, options, weights_field(self._fields, kwargs.get("weights")))
 
     return reduction
 
@@ -78,21 +79,21 @@ class FieldGroups:
         remaining = iter(results)
         return self._groups.map(lambda _: next(remaining))
 
-    def _reduce(self, verb: str, options: dict[str, Any]) -> Fields:
+    def _reduce(self, verb: str, options: dict[str, Any], weights: str | None) -> Fields:
         dim = options.pop("dim", None)
         if dim is not None and dim is not ...:
             self._fields._require_axes(dim := as_tuple(dim))
 
         def reduce(name: str, value: Value) -> Any:
             if name not in self._split:
-                return value if dim is None else call_along(value, verb, "dim", dim, options)
+                return value if dim is None else call_along(value, verb, "dim", dim, options, name == weights)
             groups = self._split[name]
             own = [axis for axis in dim if axis in groups._value.dims] if isinstance(dim, tuple) else dim
-            its_verb, its_options = verb_for(value, verb, options)
+            its_verb, its_options = verb_for(value, verb, options, name == weights)
             return getattr(groups, its_verb)(dim=own, **its_options)
 
         keys = [name for name in self._groups._axes if name in self._fields]  # they become the labels
-        fields = without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, options.get("weights"))
+        fields = without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, weights)
         return with_followed_mesh(fields._each(reduce))
 
 

@@ -267,3 +267,32 @@ def test_it_is_accepted_where_a_dict_is(run):
     assert neml2.debug.find_nonfinite(run).empty
     lazy = neml2.map_batches(lambda x: {"stress": SR2(x["stress"])}, run)
     np.testing.assert_allclose(lazy["stress"], run.stress.to_numpy())
+
+
+@pytest.mark.parametrize("dim", ["grain", "time"])
+@pytest.mark.parametrize("weights", [lambda run: "volume", lambda run: run.volume], ids=["name", "value"])
+def test_a_field_that_shares_the_tensor_of_the_weights_is_averaged(dim, weights):
+    numbers = np.array([1.0, 2, 5])
+    volume = Scalar(numbers, dims=dim, coords={"phase": (dim, [1, 1, 1])})
+    run = Fields({"size": volume, "volume": volume})
+    for mean in (run.mean(dim, weights=weights(run)), run.groupby("phase").mean(weights=weights(run))):
+        expected = {"size": np.average(numbers, weights=numbers)} | ({"volume": 8} if dim == "grain" else {})
+        assert {name: value.item() for name, value in mean.items()} == pytest.approx(expected)
+    assert run[["size"]].mean(weights=run.volume).size.item() == pytest.approx(30 / 8)
+
+
+def test_weights_without_a_name_must_be_one_field():
+    volume = Scalar([1, 2, 5], dims="grain")
+    mean = Fields({"volume": volume, "load": volume.quantify("N")}).mean(weights=volume)
+    assert (mean.volume.item(), mean.load.item()) == pytest.approx((8, 30 / 8))
+    with pytest.raises(ValueError, match="any of the fields"):
+        Fields({"volume": volume, "size": volume}).mean(weights=volume)
+
+
+def test_compiled_code_tells_the_weights_from_their_twin():
+    def means(run):
+        return run.assign(size=run.volume).mean(weights="volume"), run.mean(weights=run.volume)
+
+    run = Fields({"volume": Scalar([1, 2, 5], dims="grain")})
+    by_name, by_value = torch.compile(means, backend="eager", fullgraph=True)(run)
+    assert (by_name.size.item(), by_name.volume.item(), by_value.volume.item()) == (30 / 8, 8, 8)

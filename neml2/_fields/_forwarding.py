@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 Verb = Callable[Concatenate[Any, ...], "Fields"]
 
+# The verbs that compute new numbers from several entries, where the others pick or count them.
+_ARITHMETIC = (
+    *("sum", "mean", "std", "var", "median", "quantile", "cumsum", "diff", "polyfit"),
+    *("interp", "interpolate_na", "differentiate", "integrate", "cumulative_integrate"),
+)
+
 
 def along(verb: Callable[..., Any], argument: str = "dim") -> Verb:
     """For a verb that names its axes in an argument, as `mean` does."""
@@ -34,7 +40,7 @@ def along(verb: Callable[..., Any], argument: str = "dim") -> Verb:
             dim = dim if isinstance(dim, str) else as_tuple(dim)
             self._require_axes(as_tuple(dim))
         weights = weights_field(self, kwargs.get("weights"))
-        self = without_ids(self, name, dim, weights)
+        self = without(self, meaningless(self, name, dim, options, weights))
         return self._each(lambda key, value: call_along(value, name, argument, dim, options, key == weights))
 
     return functools.wraps(verb)(mesh_follows(method))
@@ -97,19 +103,27 @@ def verb_for(value: Value, verb: str, options: Mapping[str, Any], is_weights: bo
     return verb, options if value._ROTATION else {key: x for key, x in options.items() if key != "symmetry"}
 
 
-def without_ids(fields: Fields, verb: str, dim: Dim, weights: str | None) -> Fields:
-    """The fields less those whose sum means nothing: ids such as `block`, and weights over time."""
-    if verb not in ("sum", "mean", "std", "var", "median", "quantile"):
-        return fields
+def meaningless(
+    fields: Fields, verb: str, dim: Dim, options: Mapping[str, Any], weights: str | None = None
+) -> list[str]:
+    """The fields that a verb would make nonsense of: ids such as `block`, and weights over time."""
+    if verb not in _ARITHMETIC or options.get("method") == "nearest":
+        return []
+
+    def acts_on(dims: Sequence[str | None]) -> bool:
+        return dim is None or dim is ... or any([name in dims for name in as_tuple(dim)])
+
     ids = [
         name
         for name, value in fields.items()
-        if ("flag_values" in value._attrs or (name == "block" and value.dims == ("element",)))
-        and (dim is None or dim is ... or concerns(value, as_tuple(dim)))
+        if "flag_values" in value._attrs or (name == "block" and "element" in value._layout.lead)
+        if acts_on(value.dims) and (verb != "interpolate_na" or value.dtype.is_floating_point)
     ]
-    if weights and weights in fields and "time" in fields[weights].dims:
-        ids += [weights] if dim is None or dim is ... or "time" in as_tuple(dim) else []
-    return fields.drop_vars(ids) if ids else fields
+    return [*ids, weights] if weights and "time" in fields[weights].dims and acts_on(["time"]) else ids
+
+
+def without(fields: Fields, names: Sequence[str]) -> Fields:
+    return fields.drop_vars(names) if names else fields
 
 
 def by_axis(verb: Callable[..., Any]) -> Verb:
@@ -119,6 +133,7 @@ def by_axis(verb: Callable[..., Any]) -> Verb:
     def method(self: Fields, /, *args: Any, **kwargs: Any) -> Fields:
         keys, options = keys_of(self, args, kwargs)
         self._require_axes(keys)
+        self = without(self, meaningless(self, name, list(keys), options))
         return call_by_axis(self, name, keys, {dim: dim for dim in keys}, options)
 
     return functools.wraps(verb)(mesh_follows(method))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..types import Value
 from ..types.verbs import GroupBy, as_tuple
-from ._forwarding import Verb, call_along, concerns, parser, verb_for, weights_field, without_ids
+from ._forwarding import Verb, call_along, concerns, meaningless, parser, verb_for, weights_field, without
 from ._mapping import naming
 from ._moving import with_followed_mesh, with_state_numbers
 
@@ -93,8 +93,9 @@ class FieldGroups:
             return getattr(groups, its_verb)(dim=own, **its_options)
 
         keys = [name for name in self._groups._axes if name in self._fields]  # they become the labels
-        fields = without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, weights)
-        return with_followed_mesh(fields._each(reduce))
+        ids = meaningless(self._fields, verb, dim or self._dims, options, weights)
+        gone = [*keys, *[name for name in ids if name in self._split or dim is not None]]
+        return with_followed_mesh(without(self._fields, gone)._each(reduce))
 
 
 def _of_each_window(verb: str) -> Verb:
@@ -103,7 +104,7 @@ def _of_each_window(verb: str) -> Verb:
             own = {name: size for name, size in self._windows.items() if name in value.dims}
             return getattr(value.rolling(own, **self._options), verb)(**options) if own else value
 
-        return self._fields._each(reduce)
+        return without(self._fields, meaningless(self._fields, verb, list(self._windows), {}))._each(reduce)
 
     return reduction
 

@@ -296,3 +296,43 @@ def test_compiled_code_tells_the_weights_from_their_twin():
     run = Fields({"volume": Scalar([1, 2, 5], dims="grain")})
     by_name, by_value = torch.compile(means, backend="eager", fullgraph=True)(run)
     assert (by_name.size.item(), by_name.volume.item(), by_value.volume.item()) == (30 / 8, 8, 8)
+
+
+def with_ids():
+    phase = Scalar(np.array([[1, 3, 3], [3, 3, 1]]), dims=("time", "element"), attrs={"flag_values": [1, 3]})
+    block, load = Scalar(np.array([1, 4, 4]), dims="element"), Scalar([1, 2, 6], dims="element")
+    run = Fields({"block": block, "phase": phase, "load": load})
+    return run.assign_coords(time=[0.0, 1], element=[1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("call", "load"),
+    [
+        (lambda run: run.rolling(element=2).mean(), [np.nan, 1.5, 4]),
+        (lambda run: run.rolling(element=2).sum(), [np.nan, 3, 8]),
+        (lambda run: run.groupby(is_high=run.load > 3).mean(), [1.5, 6]),
+        (lambda run: run.interp(element=[1.5]), [1.5]),
+        (lambda run: run.cumsum("element"), [1, 3, 9]),
+        (lambda run: run.diff("element"), [1, 4]),
+        (lambda run: run.differentiate("element"), np.gradient([1, 2, 6])),
+        (lambda run: run.integrate("element"), 5.5),
+        (lambda run: run.cumulative_integrate("element"), [0, 1.5, 5.5]),
+        (lambda run: run.polyfit("element", 1), np.polyfit([1, 2, 3], [1, 2, 6], 1)),
+        (lambda run: run.where(run.load != 2).interpolate_na("element"), [1, 3.5, 6]),
+        (lambda run: run.expand_dims(case=2).mean(["case", "element"]), 3),
+    ],
+)
+def test_nothing_computes_with_ids(call, load):
+    result = call(with_ids())
+    assert list(result) == ["load"]
+    np.testing.assert_allclose(result.load.to_numpy(), load)
+
+
+def test_ids_stay_where_they_are_picked_or_passed_on():
+    run = with_ids().assign(heat=Scalar.zeros(2, 4).named("time", "node"))
+    for result in (run.rolling(time=2).mean(), run.interp(time=0.5), run.mean(["time", "node"])):
+        assert ("phase" in result, result.block.data.tolist()) == (False, [1, 4, 4])
+    assert run.interp(time=0.9, method="nearest").phase.data.tolist() == [3, 3, 1]
+    assert run.rolling(element=2, min_periods=1).min().block.data.tolist() == [1, 1, 4]
+    for result in (run.interpolate_na("element"), run.groupby(is_hot=run.heat > 0).mean()):
+        assert result.phase.data.tolist() == run.phase.data.tolist()

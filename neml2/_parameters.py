@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -10,6 +11,7 @@ from ._compat import is_compiling
 from ._core import (
     NO_ATTRS,
     as_operands,
+    conversion,
     entry_point,
     line_up,
     moved,
@@ -19,7 +21,8 @@ from ._core import (
     wrong_types,
 )
 from ._fields import closest, naming
-from .axes import AxisError, LabelError
+from ._units import same_unit, unit_in
+from .axes import AxisError, LabelError, snapped
 from .types import Value
 
 
@@ -112,7 +115,8 @@ class Parameters(nn.Module, Mapping[str, Any]):
 
 def _described(form: Value) -> dict[str, Any]:
     labels = {name: axis.values.astype(str).tolist() for name, axis in form._labelled.items()}
-    return {"dims": list(form.dims), "labels": labels, "units": form._unit}
+    label_units = {name: unit_in(axis.attrs) for name, axis in form._labelled.items()}
+    return {"dims": list(form.dims), "labels": labels, "label_units": label_units, "units": form._unit}
 
 
 def _in_form(form: Value, data: torch.Tensor, saved: Mapping[str, Any]) -> torch.Tensor:
@@ -122,7 +126,12 @@ def _in_form(form: Value, data: torch.Tensor, saved: Mapping[str, Any]) -> torch
             raise AxisError(f"it has the axes {form.dims}, and was saved with {tuple(saved['dims'])}.")
         data = data.permute([saved["dims"].index(name) for name in form.dims])
     for name, ours in _described(form)["labels"].items():
-        if (theirs := saved["labels"].get(name, ours)) != ours:
+        axis, theirs = form._labels[name], saved["labels"].get(name, ours)
+        source, target = saved.get("label_units", {}).get(name), unit_in(axis.attrs)  # older dicts have none
+        if source and target and not same_unit(source, target):
+            converted = conversion(source, target).of(np.array(theirs, float))
+            ours, theirs = axis.values.tolist(), snapped(converted, axis.values).tolist()
+        if theirs != ours:
             places = {label: place for place, label in enumerate(theirs)}
             if len(places) != len(theirs) or places.keys() != set(ours):
                 raise AxisError(f"axis {name!r} was saved with other labels. Give it those, or none.")

@@ -129,3 +129,33 @@ def test_assignment_keeps_units_and_shapes_true():
         fit.E = Scalar(7e4, attrs={"units": "s"})
     with pytest.raises(neml2.AxisError, match="Keep its shape"):
         fit.E = torch.nn.Parameter(torch.ones(3))
+
+
+def table(numbers, labels, unit):
+    return Parameters(k=Scalar(numbers, dims="at", coords={"at": (labels, {"units": unit} if unit else {})}))
+
+
+@pytest.mark.parametrize(
+    ("saved", "ours"),
+    [
+        (([1.1, 2], "h"), ([7200, 3960], "s")),
+        (([20, 100.1], "degC"), ([373.25, 293.15], "K")),
+        (([1, 2], None), ([2, 1], "s")),
+    ],
+)
+def test_a_state_dict_is_matched_in_the_unit_of_the_labels(saved, ours):
+    torch.save(table([5, 7], *saved).state_dict(), file := io.BytesIO())
+    fit = table([0, 0], *ours)
+    fit.load_state_dict(torch.load(io.BytesIO(file.getvalue())))
+    assert fit.k.data.tolist() == [7, 5]
+
+
+def test_equal_labels_in_another_unit_are_other_labels():
+    state = table([5, 7], [1, 2], "h").state_dict()
+    with pytest.raises(AxisError, match="'at' was saved with other labels"):
+        table([0, 0], [1, 2], "s").load_state_dict(state)
+    with pytest.raises(neml2.UnitError, match="'h' cannot be converted to 'm'"):
+        table([0, 0], [1, 2], "m").load_state_dict(state)
+    del state._metadata[""]["forms"]["k"]["label_units"]  # as earlier versions saved it
+    (fit := table([0, 0], [2, 1], "h")).load_state_dict(state)
+    assert fit.k.data.tolist() == [7, 5]

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ._core import Core, in_unit, moved
+from ._kernels.dtypes import distance, is_close, is_inexact
 from ._report import describe_entry, index_of_largest, require_readable
 from ._units import ONE, UnitError, units_differ
 from .axes import ROLES, Attrs, Auxiliary, axis_titles, did_you_mean, first_difference, show_label
@@ -65,11 +66,10 @@ def assert_allclose(
             yield f"the unit is {ours._unit!r}, expected {theirs._unit!r}."
             return
         a, b = _in_double(ours), _in_double(theirs)
-        a, b = a.to(torch.result_type(a, b)), b.to(torch.result_type(a, b))
-        sizes = b.abs().nan_to_num(nan=0, posinf=0)
+        sizes = (b.abs() if is_inexact(b) else b.double().abs()).nan_to_num(nan=0, posinf=0)
         slack = atol if atol is not None else 1e-12 * sizes.max().item() if sizes.numel() else 0
-        differs = ~torch.isclose(a, b, rtol=rtol, atol=slack, equal_nan=equal_nan)
-        excess = (a - b).abs() / (slack + rtol * b.abs()) if rtol else (a - b).abs()
+        differs = ~is_close(a, b, rtol, slack, equal_nan)
+        excess = distance(a, b) / (slack + rtol * sizes if rtol else 1)
         yield from _worst_entry(ours, theirs, differs, excess, f" beyond rtol={rtol:g}, atol={slack:g}")
 
     _assert_none(_differences("assert_allclose", actual, expected, check_dim_order, compare))
@@ -102,7 +102,7 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
             yield f"the dtype is {ours.dtype}, expected {theirs.dtype}."
             return
         a, b = ours._data, theirs._data
-        gap = (_in_double(ours) - _in_double(theirs)).abs()
+        gap = distance(ours._physical(), theirs._physical())
         yield from _worst_entry(ours, theirs, (a != b) & ~(a.isnan() & b.isnan()), gap, "")
 
     _assert_none(_differences("assert_identical", actual, expected, check_dim_order, compare))
@@ -219,8 +219,9 @@ def _on_cpu(value: Core) -> Core:
 
 
 def _in_double(value: Core) -> torch.Tensor:
-    """The physical components, in a dtype in which any two values can be subtracted."""
-    return value._physical().to(torch.promote_types(value.dtype, torch.float64))
+    """The physical components in double precision, unless they are integers, which it could round."""
+    data = value._physical()
+    return data.to(torch.promote_types(data.dtype, torch.float64)) if is_inexact(data) else data
 
 
 def _worst_entry(

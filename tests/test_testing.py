@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from neml2.testing import assert_allclose, assert_identical
-from neml2.types import MRP, SR2, Scalar, Tensor, Vec
+from neml2.types import MRP, SR2, Scalar, Tensor, Vec, allclose
 
 NAN, INF = float("nan"), float("inf")
 FORCE = Vec(torch.arange(12.0).reshape(2, 2, 3), dims=("time", "grain"), coords={"time": [0.0, 0.3]})
@@ -158,3 +158,24 @@ def test_the_default_tolerance_scales_with_the_data(scale):
     assert_allclose(Scalar([1, 1e-15]) * scale, Scalar([1, 0]) * scale)
     with pytest.raises(AssertionError, match="1 of 3 entries differ"):
         assert_allclose(Scalar([1, 1e-9, torch.inf]) * scale, Scalar([1, 0, torch.inf]) * scale)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (np.int64(2**60 + 1), np.int64(2**60)),
+        (np.int64(-(2**60) - 3), np.int64(-(2**60))),
+        (np.int64(2**63 - 1), np.int64(-(2**63))),
+        (np.uint64(2**64 - 1), np.uint64(2**64 - 3)),
+        (np.int64(2**60 + 1), np.float64(2**60)),
+        (np.int32(2**30 + 2), np.int32(2**30)),
+    ],
+)
+def test_long_integers_are_not_rounded(a, b):
+    gap, (x, y) = float(abs(int(a) - int(b))), [Scalar(np.array([each])) for each in (a, b)]
+    assert_allclose(x, y, rtol=0, atol=gap)
+    for atol in (0, 0.75 * gap):
+        assert report(assert_allclose, x, y, rtol=0, atol=atol)[0].startswith("1 of 1 entries differ")
+    if a.dtype.kind == b.dtype.kind == "i":
+        for other in (y, y.data):
+            assert [allclose(x, other, rtol=0, atol=k * gap) for k in (0, 0.75, 1)] == [False, False, True]

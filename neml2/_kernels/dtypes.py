@@ -42,6 +42,29 @@ def widened(data: Tensor) -> Tensor:
     return data if is_inexact(data) else computable(data).long()
 
 
+def distance(a: Tensor, b: Tensor) -> Tensor:
+    """|a - b| in float64, without first rounding integers that are too long for it."""
+    (high_a, low_a), (high_b, low_b) = _in_two_doubles(a), _in_two_doubles(b)
+    return ((high_a - high_b) + (low_a - low_b)).abs()
+
+
+def _in_two_doubles(data: Tensor) -> tuple[Tensor, Tensor | int]:
+    if data.dtype not in (torch.int64, torch.uint64):
+        return data.to(torch.promote_types(data.dtype, torch.float64)), 0
+    bits = data.view(torch.int64)
+    low = (bits & 2047) * (data.double().abs() >= 2**53)  # the 11 bits that float64 lacks
+    return (bits - low).view(data.dtype).double(), low
+
+
+def is_close(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
+    """`torch.isclose`, which also takes two dtypes, and rounds no integer."""
+    if is_inexact(a) and is_inexact(b):
+        dtype = torch.promote_types(a.dtype, b.dtype)
+        return torch.isclose(a.to(dtype), b.to(dtype), rtol, atol, equal_nan)
+    gap = distance(a, b)
+    return gap.isfinite() & (gap <= atol + rtol * _in_two_doubles(b)[0].abs())
+
+
 def in_float32(formula: Callable[..., Tensor], *operands: Tensor, **options: Any) -> Tensor:
     """A formula of half-precision operands, whose steps would overflow or lose their digits."""
     result = formula(*[operand.float() for operand in operands], **options)

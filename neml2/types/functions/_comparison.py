@@ -18,7 +18,7 @@ from ..._core import (
     weighted_alike,
     wrong_types,
 )
-from ..._kernels.dtypes import is_inexact
+from ..._kernels.dtypes import is_close, is_inexact
 from ..._units import UnitError
 from ...axes import AxisError
 from .._value import Value
@@ -72,17 +72,15 @@ def allclose(
             return False
         values = promote(convert_operands(COMPARED, [a, b]))
         (x, y), weights = weighted_alike(values, line_up(values, broadcast_base=True)[0])
-        if not is_inexact(x):
-            x, y = x.double(), y.double()
-        elif weights is not None:
+        if is_inexact(x) and weights is not None:
             x, y = x / weights, y / weights
-        return torch.allclose(x, y, rtol, atol, equal_nan)
+        return bool(is_close(x, y, rtol, atol, equal_nan).all())
     x, y = _bare_pair("allclose", a, b)
     if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
         raise AxisError(
             f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Compare like with like."
         )
-    return torch.allclose(x, y, rtol, atol, equal_nan)
+    return bool(is_close(x, y, rtol, atol, equal_nan).all())
 
 
 def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tensor]:

@@ -334,3 +334,9 @@ def test_users_text_stays_text():
     assert not value.rename({value.dims[0]: "a"}).plot().yaxis.label.get_parse_math()
     typeset = Scalar([1, 2], dims="a", attrs={"long_name": r"$\sigma_y$ at $T$"})
     assert typeset.plot().yaxis.label.get_parse_math()
+
+
+def test_a_duration_in_a_title_has_its_unit():
+    value = Scalar(torch.ones(2, 3), dims=("t", "x"), coords={"t": np.array([1, 2], "timedelta64[h]")})
+    assert value.isel(t=0).plot().get_title() == "t = 3600.0 s"
+    assert np.ravel(value.plot(col="t"))[0].get_title() == "t = 3600.0 s"

@@ -68,18 +68,14 @@ class Canvas:
             raise ValueError(f"plot: ax must hold one matplotlib Axes for each panel, which makes {count}.")
         self.figure: Any = self.axes[0].figure
         if col is not None:
-            units = "s" if array[col].dtype.kind == "m" else array[col].attrs.get("units", "")
             for axes, text in zip(self.axes, tick_texts(array, col), strict=True):
-                axes.set_title(text if base_axis(col) else f"{col} = {text} {units}".strip(), size="medium")
+                axes.set_title(text if base_axis(col) else _equation(array[col], text), size="medium")
         self._title_with_scalars(array)
 
     def _title_with_scalars(self, array: xr.DataArray) -> None:
         """Such as "time = 4 s". Of several plots, what holds for all stays. So does the user's title."""
         scalars = {str(name): x for name, x in array.coords.items() if not x.ndim and name != LATTICE}
-        texts = [
-            f"{name} = {tick_texts(x.expand_dims(name), name)[0]} {x.attrs.get('units', '')}".strip()
-            for name, x in scalars.items()
-        ]
+        texts = [_equation(x, tick_texts(x.expand_dims(name), name)[0]) for name, x in scalars.items()]
         if self.col is not None:
             if self.is_ours and texts:
                 self.figure.suptitle(", ".join(texts), size="medium")
@@ -263,6 +259,12 @@ def axis_title(array: xr.DataArray, dim: str) -> str:
     if base_axis(dim):
         return "component" if array.ndim == 1 else dim
     return f"{dim} [s]" if array[dim].dtype.kind == "m" else quantity_title(array[dim].attrs, dim)
+
+
+def _equation(labels: xr.DataArray, text: str) -> str:
+    """Such as "time = 4 s", for the tick text of one of the labels."""
+    unit = "s" if labels.dtype.kind == "m" else labels.attrs.get("units", "")
+    return f"{labels.name} = {text} {unit}".strip()
 
 
 def tick_texts(array: xr.DataArray, dim: str) -> list[str]:

@@ -69,7 +69,7 @@ class FieldGroups:
         for name in {name: None for result in results for name in result}:
             parts, before = [result.get(name) for result in results], self._fields.get(name)
             if before is not None and all([getattr(part, "_data", None) is before._data for part in parts]):
-                joined[name] = before
+                joined[name] = parts[0]  # passed on, though perhaps with another unit or other labels
                 continue
             with naming(f"field {name!r}"):
                 joined[name] = self._joined(parts)

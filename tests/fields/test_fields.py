@@ -336,3 +336,8 @@ def test_ids_stay_where_they_are_picked_or_passed_on():
     assert run.rolling(element=2, min_periods=1).min().block.data.tolist() == [1, 1, 4]
     for result in (run.interpolate_na("element"), run.groupby(is_hot=run.heat > 0).mean()):
         assert result.phase.data.tolist() == run.phase.data.tolist()
+
+
+def test_a_field_outside_the_groups_keeps_the_unit_that_map_gives_it(run):
+    modulus = run.groupby("phase").map(lambda part: part.quantify(modulus="GPa")).modulus
+    assert (modulus.dims, modulus.item(), modulus.units) == ((), run.modulus.item(), "GPa")

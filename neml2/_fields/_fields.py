@@ -13,6 +13,7 @@ from ._conversion import FieldConversion, from_dataset, from_grid
 from ._forwarding import along, by_axis, by_coordinate, on_each
 from ._gathering import FieldGathering
 from ._mapping import FieldMapping
+from ._on_mesh import FieldsOnMesh
 from ._selection import FieldSelection
 from ._units import FieldUnits
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, FieldConversion):
+class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, FieldsOnMesh, FieldConversion):
     """The values of one result, by name: a mutable mapping with the verbs of a value.
 
     Axes of one name are one axis, so the values must agree on its size, role and labels, and each gets

@@ -200,8 +200,8 @@ def parser(verb: Callable[..., Any]) -> _Parser:
 
 
 def _volumes(fields: FieldMapping) -> Any:
-    """The field `volume`, or else the mesh's. Without either, each value asks the mesh that it knows."""
-    if "volume" in fields or fields.mesh is None:
+    """The field `volume`, or else the mesh's. Without either, or with `qp`, each value asks its mesh."""
+    if "volume" in fields or fields.mesh is None or "qp" in fields.sizes:
         return fields.get("volume", "volume")
     states = [dim for dim in fields.mesh._states if dim in fields.sizes]
     return fields.mesh._volumes_of(fields._frame_with_scalars(["element", *states]))

@@ -1,6 +1,7 @@
 """Meshes: their elements, their geometry, and the transfer of fields between nodes, elements and points."""
 
 from ._geometry import Revolution, is_plane
+from ._inputs import as_point
 from ._mesh import Mesh
 from ._parts import MeshParts
 from ._reference import (
@@ -14,5 +15,5 @@ from ._reference import (
     shape_functions,
 )
 from ._rows import FieldRows
-from ._surfaces import Patch, outside
-from ._topology import AXES, Block, NodeSet, SideSet, Topology, as_indices
+from ._surfaces import Patch, Surface, boundary, outside, section
+from ._topology import AXES, OWN_NODES, POINTS, Block, NodeSet, SideSet, Topology, as_indices

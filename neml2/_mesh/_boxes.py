@@ -29,11 +29,8 @@ class Boxes:
 
     def __init__(self, mesh: Geometry, position: Tensor, elements: Indices | None) -> None:
         # Single precision is enough for boxes, if they are measured from a point nearby and are padded.
-        self.origin = (
-            as_array(position[:: len(position) // 1000 + 1].nanmedian(0).values).astype(float)
-            if len(position)
-            else np.zeros(3)
-        )
+        sample = position[:: len(position) // 1000 + 1] if len(position) else position.new_zeros(1, 3)
+        self.origin = as_array(sample.nanmedian(0).values).astype(float)
         chosen = np.arange(len(mesh._topology.element_ids)) if elements is None else elements
         boxes = np.full((6, len(chosen)), np.nan, np.float32)
         for batch in mesh._batches(elements):
@@ -43,15 +40,15 @@ class Boxes:
             boxes[:, batch.places] = box - 4e-7 * np.abs(box)
         centres = (boxes[:3] - boxes[3:]) / 2
         # The curve fills the cube in which most elements lie, so that a few distant ones do not coarsen it.
-        sample = np.nan_to_num(centres[:, :: len(chosen) // 1000 + 1], posinf=0, neginf=0)
-        self.low, high = np.quantile(sample, [0.01, 0.99], 1) if sample.size else np.zeros((2, 3))
-        self.width = (high - self.low).max() or 1
+        some = np.nan_to_num(centres[:, :: len(chosen) // 1000 + 1], posinf=0, neginf=0)
+        ends = np.quantile(some, [0.01, 0.99], 1) if some.size else np.zeros((2, 3))
+        self.low, self.width = ends[0], (ends[1] - ends[0]).max() or 1
         order = self._along_curve(centres)
         self.elements, boxes = chosen[order], boxes.take(order, -1)
         self.levels: list[Array] = []
         while not self.levels or boxes.shape[1] > 1:
-            padding = -boxes.shape[1] % _BRANCHES or _BRANCHES * (not boxes.size)
-            grouped = np.pad(boxes, [(0, 0), (0, padding)], constant_values=np.nan).reshape(6, -1, _BRANCHES)
+            spare = -boxes.shape[1] % _BRANCHES or _BRANCHES * (not boxes.size)
+            grouped = np.pad(boxes, [(0, 0), (0, spare)], constant_values=np.nan).reshape(6, -1, _BRANCHES)
             self.levels.append(np.ascontiguousarray(grouped.transpose(1, 0, 2)))
             boxes = functools.reduce(np.fmin, grouped.transpose(2, 0, 1))
 
@@ -69,7 +66,7 @@ class Boxes:
         return which, self.elements[boxes]
 
     def near(self, points: Array, distance: float | None, share: float) -> tuple[Indices, Indices]:
-        """The pairs with each element that may be the nearest, within a distance or else a share of its size."""
+        """The pairs with elements that may be the nearest, within a distance or a share of their size."""
         corners, bound = self._as_boxes(points), np.full(len(points), np.inf)
         which, boxes = np.arange(len(points)), np.zeros(len(points), np.intp)
         for level in reversed(self.levels):

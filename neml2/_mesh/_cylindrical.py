@@ -66,7 +66,7 @@ def _places(table: FieldRows[Any]) -> Tensor:
     if table.inner is None:
         return element_means(nodes, ascending)[..., places, :]
     locations = (at_points if table.inner == POINTS else at_own_nodes)(mesh, ascending)
-    return collect(nodes, locations._replace(count=table.width), 3, values_at)[..., places, :, :].flatten(
+    return collect(nodes, locations._replace(size=table.width), 3, values_at)[..., places, :, :].flatten(
         -3, -2
     )
 

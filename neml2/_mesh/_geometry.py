@@ -197,13 +197,13 @@ class Geometry:
 
     def _degenerate(self, batch: ElementBatch, flaw: str, has_it: Tensor) -> ValueError:
         *state, place = np.argwhere(read_numbers(has_it))[0][-has_it.ndim :]  # vmap would add an axis
-        labels = self._position.coords
+        element, labels = self._topology.element_ids.values[batch.elements[place]], self._position.coords
         when = [
             f" at {name}={show_label(labels[name][at])}" if name in labels else f" at {name}[{at}]"
             for name, at in zip(self._states, state, strict=True)
         ]
         return ValueError(
-            f"element {show_label(self._topology.element_ids.values[batch.elements[place]])}, a {batch.kind.name}, is "
+            f"element {show_label(element)}, a {batch.kind.name}, is "
             f"degenerate{''.join(when)}: it {flaw}. Check its nodes, which go in "
             "VTK's order, or leave it out of the field with drop_sel."
         )

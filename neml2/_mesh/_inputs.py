@@ -1,5 +1,6 @@
 """From what users pass to `Mesh` to its checked parts, and from names or ids to its blocks and sets."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ import torch
 from .._core import Core, as_array, as_data
 from ..axes import AxisError, LabelError, Labels, did_you_mean, show_label
 from ..types import Vec
-from ._reference import ELEMENT_TYPES
+from ._reference import ELEMENT_TYPES, gauss_rule, point_rule
 from ._topology import Block, Indices, NodeSet, SideSet, Topology, as_indices, title
 
 G = TypeVar("G", bound=Block | NodeSet | SideSet)
@@ -138,17 +139,22 @@ def elements_of(topology: Topology, keys: Sequence[Any], dimension: int | None) 
     return np.flatnonzero(np.repeat(is_chosen, np.diff(topology.starts)))
 
 
-def nodes_of(topology: Topology, keys: Sequence[Any], kind: str | None) -> Indices:
+def sets_named(topology: Topology, key: Any, kind: str | None) -> list[NodeSet | SideSet]:
+    """The node sets and then the side sets that have a name or an id."""
     sets: dict[str | None, Sequence[NodeSet | SideSet]] = {
         "node": topology.node_sets,
         "side": topology.side_sets,
         None: topology.node_sets + topology.side_sets,
     }
     if kind not in sets:
-        raise ValueError(f"nodes: kind is 'node' or 'side', not {kind!r}.")
+        raise ValueError(f"the kind of a set is 'node' or 'side', not {kind!r}.")
+    return _named(sets[kind], key, f"{kind or 'node set or side'} set")
+
+
+def nodes_of(topology: Topology, keys: Sequence[Any], kind: str | None) -> Indices:
     is_member = np.full(len(topology.node_ids), not keys)
     for key in keys:
-        groups = _named(sets[kind], key, f"{kind or 'node set or side'} set")
+        groups = sets_named(topology, key, kind)
         first, *others = [topology.nodes_of(group) for group in groups]
         if not all([np.array_equal(first, other) for other in others]):
             raise LabelError(
@@ -157,6 +163,36 @@ def nodes_of(topology: Topology, keys: Sequence[Any], kind: str | None) -> Indic
             )
         is_member[first] = True
     return np.flatnonzero(is_member)
+
+
+def with_rule(
+    topology: Topology, keys: Sequence[Any], points: Any, order: str | None, weights: Any
+) -> Topology:
+    """With a rule for some blocks, or all. `points` is their number, or their local coordinates."""
+    is_count = isinstance(points, int | np.integer)
+    if is_count and order is None and points != 1:
+        raise ValueError(
+            "solvers number their points in different orders, so give order=. It is 'xyz' if the first local "
+            "coordinate runs fastest, 'zyx' if the last does, and 'nodes' if each point is near that node."
+        )
+    if (weights if is_count else order) is not None:
+        raise TypeError("order= goes with a number of points, and weights= with their coordinates.")
+    named = {id(block) for key in keys for block in _named(topology.blocks, key, "block")}
+    blocks = []
+    for block in topology.blocks:
+        if block.type and len(block.connectivity) and (not keys or id(block) in named):
+            try:
+                shape = block.type.shape
+                rule = (
+                    gauss_rule(shape, points, order or "xyz")
+                    if is_count
+                    else point_rule(shape, points, weights)
+                )
+            except ValueError as error:
+                raise ValueError(f"{title(block)}: {error}") from None
+            block = block._replace(rule=rule)
+        blocks.append(block)
+    return dataclasses.replace(topology, blocks=tuple(blocks))
 
 
 def listing(groups: Sequence[Block | NodeSet | SideSet]) -> str:

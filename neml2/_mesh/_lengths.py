@@ -52,6 +52,11 @@ class MeshUnits(Geometry):
             return points
         return on_scale_of(self._position._attrs, points, "the nodes' positions and the points")
 
+    def _as_distance(self, tolerance: Any) -> float | None:
+        if tolerance is not None and not (distance := float(self._on_scale(tolerance))) >= 0:
+            raise ValueError(f"tolerance is a distance, which is 0 or more, and not {distance:g}.")
+        return None if tolerance is None else distance
+
     def _in_unit_of_volume(self, volume: Scalar) -> Scalar:
         """The elements' measures with their unit. Those of several dimensions have no one unit."""
         kinds = [block.type for block in self._topology.blocks if block.type is not None]

@@ -40,17 +40,17 @@ class Locations(NamedTuple):
 
     Attributes:
         elements: in the order of their blocks, or None for all.
-        axis: the name of the points' axis, whose size is `count`.
+        axis: the name of the points' axis, whose size is `size`.
         coordinates: for a batch, (point, element, direction), with one element if all share them.
     """
 
     elements: Indices | None
     axis: str
-    count: int
+    size: int
     coordinates: Callable[[ElementBatch], Tensor]
 
     def labels(self) -> tuple[str, Labels]:
-        return self.axis, Labels(np.arange(1, self.count + 1))
+        return self.axis, Labels(np.arange(1, self.size + 1))
 
 
 def at_points(mesh: Geometry, elements: Indices | None) -> Locations:
@@ -73,9 +73,9 @@ def at_own_nodes(mesh: Geometry, elements: Indices | None) -> Locations:
 
 def collect(table: FieldRows[Any], locations: Locations, columns: int, of: "Evaluator") -> Tensor:
     """What a function gives at all the locations, as (..., element, point, column). The rest is NaN."""
-    mesh, elements, count = table.mesh, locations.elements, locations.count
+    mesh, elements, count = table.mesh, locations.elements, locations.size
     rows = len(mesh._topology.element_ids if elements is None else elements)
-    result = table.zeros(rows, count * columns).fill_(math.nan).unflatten(-1, (count, columns))
+    result: Tensor = table.zeros(rows, count * columns).fill_(math.nan).unflatten(-1, (count, columns))
     for batch in mesh._batches(elements, table.copies):
         found = of(table, batch, locations.coordinates(batch)).transpose(-1, -3)
         result[..., batch.places, : found.shape[-2], :] = found

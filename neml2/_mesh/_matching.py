@@ -1,9 +1,10 @@
 """Finds where a field's entries lie in a mesh."""
 
 import functools
+import inspect
 import weakref
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 import torch
@@ -40,6 +41,24 @@ def mesh_operation(method: Callable[P, T]) -> Callable[P, T]:
         return linked(args[0], result) if isinstance(result, Core) else result
 
     return entry_point()(call)
+
+
+def field_operation(method: Callable[P, T]) -> Callable[P, T]:
+    """Mark an operation of a mesh on a field, which then takes `Fields` too."""
+    on_one: Any = mesh_operation(method)
+    argument = list(inspect.signature(method).parameters)[1]
+
+    @functools.wraps(method)
+    def call(mesh: Any, /, *args: Any, **kwargs: Any) -> Any:
+        args = args or ((kwargs.pop(argument),) if argument in kwargs else ())
+        if not (args and isinstance(args[0], mesh._FIELDS)):
+            return on_one(mesh, *args, **kwargs)
+        average = kwargs.get("average", True)
+        return args[0]._through(
+            mesh, method.__name__, lambda x: on_one(mesh, x, *args[1:], **kwargs), average
+        )
+
+    return cast(Callable[P, T], call)
 
 
 def linked(mesh: Any, value: CoreT) -> CoreT:

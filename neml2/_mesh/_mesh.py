@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from .._core import (
     moved,
     named_after,
     on_scale_of,
+    relabelled,
     with_name,
     with_unit,
     wrong_types,
@@ -39,24 +40,29 @@ from ._inputs import (
     elements_of,
     nodes_of,
     refuse_repeated_ids,
+    with_rule,
 )
 from ._lengths import MeshUnits
 from ._links import MeshOfFields
-from ._matching import axis_of, linked, mesh_operation, positions_in
+from ._matching import axis_of, field_operation, linked, mesh_operation, positions_in
 from ._probe import probe, refuse_shared_axes
 from ._reference import ELEMENT_TYPES
-from ._rows import FieldRows, V
-from ._topology import AXES, Topology
+from ._rows import FieldRows
+from ._topology import AXES, OWN_NODES, Topology
 
 if TYPE_CHECKING:
     from .._fields import Fields
+
+F = TypeVar("F", bound="Value | Fields")
 
 
 class Mesh(MeshUnits, MeshOfFields, MeshConversion):
     """Nodes and the elements between them, with which fields have true means, gradients and pictures.
 
     A field is a value of any type with the axis `element` or `node`. Its entries are found by their labels,
-    which are the ids, so it may be a selection. Its other axes stay. Results are in double precision.
+    which are the ids, so it may be a selection. One on the elements may also have the axis `qp`, of their
+    integration points. Its other axes stay. Results are in double precision. An operation on `Fields` acts
+    on each.
 
     Args:
         position: a row of 1, 2 or 3 coordinates for each node, or a `Vec` on the axis `node`, whose labels
@@ -153,6 +159,55 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         """
         return with_name(self.to_elements(self._position), "centroid")
 
+    @property
+    def connectivity(self) -> Scalar:
+        """The ids of each element's nodes, in VTK's order. One with fewer than the others repeats them.
+
+        Examples:
+            >>> mesh = Mesh([[0], [1], [3]], {"bar2": [[0, 1], [1, 2]]})
+            >>> mesh.connectivity.dims, mesh.connectivity.sel(element=2).to_numpy()
+            (('element', 'local_node'), array([2, 3]))
+        """
+        topology, places = self._topology, np.arange(self._topology.most_nodes)
+        rows = [
+            x.connectivity[:, places % max(x.connectivity.shape[1], 1)]
+            for x in topology.blocks
+            if x.connectivity.size
+        ]
+        ids = Scalar(
+            topology.node_ids.values[np.concatenate(rows) if rows else np.zeros((0, 0), int)],
+            1,
+            dims=("element", OWN_NODES),
+        )
+        labels = {"element": topology.element_ids, OWN_NODES: Labels(places + 1)}
+        return linked(self, with_name(relabelled(ids, labels), "node"))
+
+    def with_quadrature(
+        self,
+        points: int | ArrayLike,
+        *blocks: str | int,
+        order: Literal["xyz", "zyx", "nodes"] | None = None,
+        weights: ArrayLike | None = None,
+    ) -> Mesh:
+        """The mesh that knows where the entries of the axis `qp` lie in the elements of some blocks, or all.
+
+        Args:
+            points: their number in Gauss's rule, or a row of local coordinates for each. Those run from −1
+                to 1, or from 0 to 1 within a triangle or a tetrahedron.
+            blocks: their names or ids.
+            order: for a number, "xyz" if the first local coordinate runs fastest, as in Abaqus and CalculiX;
+                "zyx" if the last does; "nodes" if each point lies nearest to the node of its number.
+            weights: for coordinates. By default they are those of the polynomial through the points.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> mesh = Mesh([[0], [2]], {"bar2": [[0, 1]]}).with_quadrature([[-0.5], [0.5]])
+            >>> mesh.to_nodes(Scalar([[1, 2]], dims=("element", "qp"))).to_numpy().round(9)
+            array([0.5, 2.5])
+        """
+        topology = with_rule(self._topology, blocks, points, order, weights)
+        return Mesh._of(topology, self._position, self._axis, self._undeformed)
+
     @mesh_operation
     def displaced(self, u: Vec) -> Mesh:
         """The mesh with every node moved by `u`, at each time, or on any other axis, that `u` has.
@@ -227,8 +282,8 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         """
         return self._topology.node_ids.values[nodes_of(self._topology, sets, kind)]
 
-    @mesh_operation
-    def mean(self, x: V, *, skipna: bool = False) -> V:
+    @field_operation
+    def mean(self, x: F, *, skipna: bool = False) -> F:
         """The mean of a field, by volume, over its elements, or over those of which it has every node.
 
         `skipna` passes over the elements in which it is NaN.
@@ -239,10 +294,10 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.mean(Scalar([100, 200], dims="element")).item()
             175.0
         """
-        return _transfer.mean(FieldRows("mean", self, x), skipna)
+        return _transfer.mean(FieldRows[Any]("mean", self, x), skipna)
 
-    @mesh_operation
-    def integrate(self, x: V, *, skipna: bool = False) -> V:
+    @field_operation
+    def integrate(self, x: F, *, skipna: bool = False) -> F:
         """The integral of a field, over the same elements as its `mean`.
 
         Examples:
@@ -250,11 +305,15 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.integrate(mesh.position.component("x")).item()
             8.0
         """
-        return named_after("integrate", [x], _transfer.integral(FieldRows("integrate", self, x), skipna))
+        table = FieldRows[Any]("integrate", self, x)
+        return named_after("integrate", [table.value], _transfer.integral(table, skipna))
 
-    @mesh_operation
-    def to_nodes(self, x: V) -> V:
-        """At each node of a field's elements, the mean by volume of those around it.
+    @field_operation
+    def to_nodes(self, x: F, *, average: bool = True) -> F:
+        """At each node of a field's elements, the mean by volume of what those around it have there.
+
+        A field on `qp` is first extrapolated from the points. With `average=False` each element keeps its
+        own values, on the axes `element` and `local_node`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -262,11 +321,11 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.to_nodes(Scalar([100, 200], dims="element")).to_numpy()
             array([100., 175., 200.])
         """
-        return _transfer.to_nodes(FieldRows("to_nodes", self, x), True)
+        return _transfer.to_nodes(FieldRows[Any]("to_nodes", self, x), average)
 
-    @mesh_operation
-    def to_elements(self, x: V) -> V:
-        """The mean of a nodal field over each element of which it has every node.
+    @field_operation
+    def to_elements(self, x: F) -> F:
+        """The mean over each element of a field on `qp`, or on the nodes if it has all of the element's.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -274,11 +333,24 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.to_elements(Scalar([0, 10, 20], dims="node")).to_numpy()
             array([ 5., 15.])
         """
-        return _transfer.to_elements(FieldRows("to_elements", self, x))
+        return _transfer.to_elements(FieldRows[Any]("to_elements", self, x))
 
-    @mesh_operation
-    def gradient(self, u: Value) -> Any:
-        """The mean of ∂uᵢ/∂xⱼ over each element, for a nodal field.
+    @field_operation
+    def to_qp(self, x: F) -> F:
+        """A field at the integration points. `mesh.to_qp(mesh.position)` is where they lie.
+
+        Examples:
+            >>> mesh = Mesh([[-1], [1]], {"bar2": [[0, 1]]}).with_quadrature(2, order="xyz")
+            >>> mesh.to_qp(mesh.position).component("x").to_numpy().round(3)
+            array([[-0.577,  0.577]])
+        """
+        return _transfer.to_points(FieldRows[Any]("to_qp", self, x))
+
+    @field_operation
+    def gradient(
+        self, u: Value | Fields, at: Literal["element", "qp", "node"] = "element", *, average: bool = True
+    ) -> Any:
+        """∂uᵢ/∂xⱼ of a nodal field: its mean over each element, at the points, or as `to_nodes` has it.
 
         A `Scalar` gives a `Vec`, a `Vec` an `R2`, and any other type a `Tensor` with a last axis `vec_in`.
         In a shell or a bar it is the gradient along the element. On an axisymmetric mesh z is the hoop
@@ -290,18 +362,26 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.gradient(Scalar([0, 6, 5], dims="node")).to_numpy()
             array([[3., 5., 0.]])
         """
-        return named_after(
-            "gradient", [u], _transfer.gradient(FieldRows("gradient", self, u), "element", True)
-        )
+        table = FieldRows[Any]("gradient", self, u)
+        return named_after("gradient", [table.value], _transfer.gradient(table, at, average))
 
-    @mesh_operation
-    def probe(self, x: V, points: Vec | ArrayLike, *, fill_value: Any = None) -> V:
-        """A field at some points: interpolated if it is nodal, and otherwise that of the element there.
+    @field_operation
+    def probe(
+        self,
+        x: F,
+        points: Vec | ArrayLike,
+        *,
+        fill_value: Any = None,
+        tolerance: float | Scalar | None = None,
+    ) -> F:
+        """A field at some points: from the nodes, from the integration points, or that of the element.
 
         Args:
             x: the field.
             points: one point, rows of them, which give the axis `point`, or a `Vec` with any axes.
             fill_value: what stands for the field outside its elements. By default a point there raises.
+            tolerance: the distance within which a point outside takes the value at the nearest point of
+                the mesh. By default a hundredth of the element's size.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -312,12 +392,19 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         at = as_points(self._on_scale(points))
         if at.dims != getattr(points, "dims", None):
             refuse_shared_axes(x, at)
-        return probe(FieldRows("probe", self, x, others=[at]), fill_value, None)
+        return probe(FieldRows[Any]("probe", self, x, others=[at]), fill_value, self._as_distance(tolerance))
 
-    @mesh_operation
+    @field_operation
     def line(
-        self, x: V, start: Vec | ArrayLike, end: Vec | ArrayLike, n: int = 100, *, fill_value: Any = None
-    ) -> V:
+        self,
+        x: F,
+        start: Vec | ArrayLike,
+        end: Vec | ArrayLike,
+        n: int = 100,
+        *,
+        fill_value: Any = None,
+        tolerance: float | Scalar | None = None,
+    ) -> F:
         """`probe` at `n` evenly spaced points from `start` to `end`, on the axis `distance`.
 
         Examples:
@@ -336,13 +423,16 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         distance = np.linspace(0, np.linalg.norm(as_array(last - first)), n), units
         points = torch.lerp(first, last, first.new_tensor(fractions)[:, None])
         refuse_shared_axes(x, at := Vec(points, dims="distance", coords={"distance": distance}))
-        return self.probe(x, at, fill_value=fill_value)
+        return self.probe(x, at, fill_value=fill_value, tolerance=tolerance)
 
-    @mesh_operation
+    @field_operation
     def cylindrical(
-        self, x: Value, axis: str | Vec | ArrayLike | None = None, origin: Vec | ArrayLike = (0, 0, 0)
+        self,
+        x: Value | Fields,
+        axis: str | Vec | ArrayLike | None = None,
+        origin: Vec | ArrayLike = (0, 0, 0),
     ) -> Fields:
-        """The components of a field in a cylindrical frame, at its nodes or at its elements' centroids.
+        """A field's components in a cylindrical frame, at its nodes, points or elements' centroids.
 
         They are `r`, `t` and `z` for a `Vec`, `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an `SR2`, all nine
         for an `R2`, and `zt`, `rz` and `tr` for a `WR2`.

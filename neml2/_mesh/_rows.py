@@ -17,7 +17,7 @@ from .._kernels.basics import outer
 from ..axes import AxisError, Labels, Names
 from ._geometry import ElementBatch, Geometry
 from ._matching import axis_of, positions_in, refuse_repeats
-from ._topology import OWN_NODES, POINTS, Indices, rule_of, title
+from ._topology import OWN_NODES, POINTS, Block, Indices, rule_of, title
 
 V = TypeVar("V", bound=Core)
 
@@ -45,10 +45,9 @@ class FieldRows(Generic[V]):
         for operand in others:
             mesh = mesh._at_states_of(operand)
         self.mesh, self.is_rotation = mesh, holds_rotations(value, verb)
-        inner = [
-            name for name in (POINTS, OWN_NODES) if self.axis == "element" and name in value._layout.lead
-        ]
-        self.inner, self.width = (inner[0], value.sizes[inner[0]]) if inner else (None, 1)
+        inner = [x for x in (POINTS, OWN_NODES) if self.axis == "element" and x in value._layout.lead]
+        self.inner: str | None = inner[0] if inner else None
+        self.width = value.sizes[inner[0]] if inner else 1
         if self.is_rotation and (inner or verb in ("mean", "to_nodes", "to_elements")):
             require_symmetry("a mean, as in x.mean('element', weights='volume')", [value], None)
         places = [value._layout.position(name) for name in (self.axis, *inner[:1])]
@@ -68,32 +67,34 @@ class FieldRows(Generic[V]):
 
     def _in_order(self, name: str, data: Tensor, axis: int) -> Tensor:
         """The data with each element's points in the order of their labels, once their number is checked."""
-        topology, labels, is_whole = self.mesh._topology, self.inner_labels, True
-        if labels is not None and labels.values.dtype.kind in "iu":
-            order = np.argsort(labels.values)
-            data = (
-                data.index_select(axis, torch.from_numpy(order).to(data.device))
-                if (np.diff(order) < 0).any()
-                else data
-            )
-            is_whole = labels.values.min(initial=1) in (0, 1) and (np.diff(labels.values[order]) == 1).all()
-            self.inner_labels = labels[order]
+        topology, labels = self.mesh._topology, self.inner_labels
+        if labels is not None and labels.values.dtype.kind in "iu" and len(labels):
+            self.inner_labels = labels[order := np.argsort(labels.values)]
+            numbers = self.inner_labels.values
+            if numbers[0] not in (0, 1) or (np.diff(numbers) != 1).any():
+                raise AxisError(f"the axis {name!r} has only the entries {numbers}. Give the whole axis.")
+            if (np.diff(order) < 0).any():
+                data = data.index_select(axis, torch.from_numpy(order).to(data.device))
         most = topology.most_points if name == POINTS else topology.most_nodes
+        # A part that was saved from a mesh of several types still has the padding of the whole.
+        if self.width > most and (name == OWN_NODES or data.tensor_split([most], axis)[1].isnan().all()):
+            most = self.width
         for block, _, _ in topology.by_block(None if self.rows is None else np.sort(self.rows)):
-            count = len(rule_of(block).weights) if name == POINTS else block.connectivity.shape[1]
-            # A part that was saved from a mesh of several types still has the padding of the whole.
-            is_padded = self.width > most and (
-                name == OWN_NODES or data.narrow(axis, most, self.width - most).isnan().all()
-            )
-            if not (is_whole and (count <= self.width <= most or is_padded)):
+            if not (count := self._rows_in(block)) <= self.width <= most:
                 raise AxisError(
-                    f"the axis {name!r} has {self.width} entries{'' if is_whole else ', with gaps in their labels'}, but "
-                    f"each element of {title(block)} has {count}. Give the whole axis, or pick one entry with sel."
+                    f"the axis {name!r} has {self.width} entries, but each element of {title(block)} has "
+                    f"{count}. Give the whole axis, or pick one entry with sel."
                 )
         return data
 
+    def _rows_in(self, block: Block) -> int:
+        """How many of an element's rows count."""
+        if self.inner == POINTS:
+            return len(rule_of(block).weights)
+        return block.connectivity.shape[1] if self.inner else 1
+
     def covered(self) -> Indices | None:
-        """The elements that the field has, or of which it has every node, in ascending order. None for all."""
+        """The ascending elements that the field has, or of which it has every node. None for all."""
         topology, rows = self.mesh._topology, self.rows
         refuse_repeats(topology, self.axis, rows)
         if rows is None or self.axis == "element":
@@ -109,16 +110,8 @@ class FieldRows(Generic[V]):
         """The rows of `in_mesh_order` that belong to each element of a batch: (row, element)."""
         if self.axis == "node":
             return batch.nodes
-        count = (
-            len(rule_of(batch.block).weights)
-            if self.inner == POINTS
-            else len(batch.nodes)
-            if self.inner
-            else 1
-        )
-        return batch.nodes.new_tensor(
-            batch.elements.astype(np.int64) * self.width + np.arange(count)[:, None]
-        )
+        within = np.arange(self._rows_in(batch.block))[:, None]
+        return batch.nodes.new_tensor(batch.elements.astype(np.int64) * self.width + within)
 
     def within(self, batch: ElementBatch) -> Tensor:
         """The numbers in those rows: (..., column, row, element)."""

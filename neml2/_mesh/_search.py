@@ -56,7 +56,7 @@ class _Search:
             which, elements = which[is_left := self.places.elements[which] < 0], elements[is_left]
 
     def choose(self, which: Indices, elements: Indices, corner: int | None, is_outside: bool) -> None:
-        """Among pairs of a point and an element, note the nearest, then that of most dimensions, or the first."""
+        """Of each point's elements, note the nearest, then that of most dimensions, then the first."""
         which, elements = which[order := np.argsort(elements)], elements[order]
         coordinates, gaps, dimensions = (
             np.zeros((len(which), 3)),

@@ -63,7 +63,7 @@ class Sides(NamedTuple):
     rows: Indices
     elements: Indices
 
-    def picked(self, key: NDArray[Any]) -> "Sides":
+    def picked(self, key: NDArray[Any] | slice) -> "Sides":
         return self._replace(rows=self.rows[key], elements=self.elements[key])
 
 
@@ -244,7 +244,8 @@ def rule_of(block: Block) -> PointRule:
     if block.rule is None:
         raise ValueError(
             f"the places of the integration points in {title(block)} are not known. State them, as in "
-            "run.with_quadrature(8, order='xyz'), or reduce the axis 'qp' first, as with .mean('qp', weights=1)."
+            "run.with_quadrature(8, order='xyz'), or reduce the axis 'qp' first, as with "
+            ".mean('qp', weights=1)."
         )
     return block.rule
 

@@ -54,10 +54,10 @@ def volumes(mesh: Geometry, value: Any, of_points: bool = False) -> types.Scalar
     inner = [name for name in (POINTS, OWN_NODES) if name in value.dims]
     table = FieldRows("weights", mesh, value if of_points else value.isel(dict.fromkeys(inner, 0)), "element")
     mesh, names = table.mesh, ["element", POINTS][: 1 + of_points]
-    dimension = _common_dimension(mesh._topology, None if table.rows is None else np.unique(table.rows))
+    dimension = common_dimension(mesh._topology, None if table.rows is None else np.unique(table.rows))
     data = _point_weights(table, table.rows) if of_points else mesh._measures(table.rows)
     states = mesh._position._layout.batch[:-1]
-    layout = layout_of([*[(x, "batch") for x in states], *zip(names, ["batch", "sub"], strict=False)])
+    layout = layout_of([(name, "batch") for name in (*states, *names)])
     labels = labels_without(mesh._position, ["node", SCALARS]) | {"element": value._labels["element"]}
     if of_points and POINTS in value._labelled:
         data = data[..., np.argsort(np.argsort(value._labelled[POINTS].values))]
@@ -158,7 +158,7 @@ def _at_nodes(table: FieldRows[V], average: bool, columns: int, of: Evaluator) -
     mesh, locations = table.mesh, at_own_nodes(table.mesh, elements := table.covered())
     if not average:
         return _at(table, locations, columns, of)
-    _common_dimension(mesh._topology, elements)
+    common_dimension(mesh._topology, elements)
     measures, count = mesh._measures(elements), len(mesh._topology.node_ids)
     # A row for each column, since torch scatters several times faster along the last axis.
     sums, shares = table.zeros(columns, count), measures.new_zeros(*measures.shape[:-1], 1, count)
@@ -209,9 +209,9 @@ def _means(
 
 
 def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
-    """A field's mean on each element or its points' values, their measures with as many axes, and their dimension."""
+    """A field on its points or its means on the elements, their measures alike, and their dimension."""
     elements = table.covered()
-    dimension = _common_dimension(table.mesh._topology, elements)
+    dimension = common_dimension(table.mesh._topology, elements)
     if table.inner == POINTS:
         pair = _without_padding(
             table.data.unflatten(-2, (-1, table.width)), _point_weights(table, table.rows)
@@ -223,7 +223,7 @@ def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
     return data, measures[(*[None] * (data.ndim - measures.ndim - 1), ..., None)], dimension
 
 
-def _common_dimension(topology: Topology, elements: Indices | None) -> int | None:
+def common_dimension(topology: Topology, elements: Indices | None) -> int | None:
     """The dimension of some elements whose measures are to be added."""
     examples = {}
     for block, _, _ in topology.by_block(elements):

@@ -66,6 +66,19 @@ def distorted(name, cells=2, **options):
     return Mesh(shaken(points, (0.2 if is_linear else 0.012) / cells), {name: connectivity}, **options)
 
 
+def with_full_rule(mesh, name):
+    """With the points that a solver takes for full integration. A pyramid gets those of a cube."""
+    shape, count = (
+        ELEMENT_TYPES[name].shape,
+        2 + (len(ELEMENT_TYPES[name].nodes) > len(ELEMENT_TYPES[name].shape.corners)),
+    )
+    if shape.name == "pyramid":
+        roots = np.polynomial.legendre.leggauss(count + 1)[0]
+        return mesh.with_quadrature(list(itertools.product(roots, repeat=3)))
+    counts = {"tri": 3, "tet": 4, "wedge": 3 * count}
+    return mesh.with_quadrature(counts.get(shape.name, count**shape.dimension), order="xyz")
+
+
 def mixed():
     """A cube, a shell on its top, a bar that leaves it and a point at the bar's end, with unsorted ids."""
     position = Vec([*2 * CELL[:8], [5, 0, 0]], dims="node", coords={"node": np.arange(90, 0, -10)})

@@ -49,7 +49,7 @@ class ElementType(NamedTuple):
         return [node for node, around in enumerate(self.nodes) if set(around) <= set(corners)]
 
     def side(self, corners: Corners) -> tuple["ElementType", list[int]]:
-        """A face of a solid, an edge of a surface or an end of a bar, as an element of its own, with its nodes."""
+        """A face, an edge or the end of a bar as an element of its own, with its nodes."""
         ours = [set(around) for around in self.nodes]
         for kind in reversed(ELEMENT_TYPES.values()):
             if kind.shape == (POINT, BAR, TRI, QUAD)[len(corners) - 1]:

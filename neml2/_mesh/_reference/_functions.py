@@ -44,10 +44,9 @@ def polynomials_at(powers: NDArray[np.intp], coefficients: Array, points: Tensor
     for power in map(tuple, powers[1:].tolist()):  # each is an earlier one times a coordinate
         axis = next(axis for axis, exponent in enumerate(power) if exponent)
         terms[power] = terms[(*power[:axis], power[axis] - 1, *power[axis + 1 :])] * points[..., axis]
-    table = points.new_tensor(coefficients)
-    return (torch.stack(list(terms.values())).movedim(0, -1) @ table.flatten(1)).unflatten(
-        -1, table.shape[1:]
-    )
+    stacked = torch.stack(list(terms.values())).reshape(len(powers), -1)
+    sums = points.new_tensor(coefficients).flatten(1).T @ stacked
+    return sums.view(*coefficients.shape[1:], *points.shape[:-1]).movedim((0, 1), (-2, -1))
 
 
 def with_slopes(powers: NDArray[np.intp], values: NDArray[np.floating]) -> Array:

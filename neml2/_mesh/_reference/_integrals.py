@@ -119,7 +119,7 @@ class Integrals:
         return [x.expand(*states, *self.rule.grid, count).reshape(*states, -1, count) for x in vector]
 
 
-def cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> list[Tensor]:
     return [torch.addcmul(a[i] * b[j], a[j], b[i], value=-1) for i, j in [(1, 2), (2, 0), (0, 1)]]
 
 

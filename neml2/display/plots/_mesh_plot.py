@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._mesh import FieldRows, outside
+from ..._mesh import POINTS, FieldRows, outside
 from ..._mesh import is_plane as lies_in_plane
 from ...axes import AxisError
 from ...types import Scalar, Value
@@ -33,11 +33,16 @@ def plot_mesh(
 ) -> Any:
     field = Scalar(torch.zeros(len(mesh._topology.element_ids)), dims="element") if x is None else x
     table = FieldRows("plot", mesh, field)
+    if table.inner == POINTS:
+        table = FieldRows("plot", mesh, mesh.to_nodes(field, average=False))
     if not (patches := outside(table)):
         raise ValueError("plot: there is no element to draw. Select some of a type that neml2 knows.")
     array, positions = _panels(table, col)
-    values = np.full((len(positions), len(mesh._topology.ids(table.axis))), np.nan)
-    values[:, slice(None) if table.rows is None else table.rows] = array.values.reshape(len(positions), -1)
+    values = np.full((len(positions), len(mesh._topology.ids(table.axis)), table.width), np.nan)
+    values[:, slice(None) if table.rows is None else table.rows] = array.values.reshape(
+        len(positions), -1, table.width
+    )
+    values, axis = (values, table.inner) if table.inner else (values[..., 0], table.axis)
     drawn = np.unique(np.concatenate([patch.nodes.ravel() for patch in patches]))
     if not np.isfinite(positions[:, drawn]).all():
         raise ValueError("plot: some nodes are not at finite positions. Check the displacement.")
@@ -52,10 +57,10 @@ def plot_mesh(
         if style:
             raise TypeError(f"got an unexpected keyword argument {next(iter(style))!r}")
         for axes, position, numbers in zip(canvas.axes, positions, values, strict=True):
-            surface = Surface(patches, position, numbers, table.axis == "node")
+            surface = Surface(patches, position, numbers, axis)
             raster = None if is_plane else _paint(axes, surface, colours, canvas.limits)
             if is_plane:
-                _fill(axes, surface, colours, table.axis == "node")
+                _fill(axes, surface, colours, axis != "element")
             _draw_lines(axes, surface, raster, colours, x is None if edges is None else edges)
             axes.set(aspect="equal")
             axes.autoscale()
@@ -75,7 +80,7 @@ def _panels(table: FieldRows[Any], col: str | None) -> tuple[Any, Array]:
     position = table.mesh._position
     if table.mesh._states:
         field = field.broadcast_like(position.isel(node=0))
-    subject = Subject(field, x=table.axis, col=col)
+    subject = Subject(field, x=table.axis, y=table.inner, col=col)
     if subject.free:
         dim = subject.free[0]
         remedy = "one with .component(...)" if subject.components[:1] == [dim] else f"with .isel({dim}=-1)"
@@ -84,7 +89,7 @@ def _panels(table: FieldRows[Any], col: str | None) -> tuple[Any, Array]:
             f"a picture has no place for {' and '.join(map(repr, subject.free))}. Select {remedy}{where}, or "
             f"pass col={dim!r} for a panel each."
         )
-    array = subject.array().transpose(..., table.axis)
+    array = subject.array().transpose(..., table.axis, *filter(None, [table.inner]))
     nodes = position.to_numpy().astype(float).reshape(-1, *position.shape[-2:])
     return array, np.broadcast_to(nodes, (1 if col is None else array.sizes[col], *nodes.shape[1:]))
 

@@ -23,7 +23,8 @@ class Surface:
         bars: (segment, end, 3), with one of `bar_values` each. A point is a segment of no length.
     """
 
-    def __init__(self, patches: Sequence[Patch], position: Array, values: Array, is_nodal: bool) -> None:
+    def __init__(self, patches: Sequence[Patch], position: Array, values: Array, axis: str) -> None:
+        is_nodal = axis != "element"
         count = sum([len(patch.nodes) for patch in patches])
         is_curved = any([len(patch.kind.nodes) > len(patch.kind.shape.corners) for patch in patches])
         self.divisions = int(np.clip(np.sqrt(_MOST_CELLS / count), 1 + is_curved, _MOST_DIVISIONS))
@@ -33,6 +34,8 @@ class Surface:
         for patch in patches:
             nodal = (
                 values[patch.nodes]
+                if axis == "node"
+                else values[patch.elements[:, None], patch.places]
                 if is_nodal
                 else values[patch.elements, None].repeat(patch.nodes.shape[1], 1)
             )

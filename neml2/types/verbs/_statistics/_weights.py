@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 WEIGHTS_ATTR = "weights"  # of an axis whose entries differ in size: the field that holds their shares
 
 
-def as_weights(value: Core, weights: Weights) -> Scalar | None:
+def as_weights(value: Core, weights: Weights, dim: Dim = None) -> Scalar | None:
     if isinstance(weights, str) and weights == "volume":
-        return _volumes(value)
+        return _volumes(value, dim)
     if isinstance(weights, str):
         raise TypeError(f"a value has no field {weights!r}. Give a Scalar or 'volume', or reduce the Fields.")
     is_even = weights is None or (isinstance(weights, int | float) and weights == 1)
@@ -29,7 +29,7 @@ def as_weights(value: Core, weights: Weights) -> Scalar | None:
 
 def weights_for(value: Core, dim: Dim, weights: Weights) -> Scalar | None:
     """The weights of a mean, a spread or a quantile, which must cover each axis of unequal entries."""
-    given = as_weights(value, weights)
+    given = as_weights(value, weights, dim)
     labels = traced_labels(value) if is_dynamo_compiling() else value._labels
     if labels and (weights is None or given is not None):
         for name in [value.dims[position] for position in axis_positions(value._layout, dim)]:
@@ -42,8 +42,8 @@ def _require_even(name: str, axes: list[Labels]) -> None:
     if wanted := _weights_of(name, axes[0]):
         argument = repr(wanted) if wanted == "volume" else f"run[{wanted!r}]"
         raise AxisError(
-            f"the entries of {name!r} differ in {wanted}: give weights={argument}, or weights=1 to count "
-            "each alike. Other weights must have that axis."
+            f"the entries of {name!r} {'may ' * (name == 'qp')}differ in {wanted}: give "
+            f"weights={argument}, or weights=1 to count each alike. Other weights must have that axis."
         )
 
 
@@ -53,6 +53,8 @@ _require_even_when_run = check_when_run(_require_even)
 def _weights_of(name: str, axis: Labels) -> str | None:
     if len(axis) > 1 and isinstance(shares := axis.attrs.get(WEIGHTS_ATTR), str):
         return shares
+    if len(axis) > 1 and name == "qp":
+        return "volume"
     is_on_mesh = len(axis) > 1 and name == "element" and MESH in axis.origin
     return "volume" if is_on_mesh and not (axis.mesh and axis.mesh._is_even(axis)) else None
 
@@ -62,7 +64,8 @@ def needed_weights(value: Core) -> dict[str, str]:
     return {name: wanted for name, axis in value._labelled.items() if (wanted := _weights_of(name, axis))}
 
 
-def _volumes(value: Core) -> Any:
+def _volumes(value: Core, dim: Dim) -> Any:
+    """Those of the integration points if their axis is reduced, and else those of the elements."""
     mesh = value._labels["element"].mesh if "element" in value._labels else None
     if mesh is None:
         raise AxisError(
@@ -74,4 +77,4 @@ def _volumes(value: Core) -> Any:
             f"the mesh changes along {name!r}, and without labels nothing says which of its states the value "
             "has. Label that axis, or reduce the Fields, whose mesh follows them."
         )
-    return mesh._volumes_of(value)
+    return mesh._volumes_of(value, "qp" in [value.dims[at] for at in axis_positions(value._layout, dim)])

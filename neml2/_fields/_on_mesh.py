@@ -1,0 +1,147 @@
+"""`Fields` and their mesh: its integration points, its surfaces, and its operations on every field."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core import entry_point, relabelled
+from .._mesh import AXES, OWN_NODES, POINTS, FieldRows, Mesh, Surface, as_point, boundary, section
+from ..axes import AxisError, Labels
+from ..types import R2, SR2, WR2, Value, Vec
+from ._forwarding import meaningless, without
+from ._mapping import FieldMapping, naming
+
+_REPLACED = ("position", "position_x", "position_y", "normal")
+
+
+class FieldsOnMesh(FieldMapping):
+    __slots__ = ()
+
+    def with_quadrature(self, points: int | ArrayLike, *blocks: str | int, **options: Any) -> Self:
+        """The fields on a mesh that knows where the points of `qp` lie. See `Mesh.with_quadrature`.
+
+        Examples:
+            >>> from neml2 import Fields, Mesh, Scalar
+            >>> force = Scalar([[1, 3]], dims=("element", "qp"))
+            >>> run = Fields({"force": force}, mesh=Mesh([[0], [2]], {"bar2": [[0, 1]]}))
+            >>> round(run.with_quadrature(2, order="xyz").mesh.integrate(force).item(), 9)
+            4.0
+        """
+        result = self._like({})
+        result._values = dict(self._values)
+        result._link(mesh := self._own_mesh("with_quadrature").with_quadrature(points, *blocks, **options))
+        size, count = self.sizes.get(POINTS), mesh._topology.most_points
+        if size not in (None, count) and not blocks:
+            raise AxisError(f"the axis 'qp' has {size} entries, but the rule has {count} points.")
+        return result
+
+    @entry_point()
+    def boundary(
+        self,
+        sides: str | int | Sequence[str | int] | None = None,
+        *,
+        kind: Literal["node", "side"] | None = None,
+    ) -> Self:
+        """The fields on a surface of their elements, at its integration points, with `position` and `normal`.
+
+        The normal points outward. A plane mesh gives lines. The coordinate `parent` is each face's element.
+
+        Args:
+            sides: a side set, a node set or a list of them, by name or id. By default the whole outside.
+            kind: which is meant, where a node set and a side set with other nodes share a name or an id.
+
+        Examples:
+            >>> from neml2 import Fields, Mesh, SR2
+            >>> corners = [[0, 0], [3, 0], [3, 2], [0, 2]]
+            >>> mesh = Mesh(corners, {"quad4": [[0, 1, 2, 3]]}, node_sets={"end": [1, 2]})
+            >>> stress = SR2.fill(100, 0, 0).expand_dims(element=1)
+            >>> face = Fields({"stress": stress}, mesh=mesh).boundary("end")
+            >>> round(face.mesh.integrate(face.stress @ face.normal).component("x").item(), 9)
+            200.0
+        """
+        keys = [] if sides is None else list(sides) if isinstance(sides, list | tuple) else [sides]
+        return self._on_surface("boundary", lambda mesh, elements: boundary(mesh, elements, keys, kind))
+
+    @entry_point()
+    def section(self, origin: Vec | ArrayLike, normal: Vec | ArrayLike) -> Self:
+        """The fields where a plane cuts their elements, as `boundary` gives them for the part behind it.
+
+        Args:
+            origin: a point on the plane.
+            normal: its direction, of any length.
+
+        Examples:
+            >>> from neml2 import Fields, Mesh
+            >>> mesh = Mesh([[0, 0], [4, 0], [0, 2]], {"tri3": [[0, 1, 2]]})
+            >>> cut = Fields(mesh=mesh).section((1, 0), (1, 0))
+            >>> round(cut.mesh.volume.sum().item(), 9)
+            1.5
+        """
+        point = as_point(self._own_mesh("section")._on_scale(origin), "origin")
+        return self._on_surface(
+            "section", lambda mesh, x: section(mesh, x, point, as_point(normal, "normal"))
+        )
+
+    def _own_mesh(self, verb: str) -> Mesh:
+        if self.mesh is None:
+            raise ValueError(
+                f"{verb} needs a mesh, and these fields have none. Give Fields(run, mesh=...) one."
+            )
+        return self.mesh
+
+    def _on_surface(self, verb: str, find: Callable[[Mesh, Any], Surface]) -> Self:
+        mesh, tables = self._own_mesh(verb), {}
+        for name, value in self._values.items():
+            if not {*AXES}.isdisjoint(value.dims):
+                with naming(f"field {name!r}"):
+                    tables[name] = FieldRows(verb, mesh, value)
+        by_axis = {table.axis: table for table in tables.values()}
+        covered = [x for table in by_axis.values() if (x := table.covered()) is not None]
+        surface = find(
+            mesh._at_states_of(self), functools.reduce(np.intersect1d, covered) if covered else None
+        )
+        values = {
+            name: surface.field(tables[name], value) if name in tables else value
+            for name, value in self._values.items()
+            if name not in _REPLACED
+        }
+        coordinates = {"parent": Labels(mesh._topology.element_ids.values[surface.parents])}
+        if "element" in by_axis:
+            coordinates = self._labels["element"][surface.rows_in(by_axis["element"])].auxiliary | coordinates
+        faces, position = surface.mesh._topology.element_ids.with_auxiliary(coordinates), surface.position()
+        values["position"] = relabelled(position, position._labels | {"element": faces})
+        values["normal"] = surface.normal().rename("normal")
+        result = object.__new__(type(self))
+        result._hold(values, self.attrs, cast(Mesh, surface.mesh))
+        return result
+
+    def _through(self, mesh: Mesh, verb: str, apply: Callable[[Any], Any], average: bool) -> Self:
+        """An operation of a mesh on each field that needs it. The others pass, as in any verb."""
+        fields: Any = self
+        if verb not in ("probe", "line", "cylindrical", "to_elements"):
+            fields = without(fields, meaningless(fields, "mean", AXES, {}))
+        results: dict[str, Value] = {}
+        for name, value in fields.items():
+            is_nodal, inner = "node" in value.dims, {POINTS, OWN_NODES} & {*value.dims}
+            passes = {
+                "to_nodes": is_nodal and average,
+                "to_elements": not (is_nodal or inner),
+                "cylindrical": not isinstance(value, Vec | SR2 | WR2 | R2),
+            }
+            with naming(f"field {name!r}"):
+                if verb == "gradient" and not (is_nodal or OWN_NODES in inner):
+                    continue
+                if {*AXES}.isdisjoint(value.dims) or passes.get(verb):
+                    results[name] = value
+                elif isinstance(found := apply(value), FieldMapping):
+                    results |= {f"{name}_{component}": x for component, x in found.items()}
+                else:
+                    results[name] = found
+        result = object.__new__(type(self))
+        result._hold(results, self.attrs, mesh._at_states_of(self))
+        return result

@@ -9,7 +9,7 @@ from torch import Tensor
 from .._core import as_array
 from ._boxes import ON_ELEMENT, Boxes, reach
 from ._geometry import Geometry
-from ._reference import Array, clamped, combined, invert, nearest, node_points, shape_functions
+from ._reference import Array, clamped, distances, invert, nearest, node_points
 from ._topology import Indices
 
 # A point this near to an element, as a share of its size, counts as inside by default.
@@ -73,19 +73,23 @@ class _Search:
             points = nodes.new_tensor(self.points[which[batch.places]].T[:, None].copy())
             start = reference.mean(0) if corner is None else 0.8 * reference[corner] + 0.2 * reference.mean(0)
             found = clamped(kind.shape, invert(kind, nodes, points, nodes.new_tensor(start)[None, None]))
-            found = nearest(kind, nodes, points, found) if is_outside else found
-            gap = (
-                combined(shape_functions(kind, found)[..., :1, :], nodes - points)[0, :, 0]
-                .square()
-                .sum(0)
-                .sqrt()
+            found, gap = (
+                nearest(kind, nodes, points, found)
+                if is_outside
+                else (found, distances(kind, nodes, points, found))
             )
             box = nodes.amin(1), nodes.amax(1)
             limit = reach(
                 *box, self.position.dtype, _NEAR if is_outside and self.tolerance is None else ON_ELEMENT
             )
             limit = limit + (self.tolerance or 0) * is_outside
-            gaps[batch.places] = as_array(torch.where(gap <= limit, gap * is_outside, torch.inf))
+            gaps[batch.places] = as_array(
+                torch.where(
+                    gap <= limit,
+                    gap if is_outside else (gap / limit).nan_to_num().round(decimals=4),
+                    torch.inf,
+                )
+            )
             coordinates[batch.places, : kind.shape.dimension] = as_array(found[0])
             dimensions[batch.places] = kind.shape.dimension
         held = np.flatnonzero(np.isfinite(gaps))

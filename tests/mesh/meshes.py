@@ -66,6 +66,13 @@ def distorted(name, cells=2, **options):
     return Mesh(shaken(points, (0.2 if is_linear else 0.012) / cells), {name: connectivity}, **options)
 
 
+def ring(name, cells=4):
+    """A quarter of a tube, of outer radius 2 and height 1."""
+    points, connectivity = unit_box(name, cells)
+    radius, angle = 1 + points[:, 0], np.pi / 2 * points[:, 1]
+    return Mesh(np.c_[radius * np.cos(angle), radius * np.sin(angle), points[:, 2:]], {name: connectivity})
+
+
 def with_full_rule(mesh, name):
     """With the points that a solver takes for full integration. A pyramid gets those of a cube."""
     shape, count = (

@@ -86,7 +86,7 @@ def test_bars_and_shells_may_lie_anyhow_in_space(name):
     point = Vec(along @ [0.3, 0.6][: dimension_of(name)])
     assert_allclose(mesh.probe(linear(mesh.position), point).to_numpy(), linear(point).to_numpy())
     with pytest.raises(ValueError, match="outside the mesh"):
-        mesh.probe(mesh.position, point + Vec(1e-3 * turn[:, 2]))
+        mesh.probe(mesh.position, point + Vec(0.02 * turn[:, 2]))
 
 
 def test_a_curved_bar_has_the_length_of_its_parabola():

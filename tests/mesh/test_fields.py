@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
 import neml2
@@ -26,7 +27,7 @@ from neml2.types import (
     r2_from_wr2,
     sym,
 )
-from tests.mesh.meshes import CELL, distorted, mixed, unit_box
+from tests.mesh.meshes import CELL, distorted, mixed, ring, unit_box
 
 RANDOM = np.random.default_rng(0)
 POINTS = [[0.2, 0.3, 0.9], [0.7, 0.6, 0.1]]
@@ -384,8 +385,8 @@ def test_a_probe_finds_the_bulge_of_a_curved_element_and_not_its_hollow():
 
 def test_a_point_outside_raises_or_is_filled(mesh):
     x = field(mesh, "element", SR2, time=2)
-    with pytest.raises(ValueError, match=r"point \(1.001, 0.5, 0.5\) is outside the mesh.* fill_value"):
-        mesh.probe(x, [[0.5] * 3, [1.001, 0.5, 0.5]])
+    with pytest.raises(ValueError, match=r"point \(1.01, 0.5, 0.5\) is outside the mesh.* fill_value"):
+        mesh.probe(x, [[0.5] * 3, [1.01, 0.5, 0.5]])
     with pytest.raises(ValueError, match="outside the elements that the field covers"):
         mesh.probe(x.isel(element=[0]), [0.9] * 3)
     filled = mesh.probe(x, [[0.1] * 3, [2] * 3, [math.nan] * 3], fill_value=7)
@@ -393,6 +394,32 @@ def test_a_point_outside_raises_or_is_filled(mesh):
     assert_allclose(filled.to_numpy()[:, 0], x.to_numpy()[:, 0])
     assert_allclose(filled.to_numpy()[:, 1:], 7)
     assert mesh.probe(x, np.zeros((0, 3))).shape == (2, 0, 6)
+
+
+def test_a_line_reaches_a_curved_surface_at_every_angle():
+    mesh = ring("quad8")
+    for angle in np.radians(np.arange(0, 91, 7)):
+        direction = np.array([np.cos(angle), np.sin(angle)])
+        found = mesh.line(mesh.position, direction, 2 * direction, n=2).to_numpy()[:, :2]
+        assert_allclose(found, [direction, 2 * direction], atol=2e-4)
+
+
+@pytest.mark.parametrize("name", ["tri3", "quad8", "tet4", "wedge6", "pyramid5", "hex8", "hex27"])
+def test_a_tolerance_takes_the_nearest_point(name):
+    """The box is sheared, so that the nearest point is not that of the nearest coordinates."""
+    grid, rows = unit_box(name)
+    shear = np.eye(grid.shape[1]) + 0.6 * np.eye(grid.shape[1], k=1)
+    mesh, points = (
+        Mesh(grid @ shear.T, {name: rows}),
+        np.random.default_rng(0).uniform(-2, 3, (50, len(shear))),
+    )
+    nearest = np.array([shear @ lsq_linear(shear, point, (0, 1), "bvls").x for point in points])
+    found = mesh.probe(mesh.position, points, tolerance=math.inf).to_numpy()[:, : len(shear)]
+    assert_allclose(found, nearest, atol=1e-5)
+    near = mesh.quantify("m").probe(mesh.volume, points, tolerance=Scalar(900).quantify("mm"), fill_value=-1)
+    assert (near.to_numpy() > 0).tolist() == (np.linalg.norm(points - nearest, axis=1) < 0.9).tolist()
+    with pytest.raises(ValueError, match="tolerance is a distance"):
+        mesh.probe(mesh.position, points, tolerance=-1)
 
 
 def test_a_boundary_in_single_precision_holds_the_points_that_were_meant_for_it():

@@ -17,8 +17,8 @@ from tests.mesh.meshes import (
     TYPES,
     dimension_of,
     distorted,
-    is_quadratic,
     mixed,
+    ring,
     shaken,
     unit_box,
     with_full_rule,
@@ -36,13 +36,6 @@ def bent(name):
     points, connectivity = unit_box(name)
     noise = np.random.default_rng(1).uniform(-0.004, 0.004, points.shape)
     return Mesh(points + 0.1 * np.sin(2 * np.roll(points, 1, -1)) + noise, {name: connectivity})
-
-
-def ring(name, cells=4):
-    """A quarter of a tube, of outer radius 2 and height 1."""
-    points, connectivity = unit_box(name, cells)
-    radius, angle = 1 + points[:, 0], np.pi / 2 * points[:, 1]
-    return Mesh(np.c_[radius * np.cos(angle), radius * np.sin(angle), points[:, 2:]], {name: connectivity})
 
 
 def box_section(origin, normal):
@@ -85,15 +78,12 @@ def test_a_section_counts_nothing_twice(name):
     at_the_ends = [(0, (1, 0, 0)), (0, (-1, 0, 0)), (1, (1, 0, 0)), (1 + 1e-7, (1, 1e-8, 0)), (1, (-1, 0, 0))]
     for at, normal in [*through_nodes, *at_the_ends, (0.37, (3, 1, -2))]:
         origin, normal = np.full(dimension, at), np.array(normal[:dimension], float)
-        expected = 1 if (at, tuple(normal))[0] in (0, 1, 1 + 1e-7) else box_section(origin, normal)
-        for run, rtol in [
-            (even, 1e-8),
-            (uneven, 1e-3 if len(connectivity[0]) > 2**dimension or is_quadratic(name) else 1e-8),
-        ]:
+        expected = 1 if at in (0, 1, 1 + 1e-7) else box_section(origin, normal)
+        for run in (even, uneven):
             cut = run.section(origin, normal)
             force = cut.mesh.integrate(cut.normal).to_numpy()[:dimension]
             np.testing.assert_allclose(
-                force, expected * normal / np.linalg.norm(normal), rtol=rtol, atol=1e-7
+                force, expected * normal / np.linalg.norm(normal), atol=1e-5 if "pyramid" in name else 1e-7
             )
 
 

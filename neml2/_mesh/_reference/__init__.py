@@ -17,5 +17,5 @@ from ._elements import (
 )
 from ._functions import Array, clamped, degree, from_cube, node_points, quadrature, shape_functions, walls
 from ._integrals import Integrals
-from ._mapping import combined, duals, invert, nearest, newton_step, with_derivatives
+from ._mapping import combined, distances, duals, invert, nearest, newton_step, with_derivatives
 from ._rules import PointRule, face_rule, fit_functions, gauss_rule, point_rule

@@ -4,15 +4,19 @@ As in the integrals, elements lie along the last axis. Coordinates are (point, e
 single element if all share them, and numbers on the nodes are (..., column, node, element).
 """
 
+import functools
+import itertools
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..._compat import is_plain
-from ._elements import ElementType
-from ._functions import clamped, shape_functions, walls
+from ._elements import ElementType, Shape
+from ._functions import Array, clamped, from_cube, shape_functions, walls
 from ._integrals import cross
 
-_NEWTON_STEPS, _SWEEPS = 30, 12
+_NEWTON_STEPS, _SIDE_STEPS = 30, 10
 _SETTLED = 1e-8  # a step of Newton's that leaves an error of its square
 
 
@@ -78,25 +82,25 @@ def invert(kind: ElementType, nodes: Tensor, points: Tensor, start: Tensor) -> T
     return found
 
 
-def nearest(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> Tensor:
-    """The coordinates within each element that come nearest to its point.
+def nearest(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> tuple[Tensor, Tensor]:
+    """The coordinates that come nearest to the points, and the distances: those found, or some on a side."""
+    least = distances(kind, nodes, points, found)
+    for centre, directions in _facets(kind.shape):
+        place, along = nodes.new_tensor(centre).expand_as(found), nodes.new_tensor(directions)
+        for _ in range(_SIDE_STEPS if len(along) else 0):
+            mapped = combined(shape_functions(kind, before := place), nodes)
+            mapped = torch.cat([mapped[:1], torch.tensordot(along, mapped[1:], 1)])
+            place = (place + newton_step(mapped, points).nan_to_num() @ along).clamp(-0.01, 1.01)
+            if (place - before).abs().max() < _SETTLED:
+                break
+        gaps = distances(kind, nodes, points, place := clamped(kind.shape, place))
+        found, least = torch.where((gaps < least)[..., None], place, found), torch.fmin(gaps, least)
+    return found, least
 
-    Each of Newton's steps is held within the element's walls by Hildreth's method.
-    """
-    rows, bounds = [nodes.new_tensor(part) for part in walls(kind.shape)]
-    for _ in range(_NEWTON_STEPS if len(rows) else 0):
-        mapped = combined(shape_functions(kind, before := found), nodes)
-        found, dual = found + newton_step(mapped, points), duals(mapped[1:])
-        pushes = torch.einsum("wi,ixpe,jxpe->wpej", rows, dual, dual)
-        pushes = (pushes / torch.einsum("wpej,wj->wpe", pushes, rows)[..., None]).nan_to_num()
-        forces = found.new_zeros(len(rows), *found.shape[:2])
-        for wall in [*range(len(rows))] * _SWEEPS:
-            change = torch.maximum(found @ rows[wall] - bounds[wall], -forces[wall])
-            forces[wall] += change
-            found = found - change[..., None] * pushes[wall]
-        if ((found := clamped(kind.shape, found.nan_to_num())) - before).abs().max() < _SETTLED:
-            break
-    return found
+
+def distances(kind: ElementType, nodes: Tensor, points: Tensor, coordinates: Tensor) -> Tensor:
+    """From one point for each element to its coordinates there."""
+    return combined(shape_functions(kind, coordinates)[..., :1, :], nodes - points)[0].square().sum(0).sqrt()
 
 
 def with_derivatives(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> Tensor:
@@ -105,6 +109,19 @@ def with_derivatives(kind: ElementType, nodes: Tensor, points: Tensor, found: Te
         return found
     step = newton_step(combined(shape_functions(kind, found), nodes), points)
     return found + (step - step.detach())
+
+
+@functools.cache
+def _facets(shape: Shape) -> list[tuple[Array, Array]]:
+    """The faces, edges and corners of a reference element, each as its centre and the directions along it."""
+    rows, bounds = walls(shape)
+    corners = np.unique(from_cube(shape, np.array(list(np.ndindex(*[2] * shape.dimension)), float)), axis=0)
+    facets = []
+    for count in range(1, shape.dimension + 1):
+        for chosen in map(list, itertools.combinations(range(len(rows)), count)):
+            if (is_on := np.all(corners @ rows[chosen].T == bounds[chosen], 1)).any():
+                facets.append((corners[is_on].mean(0), np.linalg.svd(rows[chosen])[2][count:]))
+    return facets
 
 
 def _cross(a: Tensor, b: Tensor) -> Tensor:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..._core import as_array, moved
@@ -53,7 +52,7 @@ class _Cut(NamedTuple):
     coordinates: Tensor  # (node, face, direction)
     position: Tensor  # (3, node, face)
 
-    def picked(self, key: NDArray[np.bool_]) -> "_Cut":
+    def picked(self, key: Indices) -> "_Cut":
         return _Cut(
             self.batch,
             self.owners[key],
@@ -84,7 +83,7 @@ def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Te
     behind = np.unique(np.concatenate([near[:0], *[x.batch.elements[x.owners] for x in cuts]]))
     for cut in _cuts(mesh, facing, -heights, unit):
         holders = locate(mesh, position, as_array(cut.position.mean(1).T), behind, 0).elements
-        cuts.append(cut.picked(holders < 0))
+        cuts.append(cut.picked(np.flatnonzero(holders < 0)))
     if not (cuts := [cut for cut in cuts if len(cut.owners)]):
         through, along = [", ".join([f"{x:g}" for x in vector.tolist()]) for vector in (origin, normal)]
         raise ValueError(
@@ -204,11 +203,12 @@ def _curved(
     curved = torch.cat([_middles(cut, sides) for cut in cuts], 2).flatten(1)[:, firsts]
     straight, is_straight = position[:, ends].mean(2).flatten(1)[:, firsts], np.zeros(len(firsts), bool)
     nodes = np.concatenate([corners, numbers + position.shape[1]])
+    flat = Integrals(face, torch.cat([position, straight], 1).detach()[:, nodes], False, None)
     while True:
         whole = torch.cat(
             [position, straight.where(torch.from_numpy(is_straight).to(position.device), curved)], 1
         )
-        flaws = Integrals(face, whole.detach()[:, nodes], False, None).flaws(position.new_ones(()), None)
+        flaws = Integrals(face, whole.detach()[:, nodes], False, None).flaws(position.new_ones(()), flat)
         tangled = numbers[:, as_array(torch.stack([has_it for _, has_it in flaws]).any(0))]
         if is_straight[tangled].all():
             return whole, nodes

@@ -6,11 +6,11 @@ This needs `pip install neml2==3.1.0 torch==2.12.1`.
 
 from pathlib import Path
 
+import neml2_named as named
 import torch
 from neml2_named.types import SR2, Scalar, exp, log, sqrt
 
 import neml2
-import neml2_named as named
 
 MODEL = named.lift(neml2.load_model(Path(__file__).with_name("viscoplasticity.i"), "model"))
 NAMES = ["strength", "hardening", "viscosity"]

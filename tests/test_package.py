@@ -50,7 +50,7 @@ def test_no_source_relies_on_the_name_that_may_be_argonne_s():
         if re.search(r"""^\s*(import|from) neml2|__module__ = ["']|["']neml2(\.[\w.]*)?["']""", text, re.M):
             found.add(path.relative_to(package).as_posix())
     about_the_name = {"__init__.py", "_environment.py", "_core/_argonne.py"}
-    assert found - about_the_name == {"cli/_arguments.py", "io/_xarray/_convention.py"}  # no modules there
+    assert found - about_the_name == {"cli/_arguments.py", "_xarray/_convention.py"}  # no modules there
 
 
 @pytest.mark.parametrize("cls", [neml2.AxisError, neml2.FileFormatError])

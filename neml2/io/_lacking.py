@@ -6,7 +6,7 @@ from pathlib import Path
 from ._errors import FileFormatError
 
 _PYVISTA = "Use neml2.Fields(pyvista.read(path))"
-_MESHIO = f"{_PYVISTA}, with meshio installed"
+_MESHIO = "If meshio knows its elements, use neml2.Fields(pyvista.read_meshio(path))"  # to VTK, .inp is AVS's
 _EXPORT = "Export its results as VTK, Exodus or CSV"
 _SAVE_AS = "Save it as .xlsx, without a password, or as .csv"
 _UNPACK = "Unpack it first"
@@ -37,7 +37,7 @@ LACKING = {
     ".zip": ("an archive", _UNPACK),
 }
 # The lines of a deck or a mesh, which make more of it than the table that it may seem to be.
-_KEYWORD = re.compile(rb"^\s{0,8}(?:[*$][A-Za-z]|(?:BEGIN|Begin|GRID|1C)\b)", re.MULTILINE)
+_KEYWORD = re.compile(rb"^\s{0,8}(?:[*$][A-Za-z]|(?:BEGIN|Begin|GRID|1C|end_header)\b)", re.MULTILINE)
 
 
 def refuse_lacking(path: Path, head: bytes, *, is_like_table: bool) -> None:

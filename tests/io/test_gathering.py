@@ -331,6 +331,11 @@ def test_two_components_in_a_solid_are_not(exodus):
     assert set(read(exodus([], nodal=["u_x", "u_y"]))) == {"u_x", "u_y"}
 
 
+def test_gather_does_not_take_engineering_shears_for_plain_ones(exodus):
+    with pytest.raises(ValueError, match="shear="):
+        read(exodus(named("LE{}", ABAQUS)), gather=False).gather("LE{sr2}")
+
+
 def test_gather_does_not_take_mandel_stresses_for_plain_ones(shared_data):
     run = neml2.read(shared_data / "neml2/cp_basic.csv", gather=False)
     with pytest.raises(ValueError, match="shear='mandel'"):

@@ -18,9 +18,7 @@ FILES = sorted(str(x.relative_to(SHARED_DATA)) for x in SHARED_DATA.glob("*/**/*
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "name", [*FILES, "meshes/noh.exo.3.*"]
-)
+@pytest.mark.parametrize("name", [*FILES, "meshes/noh.exo.3.*"])
 def test_the_ways_in_agree(shared_data, tmp_path, name):
     pytest.importorskip("pyvista")
     run = neml2.read(path := shared_data / name)

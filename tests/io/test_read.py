@@ -218,17 +218,3 @@ def test_labels_meet_the_files_that_they_name_or_are_refused(tmp_path, names, la
     else:
         with pytest.raises(ValueError, match="order of the files is in doubt"):
             neml2.read(tmp_path / "*.nc", along={"T": labels})
-
-
-@pytest.mark.parametrize(
-    ("name", "start", "what"),
-    [
-        ("job.inp", b"*NODE\n1, 0.0, 0.0\n2, 1.0, 0.0\n3, 1.0, 1.0\n", "Abaqus"),
-        ("part.msh", b"$MeshFormat\n4.1 0 8\n$EndMeshFormat\n", "Gmsh"),
-        ("job.odb", bytes(range(256)), "Abaqus"),
-    ],
-)
-def test_a_format_that_we_lack_is_named(tmp_path, name, start, what):
-    (tmp_path / name).write_bytes(start)
-    with pytest.raises(neml2.FileFormatError, match=f"{what}.*does not read"):
-        neml2.read(tmp_path / name)

@@ -5,6 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -15,6 +16,7 @@ from tests.release.api import public_names
 
 RELEASE = Path(__file__).parent / "0.1.0"
 FORMAT_1 = Path(__file__).parents[1] / "io" / "format_1"
+FORMAT_2 = FORMAT_1.with_name("format_2")
 
 
 def test_pickles_of_every_type_open():
@@ -111,3 +113,22 @@ def test_a_run_with_a_mesh_and_units_opens(name):
     assert found.attrs["title"] == "two bricks"
     assert found.mesh.volume.to_units("mm^3").to_numpy() == pytest.approx([1, 3])
     assert found.spread.to_units("K").to_numpy().tolist() == [5, 10]
+
+
+def test_a_plane_mesh_of_format_2_opens():
+    run = neml2.read(FORMAT_2 / "plane.nc")
+    assert (run.coords["element"].tolist(), run.attrs["title"]) == ([7, 5], "a plate and a wedge")
+    assert run.stress.to_units("kPa").to_numpy() / 1000 == pytest.approx(np.arange(12).reshape(2, 6))
+    assert run.u.sel(node=15).to_numpy().tolist() == [12, 13, 14]
+    assert run.mesh.volume.to_units("mm^2").to_numpy() == pytest.approx([2, 0.5])
+    assert [run.mesh.elements(name).tolist() for name in ("plate", "wedge")] == [[7], [5]]
+    assert [sorted(run.mesh.nodes(name)) for name in ("left", "bottom")] == [[11, 14], [11, 12, 15]]
+
+
+def test_a_moving_mesh_of_format_2_opens():
+    run = neml2.read(FORMAT_2 / "moving.nc")
+    assert (run.coords["time"].tolist(), run.F.dims) == ([0.5, 4], ("time", "element", "r2_i", "r2_j"))
+    assert run.F.to_numpy().ravel().tolist() == list(range(36))
+    assert (run.rate.roles[-1], run.rate.sel(slip="b").to_numpy().tolist()) == ("sub", [[1, 3], [5, 7]])
+    assert run.mesh.volume.to_units("mm^3").to_numpy() == pytest.approx(np.array([[1, 3], [8, 24]]))
+    assert run.sel(time=4).mesh.position.sel(node=111).to_numpy().tolist() == [8, 2, 2]

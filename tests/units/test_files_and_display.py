@@ -151,13 +151,14 @@ def test_plots_name_the_unit_and_convert_to_that_of_the_scale():
 def test_gathering_a_file_never_gives_a_pure_number_a_unit(tmp_path):
     percent = Scalar([1.0], dims="row").quantify("%")
     neml2.save(tmp_path / "a.nc", {"u_x": percent, "u_y": Scalar([0.02], dims="row"), "u_z": percent})
+    assert list(neml2.read(tmp_path / "a.nc")) == ["u_x", "u_y", "u_z"]
     with pytest.warns(UserWarning, match="stay Scalars, since they are in % and 1"):
-        run = neml2.read(tmp_path / "a.nc", gather=True)
+        run = neml2.read(tmp_path / "a.nc", shear="tensor")  # which asks for a file of ours to be gathered
     assert run.quantify(u_y="1").gather("u_{vec}").u.to_numpy().tolist() == [[1, 2, 1]]
     length = Scalar([1.0], dims="row").quantify("mm")
     neml2.save(tmp_path / "b.nc", {"u_x": length, "u_y": Scalar([0.02], dims="row"), "u_z": length})
     with pytest.warns(UserWarning, match="stay Scalars, since they are in 1 and mm"):
-        assert list(neml2.read(tmp_path / "b.nc", gather=True)) == ["u_x", "u_y", "u_z"]
+        assert list(neml2.read(tmp_path / "b.nc", shear="tensor")) == ["u_x", "u_y", "u_z"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -13,8 +13,9 @@ _UNSHOWN_TYPES = ("quad5", "tet5", "tet14", "wedge16", "wedge20", "wedge21", "he
 
 def warn_of_paraview(source: OnMesh, fields: Sequence[Field], results: dict[str, list[str]]) -> None:
     for block in source.mesh.topology.blocks:
-        if block.type is not None and block.type.name in _UNSHOWN_TYPES and len(block.connectivity):
-            warn(f"ParaView cannot show {block.type.name} elements from Exodus. For it, write .vtu or .pvd.")
+        if (kind := block.type) and kind.name in _UNSHOWN_TYPES and len(block.connectivity):
+            way = "write .vtu or .pvd" if kind.vtk_nodes == len(kind.nodes) else "use the grid of to_pyvista"
+            warn(f"ParaView cannot show {kind.name} elements from Exodus. For it, {way}.")
     if source.times is not None and len(np.unique(source.times)) < len(source.times):
         warn("ParaView shows only one of the steps with the same time. Use drop_duplicates('time').")
     joined: dict[tuple[str, str, int], Field] = {}  # ParaView groups by stem and length of suffix

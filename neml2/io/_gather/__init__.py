@@ -2,3 +2,4 @@
 
 from ._arrays import KNOWN_ORDER, order_by_names, suffixes_of
 from ._gather import GATHERING, Gathering, named_apart
+from ._producers import known_order

@@ -22,7 +22,7 @@ FORMAT = Format(
     writers={".vtu": write_vtu, ".pvd": write_pvd},
     write_options=["compression"],
     needs_mesh=True,
-    own_mark=rb"neml2_notes|_steps\w*/step_[0-9]+\.vtu",
+    own_mark=rb'neml2_notes|<DataSet timestep="[^"]+" file="[^"/]+_steps\w*/step_[0-9]+\.vtu" />',
 )
 
 

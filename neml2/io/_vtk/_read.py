@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 import xarray as xr
 from numpy.typing import NDArray
 
 from ..._environment import import_extra
 from ..._fields import components_of
+from ..._mesh import is_plane
 from ..._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
@@ -26,12 +28,11 @@ from ..._xarray import (
     write_roles,
 )
 from .._errors import explained
-from .._gather import KNOWN_ORDER, order_by_names, suffixes_of
+from .._gather import KNOWN_ORDER, known_order, order_by_names, suffixes_of
 from ._index import HDF, Source, Steps, kind_of, steps_in, within
 from ._mesh import topology_of
 from ._notes import VTK_NOTES, VtkNotes
 from ._piece import NOTES, OF_GRID, POINTS, Name, time_of, times_in
-from ._producers import known_order
 from ._series import Header, Series
 
 _SUFFIXES = (".pvd", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtu")
@@ -123,7 +124,11 @@ def _read(series: Series) -> xr.Dataset:
         nodes = _variable(series, position._replace(dtype=np.float64), labels)
         times = {dim: dataset.variables[dim] for dim in nodes.dims[:-2] if dim in dataset.variables}
         topology = topology_of(series, labels)
-        axis = of_grid.get("axis") if topology.dimension < 3 else None
+        # PyVista's filters pass the axis on, even those that take the mesh out of its plane.
+        if (axis := of_grid.get("axis")) in ("x", "y") and not is_plane(
+            torch.tensor(series.read(0, [POINTS])[0])
+        ):
+            axis = None
         add_topology(dataset, topology, xr.Dataset({"position": nodes}, times)["position"], axis)
     return dataset
 
@@ -181,8 +186,8 @@ def _foreign_fields(series: Series, headers: dict[Name, Header], bases: dict[str
         elif suffixes_of(labels):
             yield _Field(name, place, [name], {f"{name}_component": width}, labels=labels)
         else:
-            is_plane = place != "global" and sides[2] <= _FLAT * sides.max()
-            order = known_order(name, width, names, [3, 2 * is_plane] if dtype.kind in "fi" else [])
+            is_flat = place != "global" and sides[2] <= _FLAT * sides.max()
+            order = known_order(name, (width,), names, dtype.kind in "fi" and width in (3, 2 * is_flat))
             yield _Field(name, place, [name], {f"component_{width}": width}, order=order)
 
 

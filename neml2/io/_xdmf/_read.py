@@ -15,14 +15,11 @@ from ..._mesh import Block, NodeSet, Topology, as_indices
 from ..._xarray import add_topology, base_coords, stepwise_variable, warning_if_damaged, write_roles
 from ...axes import Labels
 from .._errors import FileFormatError, explained
-from .._gather import KNOWN_ORDER, named_apart
+from .._gather import KNOWN_ORDER, known_order, named_apart
 from ._cells import blocks_of, find_rows
 from ._grids import PLACES, Grid, Item, grids_in
 
 _START = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?>\s+|<!--.*?-->|<[?!][^>]*>)*+<Xdmf\b")
-# meshio and FEniCSx call any three numbers a Vector, even principal values or a plane tensor.
-_NO_VECTOR = re.compile(r"princ|eig|stress|strain|sig|eps|^(s|tau|[lpe]?e)$", re.IGNORECASE)
-_FELUPE = {"Deformation Gradient", "Logarithmic Strain", "Principal Values of Logarithmic Strain"}
 
 _Steps = dict[float | None, tuple[Grid, Item]]
 
@@ -53,12 +50,15 @@ def read(path: Path, grids: str | Sequence[str] | None = None) -> xr.Dataset:
 
     coords = {axis: xr.Variable(axis, np.arange(1, count + 1)) for axis, count in counts.items()}
     coords |= {"time": xr.Variable("time", times)} if times else {}
-    is_plane, is_felupe = not np.ptp(position[:, 2]), {name for name, _, _ in series} >= _FELUPE
+    is_plane, names = not np.ptp(position[:, 2]), {name for name, _, _ in series}
     fields = []
     for axis in PLACES.values():
         for name, steps in [(key[0], steps) for key, steps in series.items() if key[1] == axis]:
             variable = _variable(path, main, name, steps, times, axis, counts[axis])
-            variable.encoding[KNOWN_ORDER] = _order(name, [*steps.values()][-1][1], is_plane, is_felupe)
+            _, last = [*steps.values()][-1]
+            variable.encoding[KNOWN_ORDER] = known_order(
+                name, last.shape[1:], names, _may_be_vector(last, is_plane)
+            )
             fields.append((name, f"_{axis}", variable))
     plain = {str(dim) for _, _, x in fields for dim in x.dims if dim not in coords}
     fields.append(("position", "_mesh", nodes := xr.Variable(("node", "vec"), position)))
@@ -140,12 +140,8 @@ def _read_step(
     return entry[1].read().reshape(shape)
 
 
-def _order(name: str, last: Item, is_plane: bool, is_felupe: bool) -> str | None:
-    """`Tensor` and `Tensor6` do not tell: FEniCSx pads what it stores, and meshio goes by the shape."""
-    if is_felupe and (name, last.shape[1:]) == ("Deformation Gradient", (3, 3)):
-        return "xx xy xz yx yy yz zx zy zz"
-    if last.kind != "vector" or _NO_VECTOR.search(name):
-        return None
-    if last.shape[1:] == (3,):  # in a plane, a third number that is not padding may be a shear
-        return None if is_plane and last.read()[:, 2].any() else "x y z"
-    return "x y" if is_plane and last.shape[1:] == (2,) else None
+def _may_be_vector(item: Item, is_plane: bool) -> bool:
+    """The kind alone does not tell: FEniCSx pads what it stores, and meshio goes by the shape."""
+    if item.kind == "vector" and item.shape[1:] == (3,):
+        return not (is_plane and item.read()[:, 2].any())  # a third number that is not padding may be a shear
+    return item.kind == "vector" and is_plane and item.shape[1:] == (2,)

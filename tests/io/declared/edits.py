@@ -13,7 +13,7 @@ import zipfile
 
 import h5py
 
-from tests.io.sizes import ABSURD
+from tests.io.declared.capped import ABSURD
 
 _WORD = 2**32 - 1
 

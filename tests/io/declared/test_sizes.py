@@ -11,9 +11,9 @@ import torch
 import neml2
 from neml2.types import Scalar, Vec
 from tests.io.damask.files import write_damask
+from tests.io.declared.capped import assert_each_reads_or_is_refused
 from tests.io.declared.edits import in_classic_header, in_hdf5_shapes, in_json, in_torch_archive
 from tests.io.files import write_result
-from tests.io.sizes import assert_each_reads_or_is_refused
 
 NOTES = "neml2_notes"
 

@@ -210,7 +210,9 @@ def with_records(path, records):
 )
 def test_the_records_that_name_an_axis(tmp_path, records, volume):
     mesh = neml2.read(square_with_records(tmp_path / "out.e", *records)).mesh
-    assert mesh.volume.item() == pytest.approx(volume)
+    neml2.save(tmp_path / "copy.vtu", {}, mesh=mesh)
+    for each in (mesh, neml2.read(tmp_path / "copy.vtu").mesh):
+        assert each.volume.item() == pytest.approx(volume)
 
 
 @pytest.mark.parametrize(
@@ -221,7 +223,7 @@ def test_the_records_that_name_an_axis(tmp_path, records, volume):
         [b"coord_type = RZ", b"rz_coord_origins = '(x,y,z)=(  1, 0, 0)'"],
     ],
 )
-@pytest.mark.parametrize("suffix", [None, ".e", ".nc", ".zarr"])
+@pytest.mark.parametrize("suffix", [None, ".e", ".nc", ".zarr", ".vtu", ".pvd"])
 def test_other_coordinate_systems_have_no_volumes(tmp_path, records, suffix):
     mesh = neml2.read(square_with_records(tmp_path / "out.e", *records)).mesh
     if suffix:

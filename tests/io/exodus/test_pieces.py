@@ -127,7 +127,7 @@ def test_pieces_from_nem_spread_have_their_original_ids(pieces, whole):
                 file.createVariable(f"{kind}_map1", "i4", dim)[:] = 0
                 file.createVariable(f"{kind}_map2", "i4", dim)[:] = 100 * file[f"{kind}_num_map"][:]
     run = neml2.read(pieces)
-    for axis, field in {"element": "DENSITY", "node": "DISPLX"}.items():
+    for axis, field in {"element": "DENSITY", "node": "DISPL"}.items():
         np.testing.assert_array_equal(
             run[field].sel({axis: 100 * whole.coords[axis]}).data, whole[field].data
         )
@@ -135,13 +135,13 @@ def test_pieces_from_nem_spread_have_their_original_ids(pieces, whole):
 
 
 @pytest.mark.parametrize(
-    ("variable", "where", "field"), [("vals_nod_var1", np.s_[-1, :], "DISPLX"), ("vals_glo_var", -1, "ETOT")]
+    ("variable", "where", "field"), [("vals_nod_var1", np.s_[-1, :], "DISPL"), ("vals_glo_var", -1, "ETOT")]
 )
 @pytest.mark.parametrize("change", [1e-3, np.nan])
 def test_pieces_that_disagree_on_a_field(pieces, whole, variable, where, field, change):
     with netCDF4.Dataset(pieces[1], "r+") as file:
         file[variable][where] *= 1 + change
-    with pytest.raises(FileFormatError, match=rf"3\.1 and an earlier piece disagree on '{field}'.*fields="):
+    with pytest.raises(FileFormatError, match=rf"3\.1 and an earlier piece disagree on '{field}X?'.*fields="):
         neml2.read(pieces, fields=field)
     assert_same_fields(neml2.read(pieces, fields="DENSITY"), whole[["DENSITY"]])
     assert_same_fields(neml2.read(pieces, fields=field, isel={"time": [3]}), whole[[field]].isel(time=[3]))
@@ -155,7 +155,7 @@ def test_pieces_may_differ_by_rounding_even_in_a_component_that_is_zero(pieces, 
         name = file["name_nod_var"][1].tobytes().partition(b"\0")[0].decode().strip()
     with neml2.open_dataset(pieces[0].with_suffix(".*"), gather=False) as dataset:
         np.testing.assert_allclose(dataset[name], 0, atol=1e-14)
-        np.testing.assert_allclose(dataset["DISPLX"][:, [5, 5, 2]], whole.DISPLX.data[:, [5, 5, 2]], 2e-7)
+        np.testing.assert_allclose(dataset["DISPLX"][:, [5, 5, 2]], whole.DISPL.data[:, [5, 5, 2], 0], 2e-7)
         np.testing.assert_array_equal(dataset["ETOT"], whole.ETOT.data)
 
 

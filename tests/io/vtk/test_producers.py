@@ -9,6 +9,7 @@ import pyvista
 
 import neml2
 from neml2.types import R2, SR2, Scalar, Vec, von_mises
+from tests.io.meshes import ParaView
 from tests.io.vtk.files import cubes, write_xml
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -66,7 +67,10 @@ def test_only_vectors_are_vectors(shared_data, file, vectors):
             (name, True)
             for name in ("velocity", "U", "RF", "weight", "heat_flux", "signal", "triangle_normal")
         ],
-        *[(name, False) for name in ("S", "eps_p", "Sig", "eigenvalues", "Principal", "EulerAngles", "RGB")],
+        *[
+            (name, False)
+            for name in ("S", "eps_p", "Sig", "dsig", "tau", "eigenvalues", "Principal", "EulerAngles", "RGB")
+        ],
     ],
 )
 @pytest.mark.parametrize(("depth", "width"), [(1, 2), (1, 3), (2, 2), (2, 3)])
@@ -91,6 +95,15 @@ def test_only_the_known_arrays_of_a_known_program_are_tensors(tmp_path):
     assert matrix(run["phase/mechanical/F / 1"]) == nine.reshape(3, 3).tolist()
     run = neml2.read(path, order={"ElasticStrain": "abaqus"}, shear={"ElasticStrain": "mandel"})
     assert run.ElasticStrain.component("xz").item() == pytest.approx(5 / 2**0.5)
+
+
+def test_nine_components_in_the_order_of_paraviews_exodus_reader(tmp_path):
+    rows = [[1.0, 2, 3], [4, 5, 6], [7, 8, 9]]
+    mesh = neml2.Mesh(np.eye(4, 3), {"tet4": [[0, 1, 2, 3]]})
+    neml2.save(tmp_path / "a.e", {"F": R2([rows], dims="element")}, mesh=mesh)
+    path = write_xml(tmp_path / "a.vtu", ParaView(tmp_path / "a.e").grids()["tet4"])
+    assert neml2.read(path).F.dims[-1] == "component_9"
+    assert matrix(neml2.read(path, order={"F": "xx yy zz xy yz zx yx zy xz"}).F) == rows
 
 
 def test_the_overlong_strain_of_akantu_is_left_out(shared_data):

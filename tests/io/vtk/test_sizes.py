@@ -11,7 +11,7 @@ import pyvista
 from vtkmodules.vtkIOLegacy import vtkDataSetWriter
 
 import neml2
-from tests.io.sizes import ABSURD, assert_each_reads_or_is_refused
+from tests.io.declared.capped import ABSURD, assert_each_reads_or_is_refused
 from tests.io.vtk.files import cubes, write_hdf_series, write_xml
 
 IN_XML = rb'(?:NumberOf\w+|Extent|length)="([^"]*)"|Name="offsets"[^>]*ascii[^>]*>([^<]*)'

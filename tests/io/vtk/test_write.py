@@ -3,6 +3,7 @@
 import shutil
 import sys
 import threading
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -52,6 +53,14 @@ def test_a_series_replaces_only_its_own_files(run, tmp_path):
     [step] = [entry.get("file") for entry in ElementTree.parse(tmp_path / "out.pvd").iter("DataSet")]
     assert set(contents(tmp_path)) == {tmp_path / name for name in ("out.pvd", "out_steps/step_0.vtu", step)}
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_another_programs_series_is_not_taken_for_ours(run, tmp_path):
+    entry = '<DataSet timestep="0" part="0" file="load_steps/step_0.vtu"/>'
+    (tmp_path / "load.pvd").write_text(f'<VTKFile type="Collection">{entry}</VTKFile>')
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        neml2.save(tmp_path / "load.pvd", run)
+    neml2.save(shutil.copy(Path(__file__).parents[1] / "format_1/mesh.pvd", tmp_path), run)
 
 
 def test_a_series_is_saved_through_a_link(run, tmp_path):
@@ -112,6 +121,7 @@ def test_an_axis_of_revolution_comes_back(tmp_path, axis, volume):
     neml2.save(tmp_path / "a.vtu", {}, mesh=mesh)
     for run in (neml2.read(tmp_path / "a.vtu"), neml2.Fields(mesh.to_pyvista())):
         assert run.mesh.volume.item() == pytest.approx(volume)
+    assert neml2.Fields(mesh.to_pyvista().rotate_x(90)).mesh.volume.item() == pytest.approx(2)
 
 
 @pytest.mark.parametrize("name", ["TimeValue", "vtkGhostType", "vtkGhostLevels", "neml2_notes", "neml2_grid"])

@@ -10,7 +10,7 @@ from vtkmodules import vtkCommonDataModel
 import neml2
 from neml2 import R2, FileFormatError, Vec
 from neml2.cli import main
-from tests.io.sizes import ABSURD, assert_each_reads_or_is_refused
+from tests.io.declared.capped import ABSURD, assert_each_reads_or_is_refused
 from tests.io.xdmf.files import POINTS, TRIANGLES, Xdmf
 
 T = np.arange(5.0)

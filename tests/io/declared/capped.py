@@ -34,7 +34,7 @@ def assert_each_reads_or_is_refused(paths, original):
             capture_output=True,
             text=True,
             errors="replace",
-            cwd=Path(__file__).parents[2],
+            cwd=Path(__file__).parents[3],
             check=False,
         )
         outcomes += [line[2:] for line in child.stdout.splitlines() if line.startswith("= ")]

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..._environment import import_extra
 from ..._xarray import Key, lazy_like, unindexed
 from .._errors import FileFormatError, closed_on_error, explained
 from .._files import NETCDF_LOCK, Transfer, Write, write_block_shape
@@ -47,6 +48,7 @@ def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[
         file, variables = handle.store.ds, {}
         if file.disk_format == "NETCDF3":
             read_header(path)
+        _refuse_float16(path, file)
         handle.remember()
         for name, variable in handle.store.get_variables().items():
             own = file.variables[name]
@@ -57,6 +59,18 @@ def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[
         raw = unindexed(variables, handle.store.get_attrs())
         raw.set_close(handle.close)
         return raw, list(file.groups)
+
+
+def _refuse_float16(path: Path, file: netCDF4.Dataset) -> None:
+    """In an HDF5 file that it did not write, the library takes float16 for text, and crashes on reading it."""
+    texts = [name for name, variable in file.variables.items() if variable.dtype is str]
+    with path.open("rb") as raw:
+        head = raw.read(2**20 if texts else 0)
+    if not is_hdf5_with(head, b""):
+        return
+    with import_extra("h5py", f"Reading {path}", "xdmf").File(path, "r") as plain:
+        for name in [name for name in texts if plain[file.path][name].dtype.kind == "f"]:
+            raise FileFormatError(f"{path} has {name!r} in float16, which cannot be read. Save it as float32.")
 
 
 def _read(handle: Handle, name: str, variable: xr.Variable, key: Key) -> NDArray[Any]:

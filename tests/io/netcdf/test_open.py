@@ -456,3 +456,15 @@ def test_a_file_that_is_replaced_while_it_is_read_is_one_file_or_an_error(run, p
             neml2.read(path)
     else:
         assert neml2.read(path).mesh == expected.mesh
+
+
+@pytest.mark.parametrize("group", [None, "a/b"])
+def test_float16_in_plain_hdf5_is_refused_and_text_is_not(path, group):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(path, "w") as file:
+        file.require_group(group or "/").update({"x": [1.0, 2.0], "name": np.array([b"ab", b"cd"])})
+    assert neml2.read(path, group=group).sel(name="cd").x.item() == 2
+    with h5py.File(path, "r+") as file:
+        file[group or "/"]["half"] = np.float16([1, 2])
+    with pytest.raises(FileFormatError, match="^[^(]*'half' in float16"):
+        neml2.read(path, group=group)

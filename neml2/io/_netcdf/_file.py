@@ -70,7 +70,9 @@ def _refuse_float16(path: Path, file: netCDF4.Dataset) -> None:
         return
     with import_extra("h5py", f"Reading {path}", "xdmf").File(path, "r") as plain:
         for name in [name for name in texts if plain[file.path][name].dtype.kind == "f"]:
-            raise FileFormatError(f"{path} has {name!r} in float16, which cannot be read. Save it as float32.")
+            raise FileFormatError(
+                f"{path} has {name!r} in float16, which cannot be read. Save it as float32."
+            )
 
 
 def _read(handle: Handle, name: str, variable: xr.Variable, key: Key) -> NDArray[Any]:

@@ -44,15 +44,16 @@ def decode(raw: bytes, encoding: str | None = None) -> bytes:
     """The text of a file, in UTF-8 and with plain line ends and one spelling of each accent."""
     import ftfy
 
-    try:
-        text = raw.decode(encoding) if encoding else ftfy.guess_bytes(_Bytes(raw))[0]
-    except UnicodeDecodeError as error:
-        raise TableError(f"it is not text in {error.encoding!r}. Give another encoding=.") from None
-    if "\0" in text:
+    if encoding or not raw.isascii():  # ASCII is UTF-8, and the copies would cost as much as parsing
+        try:
+            text = raw.decode(encoding) if encoding else ftfy.guess_bytes(_Bytes(raw))[0]
+        except UnicodeDecodeError as error:
+            raise TableError(f"it is not text in {error.encoding!r}. Give another encoding=.") from None
+        raw = unicodedata.normalize("NFC", text.replace("\ufeff", "")).encode(errors="replace")
+    if b"\0" in (data := raw.rstrip(b"\x1a")):
         raise TableError(
             "it holds NULs, so it is not text, unless it needs encoding='utf-16-le' or the like."
         )
-    data = unicodedata.normalize("NFC", text.replace("\ufeff", "").rstrip("\x1a")).encode(errors="replace")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 

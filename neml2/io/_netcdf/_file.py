@@ -62,7 +62,7 @@ def open_netcdf(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[
 
 
 def _refuse_float16(path: Path, file: netCDF4.Dataset) -> None:
-    """In an HDF5 file that it did not write, the library takes float16 for text, and crashes on reading it."""
+    """In a plain HDF5 file, the library takes float16 for text, and crashes on reading it."""
     texts = [name for name, variable in file.variables.items() if variable.dtype is str]
     with path.open("rb") as raw:
         head = raw.read(2**20 if texts else 0)

@@ -27,6 +27,7 @@ from .._table import Row, TableError, decode, find_decimal, is_number, is_total,
 _WORKBOOK = "xl/workbook.xml"
 _MOST_ROWS, _MEMORY_PER_BYTE = 2**20, 5
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+_ROW = re.compile(rb'<(?:\w+:)?row\b[^<>]*?\sr="([^"]*)"')
 _RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # in a number format
 
@@ -63,6 +64,8 @@ def read(path: Path, *, sheet: str | None = None, decimal: str | None = None, **
             cells = [[_content(cell) for cell in row] for row in _rows(path, page)]
             with page._get_source() as source:
                 xml = source.read()
+        if any(a >= b for a, b in itertools.pairwise([0, *map(float, _ROW.findall(xml))])):
+            raise ValueError("its rows are out of order")  # and openpyxl would pass over those
         _fill_merged(cells, xml)
         has_formulas = re.search(rb"<(?:\w+:)?f[ >/]", xml)
         unknown = _without_result(path, page.title, recalculates) if has_formulas else []

@@ -10,6 +10,7 @@ from numpy import nan
 import neml2
 from neml2.cli import main
 from neml2.io import FileFormatError
+from tests.io.declared.capped import ABSURD, assert_each_reads_or_is_refused
 
 openpyxl = pytest.importorskip("openpyxl")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -162,9 +163,16 @@ def test_a_wrong_size_hides_no_rows_and_any_name_will_do(write):
     assert values(path.rename(path.with_suffix(".csv"))) == {"a": [1, 3], "b": [2, 4]}
 
 
+def test_every_declared_size_may_be_absurd(write, tmp_path):
+    rows, paths = [["a", "b"], [1, 2], [3, 4], [5, 6]], []
+    for start in ['ref="A1:B', '<row r="(?=3)', '<row r="(?=4)', '<c r="B(?=3)', '[cC]ount="']:
+        for size in ABSURD:
+            path = write(rows, xml=(rf"({start})\d+", rf"\g<1>{size}"))
+            paths.append(path.rename(tmp_path / f"{len(paths)}.xlsx"))
+    assert_each_reads_or_is_refused(paths, write(rows))
+
+
 def test_damage(write):
-    with pytest.raises(FileFormatError, match="damaged"):
-        values(write([["a"], [1]], xml=('<row r="2"', f'<row r="{10**12}"')))
     path = write([["a"], [1]])
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(FileFormatError, match="damaged workbook"):

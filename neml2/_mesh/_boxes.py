@@ -15,7 +15,7 @@ from ._topology import Indices
 ON_ELEMENT = 1e-6  # as a share of an element's size, a distance that is none
 # Above the greatest sum of the absolute shape functions of any type's nodes other than corners.
 OVERSHOOT = 5
-_BRANCHES = 8  # whose verdicts, a byte each, make up one integer
+_BRANCHES = 4  # whose verdicts, a byte each, make up one integer
 _BITS = 16
 _SPREAD = np.sum([((np.arange(2**_BITS) >> bit) & 1) << (3 * bit) for bit in range(_BITS)], 0)
 
@@ -60,7 +60,7 @@ class Boxes:
         corners = self._as_boxes(points).astype(np.float32).repeat(_BRANCHES, -1)
         which, boxes = np.arange(len(points)), np.zeros(len(points), np.intp)
         for level in reversed(self.levels):
-            verdicts = (level.take(boxes, 0) <= corners.take(which, 0)).view(np.uint64)[..., 0]
+            verdicts = (level.take(boxes, 0) <= corners.take(which, 0)).view(np.uint32)[..., 0]
             holds = np.flatnonzero(functools.reduce(np.bitwise_and, verdicts.T).view(bool))
             which, boxes = which[rows := holds // _BRANCHES], _BRANCHES * boxes[rows] + holds % _BRANCHES
         return which, self.elements[boxes]

@@ -219,7 +219,7 @@ def is_plane(position: Tensor) -> bool:
 def _spread(position: Tensor) -> Tensor:
     """For each coordinate, how far from the first node of its state any node lies."""
     offsets = (position.detach() - position.detach()[..., :1, :]).abs_().nan_to_num_(0, 0)
-    return offsets.flatten(0, -2).amax(0)
+    return torch.stack([column.amax() for column in offsets.unbind(-1)])
 
 
 def _span(position: Tensor) -> int:

@@ -72,7 +72,10 @@ class _Search:
             nodes = batch.gather(self.position)
             points = nodes.new_tensor(self.points[which[batch.places]].T[:, None].copy())
             start = reference.mean(0) if corner is None else 0.8 * reference[corner] + 0.2 * reference.mean(0)
-            found = clamped(kind.shape, invert(kind, nodes, points, nodes.new_tensor(start)[None, None]))
+            found = clamped(
+                kind.shape,
+                invert(kind, nodes, points, nodes.new_tensor(start)[None, None], gives_up=corner is None),
+            )
             found, gap = (
                 nearest(kind, nodes, points, found)
                 if is_outside

@@ -4,7 +4,7 @@ python tests/benchmarks/mesh.py --elements 1000000
 
 Times are the median CPU time of some first calls, each on a new mesh; `to_nodes` follows `volume`, whose
 result it uses. Memory is the peak, above the imports, of a process that loads the mesh and one stress and
-does all three things, against the size of the file that holds them. Linux only.
+does all these things, against the size of the file that holds them. Linux only.
 """
 
 import argparse
@@ -22,10 +22,11 @@ import torch
 from files import resident_bytes
 from vtkmodules.vtkCommonCore import vtkSMPTools
 
-from neml2 import Mesh
+from neml2 import Fields, Mesh
 from neml2.types import SR2
 
 PROBES = 250_000
+NORMAL = (1, 0.5, 0.3)
 
 
 def arrays(elements):
@@ -34,6 +35,7 @@ def arrays(elements):
     return {
         "position": np.array(grid.points) + random.uniform(-0.2, 0.2, grid.points.shape),
         "connectivity": grid.cast_to_unstructured_grid().cell_connectivity.reshape(-1, 8).astype(np.int32),
+        "middle": np.full(3, cells / 2),
         "stress": random.random((cells**3, 6)),
         "points": random.uniform(0.5, cells - 0.5, (PROBES, 3)),
     }
@@ -53,6 +55,9 @@ def ours(times, given):
     nodal = timed(times, "to_nodes", lambda: mesh.to_nodes(stress))
     times.setdefault("both", []).append(times["volume"][-1] + times["to_nodes"][-1])
     timed(times, "probe", lambda: mesh.probe(nodal, given["points"]))
+    run = Fields({"stress": nodal}, mesh=mesh)
+    timed(times, "boundary", run.boundary)
+    timed(times, "section", lambda: run.section(given["middle"], NORMAL))
 
 
 def theirs(times, given):
@@ -62,6 +67,8 @@ def theirs(times, given):
     nodal = timed(times, "to_nodes", grid.cell_data_to_point_data)
     times.setdefault("both", []).append(times["volume"][-1] + times["to_nodes"][-1])
     timed(times, "probe", lambda: pv.PolyData(given["points"]).sample(nodal))
+    timed(times, "boundary", lambda: nodal.extract_surface(algorithm="dataset_surface"))
+    timed(times, "section", lambda: nodal.slice(normal=NORMAL, origin=given["middle"]))
 
 
 def memory(path):
@@ -81,15 +88,17 @@ def main():
     vtkSMPTools.SetBackend("Sequential")
     whole, tenth = arrays(arguments.elements), arrays(arguments.elements // 10)
     tenth["points"] = tenth["points"][: PROBES // 10]
-    runs = [(ours, whole, {}), (theirs, whole, {}), (ours, tenth, {})]
+    distant = whole | {"position": whole["position"].copy()}
+    distant["position"][0] = -1e9
+    runs = [(ours, whole, {}), (theirs, whole, {}), (ours, tenth, {}), (ours, distant, {})]
     for _ in range(arguments.repeats):
         for contender, given, times in runs:
             contender(times, given)
     print(f"{len(whole['stress']):,} hexahedra and {PROBES:,} probes")
-    print(f"{'':10}{'seconds':>9}{'× PyVista':>11}{'a tenth / the whole':>21}")
+    print(f"{'':10}{'seconds':>9}{'× PyVista':>11}{'a tenth / the whole':>21}{'× with a distant node':>23}")
     for name in runs[0][2]:
-        mine, other, small = [np.median(times[name]) for _, _, times in runs]
-        print(f"{name:10}{mine:9.3f}{mine / other:11.2f}{small / mine:21.2f}")
+        mine, other, small, far = [np.median(times[name]) for _, _, times in runs]
+        print(f"{name:10}{mine:9.3f}{mine / other:11.2f}{small / mine:21.2f}{far / mine:23.2f}")
     with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
         np.savez(path := Path(folder, "mesh.npz"), **whole)
         peak, size = pool.apply(memory, [path]), path.stat().st_size

@@ -41,9 +41,10 @@ def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
 def polynomials_at(powers: NDArray[np.intp], coefficients: Array, points: Tensor) -> Tensor:
     """The sums of monomials whose coefficients are (monomial, row, column): (..., row, column)."""
     terms: dict[tuple[int, ...], Tensor] = {(0,) * points.shape[-1]: points.new_ones(points.shape[:-1])}
+    columns = points.movedim(-1, 0).contiguous()
     for power in map(tuple, powers[1:].tolist()):  # each is an earlier one times a coordinate
         axis = next(axis for axis, exponent in enumerate(power) if exponent)
-        terms[power] = terms[(*power[:axis], power[axis] - 1, *power[axis + 1 :])] * points[..., axis]
+        terms[power] = terms[(*power[:axis], power[axis] - 1, *power[axis + 1 :])] * columns[axis]
     stacked = torch.stack(list(terms.values())).reshape(len(powers), -1)
     sums = points.new_tensor(coefficients).flatten(1).T @ stacked
     return sums.view(*coefficients.shape[1:], *points.shape[:-1]).movedim((0, 1), (-2, -1))
@@ -144,6 +145,7 @@ def _affine(shape: Shape, factor: str) -> tuple[int, Array]:
     )
 
 
+@functools.cache
 def degree(kind: ElementType) -> int:
     """The highest power of a coordinate of the cube. The last of a simplex's enters all the others."""
     simplex = kind.shape.simplex

@@ -57,9 +57,9 @@ class Integrals:
         # The volume, normal or tangent that a unit of the reference element maps to; if flat, just a number.
         match self.tangents:
             case [a, b, c]:
-                oriented: Vector = [_dot(cross(a, b), c)]
+                oriented: Vector = [dot(_cross(a, b), c)]
             case [a, b]:
-                oriented = cross(a, b)[2:] if is_flat else cross(a, b)
+                oriented = _cross(a, b)[2:] if is_flat else _cross(a, b)
             case [a]:
                 oriented = a[:1] if is_flat else a
             case _:
@@ -81,15 +81,10 @@ class Integrals:
         """The integral of each shape function's gradient along the element: (..., 3, node, element)."""
         # Where an element has collapsed at a point of the rule, what this scales vanishes too.
         scale = self.density / self.stretch.masked_fill(self.stretch == 0, 1) ** 2
-        match self.tangents:  # the basis that is dual to them, but for the scale
-            case [a, b, c]:
-                duals, scale = [cross(b, c), cross(c, a), cross(a, b)], scale * self.oriented[0]
-            case [a, b]:
-                duals = [cross(b, normal := cross(a, b)), cross(normal, a)]
-            case [a]:
-                duals = [a]
-            case _:
-                return torch.stack([scale * math.nan] * 3, -3)
+        if not self.tangents:
+            return torch.stack([scale * math.nan] * 3, -3)
+        duals = dual_directions(self.tangents)
+        scale = scale * self.oriented[0] if len(duals) == 3 else scale
         weighted = self.values.new_tensor(self.rule.slopes * self.rule.weights[:, None]).flatten(0, 1).T
         components = zip(*map(self._at_every_point, duals), strict=True)
         return torch.stack([weighted @ torch.cat([scale * x for x in each], -2) for each in components], -3)
@@ -105,11 +100,11 @@ class Integrals:
             size, noise = self.weights @ self.stretch, _NOISE * self.offsets.abs().amax((-3, -2)) ** dimension
             yield "has no size, or a node that is not finite", ~(size > noise)
             net = [self.weights[None] @ component for component in self.oriented]
-            is_reversed = _dot(self.oriented, net).amin(-2) < -1e-9 * size**2
+            is_reversed = dot(self.oriented, net).amin(-2) < -1e-9 * size**2
             is_cancelled = _length(net)[..., 0, :] < 1e-9 * size
             yield "is tangled, so that its Jacobian changes sign", is_reversed | is_cancelled
         if undeformed is not None:
-            yield "has been turned inside out", _dot(self.oriented, undeformed.oriented).sum(-2) < 0
+            yield "has been turned inside out", dot(self.oriented, undeformed.oriented).sum(-2) < 0
         if self.radius is not None:
             yield "reaches a negative radius", self.radius.amin(-2) < -1e-6 * self.radius.amax(-2)
 
@@ -119,11 +114,21 @@ class Integrals:
         return [x.expand(*states, *self.rule.grid, count).reshape(*states, -1, count) for x in vector]
 
 
-def cross(a: Vector, b: Vector) -> list[Tensor]:
+def dual_directions(tangents: Sequence[Vector]) -> Sequence[Vector]:
+    """The basis that is dual to the tangents, but for a common factor."""
+    match tangents:
+        case [a, b, c]:
+            return [_cross(b, c), _cross(c, a), _cross(a, b)]
+        case [a, b]:
+            return [_cross(b, normal := _cross(a, b)), _cross(normal, a)]
+    return tangents
+
+
+def _cross(a: Vector, b: Vector) -> list[Tensor]:
     return [torch.addcmul(a[i] * b[j], a[j], b[i], value=-1) for i, j in [(1, 2), (2, 0), (0, 1)]]
 
 
-def _dot(a: Vector, b: Vector) -> Tensor:
+def dot(a: Vector, b: Vector) -> Tensor:
     total = a[0] * b[0]
     for x, y in zip(a[1:], b[1:], strict=True):
         total = torch.addcmul(total, x, y)
@@ -131,4 +136,4 @@ def _dot(a: Vector, b: Vector) -> Tensor:
 
 
 def _length(vector: Vector) -> Tensor:
-    return vector[0].abs() if len(vector) == 1 else root(_dot(vector, vector))
+    return vector[0].abs() if len(vector) == 1 else root(dot(vector, vector))

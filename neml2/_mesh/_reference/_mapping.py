@@ -6,6 +6,7 @@ single element if all share them, and numbers on the nodes are (..., column, nod
 
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -14,10 +15,10 @@ from torch import Tensor
 from ..._compat import is_plain
 from ._elements import ElementType, Shape
 from ._functions import Array, clamped, from_cube, shape_functions, walls
-from ._integrals import cross
+from ._integrals import Vector, dot, dual_directions
 
-_NEWTON_STEPS, _SIDE_STEPS = 30, 10
-_SETTLED = 1e-8  # a step of Newton's that leaves an error of its square
+_NEWTON_STEPS, _FEW_STEPS = 30, 8
+_SETTLED = 1e-6  # a step of Newton's that leaves an error of its square
 
 
 def combined(functions: Tensor, nodal: Tensor) -> Tensor:
@@ -39,17 +40,10 @@ def duals(tangents: Tensor) -> Tensor:
 
     In a shell or a bar they lie along the element. They are finite where it has collapsed.
     """
-    match tangents.unbind(-4):
-        case [a, b, c]:
-            rows = [_cross(b, c), _cross(c, a), _cross(a, b)]
-        case [a, b]:
-            rows = [_cross(b, normal := _cross(a, b)), _cross(normal, a)]
-        case [a]:
-            rows = [a]
-        case _:
-            return tangents
-    size = (a * rows[0]).sum(-3, keepdim=True)
-    return torch.stack(rows, -4) / size.masked_fill(size == 0, 1).unsqueeze(-4)
+    if not tangents.shape[-4]:
+        return tangents
+    rows, size = _adjugate([x.unbind(-3) for x in tangents.unbind(-4)])
+    return torch.stack([torch.stack(list(row), -3) for row in rows], -4) / size[..., None, None, :, :]
 
 
 def newton_step(mapped: Tensor, points: Tensor) -> Tensor:
@@ -57,19 +51,31 @@ def newton_step(mapped: Tensor, points: Tensor) -> Tensor:
 
     `mapped` has the positions and then the tangents, as `combined` gives them.
     """
-    gap = points.unsqueeze(-4) - mapped[..., :1, :, :, :]
-    return (duals(mapped[..., 1:, :, :, :]) * gap).sum(-3).movedim(-3, -1)
+    (position, *tangents), steps = [x.unbind(-3) for x in mapped.unbind(-4)], [mapped[..., :0, 0, :, :]]
+    gap = [x - y for x, y in zip(points.unbind(-3), position, strict=True)]
+    if tangents:
+        rows, size = _adjugate(tangents)
+        steps = [(dot(row, gap) / size).unsqueeze(-3) for row in rows]
+    return torch.cat(steps, -3).movedim(-3, -1)
 
 
-def invert(kind: ElementType, nodes: Tensor, points: Tensor, start: Tensor) -> Tensor:
-    """The coordinates of points (3, point, element), up to a little outside their elements."""
+def invert(
+    kind: ElementType, nodes: Tensor, points: Tensor, start: Tensor, *, gives_up: bool = False
+) -> Tensor:
+    """The coordinates of points (3, point, element), up to a little outside their elements.
+
+    With `gives_up`, the search ends for a point that is settling outside, or is slow to settle.
+    """
     points, nodes = points - nodes[:, :1], nodes - nodes[:, :1]
     found, moving = start.new_empty(*points.shape[1:], start.shape[-1]), torch.arange(nodes.shape[-1])
-    for _ in range(_NEWTON_STEPS):
+    for _ in range(_FEW_STEPS if gives_up else _NEWTON_STEPS):
         step = newton_step(combined(shape_functions(kind, start), nodes), points)
         found[:, moving] = after = (start + step.nan_to_num()).clamp(-0.3, 1.3)
-        is_moving, start = (after - start).abs().sum((0, -1)) > _SETTLED, after
-        if 2 * is_moving.sum() <= len(moving):
+        change, start = (after - start).abs().sum((0, -1)), after
+        is_moving = change > _SETTLED
+        if gives_up:
+            is_moving &= (after - clamped(kind.shape, after)).abs().sum((0, -1)) < 2 * change
+        if is_moving.sum() <= 0.8 * len(moving):
             kept = is_moving.nonzero()[:, 0]
             moving, start, nodes, points = (
                 moving[kept.cpu()],
@@ -87,7 +93,7 @@ def nearest(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> 
     least = distances(kind, nodes, points, found)
     for centre, directions in _facets(kind.shape):
         place, along = nodes.new_tensor(centre).expand_as(found), nodes.new_tensor(directions)
-        for _ in range(_SIDE_STEPS if len(along) else 0):
+        for _ in range(_FEW_STEPS if len(along) else 0):
             mapped = combined(shape_functions(kind, before := place), nodes)
             mapped = torch.cat([mapped[:1], torch.tensordot(along, mapped[1:], 1)])
             place = (place + newton_step(mapped, points).nan_to_num() @ along).clamp(-0.01, 1.01)
@@ -124,5 +130,8 @@ def _facets(shape: Shape) -> list[tuple[Array, Array]]:
     return facets
 
 
-def _cross(a: Tensor, b: Tensor) -> Tensor:
-    return torch.stack(cross(a.unbind(-3), b.unbind(-3)), -3)
+def _adjugate(tangents: Sequence[Vector]) -> tuple[Sequence[Vector], Tensor]:
+    """The dual basis but for a divisor, which is 1 where it would be 0."""
+    rows = dual_directions(tangents)
+    size = dot(tangents[0], rows[0])
+    return rows, size.masked_fill(size == 0, 1)

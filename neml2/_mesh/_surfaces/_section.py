@@ -114,7 +114,7 @@ def _near(mesh: Geometry, elements: Indices | None, heights: Array) -> tuple[Ind
 
 
 def _cuts(mesh: Geometry, elements: Indices, heights: Tensor, normal: Tensor) -> Iterator[_Cut]:
-    batches = list(mesh._batches(elements))
+    batches = list(mesh._batches(elements, 4))  # each element has several faces, with several points
     divisions = 1
     if any([degree(x.kind) > 1 and is_bent(x.kind, as_array(heights[x.nodes])) for x in batches]):
         divisions = int(np.clip(np.sqrt(_MOST_CELLS / len(elements)), 1, _MOST_DIVISIONS))

@@ -1,5 +1,6 @@
 """The mesh of an Exodus II file."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..._mesh import Block, MeshParts, NodeSet, Revolution, SideSet, Topology, as_indices, is_plane
+from ..._mesh import Block, MeshParts, NodeSet, PointRule, Revolution, SideSet, Topology, as_indices, is_plane
 from ..._xarray import add_mesh, user_attrs
 from ...axes import Labels, warn
 from ...types import Vec
@@ -84,7 +85,8 @@ def _block(file: Any, number: int, id: int, name: str, dimension: int) -> Block:
         raise ValueError(f"block {name or id!r} has {count:,} elements, but {len(rows):,} rows of nodes")
     kind = from_exodus(spelling, rows.shape[1], dimension)
     order = exodus_order(kind) if kind else []
-    return Block(id, name, kind, rows if order == sorted(order) else rows.take(order, 1), spelling)
+    rule = PointRule.of(json.loads(getattr(table, "neml2_rule", "null")))
+    return Block(id, name, kind, rows if order == sorted(order) else rows.take(order, 1), spelling, rule)
 
 
 def _set(file: Any, kind: str, number: int, id: int, name: str, count: int) -> NodeSet | SideSet | None:

@@ -1,5 +1,6 @@
 """A mesh as the variables of an Exodus II file."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._mesh import Block, MeshParts, NodeSet, SideSet
+from ..._xarray import distinct_names
 from ...axes import AxisError, show_label
 from ._elements import exodus_name, exodus_order
 
@@ -85,12 +87,15 @@ def _ids(mesh: MeshParts, axis: str) -> NDArray[Any]:
 def _listing(
     prefix: str, dim: str, groups: Sequence[Block | NodeSet | SideSet], members: Sequence[NDArray[Any]]
 ) -> dict[str, xr.Variable]:
+    """Ids and names may not repeat, as they do where a block of a surface has two types of face."""
+    ids = np.array([group.id for group in groups], np.int64)
+    repeats = np.delete(np.arange(len(ids)), np.unique(ids, return_index=True)[1])
+    ids[repeats] = ids.max(initial=0) + 1 + np.arange(len(repeats))
+    names = iter(distinct_names([(group.name, "") for group in groups if group.name], []))
     return {
-        f"{prefix}_prop1": xr.Variable(
-            dim, np.array([group.id for group in groups], np.int64), {"name": "ID"}
-        ),
+        f"{prefix}_prop1": xr.Variable(dim, ids, {"name": "ID"}),
         f"{prefix}_status": xr.Variable(dim, np.array([len(rows) > 0 for rows in members], np.int32)),
-        f"{prefix}_names": name_table(dim, [group.name for group in groups]),
+        f"{prefix}_names": name_table(dim, [group.name and next(names) for group in groups]),
     }
 
 
@@ -104,4 +109,5 @@ def _connectivity(number: int, block: Block, dimension: int) -> xr.Variable:
             f"block {block.name or block.id!r} has elements of type {spelling!r}, whose nodes were not read. "
             "Select the elements of the other blocks, or write .nc."
         )
-    return xr.Variable((f"num_el_in_blk{number}", f"num_nod_per_el{number}"), rows, {"elem_type": spelling})
+    attrs = {"elem_type": spelling} | ({"neml2_rule": json.dumps(block.rule)} if block.rule else {})
+    return xr.Variable((f"num_el_in_blk{number}", f"num_nod_per_el{number}"), rows, attrs)

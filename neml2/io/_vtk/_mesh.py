@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..._mesh import ELEMENT_TYPES, Block, Topology, as_indices
+from ..._mesh import ELEMENT_TYPES, Block, PointRule, Topology, as_indices
 from ..._xarray import distinct_names
 from ...axes import Labels
 from ._joint import Joint
@@ -22,8 +23,11 @@ _NAMES |= {(cell, len(ELEMENT_TYPES[x].nodes)): x for cell, names in _ALSO.items
 _ORDERS = {8: [0, 1, 3, 2], 11: [0, 1, 3, 2, 4, 5, 7, 6]}  # of pixels and voxels
 
 
-def topology_of(series: Series, labels: Mapping[str, xr.Variable]) -> Topology:
-    blocks = tuple(_blocks(series.joint, series.pieces(0, [])))
+def topology_of(series: Series, labels: Mapping[str, xr.Variable], rules: Mapping[str, Any]) -> Topology:
+    blocks = tuple(
+        x._replace(rule=PointRule.of(x.type and rules.get(x.type.name)))
+        for x in _blocks(series.joint, series.pieces(0, []))
+    )
     dimension = max([series.dimension, *[block.type.shape.dimension for block in blocks if block.type]])
     return Topology(dimension, Labels(labels["node"].values), Labels(labels["element"].values), blocks)
 

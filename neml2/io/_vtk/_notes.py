@@ -27,6 +27,7 @@ class VtkNotes(NamedTuple):
         attrs_of: the attrs of every variable.
         coordinates: the variables that are no fields.
         moves: whether the mesh has the axis `time`.
+        rules: of the integration points, for each type of element whose blocks agree on one.
     """
 
     steps: int
@@ -37,6 +38,7 @@ class VtkNotes(NamedTuple):
     attrs: dict[Any, Any]
     position_attrs: dict[str, Any]
     moves: bool = False
+    rules: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, source: OnMesh, sample: Mapping[str, Value]) -> Self:
@@ -59,7 +61,11 @@ class VtkNotes(NamedTuple):
         coordinates = [name for name in attrs_of if name in dataset.coords]
         steps = 1 if source.times is None else len(source.times)
         moves = steps > 1 and "time" in source.mesh.states
-        return cls(steps, fields, labels, attrs_of, coordinates, attrs, source.position_attrs, moves)
+        rules: dict[str, Any] = {}
+        for block in source.mesh.topology.blocks:
+            if block.type and rules.setdefault(block.type.name, block.rule) != block.rule:
+                rules[block.type.name] = None
+        return cls(steps, fields, labels, attrs_of, coordinates, attrs, source.position_attrs, moves, rules)
 
     def encoded(self) -> str:
         return as_json(self._asdict())

@@ -123,7 +123,7 @@ def _read(series: Series) -> xr.Dataset:
     with warning_if_damaged(series.path):
         nodes = _variable(series, position._replace(dtype=np.float64), labels)
         times = {dim: dataset.variables[dim] for dim in nodes.dims[:-2] if dim in dataset.variables}
-        topology = topology_of(series, labels)
+        topology = topology_of(series, labels, notes.rules or {})
         # PyVista's filters pass the axis on, even those that take the mesh out of its plane.
         if (axis := of_grid.get("axis")) in ("x", "y") and not is_plane(
             torch.tensor(series.read(0, [POINTS])[0])

@@ -88,14 +88,15 @@ def main():
     vtkSMPTools.SetBackend("Sequential")
     whole, tenth = arrays(arguments.elements), arrays(arguments.elements // 10)
     tenth["points"] = tenth["points"][: PROBES // 10]
-    distant = whole | {"position": whole["position"].copy()}
-    distant["position"][0] = -1e9
+    rows, distant = whole["connectivity"], dict(whole)
+    distant["position"] = np.concatenate([whole["position"], whole["position"][rows[0]] + 1e9])
+    distant["connectivity"] = np.concatenate([[np.arange(8) + len(whole["position"])], rows[1:]])
     runs = [(ours, whole, {}), (theirs, whole, {}), (ours, tenth, {}), (ours, distant, {})]
     for _ in range(arguments.repeats):
         for contender, given, times in runs:
             contender(times, given)
     print(f"{len(whole['stress']):,} hexahedra and {PROBES:,} probes")
-    print(f"{'':10}{'seconds':>9}{'× PyVista':>11}{'a tenth / the whole':>21}{'× with a distant node':>23}")
+    print(f"{'':10}{'seconds':>9}{'× PyVista':>11}{'a tenth / the whole':>21}{'× with one far away':>23}")
     for name in runs[0][2]:
         mine, other, small, far = [np.median(times[name]) for _, _, times in runs]
         print(f"{name:10}{mine:9.3f}{mine / other:11.2f}{small / mine:21.2f}{far / mine:23.2f}")

@@ -1,5 +1,6 @@
 """Write the files that the manual reads into samples/. Formulas stand in for solvers and test machines."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +98,12 @@ def write_grains(folder, generator, count=600):
     table.assign(area=generator.lognormal(4, 0.5, count)).round(2).to_csv(folder / "grains.csv")
 
 
+def copy_cylinder(folder):
+    """A deck of a thick cylinder under pressure, with the results that CalculiX 2.20 gave for it."""
+    for path in (Path(__file__).parent / "calculix").glob("cylinder.*"):
+        shutil.copyfile(path, folder / path.name)
+
+
 def write_all(folder=Path("samples")):
     folder.mkdir(exist_ok=True)
     generator = np.random.default_rng(0)
@@ -104,6 +111,7 @@ def write_all(folder=Path("samples")):
     write_creep(folder, generator)
     write_tension(folder)
     write_grains(folder, generator)
+    copy_cylinder(folder)
 
 
 if __name__ == "__main__":

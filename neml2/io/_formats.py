@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..axes import did_you_mean
-from . import _damask, _exodus, _netcdf, _table, _torch, _vtk, _xdmf, _xlsx, _zarr
+from . import _calculix, _damask, _exodus, _netcdf, _table, _torch, _vtk, _xdmf, _xlsx, _zarr
 from ._errors import FileFormatError
 from ._format import Format
 from ._lacking import LACKING, advice_on_tables, refuse_lacking
@@ -22,13 +22,14 @@ FORMATS = [
     _zarr.FORMAT,
     _xdmf.FORMAT,
     _xlsx.FORMAT,
+    _calculix.FORMAT,
     _table.FORMAT,
 ]
 
 # NetCDF under one of these names would mislead whoever opens it next.
 NOT_NETCDF = {
     *[suffix for x in FORMATS if x is not _netcdf.FORMAT for suffix in x.writers],
-    *(".json", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xdmf", ".xmf"),
+    *(".frd", ".json", ".pkl", ".pt", ".pth", ".tsv", ".txt", ".xdmf", ".xmf"),
     *(".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtp", ".vtr", ".vts"),
     *LACKING,
 }

@@ -22,7 +22,6 @@ LACKING = {
     ".ply": ("a PLY surface", _PYVISTA),
     ".stl": ("an STL surface", _PYVISTA),
     ".odb": ("an output database of Abaqus", "Write a field report of it"),
-    ".frd": ("a result of CalculiX", _EXPORT),
     ".rst": ("a result of ANSYS", _EXPORT),
     ".op2": ("a result of Nastran", _EXPORT),
     ".xls": ("a workbook in Excel's old format", _SAVE_AS),

@@ -74,7 +74,7 @@ nav:
       - Values: [values.md, guide.md, runs.md, units.md, jupyter.md, debugging.md]
       - Mechanics: [conventions.md, functions.md, meshes.md, finite-strain.md, crystals.md]
       - Models: [derivatives.md, torch.md, argonne.md]
-      - Solvers' files: [exodus.md, neml2-results.md, vtk.md, xdmf.md, damask.md, tables.md, gathering.md]
+      - Solvers' files: [exodus.md, neml2-results.md, vtk.md, xdmf.md, calculix.md, damask.md, tables.md, gathering.md]
       - Saving and converting: [files.md, paraview.md, file-format.md, command-line.md, dask.md]
   - API: [api/values.md, api/fields.md, api/functions.md, api/mesh.md, api/crystal.md, api/neml2.md, api/debug.md]
   - About: [changelog.md, comparison.md, xarray-users.md, neml2-users.md, performance.md, development.md]

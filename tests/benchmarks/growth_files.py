@@ -12,6 +12,7 @@ from growth_verbs import Suite, many_fields, numbers, shuffled
 import neml2
 from neml2 import SR2, Fields, Mesh, Vec
 from neml2.io import _formats
+from tests.io.calculix.jobs import write_frd
 from tests.io.damask.files import write_damask
 from tests.io.xdmf.files import Xdmf
 
@@ -98,6 +99,26 @@ def write_as_damask(path, run):
     write_damask(path, phases, lambda _: outputs, steps)
 
 
+def write_as_frd(path, run):
+    sizes = [len(block.connectivity) for block in run.mesh._topology.blocks]
+    fields = {f"F{at}": np.resize(x.data.numpy(), run.u.data.shape) for at, x in enumerate(run.values())}
+    write_frd(path, *hexahedra(run.sizes["element"]), fields, np.repeat(range(1, len(sizes) + 1), sizes))
+
+
+def write_as_dat(path, run):
+    """With the deck that gives it its mesh."""
+    position, cells = hexahedra(run.sizes["element"])
+    with path.with_suffix(".inp").open("w") as file:
+        for card, rows in [("*NODE", position), ("*ELEMENT, TYPE=C3D8R", cells + 1)]:
+            np.savetxt(file, np.c_[1 : len(rows) + 1, rows], "%d", ",", header=card, comments="")
+    with path.open("w") as file:
+        for step in range(run.sizes["time"]):
+            for name in run.keys() - {"u"}:
+                title = f"\n {name} (elem, integ.pnt.,s) for set ALL and time {step + 1:14.7E}\n"
+                rows = np.c_[1 : len(cells) + 1, run[name].data[step].numpy()]
+                np.savetxt(file, rows, "%10d   1" + "%14.6E" * 6, header=title, comments="")
+
+
 def write_as_xdmf(path, run):
     file = Xdmf(path, *hexahedra(run.sizes["element"]), "Hexahedron")
     for name, field in run.items():
@@ -124,7 +145,7 @@ WRITERS = {
 }
 # Those that we only read.
 OF_OTHERS = {"result.pt": write_result, "damask.hdf5": write_as_damask, "run.xdmf": write_as_xdmf}
-OF_OTHERS["run.xlsx"] = write_workbook
+OF_OTHERS |= {"run.xlsx": write_workbook, "nodal.frd": write_as_frd, "printed.dat": write_as_dat}
 READ = WRITERS | OF_OTHERS
 
 

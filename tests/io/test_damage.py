@@ -15,6 +15,7 @@ import zarr
 import neml2
 from neml2 import FileFormatError
 from neml2.types import Scalar
+from tests.io.calculix.jobs import nodes_of, write_frd
 from tests.io.damask.files import write_damask
 from tests.io.files import write_exodus, write_result
 from tests.io.vtk.files import write_hdf_series, write_pvd, write_pvtu, write_xml
@@ -174,11 +175,16 @@ def test_a_missing_piece_of_a_series_is_named_on_opening(tmp_path, name):
         neml2.open_dataset(path)
 
 
-@pytest.mark.parametrize("name", ["series.pvd", "series.vtkhdf", "damask.hdf5", "series.xdmf"])
+def write_job(path):
+    write_frd(path, nodes_of("hex", 8), [range(8)], {"T": np.tile(T, 2)[..., None]})
+
+
+@pytest.mark.parametrize("name", ["series.pvd", "series.vtkhdf", "damask.hdf5", "series.xdmf", "job.frd"])
 def test_a_run_that_is_written_again_is_not_mixed_with_the_open_one(tmp_path, name):
-    SOLVER_WRITERS[name](path := tmp_path / name)
+    write = SOLVER_WRITERS.get(name, write_job)
+    write(path := tmp_path / name)
     with neml2.open_dataset(path) as dataset:
-        SOLVER_WRITERS[name](path)
+        write(path)
         with pytest.raises(FileFormatError, match="has changed since it was opened"):
             dataset["T"][1].load()
 

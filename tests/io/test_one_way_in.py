@@ -14,6 +14,7 @@ from tests.conftest import SHARED_DATA
 from tests.io.files import SYMMETRIC, write_exodus
 
 SUFFIXES = {".csv", ".e", ".ex2", ".exo", ".hdf5", ".nc", ".pt", ".pvd", ".vtk", ".vtm", ".vtu", ".xdmf"}
+SUFFIXES |= {".dat", ".frd"}
 FILES = sorted(str(x.relative_to(SHARED_DATA)) for x in SHARED_DATA.glob("*/**/*") if x.suffix in SUFFIXES)
 
 

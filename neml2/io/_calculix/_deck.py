@@ -17,7 +17,7 @@ _INCLUDE = re.compile(r'\n[ \t]*\*[ \t]*INCLUDE[ \t]*,[ \t]*INPUT[ \t]*=[ \t"]*(
 
 
 def cards_of(path: Path) -> Cards:
-    text = re.sub(r"\n\*\*.*", "", _text(path, path.parent).replace(" ", "").replace("\t", "").upper())
+    text = re.sub(r"\n\*\*.*", "", _text([path]).replace(" ", "").replace("\t", "").upper())
     cards: Cards = defaultdict(list)
     for card in text.split("\n*")[1:]:
         line, _, lines = card.partition("\n")
@@ -26,12 +26,14 @@ def cards_of(path: Path) -> Cards:
     return cards
 
 
-def _text(path: Path, folder: Path) -> str:
-    """Included files are found from the job's folder, in which CalculiX runs."""
-    if not path.is_file():
-        raise ValueError(f"it includes {path}, which is missing")
-    text = "\n" + path.read_text("utf-8-sig", "replace")
-    return _INCLUDE.sub(lambda match: _text(folder / match[1].strip(), folder), text)
+def _text(paths: list[Path]) -> str:
+    """That of the last file, which the others include. CalculiX finds each from the job's folder."""
+    if not paths[-1].is_file():
+        raise ValueError(f"it includes {paths[-1]}, which is missing")
+    if any(map(paths[-1].samefile, paths[:-1])):
+        raise ValueError(f"{paths[-1]} includes itself")
+    text = "\n" + paths[-1].read_text("utf-8-sig", "replace")
+    return _INCLUDE.sub(lambda match: _text([*paths, paths[0].parent / match[1].strip()]), text)
 
 
 def doubtful_outputs(cards: Cards) -> dict[str, str]:

@@ -14,25 +14,8 @@ from ._columns import Array, Span, floats, integers, lines_of
 from ._frames import Frame, Record
 from ._model import Model, last_of_each
 
-_TYPES = dict(
-    enumerate(
-        [
-            "hex8",
-            "wedge6",
-            "tet4",
-            "hex20",
-            "wedge15",
-            "tet10",
-            "tri3",
-            "tri6",
-            "quad4",
-            "quad8",
-            "bar2",
-            "bar3",
-        ],
-        1,
-    )
-)
+_NAMES = "hex8 wedge6 tet4 hex20 wedge15 tet10 tri3 tri6 quad4 quad8 bar2 bar3"
+_TYPES = dict(enumerate(_NAMES.split(), 1))
 _COUNTS = {code: len(ELEMENT_TYPES[name].nodes) for code, name in _TYPES.items()}
 _ORDERS = {4: [*range(12), 16, 17, 18, 19, 12, 13, 14, 15], 5: [*range(9), 12, 13, 14, 9, 10, 11]}
 _TENSOR = "xx yy zz xy yz zx"
@@ -79,6 +62,8 @@ class Frd:
         end = self._data.find(b"\n -3", start - 1) + 1 if coding == 1 else end
         if not start <= end <= len(self._data):
             raise EOFError("it ends early")
+        if not count and end > start:
+            raise ValueError("a block declares no entries, but has some")
         self._data.seek(end)
         if coding == 1:
             self._line()

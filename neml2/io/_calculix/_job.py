@@ -32,7 +32,7 @@ def mapped(path: Path) -> Iterator[tuple[Path, mmap.mmap, Stamp]]:
 def _unless_unfit(path: Path, other: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError, ArithmeticError, OSError, RecursionError) as error:
+    except (ValueError, LookupError, ArithmeticError, OSError) as error:
         cause = error.__cause__ if isinstance(error, FileFormatError) and error.__cause__ else error
         warn(
             f"{path} is read without {other.name}, and what only that tells, since it does not fit: {cause}."
@@ -88,7 +88,7 @@ def _alone(path: Path, model: Model) -> Model:
 
 
 def _joined(frd: Model, deck: Model, printed: list[Array]) -> Model | None:
-    """The deck's account of the .frd's mesh, and of printed nodes. None if elements were expanded to solids."""
+    """The deck's account of the .frd's mesh, and of printed nodes. None if elements became solids."""
     at, nodes = find(deck.element_ids, frd.element_ids), find(deck.node_ids, frd.node_ids)
     _require(at >= 0, "element", frd.element_ids, "is not in it")
     _require(

@@ -31,5 +31,5 @@ def _turned(values: Array, angle: float) -> Array:
     cos, sin = np.cos(angle), np.sin(angle)
     axes = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
     if values.shape[1] == 3:
-        return values @ axes.T
-    return (axes @ values[:, _MATRIX] @ axes.T)[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        return np.asarray(values @ axes.T)
+    return np.asarray(axes @ values[:, _MATRIX] @ axes.T)[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]

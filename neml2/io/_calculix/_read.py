@@ -21,12 +21,13 @@ from ...axes import warn
 from .._errors import explained
 from .._gather import KNOWN_ORDER
 from ._columns import Array, find
-from ._dat import TITLE, Dat
+from ._dat import Dat
 from ._frames import AXES, Frame, Record, chosen_analysis
 from ._frd import Frd
 from ._job import mapped, model_of_dat, model_of_frd
 from ._layers import in_midplane
 from ._model import Model, block_order, topology_of
+from ._tables import TITLE
 
 _FRD = re.compile(rb"    1C.*\n(    1[UP].*\n)*    [12]")
 _DAT = re.compile(r"E I G E N V A L U E   O U T|B U C K L I N G   F A C|S T E P +\d+\s+INCREMENT")
@@ -54,15 +55,14 @@ def recognises(path: Path, head: bytes) -> bool:
 def read(path: Path, analysis: int | None = None, blocks: str | Sequence[str] = ()) -> xr.Dataset:
     """The mesh is read now, and each step's numbers when they are needed."""
     model: Model | None
+    keys: dict[str, list[Array]] = {"qp": []}
     with mapped(path) as opened:
         if is_frd := opened[1][:5] == b"    1" and opened[1][5:6].isalpha():
             frd = Frd(*opened)
             model, suffixes = model_of_frd(path, frd.model)
-            frames, keys = frd.frames(suffixes), {"node": [], "element": [], "qp": []}
+            frames = frd.frames(suffixes)
         else:
-            frames, keys = (dat := Dat(*opened)).frames(), dat.keys
-            if not frames:
-                raise ValueError("it has no table that can be read")
+            frames, keys = (dat := Dat(*opened)).frames(), dat.tables.keys
     frames = chosen_analysis(path, frames, analysis)
     if not is_frd:
         model = model_of_dat(path, keys)

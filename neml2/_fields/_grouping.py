@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..types import Value
 from ..types.verbs import GroupBy, as_tuple
-from ._forwarding import Verb, call_along, concerns, parser, verb_for, without_ids
+from ._forwarding import Verb, call_along, concerns, meaningless, parser, verb_for, weights_field, without
 from ._mapping import naming
 from ._moving import with_followed_mesh, with_state_numbers
 
@@ -19,7 +19,8 @@ def _of_each_group(verb: Callable[..., Any]) -> Verb:
     options_of = parser(verb)
 
     def reduction(self: FieldGroups, /, *args: Any, **kwargs: Any) -> Fields:
-        return self._reduce(verb.__name__, options_of(self._fields, args, kwargs))
+        options = options_of(self._fields, args, kwargs)
+        return self._reduce(verb.__name__, options, weights_field(self._fields, kwargs.get("weights")))
 
     return reduction
 
@@ -68,7 +69,7 @@ class FieldGroups:
         for name in {name: None for result in results for name in result}:
             parts, before = [result.get(name) for result in results], self._fields.get(name)
             if before is not None and all([getattr(part, "_data", None) is before._data for part in parts]):
-                joined[name] = before
+                joined[name] = parts[0]  # passed on, though perhaps with another unit or other labels
                 continue
             with naming(f"field {name!r}"):
                 joined[name] = self._joined(parts)
@@ -78,22 +79,23 @@ class FieldGroups:
         remaining = iter(results)
         return self._groups.map(lambda _: next(remaining))
 
-    def _reduce(self, verb: str, options: dict[str, Any]) -> Fields:
+    def _reduce(self, verb: str, options: dict[str, Any], weights: str | None) -> Fields:
         dim = options.pop("dim", None)
         if dim is not None and dim is not ...:
             self._fields._require_axes(dim := as_tuple(dim))
 
         def reduce(name: str, value: Value) -> Any:
             if name not in self._split:
-                return value if dim is None else call_along(value, verb, "dim", dim, options)
+                return value if dim is None else call_along(value, verb, "dim", dim, options, name == weights)
             groups = self._split[name]
             own = [axis for axis in dim if axis in groups._value.dims] if isinstance(dim, tuple) else dim
-            its_verb, its_options = verb_for(value, verb, options)
+            its_verb, its_options = verb_for(value, verb, options, name == weights)
             return getattr(groups, its_verb)(dim=own, **its_options)
 
         keys = [name for name in self._groups._axes if name in self._fields]  # they become the labels
-        fields = without_ids(self._fields.drop_vars(keys), verb, dim or self._dims, options.get("weights"))
-        return with_followed_mesh(fields._each(reduce))
+        ids = meaningless(self._fields, verb, dim or self._dims, options, weights)
+        gone = [*keys, *[name for name in ids if name in self._split or dim is not None]]
+        return with_followed_mesh(without(self._fields, gone)._each(reduce))
 
 
 def _of_each_window(verb: str) -> Verb:
@@ -102,7 +104,7 @@ def _of_each_window(verb: str) -> Verb:
             own = {name: size for name, size in self._windows.items() if name in value.dims}
             return getattr(value.rolling(own, **self._options), verb)(**options) if own else value
 
-        return self._fields._each(reduce)
+        return without(self._fields, meaningless(self._fields, verb, list(self._windows), {}))._each(reduce)
 
     return reduction
 

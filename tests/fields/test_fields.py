@@ -267,3 +267,77 @@ def test_it_is_accepted_where_a_dict_is(run):
     assert neml2.debug.find_nonfinite(run).empty
     lazy = neml2.map_batches(lambda x: {"stress": SR2(x["stress"])}, run)
     np.testing.assert_allclose(lazy["stress"], run.stress.to_numpy())
+
+
+@pytest.mark.parametrize("dim", ["grain", "time"])
+@pytest.mark.parametrize("weights", [lambda run: "volume", lambda run: run.volume], ids=["name", "value"])
+def test_a_field_that_shares_the_tensor_of_the_weights_is_averaged(dim, weights):
+    numbers = np.array([1.0, 2, 5])
+    volume = Scalar(numbers, dims=dim, coords={"phase": (dim, [1, 1, 1])})
+    run = Fields({"size": volume, "volume": volume})
+    for mean in (run.mean(dim, weights=weights(run)), run.groupby("phase").mean(weights=weights(run))):
+        expected = {"size": np.average(numbers, weights=numbers)} | ({"volume": 8} if dim == "grain" else {})
+        assert {name: value.item() for name, value in mean.items()} == pytest.approx(expected)
+    assert run[["size"]].mean(weights=run.volume).size.item() == pytest.approx(30 / 8)
+
+
+def test_weights_without_a_name_must_be_one_field():
+    volume = Scalar([1, 2, 5], dims="grain")
+    mean = Fields({"volume": volume, "load": volume.quantify("N")}).mean(weights=volume)
+    assert (mean.volume.item(), mean.load.item()) == pytest.approx((8, 30 / 8))
+    with pytest.raises(ValueError, match="any of the fields"):
+        Fields({"volume": volume, "size": volume}).mean(weights=volume)
+
+
+def test_compiled_code_tells_the_weights_from_their_twin():
+    def means(run):
+        return run.assign(size=run.volume).mean(weights="volume"), run.mean(weights=run.volume)
+
+    run = Fields({"volume": Scalar([1, 2, 5], dims="grain")})
+    by_name, by_value = torch.compile(means, backend="eager", fullgraph=True)(run)
+    assert (by_name.size.item(), by_name.volume.item(), by_value.volume.item()) == (30 / 8, 8, 8)
+
+
+def with_ids():
+    phase = Scalar(np.array([[1, 3, 3], [3, 3, 1]]), dims=("time", "element"), attrs={"flag_values": [1, 3]})
+    block, load = Scalar(np.array([1, 4, 4]), dims="element"), Scalar([1, 2, 6], dims="element")
+    run = Fields({"block": block, "phase": phase, "load": load})
+    return run.assign_coords(time=[0.0, 1], element=[1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("call", "load"),
+    [
+        (lambda run: run.rolling(element=2).mean(), [np.nan, 1.5, 4]),
+        (lambda run: run.rolling(element=2).sum(), [np.nan, 3, 8]),
+        (lambda run: run.groupby(is_high=run.load > 3).mean(), [1.5, 6]),
+        (lambda run: run.interp(element=[1.5]), [1.5]),
+        (lambda run: run.cumsum("element"), [1, 3, 9]),
+        (lambda run: run.diff("element"), [1, 4]),
+        (lambda run: run.differentiate("element"), np.gradient([1, 2, 6])),
+        (lambda run: run.integrate("element"), 5.5),
+        (lambda run: run.cumulative_integrate("element"), [0, 1.5, 5.5]),
+        (lambda run: run.polyfit("element", 1), np.polyfit([1, 2, 3], [1, 2, 6], 1)),
+        (lambda run: run.where(run.load != 2).interpolate_na("element"), [1, 3.5, 6]),
+        (lambda run: run.expand_dims(case=2).mean(["case", "element"]), 3),
+    ],
+)
+def test_nothing_computes_with_ids(call, load):
+    result = call(with_ids())
+    assert list(result) == ["load"]
+    np.testing.assert_allclose(result.load.to_numpy(), load)
+
+
+def test_ids_stay_where_they_are_picked_or_passed_on():
+    run = with_ids().assign(heat=Scalar.zeros(2, 4).named("time", "node"))
+    for result in (run.rolling(time=2).mean(), run.interp(time=0.5), run.mean(["time", "node"])):
+        assert ("phase" in result, result.block.data.tolist()) == (False, [1, 4, 4])
+    assert run.interp(time=0.9, method="nearest").phase.data.tolist() == [3, 3, 1]
+    assert run.rolling(element=2, min_periods=1).min().block.data.tolist() == [1, 1, 4]
+    for result in (run.interpolate_na("element"), run.groupby(is_hot=run.heat > 0).mean()):
+        assert result.phase.data.tolist() == run.phase.data.tolist()
+
+
+def test_a_field_outside_the_groups_keeps_the_unit_that_map_gives_it(run):
+    modulus = run.groupby("phase").map(lambda part: part.quantify(modulus="GPa")).modulus
+    assert (modulus.dims, modulus.item(), modulus.units) == ((), run.modulus.item(), "GPa")

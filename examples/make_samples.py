@@ -58,6 +58,16 @@ def write_plate(folder):
     neml2.save(folder / "plate.e", neml2.Fields({"disp": disp, "stress": stress}, mesh=mesh))
 
 
+def write_refinements(folder):
+    """The steel of that plate at 100 MPa on three meshes, with its stress at the integration points."""
+    for cells in (12, 24, 48):
+        mesh = plate_mesh(cells).with_quadrature(4, order="xyz")
+        strain = sym(mesh.gradient((100 * plate_displacement(mesh)).quantify("mm"), at="qp"))
+        stress = SSR4.isotropic(E=MODULI["steel"], nu=POISSON).quantify("MPa") @ strain
+        steel = neml2.Fields({"stress": stress}, mesh=mesh).sel(element=mesh.elements("steel"))
+        neml2.save(folder / f"steel{cells}.nc", steel)
+
+
 def write_creep(folder, generator):
     """A test machine's export in h, % and ksi, and a simulation of that test in s and MPa."""
     hours = np.arange(0, 49, 2)
@@ -108,6 +118,7 @@ def write_all(folder=Path("samples")):
     folder.mkdir(exist_ok=True)
     generator = np.random.default_rng(0)
     write_plate(folder)
+    write_refinements(folder)
     write_creep(folder, generator)
     write_tension(folder)
     write_grains(folder, generator)

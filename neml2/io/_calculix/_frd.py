@@ -20,7 +20,7 @@ _COUNTS = {code: len(ELEMENT_TYPES[name].nodes) for code, name in _TYPES.items()
 _ORDERS = {4: [*range(12), 16, 17, 18, 19, 12, 13, 14, 15], 5: [*range(9), 12, 13, 14, 9, 10, 11]}
 _TENSOR = "xx yy zz xy yz zx"
 # What CalculiX writes of the iteration at which it gives up, as though that were a step.
-_RESIDUALS = re.compile(r"(DISP )?(NDTEMP )?(FORC |RFL )+(TOTEMP .*)?")
+_RESIDUALS = re.compile(r"(?=.*(FORC|RFL))(DISP |NDTEMP |FORC |RFL )+(TOTEMP .*)?")
 
 
 class Frd:
@@ -151,8 +151,8 @@ def _frame(line: bytes, notes: dict[bytes, bytes], last: Frame | None) -> Frame:
         raise ValueError(f"a step has the time {value}")
     if code == 4 and value == 0:
         return Frame("reference", value, [])
-    if code in (2, 4):
-        kind = "mode" if code == 2 else "buckling"
+    if code in (2, 4) or b"MODE" in notes:
+        kind = "buckling" if code == 4 else "mode"
         return Frame(
             kind, value, [], int(notes.get(b"MODE", 1 + (last.mode if last and last.kind == kind else 0)))
         )

@@ -13,7 +13,7 @@ import neml2
 from neml2 import SR2, FileFormatError, Vec
 from neml2.cli import main
 from tests.io.calculix.jobs import SAMPLE, nodes_of, write_frd
-from tests.io.sizes import ABSURD, assert_each_reads_or_is_refused
+from tests.io.declared.capped import ABSURD, assert_each_reads_or_is_refused
 
 TITLE = "\n displacements (vx,vy,vz) for set A and time  0.{}000000E+01\n\n"
 

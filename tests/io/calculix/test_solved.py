@@ -5,10 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-import torch
 
 import neml2
-from neml2._mesh import MeshParts, shape_functions
+from neml2._mesh import MeshParts
 from tests.io.calculix.jobs import (
     MATERIAL,
     POISSON,
@@ -57,13 +56,6 @@ def assert_everywhere(value, expected, tolerance=5e-5):
     )
 
 
-def places(mesh):
-    """Those of the integration points of a mesh with one block."""
-    [block] = MeshParts.of(mesh).topology.blocks
-    weights = shape_functions(block.type, torch.tensor(block.rule.points, dtype=torch.float64))[:, 0]
-    return neml2.Vec(weights @ mesh.position.data[block.connectivity], dims=("element", "qp"))
-
-
 def displacement(path, **options):
     run = neml2.read(path, **options)
     return run["DISP" if path.suffix == ".frd" else "displacement"]
@@ -94,7 +86,9 @@ def test_a_uniform_strain_in_each_type(tmp_path, kind, coding):
         assert_everywhere(ours, components(strain), 2e-4)
     assert frd.mesh == dat.mesh
     assert_everywhere(frd.mesh.position, position, 1e-11)
-    assert_everywhere(places(dat.mesh), dat.coordinates.to_numpy()[0], 2e-4 if "X" in kind else 1e-6)
+    assert_everywhere(
+        dat.mesh.to_qp(dat.mesh.position), dat.coordinates.to_numpy()[0], 2e-4 if "X" in kind else 1e-6
+    )
     for number, face in enumerate(faces, 1):
         assert [x for x in frd.mesh.nodes(f"F{number}") if x <= len(SHAPES[shape][0])] == sorted(
             map(int, face)
@@ -111,7 +105,7 @@ def test_without_its_deck_a_result_has_the_mesh_of_the_frd(tmp_path, kind, volum
     frd, dat = map(neml2.read, paths)
     assert frd.mesh.volume.item() == pytest.approx(volume * np.linalg.det(SKEW))
     assert frd.mesh.elements("STEEL").tolist() == [1]
-    assert_everywhere(places(dat.mesh), dat.coordinates.to_numpy()[0])
+    assert_everywhere(dat.mesh.to_qp(dat.mesh.position), dat.coordinates.to_numpy()[0])
 
 
 @pytest.mark.parametrize("kind", ["CAX8", "CAX8R", "CAX4"])
@@ -120,7 +114,7 @@ def test_the_layers_of_an_axisymmetric_element_are_turned_into_its_plane(tmp_pat
     u = np.outer(position[:, 0] + 5, [1e-3, 2e-3, 0])
     load = step("*STATIC", imposed(u, 2), "*EL PRINT, ELSET=EALL, TOTALS=YES\nE, EVOL")
     run = neml2.read(solve(tmp_path, element(kind, position) + MATERIAL + SECTION + load)[1])
-    radius = places(run.mesh).to_numpy()[0, :, 0]
+    radius = run.mesh.to_qp(run.mesh.position).to_numpy()[0, :, 0]
     expected = [[1e-3, 0, 1e-3 * (r + 5) / r, 0, 0, 1e-3] for r in radius]
     assert_everywhere(run.strain, expected, 5e-5 if kind == "CAX4" else 2e-6)
     assert run.mesh.volume.item() == pytest.approx(3 * np.pi)
@@ -314,4 +308,43 @@ def test_a_newer_deck_that_no_frd_confirms(tmp_path):
     assert neml2.read(dat).mesh.volume.item() == pytest.approx(1)
     os.utime(dat, (0, 0))
     with pytest.warns(UserWarning, match=r"job\.inp, which is newer"):
+        neml2.read(dat)
+
+
+def test_a_rigid_body_with_a_spring_and_its_reference_node(tmp_path):
+    deck = BAR + "*NODE, NSET=HANDLE\n20, 1, 0.5, 0.5\n*NODE\n21, 1, 0.5, 0.5\n22, 3, 0, 0\n"
+    deck += "*ELEMENT, TYPE=SPRINGA, ELSET=COIL\n5, 2, 22\n*SPRING, ELSET=COIL\n\n300.\n"
+    deck = deck.replace("NALL, 2, 3", "ROOT, 2, 3") + "*RIGID BODY, NSET=TIP, REF NODE=20, ROT NODE=21\n"
+    output = "*NODE FILE\nU\n*NODE PRINT, NSET=HANDLE\nU\n*EL PRINT, ELSET=EALL\nS"
+    load = step("*STATIC\n*BOUNDARY\n20, 2, 3\n21, 1, 3\n22, 1, 3\n*CLOAD\n20, 1, 15.", output)
+    frd, dat = map(neml2.read, solve(tmp_path, deck + load))
+    assert_everywhere(frd.DISP.sel(node=2), [15 / (STIFFNESS + 300), 0, 0])
+    assert_everywhere(dat.displacement.sel(node=dat.mesh.nodes("HANDLE")), [0.01, 0, 0])
+    assert_everywhere(dat.mesh.mean(dat.stress.sel(element=dat.mesh.elements("STEEL"))), [12, 4, 4, 0, 0, 0])
+
+
+def test_contact(tmp_path):
+    deck = element("C3D8", nodes_of("hex", 8) + np.array([1, 0, 0]), 2, 11) + BAR
+    deck += "*SURFACE, NAME=A\n1, S4\n*SURFACE, NAME=B\n2, S6\n*SURFACE INTERACTION, NAME=HARD\n"
+    deck += "*SURFACE BEHAVIOR, PRESSURE-OVERCLOSURE=LINEAR\n600.\n"
+    deck += "*CONTACT PAIR, INTERACTION=HARD, TYPE=SURFACE TO SURFACE\nA, B\n"
+    push = "".join(f"{node}, 1, 1, -0.01\n" for node in (12, 13, 16, 17))
+    output = "*CONTACT FILE\nCDIS, CSTR\n*CONTACT PRINT\nCDIS, CSTR\n*EL PRINT, ELSET=EALL\nS"
+    output += "\n*CONTACT PRINT, SLAVE=A, MASTER=B\nCF"
+    frd, dat = solve(tmp_path, deck + step("*STATIC\n*BOUNDARY", push, output))
+    assert_everywhere(neml2.read(frd).CONTACT_CPRESS.sel(node=2), 3, 1e-2)
+    with pytest.warns(UserWarning, match="left out: contact stress"):
+        run = neml2.read(dat)
+    assert list(run) == ["stress", "position", "block"]
+    assert_everywhere(run.stress.component("xx"), -3, 1e-2)
+
+
+def test_complex_modes_are_modes_in_the_frd_and_refused_in_the_dat(tmp_path):
+    deck = CUBE + MATERIAL + SECTION + "*BOUNDARY\nROOT, 1, 3\n"
+    deck += step("*STATIC\n*DLOAD\nEALL, CENTRIF, 1e-8, 0, 0, 0, 1, 0, 0").replace("*STEP", "*STEP, NLGEOM")
+    modes = MODES + step("*COMPLEX FREQUENCY, CORIOLIS\n2", OUTPUT)
+    frd, dat = solve(tmp_path, deck + modes.replace("*STEP", "*STEP, PERTURBATION"))
+    at_rest, turning = (neml2.read(frd, analysis=x).coords["frequency"] for x in (1, 2))
+    assert turning == pytest.approx(at_rest, 1e-3)
+    with pytest.raises(neml2.FileFormatError, match="complex or cyclic modes"):
         neml2.read(dat)

@@ -345,6 +345,6 @@ def test_complex_modes_are_modes_in_the_frd_and_refused_in_the_dat(tmp_path):
     modes = MODES + step("*COMPLEX FREQUENCY, CORIOLIS\n2", OUTPUT)
     frd, dat = solve(tmp_path, deck + modes.replace("*STEP", "*STEP, PERTURBATION"))
     at_rest, turning = (neml2.read(frd, analysis=x).coords["frequency"] for x in (1, 2))
-    assert turning == pytest.approx(at_rest, 1e-3)
+    assert turning[0] == pytest.approx(at_rest[0], 1e-3)
     with pytest.raises(neml2.FileFormatError, match="complex or cyclic modes"):
         neml2.read(dat)

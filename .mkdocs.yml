@@ -58,6 +58,7 @@ nav:
   - How to:
       - solver-files.md
       - how-to/mesh.md
+      - how-to/stress.md
       - how-to/test.md
       - how-to/runs.md
       - how-to/texture.md
@@ -72,7 +73,7 @@ nav:
       - notebooks/find_axis_bug.md
   - Reference:
       - Values: [values.md, guide.md, runs.md, units.md, jupyter.md, debugging.md]
-      - Mechanics: [conventions.md, functions.md, meshes.md, finite-strain.md, crystals.md]
+      - Mechanics: [conventions.md, functions.md, meshes.md, locations.md, finite-strain.md, crystals.md]
       - Models: [derivatives.md, torch.md, argonne.md]
       - Solvers' files: [exodus.md, neml2-results.md, vtk.md, xdmf.md, calculix.md, damask.md, tables.md, gathering.md]
       - Saving and converting: [files.md, paraview.md, file-format.md, command-line.md, dask.md]

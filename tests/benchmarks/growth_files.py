@@ -44,6 +44,11 @@ def plane_mesh(count):
 ON_A_MESH = {
     "Mesh": lambda run: Mesh(run.mesh.position, {"hex8": hexahedra(run.sizes["element"])[1]}),
     "volume": lambda run: run.mesh.volume,
+    "boundary": lambda run: run.boundary(),
+    "section": lambda run: run.section((0, 4.3, 0), (0, 1, 0.1)),
+    "connectivity": lambda run: run.mesh.connectivity,
+    "with_quadrature": lambda run: run.with_quadrature(8, order="xyz"),
+    "to_qp": lambda run: run.mesh.with_quadrature(8, order="xyz").to_qp(run.u),
     "centroid": lambda run: run.mesh.centroid,
     "cylindrical": lambda run: run.mesh.cylindrical(run.stress_0),
     "dequantify": lambda run: run.mesh.quantify("mm").dequantify(),

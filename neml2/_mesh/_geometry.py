@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -36,7 +37,7 @@ class ElementBatch(NamedTuple):
     places: slice  # among the elements that were asked for
     nodes: Tensor  # (node, element)
     indices: Indices  # the same in numpy
-    block: Block
+    block: Block  # the first, if they are from several with one rule
     elements: Indices  # in the mesh
 
     def gather(self, table: Tensor) -> Tensor:
@@ -142,24 +143,33 @@ class Geometry:
 
     def _batches(self, elements: Indices | None, copies: int = 1) -> Iterator[ElementBatch]:
         """Elements in their blocks' order, or all, less unknown types. Sized for `copies` of a vector."""
-        for block, places, rows in self._topology.by_block(elements):
-            if block.type is not None:
-                size = max(_BATCH_POINTS // len(quadrature(block.type, True).weights) // max(copies, 1), 64)
-                for start in range(0, len(rows), size):
-                    nodes = block.connectivity.take(rows[start : start + size], 0).T.astype(np.int64, "C")
-                    mend_tetrahedra(block.type, nodes)
-                    stop = places.start + start + nodes.shape[1]
-                    index = torch.from_numpy(nodes).to(self._position.device)
-                    here = slice(stop - nodes.shape[1], stop)
-                    chosen = np.arange(here.start, stop) if elements is None else elements[here]
-                    yield ElementBatch(block.type, here, index, nodes, block, chosen)
+        for (kind, _), run in itertools.groupby(
+            self._topology.by_block(elements), lambda x: (x[0].type, x[0].rule)
+        ):
+            if kind is None:
+                continue
+            (block, places, rows), *others = parts = list(run)
+            table = block.connectivity
+            if others:  # a polycrystal has thousands of small blocks
+                table = np.concatenate([x.connectivity[own] for x, _, own in parts])
+                rows = np.arange(len(table))
+            size = max(_BATCH_POINTS // len(quadrature(kind, True).weights) // max(copies, 1), 64)
+            for start in range(0, len(rows), size):
+                nodes = table.take(rows[start : start + size], 0).T.astype(np.int64, "C")
+                mend_tetrahedra(kind, nodes)
+                here = slice(places.start + start, places.start + start + nodes.shape[1])
+                chosen = np.arange(here.start, here.stop) if elements is None else elements[here]
+                yield ElementBatch(
+                    kind, here, torch.from_numpy(nodes).to(self._position.device), nodes, block, chosen
+                )
 
     def _integrals(
         self, elements: Indices | None, copies: int = 1
     ) -> Iterator[tuple[ElementBatch, Integrals]]:
         """The batches with their integrals. An element that has none raises."""
         position, undeformed = self._position._data, self._undeformed
-        span, span_before = _span(position), 3 if undeformed is None else _span(undeformed)
+        span = self._remembered("span", lambda: _span(position))
+        span_before = 3 if undeformed is None else _span(undeformed)
         extent = position.amax() - position.amin() if position.numel() else position.sum()
         for batch in self._batches(elements, max(copies, math.prod(position.shape[:-2]))):
             dimension = batch.kind.shape.dimension

@@ -44,6 +44,8 @@ class Stencils:
 
     def apply(self, data: Tensor, shape: tuple[int, ...]) -> Tensor:
         """The sums, for points that lie along the leading axes of `data` in this shape."""
+        if self.rows.numel() > data.shape[-2]:  # then a copy by rows costs less than it saves
+            data = data.contiguous()
         columns = zip(self.rows.T, self.weights.T, strict=True)
         terms = (take(data, [row.reshape(shape)]) * weight.reshape(*shape, 1) for row, weight in columns)
         total: Tensor = sum(terms, next(terms))

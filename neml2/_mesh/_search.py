@@ -52,7 +52,8 @@ class _Search:
     def choose_holders(self, which: Indices, elements: Indices) -> None:
         """From the centre of a badly distorted element, Newton's method may miss what a corner finds."""
         for corner in [None, *range(8)]:
-            self.choose(which, elements, corner, is_outside=False)
+            if len(which):
+                self.choose(which, elements, corner, is_outside=False)
             which, elements = which[is_left := self.places.elements[which] < 0], elements[is_left]
 
     def choose(self, which: Indices, elements: Indices, corner: int | None, is_outside: bool) -> None:

@@ -43,7 +43,7 @@ EXEMPT = {"item", "plot", "to_neml2"}
 def without_a_case():
     tables = {
         neml2.Value: growth_verbs.VERBS | growth_verbs.OF_VALUES,
-        neml2.Fields: growth_verbs.VERBS | growth_verbs.OF_FIELDS,
+        neml2.Fields: growth_verbs.VERBS | growth_verbs.OF_FIELDS | growth_files.ON_A_MESH,
         neml2.Mesh: growth_files.ON_A_MESH | growth_files.IN_A_PLANE,
     }
     for cls, cases in tables.items():

@@ -48,6 +48,7 @@ class ElementType(NamedTuple):
         """The nodes of the side or edge that has these corners."""
         return [node for node, around in enumerate(self.nodes) if set(around) <= set(corners)]
 
+    @functools.cache  # noqa: B019, since the types are few and last
     def side(self, corners: Corners) -> tuple["ElementType", list[int]]:
         """A face, an edge or the end of a bar as an element of its own, with its nodes."""
         ours = [set(around) for around in self.nodes]

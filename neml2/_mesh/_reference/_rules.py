@@ -28,6 +28,7 @@ class PointRule(NamedTuple):
         return _rule(np.array(stored[0], float), np.array(stored[1], float)) if stored else None
 
 
+@functools.cache
 def gauss_rule(shape: Shape, count: int, order: str = "xyz") -> PointRule:
     """The usual rule with so many points. With the order "xyz", the first coordinate runs fastest."""
     if order not in _ORDERS:

@@ -1,5 +1,6 @@
 """The sides of elements as a surface."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,17 @@ import torch
 from .._geometry import Geometry
 from .._inputs import nodes_of as members_of
 from .._inputs import sets_named
-from .._reference import PYRAMID, Array, PointRule, degree, face_rule, node_points, shape_functions
+from .._reference import (
+    PYRAMID,
+    Array,
+    Corners,
+    ElementType,
+    PointRule,
+    degree,
+    face_rule,
+    node_points,
+    shape_functions,
+)
 from .._topology import Indices, Sides, SideSet, Topology, title
 from .._transfer import common_dimension
 from ._outside import nodes_of, outer_sides, wholes, with_extent
@@ -32,9 +43,9 @@ def boundary(mesh: Geometry, elements: Indices | None, keys: Sequence[Any], kind
     order, position = max([degree(face) for face, _ in faces]), mesh._position._data
     found = []
     for side, (face, places) in zip(sides, faces, strict=True):
-        points = _coordinates(side, rule := face_rule(face, order))
+        points = _coordinates(side.kind, side.corners, rule := face_rule(face, order))
         coordinates = position.new_tensor(points[:, None], dtype=torch.float64).expand(-1, len(side.rows), -1)
-        found.append(Faces(side.block, face, rule, nodes_of(side)[places].T, side.elements, coordinates))
+        found.append(Faces(face, rule, nodes_of(side)[places].T, side.elements, coordinates))
     return Surface(mesh, found, mesh._position, topology.node_ids)
 
 
@@ -65,27 +76,28 @@ def _of_set(topology: Topology, elements: Indices | None, key: Any, kind: str | 
 
 
 def _merged(topology: Topology, sides: list[Sides]) -> list[Sides]:
-    """Each side once, in the order of the blocks."""
+    """Each side once."""
     starts = {id(block): start for block, start in zip(topology.blocks, topology.starts, strict=False)}
     groups: dict[tuple[int, tuple[int, ...]], list[Sides]] = {}
     for side in sides:
         if len(side.rows):
             groups.setdefault((starts[id(side.block)], side.corners), []).append(side)
     merged = []
-    for (start, _), group in sorted(groups.items()):
+    for (start, _), group in groups.items():
         rows = np.unique(np.concatenate([x.rows for x in group]))
         merged.append(group[0]._replace(rows=rows, elements=rows + start))
     return merged
 
 
-def _coordinates(side: Sides, rule: PointRule) -> Array:
+@functools.cache
+def _coordinates(kind: ElementType, corners: Corners, rule: PointRule) -> Array:
     """Where the points of a face's rule lie in the element."""
-    face, places = side.kind.side(side.corners)
+    face, places = kind.side(corners)
     weights = shape_functions(face, torch.tensor(rule.points, dtype=torch.float64, device="cpu"))[
         :, 0
     ].numpy()
-    nodes = node_points(side.kind)[places]
-    if side.kind.shape != PYRAMID:
+    nodes = node_points(kind)[places]
+    if kind.shape != PYRAMID:
         return np.asarray(weights @ nodes)
     # Its coordinates are those of a cube, in which the triangles are not straight.
     nodes[:, :2] *= 1 - nodes[:, 2:]

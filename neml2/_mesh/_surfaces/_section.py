@@ -89,7 +89,7 @@ def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Te
         raise ValueError(
             f"the plane through ({through}) with the normal ({along}) misses the fields' elements."
         )
-    return _surface(mesh, sorted(cuts, key=lambda cut: cut.batch.elements[0]), unit)
+    return _surface(mesh, cuts, unit)
 
 
 def _near(mesh: Geometry, elements: Indices | None, heights: Array) -> tuple[Indices, Indices, Indices]:
@@ -238,7 +238,7 @@ def _surface(mesh: Geometry, cuts: list[_Cut], normal: Tensor) -> Surface:
         kind, own, targets = cut.batch.kind, cut.nodes[:3], _mapped(face, points, position[:, rows])[0]
         start = _mapped(straight, points, cut.coordinates.detach().permute(2, 0, 1))[0].permute(1, 2, 0)
         found = with_derivatives(kind, own, targets, invert(kind, own.detach(), targets.detach(), start))
-        faces.append(Faces(cut.batch.block, face, rule, rows.T, cut.batch.elements[cut.owners], found))
+        faces.append(Faces(face, rule, rows.T, cut.batch.elements[cut.owners], found))
     ids = Labels(np.arange(1, position.shape[1] + 1))
     placed = moved(mesh._position, position.T.contiguous(), None, mesh._position._labels | {"node": ids})
     return Surface(mesh, faces, placed, ids, normal)

@@ -1,6 +1,5 @@
 """A surface within a mesh: a mesh of its own, whose integration points are locations in the first."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from .._transfer import to_points
 
 
 class Faces(NamedTuple):
-    """Faces of one type within one block, or lines if that is plane.
+    """Faces of one type, or the lines of a plane mesh.
 
     Attributes:
         connectivity: rows of the surface's nodes.
@@ -28,7 +27,6 @@ class Faces(NamedTuple):
         coordinates: of their integration points there, (point, face, direction).
     """
 
-    block: Block
     kind: ElementType
     rule: PointRule
     connectivity: Indices
@@ -37,7 +35,7 @@ class Faces(NamedTuple):
 
 
 class Surface:
-    """Some faces, given in the order of their blocks, on nodes with these positions and ids.
+    """Some faces, on nodes with these positions and ids.
 
     They are sides of elements, unless they lie in a plane with the normal `plane`.
 
@@ -54,22 +52,29 @@ class Surface:
         plane: Tensor | None = None,
     ) -> None:
         faces = [_off_the_axis(body, x, position._data) for x in faces]
-        blocks, self._faces = [], []
-        for _, same_block in itertools.groupby(faces, lambda x: id(x.block)):
-            ordered = sorted([x for x in same_block if len(x.parents)], key=lambda x: x.kind.name)
-            self._faces += ordered
-            for _, (first, *others) in itertools.groupby(ordered, lambda x: x.kind):
-                rows = as_indices(np.concatenate([x.connectivity for x in (first, *others)]))
-                blocks.append(Block(first.block.id, first.block.name, first.kind, rows, rule=first.rule))
-        if not blocks:
+        kinds = {x.kind: x.rule for x in faces}
+        parents = np.concatenate([x.parents for x in faces])
+        if not len(parents):
             raise ValueError("these sides lie on the axis of revolution, and so have no area.")
-        self._body, self._plane = body, plane
-        self.parents = np.concatenate([x.parents for x in self._faces])
+        width = max([len(kind.nodes) for kind in kinds])
+        rows = np.concatenate([x.connectivity[:, np.arange(width) % len(x.kind.nodes)] for x in faces])
+        groups = (np.searchsorted(body._topology.starts, parents, "right") - 1) * len(kinds)
+        groups += np.repeat([list(kinds).index(x.kind) for x in faces], [len(x.parents) for x in faces])
+        order, blocks = np.lexsort((parents, groups)), []
+        for chosen in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            number, at = divmod(int(groups[chosen[0]]), len(kinds))
+            block, kind = body._topology.blocks[number], list(kinds)[at]
+            blocks.append(
+                Block(
+                    block.id, block.name, kind, as_indices(rows[chosen, : len(kind.nodes)]), rule=kinds[kind]
+                )
+            )
+        self._body, self._plane, self.parents = body, plane, parents[order]
         ids = Labels(np.arange(1, len(self.parents) + 1))
         topology = Topology(body._topology.dimension, node_ids, ids, tuple(blocks))
         topology, nodes = topology.part(np.arange(len(ids)))
         self.mesh = body._of(topology, position.isel(node=nodes), body._axis)
-        coordinates = torch.cat([x.coordinates for x in self._faces], 1)
+        coordinates = torch.cat([x.coordinates for x in faces], 1)[:, order]
         self._locations = Locations(
             self.parents, POINTS, len(coordinates), lambda x: coordinates[:, x.places]
         )

@@ -55,15 +55,19 @@ class Boxes:
     def order_of(self, points: Array) -> Indices:
         return self._along_curve((points - self.origin).T)
 
-    def around(self, points: Array) -> tuple[Indices, Indices]:
-        """Every pair of a point and an element whose box holds it."""
+    def around(self, points: Array) -> tuple[Indices, Indices, NDArray[np.bool_]]:
+        """Every pair of a point and an element whose box holds it, and whether its middle is the nearest."""
         corners = self._as_boxes(points).astype(np.float32).repeat(_BRANCHES, -1)
         which, boxes = np.arange(len(points)), np.zeros(len(points), np.intp)
         for level in reversed(self.levels):
             verdicts = (level.take(boxes, 0) <= corners.take(which, 0)).view(np.uint32)[..., 0]
             holds = np.flatnonzero(functools.reduce(np.bitwise_and, verdicts.T).view(bool))
             which, boxes = which[rows := holds // _BRANCHES], _BRANCHES * boxes[rows] + holds % _BRANCHES
-        return which, self.elements[boxes]
+        margins = self.levels[0][boxes // _BRANCHES, :, boxes % _BRANCHES] - corners[which, :, 0]
+        offsets = functools.reduce(np.add, np.square(margins[:, :3] - margins[:, 3:]).T)
+        least = np.full(len(points), np.inf, np.float32)
+        np.minimum.at(least, which, offsets)
+        return which, self.elements[boxes], offsets == least[which]
 
     def near(self, points: Array, distance: float | None, share: float) -> tuple[Indices, Indices]:
         """The pairs with elements that may be the nearest, within a distance or a share of their size."""

@@ -14,9 +14,9 @@ from ._geometry import Geometry
 from ._inputs import as_point
 from ._locations import at_own_nodes, at_points, collect, values_at
 from ._matching import axis_of
+from ._means import element_means
 from ._rows import FieldRows
 from ._topology import POINTS
-from ._transfer import element_means
 
 _COMPONENTS = {
     Vec: "r t z",

@@ -13,9 +13,9 @@ from ..axes import Labels, layout_of, with_coordinates
 from ..types import Scalar, Vec
 from ._geometry import Geometry
 from ._matching import is_same_body, linked, positions_in
+from ._means import volumes
 from ._rows import V
 from ._topology import AXES
-from ._transfer import volumes
 
 _EVEN = 1e-4  # sizes that differ by less are equal, as those of a grid are with nodes in single precision
 

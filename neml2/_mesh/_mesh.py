@@ -27,7 +27,7 @@ from .._core import (
 from .._units import same_unit, unit_attrs
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
-from . import _transfer
+from . import _means, _transfer
 from ._conversion import MeshConversion
 from ._cylindrical import cylindrical
 from ._geometry import is_plane
@@ -294,7 +294,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.mean(Scalar([100, 200], dims="element")).item()
             175.0
         """
-        return _transfer.mean(FieldRows[Any]("mean", self, x), skipna)
+        return _means.mean(FieldRows[Any]("mean", self, x), skipna)
 
     @field_operation
     def integrate(self, x: F, *, skipna: bool = False) -> F:
@@ -306,7 +306,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             8.0
         """
         table = FieldRows[Any]("integrate", self, x)
-        return named_after("integrate", [table.value], _transfer.integral(table, skipna))
+        return named_after("integrate", [table.value], _means.integral(table, skipna))
 
     @field_operation
     def to_nodes(self, x: F, *, average: bool = True) -> F:

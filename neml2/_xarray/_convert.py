@@ -11,9 +11,10 @@ from .._fields import Fields
 from .._mesh import Mesh, MeshParts
 from ..axes import AxisError
 from ..types import Value
+from ._add_mesh import add_mesh
 from ._convention import FORMAT_ATTR, Packing, without_added
 from ._from_xarray import Roles, ValueReader, all_coordinates, is_numeric, own_coordinates, read_fields
-from ._mesh import add_mesh, linked_mesh, part_with, split_mesh, without_lost_mesh
+from ._mesh import linked_mesh, part_with, split_mesh, without_lost_mesh
 from ._to_xarray import as_dataset
 from ._units import without_stale_units
 

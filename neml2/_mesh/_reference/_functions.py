@@ -115,7 +115,7 @@ def walls(shape: Shape) -> tuple[Array, Array]:
     """The rows a and the numbers b with which a·x ≤ b bounds the reference element."""
     axes, size = np.eye(shape.dimension), shape.simplex
     upper = [*([axes[:size].sum(0)] if size else []), *axes[size:]]
-    return np.array([*-axes, *upper]), np.array([0.0] * len(axes) + [1.0] * len(upper))
+    return np.vstack([-axes, *upper]), np.array([0.0] * len(axes) + [1.0] * len(upper))
 
 
 def clamped(shape: Shape, points: Tensor) -> Tensor:

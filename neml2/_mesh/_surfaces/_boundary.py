@@ -10,6 +10,7 @@ import torch
 from .._geometry import Geometry
 from .._inputs import nodes_of as members_of
 from .._inputs import sets_named
+from .._means import common_dimension
 from .._reference import (
     PYRAMID,
     Array,
@@ -22,7 +23,6 @@ from .._reference import (
     shape_functions,
 )
 from .._topology import Indices, Sides, SideSet, Topology, title
-from .._transfer import common_dimension
 from ._outside import nodes_of, outer_sides, wholes, with_extent
 from ._surface import Faces, Surface
 

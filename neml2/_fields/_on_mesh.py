@@ -10,7 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import entry_point, relabelled
-from .._mesh import AXES, OWN_NODES, POINTS, FieldRows, Mesh, Surface, as_point, boundary, section
+from .._mesh import (
+    AXES,
+    OWN_NODES,
+    POINTS,
+    FieldRows,
+    Mesh,
+    Surface,
+    as_direction,
+    as_point,
+    boundary,
+    section,
+)
 from ..axes import AxisError, Labels
 from ..types import R2, SR2, WR2, Value, Vec
 from ._forwarding import meaningless, without
@@ -65,15 +76,17 @@ class FieldsOnMesh(FieldMapping):
             200.0
         """
         keys = [] if sides is None else list(sides) if isinstance(sides, list | tuple) else [sides]
+        if sides is not None and not keys:
+            raise ValueError("boundary: the list of sides is empty. For the whole outside, give none.")
         return self._on_surface("boundary", lambda mesh, elements: boundary(mesh, elements, keys, kind))
 
     @entry_point()
-    def section(self, origin: Vec | ArrayLike, normal: Vec | ArrayLike) -> Self:
+    def section(self, origin: Vec | ArrayLike, normal: str | Vec | ArrayLike) -> Self:
         """The fields where a plane cuts their elements, as `boundary` gives them for the part behind it.
 
         Args:
             origin: a point on the plane.
-            normal: its direction, of any length.
+            normal: "x", "y", "z" or a direction of any length.
 
         Examples:
             >>> from neml2 import Fields, Mesh
@@ -84,7 +97,7 @@ class FieldsOnMesh(FieldMapping):
         """
         point = as_point(self._own_mesh("section")._on_scale(origin), "origin")
         return self._on_surface(
-            "section", lambda mesh, x: section(mesh, x, point, as_point(normal, "normal"))
+            "section", lambda mesh, x: section(mesh, x, point, as_direction(normal, "normal"))
         )
 
     def _own_mesh(self, verb: str) -> Mesh:
@@ -96,6 +109,8 @@ class FieldsOnMesh(FieldMapping):
 
     def _on_surface(self, verb: str, find: Callable[[Mesh, Any], Surface]) -> Self:
         mesh, tables = self._own_mesh(verb), {}
+        if "normal" in self and "parent" not in self.coords:
+            raise ValueError(f"{verb} gives a field 'normal', and there is one already. Rename that one.")
         for name, value in self._values.items():
             if not {*AXES}.isdisjoint(value.dims):
                 with naming(f"field {name!r}"):
@@ -117,7 +132,8 @@ class FieldsOnMesh(FieldMapping):
         values["position"] = relabelled(position, position._labels | {"element": faces})
         values["normal"] = surface.normal().rename("normal")
         result = object.__new__(type(self))
-        result._hold(values, self.attrs, cast(Mesh, surface.mesh))
+        result._hold(values, self.attrs, None)
+        result._link(cast(Mesh, surface.mesh))
         return result
 
     def _through(self, mesh: Mesh, verb: str, apply: Callable[[Any], Any], average: bool) -> Self:
@@ -125,6 +141,9 @@ class FieldsOnMesh(FieldMapping):
         fields: Any = self
         if verb not in ("probe", "line", "cylindrical", "to_elements"):
             fields = without(fields, meaningless(fields, "mean", AXES, {}))
+        if verb == "gradient":
+            nodal = [name for name, x in fields.items() if not {"node", OWN_NODES}.isdisjoint(x.dims)]
+            fields = fields[nodal or list(fields)]  # or else the first raises
         results: dict[str, Value] = {}
         for name, value in fields.items():
             is_nodal, inner = "node" in value.dims, {POINTS, OWN_NODES} & {*value.dims}
@@ -134,8 +153,6 @@ class FieldsOnMesh(FieldMapping):
                 "cylindrical": not isinstance(value, Vec | SR2 | WR2 | R2),
             }
             with naming(f"field {name!r}"):
-                if verb == "gradient" and not (is_nodal or OWN_NODES in inner):
-                    continue
                 if {*AXES}.isdisjoint(value.dims) or passes.get(verb):
                     results[name] = value
                 elif isinstance(found := apply(value), FieldMapping):

@@ -1,7 +1,7 @@
 """Meshes: their elements, their geometry, and the transfer of fields between nodes, elements and points."""
 
 from ._geometry import Revolution, is_plane
-from ._inputs import as_point
+from ._inputs import as_direction, as_point
 from ._mesh import Mesh
 from ._parts import MeshParts
 from ._reference import (

@@ -8,10 +8,9 @@ from torch import Tensor
 
 from .._core import SAME, wrong_types
 from .._kernels.basics import cross, direction, length
-from ..axes import XYZ
 from ..types import R2, SR2, WR2, Scalar, Value, Vec, r2_from_sr2, r2_from_wr2
 from ._geometry import Geometry
-from ._inputs import as_point
+from ._inputs import as_direction, as_point
 from ._locations import at_own_nodes, at_points, collect, values_at
 from ._matching import axis_of
 from ._means import element_means
@@ -40,7 +39,7 @@ def cylindrical(mesh: Geometry, value: Any, axis: Any, origin: Any) -> dict[str,
     )
     table = FieldRows("cylindrical", mesh, full)
     places = _places(table)
-    frame = _frame(places - as_point(origin, "origin").to(places), _unit_axis(axis).to(places))
+    frame = _frame(places - as_point(origin, "origin").to(places), as_direction(axis, "axis").to(places))
     along = [
         (table.axis, value._labels.get(table.axis)),
         *([(table.inner, table.inner_labels)] if table.inner else []),
@@ -69,16 +68,6 @@ def _places(table: FieldRows[Any]) -> Tensor:
     return collect(nodes, locations._replace(size=table.width), 3, values_at)[..., places, :, :].flatten(
         -3, -2
     )
-
-
-def _unit_axis(axis: Any) -> Tensor:
-    if isinstance(axis, str):
-        if axis not in XYZ:
-            raise ValueError(f"cylindrical: axis is 'x', 'y', 'z' or a direction, not {axis!r}.")
-        axis = [float(axis == name) for name in XYZ]
-    if not (unit := direction(as_point(axis, "axis").double())).isfinite().all():
-        raise ValueError("cylindrical: axis has no direction. Give a vector that is not zero.")
-    return unit
 
 
 def _frame(offsets: Tensor, axial: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from .._core import Core, as_array, as_data
-from ..axes import AxisError, LabelError, Labels, did_you_mean, show_label
+from .._kernels.basics import direction
+from ..axes import XYZ, AxisError, LabelError, Labels, did_you_mean, show_label
 from ..types import Vec
 from ._reference import ELEMENT_TYPES, gauss_rule, point_rule
 from ._topology import Block, Indices, NodeSet, SideSet, Topology, as_indices, title
@@ -45,6 +46,17 @@ def as_point(given: Any, argument: str) -> torch.Tensor:
     if data.ndim != 1:
         raise AxisError(f"{argument} has the shape {tuple(data.shape)}. Give one point, such as (0, 0, 1).")
     return data
+
+
+def as_direction(given: Any, argument: str) -> torch.Tensor:
+    """Of length 1, from a vector or the name of a coordinate."""
+    if isinstance(given, str):
+        if given not in XYZ:
+            raise ValueError(f"{argument} is 'x', 'y', 'z' or a direction, not {given!r}.")
+        given = [float(given == name) for name in XYZ]
+    if not (unit := direction(as_point(given, argument).double())).isfinite().all():
+        raise ValueError(f"{argument} has no direction. Give a vector that is not zero.")
+    return unit
 
 
 def as_position(given: Any) -> tuple[Vec, int]:

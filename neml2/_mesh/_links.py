@@ -53,9 +53,9 @@ class MeshOfFields(Geometry):
             return False
         return bool((np.ptp(sizes, axis=-1) <= _EVEN * sizes.max(-1)).all())
 
-    def _volumes_of(self, value: Core, of_points: bool = False) -> Scalar:
+    def _volumes_of(self, value: Core) -> Scalar:
         """The sizes of a field's elements, or of their integration points, in the states that it has."""
-        return with_name(volumes(self, value, of_points), "volume")
+        return with_name(volumes(self, value), "volume")
 
     def _has_rows_of(self, other: Geometry) -> bool:
         """Whether two meshes differ in nothing but the positions of their nodes."""

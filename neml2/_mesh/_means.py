@@ -39,11 +39,13 @@ def integral(table: FieldRows[V], skipna: bool) -> V:
     return table.result(INTEGRAL, total, factors=[measure_factor(table.mesh, dimension or 0)])
 
 
-def volumes(mesh: Geometry, value: Any, of_points: bool = False) -> types.Scalar:
+def volumes(mesh: Geometry, value: Any) -> types.Scalar:
     """The measures of a field's elements or of their points, on its axes and those of the mesh's states."""
-    inner = [name for name in (POINTS, OWN_NODES) if name in value.dims]
-    table = FieldRows("weights", mesh, value if of_points else value.isel(dict.fromkeys(inner, 0)), "element")
-    mesh, names = table.mesh, ["element", POINTS][: 1 + of_points]
+    table = FieldRows("weights", mesh, value, "element")
+    if table.inner == OWN_NODES:
+        raise AxisError("an element's nodes have no volume. Use mesh.mean(x) or mesh.integrate(x).")
+    of_points = table.inner == POINTS
+    mesh, names = table.mesh, ["element", POINTS] if of_points else ["element"]
     dimension = common_dimension(mesh._topology, None if table.rows is None else np.unique(table.rows))
     data = _point_weights(table, table.rows) if of_points else mesh._measures(table.rows)
     states = mesh._position._layout.batch[:-1]
@@ -66,21 +68,20 @@ def element_means(table: FieldRows[V], elements: Indices | None) -> Tensor:
     if table.inner != POINTS:
         return means_of(table, elements, table.data.shape[-1], integrate)
     data = table.in_mesh_order.unflatten(-2, (-1, table.width))
-    data, weights = _without_padding(
-        data if elements is None else data[..., elements, :, :], _point_weights(table, elements)
-    )
-    return statistics.mean(data, (data.ndim - 2,), weights, False)
+    data = data if elements is None else data[..., elements, :, :]
+    weights = _as_weights(_point_weights(table, elements), data)
+    return statistics.mean(torch.where(weights == 0, 0, data), (data.ndim - 2,), weights, False)
 
 
 def _point_weights(table: FieldRows[V], elements: Indices | None) -> Tensor:
+    """They are 0 for the points that an element lacks, at which the field is NaN."""
     measures = point_measures(table.mesh, elements)
     return torch.nn.functional.pad(measures, (0, table.width - measures.shape[-1]))
 
 
-def _without_padding(data: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Data (..., element, point, column) with 0 for the points that an element lacks, and weights alike."""
-    weights = weights[(*[None] * (data.ndim - weights.ndim - 1), ..., None)]
-    return torch.where(weights == 0, 0, data), weights
+def _as_weights(measures: Tensor, data: Tensor) -> Tensor:
+    """With as many axes as the data, whose last is that of the columns."""
+    return measures[(*[None] * (data.ndim - measures.ndim - 1), ..., None)]
 
 
 def means_of(
@@ -104,14 +105,12 @@ def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
     elements = table.covered()
     dimension = common_dimension(table.mesh._topology, elements)
     if table.inner == POINTS:
-        pair = _without_padding(
-            table.data.unflatten(-2, (-1, table.width)), _point_weights(table, table.rows)
-        )
-        return pair[0].flatten(-3, -2), pair[1].flatten(-3, -2), dimension
+        weights = _as_weights(_point_weights(table, table.rows).flatten(-2), table.data)
+        return torch.where(weights == 0, 0, table.data), weights, dimension
     is_nodal = table.axis == "node" or table.inner is not None
     measures = table.mesh._measures(elements if is_nodal else table.rows)
     data = element_means(table, elements) if is_nodal else table.data
-    return data, measures[(*[None] * (data.ndim - measures.ndim - 1), ..., None)], dimension
+    return data, _as_weights(measures, data), dimension
 
 
 def common_dimension(topology: Topology, elements: Indices | None) -> int | None:

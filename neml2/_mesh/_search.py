@@ -6,17 +6,30 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from .._core import as_array
 from ._boxes import ON_ELEMENT, Boxes, reach
 from ._geometry import Geometry
-from ._reference import Array, ElementType, clamped, distances, invert, nearest, node_points, walls
+from ._reference import (
+    Array,
+    ElementType,
+    clamped,
+    combined,
+    distances,
+    duals,
+    invert,
+    nearest,
+    node_points,
+    shape_functions,
+    walls,
+)
 from ._topology import Indices
 
-# A point this near to an element, as a share of its size, counts as inside by default.
-_NEAR = 0.01
+# A point this near to an element, as shares of its size and of its thickness, counts as inside by default.
+_NEAR, _NEAR_IF_THIN = 0.01, 0.05
 _POINTS_AT_ONCE = 8192
 
 _Found = tuple[Tensor, Tensor]  # coordinates, and gaps that are infinite where the element will not do
@@ -98,11 +111,11 @@ class _Search:
 
     def nearest(self, kind: ElementType, nodes: Tensor, points: Tensor) -> _Found:
         found, gap = nearest(kind, nodes, points, _inverse(kind, nodes, points, None))
-        limit = (
-            self._reach(nodes, _NEAR)
-            if self.tolerance is None
-            else self._reach(nodes, ON_ELEMENT) + self.tolerance
-        )
+        limit = self._reach(nodes, ON_ELEMENT) + (self.tolerance or 0)
+        if self.tolerance is None and kind.shape.dimension:
+            centre = shape_functions(kind, nodes.new_tensor(node_points(kind).mean(0))[None, None])
+            thickness = duals(combined(centre[..., 1:, :], nodes)).square().sum(1).amax(0).rsqrt()
+            limit = limit + torch.minimum(self._reach(nodes, _NEAR), _NEAR_IF_THIN * thickness)
         return found, gap.where(gap <= limit, math.inf)
 
     def _reach(self, nodes: Tensor, share: float) -> Tensor:

@@ -422,6 +422,13 @@ def test_a_tolerance_takes_the_nearest_point(name):
         mesh.probe(mesh.position, points, tolerance=-1)
 
 
+def test_a_point_beside_a_thin_wall_is_outside():
+    grid, rows = unit_box("hex8", 1)
+    mesh = Mesh(grid * [100, 100, 0.5], {"hex8": rows})
+    found = mesh.probe(mesh.position.component("z"), [[50, 50, 0.51], [50, 50, 0.6]], fill_value=-1)
+    assert_allclose(found, [0.5, -1])
+
+
 def test_a_boundary_in_single_precision_holds_the_points_that_were_meant_for_it():
     mesh = Mesh(np.float32([[100.0], [100.1]]), {"bar2": [[0, 1]]})
     assert np.float32(100.1).item() < 100.1
@@ -480,5 +487,5 @@ def test_cylindrical_refuses_what_has_no_such_components(mesh):
     with pytest.raises(TypeError, match="a Vec, an SR2, a WR2 or an R2, not Scalar"):
         mesh.cylindrical(mesh.volume)
     for axis in ("r", (0, 0, 0)):
-        with pytest.raises(ValueError, match="cylindrical: axis"):
+        with pytest.raises(ValueError, match="axis is 'x'"):
             mesh.cylindrical(mesh.position, axis)

@@ -92,11 +92,16 @@ def test_blocks_with_fewer_points_have_the_first_entries():
     x = mesh.to_qp(mesh.position).component("x")
     assert np.isnan(x.to_numpy()).tolist() == [[False] * 4, [False] * 4, [False] * 3 + [True]]
     np.testing.assert_allclose(mesh.to_elements(x).to_numpy(), [0.5, 1.5, 8 / 3])
+    np.testing.assert_allclose(x.mean("qp", weights="volume").to_numpy(), [0.5, 1.5, 8 / 3])
+    assert x.sum("element", weights="volume").sum().item() == pytest.approx(2 + 8 / 3)
     assert mesh.integrate(x).item() == pytest.approx(2 + 8 / 3)
     assert_allclose(mesh.to_nodes(x), mesh.position.component("x"), atol=1e-12)
     assert mesh.connectivity.sel(element=3).to_numpy().tolist() == [3, 7, 6, 3]
     own = mesh.to_nodes(x, average=False)
     assert (mesh.mean(own).item(), mesh.probe(own, (3, 0.1)).item()) == pytest.approx((14 / 9, 3))
+    for weights in (None, "volume"):
+        with pytest.raises(AxisError, match="nodes have no volume|differ in volume"):
+            own.mean(weights=weights)
 
 
 def test_entries_are_found_by_label_whatever_the_order_and_roles():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
 import neml2
 from neml2 import AxisError, Fields, Mesh
@@ -88,7 +89,7 @@ def test_a_section_counts_nothing_twice(name):
 
 
 def test_a_section_in_an_interface_has_the_values_behind_it():
-    """Also where the two sides share no nodes, and one is wider."""
+    """Also at a shoulder, where the two sides share no nodes."""
     points = [
         *CELL[:8],
         *(CELL[:8] * [1, 1, 0.5] + [1, 0, 0]),
@@ -98,7 +99,7 @@ def test_a_section_in_an_interface_has_the_values_behind_it():
     mesh = Mesh(points, {"hex8": np.arange(32).reshape(4, 8)})
     run = Fields({"a": Scalar([1.0, 10, 10, 100], dims="element")}, mesh=mesh)
     forward, backward = [run.section((1, 0, 0), (sign, 0, 0)) for sign in (1, -1)]
-    assert [x.mesh.integrate(x.a).item() for x in (forward, backward)] == pytest.approx([101, 110])
+    assert [x.mesh.integrate(x.a).item() for x in (forward, backward)] == pytest.approx([1, 110])
     assert sorted(set(backward.coords["parent"])) == [2, 3, 4]
 
 
@@ -116,6 +117,50 @@ def test_a_plane_that_grazes_an_edge_between_its_nodes(name):
     normal = np.array([np.cos(0.69), np.sin(0.69), 0])
     cut = Fields(mesh=ring(name)).section(1.996 * normal, normal)
     assert size(cut) == pytest.approx(2 * math.sqrt(4 - 1.996**2), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["hex8", "hex20", "tet10"])
+def test_a_section_between_elements_of_a_thin_pipe(name):
+    points, connectivity = unit_box(name, 4)
+    radius, angle = 500 + 0.5 * points[:, 0], np.pi / 16 * points[:, 1]
+    mesh = Mesh(
+        np.c_[radius * np.cos(angle), radius * np.sin(angle), 400 * points[:, 2]], {name: connectivity}
+    )
+    assert size(Fields(mesh=mesh).section((0, 0, 100), "z")) == pytest.approx(
+        mesh.volume.sum().item() / 400, rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", ["hex8", "hex20", "tet10"])
+@pytest.mark.parametrize("at", [0, 5, 10])
+def test_a_section_finds_faces_that_a_text_file_has_rounded(name, at):
+    points, connectivity = unit_box(name, 4)
+    turn = Rotation.from_rotvec([0.3, -0.5, 0.7]).as_matrix()
+    mesh = Mesh((10 * points @ turn.T + 1500).round(2), {name: connectivity})
+    for sign in (1, -1):
+        cut = Fields(mesh=mesh).section(1500 + at * turn[:, 0], sign * turn[:, 0])
+        assert size(cut) == pytest.approx(100, rel=2e-3)
+
+
+def test_the_fields_of_a_surface_know_their_mesh():
+    run = Fields(mesh=distorted("wedge6"))
+    skin, other = run.boundary(), run.section((0.3, 0, 0), "x")
+    np.testing.assert_allclose(skin.position.mean(weights="volume").to_numpy(), 0.5)
+    with pytest.raises(AxisError, match="differ in volume"):
+        skin.position.mean("element")
+    with pytest.raises(AxisError, match="another mesh"):
+        skin.mesh.integrate(other.position)
+
+
+@pytest.mark.parametrize("name", ["hex8", "tet10"])
+def test_the_jacobian_of_a_force(name):
+    mesh = distorted(name, node_sets={"top": np.flatnonzero(unit_box(name)[0][:, 2] == 1)})
+
+    def force(p):
+        run = Fields({"p": p * mesh.position.component("z")}, mesh=mesh)
+        return sum([x.mesh.integrate(x.p) for x in (run.boundary("top"), run.section((0, 0, 0.4), "z"))])
+
+    assert neml2.jacobian(force, Scalar(3.0)).data.item() == pytest.approx(1.4)
 
 
 def test_collapsed_elements_have_no_collapsed_sides():
@@ -236,12 +281,14 @@ def test_mistakes_are_named(bar):
     with pytest.raises(ValueError, match="node set 'middle' has no whole side"):
         bar.boundary("middle")
     for origin, normal in [((2, 0, 0), (1, 0, 0)), ((1, 1, 0), (1, 1, 0))]:  # the second touches an edge
-        with pytest.raises(
-            ValueError, match=r"plane through \(\d, \d, 0\) with the normal \(1, \d, 0\) misses"
-        ):
+        with pytest.raises(ValueError, match=r"plane through \(\d, \d, 0\) with the normal .* misses"):
             bar.section(origin, normal)
     with pytest.raises(ValueError, match="normal has no direction"):
         bar.section((0, 0, 0), (0, 0, 0))
+    with pytest.raises(ValueError, match="list of sides is empty"):
+        bar.boundary([])
+    with pytest.raises(ValueError, match="'normal', and there is one already"):
+        bar.assign(normal=bar.u).boundary()
     with pytest.raises(ValueError, match="boundary needs a mesh"):
         Fields({"a": Scalar(1)}).boundary()
     with pytest.raises(AxisError, match="never added"):

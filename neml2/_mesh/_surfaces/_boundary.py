@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..._core import as_array
 from .._geometry import Geometry
 from .._inputs import nodes_of as members_of
 from .._inputs import sets_named
@@ -34,9 +35,7 @@ def boundary(mesh: Geometry, elements: Indices | None, keys: Sequence[Any], kind
         sides = _merged(topology, [x for key in keys for x in _of_set(topology, elements, key, kind)])
         common_dimension(topology, np.unique(np.concatenate([x.elements for x in sides])))
     elif not common_dimension(topology, elements):
-        raise ValueError(
-            "boundary: points have no sides. Select elements with a length, an area or a volume."
-        )
+        raise ValueError("boundary: the fields have no element with a length, an area or a volume.")
     elif not (sides := _merged(topology, outer_sides(topology, wholes(topology, elements)))):
         raise ValueError("boundary: these elements close on themselves, and so have no outer side.")
     faces = [x.kind.side(x.corners) for x in sides]
@@ -93,9 +92,9 @@ def _merged(topology: Topology, sides: list[Sides]) -> list[Sides]:
 def _coordinates(kind: ElementType, corners: Corners, rule: PointRule) -> Array:
     """Where the points of a face's rule lie in the element."""
     face, places = kind.side(corners)
-    weights = shape_functions(face, torch.tensor(rule.points, dtype=torch.float64, device="cpu"))[
+    weights = as_array(shape_functions(face, torch.tensor(rule.points, dtype=torch.float64, device="cpu")))[
         :, 0
-    ].numpy()
+    ]
     nodes = node_points(kind)[places]
     if kind.shape != PYRAMID:
         return np.asarray(weights @ nodes)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from ..._core import as_array
 from .._reference import ELEMENT_TYPES, Array, ElementType, Shape, from_cube, node_points, shape_functions
 from .._topology import Indices
 
@@ -49,9 +50,7 @@ def is_bent(kind: ElementType, heights: Array) -> bool:
 
 
 def _at(kind: ElementType, points: Array, heights: Array) -> Array:
-    return np.asarray(
-        (shape_functions(kind, torch.from_numpy(points))[..., 0, :] @ torch.from_numpy(heights)).numpy()
-    )
+    return as_array(shape_functions(kind, torch.from_numpy(points))[..., 0, :] @ torch.from_numpy(heights))
 
 
 @functools.cache

@@ -34,15 +34,6 @@ class Cut(NamedTuple):
     coordinates: Tensor  # (node, face, direction)
     position: Tensor  # (3, node, face)
 
-    def picked(self, key: Indices) -> "Cut":
-        return Cut(
-            self.batch,
-            self.owners[key],
-            self.nodes[..., key],
-            self.coordinates[:, key],
-            self.position[..., key],
-        )
-
 
 def cuts_through(mesh: Geometry, elements: Indices, heights: Tensor, normal: Tensor) -> Iterator[Cut]:
     batches = list(mesh._batches(elements, 4))  # each element has several faces, with several points

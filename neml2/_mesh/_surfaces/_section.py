@@ -1,7 +1,6 @@
 """A plane's cut through a mesh as a surface.
 
-Its faces belong to the elements behind the plane, out of which the normal points. Only where the body ends at
-the plane do those in front give theirs.
+It bounds the elements behind the plane. Only if there are none do those in front give their faces.
 """
 
 import numpy as np
@@ -9,7 +8,6 @@ import torch
 from torch import Tensor
 
 from ..._core import as_array, moved
-from ..._kernels.basics import direction
 from ...axes import AxisError, Labels
 from .._geometry import Geometry
 from .._means import common_dimension
@@ -25,13 +23,13 @@ from .._reference import (
     walls,
     with_derivatives,
 )
-from .._search import locate
 from .._topology import Indices
 from ._cuts import SAME_POINT, STEPS, Cut, cuts_through, mapped_at
 from ._outside import nodes_of, wholes
 from ._surface import Faces, Surface
 
-_IN_PLANE = 1e-3  # a face that is within this share of its element's depth lies in the plane
+_IN_PLANE, _MOST_ROUNDED = 1e-3, 0.1  # distances from the plane, as shares of an element's depth
+_ROUNDING = 2e-5  # of a node and of the origin, with six digits in each of three coordinates
 
 
 def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Tensor) -> Surface:
@@ -41,22 +39,15 @@ def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Te
             f"first, as with .isel({name}=-1)."
         )
     position = mesh._position._data
-    if not (unit := direction(normal.to(position.device, torch.float64))).isfinite().all():
-        raise ValueError("section: normal has no direction. Give a vector that is not zero.")
+    unit = normal.to(position.device)
     if not common_dimension(mesh._topology, elements):
-        raise ValueError(
-            "section: points have no section. Select elements with a length, an area or a volume."
-        )
+        raise ValueError("section: the fields have no element with a length, an area or a volume.")
     heights = (origin.to(unit) @ unit) - position.double() @ unit
-    near, snapped, facing = _near(mesh, elements, as_array(heights))
+    near, snapped = _near(mesh, elements, as_array(heights))
     mesh._cartesian()._measures(near)  # which refuses degenerate elements
     heights = heights.index_put((torch.from_numpy(snapped),), (heights - heights.detach())[snapped])
-    cuts = list(cuts_through(mesh, near, heights, unit))
-    behind = np.unique(np.concatenate([near[:0], *[x.batch.elements[x.owners] for x in cuts]]))
-    for cut in cuts_through(mesh, facing, -heights, unit):
-        holders = locate(mesh, position, as_array(cut.position.mean(1).T), behind, 0).elements
-        cuts.append(cut.picked(np.flatnonzero(holders < 0)))
-    if not (cuts := [cut for cut in cuts if len(cut.owners)]):
+    cuts = list(cuts_through(mesh, near, heights, unit)) or list(cuts_through(mesh, near, -heights, unit))
+    if not cuts:
         through, along = [", ".join([f"{x:g}" for x in vector.tolist()]) for vector in (origin, normal)]
         raise ValueError(
             f"the plane through ({through}) with the normal ({along}) misses the fields' elements."
@@ -64,25 +55,32 @@ def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Te
     return _surface(mesh, cuts, unit)
 
 
-def _near(mesh: Geometry, elements: Indices | None, heights: Array) -> tuple[Indices, Indices, Indices]:
-    """The elements near the plane, the nodes of their faces in it, and the elements in front of those."""
-    near, snapped, facing = [[np.zeros(0, np.intp)] for _ in range(3)]
-    rough = heights.astype(np.float32)
+def _near(mesh: Geometry, elements: Indices | None, heights: Array) -> tuple[Indices, Indices]:
+    """The elements near the plane, and the nodes of their faces that lie in it.
+
+    Faces further off than is negligible lie in it too, if only a text file's rounding scatters them about it.
+    """
+    near, snapped, scattered = [[np.zeros(0, np.intp)] for _ in range(3)]
+    rough, position = heights.astype(np.float32), as_array(mesh._position._data)
     for whole in wholes(mesh._topology, elements):
         kind, is_near = whole.kind, np.empty(len(whole.rows), bool)
-        margin = _IN_PLANE if len(kind.nodes) == len(kind.shape.corners) else 1  # for a bulge
+        margin = _MOST_ROUNDED if len(kind.nodes) == len(kind.shape.corners) else 1  # for a bulge
         for start in range(0, len(is_near), 10_000):
             ends = rough.take(nodes_of(whole.picked(rows := np.s_[start : start + 10_000])))
             low, high = ends.min(0), ends.max(0)
             is_near[rows] = np.maximum(low, -high) <= margin * (high - low)
-        found = heights[nodes := nodes_of(whole := whole.picked(is_near))]
+        nodes = nodes_of(whole := whole.picked(is_near))
         near.append(whole.elements)
-        is_close = abs(found) <= _IN_PLANE * np.ptp(found, axis=0)
+        offsets, depths = abs(heights[nodes]), np.ptp(heights[nodes], axis=0)
+        rounding = np.minimum(_ROUNDING * abs(position[nodes[0]]).max(1), _MOST_ROUNDED * depths)
         for places in [kind.nodes_on(side) for side in kind.shape.sides]:
-            lies_in = is_close[places].all(0)
-            snapped.append(nodes[places][:, lies_in].ravel())
-            facing.append(whole.elements[lies_in & ((found < 0) | is_close).all(0)])
-    return np.concatenate(near), np.unique(np.concatenate(snapped)), np.unique(np.concatenate(facing))
+            furthest = offsets[places].max(0)
+            snapped.append(nodes[places][:, furthest <= _IN_PLANE * depths].ravel())
+            scattered.append(nodes[places][:, furthest <= rounding].ravel())
+    scatter = heights[np.concatenate(scattered)]
+    if len(scatter) and scatter.min() <= 0 <= scatter.max():
+        snapped += scattered
+    return np.concatenate(near), np.unique(np.concatenate(snapped))
 
 
 def _middles(cut: Cut, sides: Indices) -> Tensor:

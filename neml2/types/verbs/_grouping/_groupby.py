@@ -167,7 +167,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
             weights = weights_for(self._value, [*self._stack.dims, *reduced[1:]], weights)
             options["weights"] = 1 if weights is None else weights
         elif weights is not None:
-            weights = options["weights"] = as_weights(self._value, weights, [*self._stack.dims, *reduced[1:]])
+            weights = options["weights"] = as_weights(self._value, weights)
         if weights is not None:
             line_up([self._value, weights])
             weights = self._stack.merged(weights)

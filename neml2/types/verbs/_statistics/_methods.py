@@ -65,7 +65,7 @@ class Statistics(Core):
         """
         if self._ROTATION:
             refuse_rotations(self, "sum")
-        factor = None if weights is None else as_weights(self, weights, dim)
+        factor = None if weights is None else as_weights(self, weights)
         if factor is None and not skipna and not min_count:
             return reduce(self, axis_positions(self._layout, dim), torch.sum, SAME)
         rule = SAME if factor is None else PRODUCT

@@ -57,6 +57,8 @@ def reduce_weighted(
     positions = axis_positions(layout, dim)
     _check_weights_apply(value._layout, weights._layout, [layout.dims[axis] for axis in positions])
     factors = with_unit_base(computable(factors.real), len(layout.base))
+    if "qp" in weights.dims and not value._ROTATION:  # the points that an element lacks weigh nothing
+        data = torch.where(factors == 0, 0, data)
 
     def weighted(data: torch.Tensor, axes: Positions) -> torch.Tensor:
         return kernel(data, axes, factors if factors.ndim == data.ndim else factors[None], *options)

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 WEIGHTS_ATTR = "weights"  # of an axis whose entries differ in size: the field that holds their shares
 
 
-def as_weights(value: Core, weights: Weights, dim: Dim = None) -> Scalar | None:
+def as_weights(value: Core, weights: Weights) -> Scalar | None:
     if isinstance(weights, str) and weights == "volume":
-        return _volumes(value, dim)
+        return _volumes(value)
     if isinstance(weights, str):
         raise TypeError(f"a value has no field {weights!r}. Give a Scalar or 'volume', or reduce the Fields.")
     is_even = weights is None or (isinstance(weights, int | float) and weights == 1)
@@ -29,7 +29,7 @@ def as_weights(value: Core, weights: Weights, dim: Dim = None) -> Scalar | None:
 
 def weights_for(value: Core, dim: Dim, weights: Weights) -> Scalar | None:
     """The weights of a mean, a spread or a quantile, which must cover each axis of unequal entries."""
-    given = as_weights(value, weights, dim)
+    given = as_weights(value, weights)
     labels = traced_labels(value) if is_dynamo_compiling() else value._labels
     if labels and (weights is None or given is not None):
         for name in [value.dims[position] for position in axis_positions(value._layout, dim)]:
@@ -39,6 +39,10 @@ def weights_for(value: Core, dim: Dim, weights: Weights) -> Scalar | None:
 
 
 def _require_even(name: str, axes: list[Labels]) -> None:
+    if name == "local_node" and len(axes[0]) > 1:
+        raise AxisError(
+            "an element's nodes have no volume. Use mesh.mean(x), or weights=1 to count each alike."
+        )
     if wanted := _weights_of(name, axes[0]):
         argument = repr(wanted) if wanted == "volume" else f"run[{wanted!r}]"
         raise AxisError(
@@ -64,8 +68,7 @@ def needed_weights(value: Core) -> dict[str, str]:
     return {name: wanted for name, axis in value._labelled.items() if (wanted := _weights_of(name, axis))}
 
 
-def _volumes(value: Core, dim: Dim) -> Any:
-    """Those of the integration points if their axis is reduced, and else those of the elements."""
+def _volumes(value: Core) -> Any:
     mesh = value._labels["element"].mesh if "element" in value._labels else None
     if mesh is None:
         raise AxisError(
@@ -77,4 +80,4 @@ def _volumes(value: Core, dim: Dim) -> Any:
             f"the mesh changes along {name!r}, and without labels nothing says which of its states the value "
             "has. Label that axis, or reduce the Fields, whose mesh follows them."
         )
-    return mesh._volumes_of(value, "qp" in [value.dims[at] for at in axis_positions(value._layout, dim)])
+    return mesh._volumes_of(value)

@@ -87,5 +87,5 @@ class MeshConversion(Geometry):
         sizes = {name: self._position.sizes[name] for name in (*self._states, "node")}
         axes = [f"{name}={size}" for name, size in {**sizes, "element": self._topology.starts[-1]}.items()]
         symmetry = f", axisymmetric about {self._axis}" if self._axis else ""
-        symmetry = ", not Cartesian" if self._axis == "other" else symmetry
+        symmetry = ", in an unknown system" if self._axis == "other" else symmetry
         return f"Mesh[{', '.join(axes)}] in {self._topology.dimension}-D{symmetry}"

@@ -96,9 +96,10 @@ class Geometry:
         """Which coordinate is the radius."""
         if self._axis == "other":
             raise ValueError(
-                "the solver's coord_type was spherical, differed between blocks, or revolved about another "
-                "line than x or y, so the sizes of the elements are not known. Give weights of your own, or "
-                "take the coordinates for Cartesian with mesh.axisymmetric(None)."
+                "the sizes of the elements are not known: the file does not say whether it is axisymmetric, "
+                "or has a coord_type that we lack, such as a spherical one. Give weights of your own, or say "
+                "what holds with Fields(run, mesh=...): mesh.axisymmetric('y'), or mesh.axisymmetric(None) "
+                "for Cartesian coordinates."
             )
         return None if self._axis is None else "yx".index(self._axis)
 

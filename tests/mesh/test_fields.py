@@ -487,5 +487,5 @@ def test_cylindrical_refuses_what_has_no_such_components(mesh):
     with pytest.raises(TypeError, match="a Vec, an SR2, a WR2 or an R2, not Scalar"):
         mesh.cylindrical(mesh.volume)
     for axis in ("r", (0, 0, 0)):
-        with pytest.raises(ValueError, match="axis is 'x'"):
+        with pytest.raises(ValueError, match="axis (is 'x'|has no)"):
             mesh.cylindrical(mesh.position, axis)

@@ -81,8 +81,8 @@ def model_of_dat(path: Path, printed: _Printed) -> Model | None:
 def _alone(path: Path, model: Model) -> Model:
     if model.is_plane():
         warn(
-            f"only the deck {path.stem}.inp can tell whether {path} is plane or axisymmetric. It is taken as "
-            "plane. Put the deck beside it, or use mesh.axisymmetric('y')."
+            f"only the deck {path.stem}.inp can tell whether {path} is plane or axisymmetric. Its "
+            "integrals raise until the deck is beside it, or you say which with mesh.axisymmetric."
         )
     return model
 

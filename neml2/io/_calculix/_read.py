@@ -88,7 +88,8 @@ def read(path: Path, analysis: int | None = None, blocks: str | Sequence[str] = 
     with warning_if_damaged(path):
         if is_axisymmetric.any() and model.are("CP|D?C3D").any():
             raise ValueError("it has both axisymmetric and other elements")
-        axis = "y" if is_axisymmetric.any() else None
+        is_unknown = model.is_plane() and not model.are(".").any()
+        axis = "y" if is_axisymmetric.any() else "other" if is_unknown else None
         add_topology(dataset, topology_of(model, groups), xr.DataArray(position.copy()), axis)
     return dataset
 

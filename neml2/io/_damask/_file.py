@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..._environment import import_extra
-from ..._mesh import ELEMENT_TYPES, Block, MeshParts, Topology, as_indices, is_plane
+from ..._mesh import ELEMENT_TYPES, Block, MeshParts, PointRule, Topology, as_indices, is_plane, point_rule
 from ...axes import Labels
 from ...types import Vec
 from .._errors import explained
@@ -66,9 +66,10 @@ def in_space(dataset: Any) -> NDArray[np.float64]:
 
 def mesh_in(geometry: Any, position: NDArray[Any], phases: NDArray[Any]) -> MeshParts | None:
     """None for the mesh solver before DAMASK 3.1, which does not say which nodes an element has."""
-    dimension = 2 if is_plane(torch.from_numpy(position)) else 3
+    dimension, rule = 2 if is_plane(torch.from_numpy(position)) else 3, None
     if "T_e" in geometry:
-        rows, spelling = _simplices(geometry, position, dimension, phases), "TRI" if dimension == 2 else "TET"
+        rows, rule = _simplices(geometry, position, dimension, phases)
+        spelling = "TRI" if dimension == 2 else "TET"
     elif "T_c" in geometry:
         rows, spelling = as_indices(written(geometry["T_c"])[()] - 1), text(geometry["T_c"].attrs["VTK_TYPE"])
         if len(rows) != len(phases):
@@ -79,14 +80,19 @@ def mesh_in(geometry: Any, position: NDArray[Any], phases: NDArray[Any]) -> Mesh
         rows, spelling, dimension = _hexahedra(_grid(geometry, "cells")), "HEXAHEDRON", 3
     shape = next((shape for part, shape in _SHAPES.items() if part in spelling.upper()), "")
     kind = ELEMENT_TYPES.get(f"{shape}{rows.shape[1]}")
-    block = Block(1, kind.name if kind else "", kind, rows, "" if kind else spelling)
+    block = Block(1, kind.name if kind else "", kind, rows, "" if kind else spelling, rule)
     nodes, elements = (Labels(np.arange(1, len(each) + 1)) for each in (position, rows))
     topology = Topology(dimension, nodes, elements, (block,))
     return MeshParts(topology, Vec(torch.tensor(position), dims="node", attrs={"units": "m"}))
 
 
-def _simplices(geometry: Any, position: NDArray[Any], dimension: int, phases: NDArray[Any]) -> NDArray[Any]:
-    """The mesh solver's straight elements. The file names no order, so its positions must bear out ours."""
+def _simplices(
+    geometry: Any, position: NDArray[Any], dimension: int, phases: NDArray[Any]
+) -> tuple[NDArray[Any], PointRule | None]:
+    """The mesh solver's straight elements, and the rule of their points if their places tell it.
+
+    The file names no order of nodes, so its positions must bear out ours.
+    """
     rows = written(geometry["T_e"])[()]
     rows = as_indices(rows - min(rows.min(), 1))
     kind = ELEMENT_TYPES.get(f"{'tri' if dimension == 2 else 'tet'}{rows.shape[1]}")
@@ -101,7 +107,10 @@ def _simplices(geometry: Any, position: NDArray[Any], dimension: int, phases: ND
     )
     if shares.min() < -1e-6 or shares.sum(-1).max() > 1 + 1e-6 or (phases != phases[:, :1]).any():
         raise ValueError("the points x_p do not lie in the elements T_e in turn")
-    return rows
+    if kind and np.ptp(shares, axis=0).max() < 1e-6:
+        with contextlib.suppress(ValueError):
+            return rows, point_rule(kind.shape, shares[0])
+    return rows, None
 
 
 def _grid(geometry: Any, name: str) -> NDArray[Any]:

@@ -122,7 +122,9 @@ def test_a_dat_alone_has_its_ids_and_no_mesh(job):
 def test_a_plane_frd_alone_may_be_axisymmetric(shared_data, tmp_path):
     with pytest.warns(UserWarning, match="plane or axisymmetric"):
         mesh = neml2.read(shutil.copy(shared_data / "calculix" / "lame_axi.frd", tmp_path)).mesh
-    assert "2-D" in repr(mesh)
+    with pytest.raises(ValueError, match="whether it is axisymmetric"):
+        mesh.integrate(mesh.position)
+    assert mesh.axisymmetric("y").volume.sum().item() == pytest.approx(np.pi * (200**2 - 100**2) * 20)
 
 
 def test_element_sets_as_blocks(job, capsys):

@@ -223,7 +223,7 @@ def test_the_mesh_solver(tmp_path, first, points, mean):
     run = neml2.read(of_the_mesh_solver(tmp_path / "run", points, TETRAHEDRA + first), isel={"time": 0})
     assert run["T"].dims == run.u_p.dims[:-1] == ("element", "qp")[: 1 + (points > 1)]
     assert run.coords["phase"].tolist() == ["Al", "Fe"]
-    assert run.mesh.mean(run["T"]).data.mean().item() == pytest.approx(mean)
+    assert run.mesh.mean(run["T"]).item() == pytest.approx(mean)
     assert run.mesh.displaced(run.u_n).volume.sum().item() == pytest.approx(4)
 
 

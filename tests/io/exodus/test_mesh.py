@@ -248,7 +248,7 @@ def test_equal_spherical_shells_are_not_counted_alike(tmp_path):
     with pytest.raises(neml2.AxisError, match="weights"):
         run["T"].mean()
     assert run["T"].mean(weights=neml2.Scalar([1, 7], dims="element")).item() == 1
-    assert "not Cartesian" in repr(run.mesh)
+    assert "in an unknown system" in repr(run.mesh)
     assert "T" in str(run.describe()) + repr(run)
 
 

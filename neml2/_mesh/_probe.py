@@ -44,11 +44,15 @@ class Stencils:
 
     def apply(self, data: Tensor, shape: tuple[int, ...]) -> Tensor:
         """The sums, for points that lie along the leading axes of `data` in this shape."""
-        if self.rows.numel() > data.shape[-2]:  # then a copy by rows costs less than it saves
-            data = data.contiguous()
-        columns = zip(self.rows.T, self.weights.T, strict=True)
-        terms = (take(data, [row.reshape(shape)]) * weight.reshape(*shape, 1) for row, weight in columns)
-        total: Tensor = sum(terms, next(terms))
+        if data[..., :1, :1].numel() == 1 and self.rows.numel() > data.shape[-2]:  # one field at many points
+            table = data.reshape(data.shape[-2:]).contiguous()
+            terms = (table.index_select(0, row).view(*shape, -1) for row in self.rows.T)
+        else:
+            terms = (take(data, [row.reshape(shape)]) for row in self.rows.T)
+        products = (
+            term * weight.reshape(*shape, 1) for term, weight in zip(terms, self.weights.T, strict=True)
+        )
+        total: Tensor = sum(products, next(products))
         return total
 
 

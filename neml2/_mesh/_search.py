@@ -30,7 +30,7 @@ from ._topology import Indices
 
 # A point this near to an element, as shares of its size and of its thickness, counts as inside by default.
 _NEAR, _NEAR_IF_THIN = 0.01, 0.05
-_POINTS_AT_ONCE = 8192
+_POINTS_AT_ONCE = 15_000
 
 _Found = tuple[Tensor, Tensor]  # coordinates, and gaps that are infinite where the element will not do
 _Finder = Callable[[ElementType, Tensor, Tensor], _Found]

@@ -160,5 +160,7 @@ class FieldsOnMesh(FieldMapping):
                 else:
                     results[name] = found
         result = object.__new__(type(self))
-        result._hold(results, self.attrs, mesh._at_states_of(self))
+        result._hold(results, self.attrs, None)
+        known = [result._labels[axis].mesh for axis in AXES if verb == "probe" and axis in result._labels]
+        result._attach(known[0] if known else mesh._at_states_of(self))  # probes may be another mesh's nodes
         return result

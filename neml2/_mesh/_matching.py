@@ -38,7 +38,8 @@ def mesh_operation(method: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         chosen: Callable[P, T] = torch.compiler.disable(uncompiled) if is_compiler_on() else method
         result = chosen(*args, **kwargs)
-        return linked(args[0], result) if isinstance(result, Core) else result
+        is_ours = isinstance(result, Core) and method.__name__ != "probe"  # whose axes are the points'
+        return cast(T, linked(args[0], cast(Core, result))) if is_ours else result
 
     return entry_point()(call)
 

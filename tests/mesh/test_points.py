@@ -211,6 +211,17 @@ def test_a_rule_that_cannot_be_is_refused(arguments, options, message):
         distorted("quad4").with_quadrature(*arguments, **options)
 
 
+def test_fields_are_carried_onto_another_mesh():
+    source, target = with_full_rule(distorted("hex8"), "hex8"), with_full_rule(distorted("tet4", 3), "tet4")
+    x = source.position.component("x")
+    run = Fields({"a": x, "b": source.to_qp(x)}, mesh=source)
+    for points in (target.position, target.centroid, target.to_qp(target.position)):
+        carried = source.probe(run, points, tolerance=0.1)
+        assert carried.mesh == target
+        for field in (carried.a, carried.b, source.probe(x, points)):
+            assert target.mean(field).item() == pytest.approx(0.5)
+
+
 def test_the_operations_take_fields():
     mesh = strip().quantify("mm")
     x = mesh.to_qp(mesh.position).component("x")

@@ -10,7 +10,7 @@ from neml2 import AxisError, Fields, Mesh
 from neml2._mesh import ELEMENT_TYPES
 from neml2.display.plots import _mesh_plot, _surface
 from neml2.types import SR2, Scalar
-from tests.mesh.meshes import CELL, distorted, mixed, unit_box
+from tests.mesh.meshes import CELL, distorted, mixed, unit_box, with_full_rule
 
 GREYS = {"cmap": "gray", "vmin": 0, "vmax": 1}
 
@@ -40,6 +40,18 @@ def test_a_nodal_field_has_its_colour_at_each_point(name):
     is_solid = ELEMENT_TYPES[name].shape.dimension == 3
     axes = mesh.plot(0.2 * x + 0.5 * y + 0.3 * z, view=(0, 0, 1) if is_solid else None, **GREYS)
     assert_allclose(colours_at(axes, points)[:, 0], points @ [0.2, 0.5] + 0.3 * is_solid, atol=0.012)
+
+
+@pytest.mark.parametrize("name", ["quad4", "hex8"])
+def test_a_field_on_integration_points_keeps_its_slope_and_its_jump(name):
+    grid, rows = unit_box(name)
+    mesh = with_full_rule(Mesh(grid, {name: rows}), name)
+    x = mesh.to_qp(mesh.position).component("x")
+    run = Fields({"a": 0.5 * x + 0.4 * (x > 0.5)}, mesh=mesh)
+    points = np.array([[0.05, 0.3], [0.47, 0.3], [0.53, 0.3], [0.95, 0.7]])
+    for fields in [run, run.section((0, 0, 0.3), "z")] if name == "hex8" else [run]:
+        axes = fields.mesh.plot(fields.a, view=(0, 0, 1) if name == "hex8" else None, **GREYS)
+        assert_allclose(colours_at(axes, points)[:, 0], [0.025, 0.235, 0.665, 0.875], atol=0.012)
 
 
 @pytest.mark.parametrize("view", [None, (0, 0, 1)])

@@ -62,8 +62,9 @@ def model_of_dat(path: Path, printed: _Printed) -> Model | None:
             own = model_of(cards_of(deck))
             own = _checked((model and _joined(model, own, printed["node"])) or own, printed)
             if model is None and deck.stat().st_mtime > path.stat().st_mtime + 2:
-                warn(
-                    f"{path} takes its mesh from {deck.name}, which is newer, and no .frd confirms that mesh."
+                raise ValueError(
+                    f"no .frd confirms {deck.name}, which is newer. If it is the deck that was solved, touch "
+                    f"{path.name}"
                 )
             return own
     if model is not None:

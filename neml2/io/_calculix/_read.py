@@ -18,6 +18,7 @@ from ..._xarray import (
     write_roles,
 )
 from ...axes import warn
+from ...types.verbs import WEIGHTS_ATTR
 from .._errors import explained
 from .._gather import KNOWN_ORDER
 from ._columns import Array, find
@@ -73,7 +74,10 @@ def read(path: Path, analysis: int | None = None, blocks: str | Sequence[str] = 
         found = [keys["node"], keys["element"] + keys["qp"]]
         ids = [np.unique(np.concatenate([np.zeros(0, int), *[x[:, 0] for x in each]])) for each in found]
         node, element = (_Axis(x, np.arange(len(x))) for x in ids)
-        return _dataset(path, frames, node, element, keys["qp"], "")
+        dataset = _dataset(path, frames, node, element, keys["qp"], "")
+        if "element" in dataset.variables:
+            dataset.variables["element"].attrs[WEIGHTS_ATTR] = "volume"  # so that a mean asks for weights
+        return dataset
 
     groups = block_order(path, model, names)
     places, is_axisymmetric = np.argsort(np.concatenate([rows for _, rows in groups])), model.are("CAX")

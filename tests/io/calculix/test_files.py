@@ -235,3 +235,10 @@ def test_absurd_sizes_give_the_right_data_or_a_quick_error(tmp_path):
             paths.append(tmp_path / f"{len(paths)}.frd")
             paths[-1].write_bytes(data)
     assert_each_reads_or_is_refused(paths, tmp_path / "cylinder.frd")
+
+
+def test_a_mean_over_the_elements_of_a_dat_alone_asks_for_weights(shared_data, tmp_path):
+    with pytest.warns(UserWarning, match="without a mesh"):
+        run = neml2.read(shutil.copy(shared_data / "calculix" / "lame.dat", tmp_path))
+    with pytest.raises(neml2.AxisError, match="'element' differ in volume"):
+        run.stress.isel(qp=0).mean("element")

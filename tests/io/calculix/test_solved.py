@@ -307,8 +307,11 @@ def test_a_newer_deck_that_no_frd_confirms(tmp_path):
     frd.unlink()
     assert neml2.read(dat).mesh.volume.item() == pytest.approx(1)
     os.utime(dat, (0, 0))
-    with pytest.warns(UserWarning, match=r"job\.inp, which is newer"):
-        neml2.read(dat)
+    with (
+        pytest.warns(UserWarning, match="without a mesh"),
+        pytest.warns(UserWarning, match=r"job\.inp, which is newer"),
+    ):
+        assert neml2.read(dat).mesh is None
 
 
 def test_a_rigid_body_with_a_spring_and_its_reference_node(tmp_path):

@@ -17,7 +17,6 @@ ON_ELEMENT = 1e-6  # as a share of an element's size, a distance that is none
 OVERSHOOT = 5
 _BRANCHES = 4  # whose verdicts, a byte each, make up one integer
 _BITS = 16
-_SPREAD = np.sum([((np.arange(2**_BITS) >> bit) & 1) << (3 * bit) for bit in range(_BITS)], 0)
 
 
 class Boxes:
@@ -90,13 +89,19 @@ class Boxes:
         """The order in which the curve passes some points, (3, point)."""
         shares = (points - self.low[:, None].astype(points.dtype)) / float(2 * self.width) + 0.25
         cells = (np.fmin(np.fmax(shares, 0), 1) * (2**_BITS - 1)).astype(np.uint16)
-        return np.argsort(sum([_SPREAD[row] << axis for axis, row in enumerate(cells)]))
+        return np.argsort(sum([_spread_bits()[row] << axis for axis, row in enumerate(cells)]))
 
 
 def reach(low: Tensor, high: Tensor, dtype: torch.dtype, share: float) -> Tensor:
     """For boxes (3, element), a share of their size, with the rounding of the nodes allowed for."""
     rounding = 2 * torch.finfo(dtype).eps * torch.maximum(-low, high).amax(0)
     return share * (high - low).amax(0) + rounding
+
+
+@functools.cache
+def _spread_bits() -> Indices:
+    """Each number with two zeros after every bit, so that three of them interleave."""
+    return np.asarray(np.sum([((np.arange(2**_BITS) >> bit) & 1) << (3 * bit) for bit in range(_BITS)], 0))
 
 
 def _bounds(batch: ElementBatch, position: Tensor) -> tuple[Tensor, Tensor]:

@@ -143,10 +143,10 @@ def _integers(given: Any, what: str) -> Indices:
 def elements_of(topology: Topology, keys: Sequence[Any], dimension: int | None) -> Indices:
     if dimension not in (None, 0, 1, 2, 3):
         raise ValueError(f"elements: dimension is 0, 1, 2 or 3, not {dimension!r}.")
-    named = {id(block) for key in keys for block in _named(topology.blocks, key, "block")}
+    named = _are_named(topology.blocks, keys)
     is_chosen = [
-        (not keys or id(block) in named) and dimension in (None, block.type and block.type.shape.dimension)
-        for block in topology.blocks
+        is_named and dimension in (None, block.type and block.type.shape.dimension)
+        for block, is_named in zip(topology.blocks, named, strict=True)
     ]
     return np.flatnonzero(np.repeat(is_chosen, np.diff(topology.starts)))
 
@@ -189,10 +189,10 @@ def with_rule(
         )
     if (weights if is_count else order) is not None:
         raise TypeError("order= goes with a number of points, and weights= with their coordinates.")
-    named = {id(block) for key in keys for block in _named(topology.blocks, key, "block")}
+    named = _are_named(topology.blocks, keys)
     blocks = []
-    for block in topology.blocks:
-        if block.type and len(block.connectivity) and (not keys or id(block) in named):
+    for block, is_named in zip(topology.blocks, named, strict=True):
+        if is_named and block.type and len(block.connectivity):
             try:
                 shape = block.type.shape
                 rule = (
@@ -211,6 +211,12 @@ def listing(groups: Sequence[Block | NodeSet | SideSet]) -> str:
     texts = [f"{group.id} {group.name!r}" if group.name else str(group.id) for group in groups]
     more = f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else ""
     return ", ".join(texts[:_MOST_LISTED]) + more
+
+
+def _are_named(blocks: Sequence[Block], keys: Sequence[Any]) -> list[bool]:
+    """Whether each block has one of these names or ids. Without any, all count."""
+    named = {id(block) for key in keys for block in _named(blocks, key, "block")}
+    return [not keys or id(block) in named for block in blocks]
 
 
 def _named(groups: Sequence[G], key: Any, what: str) -> list[G]:

@@ -34,6 +34,8 @@ from ._topology import OWN_NODES, POINTS, Indices, rule_of
 _NIL = 1e-12  # a weight that is 0 but for rounding
 _INWARD = 1e-8  # the way to the centre at which a collapsed corner has a gradient
 
+Evaluator = Callable[[FieldRows[Any], ElementBatch, Tensor], Tensor]
+
 
 class Locations(NamedTuple):
     """Some points in each of some elements.
@@ -71,7 +73,7 @@ def at_own_nodes(mesh: Geometry, elements: Indices | None) -> Locations:
     return Locations(elements, OWN_NODES, count, coordinates)
 
 
-def collect(table: FieldRows[Any], locations: Locations, columns: int, of: "Evaluator") -> Tensor:
+def collect(table: FieldRows[Any], locations: Locations, columns: int, of: Evaluator) -> Tensor:
     """What a function gives at all the locations, as (..., element, point, column). The rest is NaN."""
     mesh, elements, count = table.mesh, locations.elements, locations.size
     rows = len(mesh._topology.element_ids if elements is None else elements)
@@ -155,9 +157,6 @@ def point_measures(mesh: Geometry, elements: Indices | None) -> Tensor:
             integrals = Integrals(batch.kind, batch.gather(mesh._position._data), False, mesh._radial, rule)
             measures[..., batch.places, : len(rule.weights)] = integrals.density.mT * integrals.weights
     return measures[..., places, :]
-
-
-Evaluator = Callable[[FieldRows[Any], ElementBatch, Tensor], Tensor]
 
 
 @functools.cache

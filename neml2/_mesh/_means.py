@@ -15,9 +15,7 @@ from .._kernels import statistics
 from ..axes import SCALARS, AxisError, layout_of
 from ._geometry import Geometry
 from ._lengths import measure_factor, measure_unit
-from ._locations import (
-    point_measures,
-)
+from ._locations import point_measures
 from ._reference import Integrals
 from ._rows import FieldRows, V
 from ._topology import OWN_NODES, POINTS, Indices, Topology, title, unknown_type
@@ -69,14 +67,20 @@ def element_means(table: FieldRows[V], elements: Indices | None) -> Tensor:
         return means_of(table, elements, table.data.shape[-1], integrate)
     data = table.in_mesh_order.unflatten(-2, (-1, table.width))
     data = data if elements is None else data[..., elements, :, :]
-    weights = _as_weights(_point_weights(table, elements), data)
-    return statistics.mean(torch.where(weights == 0, 0, data), (data.ndim - 2,), weights, False)
+    data, weights = _without_padding(data, _point_weights(table, elements))
+    return statistics.mean(data, (data.ndim - 2,), weights, False)
 
 
 def _point_weights(table: FieldRows[V], elements: Indices | None) -> Tensor:
     """They are 0 for the points that an element lacks, at which the field is NaN."""
     measures = point_measures(table.mesh, elements)
     return torch.nn.functional.pad(measures, (0, table.width - measures.shape[-1]))
+
+
+def _without_padding(data: Tensor, measures: Tensor) -> tuple[Tensor, Tensor]:
+    """The data with 0 for the points that weigh nothing, and their weights."""
+    weights = _as_weights(measures, data)
+    return torch.where(weights == 0, 0, data), weights
 
 
 def _as_weights(measures: Tensor, data: Tensor) -> Tensor:
@@ -105,8 +109,7 @@ def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
     elements = table.covered()
     dimension = common_dimension(table.mesh._topology, elements)
     if table.inner == POINTS:
-        weights = _as_weights(_point_weights(table, table.rows).flatten(-2), table.data)
-        return torch.where(weights == 0, 0, table.data), weights, dimension
+        return *_without_padding(table.data, _point_weights(table, table.rows).flatten(-2)), dimension
     is_nodal = table.axis == "node" or table.inner is not None
     measures = table.mesh._measures(elements if is_nodal else table.rows)
     data = element_means(table, elements) if is_nodal else table.data

@@ -111,7 +111,7 @@ def distances(kind: ElementType, nodes: Tensor, points: Tensor, coordinates: Ten
 
 def with_derivatives(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> Tensor:
     """Coordinates with their derivatives by the points and the nodes, from a last step that is nil."""
-    if is_plain(nodes) and is_plain(points) and not (nodes.requires_grad or points.requires_grad):
+    if is_plain(nodes) and is_plain(points):
         return found
     step = newton_step(combined(shape_functions(kind, found), nodes), points)
     return found + (step - step.detach())

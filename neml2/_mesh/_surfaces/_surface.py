@@ -1,6 +1,6 @@
 """A surface within a mesh: a mesh of its own, whose integration points are locations in the first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..._core import BETWEEN, as_array, relabelled, with_unit
 from ...axes import Labels
 from ...types import Vec
 from .._geometry import ElementBatch, Geometry
-from .._locations import Locations, collect, values_at
+from .._locations import Evaluator, Locations, collect, values_at
 from .._reference import ElementType, PointRule, combined, duals, shape_functions, walls
 from .._rows import FieldRows, V
 from .._topology import POINTS, Block, Indices, Topology, as_indices
@@ -113,7 +113,7 @@ class Surface:
         order = np.argsort(table.rows)
         return order[np.searchsorted(table.rows, self.parents, sorter=order)]
 
-    def _result(self, table: FieldRows[V], of: Callable[..., Tensor]) -> V:
+    def _result(self, table: FieldRows[V], of: Evaluator) -> V:
         data = collect(table, self._locations, table.data.shape[-1], of)
         axes = [("element", self.mesh._topology.element_ids), self._locations.labels()]
         return table.result(BETWEEN, data, axes)

@@ -15,7 +15,7 @@ if __name__ == "neml2":
     globals().update(__package__="neml2_named", __spec__=_sys.modules["neml2_named"].__spec__)
     _import_module("neml2_named._environment").settle_shared_name()
 
-from . import _stored, types
+from . import _errors, _stored, types
 from ._bridge import from_neml2, lift
 from ._fields import Fields, align, concat
 from ._mesh import Mesh
@@ -28,6 +28,8 @@ from .types._apply import apply
 from .types.verbs import dot
 
 __version__ = "0.1.0"
+
+_errors.shorten_tracebacks()
 
 __all__ = [
     "MRP",

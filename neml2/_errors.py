@@ -1,8 +1,14 @@
 """What errors and warnings share: they point at the user's own operation."""
 
+import dis
 import inspect
+import sys
 import warnings
 from collections.abc import Sequence
+from types import FrameType, TracebackType
+from typing import Any
+
+_PACKAGE = __name__.partition(".")[0]
 
 
 class OperationError(ValueError):
@@ -23,7 +29,35 @@ class OperationError(ValueError):
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the user's own line, however deep in the package or in torch the cause was found."""
-    frame, level, libraries = inspect.currentframe(), 1, (__name__.partition(".")[0], "torch")
-    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in libraries:
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and _package_of(frame) in (_PACKAGE, "torch"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def shorten_tracebacks() -> None:
+    """In IPython, have our errors end at the user's line, unless the user has a handler already."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is not None and not shell.custom_exceptions:
+        shell.set_custom_exc((Exception,), _show_traceback)
+
+
+def _show_traceback(shell: Any, kind: type, error: Exception, whole: TracebackType, **_: Any) -> None:
+    """An error that we did not raise on purpose keeps all its frames, as does any under `%xmode Verbose`."""
+    steps, short = [whole], None
+    while (following := steps[-1].tb_next) is not None:
+        steps.append(following)
+    last = steps[-1]
+    is_raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    if not is_raised or _package_of(last.tb_frame) != _PACKAGE or shell.InteractiveTB.mode == "Verbose":
+        shell.showtraceback(running_compiled_code=True)
+        return
+    for step in reversed(steps):
+        if _package_of(step.tb_frame) not in (_PACKAGE, "torch", "contextlib", "functools"):
+            short = TracebackType(short, step.tb_frame, step.tb_lasti, step.tb_lineno)
+    error.__cause__ = None  # our messages include it
+    shell.showtraceback((kind, error.with_traceback(short), short))
+
+
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]

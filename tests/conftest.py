@@ -17,7 +17,9 @@ torch.set_num_threads(1)
 gc.set_threshold(100_000, 10, 10)
 
 # Left to the end, one of these would keep a core busy while the other has nothing to do.
-LONGEST = re.compile("test_installs|test_notebooks|test_one_graph|test_one_exported|test_inductor")
+LONGEST = re.compile(
+    "test_installs|test_jupyter|test_notebooks|test_one_graph|test_one_exported|test_inductor"
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -15,4 +15,4 @@ from ._spellings import (
     is_stress,
     parse_order,
 )
-from ._tables import components
+from ._tables import component_labels, components

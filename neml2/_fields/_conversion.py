@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from ..display import Explorer
+
 
 def from_dataset(dataset: xr.Dataset) -> FieldMapping:
     from .._xarray import as_fields, split_mesh
@@ -100,6 +102,39 @@ class FieldConversion(FieldMapping):
         from ..display import plot_fields
 
         return plot_fields(self, x, y, options)
+
+    def explore(
+        self: Any,
+        field: str | None = None,
+        *,
+        deformed: bool | str = False,
+        scale: float = 1,
+        cmap: Any = None,
+        vmin: float | Value | None = None,
+        vmax: float | Value | None = None,
+    ) -> Explorer:
+        """A viewer of the fields, on their mesh or as curves, with a control for each axis.
+
+        A notebook shows it, and its `save` writes it to a web page. The arguments say how it starts.
+
+        Args:
+            field: the name of the field to show. The others can be picked too.
+            deformed: the name of the displacement by which to move the nodes, or True for the one called
+                `u` or `disp`.
+            scale: the factor on that displacement.
+            cmap: a colour map of matplotlib's, or its name.
+            vmin: the lower end of the first field's colour scale.
+            vmax: its upper end.
+
+        Examples:
+            >>> import neml2
+            >>> mesh = neml2.Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]})
+            >>> neml2.Fields({"u": 0.1 * mesh.position}, mesh=mesh).explore("u", deformed=True)
+            <viewer of Fields[node=3]: ...>
+        """
+        from ..display import Explorer
+
+        return Explorer(self, field, deformed, scale, cmap, [vmin, vmax])
 
     def __repr__(self: Any) -> str:
         if is_compiling():

@@ -13,12 +13,20 @@ def components(name: str, value: Value) -> dict[str, Value]:
     """Each physical component of a field, under a name such as `stress_xy`."""
     if not value._layout.base:
         return {name: value}
+    return {
+        f"{name}_{title}": value.component(*labels).rename(f"{name}_{title}")
+        for title, labels in component_labels(value).items()
+    }
+
+
+def component_labels(value: Value) -> dict[str, tuple[Any, ...]]:
+    """What `component` takes, by a title such as `xy`. A `Scalar` has none."""
     keys: list[Any] = []
     for dim, size in zip(value._layout.base, value.base_shape, strict=True):
         axis, own = base_axis(dim), value._labelled.get(dim or "")
         keys.append(axis.labels if axis else range(size) if own is None else own.values.tolist())
     glue = "" if all(map(base_axis, value._layout.base)) else "_"
-    return {x.name: value.component(*x.labels).rename(x.name) for x in flatten(name, keys, glue)}
+    return {x.name[1:]: tuple(x.labels) for x in flatten("", keys, glue)} if keys else {}
 
 
 def columns(fields: Mapping[str, Value]) -> tuple[dict[str, Value], list[str]]:

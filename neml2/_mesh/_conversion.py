@@ -19,24 +19,30 @@ class MeshConversion(Geometry):
     @entry_point()
     def plot(
         self,
-        x: Value | None = None,
+        x: Value | Mapping[str, Value] | None = None,
         *,
         col: str | None = None,
+        hue: str | None = None,
         edges: bool | str | None = None,
         view: Sequence[float] | None = None,
+        section: tuple[Any, Any] | None = None,
         ax: Any = None,
         **style: Any,
     ) -> Any:
         """A picture of a field on a plane mesh, or on the outside of one in 3-D. It needs the extra `plot`.
 
         Args:
-            x: the field, of which only the elements are drawn. Without one, the mesh is.
+            x: the field, of which only the elements are drawn. Without one, the mesh is. A `Vec` gets arrows,
+                ids get a legend, and what `ipf_color` gives is drawn in its own colours.
             col: the axis that tells the panels apart, such as "time" or "sr2".
+            hue: a coordinate of the elements to draw in place of the field, such as "phase". `x` may
+                then be `Fields`.
             edges: whether to draw every element's edges, or their colour. The outline is always drawn.
             view: the direction from the mesh to the eye. z points up, or y if the view is along z.
+            section: a point and a normal, as `Fields.section` takes them. What lies in front is cut away.
             ax: the `Axes` to draw on, one for each panel.
-            style: `cmap`, `norm`, `vmin`, `vmax` and `robust`, which set one scale for all panels, and
-                `figsize`, `col_wrap`, `xlim` and `ylim`.
+            style: `cmap`, `norm`, `vmin`, `vmax`, `robust` and `levels`, which set one scale for all panels,
+                and `figsize`, `col_wrap`, `xlim` and `ylim`.
 
         Returns:
             The `Axes`, or with `col` a flat array of them.
@@ -49,7 +55,7 @@ class MeshConversion(Geometry):
         """
         from ..display import plot_mesh
 
-        return plot_mesh(self, x, col, edges, view, ax, style)
+        return plot_mesh(self, x, col, hue, edges, view, section, ax, style)
 
     @entry_point()
     def to_pyvista(self, fields: Mapping[str, Value] | None = None) -> Any:

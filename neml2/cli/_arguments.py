@@ -20,7 +20,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="neml2",
-        description=f"Show, convert and compare files: {', '.join(x.name for x in FORMATS)}.",
+        description=f"Show, explore, convert and compare files: {', '.join(x.name for x in FORMATS)}.",
     )
     parser.add_argument("--version", action="version", version=f"neml2-named {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -32,13 +32,22 @@ def build_parser() -> argparse.ArgumentParser:
     show.add_argument("file", metavar="FILE")
     show.add_argument("--stats", action="store_true", help="read the data, and add each field's range")
 
+    explore = add_command("explore", "write a viewer of a file as one web page, which works offline")
+    explore.add_argument("file", metavar="FILE")
+    explore.add_argument(
+        "target", metavar="OUT", nargs="?", help="default: FILE's name with .html, in this folder"
+    )
+
     convert = add_command("convert", "write a file in another format", "OUT's suffix selects the format.")
     convert.add_argument("source", metavar="IN")
     convert.add_argument("target", metavar="OUT", help=listing(writers()))
     convert.add_argument(
         "--packing", choices=("physical", "mandel"), help="of symmetric tensors (default: as read)"
     )
-    convert.add_argument("--overwrite", action="store_true", help="replace a file that another program wrote")
+    for command in (explore, convert):
+        command.add_argument(
+            "--overwrite", action="store_true", help="replace a file that another program wrote"
+        )
     convert.add_argument("--split", action="store_true", help="one variable per component, for CF readers")
     convert.add_argument(
         "--compression", type=int, choices=range(10), metavar="LEVEL", help="from 0 (none) to 9 (smallest)"
@@ -54,7 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
     diff.add_argument("--rtol", type=_tolerance, default=0.0, help="relative tolerance (default: 0)")
     diff.add_argument("--atol", type=_tolerance, default=0.0, help="absolute tolerance (default: 0)")
 
-    for command in (show, convert, diff):
+    for command in (show, explore, convert, diff):
         command.add_argument(
             "--field",
             action="append",

@@ -1,4 +1,4 @@
-"""`show`, `convert` and `diff`: opening their files, and printing their results."""
+"""The commands: opening their files, and printing their results."""
 
 import argparse
 import contextlib
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from .._fields import Fields
 from .._report import counted, print_line
 from .._xarray import mesh_variables, read_mesh, without_mesh
 from ..axes import AxisError, did_you_mean
@@ -21,12 +22,28 @@ from ._show import summary
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return {"show": _show, "convert": _convert, "diff": _diff}[arguments.command](arguments)
+    commands = {"show": _show, "explore": _explore, "convert": _convert, "diff": _diff}
+    try:
+        return commands[arguments.command](arguments)
+    except FileExistsError as error:
+        raise FileExistsError(str(error).replace("overwrite=True", "--overwrite")) from error
 
 
 def _show(arguments: argparse.Namespace) -> int:
     with _opened(arguments, arguments.file) as [dataset]:
         _print(summary(arguments.file, without_mesh(dataset), stats=arguments.stats))
+    return 0
+
+
+def _explore(arguments: argparse.Namespace) -> int:
+    target = arguments.target or f"{Path(find_run(arguments.file).name).stem}.html"
+    with _opened(arguments, arguments.file) as [dataset]:
+        viewer = Fields(dataset).explore()
+    try:
+        viewer.save(target, overwrite=arguments.overwrite)
+    except MemoryError as error:
+        raise MemoryError(f"{error} (On the command line, --field chooses the fields.)") from error
+    _print([f"wrote {target}"])
     return 0
 
 
@@ -47,8 +64,6 @@ def _convert(arguments: argparse.Namespace) -> int:
     with _opened(arguments, arguments.source) as [dataset]:
         try:
             save(target, dataset, progress=progress, **options)
-        except FileExistsError as error:
-            raise FileExistsError(str(error).replace("overwrite=True", "--overwrite")) from error
         except AxisError as error:
             raise AxisError(f"{error} (--field chooses the fields to write.)") from error
     return 0

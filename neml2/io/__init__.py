@@ -2,8 +2,9 @@
 
 from .._xarray import from_xarray, to_xarray
 from ._errors import FileFormatError
+from ._files import as_path, replacing
 from ._format import Option
-from ._formats import FORMATS, listing, writers
+from ._formats import FORMATS, listing, refuse_foreign, writers
 from ._gather import GATHERING
 from ._open import open_dataset, open_run, options_of
 from ._read import load, read

@@ -72,10 +72,10 @@ def format_to_write(path: Path) -> Format:
     return found or _netcdf.FORMAT
 
 
-def refuse_foreign(path: Path) -> None:
+def refuse_foreign(path: Path, own_mark: bytes = b"") -> None:
     """Raise if the file at a path that is about to be written may be a solver's, or a colleague's."""
-    if format_to_write(path).own_mark and path.is_file() and path.stat().st_size:
-        marks = b"|".join(x.own_mark for x in FORMATS if x.own_mark)
+    if (own_mark or format_to_write(path).own_mark) and path.is_file() and path.stat().st_size:
+        marks = own_mark or b"|".join(x.own_mark for x in FORMATS if x.own_mark)
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
             if not re.search(marks, contents):
                 raise FileExistsError(

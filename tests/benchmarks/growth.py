@@ -37,7 +37,7 @@ TRIES = 3
 MOST_BYTES = 5 * 10**9
 SUITES = growth_verbs.SUITES + growth_files.SUITES
 # These take one number, draw a picture, or need Argonne's package.
-EXEMPT = {"item", "plot", "to_neml2"}
+EXEMPT = {"explore", "item", "plot", "to_neml2"}
 
 
 def without_a_case():

@@ -1,11 +1,8 @@
 """The HTML, as a real browser shows it."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from neml2 import Fields
 from neml2.debug import explain, trace
@@ -15,16 +12,8 @@ MARKUP = "<img src=x onerror=document.title=1>"
 
 
 @pytest.fixture(scope="module")
-def page():
-    """A blank page in the Chromium that `CHROMIUM` names or the PATH has. CI must have one."""
-    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
-    found = [path for name in names if name and (path := shutil.which(name))]
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on the PATH or in CHROMIUM")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found[0])
-        yield browser.new_page(offline=True)
-        browser.close()
+def page(browser):
+    return browser.new_page(offline=True)
 
 
 @pytest.fixture

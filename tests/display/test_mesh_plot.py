@@ -4,12 +4,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
 
 from neml2 import AxisError, Fields, Mesh
 from neml2._mesh import ELEMENT_TYPES
-from neml2.display.plots import _mesh_plot, _surface
-from neml2.types import SR2, Scalar
+from neml2.crystal import ipf_color
+from neml2.display.plots import _mesh_artists
+from neml2.display.scene import _patches
+from neml2.types import MRP, SR2, Scalar, Vec
 from tests.mesh.meshes import CELL, distorted, mixed, unit_box, with_full_rule
 
 GREYS = {"cmap": "gray", "vmin": 0, "vmax": 1}
@@ -17,8 +20,8 @@ GREYS = {"cmap": "gray", "vmin": 0, "vmax": 1}
 
 @pytest.fixture(autouse=True)
 def _draw_coarsely(monkeypatch):
-    monkeypatch.setattr(_mesh_plot, "_PIXELS_PER_INCH", 120)
-    monkeypatch.setattr(_surface, "_MOST_CELLS", 2000)
+    monkeypatch.setattr(_mesh_artists, "_PIXELS_PER_INCH", 120)
+    monkeypatch.setattr(_patches, "_MOST_CELLS", 2000)
 
 
 def colours_at(axes, points):
@@ -126,11 +129,16 @@ def test_the_mesh_alone_has_edges_and_no_colour_bar():
 @pytest.mark.parametrize(
     ("field", "options", "error", "message"),
     [
-        (lambda mesh: mesh.position, {}, AxisError, r"no place for 'vec'.*\.component"),
+        (lambda mesh: SR2.identity() * mesh.volume, {}, AxisError, r"no place for 'sr2'.*\.component"),
         (lambda mesh: mesh.volume.expand_dims(time=2), {}, AxisError, r"isel\(time=-1\).*col='time'"),
         (lambda mesh: mesh.volume, {"col": "tmie"}, AxisError, "no axis 'tmie'"),
         (lambda mesh: mesh.volume, {"view": "top"}, ValueError, "direction towards the eye"),
         (lambda mesh: mesh.volume, {"colour": "red"}, TypeError, "no keyword 'colour'"),
+        (lambda mesh: mesh.volume, {"section": ((0, 0, 2), "z")}, ValueError, "misses"),
+        (lambda mesh: mesh.volume, {"section": (0, 0, 1)}, ValueError, "a point and a normal"),
+        (lambda mesh: mesh.volume, {"levels": [2, 1]}, ValueError, "that rise"),
+        (lambda mesh: mesh.volume, {"hue": "phase"}, AxisError, "has no 'phase'"),
+        (lambda mesh: "phase", {}, TypeError, "hue='phase'"),
         (lambda mesh: mesh.volume.isel(element=[]), {}, ValueError, "no element to draw"),
     ],
 )
@@ -147,3 +155,86 @@ def test_mistakes_are_explained_and_leave_no_figure(field, options, error, messa
 def test_rounding_in_z_does_not_tilt_a_plane_mesh(height, warp, is_plane):
     points = np.array([[0, 0, 0], [1, 0, warp], [1, 1, 0], [0, 1, -warp]]) + np.array([0, 0, height])
     assert Mesh(points, {"quad4": [[0, 1, 2, 3]]}).plot().axison is is_plane
+
+
+@pytest.mark.parametrize("name", ["hex8", "tet10", "wedge6"])
+def test_a_section_is_flat_and_the_rest_lies_behind_it(name):
+    mesh, points = distorted(name), np.random.default_rng(0).uniform(0.05, 0.95, (30, 2))
+    x, y, z = [mesh.position.component(axis) for axis in "xyz"]
+    axes = mesh.plot(0.2 * x + 0.1 * y + 0.7 * z, view=(0, 0, 1), section=((0, 0, 1.4), (1, 0, 1)), **GREYS)
+    heights = np.minimum(1.4 - points[:, 0], 1)
+    off_the_crease = abs(points[:, 0] - 0.4) > 0.02
+    expected = points @ [0.2, 0.1] + 0.7 * heights
+    assert_allclose(colours_at(axes, points)[off_the_crease, 0], expected[off_the_crease], atol=0.012)
+    assert length_of_lines(axes) == pytest.approx(5, rel=0.02)
+
+
+def test_a_section_shows_the_elements_edges_and_not_its_triangles():
+    points, rows = unit_box("hex8")
+    mesh = Mesh(points, {"hex8": rows})
+    axes = mesh.plot(
+        mesh.centroid.component("z"), view=(0, 0, 1), section=((0, 0, 0.3), "z"), edges=True, **GREYS
+    )
+    assert colours_at(axes, [[0.3, 0.2]])[0, 0] == pytest.approx(0.25, abs=0.01)
+    assert length_of_lines(axes) < 4 + 2 + 4.1  # the sides' outline is under that of the section
+
+
+@pytest.mark.parametrize("name", ["tri3", "hex8"])
+def test_levels_give_bands_with_sharp_ends(name):
+    mesh = distorted(name)
+    view = (0, 0, 1) if name == "hex8" else None
+    axes = mesh.plot(mesh.position.component("x"), levels=[0.1, 0.3, 0.8], cmap="gray", view=view)
+    found = colours_at(axes, [[x, 0.4] for x in (0.08, 0.12, 0.28, 0.32, 0.78, 0.82)])[:, 0]
+    assert_allclose(found, np.array([0, 1, 1, 2, 2, 3]) / 3, atol=0.01)
+    bar = mesh.plot(83 * mesh.position.component("x"), levels=6).figure.axes[-1]
+    assert bar.get_yticks().tolist() == [0, 20, 40, 60, 80, 100]
+
+
+def test_a_vector_has_arrows_on_the_colours_of_its_magnitude():
+    mesh = distorted("quad4")
+    x = mesh.position.component("x")
+    axes = mesh.plot((x * Vec.fill(0.6, -0.8, 0)).rename("u").quantify("mm"), **GREYS)
+    (arrows,) = [each for each in axes.collections if hasattr(each, "U")]
+    assert len(arrows.U) == int((x > 0).sum().item())
+    assert_allclose(np.c_[arrows.U, arrows.V] / arrows.U.max(), arrows.X[:, None] * [1, -4 / 3])
+    assert colours_at(axes, [[0.3, 0.8]])[0, 0] == pytest.approx(0.3, abs=0.012)
+    assert axes.figure.axes[-1].get_ylabel() == "magnitude of u [mm]"
+
+
+def test_hidden_nodes_have_no_arrows():
+    points, rows = unit_box("hex8")
+    mesh = Mesh(points, {"hex8": rows})
+    axes = mesh.plot(mesh.position + Vec.fill(1, 1, 1), view=(1, 1.2, 1.5))
+    assert [len(each.U) for each in axes.collections if hasattr(each, "U")] == [27 - 8]
+
+
+def test_a_label_has_a_legend_and_keeps_its_colour_from_plot_to_plot():
+    points, rows = unit_box("quad4")
+    mesh = Mesh(points, {"quad4": rows})
+    run = Fields({"grain": Scalar(np.array([7, 7, 30, 2]), dims="element")}, mesh=mesh)
+    run = run.assign_coords(phase=("element", ["Ti", "Al", "$1 and $2", "Ti"]))
+    centres = mesh.centroid.to_numpy()[:, :2]
+
+    def legend(axes):
+        key = axes.get_legend()
+        return {text.get_text(): x.get_fc()[:3] for text, x in zip(key.texts, key.get_patches(), strict=True)}
+
+    alone = legend(mesh.plot(run.sel(phase=["Ti"]), hue="phase"))
+    phases = legend(axes := mesh.plot(run, hue="phase"))
+    assert (phases["Ti"], len(set(phases.values()))) == (alone["Ti"], 3)
+    assert_allclose(colours_at(axes, centres), [phases[x] for x in run.coords["phase"]], atol=0.01)
+    curves = run.grain.expand_dims(time=2).sel(phase=["Al"]).plot(x="time", hue="phase")
+    assert to_rgb(curves.lines[0].get_color()) == phases["Al"]
+    grains = legend(axes := mesh.plot(run.grain))
+    assert (list(grains), axes.get_legend().get_title().get_text()) == (["2", "7", "30"], "grain")
+    assert_allclose(colours_at(axes, centres), [grains[x] for x in ("7", "7", "30", "2")], atol=0.01)
+    assert len(mesh.plot(run.grain, cmap="gray").figure.axes) == 2
+
+
+def test_the_colours_of_an_inverse_pole_figure_are_drawn_as_they_are():
+    points, rows = unit_box("quad4")
+    mesh = Mesh(points, {"quad4": rows})
+    colours = ipf_color(MRP.rand(4).named("element"), (0, 0, 1), "cubic")
+    axes = mesh.plot(colours)
+    assert_allclose(colours_at(axes, mesh.centroid.to_numpy()[:, :2]), colours.to_numpy(), atol=0.01)
+    assert axes.figure.axes == [axes]

@@ -97,7 +97,7 @@ def test_heat_map_sorts_labels_with_their_entries(stress, physical):
     axes = stress.component("yz").isel(time=[3, 0, 1, 2]).plot()
     assert_allclose(axes.collections[0].get_array(), physical[:4, :, 3].T)
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("time [s]", "grain")
-    assert axes.figure.axes[1].get_ylabel() == "value [MPa]"
+    assert axes.figure.axes[1].get_ylabel() == "[MPa]"
 
 
 def test_panels_share_one_colour_scale_centred_on_zero_for_both_signs():
@@ -281,8 +281,8 @@ def test_cells_and_bins_follow_a_logarithmic_axis():
 @pytest.mark.parametrize("kind", ["line", "heatmap", "matrix", "hist"])
 def test_an_unknown_keyword_is_named_and_leaves_no_figure(kind):
     value = Scalar(torch.rand(3, 2), dims=("a", "b"))
-    with pytest.raises(TypeError, match="no keyword 'levels'"):
-        getattr(value.plot, kind)(levels=3, **({"x": "a"} if kind == "line" else {}))
+    with pytest.raises(TypeError, match="no keyword 'robustness'"):
+        getattr(value.plot, kind)(robustness=3, **({"x": "a"} if kind == "line" else {}))
     assert not plt.get_fignums()
 
 

@@ -29,10 +29,10 @@ def crossings(kind: ElementType, heights: Array, divisions: int) -> Iterator[tup
         Each polygon's element, and for its corners (corner, polygon, direction) the two ends of the edge that
         they lie on: that behind the plane, and that on it or in front.
     """
-    points = _cells(kind.shape, divisions)
+    points = cubes_in(kind.shape, divisions)
     is_behind = _at(kind, points, heights) > 1e-12 * np.ptp(heights, axis=0)
     cases = np.packbits(is_behind, 0, "little").ravel()
-    for loop_cases, edges in _polygons(kind.shape.dimension):
+    for loop_cases, edges in polygons(kind.shape.dimension):
         bounds = np.searchsorted(loop_cases, np.arange(257))
         if len(found := np.repeat(np.arange(len(cases)), np.diff(bounds)[cases])):
             ends = edges[bounds[cases[found]] + np.arange(len(found)) - np.searchsorted(found, found)].T
@@ -54,7 +54,7 @@ def _at(kind: ElementType, points: Array, heights: Array) -> Array:
 
 
 @functools.cache
-def _cells(shape: Shape, divisions: int) -> Array:
+def cubes_in(shape: Shape, divisions: int) -> Array:
     """Their corners, (corner, cell, direction). A simplex is where a cube's coordinates ascend."""
     size, corners, cells = shape.simplex, from_cube(shape, node_points(_CUBES[shape.dimension])), []
     for origin in np.ndindex(*[divisions] * shape.dimension):
@@ -67,7 +67,7 @@ def _cells(shape: Shape, divisions: int) -> Array:
 
 
 @functools.cache
-def _polygons(dimension: int) -> list[tuple[Indices, Indices]]:
+def polygons(dimension: int) -> list[tuple[Indices, Indices]]:
     """For each number of corners, the cases that have such a polygon, and its edges (polygon, corner, 2).
 
     A case has a bit for each corner of the cube that is behind the plane.

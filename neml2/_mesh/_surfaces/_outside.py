@@ -1,11 +1,10 @@
 """What can be seen of a mesh: the outer faces of its solids, and all its other elements."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._reference import ElementType, collapsed, is_first, mend_tetrahedra
-from .._rows import FieldRows
 from .._topology import Indices, Sides, Topology
 from .._transfer import warn_of_unknown
 
@@ -13,7 +12,7 @@ _AT_ONCE, _BUCKETS = 10_000, 2**20
 
 
 class Patch(NamedTuple):
-    """Faces, bars or points of one type, each with its row of nodes and the element that it belongs to.
+    """Faces, bars, points or solids of one type, each with its row of nodes and its element.
 
     `places` are those of the nodes within that element.
     """
@@ -24,18 +23,19 @@ class Patch(NamedTuple):
     places: Indices
 
 
-def outside(table: FieldRows[Any]) -> list[Patch]:
-    """The outside of the elements that a field covers."""
-    topology, elements = table.mesh._topology, table.covered()
+def outside(topology: Topology, elements: Indices | None, of_each_block: bool = False) -> list[Patch]:
+    """The outside of some ascending elements, or of all."""
     warn_of_unknown(topology, elements, "are not drawn")
-    solids, patches = [], []
-    for whole in wholes(topology, elements):
-        if whole.kind.shape.dimension == 3:
-            solids.append(whole)
-        else:
-            patches.append(_patch(whole, whole.kind, list(range(len(whole.kind.nodes)))))
-    patches += [_patch(x, *x.kind.side(x.corners)) for x in outer_sides(topology, solids)]
-    return _joined(patches)
+    parts = wholes(topology, elements)
+    solids = [whole for whole in parts if whole.kind.shape.dimension == 3]
+    sides = outer_sides(topology, solids, of_each_block)
+    patches = [_whole_patch(whole) for whole in parts if whole.kind.shape.dimension < 3]
+    return _joined([*patches, *[_patch(x, *x.kind.side(x.corners)) for x in sides]])
+
+
+def solids_among(topology: Topology, elements: Indices | None) -> list[Patch]:
+    """The solid ones of some ascending elements, or of all, each whole."""
+    return _joined([_whole_patch(x) for x in wholes(topology, elements) if x.kind.shape.dimension == 3])
 
 
 def wholes(topology: Topology, elements: Indices | None) -> list[Sides]:
@@ -47,14 +47,14 @@ def wholes(topology: Topology, elements: Indices | None) -> list[Sides]:
     ]
 
 
-def outer_sides(topology: Topology, parts: list[Sides]) -> list[Sides]:
-    """The sides of some elements that no other of them has. One that has collapsed is none."""
+def outer_sides(topology: Topology, parts: list[Sides], of_each_part: bool = False) -> list[Sides]:
+    """The sides of some elements that no other of them, or of their part, has. A collapsed one is none."""
     # A side is known by the sum of a random number for each corner. Two in 10¹⁹ have the same by chance.
     marks = np.random.default_rng(0).integers(0, 2**64, len(topology.node_ids), np.uint64)
     sides = [part._replace(corners=corners) for part in parts for corners in part.kind.shape.sides]
     ends = np.cumsum([0, *[len(side.rows) for side in sides]])
     keys, starts = np.empty(ends[-1], np.uint64), iter(ends)
-    for part in parts:
+    for number, part in enumerate(parts):
         own = [keys[(start := next(starts)) : start + len(part.rows)] for _ in part.kind.shape.sides]
         for first in range(0, len(part.rows), _AT_ONCE):
             nodes = nodes_of(part.picked(np.s_[first : first + _AT_ONCE]))[: len(part.kind.shape.corners)]
@@ -64,6 +64,8 @@ def outer_sides(topology: Topology, parts: list[Sides]) -> list[Sides]:
                 if len(repeating):
                     places = np.ix_(np.array(corners), repeating)
                     key[first + repeating] = (marked[places] * is_first(nodes[places])).sum(0)
+        for key in own if of_each_part else ():
+            key += number
     ordered = np.sort(keys)
     differs = np.r_[True, ordered[1:] != ordered[:-1], True]
     singles = ordered[differs[1:] & differs[:-1]] if len(keys) else keys
@@ -90,6 +92,10 @@ def nodes_of(sides: Sides) -> Indices:
 
 def _patch(sides: Sides, kind: ElementType, places: list[int]) -> Patch:
     return Patch(kind, nodes_of(sides)[places].T, sides.elements, np.tile(places, (len(sides.rows), 1)))
+
+
+def _whole_patch(whole: Sides) -> Patch:
+    return _patch(whole, whole.kind, list(range(len(whole.kind.nodes))))
 
 
 def _joined(patches: list[Patch]) -> list[Patch]:

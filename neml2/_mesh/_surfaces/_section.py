@@ -43,7 +43,7 @@ def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Te
     if not common_dimension(mesh._topology, elements):
         raise ValueError("section: the fields have no element with a length, an area or a volume.")
     heights = (origin.to(unit) @ unit) - position.double() @ unit
-    near, snapped = _near(mesh, elements, as_array(heights))
+    near, snapped = near_plane(mesh, elements, as_array(heights))
     mesh._cartesian()._measures(near)  # which refuses degenerate elements
     heights = heights.index_put((torch.from_numpy(snapped),), (heights - heights.detach())[snapped])
     cuts = list(cuts_through(mesh, near, heights, unit)) or list(cuts_through(mesh, near, -heights, unit))
@@ -55,7 +55,7 @@ def section(mesh: Geometry, elements: Indices | None, origin: Tensor, normal: Te
     return _surface(mesh, cuts, unit)
 
 
-def _near(mesh: Geometry, elements: Indices | None, heights: Array) -> tuple[Indices, Indices]:
+def near_plane(mesh: Geometry, elements: Indices | None, heights: Array) -> tuple[Indices, Indices]:
     """The elements near the plane, and the nodes of their faces that lie in it.
 
     Faces further off than is negligible lie in it too, if only a text file's rounding scatters them about it.

@@ -15,13 +15,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import on_scale_of
+from ..._core import is_scalar, on_scale_of
 from ..._engines import LATTICE
 from ..._environment import import_extra
 from ..._units import ONE, unit_attrs, unit_in
 from ...axes import AxisError, base_axis
 from ...types import Value
 from ..reprs import short_labels
+from ..scene import colour_numbers, label_colour
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -154,10 +155,10 @@ class HueSeries:
         count = len(self.names)
         if not hue:
             self.colours: list[Any] = [None]  # the next of the axes' cycle
-        elif count <= 10:
-            self.colours = [f"C{number}" for number in range(count)]
-        elif count <= MOST_LEGEND_ENTRIES and array[hue[0]].dtype.kind != "f":
-            self.colours = [plt.colormaps["tab20"](2 * (n % 10) + n // 10) for n in range(count)]
+        elif count <= 10 or (count <= MOST_LEGEND_ENTRIES and array[hue[0]].dtype.kind != "f"):
+            is_labelled = all([dim in array.coords and not base_axis(dim) for dim in hue])
+            numbers = colour_numbers(", ".join(hue), self.names) if is_labelled else range(count)
+            self.colours = [_cycle_colour(number) for number in numbers]
         else:
             labels = array[hue[0]].values
             self.is_numeric = len(hue) == 1 and labels.dtype.kind in "iuf"
@@ -192,6 +193,13 @@ class HueSeries:
             canvas.axes[-1].legend(handles, self.names, title=title, ncols=math.ceil(len(handles) / 4))
 
 
+def _cycle_colour(number: int) -> str:
+    """The colour that a mesh gives the same label, unless the user has chosen other colours for curves."""
+    plt = _pyplot()
+    is_default = plt.rcParams["axes.prop_cycle"] == plt.rcParamsDefault["axes.prop_cycle"]
+    return label_colour(number) if is_default or number >= 10 else f"C{number}"
+
+
 def _spell_out_broken_math(figure: Any) -> None:
     """Text between dollar signs is typeset only if it is TeX, unlike that in "cost $5 to $6"."""
     from matplotlib.mathtext import MathTextParser
@@ -221,9 +229,18 @@ _units: WeakKeyDictionary[Axis, str | None] = WeakKeyDictionary()  # of each sca
 def quantity_title(attrs: Any, fallback: str) -> str:
     """`long_name [units]`, as far as the attrs say."""
     name, unit = attrs.get("long_name") or attrs.get("standard_name") or fallback, unit_in(attrs)
-    title = Title(name if unit in (None, ONE) else f"{name} [{unit_attrs(unit)['units']}]")
+    is_bare = unit is None or (unit == ONE and name)
+    title = Title(
+        name if is_bare else f"{name} [{'–' if unit == ONE else unit_attrs(unit)['units']}]".lstrip()
+    )
     title.unit = unit
     return title
+
+
+def value_title(value: Value) -> str:
+    """What to write on the scale of a value's numbers. Without a name, that is its unit alone."""
+    kind = "" if is_scalar(value) else f"{type(value).__name__} component"
+    return quantity_title(value._attrs, value.name or kind)
 
 
 def plain_limit(limit: Any, unit: str | None) -> Any:

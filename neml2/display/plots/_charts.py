@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._units import unit_in
+from ..scene import centred_limit
 from ._canvas import Canvas, HueSeries, abscissa, axis_title, name_ticks, plain_limit, styled, tick_texts
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def heat_map(canvas: Canvas, array: xr.DataArray, x: str, y: str, title: str, st
     for dim in (x, y):
         if dim in array.coords and array[dim].dtype.kind in "iufMm":
             array = array.sortby(dim)
-    colours, extend = colour_scale(array, style)
+    colours, extend = colour_scale(array, unit_in(array.attrs), style)
     options = {"rasterized": True, **colours, **canvas.scales}
     for axes, panel in canvas.panels(array):
         places = {
@@ -102,7 +103,7 @@ def matrix(
     canvas: Canvas, array: xr.DataArray, rows: str, columns: str, title: str, style: dict[str, Any]
 ) -> None:
     """A matrix as it is written, with the first row on top, and with its numbers if they fit."""
-    colours, extend = colour_scale(array, style, diverging=True)
+    colours, extend = colour_scale(array, unit_in(array.attrs), style, diverging=True)
     options = {**colours, **style}
     for axes, panel in canvas.panels(array):
         entries = panel.transpose(rows, columns).values
@@ -136,21 +137,21 @@ def _three_digits(number: float) -> str:
 
 
 def colour_scale(
-    array: xr.DataArray, style: dict[str, Any], diverging: bool = False
+    numbers: Any, unit: str | None, style: dict[str, Any], diverging: bool = False
 ) -> tuple[dict[str, Any], str]:
     """One scale for all panels, from keywords that it takes out of `style`, and which ends cut numbers off.
 
     Unless limits are given, it diverges from zero if the numbers have both signs, round-off aside.
     """
     from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import LogNorm
+    from matplotlib.colors import BoundaryNorm, LogNorm
 
-    finite = _finite(array)
+    finite = _finite(numbers)
     finite = finite if finite.size else np.zeros(1)
     usual = np.percentile(finite, [2, 98]) if style.pop("robust", False) else finite
     norm = style.pop("norm", None)
-    vmin, vmax = [plain_limit(style.pop(end, None), unit_in(array.attrs)) for end in ("vmin", "vmax")]
-    both_signs = usual.min() < 0 < usual.max() and 1e-12 < -usual.min() / usual.max() < 1e12
+    vmin, vmax = [plain_limit(style.pop(end, None), unit) for end in ("vmin", "vmax")]
+    both_signs = centred_limit(usual.min(), usual.max()) is not None
     diverging = (diverging or both_signs) and norm is None and vmin is None and vmax is None
     if diverging:
         vmax = np.abs(usual).max() or 1.0
@@ -165,11 +166,29 @@ def colour_scale(
             f"plot: the colour scale cannot run from {low:g} to {high:g}. The numbers lie between "
             f"{finite.min():g} and {finite.max():g}: change norm, vmin or vmax."
         )
+    if (levels := style.pop("levels", None)) is not None:
+        low, *_, high = levels = _levels(plain_limit(levels, unit), scale, is_centred)
     below, above = finite.min() < low, finite.max() > high
-    extend = "both" if below and above else "min" if below else "max" if above else "neither"
+    extend: Any = "both" if below and above else "min" if below else "max" if above else "neither"
+    if levels is not None:
+        scale.norm = BoundaryNorm(levels, scale.cmap.N, extend=extend)
     # Left blank, a NaN would look like the white of zero.
     cmap = scale.cmap if scale.cmap.get_bad()[3] else scale.cmap.with_extremes(bad="darkgray")
     return {"norm": scale.norm, "cmap": cmap}, extend
+
+
+def _levels(levels: Any, scale: Any, is_centred: bool) -> Any:
+    """The ends of the bands of one colour. A number gives about so many round ones."""
+    from matplotlib.colors import LogNorm
+    from matplotlib.ticker import MaxNLocator
+
+    low, high = scale.get_clim()
+    if isinstance(levels, int | np.integer) and levels > 1:
+        rounded = MaxNLocator(levels - 1, symmetric=is_centred).tick_values(low, high)
+        levels = np.geomspace(low, high, levels) if isinstance(scale.norm, LogNorm) else rounded
+    if np.ndim(levels) != 1 or not 1 < len(levels) < scale.cmap.N or not (np.diff(levels) > 0).all():
+        raise ValueError(f"plot: levels is a number of levels, or two or more that rise, not {levels!r}.")
+    return levels
 
 
 def _finite(numbers: Any) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""`mesh.plot`."""
+"""`mesh.plot`: what each panel shows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,198 +6,137 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._mesh import POINTS, FieldRows, outside
-from ..._mesh import is_plane as lies_in_plane
-from ...axes import AxisError
-from ...types import Scalar, Value
+from ..._core import relabelled
+from ..._fields import Fields
+from ..._mesh import POINTS, FieldRows, as_direction, as_point, elements_of, outside
+from ...axes import AxisError, did_you_mean
+from ...types import Scalar, Value, Vec
+from ..scene import Array, Skin, Surface, camera_for, has_colours
+from . import _mesh_artists as artists
 from ._canvas import Canvas, quantity_title
-from ._charts import colour_scale
 from ._choices import Subject
-from ._plot import _title
-from ._raster import Array, Raster
-from ._surface import Surface
-
-_OBLIQUE = (1.0, -1.6, 1.2)
-_PIXELS_PER_INCH = 300
-_MOST_PIXELS = 2400
+from ._mesh_colours import Colouring
 
 
 def plot_mesh(
     mesh: Any,
-    x: Value | None,
+    x: Any,
     col: str | None,
+    hue: str | None,
     edges: bool | str | None,
     view: Sequence[float] | None,
+    section: Any,
     ax: Any,
     style: dict[str, Any],
 ) -> Any:
-    field = Scalar(torch.zeros(len(mesh._topology.element_ids)), dims="element") if x is None else x
+    field, labels = _field(mesh, x, hue)
     table = FieldRows("plot", mesh, field)
     if table.inner == POINTS:
         table = FieldRows("plot", mesh, mesh.to_nodes(field, average=False))
-    if not (patches := outside(table)):
+    topology, elements = mesh._topology, table.covered()
+    if not (patches := outside(topology, elements)):
         raise ValueError("plot: there is no element to draw. Select some of a type that neml2 knows.")
-    array, positions = _panels(table, col)
-    values = np.full((len(positions), len(mesh._topology.ids(table.axis)), table.width), np.nan)
-    values[:, slice(None) if table.rows is None else table.rows] = array.values.reshape(
-        len(positions), -1, table.width
-    )
-    values, axis = (values, table.inner) if table.inner else (values[..., 0], table.axis)
+    channels = "vec" if isinstance(field, Vec) else "rgb" if has_colours(field) else None
+    array, positions = _panels(table, col, channels := None if channels == col else channels)
     drawn = np.unique(np.concatenate([patch.nodes.ravel() for patch in patches]))
     if not np.isfinite(positions[:, drawn]).all():
         raise ValueError("plot: some nodes are not at finite positions. Check the displacement.")
-    is_plane = view is None and lies_in_plane(torch.from_numpy(positions[:, drawn] - positions[:, drawn[:1]]))
-    camera = np.eye(3) if is_plane else _camera(_OBLIQUE if view is None else view)
-    positions = positions @ camera.T
-    width, height = _panel_size(positions[:, drawn])
+    plane = None if section is None else _plane(mesh, section, positions[:, drawn])
+    camera = camera_for(positions[:, drawn], view, None if plane is None else plane[1])
+    turn = np.eye(3) if camera is None else camera.T
+    width, height = _panel_size(positions[:, drawn] @ turn)
     if col is None and ax is None:
         style.setdefault("figsize", (1.6 * width + 1.4, 1.6 * height))
     with Canvas(array, col, ax, style, (width, height)) as canvas:
-        colours, extend = colour_scale(array, style) if x is not None else _blank()
+        numbers = array.values.reshape(len(positions), array.sizes[table.axis], table.width, -1)
+        colouring = Colouring(None if x is None else field, numbers, channels, labels, style)
         if style:
             raise TypeError(f"got an unexpected keyword argument {next(iter(style))!r}")
-        for axes, position, numbers in zip(canvas.axes, positions, values, strict=True):
-            surface = Surface(patches, position, numbers, axis)
-            raster = None if is_plane else _paint(axes, surface, colours, canvas.limits)
-            if is_plane:
-                _fill(axes, surface, colours, axis != "element")
-            _draw_lines(axes, surface, raster, colours, x is None if edges is None else edges)
+        values = np.full((len(positions), len(topology.ids(table.axis)), *colouring.values.shape[2:]), np.nan)
+        values[:, slice(None) if table.rows is None else table.rows] = colouring.values
+        for axes, position, own in zip(canvas.axes, positions, values, strict=True):
+            skin = Skin(patches, position, own, table.inner or table.axis)
+            surfaces = _surfaces(skin, table, plane, turn)
+            raster = artists.faces(axes, surfaces, colouring.scale, camera is None, canvas.limits)
+            artists.lines(axes, surfaces, raster, colouring.scale, x is None if edges is None else edges)
+            if channels == "vec":
+                artists.arrows(axes, surfaces, raster, turn, np.nanmax(values[..., 0], initial=0))
             axes.set(aspect="equal")
             axes.autoscale()
-            if not np.ptp(position[drawn, 1]):  # a row of bars
+            if not np.ptp(position[drawn] @ turn[:, 1]):  # a row of bars
                 axes.set_yticks([])
         canvas.finish(*[quantity_title(mesh.position._attrs | {"long_name": name}, "") for name in "xy"])
-        if not is_plane:
-            _draw_axes(canvas, camera)
-        if x is not None:
-            _add_colour_bar(canvas, colours, x, extend)
+        if camera is not None:
+            artists.triad(canvas, camera)
+        colouring.add_key(canvas)
     return canvas.result
 
 
-def _panels(table: FieldRows[Any], col: str | None) -> tuple[Any, Array]:
-    """The field on the axes `col` and `node` or `element`, and the nodes' positions in each panel."""
+def _field(mesh: Any, x: Any, hue: str | None) -> tuple[Value, Any]:
+    """The field to draw. For a coordinate, that is each entry's position among the labels that come too."""
+    if hue is None and isinstance(x, Fields | str | np.ndarray):
+        raise TypeError(
+            f"plot takes one field, such as run['stress'], not a {type(x).__name__}. For a coordinate of the "
+            "elements, write mesh.plot(run, hue='phase')."
+        )
+    if hue is None:
+        return Scalar(torch.zeros(len(mesh._topology.element_ids)), dims="element") if x is None else x, None
+    labels = getattr(x, "_labels", {}).get("element")
+    if labels is None or hue not in labels.auxiliary:
+        raise AxisError(
+            f"hue= names a coordinate of the field's elements, and it has no {hue!r}."
+            f"{did_you_mean(hue, labels.auxiliary if labels else [])} Write mesh.plot(run, hue='phase') for "
+            "a coordinate, and mesh.plot(run.block) for a field."
+        )
+    rows = Scalar(torch.arange(len(labels)), dims="element").rename(hue)
+    return relabelled(rows, {"element": labels}), labels.auxiliary[hue].values
+
+
+def _panels(table: FieldRows[Any], col: str | None, channels: str | None) -> tuple[Any, Array]:
+    """The field on the axes `col`, `node` or `element`, and `channels`, and the positions in each panel."""
     field: Any = table.value
     position = table.mesh._position
     if table.mesh._states:
-        field = field.broadcast_like(position.isel(node=0))
-    subject = Subject(field, x=table.axis, y=table.inner, col=col)
+        field = field.broadcast_like(position.isel(node=0).component("x"))
+    subject = Subject(field, x=table.axis, y=table.inner, col=col, hue=channels)
     if subject.free:
         dim = subject.free[0]
         remedy = "one with .component(...)" if subject.components[:1] == [dim] else f"with .isel({dim}=-1)"
         where = " in the displacement too" if dim in table.mesh._states else ""
         raise AxisError(
-            f"a picture has no place for {' and '.join(map(repr, subject.free))}. Select {remedy}{where}, or "
-            f"pass col={dim!r} for a panel each."
+            f"a picture has no place for {' and '.join(map(repr, subject.free))}. Select {remedy}{where}, "
+            f"pass col={dim!r} for a panel each, or look through them all with run.explore()."
         )
-    array = subject.array().transpose(..., table.axis, *filter(None, [table.inner]))
+    array = subject.array().transpose(..., table.axis, *filter(None, [table.inner, channels]))
     nodes = position.to_numpy().astype(float).reshape(-1, *position.shape[-2:])
     return array, np.broadcast_to(nodes, (1 if col is None else array.sizes[col], *nodes.shape[1:]))
 
 
-def _camera(view: Any) -> Array:
-    """The directions to the right, up, and towards the eye."""
-    eye = np.array(view, dtype=float) if np.asarray(view).dtype.kind in "iuf" else np.zeros(0)
-    if eye.shape != (3,) or not eye.any() or not np.isfinite(eye).all():
-        raise ValueError(f"plot: view is the direction towards the eye, such as (1, -1, 1), not {view!r}.")
-    right = np.cross([0, 0, 1] if eye[:2].any() else [0, 1, 0], eye)
-    frame = np.array([right, np.cross(eye, right), eye])
-    return np.asarray(frame / np.linalg.norm(frame, axis=1, keepdims=True))
+def _plane(mesh: Any, section: Any, points: Array) -> tuple[Array, Array]:
+    if not isinstance(section, tuple | list) or len(section) != 2:
+        raise ValueError(f"plot: section is a point and a normal, such as ((0, 0, 1), 'z'), not {section!r}.")
+    origin = as_point(mesh._on_scale(section[0]), "origin").double().numpy(force=True)
+    normal = as_direction(section[1], "normal").double().numpy(force=True)
+    depths = (origin - points) @ normal
+    if not ((depths.max(1) > 0) & (depths.min(1) <= 1e-6 * np.ptp(depths))).all():
+        raise ValueError("plot: the section's plane misses the field's elements, or has none behind it.")
+    return origin, normal
+
+
+def _surfaces(
+    skin: Skin, table: FieldRows[Any], plane: tuple[Array, Array] | None, turn: Array
+) -> list[Surface]:
+    """The outside and the section, in the frame of the camera."""
+    if plane is None:
+        return [Surface(skin._replace(position=skin.position @ turn))]
+    topology, elements = table.mesh._topology, table.covered()
+    solids = elements_of(topology, (), 3)
+    caps = skin.cap(topology, solids if elements is None else np.intersect1d(solids, elements), *plane)
+    outer, *others = [each._replace(position=each.position @ turn) for each in (skin, *caps)]
+    return [Surface(outer, (plane[0] @ turn, plane[1] @ turn)), *map(Surface, others)]
 
 
 def _panel_size(points: Array) -> tuple[float, float]:
     width, height = np.ptp(points[..., :2], axis=(0, 1))
     ratio = np.clip(height / width if width else np.inf, 0.3, 2.5)
     return 2.9 / max(ratio, 1), 2.9 * min(ratio, 1) + 0.3
-
-
-def _blank() -> tuple[dict[str, Any], str]:
-    from matplotlib.colors import ListedColormap, Normalize
-
-    return {"cmap": ListedColormap(["lightsteelblue"]), "norm": Normalize(0, 1)}, ""
-
-
-def _fill(axes: Any, surface: Surface, colours: dict[str, Any], is_nodal: bool) -> None:
-    """The faces of a plane mesh."""
-    corners, values = surface.triangles[..., :2], surface.triangle_values
-    is_smooth = np.isfinite(values).all(1) & is_nodal
-    for chosen, numbers, shading in [
-        (is_smooth, values[is_smooth].ravel(), "gouraud"),
-        (~is_smooth, values[~is_smooth].mean(1), "flat"),
-    ]:
-        if chosen.any():
-            x, y = corners[chosen].reshape(-1, 2).T
-            triangles = np.arange(len(x)).reshape(-1, 3)
-            axes.tripcolor(x, y, triangles, numbers, shading=shading, rasterized=True, **colours)
-
-
-def _paint(axes: Any, surface: Surface, colours: dict[str, Any], limits: dict[str, Any]) -> Raster:
-    """The faces of a mesh in 3-D, as an image. They are not lit, so that colours are those of the bar."""
-    points = np.concatenate([surface.triangles.reshape(-1, 3), surface.bars.reshape(-1, 3)])[:, :2]
-    low, high = points.min(0), points.max(0)
-    for number, key in enumerate(["xlim", "ylim"]):
-        if limits[key] is not None and None not in limits[key]:
-            low[number], high[number] = sorted(limits[key])
-    pixels = max(axes.bbox.size) / axes.figure.dpi * _PIXELS_PER_INCH
-    raster = Raster(low, high + (low == high).all(), min(int(pixels), _MOST_PIXELS))
-    raster.paint(surface.triangles, surface.triangle_values)
-    image = colours["cmap"](colours["norm"](np.ma.masked_invalid(raster.values)), bytes=True)
-    image[np.isinf(raster.depth), 3] = 0
-    image[raster.is_rim] = 38, 38, 38, 255  # where a curved face turns away, there is no edge to draw
-    axes.imshow(image, origin="lower", extent=raster.extent)
-    axes.use_sticky_edges = False
-    return raster
-
-
-def _draw_lines(
-    axes: Any, surface: Surface, raster: Raster | None, colours: dict[str, Any], edges: bool | str
-) -> None:
-    from matplotlib.collections import LineCollection
-
-    def add(segments: Array, values: Array | None = None, **look: Any) -> None:
-        if raster is not None and len(segments):
-            segments, which = raster.visible(segments)
-            values = None if values is None else values[which]
-        if len(segments):
-            look |= {"array": values, "capstyle": "round", "rasterized": len(segments) > 20_000}
-            axes.add_collection(LineCollection(list(segments[..., :2]), **look))
-
-    segments, is_outline = surface.edges()
-    colour = edges if isinstance(edges, str) else "0.15"
-    if edges:
-        width = np.clip(12 / np.sqrt(len(segments) / surface.divisions + 1), 0.08, 0.4)
-        add(segments[~is_outline], color=colour, linewidth=width)
-    add(segments[is_outline], color=colour, linewidth=0.7)
-    is_point = (surface.bars[:, 0] == surface.bars[:, 1]).all(1)
-    add(surface.bars[~is_point], surface.bar_values[~is_point], linewidth=2, **colours)
-    if is_point.any():
-        points, values = surface.bars[is_point], surface.bar_values[is_point]
-        points, which = (points, slice(None)) if raster is None else raster.visible(points)
-        axes.scatter(*points[:, 0, :2].T, c=values[which], s=16, plotnonfinite=True, zorder=3, **colours)
-
-
-def _draw_axes(canvas: Canvas, camera: Array) -> None:
-    """In place of scales, which mean little in an oblique view, the directions of x, y and z."""
-    for axes in canvas.axes:
-        axes.set_axis_off()
-    corner = canvas.axes[(len(canvas.axes) - 1) // canvas.columns * canvas.columns]
-    for name, direction in zip("xyz", camera[:2].T, strict=True):
-        if np.hypot(*direction) > 0.1:
-            corner.annotate(
-                name,
-                (0, 0),
-                26 * direction,
-                "axes fraction",
-                "offset points",
-                {"arrowstyle": "<-", "shrinkA": 0, "shrinkB": 0, "linewidth": 0.7, "color": "0.3"},
-                ha="center",
-                va="center",
-                size="small",
-            )
-
-
-def _add_colour_bar(canvas: Canvas, colours: dict[str, Any], x: Value, extend: str) -> None:
-    from matplotlib.cm import ScalarMappable
-
-    bar = canvas.figure.colorbar(ScalarMappable(**colours), ax=canvas.axes, aspect=30, extend=extend)
-    # A long name or a unit may be typeset, as in other plots, but a name is only ever text.
-    bar.set_label(_title(x), parse_math="long_name" in x._attrs or "$" not in (x.name or ""))

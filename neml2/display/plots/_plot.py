@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..._core import RegionOf, entry_point, is_scalar, wrong_types
+from ..._core import RegionOf, entry_point, wrong_types
 from ..._kernels.symmetry import Symmetry, laue_class
 from ...axes import INPUT_SUFFIX, IS_UNION
 from ...crystal import Direction, as_vector
 from ...types import Scalar, Value
 from . import _charts
-from ._canvas import Canvas, axis_title, in_unit_of_scale, quantity_title
+from ._canvas import Canvas, axis_title, in_unit_of_scale, value_title
 from ._choices import (
     Subject,
     has_few_series,
@@ -133,7 +133,9 @@ class Plot(RegionOf):
         with Canvas(array, col, ax, style) as canvas:
             other = None if abscissa is None else subject.array(abscissa)
             _charts.lines(canvas, array, along, hues, other, style)
-            canvas.finish(axis_title(array, along) if against is None else _title(against), _title(y))
+            canvas.finish(
+                axis_title(array, along) if against is None else value_title(against), value_title(y)
+            )
         return canvas.result
 
     @entry_point("plot")
@@ -151,7 +153,7 @@ class Plot(RegionOf):
         array = subject.array()
         with Canvas(array, col, ax, style) as canvas:
             _charts.bars(canvas, array, subject.free[0], style)
-            canvas.finish(axis_title(array, subject.free[0]), _title(y))
+            canvas.finish(axis_title(array, subject.free[0]), value_title(y))
         return canvas.result
 
     @entry_point("plot")
@@ -177,7 +179,7 @@ class Plot(RegionOf):
         x, y = place_cells(subject, x, y)
         array = subject.array()
         with Canvas(array, col, ax, style) as canvas:
-            _charts.heat_map(canvas, array, x, y, _title(self._value), style)
+            _charts.heat_map(canvas, array, x, y, value_title(self._value), style)
         return canvas.result
 
     @entry_point("plot")
@@ -194,7 +196,7 @@ class Plot(RegionOf):
         rows, columns = sorted(subject.free, key=lambda dim: dim.endswith(INPUT_SUFFIX))
         array = subject.array()
         with Canvas(array, col, ax, style, panel_size=(3.0, 3.0)) as canvas:
-            _charts.matrix(canvas, array, rows, columns, _title(self._value), style)
+            _charts.matrix(canvas, array, rows, columns, value_title(self._value), style)
         return canvas.result
 
     @entry_point("plot")
@@ -220,7 +222,7 @@ class Plot(RegionOf):
         array = subject.array()
         with Canvas(array, col, ax, style) as canvas:
             _charts.histogram(canvas, array, hues, bins, style)
-            canvas.finish(_title(x), "density" if style.get("density") else "count")
+            canvas.finish(value_title(x), "density" if style.get("density") else "count")
         return canvas.result
 
     @entry_point("plot")
@@ -308,9 +310,3 @@ def _rotations(plot: str, value: Value) -> Value:
     if not value._ROTATION:
         raise wrong_types(plot, ["an MRP", "a Quaternion"], [value])
     return value
-
-
-def _title(value: Value) -> str:
-    """What to write on the scale of a value's numbers."""
-    kind = "value" if is_scalar(value) else f"{type(value).__name__} component"
-    return quantity_title(value._attrs, value.name or kind)

@@ -12,7 +12,7 @@ from ..._core import line_up, moved, wrong_types
 from ...axes import AxisError
 from ...types import Scalar, Value
 from . import _density
-from ._canvas import Canvas, HueSeries, quantity_title, styled
+from ._canvas import Canvas, HueSeries, styled, value_title
 from ._charts import colour_scale
 from ._choices import Subject
 from ._planes import equivalents
@@ -74,13 +74,13 @@ class PoleFigure:
         is_rgb = color.sizes.get("rgb") == 3
         parts = [color.isel(rgb=number) for number in range(3)] if is_rgb else [color]
         channels = [self._per_entry(part, "color") for part in parts]
-        scale, extend = ({}, "") if is_rgb else colour_scale(channels[0], style)
+        scale, extend = ({}, "") if is_rgb else colour_scale(channels[0], color._unit, style)
         for number, (axes, rows) in enumerate(self._rows(canvas)):
             colours = np.stack([canvas.panels(each)[number][1].values.ravel() for each in channels], -1)
             colours = colours if is_rgb else colours[:, 0]
             points = self._scatter(axes, rows, colours, {"plotnonfinite": not is_rgb, **scale, **style})
         if not is_rgb:
-            title = quantity_title(color._attrs, color.name or "value")
+            title = value_title(color)
             canvas.figure.colorbar(points, ax=canvas.axes, label=title, aspect=30, extend=extend)
 
     def _scatter(self, axes: Any, rows: NDArray[Any], colours: Any, style: dict[str, Any]) -> Any:
@@ -116,7 +116,7 @@ class PoleFigure:
             densities.append(_density.density(grid, images, np.resize(shares, len(images)), halfwidth))
         if "norm" not in style:
             style.setdefault("vmin", 0)
-        scale, extend = colour_scale(Scalar(np.array(densities)).to_xarray(), style)
+        scale, extend = colour_scale(densities, None, style)
         for axes, density in zip(canvas.axes, densities, strict=True):
             options = {"shading": "gouraud", "rasterized": True, **scale, **style}
             mesh = axes.pcolormesh(*self.sector.projected(grid), density, **options)

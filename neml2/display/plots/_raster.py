@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from ..scene import Array
 
 _PIXELS_AT_ONCE = 2**20
 
@@ -36,11 +36,11 @@ class Raster:
         is_near = np.any([is_empty[y : y + self.height, x : x + self.width] for y, x in shifts], 0)
         return np.asarray(is_near & np.isfinite(self.depth))
 
-    def paint(self, corners: Array, values: Array) -> None:
-        """Add triangles, (triangle, corner, 3), with a value at each corner."""
+    def paint(self, corners: Array) -> None:
+        """Add triangles, with x, y, depth and a value for each corner."""
         flat = (corners[..., :2] - self.low) / self.pixel - 0.5  # so that pixels' centres are whole numbers
         is_drawn = np.abs(np.linalg.det(flat[:, 1:] - flat[:, :1])) > 1e-9
-        flat, carried = flat[is_drawn], np.stack([corners[..., 2], values], -1)[is_drawn]
+        flat, carried = flat[is_drawn], corners[is_drawn, :, 2:]
         slopes = np.linalg.inv(flat[:, 1:] - flat[:, :1]) @ (carried[:, 1:] - carried[:, :1])
         at_origin = carried[:, 0] - (flat[:, :1] @ slopes)[:, 0]
         triangles, rows = _whole_numbers(flat[..., 1].min(1), flat[..., 1].max(1), self.height)

@@ -1,0 +1,246 @@
+"""`run.explore()`: what the page is told at first, and the answers to what it asks."""
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from ..._core import on_scale_of
+from ..._engines import LATTICE
+from ..._environment import import_extra
+from ..._fields import Fields, closest
+from ..._mesh import OWN_NODES
+from ..._report import show_bytes
+from ...axes import LabelError
+from ...types import Value
+from ..reprs import short_labels
+from ..scene import DIVERGING, SEQUENTIAL, camera_for, colour_table
+from ._geometry import Body, cube_polygons
+from ._page import asset, framed, narrowed, pack, page
+from ._quantities import Quantities, shown_unit
+
+MOST_EMBEDDED, MOST_SAVED = 8e6, 200e6  # bytes, before compression
+_DISPLACEMENT = re.compile(r"disp.*|u(_n)?", re.IGNORECASE)
+
+
+class Explorer:
+    """A viewer of some fields, which `Fields.explore` gives. A notebook shows it.
+
+    Examples:
+        >>> import neml2
+        >>> neml2.Fields({"force": neml2.Scalar([0, 8, 10], dims="time")}).explore()
+        <viewer of Fields[time=3]: a notebook shows it, and .save('run.html') writes it>
+    """
+
+    def __init__(
+        self, run: Fields, field: str | None, deformed: bool | str, scale: float, cmap: Any, limits: list[Any]
+    ) -> None:
+        self._run, self._quantities = run, Quantities(run)
+        mesh = self._quantities.mesh
+        self._body = None if mesh is None else Body(run, mesh)
+        self._places = None if mesh is None else self._quantities.places()
+        first = self._first(field)
+        if not np.isfinite(scale := float(scale)):
+            raise ValueError(f"explore: scale multiplies the displacement, and cannot be {scale}.")
+        self._start: dict[str, Any] = {
+            "quantity": first,
+            "deformed": self._displacement(deformed),
+            "scale": scale,
+        }
+        self._start["limits"] = [self._limit(first, limit) for limit in limits]
+        self._palettes = [colour_table(anchors) for anchors in (SEQUENTIAL, DIVERGING)]
+        if cmap is not None:
+            chosen = import_extra("matplotlib", "cmap=", "plot").colormaps.get_cmap(cmap)
+            self._palettes = [chosen((np.arange(256) + 0.5) / 256, bytes=True)[:, :3]] * 2
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the viewer with all its data as one HTML file, which needs neither Python nor a network.
+
+        A page that another program wrote is replaced only with `overwrite`.
+
+        Examples:
+            >>> import neml2, tempfile
+            >>> run = neml2.Fields({"force": neml2.Scalar([0, 8, 10], dims="time")})
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     run.explore().save(f"{folder}/run.html")
+        """
+        from ...io import as_path, refuse_foreign, replacing  # which reprs should not have to load
+
+        if (target := as_path(path)).suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"the viewer is a web page, so give {target} the suffix .html.")
+        if not overwrite:
+            refuse_foreign(target, b'<meta name="generator" content="neml2-named">')
+        if (size := self._size()) > MOST_SAVED:
+            raise MemoryError(
+                f"the page would hold {show_bytes(size)} of numbers, and a browser opens about "
+                f"{show_bytes(MOST_SAVED)}. {self._remedy()}"
+            )
+        with replacing(target) as temporary:
+            temporary.write_text(page(self._everything()), "utf-8")
+
+    def __repr__(self) -> str:
+        return f"<viewer of {self._run._describe()}: a notebook shows it, and .save('run.html') writes it>"
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        if self._size() <= MOST_EMBEDDED:
+            return {"text/html": framed(page(self._everything())), "text/plain": repr(self)}
+        try:
+            return self._widget()._repr_mimebundle_()
+        except ImportError as error:
+            return {"text/plain": f"{error}\nA smaller result needs nothing. {self._remedy()}"}
+
+    def _widget(self) -> Any:
+        base = import_extra("anywidget", "exploring a result of this size", "viewer").AnyWidget
+        widget = type("Viewer", (base,), {"_esm": asset("widget.js")})()
+
+        def reply(_: Any, request: dict[str, Any], buffers: list[Any]) -> None:
+            try:
+                answer = {"result": self._answer(request, *buffers)}
+            except Exception as error:  # or the page would wait for ever
+                answer = {"error": f"{type(error).__name__}: {error}"}
+            widget.send({"id": request["id"], "view": request["view"]}, [pack(answer)])
+
+        widget.add_traits(frame=import_extra("traitlets", "", "viewer").Unicode().tag(sync=True))
+        widget.frame = framed(page({"description": self._description()}))
+        widget.on_msg(reply)
+        return widget
+
+    def _answer(self, request: dict[str, Any], rows: Any = b"") -> Any:
+        """One call of a `Source` in source.js."""
+        body: Any = self._body
+        match request:
+            case {"call": "scale", "quantity": number}:
+                return self._scale(number)
+            case {"call": "take", "quantity": number, "index": index}:
+                return narrowed(self._taken(number, index)[..., np.frombuffer(rows, "<i4")])
+            case {"call": "faces", "hidden": hidden}:
+                return body.faces(hidden)
+            case {"call": "solids", "hidden": hidden, "terms": terms, "offset": offset}:
+                places = sum([x["factor"] * self._taken(x["quantity"], x["index"]) for x in terms])
+                return body.solids(hidden, offset - places)
+
+    def _taken(self, number: int, index: list[int | None]) -> Any:
+        return self._quantities.table(number)[0][tuple([slice(None) if x is None else x for x in index])]
+
+    def _everything(self) -> dict[str, Any]:
+        numbers = range(len(self._quantities.items))
+        tables = [{"values": narrowed(self._taken(x, [])), "scale": self._scale(x)} for x in numbers]
+        geometry = {"faces": self._body.faces(None), "solids": self._body.solids()} if self._body else {}
+        return {"description": self._description(), "tables": tables, **geometry}
+
+    def _scale(self, number: int) -> dict[str, Any]:
+        """With each extreme as the page marks it: its entry on each slider, its element, and its nodes."""
+        scale, on, body = self._quantities.table(number)[1], self._quantities.items[number].on, self._body
+        extremes = []
+        for *index, row in scale.get("extremes", []):
+            spot = None
+            if body is not None and on == "node":
+                spot = {"element": -1, "block": -1, "nodes": [row], "places": [0], "weights": [1]}
+            elif body is not None and on is not None:
+                element, place = divmod(row, body.topology.most_nodes if on == OWN_NODES else 1)
+                count = len(nodes := body.nodes_of(element))
+                weights = np.eye(count)[place % count] if on == OWN_NODES else np.full(count, 1 / count)
+                spot = {"element": element, "block": int(body.blocks[element]), "nodes": nodes}
+                spot |= {"places": list(range(count)), "weights": weights.tolist()}
+            extremes.append({"index": index, "spot": spot})
+        return scale | {"extremes": extremes}
+
+    def _description(self) -> dict[str, Any]:
+        quantities, body = self._quantities, self._body
+        scalars = [
+            f"{name} = {short_labels(x.values)[0]} {shown_unit(x.attrs)}".strip()
+            for name, x in self._run._scalars.items()
+            if name != LATTICE
+        ]
+        described = {
+            "caption": ", ".join(scalars),
+            "axes": quantities.axes,
+            "quantities": [dict(zip(x._fields[:5], x, strict=False)) for x in quantities.items],
+            "palettes": self._palettes,
+            "start": self._start,
+        }
+        if body is None:
+            return described
+        camera, topology = camera_for(body.drawn), body.topology
+        shown = np.unique(body.blocks if body.elements is None else body.blocks[body.elements]).tolist()
+        return described | {
+            "mesh": {
+                "unit": shown_unit(body.mesh._position._attrs),
+                "low": body.drawn.min(0).tolist(),
+                "high": body.drawn.max(0).tolist(),
+                "camera": None if camera is None else camera.tolist(),
+                "localNodes": topology.most_nodes,
+                "blocks": [[x, topology.blocks[x].name or str(topology.blocks[x].id)] for x in shown],
+                "places": self._places,
+                "displacements": list(quantities.displacements.values()),
+                "polygons": cube_polygons(),
+            }
+        }
+
+    def _first(self, field: Any) -> int:
+        """The quantity to start with: by default a stress on the mesh, or else the richest field."""
+        items = self._quantities.items
+        names = list(dict.fromkeys([x.field for x in items if x.field]))
+        if field is not None and not isinstance(field, str):
+            raise TypeError(
+                f"explore takes the name of a field, not a {type(field).__name__}. For a value of your own, "
+                "write run.assign(mises=mises).explore('mises')."
+            )
+        if field is not None and field not in names:
+            raise LabelError(f"there is no field {field!r} with entries to show. {closest(field, names)}")
+        if not names and self._body is None:
+            raise ValueError("explore: there is neither a field with entries nor a mesh to show.")
+        ranks = {
+            number: (
+                x.on is not None,
+                x.field not in ("", "position"),
+                x.measure == "von Mises" and items[number - 1].field != x.field,
+                x.field == "block" or x.on == OWN_NODES or len(x.axes) > 0,
+                x.field.startswith("output"),
+            )
+            for number, x in enumerate(items)
+            if field is None or x.field in (field, f"{field}, extrapolated")
+        }
+        return max(ranks, key=ranks.__getitem__)
+
+    def _displacement(self, deformed: bool | str) -> int:
+        """Its position among those that there are, or -1."""
+        names = list(self._quantities.displacements)
+        if deformed is False:
+            return -1
+        found = [x for x in names if (_DISPLACEMENT.fullmatch(x) if deformed is True else x == deformed)]
+        if len(found) != 1:
+            raise ValueError(
+                f"explore: deformed= names a Vec on the nodes in the mesh's unit of length, and {deformed!r} "
+                f"does not single one out. There are {', '.join(map(repr, names)) or 'none'}."
+            )
+        return names.index(found[0])
+
+    def _limit(self, number: int, limit: Any) -> float | None:
+        if isinstance(limit, Value):
+            unit = self._quantities.items[number].compute()._attrs
+            limit = on_scale_of(unit, limit, "the scale and its limits").item()
+        if limit is not None and not np.isfinite(limit):
+            raise ValueError(f"explore: the colour scale cannot end at {limit}.")
+        return None if limit is None else float(limit)
+
+    def _size(self) -> int:
+        """About how many bytes `_everything` has."""
+        blocks = self._body.topology.blocks if self._body else ()
+        numbers = sum(map(self._quantities.entries, self._quantities.items))
+        return 4 * numbers + 6 * sum([block.connectivity.size for block in blocks])
+
+    def _remedy(self) -> str:
+        quantities = self._quantities
+        chosen = quantities.items[self._start["quantity"]]
+        name = chosen.field.removesuffix(", extrapolated")
+        axis = max([quantities.axes[x] for x in chosen.axes], key=lambda x: x["size"], default=None)
+        ways = [f"fewer fields, as in run[[{name!r}]]"] * (len(self._run) > 1)
+        ways += [f"one measure, as in neml2.Fields({{'x': {chosen.code}}}, mesh=run.mesh)"] * bool(
+            chosen.measure
+        )
+        ways += (
+            [f"fewer entries, as in run.isel({axis['name']}=[0, -1])"] if axis and axis["size"] > 2 else []
+        )
+        return f"Select {'; or '.join(ways) or 'a part of the mesh'}."

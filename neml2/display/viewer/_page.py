@@ -1,0 +1,72 @@
+"""The viewer as one page of HTML, and the form in which it gets its data."""
+
+import base64
+import gzip
+import html
+import json
+import re
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_IMPORT = re.compile(r'^import [^;]*"\./(\w+\.js)";\n', re.MULTILINE)
+
+
+def asset(name: str) -> str:
+    return (files(__package__) / "page" / name).read_text("utf-8")
+
+
+def page(message: Any) -> str:
+    """A page that needs no other file. Users' text is in the data alone, which the script shows as text."""
+    data = base64.b64encode(gzip.compress(pack(message), 4, mtime=0)).decode()
+    parts = {"style": asset("viewer.css"), "script": "".join(_modules("main.js", {}).values()), "data": data}
+    return re.sub(r"/\* (\w+) \*/", lambda mark: parts[mark[1]], asset("viewer.html"))
+
+
+def framed(page: str) -> str:
+    """A frame keeps the notebook's styles and keyboard shortcuts out."""
+    style = "width: 100%; height: 600px; border: 0; display: block"
+    return f'<iframe title="neml2 viewer" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+
+def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
+    """A module after those that it imports. They become one, so their top-level names all differ."""
+    for other in _IMPORT.findall(text := asset(name)):
+        if other not in found:
+            _modules(other, found)
+    found[name] = _IMPORT.sub("", text)
+    return found
+
+
+def pack(message: Any) -> bytes:
+    """The length of some JSON, that JSON, and the arrays that it refers to, at multiples of 8 bytes."""
+    buffers, size = [], 0
+
+    def refer(array: NDArray[Any]) -> dict[str, Any]:
+        nonlocal size
+        array = array.astype(
+            np.uint8 if array.dtype == bool else array.dtype.newbyteorder("<"), "C", copy=False
+        )
+        reference = {"dtype": array.dtype.name, "offset": size, "length": array.size}
+        buffers.extend([array.tobytes(), bytes(-array.nbytes % 8)])
+        size += array.nbytes + -array.nbytes % 8
+        return reference
+
+    text = json.dumps(message, default=refer, allow_nan=False).encode()
+    text += b" " * (-len(text) % 8)
+    return b"".join([len(text).to_bytes(8, "little"), text, *buffers])
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """In single precision, unless that would spoil whole numbers, small differences or extreme ones."""
+    numbers = numbers.astype(float, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):
+        single = numbers.astype(np.float32)
+        error = abs(single - numbers)
+        spread = np.fmax.reduce(numbers, None, initial=-np.inf) - np.fmin.reduce(
+            numbers, None, initial=np.inf
+        )
+        is_lost = (error > 1e-7 * abs(numbers)).any() or (spread > 0 and (error > 1e-6 * spread).any())
+        return numbers if is_lost or (error.any() and (numbers % 1 == 0).all()) else single

@@ -1,0 +1,91 @@
+// Patches as vertices, and numbers on their nodes as numbers at those vertices.
+
+/**
+ * The vertices of a patch whose members are chosen for each of some equal runs of rows.
+ * @param {Patch} patch @param {Kind} kind @param {Numbers} weights @param {number} runs
+ * @param {(member: number, run: number) => boolean} isChosen @returns {Piece}
+ */
+function pieceOf(patch, kind, weights, runs, isChosen) {
+  const length = weights.length / patch.width / runs;
+  const owners = new Int32Array(patch.elements.length * runs * length);
+  const rows = new Int32Array(owners.length);
+  let count = 0;
+  for (let member = 0; member < patch.elements.length; member++) {
+    for (let run = 0; run < runs; run++) {
+      if (!isChosen(member, run)) continue;
+      for (let row = run * length; row < (run + 1) * length; row++) {
+        owners[count] = member;
+        rows[count++] = row;
+      }
+    }
+  }
+  return { patch, kind, weights, owners: owners.subarray(0, count), rows: rows.subarray(0, count) };
+}
+
+/** @param {Patch} patch @param {Set<number>} hidden @param {boolean} hasEdges @returns {Piece[]} */
+export function piecesOf(patch, hidden, hasEdges) {
+  const { dimension, blocks, creases, lines } = patch;
+  const isShown = (/** @type {number} */ member) => !hidden.has(blocks[member]);
+  const kind = /** @type {const} */ (["points", "bars", "faces"])[dimension];
+  const pieces = [pieceOf(patch, kind, patch.weights, 1, isShown)];
+  const sides = creases.length / blocks.length;
+  if (sides) {
+    const isCrease = (/** @type {number} */ face, /** @type {number} */ side) =>
+      creases[side * blocks.length + face];
+    pieces.push(
+      pieceOf(patch, "outline", lines, sides, (face, side) => !!isCrease(face, side) && isShown(face)),
+    );
+    if (hasEdges) pieces.push(pieceOf(patch, "edges", lines, sides, isShown));
+  }
+  return pieces;
+}
+
+/**
+ * Writes the weighted sums of numbers on a patch's nodes to every `step`th place. A NaN spoils only the
+ * vertices at which it has weight.
+ * @param {Piece} piece @param {Numbers} nodal @param {Float32Array} into
+ */
+export function interpolate({ patch: { width }, owners, rows, weights }, nodal, into, first = 0, step = 1) {
+  for (let vertex = 0; vertex < owners.length; vertex++) {
+    const [row, own] = [rows[vertex] * width, owners[vertex] * width];
+    let sum = 0;
+    for (let node = 0; node < width; node++) {
+      const weight = weights[row + node];
+      if (weight > 1e-12 || weight < -1e-12) sum += weight * nodal[own + node];
+    }
+    into[first + step * vertex] = sum;
+  }
+  return into;
+}
+
+/** @param {Piece} piece @param {Numbers[]} xyz */
+export function positionsOf(piece, xyz) {
+  const positions = new Float32Array(3 * piece.owners.length);
+  for (const axis of [0, 1, 2]) interpolate(piece, xyz[axis], positions, axis, 3);
+  return positions;
+}
+
+/** The rows of a quantity that a patch needs. @param {Patch} patch @param {On} on @param {number} localNodes */
+export function rowsOf({ nodes, elements, places, width }, on, localNodes) {
+  if (on === "local_node")
+    return nodes.map((_, at) => elements[Math.floor(at / width)] * localNodes + places[at]);
+  return on === "node" ? nodes : elements;
+}
+
+/**
+ * The point between some vertices of a piece.
+ * @param {Piece} piece @param {number} first @param {number[]} shares @returns {Spot}
+ */
+export function spotIn({ patch, owners, rows, weights }, first, shares) {
+  const [member, { width }] = [owners[first], patch];
+  const nodes = [...patch.nodes.subarray(member * width, (member + 1) * width)];
+  return {
+    element: patch.elements[member],
+    block: patch.blocks[member],
+    nodes,
+    places: [...patch.places.subarray(member * width, (member + 1) * width)],
+    weights: nodes.map((_, node) =>
+      shares.reduce((sum, share, at) => sum + share * weights[rows[first + at] * width + node], 0),
+    ),
+  };
+}

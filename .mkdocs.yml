@@ -72,7 +72,7 @@ nav:
       - notebooks/export_netcdf.md
       - notebooks/find_axis_bug.md
   - Reference:
-      - Values: [values.md, guide.md, runs.md, units.md, jupyter.md, debugging.md]
+      - Values: [values.md, guide.md, runs.md, units.md, jupyter.md, viewer.md, debugging.md]
       - Mechanics: [conventions.md, functions.md, meshes.md, locations.md, finite-strain.md, crystals.md]
       - Models: [derivatives.md, torch.md, argonne.md]
       - Solvers' files: [exodus.md, neml2-results.md, vtk.md, xdmf.md, calculix.md, damask.md, tables.md, gathering.md]

@@ -15,7 +15,7 @@ from mkdocs.structure.files import File
 from tests.notebooks import NOTEBOOKS, with_outputs
 from tests.pages import run_blocks
 
-PICTURE = re.compile(r"\n\n<!-- picture: (.+?) -->")
+PICTURE = re.compile(r"\n\n<!-- (picture|page): (.+?) -->")
 
 
 def on_files(files, config):
@@ -41,11 +41,14 @@ def on_page_content(html, **_):
 
 
 def illustrated(file, publish):
-    """A page's text, with each `<!-- picture: ... -->` replaced by the figure of the block above it."""
+    """A page's text, with each marked figure, or file of the viewer, from the block above its mark."""
     text, uri, images = file.content_string, Path(file.src_uri), {}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for block in run_blocks(Path(file.abs_src_path)):
-            if PICTURE.match(text, block.end()) and plt.get_fignums():
+            if (mark := PICTURE.match(text, block.end())) and mark[1] == "page":
+                images[block.end()] = mark[2]
+                publish(f"{file.url}{mark[2]}", Path(mark[2]).read_bytes())
+            elif mark and plt.get_fignums():
                 images[block.end()] = name = f"{uri.stem}-{len(images) + 1}.png"
                 picture = io.BytesIO()
                 plt.savefig(picture, dpi=200, bbox_inches="tight")
@@ -54,8 +57,10 @@ def illustrated(file, publish):
 
     def image(mark):
         if mark.start() not in images:
-            raise PluginError(f"{uri}: no block just above the picture '{mark[1]}' draws a figure.")
-        return f"\n\n![{mark[1]}]({images[mark.start()]}){{ .drawn }}"
+            raise PluginError(f"{uri}: no block just above the picture '{mark[2]}' draws a figure.")
+        if mark[1] == "page":
+            return f'\n\n<iframe class="viewer" title="The viewer" src="{mark[2]}"></iframe>'
+        return f"\n\n![{mark[2]}]({images[mark.start()]}){{ .drawn }}"
 
     return PICTURE.sub(image, text)
 

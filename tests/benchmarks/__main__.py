@@ -12,6 +12,7 @@ for name in (
     "derivatives",
     "finite_strain",
     "mesh",
+    "viewer",
     "files",
     "tables",
     "lookups",

@@ -166,7 +166,9 @@ def test_a_section_is_flat_and_the_rest_lies_behind_it(name):
     off_the_crease = abs(points[:, 0] - 0.4) > 0.02
     expected = points @ [0.2, 0.1] + 0.7 * heights
     assert_allclose(colours_at(axes, points)[off_the_crease, 0], expected[off_the_crease], atol=0.012)
-    assert length_of_lines(axes) == pytest.approx(5, rel=0.02)
+    lines = [each for each in axes.collections if isinstance(each, LineCollection)]
+    x, y = np.array([ends.mean(0) for each in lines for ends in each.get_segments()]).T
+    assert (np.min(np.abs([x, x - 0.4, x - 1, y, y - 1]), 0) < 1e-6).all()
 
 
 def test_a_section_shows_the_elements_edges_and_not_its_triangles():

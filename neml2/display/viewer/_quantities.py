@@ -81,11 +81,10 @@ class Quantities:
         measures = measures_of(name, value, attrs)
         if POINTS in value.dims and self._on(value) == "element" and mesh._topology.most_points > 1:
             like = value.isel({POINTS: 0}).expand_dims({OWN_NODES: mesh._topology.most_nodes})
+            nodal = f"run.mesh.to_nodes({code}, average=False)"
             for x in measures:
-                extrapolated = f"run.mesh.to_nodes({x.code.replace('{}', code, 1)}, average=False)"
-                self._add(
-                    f"{name}, extrapolated", x.title, extrapolated, like, partial(self._at_nodes, x, value)
-                )
+                compute = partial(self._at_nodes, x, value)
+                self._add(f"{name}, extrapolated", x.title, x.code.replace("{}", nodal, 1), like, compute)
         numbers = {
             x.title: self._add(
                 name, x.title, x.code.replace("{}", code, 1), value, partial(x.function, value)
@@ -102,7 +101,8 @@ class Quantities:
             self.displacements[name] = {"name": name, "xyz": [numbers[x] for x in "xyz"], "factor": factor}
 
     def _at_nodes(self, measure: Measure, value: Value) -> Any:
-        return self.mesh.to_nodes(measure.function(value), average=False)
+        """As solvers do, the components are extrapolated, and the measure is taken of those."""
+        return measure.function(self.mesh.to_nodes(value, average=False))
 
     def _add_coordinate(self, name: str, code: str, ids: Labels, entries: Labels) -> int:
         axis = "node" if ids is self.mesh._topology.node_ids else "element"

@@ -36,7 +36,7 @@ void main() {
 
 /** Colours with their alpha multiplied in. Each edge is drawn by both of its faces. */
 const INKS = { edges: [0.07, 0.07, 0.07, 0.3], outline: [0.1, 0.1, 0.1, 0.9] };
-/** At one place, a later kind hides an earlier one. */
+/** Each kind is drawn a pixel nearer than the one before, so that faces do not hide their own edges. */
 const ORDER = ["faces", "edges", "outline", "bars", "points"];
 
 /**
@@ -91,6 +91,8 @@ export class Painter {
     const clip =
       plane &&
       [0, 1, 2].map((axis) => (axis === plane.axis ? plane.sign : 0)).concat(plane.sign * plane.offset);
+    const pixelDepth =
+      (2 * Math.hypot(view[2], view[6], view[10])) / Math.hypot(view[0], view[4], view[8]) / width;
     const earlier = this.buffers;
     this.buffers = new Map();
     for (const { kind, positions, paint, isClipped } of ORDER.flatMap((x) =>
@@ -107,7 +109,12 @@ export class Painter {
       const reach = kind === "bars" ? Math.round(2 * devicePixelRatio) : 0;
       for (let x = -reach; x <= reach; x++) {
         for (const y of x ? [0] : Array.from({ length: 2 * reach + 1 }, (_, i) => i - reach)) {
-          gl.uniform3f(uniform("shift"), (2 * x) / width, (2 * y) / height, -1e-5 * ORDER.indexOf(kind));
+          gl.uniform3f(
+            uniform("shift"),
+            (2 * x) / width,
+            (2 * y) / height,
+            -pixelDepth * ORDER.indexOf(kind),
+          );
           gl.drawArrays(mode, 0, positions.length / 3);
         }
       }

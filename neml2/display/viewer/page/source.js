@@ -53,6 +53,8 @@ function embedded({ description, tables, faces, solids }) {
 function kernel() {
   /** @type {Map<number, (answer: any) => void>} */
   const waiting = new Map();
+  /** @type {WeakMap<Int32Array, ReturnType<typeof withoutRepeats>>} */
+  const known = new WeakMap();
   let count = 0;
   addEventListener("message", ({ source, data }) => {
     if (source !== parent) return;
@@ -70,8 +72,28 @@ function kernel() {
   }
   return {
     scale: (quantity) => ask({ call: "scale", quantity }),
-    take: (quantity, index, rows) => ask({ call: "take", quantity, index }, rows),
+    async take(quantity, index, rows) {
+      const { distinct, places, answers } = known.get(rows) ?? withoutRepeats(rows);
+      known.set(rows, { distinct, places, answers });
+      if (String(answers[quantity]?.index) !== String(index)) {
+        answers[quantity] = { index, values: await ask({ call: "take", quantity, index }, distinct) };
+      }
+      const { values } = answers[quantity];
+      if (distinct.length === rows.length) return values;
+      const taken = new Float64Array(rows.length);
+      for (let i = 0; i < rows.length; i++) taken[i] = values[places[i]];
+      return taken;
+    },
     faces: (hidden) => ask({ call: "faces", hidden }),
     solids: (hidden, terms, offset) => ask({ call: "solids", hidden, terms, offset }),
   };
+}
+
+/** Faces share nodes, for which one question is enough. `answers` is room for each quantity's last. @param {Int32Array} rows */
+function withoutRepeats(rows) {
+  const numbers = new Map();
+  const places = rows.map((row) => numbers.get(row) ?? numbers.set(row, numbers.size).size - 1);
+  /** @type {{index: (number | null)[], values: Numbers}[]} */
+  const answers = [];
+  return { distinct: Int32Array.from(numbers.keys()), places, answers };
 }

@@ -1,79 +1,55 @@
-"""Fit a viscoplastic model of Argonne's NEML2 to three tests, and find how well they determine it.
+"""Fit a viscoplastic model of Argonne's NEML2 to three tests at once, and find how well they determine it.
 
-The tests are made up from the same model, with 1 MPa of noise. They differ in rate and length, and have gaps.
-This needs `pip install neml2==3.1.0 torch==2.12.1`.
+The tests are made up from the same model, with 1 MPa of noise. They differ in their rates, lengths and units,
+and have gaps. This needs `pip install neml2==3.1.0 torch==2.12.1`.
 """
 
+import tempfile
 from pathlib import Path
 
 import neml2_named as named
 import torch
-from neml2_named.types import SR2, Scalar, exp, log, sqrt
+from neml2_named.types import SR2, Scalar
 
 import neml2
 
-MODEL = named.lift(neml2.load_model(Path(__file__).with_name("viscoplasticity.i"), "model"))
-NAMES = ["strength", "hardening", "viscosity"]
-
-
-def by_parameter(numbers):
-    """The parameters act together on every point, so they lie on a sub axis."""
-    return Scalar(numbers, dims="parameter", coords={"parameter": NAMES}).retag(parameter="sub")
-
-
-PLANTED = by_parameter([250, 4000, 150])
+MODEL = named.lift(
+    neml2.load_model(Path(__file__).with_name("viscoplasticity.i"), "model"),
+    units={"t": "s", "stress": "MPa"},
+)
+# The first three are inputs of the model. Young's modulus is a parameter, which the input file sets.
+PLANTED = {"strength": 250, "hardening": 4000, "viscosity": 150, "hooke.E": 180e3}
+START = {"strength": 200, "hardening": 3000, "viscosity": 100, "hooke.E": 200e3}
+TESTS = {  # the strain rate, the number of steps, and the units in which the machine writes
+    "slow": (0.001, 11, {"time": "min", "strain": "%", "stress": "ksi"}),
+    "medium": (0.1, 9, {"time": "s", "strain": "1", "stress": "MPa"}),
+    "fast": (1.0, 7, {"time": "ms", "strain": "%", "stress": "GPa"}),
+}
 
 
 def simulate(parameters, tests):
-    strain = tests.strain * SR2.fill(1, -0.5, -0.5)
-    inputs = {name: parameters.sel(parameter=name) for name in NAMES} | {"strain": strain, "t": tests.time}
-    return MODEL.run(inputs, along="step").stress.component("xx")
+    loading = {"strain": tests.strain * SR2.fill(1, -0.5, -0.5), "t": tests.time}
+    return MODEL.run({**loading, **parameters}, along="step").stress.component("xx")
 
 
-def measure():
-    """Three tests on the axes `rate` and `step`. The shorter ones are padded with NaN."""
-    curves = []
-    for rate, steps in {0.001: 11, 0.1: 9, 1.0: 7}.items():
-        strain = Scalar.arange(steps).named("step") * 0.002
-        curves.append(named.Fields({"strain": strain, "time": strain / rate}).expand_dims(rate=[rate]))
-    tests = named.concat(curves, "rate", join="outer")
-
+def write_tests(folder):
     torch.manual_seed(0)
-    noise, luck = [Scalar(draw(3, 11), dims=("rate", "step")) for draw in (torch.randn, torch.rand)]
-    return tests.assign(stress=(simulate(PLANTED, tests) + noise).where(luck > 0.15).detach())
-
-
-def residuals(logarithms, tests):
-    """Logarithms keep the parameters positive and of like size."""
-    return (simulate(exp(logarithms), tests) - tests.stress).where(tests.stress.notnull(), 0)
-
-
-def calibrate(tests, guess):
-    """Gauss-Newton steps. The matrix of the last one gives the covariance of the logarithms."""
-    fit = named.Parameters(logarithms=log(guess))
-    for iteration in range(10):
-        fit.zero_grad()
-        squares = (residuals(fit.logarithms, tests) ** 2).sum()
-        (squares / 2).backward()
-        slopes = named.jacobian(lambda logarithms: residuals(logarithms, tests), fit.logarithms).detach()
-        normal = (slopes.rename(parameter_in="parameter") * slopes).sum(["rate", "step"])
-        step = named.solve(normal, fit.logarithms.grad)
-        print(
-            f"iteration {iteration}: sum of squares {squares:.1f}, gradient {fit.logarithms.grad.to_numpy()}"
-        )
-        fit.logarithms -= step
-        if abs(step).max() < 1e-3:
-            variance = squares.detach() / (tests.stress.count() - len(NAMES))
-            return exp(fit.logarithms).detach(), variance * normal.inv()
-    raise RuntimeError("The fit has not converged.")
+    for name, (rate, steps, units) in TESTS.items():
+        strain = Scalar.arange(steps).named("step") * 0.001
+        test = named.Fields({"time": (strain / Scalar(rate)).quantify("s"), "strain": strain.quantify("1")})
+        noise, luck = [Scalar(draw(steps), dims="step") for draw in (torch.randn, torch.rand)]
+        test["stress"] = (simulate(PLANTED, test) + noise.quantify("MPa")).where(luck > 0.15)
+        named.save(folder / f"{name}.csv", test.to_units(units).swap_dims(step="time"))
 
 
 def main():
-    fitted, covariance = calibrate(measure(), guess=by_parameter([200, 3000, 100]))
-    error = fitted * sqrt(covariance.diagonal())
-    print(named.Fields({"planted": PLANTED, "fitted": fitted, "standard error": error}).to_pandas())
-    print("The covariance of the logarithms:", covariance.to_pandas(), sep="\n")
-    return fitted, covariance
+    with tempfile.TemporaryDirectory() as folder:
+        write_tests(Path(folder))
+        tests = named.read(f"{folder}/*.csv", along="test", join="pad").to_units(stress="MPa")
+
+    result = named.fit(lambda p: simulate(p, tests) - tests.stress, START)
+    print(result, result.correlation.to_pandas().round(2), sep="\n\n")
+    return result
 
 
 if __name__ == "__main__":

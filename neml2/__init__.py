@@ -58,6 +58,7 @@ __all__ = [
     "display",
     "dot",
     "export",
+    "fit",
     "from_neml2",
     "from_xarray",
     "jacobian",
@@ -75,16 +76,18 @@ __all__ = [
     "types",
 ]
 
-# These load on first use, so that importing the types does not import xarray, pandas or netCDF4.
+# These load on first use, so that importing the types does not import xarray, pandas, scipy or netCDF4.
 _LAZY_MODULES = ("crystal", "debug", "display", "testing")
 _LAZY_NAMES = {
     **dict.fromkeys(["FileFormatError", "Recorder", "load", "open_dataset", "read", "save"], "io"),
     **dict.fromkeys(["from_xarray", "to_xarray"], "io"),
+    "fit": "_fit",
     "map_batches": "parallel",
 }
 
 if _TYPE_CHECKING:
     from . import crystal, debug, display, testing
+    from ._fit import fit
     from .io import FileFormatError, Recorder, from_xarray, load, open_dataset, read, save, to_xarray
     from .parallel import map_batches
 else:

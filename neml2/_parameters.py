@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ._compat import is_compiling
+from ._compat import can_read, is_compiling
 from ._core import (
     NO_ATTRS,
     as_operands,
@@ -21,9 +21,12 @@ from ._core import (
     wrong_types,
 )
 from ._fields import closest, naming
+from ._report import Cell, entry_names, text_table
 from ._units import same_unit, unit_in
 from .axes import AxisError, LabelError, snapped
 from .types import Value
+
+_MOST_SHOWN = 36  # entries of one parameter
 
 
 class Parameters(nn.Module, Mapping[str, Any]):
@@ -86,8 +89,14 @@ class Parameters(nn.Module, Mapping[str, Any]):
         self._forms.pop(name, None)
 
     def __repr__(self) -> str:
-        entries = ", ".join([f"{name}={form._describe()}" for name, form in self._forms.items()])
-        return f"{type(self).__name__}({entries})"
+        rows = []
+        for name, value in self.items():
+            if not can_read(value._data) or value._data.numel() > _MOST_SHOWN:
+                rows.append([Cell(name), Cell(value._describe()), Cell(value.units or "")])
+                continue
+            for entry, number in zip(entry_names(name, value), value.to_numpy().flat, strict=True):
+                rows.append([Cell(entry), Cell(f"{number:.6g}", "number"), Cell(value.units or "")])
+        return "\n".join([type(self).__name__, *text_table(rows, "  ")])
 
     # A state dict holds plain tensors. Their axes and units go in its metadata, which `torch.save` keeps.
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:

@@ -1,8 +1,8 @@
 """One call of a model, on plain tensors whose first axis runs over the points."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import torch
@@ -13,60 +13,68 @@ from .._core import argonne, from_argonne
 Data = dict[str, torch.Tensor]
 Tensors = tuple[torch.Tensor, ...]
 
+MODEL_LOCK = threading.RLock()  # a call may lend a model other parameters, which no other thread must see
 
-def evaluate(model: Any, inputs: Mapping[str, torch.Tensor]) -> tuple[Data, torch.Tensor]:
+
+class Flat:
+    """Their model as a function of plain tensors, in the order of `inputs`."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.inputs: list[str] = list(model.input_spec)
+
+    def outputs(self, *data: torch.Tensor) -> Tensors:
+        with MODEL_LOCK:
+            return self._unwrapped(self.model.call_by_name(self._wrapped(data)), len(data[0]))
+
+    def slopes(self, *data: torch.Tensor) -> Tensors:
+        """The directional derivatives, given the inputs and then their directions."""
+        count = len(data) // 2
+        with MODEL_LOCK:
+            _, slopes = self.model.jvp(self._wrapped(data[:count]), self._wrapped(data[count:]))
+        return self._unwrapped(slopes, len(data[0]))
+
+    def _wrapped(self, data: Tensors) -> dict[str, Any]:
+        pairs = zip(self.model.input_spec.items(), data, strict=False)
+        return {name: cls(tensor, tensor.ndim - 1 - cls.BASE_NDIM) for (name, cls), tensor in pairs}
+
+    def _unwrapped(self, outputs: Mapping[str, Any], points: int) -> Tensors:
+        """An output that is alike at all points may have come without their axis."""
+        values = [from_argonne(outputs[name]) for name in self.model.output_spec]
+        return tuple([x._data.expand(points, *x.sub_batch_shape, *x.base_shape) for x in values])
+
+
+def evaluate(flat: Flat, inputs: Mapping[str, torch.Tensor]) -> tuple[Data, torch.Tensor]:
     """The outputs, and which points have them. One NaN would keep their solver from converging at any."""
-    data = [inputs[name] for name in model.input_spec]
+    data = [inputs[name] for name in flat.inputs]
     has_nan = torch.stack([x.isnan().unsqueeze(-1).flatten(1).any(1) for x in data]).any(0)
     if can_read(has_nan) and has_nan.all():
         return {}, ~has_nan
     if any_true(has_nan):
-        parts = _differentiable_call(model, *[x[~has_nan] for x in data])
+        parts = _differentiable_call(flat, *[x[~has_nan] for x in data])
         outputs = [
             x.new_full((len(has_nan), *x.shape[1:]), math.nan).index_put((~has_nan,), x) for x in parts
         ]
     else:
-        outputs = list(_differentiable_call(model, *data))
-    return dict(zip(model.output_spec, outputs, strict=True)), ~has_nan
+        outputs = list(_differentiable_call(flat, *data))
+    return dict(zip(flat.model.output_spec, outputs, strict=True)), ~has_nan
 
 
 def implicit_parts(model: Any) -> list[Any]:
     return [part for part in model.modules() if isinstance(part, argonne().ImplicitUpdate)]
 
 
-def _differentiable_call(model: Any, *data: torch.Tensor) -> Tensors:
+def _differentiable_call(flat: Flat, *data: torch.Tensor) -> Tensors:
     if is_transformed(data):
         # So that `backward` is refused, and does not just miss the parameters.
-        trained = sum([parameter.sum() for parameter in model.parameters()], torch.zeros(()))
-        return _in_forward_mode(partial(_outputs, model), partial(_slopes, model), trained, *data)
-    outputs = _outputs(model, *data)
-    if implicit_parts(model):
+        trained = sum([parameter.sum() for parameter in flat.model.parameters()], torch.zeros(()))
+        return _in_forward_mode(flat.outputs, flat.slopes, trained, *data)
+    outputs = flat.outputs(*data)
+    if implicit_parts(flat.model):
         for output in outputs:
             if output.grad_fn is not None:
                 output.register_hook(_refuse_second_derivatives)
     return outputs
-
-
-def _outputs(model: Any, *data: torch.Tensor) -> Tensors:
-    return _unwrapped(model, model.call_by_name(_wrapped(model, data)), len(data[0]))
-
-
-def _slopes(model: Any, *data: torch.Tensor) -> Tensors:
-    """The directional derivatives, given the inputs and then their directions."""
-    count = len(model.input_spec)
-    _, slopes = model.jvp(_wrapped(model, data[:count]), _wrapped(model, data[count:]))
-    return _unwrapped(model, slopes, len(data[0]))
-
-
-def _wrapped(model: Any, data: Tensors) -> dict[str, Any]:
-    pairs = zip(model.input_spec.items(), data, strict=True)
-    return {name: cls(tensor, tensor.ndim - 1 - cls.BASE_NDIM) for (name, cls), tensor in pairs}
-
-
-def _unwrapped(model: Any, outputs: Mapping[str, Any], points: int) -> Tensors:
-    """An output that is alike at all points may have come without their axis."""
-    values = [from_argonne(outputs[name]) for name in model.output_spec]
-    return tuple([x._data.expand(points, *x.sub_batch_shape, *x.base_shape) for x in values])
 
 
 def _refuse_second_derivatives(_: torch.Tensor) -> None:

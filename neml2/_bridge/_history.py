@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from .._compat import any_true
-from ._evaluation import Data, evaluate, implicit_parts
+from ._evaluation import Data, Flat, evaluate, implicit_parts
 
 _LAGGED = re.compile(r"(.+)~([1-9]\d*)")
 _CLOCKS = ("t", "time", "forces/t")
@@ -28,14 +28,14 @@ def lagged_inputs(model: Any) -> dict[str, tuple[str, int]]:
     return lagged | {name: (name, 1) for name in guesses} if lagged else {}
 
 
-def step_through(model: Any, inputs: Data, initial: Data, along: str) -> Data:
-    lagged, example = lagged_inputs(model), next(iter(inputs.values()))
+def step_through(flat: Flat, inputs: Data, initial: Data, along: str) -> Data:
+    lagged, example = lagged_inputs(flat.model), next(iter(inputs.values()))
     count, points = example.shape[:2]
     for name in {variable for variable, _ in lagged.values()} & inputs.keys():
         _check_history(name, inputs[name].detach(), along)
     start = {name: history[0] for name, history in inputs.items()} | initial
     for name, (variable, _) in lagged.items():
-        start.setdefault(variable, example.new_zeros(points, *model.input_spec[name].BASE_SHAPE))
+        start.setdefault(variable, example.new_zeros(points, *flat.model.input_spec[name].BASE_SHAPE))
     depth = max([lag for _, lag in lagged.values()])
     past = {variable: [start[variable]] * depth for variable, _ in lagged.values()}  # the latest first
 
@@ -44,7 +44,7 @@ def step_through(model: Any, inputs: Data, initial: Data, along: str) -> Data:
         now = {name: history[step] for name, history in inputs.items()}
         earlier = {name: past[variable][lag - 1] for name, (variable, lag) in lagged.items()}
         try:
-            outputs, advanced = evaluate(model, now | earlier)
+            outputs, advanced = evaluate(flat, now | earlier)
         except Exception as error:
             hint = " A state that has sub axes, or is not zero at rest, must be in initial=." * (step == 1)
             error.add_note(f"The model failed on the step to position {step} of {along!r}.{hint}")

@@ -1,7 +1,7 @@
 """`lift`: one of their models, called by name."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
@@ -17,20 +17,23 @@ from .._core import (
     wrong_types,
 )
 from .._engines import in_dtype
-from .._fields import Fields, naming
+from .._fields import Fields, closest, naming
+from .._report import Cell, text_table
 from .._units import ONE, UnitError
 from ..axes import AxisError, LabelError, did_you_mean
 from ..types import Value
-from ._evaluation import evaluate
+from ._evaluation import MODEL_LOCK, Flat, evaluate
 from ._history import lagged_inputs, step_through
 from ._points import Points
+from ._varied import Slot, Varied, parameter_slots
 
 
 def lift(model: nn.Module, units: Mapping[str, str] | None = None) -> "LiftedModel":
     """A model of Argonne's NEML2 as a module that takes our values and gives `Fields`.
 
-    Call it with a mapping of all its inputs for one step, or use its `run` for a history. Gradients reach the
-    inputs and the model's parameters, and `jacobian` and `jvp` differentiate by the inputs.
+    Call it with a mapping of all its inputs for one step, or use its `run` for a history. The mapping may
+    also give values to parameters, under the names that the repr lists, such as "hooke.E". Gradients reach
+    the inputs and the model's parameters, and `jacobian` and `jvp` differentiate by what the mapping holds.
 
     Args:
         model: their model.
@@ -47,7 +50,7 @@ def lift(model: nn.Module, units: Mapping[str, str] | None = None) -> "LiftedMod
     """
     if not isinstance(model, argonne().Model):
         raise wrong_types("lift", ["a model of Argonne's NEML2, as its load_model gives"], [model])
-    known = [*model.input_spec, *model.output_spec]
+    known = [*model.input_spec, *model.output_spec, *parameter_slots(model)]
     for name in (units or {}).keys() - set(known):
         raise LabelError(f"units names {name!r}, which the model lacks.{did_you_mean(name, known)}")
     return LiftedModel(model, dict(units or {}))
@@ -67,8 +70,9 @@ class LiftedModel(nn.Module):
         return outputs
 
     def forward(self, inputs: Mapping[str, Value | float]) -> Fields:
-        points = self._points(_checked("input", inputs, self.model.input_spec, self.units, complete=True))
-        outputs, _ = evaluate(self.model, points.data)
+        values, flat = self._given(inputs, self.model.input_spec)
+        points = self._points(values)
+        outputs, _ = evaluate(flat, points.data)
         return self._with_units(points.fields(outputs, self.model.output_spec))
 
     def run(
@@ -84,7 +88,7 @@ class LiftedModel(nn.Module):
         as it was, so curves of different lengths may be padded.
 
         Args:
-            inputs: all the others. Those without the axis `along` are constant.
+            inputs: all the others, and any parameters. Those without the axis `along` are constant.
             along: the batch axis to step along.
             initial: outputs at the start.
 
@@ -103,7 +107,7 @@ class LiftedModel(nn.Module):
                     f"run feeds {name!r} itself. Leave it out; the first state goes in initial=."
                 )
         prescribed = {name: cls for name, cls in model.input_spec.items() if name not in lagged}
-        histories = _checked("input", inputs, prescribed, self.units, complete=True)
+        histories, flat = self._given(inputs, prescribed)
         start = _checked("initial output", {} if initial is None else initial, model.output_spec, self.units)
         if not any([along in value._layout.batch for value in histories.values()]):
             listing = ", ".join([f"{name}: {value._describe()}" for name, value in histories.items()])
@@ -117,14 +121,42 @@ class LiftedModel(nn.Module):
             return self(histories)
         points = self._points(histories | start, along)
         first = {name: points.data[name][0] for name in start}
-        outputs = step_through(model, {name: points.data[name] for name in histories}, first, along)
+        outputs = step_through(flat, {name: points.data[name] for name in histories}, first, along)
         return self._with_units(points.fields(outputs, model.output_spec))
+
+    def __repr__(self) -> str:
+        kinds = {"input": self.model.input_spec, "output": self.model.output_spec}
+        rows = [(kind, name, cls.__name__, "") for kind, spec in kinds.items() for name, cls in spec.items()]
+        for name, slot in parameter_slots(self.model).items():
+            data = slot.value.data
+            number = f"{data.item():.6g}" if data.numel() == 1 and not data.is_meta else ""
+            rows.append(("parameter", name, type(slot.value).__name__, number))
+        table = [[*map(Cell, row), Cell(_unit_of(row[1], self.units) or "")] for row in rows]
+        return "\n".join(["LiftedModel", *text_table(table, "  ")])
+
+    def _given(self, inputs: object, spec: dict[str, type]) -> tuple[dict[str, Value], Flat]:
+        """The values of all the inputs and of some parameters, and the model that takes them."""
+        with MODEL_LOCK:
+            slots = parameter_slots(self.model)
+            own = {name: slot.value for name, slot in slots.items()}
+            values = _checked("input", inputs, {name: type(own[name]) for name in own} | spec, self.units)
+            slots = {name: slot for name, slot in slots.items() if name in values and name not in spec}
+            _refuse_batched_parameters(self.model, slots.values())
+        if missing := ", ".join([repr(name) for name in spec if name not in values]):
+            wanted = ", ".join([f"{name!r} ({cls.__name__})" for name, cls in spec.items()])
+            raise LabelError(f"the input {missing} is missing. The model takes {wanted}.")
+        for name in slots:
+            if values[name].sub_batch_shape != (shape := tuple(own[name].sub_batch_shape)):
+                raise AxisError(
+                    f"the parameter {name!r} has sub axes of sizes {shape}, and is given as "
+                    f"{values[name]._describe()}. For a sweep, make the axis a batch axis with retag."
+                )
+        return values, Varied(self.model, slots) if slots else Flat(self.model)
 
     def _with_units(self, outputs: Fields) -> Fields:
         return outputs.quantify({name: unit for name, unit in self.units.items() if name in outputs})
 
     def _points(self, values: Mapping[str, Value], along: str | None = None) -> Points:
-        _refuse_batched_parameters(self.model)
         # Times in float32 would lose their steps, so inputs are never narrower than the model.
         own = [x.dtype for x in (*self.model.parameters(), *self.model.buffers()) if x.is_floating_point()]
         given = [value.dtype for value in values.values() if value.ndim > len(value._layout.base)]
@@ -134,24 +166,19 @@ class LiftedModel(nn.Module):
 
 
 def _checked(
-    kind: str, given: object, spec: Mapping[str, type], units: Mapping[str, str], complete: bool = False
+    kind: str, given: object, spec: Mapping[str, type], units: Mapping[str, str]
 ) -> dict[str, Value]:
     """The values, once they are found to have the names and types that the model wants."""
     if not isinstance(given, Mapping):
         raise wrong_types("the model", [f"a mapping of its {kind}s by name"], [given])
-    wanted = ", ".join([f"{name!r} ({cls.__name__})" for name, cls in spec.items()])
-    for name in given:
-        if name not in spec:
-            raise LabelError(
-                f"the model has no {kind} {name!r}.{did_you_mean(str(name), spec)} It takes {wanted}."
-            )
-    if complete and (missing := [name for name in spec if name not in given]):
-        raise LabelError(f"the {kind} {', '.join(map(repr, missing))} is missing. The model takes {wanted}.")
+    for name in [name for name in given if name not in spec]:
+        hint = closest(str(name), list(spec))
+        raise LabelError(f"the model has no {kind} {name!r}. {hint} Its repr lists them all.")
     values = {}
     for name, thing in given.items():
         with naming(f"{kind} {name!r}"):
             value: Any = (as_operands([float(thing) if type(thing) is int else thing]) or [thing])[0]
-            value = _plain(value, name, units.get(name, units.get(name.partition("~")[0])))
+            value = _plain(value, name, _unit_of(name, units))
         if not isinstance(value, our_type(spec[name])):
             raise wrong_types(f"the {kind} {name!r}", [spec[name].__name__], [thing])
         if value.k_ndim:
@@ -160,6 +187,10 @@ def _checked(
             )
         values[name] = value
     return values
+
+
+def _unit_of(name: str, units: Mapping[str, str]) -> str | None:
+    return units.get(name, units.get(name.partition("~")[0]))
 
 
 def _plain(value: Any, name: str, unit: str | None) -> Any:
@@ -174,13 +205,14 @@ def _plain(value: Any, name: str, unit: str | None) -> Any:
     return in_unit(value, unit or ONE).dequantify()
 
 
-def _refuse_batched_parameters(model: nn.Module) -> None:
+def _refuse_batched_parameters(model: nn.Module, replaced: Collection[Slot]) -> None:
     """Their batch axes would meet ours by position."""
     for path, part in model.named_modules():
         if isinstance(part, argonne().Model):
             for name, _ in [*part.named_parameters(recurse=False), *part.named_buffers(recurse=False)]:
-                if shape := tuple(getattr(getattr(part, name), "dynamic_batch_shape", ())):
+                shape = tuple(getattr(getattr(part, name), "dynamic_batch_shape", ()))
+                if shape and (part, name) not in replaced:
                     raise AxisError(
                         f"the parameter {f'{path}.{name}'.lstrip('.')!r} has batch axes {shape} without "
-                        "names. Set it to a variable's name in the input file, and pass that as an input."
+                        "names. Pass a value for it with the inputs, under the name that the repr lists."
                     )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._compat import is_compiling, register_container
 from .._mesh import Mesh
 from ..types import Value
+from ._arithmetic import fieldwise, on_numbers
 from ._arrangement import FieldArrangement
 from ._conversion import FieldConversion, from_dataset, from_grid
 from ._forwarding import along, by_axis, by_coordinate, on_each
@@ -29,6 +31,7 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
 
     A verb acts on the fields that have its axis, and passes the others on. Where it takes a `Scalar`, as in
     `weights=` and `over=`, a string names a field or a coordinate. Results keep `attrs` and `mesh`.
+    Arithmetic acts field by field, with fields of the same names or with one value or number.
 
     Args:
         fields: values by name, or a `Dataset` or a PyVista grid, which is read as `neml2.read` reads a file.
@@ -107,6 +110,14 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
     broadcast_like = on_each(Value.broadcast_like)
     clone = on_each(Value.clone)
     detach = on_each(Value.detach)
+
+    __add__, __radd__ = fieldwise(operator.add), fieldwise(operator.add, reflected=True)
+    __sub__, __rsub__ = fieldwise(operator.sub), fieldwise(operator.sub, reflected=True)
+    __mul__, __rmul__ = fieldwise(operator.mul), fieldwise(operator.mul, reflected=True)
+    __truediv__, __rtruediv__ = fieldwise(operator.truediv), fieldwise(operator.truediv, reflected=True)
+    __pow__ = fieldwise(operator.pow)
+    __neg__, __abs__ = on_numbers(operator.neg), on_numbers(abs)
+    __array_ufunc__ = None  # numpy then leaves `number * fields` to us
 
 
 Mesh._FIELDS = Fields

@@ -57,24 +57,24 @@ def call_along(
             known = (*value.dims, *getattr(options.get("weights"), "dims", ()))
             dim = [name for name in dim if name in known]
     for option in ("weights", "over"):
-        if _pairs_elements_with_nodes(value, getattr(options.get(option), "dims", ())):
+        if pairs_elements_with_nodes(value, getattr(options.get(option), "dims", ())):
             raise AxisError(
                 f"{verb}: {option}= would pair every element with every node. Take the fields that it is "
                 "for, as in run[['stress', 'volume']]."
             )
     verb, options = verb_for(value, verb, options, is_weights)
     result: Value = getattr(value, verb)(**{argument: dim}, **options)
-    if isinstance(result, dict):
-        raise TypeError(f"{verb} over several axes gives a dict, not a field. Call it on the field itself.")
+    if not isinstance(result, Value):
+        raise TypeError(f"{verb} gives a dict or one label here, not a field. Call it on the field itself.")
     return result
 
 
 def concerns(value: Value, dims: Sequence[str]) -> bool:
     """Whether a condition or key on these axes concerns a field."""
-    return any([dim in value.dims for dim in dims]) and not _pairs_elements_with_nodes(value, dims)
+    return any([dim in value.dims for dim in dims]) and not pairs_elements_with_nodes(value, dims)
 
 
-def _pairs_elements_with_nodes(value: Value, dims: Sequence[str | None]) -> bool:
+def pairs_elements_with_nodes(value: Value, dims: Sequence[str | None]) -> bool:
     ours, theirs = [[axis for axis in ("element", "node") if axis in each] for each in (value.dims, dims)]
     return len(ours) == len(theirs) == 1 and ours != theirs
 
@@ -116,10 +116,16 @@ def meaningless(
     ids = [
         name
         for name, value in fields.items()
-        if "flag_values" in value._attrs or (name == "block" and "element" in value._layout.lead)
+        if holds_ids(name, value)
         if acts_on(value.dims) and (verb != "interpolate_na" or value.dtype.is_floating_point)
     ]
     return [*ids, weights] if weights and "time" in fields[weights].dims and acts_on(["time"]) else ids
+
+
+def holds_ids(name: str, value: object) -> bool:
+    if not isinstance(value, Value):
+        return False
+    return "flag_values" in value._attrs or (name == "block" and "element" in value._layout.lead)
 
 
 def without(fields: Fields, names: Sequence[str]) -> Fields:

@@ -27,7 +27,7 @@ def concat(
     dim: str | Mapping[str, Any] | Core,
     *,
     role: Literal["k", "batch", "sub"] | None = None,
-    join: Join | None = None,
+    join: Join | Literal["pad"] | None = None,
     fill_value: Any = math.nan,
 ) -> Joinable:
     """Join values of one type, or `Fields`, along an axis that they have or along a new one.
@@ -46,7 +46,8 @@ def concat(
             `DataArray` on that axis, or a named `pandas.Index`.
         role: the role of a new axis, which goes first in its region. By default batch.
         join: how to bring the other axes onto the same labels first, as in `align`. "outer" also pads
-            axes without labels at their ends.
+            axes without labels at their ends. "pad" is for `Fields` that each keep their own times: their
+            axis `time` becomes `step`, which is padded at its end, and its labels become the field `time`.
         fill_value: the physical components of entries that a part then lacks.
 
     Examples:
@@ -71,8 +72,12 @@ def concat(
 
 def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Mapping[str, Any]) -> Fields:
     """`concat` of parts that errors call by their titles."""
-    parts = verbs.in_same_coordinate_units(parts)
-    (axis, labels), first = name_and_coords(dim), parts[0]
+    parts, (axis, labels) = verbs.in_same_coordinate_units(parts), name_and_coords(dim)
+    if options["join"] == "pad":
+        parts = [_by_step(part) if "time" in part.sizes and axis != "time" else part for part in parts]
+        _check_other_axes(parts, titles, axis, pads=True)
+        options = {**options, "join": "outer"}
+    first = parts[0]
     for part, title in zip(parts, titles, strict=True):
         for name in sorted(part.keys() ^ first.keys()):
             has, lacks = (title, titles[0]) if name in part else (titles[0], title)
@@ -111,6 +116,12 @@ def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Ma
     return result
 
 
+def _by_step(part: Fields) -> Fields:
+    part = part.rename(time="step")
+    times = {"time": part["step"].drop_vars("step")} if "step" in part.coords else {}
+    return part.drop_vars("step", errors="ignore").assign(times)
+
+
 def _joined_mesh(parts: Sequence[Fields], dim: Any, join: Join | None) -> Any:
     try:
         with naming("concat"):
@@ -129,12 +140,15 @@ def _is_about_the_mesh(name: str, value: Value) -> bool:
     return bool(_OF_THE_MESH.fullmatch(name)) and value._layout.lead in [("element",), ("node",)]
 
 
-def _check_other_axes(parts: Sequence[Fields], titles: Sequence[str], joined: str) -> None:
+def _check_other_axes(
+    parts: Sequence[Fields], titles: Sequence[str], joined: str, pads: bool = False
+) -> None:
     sizes, labels = parts[0].sizes, parts[0]._labels
     for part, title in zip(parts, titles, strict=True):
         for dim, size in part.sizes.items():
             ours, theirs = labels.get(dim), part._labels.get(dim)
-            if dim == joined or dim not in sizes:
+            is_labelled = any([axis and not axis.is_blank for axis in (ours, theirs)])
+            if dim == joined or dim not in sizes or (pads and not is_labelled):
                 continue
             if size != sizes[dim]:
                 fault = f"has size {sizes[dim]} in {titles[0]} and size {size} in {title}"
@@ -147,6 +161,8 @@ def _check_other_axes(parts: Sequence[Fields], titles: Sequence[str], joined: st
             raise AxisError(
                 f"concat: axis {dim!r} {fault}. Nothing is joined silently: give join='outer' to pad with "
                 "NaN, or join='inner' for the labels that all have."
+                + " With join='pad', each part keeps its own times."
+                * (dim == "time")
             )
 
 

@@ -1,6 +1,6 @@
 """Tables in text and HTML, and entries in words, for the reprs, the debugging tools and the command."""
 
-from ._places import describe_entry, index_of_largest, labels_of, require_readable
+from ._places import describe_entry, entry_names, index_of_largest, labels_of, require_readable
 from ._tables import (
     GAP,
     Cell,

@@ -1,6 +1,6 @@
 """Saying which entry of a value is meant: by label and component, or else by position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,12 @@ def describe_entry(value: Core, index: Sequence[int]) -> str:
         labels = labels_of(value, name)
         parts.append(f"{title}[{position}]" if labels is None else f"{title}={show_label(labels[position])}")
     return ", ".join(parts) or "the only entry"
+
+
+def entry_names(name: str, value: Core) -> Iterator[str]:
+    """A name for each entry in turn, such as `strength[temperature=300]`."""
+    for index in np.ndindex(*value.shape):
+        yield f"{name}[{describe_entry(value, index)}]" if index else name
 
 
 def index_of_largest(scores: torch.Tensor) -> tuple[int, ...]:

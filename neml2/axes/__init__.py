@@ -11,6 +11,7 @@ from ._auxiliary import (
     with_coordinates,
     without_coordinates,
 )
+from ._codes import CODE_ATTRS, code_attrs, meanings_in
 from ._columns import flatten, is_plain_components, numbered
 from ._errors import (
     AmbiguousTruthError,

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from .._core import DIMENSIONLESS, Device, Operation, entry_point
-from .._fields import Fields
+from .._fields import Fields, concat
 from .._kernels import basics
 from .._kernels.components import join
 from ..types import MillerIndex, Vec
-from ._miller import Indices, slip_label, slip_pairs
+from ._miller import Indices, equivalents, slip_label, slip_pairs, spelt
 
 # A plane and a direction of each family.
 _FAMILIES: dict[str, dict[str, tuple[Indices, Indices]]] = {
@@ -28,6 +28,7 @@ _FAMILIES: dict[str, dict[str, tuple[Indices, Indices]]] = {
         "pyramidal_ca2": ((1, 1, -2, 2), (1, 1, -2, 3)),
     },
 }
+_BY_PEARSON_SYMBOL = {"cF": "fcc", "cI": "bcc", "hP": "hcp"}
 _USUAL = {"fcc": ["111"], "bcc": ["110"], "hcp": ["basal", "prismatic", "pyramidal_a", "pyramidal_ca"]}
 
 
@@ -38,7 +39,7 @@ class Lattice:
     Cube axes lie along x, y and z. A hexagonal crystal has a1 along x, and c along z.
 
     Args:
-        structure: "fcc", "bcc" or "hcp".
+        structure: "fcc", "bcc" or "hcp"; or as DAMASK's files have them, "cF", "cI" or "hP".
         c_over_a: the axial ratio, for "hcp" alone.
 
     Examples:
@@ -47,12 +48,14 @@ class Lattice:
         ['(0001)[2-1-10]', '(0001)[11-20]', '(0001)[1-210]']
     """
 
-    structure: Literal["fcc", "bcc", "hcp"]
+    structure: Literal["fcc", "bcc", "hcp", "cF", "cI", "hP"]
     c_over_a: float | None = None
 
     def __post_init__(self) -> None:
-        if self.structure not in tuple(_FAMILIES):
-            raise ValueError(f"Lattice knows no structure {self.structure!r}. Give 'fcc', 'bcc' or 'hcp'.")
+        known = (*_FAMILIES, *_BY_PEARSON_SYMBOL)
+        if self.structure not in known:
+            raise ValueError(f"Lattice knows no structure {self.structure!r}. Give one of {known}.")
+        object.__setattr__(self, "structure", _BY_PEARSON_SYMBOL.get(self.structure, self.structure))
         if self.structure != "hcp":
             if self.c_over_a is not None:
                 raise ValueError(f"Lattice: {self.structure} is cubic. Leave out c_over_a.")
@@ -94,6 +97,30 @@ class Lattice:
             [0.0, 0.6, 0.8]
         """
         return self._vector(_normal, indices)
+
+    @entry_point()
+    def family(self, *indices: int | Sequence[int]) -> Vec:
+        """The unit normals of the planes {hkl}, one of each opposite pair, on a sub axis `plane`.
+
+        Several families, each in a tuple, lie on an axis `family`, with NaN for the planes of the others.
+
+        Examples:
+            >>> from neml2.crystal import Lattice
+            >>> Lattice("fcc").family(2, 0, 0).coords["plane"].tolist()
+            ['(200)', '(020)', '(002)']
+            >>> Lattice("fcc").family((1, 1, 1), (2, 0, 0)).coords["family"].tolist()
+            ['111', '200']
+        """
+        if indices and not np.isscalar(indices[0]) and indices[1:]:
+            return concat([self.family(each) for each in indices], "family", join="outer")
+        given: Any = indices[0] if len(indices) == 1 else indices
+        if not all([index.is_integer() for index in self._three("family", given)]):
+            raise ValueError(f"family takes whole numbers as indices, not {given!r}.")
+        h, k, *_, last = whole = tuple(map(int, given))
+        planes = equivalents((h, k, -h - k, last) if self.structure == "hcp" else whole)
+        coords = {"plane": [f"({spelt(plane)})" for plane in planes], "family": "".join(map(str, whole))}
+        normals = torch.stack([self.normal(plane)._data for plane in planes])
+        return Vec(normals, 1, dims="plane", coords=coords)
 
     @entry_point()
     def slip_systems(

@@ -7,15 +7,20 @@ Indices = tuple[int, ...]
 
 def slip_pairs(plane: Indices, direction: Indices) -> list[tuple[Indices, Indices]]:
     """Each plane of a family, with each direction of another that lies in it."""
-    pairs = itertools.product(_family(plane), _family(direction))
+    pairs = itertools.product(equivalents(plane), equivalents(direction))
     return [(hkl, uvw) for hkl, uvw in pairs if sum([h * u for h, u in zip(hkl, uvw, strict=True)]) == 0]
 
 
 def slip_label(plane: Indices, direction: Indices) -> str:
-    return f"({''.join(map(str, plane))})[{''.join(map(str, direction))}]"
+    return f"({spelt(plane)})[{spelt(direction)}]"
 
 
-def _family(indices: Indices) -> list[Indices]:
+def spelt(indices: Indices) -> str:
+    """The indices as in a label. Of two opposites, that has the one that begins positive."""
+    return "".join(map(str, max(indices, tuple([-index for index in indices]))))
+
+
+def equivalents(indices: Indices) -> list[Indices]:
     """The equivalents in a cube or a hexagonal prism. Of two opposites, the one that begins positive."""
     signs = list(itertools.product((1, -1), repeat=len(indices)))
     if len(indices) == 4:  # the first three add up to zero, so they change sign together

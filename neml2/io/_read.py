@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .._core import axis_labels
 from .._fields import Fields, joined, naming
+from .._units import UnitError
 from .._xarray import as_fields, field_variables, read_mesh, state_dims, without_lost_mesh, without_mesh
 from ..axes import AxisError
 from ..types import Value
@@ -36,7 +37,8 @@ def read(
     method: str | None = None,
     tolerance: Any = None,
     along: str | Mapping[str, Any] | None = None,
-    join: Join | None = None,
+    join: Join | Literal["pad"] | None = None,
+    preprocess: Callable[[Fields], Mapping[str, Value]] | None = None,
     gather: bool = True,
     **options: Any,
 ) -> Fields:
@@ -58,7 +60,9 @@ def read(
         along: The axis on which to join several files: a new one, or one that they have and continue. A
             mapping such as `{"rate": [0.1, 1]}` labels it. A coordinate `file` names each entry's source.
         join: How to bring the files onto the same labels on other axes, as in `concat`. By default they must
-            be equal. "outer" pads with NaN.
+            be equal. "outer" pads with NaN, and "pad" lets each file keep its own times.
+        preprocess: A function from the `Fields` of one file, as selected, to those that are to be joined. It
+            brings runs with their own times, units or meshes to common axes, with one in memory at a time.
         gather: Whether to join components such as `stress_xx` or `S11` into types, and integration points
             into a sub axis `qp`. With False, the names are the file's. A file from `save` stays as it is.
         **options: `shear` and `order`, which say what a file's components are, and the format's own.
@@ -82,7 +86,7 @@ def read(
         raise TypeError("read and load give everything in memory. For chunks=, use neml2.open_dataset.")
     # Each file needs the options anew, so an iterator becomes a list.
     options = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
-    read_one = partial(_read_one, roles=roles, options={"gather": gather, **options})
+    read_one = partial(_read_one, roles=roles, options={"gather": gather, **options}, preprocess=preprocess)
     if along is not None:
         return _read_along(runs, isinstance(path, str | os.PathLike), along, join, selection, read_one)
     if len(runs) > 1:
@@ -108,7 +112,11 @@ def load(path: PathLike, roles: Mapping[str, str] | None = None, **options: Any)
 
 
 def _read_one(
-    run: Run, selection: Selection, roles: Mapping[str, str] | None, options: Mapping[str, Any]
+    run: Run,
+    selection: Selection,
+    roles: Mapping[str, str] | None,
+    options: Mapping[str, Any],
+    preprocess: Callable[[Fields], Mapping[str, Value]] | None,
 ) -> Fields:
     with open_run(run, options, keep=as_tuple(selection.fields or ())) as whole:
         picks = positions_of(without_mesh(whole), selection)
@@ -121,16 +129,25 @@ def _read_one(
         if roles is not None:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
         fields = as_fields(dataset, roles, take=True, mesh=mesh)
-    return fields.squeeze(
-        [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
-    )
+    single = [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
+    return fields.squeeze(single) if preprocess is None else _processed(preprocess(fields.squeeze(single)))
+
+
+def _processed(result: Any) -> Fields:
+    """What `preprocess` gave, without a mesh that no field lies on."""
+    if not isinstance(result, Mapping):
+        raise TypeError(
+            f"preprocess gave a {type(result).__name__}. It must give Fields, or a dict of values."
+        )
+    fields = Fields(result)
+    return fields if {"element", "node"} & fields.sizes.keys() else Fields(dict(fields), fields.attrs)
 
 
 def _read_along(
     sources: list[Run],
     are_matches: bool,
     along: Any,
-    join: Join | None,
+    join: str | None,
     selection: Selection,
     read_one: Callable[[Run, Selection], Fields],
 ) -> Fields:
@@ -150,12 +167,16 @@ def _read_along(
         along = {dim: names}
     elif labels is None and are_matches:
         in_certain_order(sources)
-    result = joined(runs, names, along, {"join": join})
-    for name in runs[0]._auxiliary.keys() - result.coords.keys():
-        raise AxisError(
-            f"the coordinate {name!r} differs between the files, and a coordinate lies along one axis alone. "
-            f"Read them one by one, and reduce each or call .drop_vars({name!r}) before neml2.concat."
-        )
+    try:
+        result = joined(runs, names, along, {"join": join})
+        for name in runs[0]._auxiliary.keys() - result.coords.keys():
+            raise AxisError(
+                f"the coordinate {name!r} differs between the files, and a coordinate lies along one axis "
+                f"alone. Reduce each run, or call .drop_vars({name!r})."
+            )
+    except (AxisError, UnitError) as error:
+        error.args = (f"{error}\nTo change each run before they are joined, give read preprocess=function.",)
+        raise
     if FILE_COORDINATE not in (*result, *result.sizes, *result.coords):
         sizes = [run.sizes.get(dim, 1) for run in runs]
         result = result.assign_coords({FILE_COORDINATE: (dim, np.repeat(names, sizes))})

@@ -27,7 +27,7 @@ from .._core import (
     power,
 )
 from .._kernels.dtypes import is_inexact
-from ..axes import AmbiguousTruthError
+from ..axes import AmbiguousTruthError, LabelError, did_you_mean, meanings_in
 
 if TYPE_CHECKING:
     from . import R2, SR2, SSR4, Scalar, Vec
@@ -63,6 +63,10 @@ def _ordering(operation: Operation, a: Core, b: object) -> Any:
 
 
 def _equality(operation: Operation, a: Core, b: object) -> Any:
+    if isinstance(b, str) and (codes := {text: code for code, text in meanings_in(a._attrs).items()}):
+        if b not in codes:
+            raise LabelError(f"no code stands for {b!r}.{did_you_mean(b, codes)}")
+        b = codes[b]
     is_meant = isinstance(b, Core) or as_number(b) is not None or is_argonne_value(b)
     return operation.apply((a, b)) if is_meant else NotImplemented
 

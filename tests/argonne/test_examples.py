@@ -14,18 +14,15 @@ from tests.test_docs import BESIDE_ARGONNE, run_examples
 def test_the_calibration_recovers_what_was_planted(capsys):
     example = ROOT / "examples" / "calibrate_neml2.py"
     assert not re.search(r"\.data\b|reshape", example.read_text())
-    fitted, covariance = runpy.run_path(example)["main"]()
-    assert not re.search("nan|inf", capsys.readouterr().out)  # it prints the gradients
+    result = runpy.run_path(example)["main"]()
+    assert not re.search("nan|inf", capsys.readouterr().out)
 
-    names = ["strength", "hardening", "viscosity"]
-    assert {dim: list(labels) for dim, labels in covariance.coords.items()} == {
-        "parameter": names,
-        "parameter_in": names,
-    }
-    misses = np.log(fitted.to_numpy() / [250, 4000, 150])
-    assert abs(misses).max() < 0.03
-    chi_squared = misses @ np.linalg.solve(covariance.to_numpy(), misses)
-    assert 0.1 < chi_squared < 12  # the middle 98% for three parameters
+    planted = {"strength": 250, "hardening": 4000, "viscosity": 150, "hooke.E": 180e3}
+    assert result.correlation.coords["parameter"].tolist() == list(planted)
+    assert all(result.best[name].item() == pytest.approx(planted[name], rel=0.05) for name in planted)
+    misses = np.array([((result.best[x] - planted[x]) / result.errors[x]).item() for x in planted])
+    chi_squared = misses @ np.linalg.solve(result.correlation.to_numpy(), misses)
+    assert 0.3 < chi_squared < 13.3  # the middle 98% for four parameters
 
 
 def test_the_page_of_the_docs(monkeypatch):

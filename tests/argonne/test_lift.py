@@ -162,7 +162,7 @@ LABELLED = TIME.assign_coords(time=[0, 1])
     ("inputs", "options", "error", "text"),
     [
         ({"t": TIME}, {}, KeyError, "the input 'x_rate' is missing"),
-        ({"t": TIME, "x_rat": 1}, {}, KeyError, "no input 'x_rat'. Did you mean 'x_rate'"),
+        ({"t": TIME, "x_rat": 1}, {}, KeyError, "no input 'x_rat'. The closest: 'x_rate'"),
         ({"t": TIME, "x_rate": SR2.zeros()}, {}, TypeError, "the input 'x_rate' takes Scalar, not SR2"),
         ({"t": TIME, "x_rate": torch.ones(2)}, {}, TypeError, "input 'x_rate': a bare Tensor"),
         ({"t": TIME, "x_rate": TIME.to_neml2()}, {}, TypeError, "'x_rate' takes Scalar, not Argonne's"),
@@ -219,3 +219,56 @@ def test_a_history_must_start_and_go_forwards(times, text):
 def test_times_keep_their_steps_beside_single_precision():
     inputs = {"t": 1e8 + 1, "t~1": 1e8, "x~1": 0, "x_rate": Scalar(torch.ones(2), dims="point")}
     assert model("integral")(inputs).x.to_numpy().tolist() == [1, 1]
+
+
+PULL = {"t": history(0, 1, 2), "E": history(0, 0.02, 0.015) * ISOCHORIC}  # it yields, and unloads by 0.005
+
+
+def unloaded(plastic, parameters):
+    return von_mises(plastic.run(PULL | dict(parameters)).stress.isel(time=2))
+
+
+def test_the_repr_lists_what_a_model_takes_and_gives(plastic):
+    rows = [
+        line.split() for line in repr(lift(plastic.model, {"t": "s", "elasticity.E": "MPa"})).splitlines()
+    ]
+    assert ["input", "t~1", "Scalar", "s"] in rows
+    assert ["output", "stress", "SR2"] in rows
+    assert ["parameter", "elasticity.E", "Scalar", "100000", "MPa"] in rows
+    assert ["parameter", "yield_surface.sy", "Scalar", "1000"] in rows
+
+
+def test_a_sweep_of_parameters_leaves_the_model_as_it_was(plastic):
+    plastic = lift(plastic.model, units={"elasticity.E": "MPa"})
+    modulus = Scalar([80, 100, 120], dims="modulus").quantify("GPa")
+    strength = Scalar([900, 1000, 1100], dims="strength", coords={"strength": ["a", "b", "c"]})
+    found = unloaded(plastic, {"elasticity.E": modulus, "yield_surface.sy": strength})
+    expected = strength - 0.015 / 2.6 * Scalar([80e3, 100e3, 120e3], dims="modulus")
+    ours.testing.assert_allclose(found, expected.transpose(*found.dims))
+    with pytest.raises(torch.linalg.LinAlgError):
+        plastic.run(
+            PULL | {"t": history(0, 1, 1), "E": history(0, 1, 2) * ISOCHORIC, "elasticity.E": modulus}
+        )
+    assert unloaded(plastic, {}).item() == pytest.approx(1000 - 0.015 * SHEAR_MODULUS)
+
+
+def test_derivatives_by_parameters_in_both_modes(plastic):
+    given = ours.Fields({"elasticity.E": Scalar([8e4, 12e4], dims="metal"), "yield_surface.sy": Scalar(900)})
+    blocks = ours.jacobian(lambda given: unloaded(plastic, given), given)
+    np.testing.assert_allclose([blocks[name].to_numpy() for name in given], [[-0.015 / 2.6] * 2, [1, 1]])
+
+    given = given.map(Scalar.requires_grad_)
+    unloaded(plastic, given).sum().backward()
+    np.testing.assert_allclose(given["elasticity.E"].grad.to_numpy(), -0.015 / 2.6)
+    assert given["yield_surface.sy"].grad.item() == pytest.approx(2)
+    own = plastic.model.elasticity._parameters
+    assert (own["E"].grad, own["nu"].grad.item()) == (None, pytest.approx(0.03 * 2e5 / 2.6**2))
+
+
+def test_a_value_replaces_a_parameter_with_batch_axes():
+    inputs = {"equivalent_plastic_strain": history(1, 2), "model.K": Scalar([10, 20], dims="metal")}
+    assert model("batched")(inputs).isotropic_hardening.to_numpy().tolist() == [[10, 20], [20, 40]]
+    with pytest.raises(AxisError, match="'model.K' has sub axes of sizes"):
+        model("batched")(inputs | {"model.K": inputs["model.K"].retag(metal="sub")})
+    with pytest.raises(KeyError, match="no input 'K'. The closest: 'model.K'"):
+        model("batched")({"equivalent_plastic_strain": 1, "K": 1})

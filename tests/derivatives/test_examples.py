@@ -2,7 +2,6 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-import pytest
 from scipy.optimize import brentq
 
 import neml2
@@ -55,9 +54,9 @@ def test_return_mapping_agrees_with_the_radial_return(tmp_path, monkeypatch):
 
 def test_fit_relaxation_recovers_the_parameters(tmp_path, monkeypatch):
     results = run_example("fit_relaxation", tmp_path, monkeypatch)
-    assert results["long_term"].item() == pytest.approx(400, rel=0.01)
-    assert results["moduli"].data.tolist() == pytest.approx([900, 500], rel=0.01)
-    assert results["times"].data.tolist() == pytest.approx([0.2, 15], rel=0.01)
+    for name, planted in {"long_term": 400, "moduli": [900, 500], "times": [0.2, 15]}.items():
+        best, errors = results[f"best/{name}"].to_numpy(), results[f"errors/{name}"].to_numpy()
+        assert ((abs(best - planted) < 3 * errors) & (errors < 0.005 * best)).all()
     assert results["sensitivity"].coords["mode_in"].tolist() == ["fast", "slow"]
 
 

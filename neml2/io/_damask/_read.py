@@ -22,18 +22,22 @@ from ..._xarray import (
     with_notes,
     write_roles,
 )
+from ...crystal import slip_label
 from ...types.verbs import WEIGHTS_ATTR
 from .._errors import FileFormatError
 from .._files import Stamp
 from .._netcdf import is_hdf5_with
 from ._file import File, in_space, mesh_in, read_position, text, written
-from ._setup import fractions, read_inputs
+from ._setup import fractions, grains, read_inputs
 
 _INCREMENT = re.compile(r"increment_([0-9]+)")
 _TYPES = {(): {}, (3,): {"vec": 3}, (3, 3): {"r2_i": 3, "r2_j": 3}}
 # Older files do not name the systems, and three basal ones are no vector.
 _BY_SYSTEM = re.compile(r".*_(sl|tw|tr)\b.*|(rho|tau|gamma|xi)(_.*)?")
 _SYSTEMS = {"_tw": "twin", "_tr": "transformation"}
+# Our labels may have the opposite direction or plane, which only these outputs of slip cannot tell.
+_UNSIGNED = re.compile(r"(xi|gamma|Lambda)_sl|xi|rho_(mob|dip)|tau_pass")
+_SYSTEM = re.compile(r"\[([-0-9 ]+)\]\(([-0-9 ]+)\)")
 _NO_UNIT = re.compile(r"n/a|.*\bRGB|q_0.*")  # what DAMASK writes in the place of one
 
 
@@ -72,7 +76,7 @@ def read(path: Path) -> xr.Dataset:
         geometry, mesh, constituents = hdf["geometry"], None, codes.shape[1]
         position, is_grid = read_position(geometry, len(codes)), "x_n" not in geometry
         places = in_space(geometry["x_p"]).reshape(len(codes), 3) if "x_p" in geometry else None
-        inputs = read_inputs(hdf) if constituents > 1 else {}
+        inputs = read_inputs(hdf) if is_grid or constituents > 1 else {}
         with warning_if_damaged(path):
             mesh = mesh_in(geometry, position, codes)
 
@@ -84,6 +88,8 @@ def read(path: Path) -> xr.Dataset:
         coords[axis] = xr.Variable(axis, np.arange(1, size + 1))
     if not (mesh or is_grid):
         coords["element"].attrs[WEIGHTS_ATTR] = "volume"
+    if is_grid and (materials := grains(path, inputs, codes)) is not None:
+        coords["grain"] = xr.Variable("element", materials, with_notes({}, auxiliary=True))
     fields, axes = [], _Axes()
     for name, members in _fields(outputs):
         first, kind = members[0], members[0].location[0]
@@ -115,7 +121,9 @@ def read(path: Path) -> xr.Dataset:
             ("x_p", xr.Variable((*sites, "vec"), places.reshape(*sites.values(), 3), {"units": "m"}))
         )
     dims = [str(dim) for _, variable in fields for dim in variable.dims]
-    coords |= {dim: xr.Variable(dim, list(systems)) for dim, systems in axes.labels.items()}
+    signed = {x.systems for x in outputs if not _UNSIGNED.fullmatch(x.location[-1])}
+    for dim, systems in axes.labels.items():
+        coords[dim] = xr.Variable(dim, list(systems) if systems in signed else _as_in_lattice(systems))
     coords |= base_coords(dims)
     names = distinct_names([(name, "_output") for name, _ in fields], [*coords, *dims])
     stated = " and ".join(dict.fromkeys([x for key, x in lattices.items() if key.startswith("lattice_")]))
@@ -213,6 +221,16 @@ def _fields(outputs: list[_Output]) -> Iterator[tuple[str, list[_Output]]]:
 def _is_by_system(output: _Output) -> bool:
     is_named_so = len(output.shape) == 1 and _BY_SYSTEM.fullmatch(output.location[-1])
     return output.location[0] == "phase" and bool(output.systems or is_named_so)
+
+
+def _as_in_lattice(systems: tuple[str, ...]) -> list[str]:
+    """Labels such as "[ 0 -1 -1](-1 -1  1)" as `Lattice` has them, "(11-1)[011]"."""
+
+    def indices(numbers: str) -> tuple[int, ...]:
+        return tuple(map(int, re.findall("-?[0-9]+", numbers)))
+
+    matches = zip(systems, map(_SYSTEM.fullmatch, systems), strict=True)
+    return [slip_label(indices(match[2]), indices(match[1])) if match else own for own, match in matches]
 
 
 class _Axes:

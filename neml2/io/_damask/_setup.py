@@ -1,4 +1,4 @@
-"""The fractions of the constituents, which a DAMASK result has only in its copies of the input files."""
+"""Grains and fractions of constituents, which a DAMASK result has only in its copies of the input files."""
 
 import base64
 import itertools
@@ -23,6 +23,21 @@ def read_inputs(hdf: Any) -> dict[str, bytes]:
     return {
         text(entry.attrs.get("description", "")): bytes(np.ravel(written(entry)[()])[0]) for entry in stored
     }
+
+
+def grains(path: Path, inputs: dict[str, bytes], codes: NDArray[Any]) -> NDArray[np.intp] | None:
+    """The material of each cell, if the file holds its grid. `codes` has the phases of each cell."""
+    if not any([description.startswith("geometry") for description in inputs]):
+        return None
+    try:
+        materials = _materials(_input(inputs, "geometry"))
+        _, firsts, places = np.unique(materials, return_index=True, return_inverse=True)
+        if len(materials) != len(codes) or not np.array_equal(codes[firsts][places], codes):
+            raise ValueError("the grid in it has other cells or phases than its results")
+    except _FAULTS as error:
+        warn(f"{path} has no coordinate 'grain' ({error}).")
+        return None
+    return materials
 
 
 def fractions(path: Path, inputs: dict[str, bytes], names: list[str], codes: NDArray[Any]) -> Any:

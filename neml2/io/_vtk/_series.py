@@ -176,7 +176,8 @@ class Series:
         for what in [what for what, x in self._fixed_in(step, pieces).items() if x != self._fixed[what]]:
             raise FileFormatError(
                 f"{self._title(step)} has other {what} than the first step of {self.path}, so the steps "
-                "cannot lie on one axis. Open the file of each step by its own name."
+                "cannot lie on one axis. Read the files of the steps with along= and preprocess=, which "
+                "brings each to common axes."
             )
 
     def _joined(self, step: int, pieces: list[Piece], name: Name) -> NDArray[Any]:

@@ -87,7 +87,7 @@ def _other_mesh(path: Path, grid: Grid, main: Grid) -> FileFormatError:
     ours, theirs = (repr(x.name) + ("" if x.time is None else f" at the time {x.time}") for x in (main, grid))
     return FileFormatError(
         f"{path} has another mesh in grid {theirs} than in {ours}. Name the grids of one mesh with grids=, "
-        "or write each mesh to a file of its own."
+        "or write each mesh to a file of its own, and read those with along= and preprocess=."
     )
 
 

@@ -13,6 +13,7 @@ __all__ = [
     "acos",
     "asin",
     "atan",
+    "atan2",
     "cos",
     "cosh",
     "exp",
@@ -38,6 +39,7 @@ _sqrt, _reciprocal = _elementary(torch.sqrt, power(0.5)), _elementary(torch.reci
 _exp, _log, _log10 = map(_elementary, (torch.exp, torch.log, torch.log10))
 _sin, _cos, _tan = map(_elementary, (torch.sin, torch.cos, torch.tan))
 _asin, _acos, _atan = map(_elementary, (torch.asin, torch.acos, torch.atan))
+_atan2 = Entrywise("atan2", power(0), torch.atan2, floating=True, components=False, real=True)
 _sinh, _cosh, _tanh = map(_elementary, (torch.sinh, torch.cosh, torch.tanh))
 
 
@@ -171,6 +173,18 @@ def atan(s: Entries) -> Entries:
         0.7853...
     """
     return _atan(s)
+
+
+@entry_point()
+def atan2(y: Entries | float, x: Entries | float) -> Entries:
+    """The angle from the x axis to the point (x, y), in radians from −π to π.
+
+    Examples:
+        >>> from neml2.types import Scalar, atan2
+        >>> atan2(Scalar(1), Scalar(-1)).data.item()
+        2.3561...
+    """
+    return _atan2(y, x)
 
 
 @entry_point()

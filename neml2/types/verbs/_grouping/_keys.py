@@ -17,7 +17,7 @@ from ...._core import (
     relabelled,
     wrap,
 )
-from ....axes import AxisError, AxisLabels, Labels, merge_labels, snapped
+from ....axes import CODE_ATTRS, AxisError, AxisLabels, Labels, meanings_in, merge_labels, snapped
 from .._arguments import along_one_axis, axis_position, by_name, check_coords, keys_along, scalar_argument
 from .._lookup import as_index, index_of
 from ._groupby import GroupBy
@@ -48,11 +48,9 @@ def by_keys(value: CoreT, group: object, named: dict[str, Any]) -> GroupBy[CoreT
 
 def _meanings(codes: Labels) -> Labels:
     """The words that CF's `flag_values` and `flag_meanings` give for some codes, if each has one."""
-    attrs = dict(codes.attrs)
-    values = np.ravel(attrs.pop("flag_values", [])).tolist()
-    words = str(attrs.pop("flag_meanings", "")).split()
-    meanings, found = dict(zip(values, words, strict=False)), codes.values.tolist()
-    if found and len(values) == len(words) == len(set(words)) and all([code in meanings for code in found]):
+    meanings, found = meanings_in(codes.attrs), codes.values.tolist()
+    if found and all([code in meanings for code in found]):
+        attrs = {key: attr for key, attr in codes.attrs.items() if key not in CODE_ATTRS}
         return Labels([meanings[code] for code in found], attrs)
     return codes
 

@@ -6,11 +6,12 @@ from typing import Any
 import torch
 
 from ...._compat import can_read, is_compiling
-from ...._core import BETWEEN, COMPARED, Core, CoreT, is_scalar, moved, named_after
+from ...._core import BETWEEN, COMPARED, Core, CoreT, is_scalar, moved, named_after, relabelled, with_attrs
 from ...._engines import inexact, reduce, refuse_rotations, take
 from ...._kernels.statistics import extreme, extreme_position
-from ....axes import AxisError, Positions
+from ....axes import AxisError, Labels, Positions, code_attrs
 from .._arguments import Dim, axis_positions, labels_as_scalar, required_labels
+from .._lookup import index_of
 
 
 class Place(dict[str, Any]):
@@ -50,8 +51,8 @@ def label_of_extreme(value: Core, verb: str, dim: Dim, skipna: bool, largest: bo
     for axis, index in zip(axes, _positions(value, axes, skipna, largest), strict=True):
         name = _name(value, axis)
         labels = required_labels(value, name).values
-        if labels.dtype.kind in "biuf" or isinstance(dim, str | None) or index.ndim:
-            place[name] = named_after(verb, [value], _numeric_label(value, verb, name, index, undefined))
+        if labels.dtype.kind in "biuf" or index.ndim:
+            place[name] = named_after(verb, [value], _as_numbers(value, verb, name, index, undefined))
         else:  # one text or date, which needs no `Scalar`
             label = labels[int(index._data)]
             place[name] = math.nan if undefined else str(label) if isinstance(label, str) else label
@@ -89,14 +90,21 @@ def _positions(value: CoreT, axes: Positions, skipna: bool, largest: bool) -> li
     return [moved(flat, rest), *reversed(found)]
 
 
-def _numeric_label(value: Core, verb: str, name: str, index: Core, undefined: torch.Tensor) -> Core:
+def _as_numbers(value: Core, verb: str, name: str, index: Core, undefined: torch.Tensor) -> Core:
+    """The labels at some positions, or codes for them if they are text."""
     remedy = (
         f"x.coords[{name!r}][x.{verb.replace('idx', 'arg')}({name!r})] gives them as an array, "
         f"and x.to_xarray().{verb}({name!r}) as a DataArray."
     )
+    entries = value._labels[name].values
+    if is_text := entries.dtype.kind in "UTO" and all([isinstance(entry, str) for entry in entries]):
+        codes, texts = index_of(value._labels[name]).factorize()
+        value = relabelled(value, {**value._labels, name: Labels(codes)})
     labels = labels_as_scalar(value, name, remedy)
     picked = take(labels._data[(None,) * index.ndim], [index._data])
     result: Core = BETWEEN.result([labels], picked, index._layout, index._labels, type(value), also=[index])
+    if is_text:
+        result = with_attrs(result, code_attrs(list(texts)))
     if can_read(undefined) and not undefined.any():
         return result  # integer labels stay integers
     return moved(result, inexact(result)._data.masked_fill(undefined, math.nan))

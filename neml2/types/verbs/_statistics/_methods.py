@@ -288,10 +288,11 @@ class Statistics(Core):
     @entry_point()
     @untraced
     def idxmax(self, dim: Dim = None, *, skipna: bool = False) -> Any:
-        """The numeric label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
+        """The label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
 
-        Several axes, or `...` for all, give a dict that `sel` takes. A single label in it may be text or a
-        date, which a `Scalar` cannot hold. For many such labels, use `x.coords["slip"][x.argmax("slip")]`.
+        Several axes, or `...` for all, give a dict that `sel` takes. A single text or date comes as it is.
+        Many texts come as integer codes with the attrs `flag_values` and `flag_meanings`, which `sel`,
+        `groupby` and `==` read as the texts.
 
         Examples:
             >>> from neml2.types import Scalar

@@ -1,0 +1,3 @@
+"""Least squares on named values."""
+
+from ._fit import fit

@@ -60,10 +60,7 @@ def step_through(flat: Flat, inputs: Data, initial: Data, along: str) -> Data:
 
 
 def _check_history(name: str, history: torch.Tensor, along: str) -> None:
-    remedy = (
-        f"If curves were joined by their labels, drop those first with drop_vars({along!r}), so that each "
-        "is padded at its end."
-    )
+    remedy = "If curves were joined by their times, use join='pad', so that each is padded at its end."
     is_missing = history.isnan()
     if any_true(is_missing[0] & ~is_missing.all(0)):
         raise ValueError(f"{name!r} is NaN at the start of a curve, which so has no first step. {remedy}")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -46,8 +46,7 @@ class Varied(Flat):
 
     def outputs(self, *data: torch.Tensor) -> Tensors:
         with MODEL_LOCK:
-            outputs: Tensors = _Recomputed.apply(self, *data, *self.model.parameters())
-        return outputs
+            return _recomputed(self, *data, *self.model.parameters())
 
     def slopes(self, *data: torch.Tensor) -> Tensors:
         """Their forward mode leaves out parameters. Each component takes one reverse pass for all points."""
@@ -111,3 +110,6 @@ class _Recomputed(torch.autograd.Function):
             wanted = [*data, *[tensor for tensor in own if tensor.requires_grad]]
             found = iter(torch.autograd.grad(total, wanted, allow_unused=True))
         return None, *[next(found) if tensor.requires_grad else None for tensor in (*data, *own)]
+
+
+_recomputed: Callable[..., Tensors] = _Recomputed.apply

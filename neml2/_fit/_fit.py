@@ -1,7 +1,6 @@
 """`fit`, and what it gives."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import torch
@@ -43,7 +42,9 @@ def fit(
         >>> strain = neml2.Scalar([0.001, 0.002, 0.003, 0.004], dims="point")
         >>> stress = neml2.Scalar([71, 139, float("nan"), 281], dims="point").quantify("MPa")
         >>> neml2.fit(lambda p: p.E * strain - stress, {"E": neml2.Scalar(200).quantify("GPa")})
-        Fit to 3 residuals, with a root mean square of 0.976 GPa
+        Fit to 3 residuals, with a root mean square of 0.000992 GPa
+                best  error
+          E  70.1429  0.265  GPa
     """
     unknowns = Unknowns(start, {} if bounds is None else bounds)
     result = Fit(minimum(Residuals(residuals, unknowns)))
@@ -113,7 +114,7 @@ class Fit(Mapping[str, Value]):
     def _repr_html_(self) -> str:
         return html_page("Fit", [Cell(self._summary, "faint")], [html_table(self._rows, header_rows=1)])
 
-    def _flat(self) -> dict[str, Any]:
+    def _flat(self) -> dict[str, Value]:
         parts = {"best": self.best, "errors": self.errors}
         fields = {f"{part}/{name}": value for part in parts for name, value in parts[part].items()}
         return fields | {"correlation": self.correlation}

@@ -26,6 +26,7 @@ class Residuals:
     def __init__(self, function: Callable[[Fields], Any], unknowns: Unknowns) -> None:
         self.function, self.unknowns = function, unknowns
         self.failure: Exception | None = None  # of the last trial that had one
+        self._latest: tuple[object, Array] = None, np.empty(0)
         start = torch.tensor(unknowns.start)
         with torch.no_grad():
             self.forms = self._values(start)
@@ -52,6 +53,9 @@ class Residuals:
 
     def slopes(self, x: Array, columns: Array, length: float = 1.0) -> Array:
         """The Jacobian by some of the unknowns, from steps of this length along each."""
+        key = x.tobytes(), columns.tobytes(), length
+        if key == self._latest[0]:  # a descent begins and ends where an estimate does
+            return self._latest[1]
         steps = length * torch.eye(len(x), dtype=torch.float64)[columns]
         with torch.no_grad():
             _, (slopes,) = directional_derivatives(lambda x: [self._flat(x)], [torch.tensor(x)], [steps])
@@ -62,6 +66,7 @@ class Residuals:
                 step, near = 1e-8 * (abs(x[at]) or 1), x.copy()
                 near[at] += step if x[at] + step <= self.unknowns.high[at] else -step
                 column[lost] = (self(near) - self(x))[lost] / (near[at] - x[at])
+        self._latest = key, jacobian
         return jacobian
 
     def _values(self, x: torch.Tensor) -> dict[str, Value]:
@@ -77,10 +82,10 @@ class Residuals:
         return torch.cat([part * factor for part, factor in zip(parts, self.factors, strict=True)])
 
     def _checked(self, numbers: Array, when: str) -> Array:
-        for at in np.flatnonzero(np.where(self.gaps, ~np.isnan(numbers), ~np.isfinite(numbers))):
+        for at in np.flatnonzero(np.where(self.gaps, ~np.isnan(numbers), ~np.isfinite(numbers))).tolist():
             fault = "NaN for some parameters only" if self.gaps[at] else numbers[at]
             raise FloatingPointError(f"{self._entry(at)} is {fault}, where the data have no gap, {when}.")
-        return numbers[~self.gaps]
+        return numbers.compress(~self.gaps)
 
     def _entry(self, at: int) -> str:
         for title, form in self.forms.items():

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import torch
 from numpy.linalg import norm
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares  # type: ignore[import-untyped]
 
 from .._report import shortened
 from ._estimate import Estimate
@@ -76,7 +76,7 @@ def _descent(start: Estimate, is_first: bool) -> Array:
             np.ones(len(origin)),
             lambda z: problem.slopes(point(z), moving) * (scale / start.misfit),
             bounds=(1 + (low - origin) / scale, 1 + (high - origin) / scale),
-            ftol=1e-11,
+            ftol=1e-9,
             xtol=1e-11,
             gtol=1e-15,
         )

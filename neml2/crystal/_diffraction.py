@@ -1,14 +1,16 @@
 """What a diffractometer sees of a polycrystal."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from .._core import entry_point, wrong_types
+from .._engines import LATTICE
 from ..axes import AxisError
 from ..types import MRP, SR2, Quaternion, Scalar, Vec, inner, norm, rotate
-from ..types.verbs import Dim, as_tuple
+from ..types.verbs import as_tuple
 from ._arguments import Direction, as_vector
 
 
@@ -18,7 +20,7 @@ def lattice_strain(
     orientation: MRP | Quaternion,
     normals: Vec,
     direction: Direction,
-    dim: Dim,
+    dim: str | Sequence[str],
     *,
     halfwidth: float,
     weights: Scalar | Literal["volume", 1] | None = None,
@@ -46,16 +48,17 @@ def lattice_strain(
         0.003
     """
     along = as_vector("lattice_strain", direction)
-    operands = strain, orientation, normals, along
-    if not all(map(isinstance, operands, (SR2, (MRP, Quaternion), Vec, Vec))):
+    operands, types = (strain, orientation, normals, along), (SR2, MRP | Quaternion, Vec, Vec)
+    if not all([isinstance(*pair) for pair in zip(operands, types, strict=True)]):
         raise wrong_types("lattice_strain", ["(SR2, MRP or Quaternion, Vec, Vec)"], operands)
     if "plane" not in normals.dims:
         raise AxisError("the normals need an axis 'plane'. Pass lattice.family(h, k, l).")
     if not (isinstance(halfwidth, int | float) and 0 < halfwidth <= 90):
         raise ValueError(f"lattice_strain: halfwidth is a number of degrees up to 90, not {halfwidth!r}.")
-    phase = orientation._auxiliary.get("phase")
-    if phase and phase.axis in as_tuple(dim) and len(np.unique(phase.entries.values)) > 1:
-        raise AxisError("the grains are of several phases. Take one, as in run.sel(phase=...).")
+    if _mixes_phases(orientation, as_tuple(dim)):
+        raise AxisError(
+            "the grains are of several phases. Take one, with run.sel(phase=...) or run.where(...)."
+        )
 
     along = along / norm(along)
     cosines = inner(rotate(normals / norm(normals), orientation), along)
@@ -63,3 +66,14 @@ def lattice_strain(
     stretch = inner(along, strain @ along).where(diffracts, 0)
     share = diffracts.broadcast_like(stretch).to(stretch.dtype)
     return stretch.mean(dim, weights=weights) / share.mean(dim, weights=weights)
+
+
+def _mixes_phases(orientation: MRP | Quaternion, dims: Sequence[str]) -> bool:
+    """As far as the coordinates from a file tell. Grains whose orientation is NaN have been masked."""
+    if (phase := orientation._auxiliary.get("phase")) and phase.axis in dims:
+        counted = (
+            (~orientation._data.isnan()).movedim(orientation.dims.index(phase.axis), 0).flatten(1).any(1)
+        )
+        return len(np.unique(phase.entries.values[counted.cpu().numpy()])) > 1
+    has_several = " and " in str(orientation.coords.get(LATTICE))
+    return has_several and "constituent" in dims and not orientation._data.isnan().any()

@@ -99,7 +99,7 @@ def test_systems_in_single_precision_leave_a_field_so():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: Lattice("cubic"), "Give 'fcc', 'bcc' or 'hcp'"),
+        (lambda: Lattice("cubic"), "Give one of .'fcc', 'bcc', 'hcp', 'cF'"),
         (lambda: Lattice("hcp"), "needs a positive number as c_over_a"),
         (lambda: Lattice("hcp", c_over_a=-1), "needs a positive number as c_over_a"),
         (lambda: Lattice("fcc", c_over_a=1.6), "Leave out c_over_a"),

@@ -55,7 +55,7 @@ def test_real_runs_give_their_check_values(shared_data, name):
     np.testing.assert_allclose(run.mesh.centroid.isel(element=7).data, [4.5e-5, 3e-5, -1.7e-5])
     np.testing.assert_allclose(run.mesh.volume.data, 72e-15 / 60)
     assert (run["Al/gamma_sl"].sub_batch_shape[-1], run["Ti/gamma_sl"].dims[-1]) == (12, "slip_Ti")
-    assert run.coords["slip_Ti"][3] == "[ 2 -1 -1  0]( 0  1 -1  0)"
+    assert run.coords["slip_Ti"][3] == "(01-10)[2-1-10]"
 
 
 def test_real_fractions_weight_the_phases_into_the_homogenised_stress(shared_data):
@@ -155,7 +155,9 @@ def test_each_cell_has_the_fractions_of_its_material(tmp_path, monkeypatch, comp
 
 def test_fractions_are_never_guessed(tmp_path, monkeypatch):
     path = mixture(tmp_path, materials=(1, 0, 0))
-    with pytest.warns(UserWarning, match="no field 'fraction'.*other phases"):
+    with pytest.warns(
+        UserWarning, match="no (field 'fraction'|coordinate 'grain').*other (cells or )?phases"
+    ):
         assert "fraction" not in neml2.read(path)
     with h5py.File(path, "a") as file:
         del file["setup"]

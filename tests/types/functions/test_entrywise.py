@@ -133,3 +133,10 @@ def test_bare_tensors_are_compared_with_the_data(function):
 def test_allclose_explains_bare_shapes_that_do_not_fit():
     with pytest.raises(AxisError, match="do not broadcast"):
         T.allclose(Vec.zeros(), torch.zeros(4))
+
+
+def test_atan2_has_four_quadrants_and_converts_units():
+    y, x = Scalar([1, -2, 0], dims="y").quantify("m"), Scalar([3000, -500], dims="x").quantify("mm")
+    np.testing.assert_allclose(T.atan2(y, x).to_numpy(), np.arctan2([[1], [-2], [0]], [3, -0.5]))
+    with pytest.raises(ValueError, match="'s'"):
+        T.atan2(y, Scalar(1).quantify("s"))

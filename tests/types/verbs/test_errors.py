@@ -53,7 +53,10 @@ AXIS_ERRORS = [
     (lambda: X["slip"], "axis 'slip' has no labels"),
     (lambda: X.drop_vars("slip"), "axis 'slip' has no labels"),
     (lambda: X["grain"], "Read them from .coords['grain']"),
-    (lambda: S.idxmax("grain"), "x.coords['grain'][x.argmax('grain')]"),
+    (
+        lambda: S.assign_coords(grain=np.arange(S.sizes["grain"]).astype("M8[D]")).idxmax("grain"),
+        "x.coords['grain'][x.argmax('grain')]",
+    ),
     (lambda: X.integrate("grain"), "no distances"),
     (lambda: X.sel(sr2="xy"), ".component(...)"),
     (lambda: X.sum("sr2"), "'sr2' is a base axis"),

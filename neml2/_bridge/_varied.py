@@ -49,22 +49,15 @@ class Varied(Flat):
             return _recomputed(self, *data, *self.model.parameters())
 
     def slopes(self, *data: torch.Tensor) -> Tensors:
-        """Their forward mode leaves out parameters. Each component takes one reverse pass for all points."""
+        """Their forward mode leaves out the parameters."""
         count, varied = len(self.inputs), len(self.slots)
         leaves = [tensor.detach().requires_grad_() for tensor in data[count - varied : count]]
-        with self.holding(leaves), torch.enable_grad():
+        with self.holding(leaves):
             with torch.no_grad():
-                slopes = tuple(
-                    [slope.clone(memory_format=torch.contiguous_format) for slope in super().slopes(*data)]
-                )
-            for output, slope in zip(super().outputs(*data), slopes, strict=True):
-                for number, column in enumerate(_by_point(output).unbind(1) if output.grad_fn else ()):
-                    rows = torch.autograd.grad(
-                        column.sum(), leaves, retain_graph=True, materialize_grads=True
-                    )
-                    for row, direction in zip(rows, data[-varied:], strict=True):
-                        _by_point(slope)[:, number] += _by_point(row * direction).sum(1)
-        return slopes
+                by_inputs = super().slopes(*data)
+            with torch.enable_grad():
+                pairs = zip(super().outputs(*data), by_inputs, strict=True)
+                return tuple([slope + _along(output, leaves, data[-varied:]) for output, slope in pairs])
 
     @contextlib.contextmanager
     def holding(self, data: Sequence[torch.Tensor]) -> Iterator[None]:
@@ -81,6 +74,15 @@ class Varied(Flat):
                 yield
             finally:
                 fill(own)
+
+
+def _along(output: torch.Tensor, leaves: Sequence[torch.Tensor], directions: Tensors) -> torch.Tensor:
+    """A directional derivative. The points are independent, so a reverse pass serves a component at all."""
+    slope = _by_point(output.new_zeros(output.shape))
+    for number, column in enumerate(_by_point(output).unbind(1) if output.requires_grad else ()):
+        rows = torch.autograd.grad(column.sum(), leaves, retain_graph=True, materialize_grads=True)
+        slope[:, number] = sum([_by_point(a * b).sum(1) for a, b in zip(rows, directions, strict=True)])
+    return slope.reshape(output.shape)
 
 
 def _by_point(data: torch.Tensor) -> torch.Tensor:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from ..axes import AxisError
 from ._forwarding import holds_ids, pairs_elements_with_nodes
+from ._units import POSITIONS
 
 if TYPE_CHECKING:
     from ._fields import Fields
 
 
 def fieldwise(function: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[[Any, Any], Fields]:
-    """An operator with fields of the same names, or with one value or number for all. Ids are left out."""
+    """An operator with fields of the same names, or with one value or number for all."""
 
     def method(self: Fields, other: Any) -> Fields:
         others = _numeric(other) if isinstance(other, Mapping) else dict.fromkeys(_numeric(self), other)
@@ -37,4 +38,6 @@ def on_numbers(function: Callable[[Any], Any]) -> Callable[[Any], Fields]:
 
 
 def _numeric(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if not holds_ids(name, value)}
+    """All but ids, and the positions that repeat those of a mesh."""
+    of_mesh = POSITIONS if getattr(fields, "mesh", None) else ()
+    return {name: x for name, x in fields.items() if not (holds_ids(name, x) or name in of_mesh)}

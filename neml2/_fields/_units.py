@@ -7,7 +7,7 @@ from ..types import Value
 from ..types.verbs import by_name
 from ._mapping import FieldMapping, naming
 
-_POSITIONS = ("position", "position_x", "position_y")  # the fields that repeat the mesh's own
+POSITIONS = ("position", "position_x", "position_y")  # the fields that repeat the mesh's own
 
 
 class FieldUnits(FieldMapping):
@@ -80,5 +80,5 @@ class FieldUnits(FieldMapping):
         for name in units:
             if name not in coords and not (name == "position" and self.mesh is not None):
                 self._field(name, "field or coordinate")
-        of_fields = dict.fromkeys(_POSITIONS if of_mesh else (), of_mesh) | dict(units)
+        of_fields = dict.fromkeys(POSITIONS if of_mesh else (), of_mesh) | dict(units)
         return of_fields, {name: unit for name, unit in units.items() if name in coords}, of_mesh

@@ -52,7 +52,7 @@ class Estimate:
     def precision(self) -> float:
         """A margin above the rounding of the slopes. It is measured, since float32 may hide in a model."""
         if not self.varied.any():
-            return 1.0
+            return 1e-11
         again = self.problem.slopes(self.x, self.varied, length=0.7)
         rounding = norm(again - self.jacobian[:, self.varied], axis=0) / self.effects[self.varied]
         return float(np.clip(30 * rounding.max(), 1e-11, 1e-4))

@@ -27,6 +27,7 @@ def minimum(problem: Residuals) -> Estimate:
                 best = other
                 continue
         break
+    _require_derivatives(best)
     return best
 
 
@@ -93,3 +94,18 @@ def _edge_of_plateau(estimate: Estimate) -> Array | None:
         if change > max(estimate.remaining[1], estimate.precision * estimate.signal):
             return trial
     return None
+
+
+def _require_derivatives(estimate: Estimate) -> None:
+    """A parameter whose derivative was lost would stay at its start, and the others would make up for it."""
+    x, problem, unknowns = estimate.x, estimate.problem, estimate.unknowns
+    for at in np.flatnonzero(estimate.free & (estimate.effects == 0)):
+        step = 1e-4 * (abs(x[at]) or 1) * (np.arange(len(x)) == at)
+        below, above = [
+            problem.attempt(np.clip(y, unknowns.low, unknowns.high)) for y in (x - step, x + step)
+        ]
+        if norm(above - below) > max(estimate.precision, 1e-7) * (estimate.misfit + estimate.signal):
+            raise RuntimeError(
+                f"the residuals change with {unknowns.names[at]}, but have no derivative by it. Compute with "
+                "the value itself, without item, detach or rounding."
+            )

@@ -121,6 +121,11 @@ def test_a_fit_that_runs_into_nan_raises_and_one_that_steps_over_it_does_not():
     )
 
 
+def test_a_parameter_that_loses_its_derivative_does_not_stay_at_its_start():
+    with pytest.raises(RuntimeError, match="change with a, but have no derivative"):
+        fit(lambda p: p.a.item() * points(X) + p.b - points(VOCE), {"a": 1, "b": 0})
+
+
 def test_a_wrong_slope_does_not_pass_for_convergence():
     with pytest.raises(RuntimeError, match="not converged. It ended at a = "):
         fit(lambda p: 2 * p.a.detach() - p.a - points(VOCE), {"a": 1})

@@ -100,10 +100,10 @@ def test_arithmetic_agrees_with_a_dataset_s(formula):
     xr.testing.assert_allclose(formula(a, b).to_xarray(), formula(a.to_xarray(), b.to_xarray()))
 
 
-def test_arithmetic_converts_units_leaves_out_ids_and_joins_nothing():
+def test_arithmetic_converts_units_leaves_out_the_mesh_and_joins_nothing():
     mesh = line_mesh(2)
     heat, block = mesh.volume.quantify("kJ"), Scalar([1, 1], dims="element")
-    run = Fields({"heat": heat, "block": block}, {"title": "bar"}, mesh=mesh)
+    run = Fields({"heat": heat, "block": block, "position": mesh.position}, {"title": "bar"}, mesh=mesh)
     change = {"heat": Scalar(2000).quantify("J")} - run
     assert (list(change), change.mesh, change.attrs) == (["heat"], mesh, {"title": "bar"})
     np.testing.assert_allclose(change.heat.to_units("kJ").to_numpy(), 1.5)

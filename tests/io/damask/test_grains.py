@@ -62,15 +62,15 @@ def test_an_output_that_may_have_a_sign_keeps_the_file_s_labels(tmp_path, output
 def test_lattice_strains_of_three_families(twophase):
     run = neml2.read(twophase, isel={"time": -1})
     al, families = run.sel(phase="Al"), Lattice("cF").family((1, 1, 1), (2, 0, 0), (2, 2, 0))
-    found = lattice_strain(log_strain(al.F_e), al.O, families, (1, 0, 0), "element", halfwidth=32)
+    found = lattice_strain(log_strain(al.F_e), al.O, families, (1, 0, 0), "element", halfwidth=42)
 
     strain = np.array([logm(F @ F.T)[0, 0].real / 2 for F in al.F_e.to_numpy()])
     pull = Rotation.from_quat(al.O.to_numpy(), scalar_first=True).inv().apply([1, 0, 0])
     nearest = np.sort(abs(pull))[:, ::-1].cumsum(1) / np.sqrt([1, 2, 3])  # to <100>, <110> and <111>
-    expected = [strain[nearest[:, at] > np.cos(np.radians(32))].mean() for at in (2, 0, 1)]
-    np.testing.assert_allclose(found.to_numpy(), expected, rtol=1e-8)
+    expected = [strain[nearest[:, at] > np.cos(np.radians(42))].mean() for at in (2, 0, 1)]
+    np.testing.assert_allclose(found.to_numpy(), expected, rtol=1e-8, equal_nan=False)
     with pytest.raises(neml2.AxisError, match="several phases"):
-        lattice_strain(log_strain(run.F_e), run.O, families, (1, 0, 0), "element", halfwidth=32)
+        lattice_strain(log_strain(run.F_e), run.O, families, (1, 0, 0), "element", halfwidth=42)
 
 
 def test_constituents_of_other_phases_must_be_masked(shared_data):

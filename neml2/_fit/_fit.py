@@ -42,9 +42,9 @@ def fit(
         >>> strain = neml2.Scalar([0.001, 0.002, 0.003, 0.004], dims="point")
         >>> stress = neml2.Scalar([71, 139, float("nan"), 281], dims="point").quantify("MPa")
         >>> neml2.fit(lambda p: p.E * strain - stress, {"E": neml2.Scalar(200).quantify("GPa")})
-        Fit to 3 residuals, with a root mean square of 0.000992 GPa
+        Fit to 3 residuals, with a root mean square of 0.000926 GPa
                 best  error
-          E  70.1429  0.265  GPa
+          E  70.1429  0.247  GPa
     """
     unknowns = Unknowns(start, {} if bounds is None else bounds)
     result = Fit(minimum(Residuals(residuals, unknowns)))

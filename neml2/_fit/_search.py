@@ -1,6 +1,5 @@
 """The search for the minimum. scipy takes the steps, and whether they have arrived is judged here."""
 
-import contextlib
 import itertools
 
 import numpy as np
@@ -19,20 +18,21 @@ _FACTORS = [2.0 ** (sign * power) for power in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32
 
 def minimum(problem: Residuals) -> Estimate:
     """On a plateau, such as a yield stress above all the data, the search starts again from its edge."""
-    best = _converged(Estimate(problem, problem.unknowns.start))
-    while (edge := _edge_of_plateau(best)) is not None:
-        with contextlib.suppress(RuntimeError):
-            other = _converged(Estimate(problem, edge))
-            if best.misfit**2 - other.misfit**2 > max(other.remaining[1], best.precision * best.signal) ** 2:
-                best = other
-                continue
-        break
+    best, complaint = _search(Estimate(problem, problem.unknowns.start))
+    while not complaint and (edge := _edge_of_plateau(best)) is not None:
+        other, of_other = _search(Estimate(problem, edge))
+        if best.misfit**2 - other.misfit**2 <= max(other.remaining[1], best.precision * best.signal) ** 2:
+            break
+        best, complaint = other, of_other
+    if complaint:
+        place = ", ".join([f"{name} = {x:g}" for name, x in zip(problem.unknowns.names, best.x, strict=True)])
+        raise RuntimeError(f"the fit has not converged. It ended at {shortened(place, 400)}. {complaint}")
     _require_derivatives(best)
     return best
 
 
-def _converged(estimate: Estimate) -> Estimate:
-    """Each round is scaled anew. Those that gain orders of magnitude do not count as slow."""
+def _search(estimate: Estimate) -> tuple[Estimate, str | None]:
+    """Where rounds of descent end, each scaled anew; and what to tell the user if that is no minimum."""
     problem, slow_rounds = estimate.problem, 0
     for number in itertools.count():
         before, problem.failure = estimate.misfit, None
@@ -40,19 +40,15 @@ def _converged(estimate: Estimate) -> Estimate:
         failure, estimate = problem.failure, Estimate(problem, problem.unknowns.normalised(x).numpy())
         step, error = estimate.remaining
         if step <= 1e-3 * error:
-            return estimate
+            return estimate, None
         has_stalled = number > 0 and estimate.misfit >= before * (1 - 1e-9)
         slow_rounds += not estimate.misfit < before / 1000
         if has_stalled or slow_rounds == _MOST_SLOW_ROUNDS:
             break
     # Rounding ends the descent early where the data are exact, and so may a kink, as at a yield point.
     if step <= estimate.precision * estimate.signal or (has_stalled and step <= error and failure is None):
-        return estimate
-    place = ", ".join([f"{name} = {x:g}" for name, x in zip(problem.unknowns.names, estimate.x, strict=True)])
-    reason = f"Near there, {failure}" if failure else "Start nearer, give bounds, or fit fewer parameters."
-    raise RuntimeError(
-        f"the fit has not converged. It ended at {shortened(place, 400)}. {reason}"
-    ) from failure
+        return estimate, None
+    return estimate, f"Near there, {failure}" if failure else "Start nearer, or give bounds."
 
 
 def _descent(start: Estimate, is_first: bool) -> Array:

@@ -14,7 +14,7 @@ from tests.test_docs import BESIDE_ARGONNE, run_examples
 def test_the_calibration_recovers_what_was_planted(capsys):
     example = ROOT / "examples" / "calibrate_neml2.py"
     assert not re.search(r"\.data\b|reshape", example.read_text())
-    result = runpy.run_path(example)["main"]()
+    result = runpy.run_path(str(example))["main"]()
     assert not re.search("nan|inf", capsys.readouterr().out)
 
     planted = {"strength": 250, "hardening": 4000, "viscosity": 150, "hooke.E": 180e3}

@@ -240,3 +240,16 @@ def test_the_colours_of_an_inverse_pole_figure_are_drawn_as_they_are():
     axes = mesh.plot(colours)
     assert_allclose(colours_at(axes, mesh.centroid.to_numpy()[:, :2]), colours.to_numpy(), atol=0.01)
     assert axes.figure.axes == [axes]
+
+
+def test_the_governing_load_case_has_its_name_in_the_legend():
+    mesh = Mesh([[0, 0], [1, 0], [1, 1], [0, 1]], {"tri3": [[0, 1, 2], [0, 2, 3]]})
+    usage = Scalar(
+        [[1, 5], [3, 2], [0, 0]], dims=("case", "element"), coords={"case": ["wind", "snow load", "none"]}
+    )
+    axes = mesh.plot(usage.idxmax("case"))
+    key = axes.get_legend()
+    assert [text.get_text() for text in key.texts] == ["wind", "snow load"]
+    assert_allclose(
+        colours_at(axes, [[0.2, 0.7], [0.7, 0.2]]), [x.get_fc()[:3] for x in key.get_patches()], atol=0.01
+    )

@@ -39,7 +39,7 @@ class Colouring:
             entries = (
                 numbers.astype(field.to_numpy().dtype) if labels is None else labels[numbers.astype(int)]
             )
-            codes, names, colours = swatches(field.name or "", entries)
+            codes, names, colours = swatches(field.name or "", entries, field._attrs)
             self._look_up(colours, codes)
             self.legend = dict(zip(names, colours, strict=True))
         else:

@@ -2,13 +2,14 @@
 
 import colorsys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._core import is_scalar
+from ...axes import meanings_in
 from ...types import Value
 from ..reprs import short_labels
 from ._patches import Array
@@ -60,8 +61,10 @@ def label_colour(number: int) -> str:
 def is_id(value: Value) -> bool:
     """Whether a field's numbers name classes of elements, as those of `block` or of a mask do."""
     dtype = value.dtype
-    if dtype.is_floating_point or dtype.is_complex or not is_scalar(value) or "element" not in value.dims:
+    if not is_scalar(value) or "element" not in value.dims:
         return False
+    if dtype.is_floating_point or dtype.is_complex or meanings_in(value._attrs):
+        return bool(meanings_in(value._attrs))
     if value.name in ("block", *value._auxiliary):
         return True
     return value.units in (None, "1") and len(value._data.unique()) <= _FEW
@@ -80,9 +83,12 @@ class Swatches(NamedTuple):
     colours: list[str]
 
 
-def swatches(name: str, entries: NDArray[Any]) -> Swatches:
+def swatches(name: str, entries: NDArray[Any], attrs: Mapping[str, Any]) -> Swatches:
+    """`attrs` may say which text each number stands for."""
     import pandas as pd
 
     codes, labels = pd.factorize(entries.ravel(), sort=True)
+    if meanings := meanings_in(attrs):
+        labels = np.array([meanings.get(code, code) for code in labels.tolist()], object)
     colours = [label_colour(number) for number in colour_numbers(name, labels.tolist())]
     return Swatches(np.where(codes < 0, np.nan, codes).reshape(entries.shape), short_labels(labels), colours)

@@ -196,7 +196,7 @@ class Quantities:
         if quantity.labels is None and not (quantity.on == "element" and is_id(value)):
             return numbers, {}
         entries = numbers if quantity.labels is None else quantity.labels[numbers]
-        codes, names, colours = swatches(quantity.field, entries)
+        codes, names, colours = swatches(quantity.field, entries, value._attrs)
         return codes, {"labels": names, "colours": colours}
 
 

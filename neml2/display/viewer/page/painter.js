@@ -82,6 +82,7 @@ export class Painter {
     const uniform = (/** @type {string} */ name) => gl.getUniformLocation(this.program, name);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     gl.viewport(0, 0, width, height);
+    gl.depthMask(true);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGB8, 256, 1, 0, gl.RGB, gl.UNSIGNED_BYTE, palette);
     gl.uniformMatrix4fv(uniform("view"), false, view);
@@ -102,6 +103,7 @@ export class Painter {
       this.bind(1, 1, paint, earlier);
       const ink = kind === "edges" || kind === "outline" ? INKS[kind] : null;
       gl[ink ? "enable" : "disable"](gl.BLEND);
+      gl.depthMask(!ink);
       gl.uniform4fv(uniform("ink"), ink ?? [0, 0, 0, 0]);
       gl.uniform4fv(uniform("plane"), (isClipped && clip) || [0, 0, 0, 1]);
       const mode = kind === "faces" ? gl.TRIANGLES : kind === "points" ? gl.POINTS : gl.LINES;

@@ -16,6 +16,7 @@ from ._tracing import (
     plain_integer,
     read_numbers,
     refuse_if_any,
+    uncompiled,
     unrecorded,
     untraced,
 )
@@ -28,6 +29,7 @@ from ._transforms import (
     is_fixed_size_error,
     is_numpy_error,
     is_traced_input,
+    memory_of,
     register_container,
     same_memory,
 )

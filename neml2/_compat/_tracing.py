@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -174,3 +175,12 @@ def lasting() -> Iterator[None]:
     """A context in which new tensors outlive inference mode, `torch.func` and tracers."""
     with torch.inference_mode(False), unrecorded(), (find("_DisableFuncTorch") or contextlib.nullcontext)():
         yield
+
+
+def uncompiled() -> contextlib.AbstractContextManager[Any]:
+    """Run compiled functions as they were written. There are none until the compiler has been imported."""
+    return (
+        torch.compiler.set_stance("force_eager")
+        if "torch._dynamo" in sys.modules
+        else contextlib.nullcontext()
+    )

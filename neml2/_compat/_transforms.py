@@ -59,6 +59,12 @@ def is_traced_input(data: object) -> bool:
     return not data.requires_grad and (data * 1).requires_grad
 
 
+def memory_of(tensor: torch.Tensor) -> object:
+    """An object that all views of a tensor share, also beneath the wrappers of `torch.func`."""
+    tensor = torch.func.debug_unwrap(tensor)
+    return tensor.untyped_storage() if tensor.layout == torch.strided else tensor
+
+
 def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
     """Whether two tensors are the same numbers in the same places, beneath the wrappers of `torch.func`."""
     a, b = torch.func.debug_unwrap(a), torch.func.debug_unwrap(b)

@@ -12,13 +12,15 @@ from .._core import (
     as_operands,
     common_dtype,
     entrywise_type,
+    from_argonne,
+    is_argonne_value,
     plan_for,
     wrong_types,
 )
 from .._report import Cell, Row, element, html_page, html_table, show_bytes, text_table
 from .._units import UnitError, unit_attrs
 from ..axes import Clash, Placement, Plan, describe, label_clash, resolve, size_clashes
-from ..types import Value
+from ..types import Tensor, Value
 from . import _mistakes
 
 
@@ -69,7 +71,8 @@ class Explanation:
 def explain(*operands: Value | complex) -> Explanation:
     """Show how operands line up, as they would in `a * b`, without computing anything.
 
-    Operands that do not fit raise nothing: the clashing axes are marked.
+    Operands that do not fit raise nothing: the clashing axes are marked. Values of Argonne's NEML2 count as
+    ours without names.
 
     Examples:
         >>> from neml2.debug import explain
@@ -87,7 +90,7 @@ def explain(*operands: Value | complex) -> Explanation:
         operand 2  Scalar[grain=8 | slip=12]                grain slip -> () grain slip ()
         result     SR2[time=41, grain=8 | slip=12 | sr2=6]  189 kB of float64
     """
-    values = as_operands(operands)
+    values = as_operands([from_argonne(x, Tensor) if is_argonne_value(x) else x for x in operands])
     if not values:
         raise wrong_types("explain", ["one or more values and numbers"], operands)
     cls = entrywise_type([type(value) for value in values])
@@ -192,6 +195,6 @@ def _warnings(values: Sequence[Core]) -> tuple[str, ...]:
     found = list(_mistakes.similar_names(values))
     meeting = _mistakes.broadcast_axes(values)
     if meeting is not None:
-        found += _mistakes.growth(values, meeting)
+        found += [*_mistakes.growth(values, meeting), *_mistakes.equal_sizes(values, meeting)]
         found += [_mistakes.matched_by_size(meeting, *match) for match in _mistakes.unnamed_matches(meeting)]
     return tuple(found)

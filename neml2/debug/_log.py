@@ -1,13 +1,13 @@
 """What a trace records, and how that is shown."""
 
-import os
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple, overload
 
-from .._report import GAP, Cell, Row, element, html_page, html_section, html_table, shortened, text_table
+from .._report import GAP, Cell, Row, element, html_page, html_section, html_table, text_table
+from ._frames import show_place
 
 MOST_ROWS = 40
 
@@ -130,4 +130,4 @@ def _rows(step: Step, count: int) -> list[Row]:
 
 
 def _place(step: Step) -> str:
-    return f"{shortened(os.path.basename(step.filename), 40)}:{step.line}"
+    return show_place(step.filename, step.line)

@@ -63,25 +63,40 @@ def growth(operands: Sequence[Core], meeting: BroadcastAxes) -> Iterator[str]:
 
 
 def similar_names(operands: Sequence[Core]) -> Iterator[str]:
-    """Near-identical names that meet here for the first time."""
+    for a, b in _strangers(operands):
+        if _look_alike(a, b):
+            yield _two_axes(a, b, "are nearly the same name")
+
+
+def equal_sizes(operands: Sequence[Core], meeting: BroadcastAxes) -> Iterator[str]:
+    sizes = dict(zip(meeting.layout.lead, meeting.shape, strict=True))
+    for a, b in _strangers(operands):
+        if sizes[a] == sizes[b] > 1 and not _look_alike(a, b):
+            yield _two_axes(a, b, f"both have size {sizes[a]}")
+
+
+def _strangers(operands: Sequence[Core]) -> Iterator[tuple[str, str]]:
+    """The pairs of names that meet here for the first time."""
     name_sets = [operand._layout.lead for operand in operands]
     names = dict.fromkeys([name for own in name_sets for name in own if name is not None])
+    # Suffixes such as those of `slip_in`, `grain_2` and `node_j` tell axes apart on purpose.
+    suffix = rf"({INPUT_SUFFIX}|_\w|_?\d+)$"
     for a, b in itertools.combinations(names, 2):
-        if not any([a in own and b in own for own in name_sets]) and _look_alike(a, b):
-            yield (
-                f"{a!r} and {b!r} are nearly the same name, but are different axes. "
-                f"If they are one, use .rename({{{b!r}: {a!r}}})."
-            )
+        have_met = any([a in own and b in own for own in name_sets])
+        if not have_met and re.sub(suffix, "", a) != re.sub(suffix, "", b):
+            yield a, b
 
 
 def _look_alike(a: str, b: str) -> bool:
-    # Suffixes such as those of `slip_in`, `grain_2` and `node_j` tell axes apart on purpose.
-    suffix = rf"({INPUT_SUFFIX}|_\w|_?\d+)$"
-    if re.sub(suffix, "", a) == re.sub(suffix, "", b):
-        return False
     a, b = [re.sub(r"[\s_-]", "", name.casefold()) for name in (a, b)]
     swapped_letters = len(a) > 3 and sorted(a) == sorted(b)
     return swapped_letters or difflib.SequenceMatcher(None, a, b).ratio() >= 0.8
+
+
+def _two_axes(a: str, b: str, likeness: str) -> str:
+    return (
+        f"{a!r} and {b!r} {likeness}, but are different axes. If they are one, use .rename({{{b!r}: {a!r}}})."
+    )
 
 
 def matched_by_size(meeting: BroadcastAxes, position: int, first: Axis, second: Axis) -> str:

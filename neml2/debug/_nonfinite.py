@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core import Core
+from .._core import Core, from_argonne, is_argonne_value
 from .._report import labels_of, require_readable
 from ..axes import axis_titles
 from ..types import Tensor, Value
@@ -21,7 +21,8 @@ def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
 
     There is a column for each axis, which holds labels, or positions where the axis has none. `component`
     stands for the base axes of a fixed type, `value` holds the number, and a mapping adds `field`. If an
-    axis has one of those three names, the added column takes a trailing underscore.
+    axis has one of those three names, the added column takes a trailing underscore. Values of Argonne's
+    NEML2 count as ours without names.
 
     Examples:
         >>> from neml2.debug import find_nonfinite
@@ -34,7 +35,8 @@ def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
     import pandas as pd
 
     given: Mapping[Any, object] = x if isinstance(x, Mapping) else {None: x}
-    fields = {name: require_readable("find_nonfinite", value) for name, value in given.items()}
+    ours = {name: from_argonne(v, Tensor) if is_argonne_value(v) else v for name, v in given.items()}
+    fields = {name: require_readable("find_nonfinite", value) for name, value in ours.items()}
     axes = {title for value in fields.values() for title in axis_titles(value._layout)}
     labelled = {name for value in fields.values() for name in value._labelled}
     field, component, number = [_unused(name, axes) for name in ("field", "component", "value")]

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import linecache
-import os
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from types import FrameType
 
-import einops
-import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .. import types
@@ -22,16 +17,9 @@ from .._core import Core, entry_point, line_up, observers, values_in
 from .._report import counted, describe_entry, index_of_largest
 from ..axes import ROLES
 from . import _mistakes
+from ._frames import is_library, source_line
 from ._log import Log, Step
 from ._mistakes import BroadcastAxes
-
-# Code in these folders stands between the user's line and an operation.
-_LIBRARIES = tuple(
-    [
-        folder + os.sep
-        for folder in (os.path.dirname(os.path.dirname(__file__)), *torch.__path__, *einops.__path__)
-    ]
-)
 
 _OPERATORS = ("add", "subtract", "multiply", "divide", "pow", "matmul")
 # A NaN from these marks a missing entry, which the caller asked for.
@@ -44,9 +32,9 @@ _watchers: ContextVar[tuple[_Tracer, ...]] = ContextVar("neml2_watchers", defaul
 def trace(*, nan: bool = False) -> Iterator[Log]:
     """Record the operations in a `with` block, and flag those that look like axis mistakes.
 
-    It flags a result much larger than its operands, near-identical names, and unnamed axes that are matched
-    only because their sizes agree. It sees nothing inside compiled code, and other threads only if they
-    inherit this one's context, as those of `asyncio.to_thread` do.
+    It flags a result much larger than its operands, two names that are nearly the same or have the same size,
+    and unnamed axes that are matched only because their sizes agree. It sees nothing inside compiled code,
+    and other threads only if they inherit this one's context, as those of `asyncio.to_thread` do.
 
     Args:
         nan: raise `FloatingPointError` at the first operation that computes a new NaN. Those that
@@ -107,14 +95,14 @@ class _Tracer:
         nans = _new_nans(operation, operands, results, meeting) if self.nan else None
         if nans:
             warnings.append(nans)
-        filename, line = caller.f_code.co_filename, caller.f_lineno
+        filename, line, code = source_line(caller, caller.f_lineno)
         step = Step(
             operation,
             tuple([value._describe() for value in operands]),
             tuple([value._describe() for value in results]),
-            _shown_name(filename),
+            filename,
             line,
-            linecache.getline(filename, line, caller.f_globals).strip(),
+            code,
             tuple(warnings),
         )
         self.log._steps.append(step)
@@ -137,7 +125,7 @@ class _Tracer:
                 coincidences.setdefault(position, _mistakes.matched_by_size(meeting, position, first, second))
         found += coincidences.values()
         if operation != "broadcast_like" and any([_has_axes_of(meeting, result) for result in results]):
-            found += _mistakes.growth(operands, meeting)
+            found += [*_mistakes.growth(operands, meeting), *_mistakes.equal_sizes(operands, meeting)]
         origins = [self._origin(operands, facing[0]) if facing else _Origin() for facing in meeting.facing]
         for result in results:
             self.origins[result] = _inherited(origins, meeting, result)
@@ -171,19 +159,12 @@ def _has_axes_of(meeting: BroadcastAxes, result: Core) -> bool:
 def _user_frame() -> FrameType | None:
     """The frame that asked for the running operation; None if that was another of our operations."""
     frame, operations = inspect.currentframe(), 0
-    while frame is not None and frame.f_code.co_filename.startswith(_LIBRARIES):
+    while frame is not None and is_library(frame):
         operations += frame.f_globals is entry_point.__globals__
         if operations > 1:
             return None
         frame = frame.f_back
     return frame
-
-
-def _shown_name(filename: str) -> str:
-    """A file's name, or for the temporary file of a notebook's cell, `In[3]`."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    cell = None if shell is None else shell.compile.format_code_name(filename)
-    return filename if cell is None else str(cell[1])
 
 
 def _new_nans(

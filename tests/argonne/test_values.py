@@ -84,7 +84,7 @@ def test_mistakes(mistake, error, text):
         lambda x: ours.save("never.nc", {"x": x}),
         lambda x: ours.jacobian(ours.types.tr, x),
         lambda x: ours.Parameters(x=x),
-        lambda x: ours.debug.find_nonfinite(x),
+        lambda x: ours.testing.assert_allclose(x, x),
         lambda x: Tensor([[1]]) @ x,
         lambda x: SR2.identity() == x,
         lambda x: SR2.ones(2).named("a").mean(weights=x),

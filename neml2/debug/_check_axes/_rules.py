@@ -1,0 +1,77 @@
+"""The mistakes that show in one operation. Each rule gives the end of a sentence about it, or None."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations, permutations
+
+from ._axes import Axes, Axis, facing, lead_names, show, spans
+
+
+def pairs(*axes: object) -> str:
+    return f"pairs {' with '.join(map(str, axes))}"
+
+
+def wrong_pair(operands: Sequence[Axes]) -> str | None:
+    """Axes that face each other in a broadcast, and are known to be different ones."""
+    for column in reversed(facing(operands)):
+        for a, b in combinations(column, 2):
+            both_named = a.name and b.name and a.is_whole and b.is_whole and (a.is_lead or b.is_lead)
+            # An axis is not the one that it faces if it stands elsewhere in that operand.
+            is_misplaced = a.size != b.size and any(
+                [x.is_lead and x in own and y in own for x, y in permutations((a, b)) for own in operands]
+            )
+            if a.name != b.name and (both_named or is_misplaced):
+                return pairs(a, b)
+    return None
+
+
+def wrong_order(operands: Sequence[Axes]) -> str | None:
+    """The same axes, flattened in two orders."""
+
+    def places(axis: Axis) -> dict[Axis, tuple[int, int]]:
+        return {f: span for f, span in zip(axis.merged, spans(axis.merged), strict=True) if f.is_lead}
+
+    merged = dict.fromkeys([axis for axes in operands for axis in axes if axis.merged])
+    for a, b in combinations(merged, 2):
+        if a.size == b.size and places(a).keys() == places(b).keys() and places(a) != places(b):
+            return pairs(a, b)
+    return None
+
+
+def doubled(operands: Sequence[Axes], result: Axes) -> Axis | None:
+    """An axis that a result has more often than any operand."""
+    for axis, count in Counter(result).items():
+        if lead_names((axis,)) and count > max([axes.count(axis) for axes in operands]) > 0:
+            return axis
+    return None
+
+
+def is_by_padding(axis: Axis, operands: Sequence[Axes], result: Axes) -> bool:
+    """Whether an axis is doubled where an operand has no axis at all, as opposed to one put there for it."""
+    return any([axis in axes and len(axes) < len(result) - result.index(axis) for axes in operands])
+
+
+def mixed(axes: Axes, result: Axes) -> str | None:
+    """A reshape that cuts through a named axis, other than to split it into equal runs."""
+    factors = [factor for axis in axes for factor in axis.factors if factor.size != 1]
+    old, new = spans(factors), spans(result)
+    is_swap = sorted([f.size for f in factors]) == sorted([axis.size for axis in result if axis.size != 1])
+    for factor, (low, high) in zip(factors, old, strict=True):
+        cuts = [edge for _, edge in new if low < edge < high]
+        is_scattered = any([max(a, b) % min(a, b) for a in (low, high) for _, b in new])
+        if factor.name and (is_scattered or (cuts and is_swap)):
+            moved = [str(f) for f, span in zip(factors, old, strict=True) if span not in new]
+            return f"to {show(result)} mixes {' with '.join(moved)}"
+    return None
+
+
+def other_of_size(needed: Axis, operands: Sequence[Axes]) -> Axis | None:
+    """In an operation that needs an axis at its own size, what it meets, if that is surely another axis."""
+    name = needed.name
+    if len(operands) < 2 or not any([axis.name == name for axes in operands for axis in axes]):
+        return None
+    met = [(axis, lead_names(axes)) for axes in operands for axis in axes if axis.size == needed.size]
+    are_others = [
+        axis.is_whole and axis.name != name and (axis.role or name in beside) for axis, beside in met
+    ]
+    return met[0][0] if met and all(are_others) else None

@@ -1,0 +1,241 @@
+"""Watching the torch operations of one run."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils.weak import WeakIdKeyDictionary
+
+from ..._compat import memory_of
+from ..._core import Core, is_argonne_value
+from .._frames import is_library, source_line
+from . import _rules
+from ._axes import Axes, Axis, Reader, best_known, facing, lead_names, show
+from ._report import Remark
+
+Place = tuple[str, int, str]  # a line's file, number and text
+
+_RESHAPES = {"reshape", "reshape_as", "view", "view_as", "flatten", "unflatten", "ravel"}
+_REPEATS = {"repeat", "tile", "repeat_interleave"}
+_JOINS = {"cat", "concat", "concatenate", "hstack", "vstack"}
+_PRODUCTS = {"matmul", "mm", "bmm", "inner"}
+_SELECTIONS = {"nonzero", "argwhere", "masked_select", "unique", "unique_consecutive", "bincount"}
+_ESCAPES = {"numpy", "array", "tolist", "dlpack"}
+# These broadcast, although torch does not tag them as pointwise.
+_BROADCASTS = {
+    *(
+        "multiply",
+        "divide",
+        "subtract",
+        "rdiv",
+        "rpow",
+        "floordiv",
+        "floor_divide",
+        "arctan2",
+        "and",
+        "or",
+        "xor",
+    ),
+    *("greater", "less", "greater_equal", "less_equal", "not_equal", "isclose", "allclose", "copy", "dist"),
+    *("cross", "vecdot", "broadcast_tensors", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"),
+}
+
+
+class Call(NamedTuple):
+    operation: str
+    operands: tuple[Axes, ...]
+    place: Place
+
+    def remark(self, predicate: str) -> Remark:
+        shown = [show(axes) for axes in self.operands]
+        listing = ", ".join(shown if len(shown) <= 6 else [*shown[:5], "..."])
+        subject = f"{self.operation}({listing})" if self.operation else "this line"
+        return Remark(*self.place, f"{subject} {predicate}")
+
+
+class Known(NamedTuple):
+    axes: Axes
+    strides: tuple[int, ...]
+    shaped_at: Place  # the line that gave the tensor these axes
+    lost: Mapping[str, Place]  # the named axes that went into it and are gone, with the lines that took them
+
+
+def tensors_in(things: Iterable[object]) -> list[torch.Tensor]:
+    found = []
+    for thing in things:
+        if isinstance(thing, torch.Tensor):
+            found.append(thing)
+        elif isinstance(thing, list | tuple | Mapping):
+            found += tensors_in(thing.values() if isinstance(thing, Mapping) else thing)
+        elif isinstance(thing, Core) or is_argonne_value(thing):
+            found.append(thing.data)  # type: ignore[attr-defined]
+    return found
+
+
+def user_place() -> Place:
+    frame: Any = inspect.currentframe()
+    while frame.f_back and is_library(frame):
+        frame = frame.f_back
+    return source_line(frame, frame.f_lineno)
+
+
+class Watcher(TorchFunctionMode):
+    """Follows the axes through each operation, and notes what is wrong and what it cannot follow."""
+
+    def __init__(self, varied: Iterable[Axis], may_double: Sequence[str]) -> None:
+        self.reader, self.may_double = Reader(varied), may_double
+        self.problems: dict[Place, Remark] = {}
+        self.unchecked: dict[Place, Remark] = {}
+        self.lines: dict[Place, Sequence[Axes]] = {}
+        self.done: set[tuple[str, Place]] = set()
+        self.sizes: set[int] = set()
+        self.failures: dict[Exception, Call] = {}
+        self._tensors, self._memories = WeakIdKeyDictionary(), WeakIdKeyDictionary()
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: object, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs, operation = kwargs or {}, _name(function)
+        tensors = tensors_in([args, {key: kwargs[key] for key in kwargs if key != "out"}])
+        operands = [] if operation.startswith("new_") else [self.known(tensor) for tensor in tensors]
+        call = Call(operation, tuple([operand.axes for operand in operands]), user_place())
+        self.sizes.update(*[tensor.shape for tensor in tensors])
+        self._check_operands(call)
+        try:
+            result = function(*args, **kwargs)
+        except Exception as error:
+            self.failures[error] = call
+            raise
+        self.done.add((operation, call.place))
+        if results := tensors_in([args[0] if operation == "setitem" else result]):
+            found = [self._axes_of(tensor, call, tensors, operands) for tensor in results]
+            self._check_result(call, operands, found[0])
+            self.lines[call.place] = found
+            for tensor, axes in zip(results, found, strict=True):
+                self.learn(tensor, axes, call.place, operands)
+        return result
+
+    def learn(self, tensor: torch.Tensor, axes: Axes, place: Place, sources: Sequence[Known] = ()) -> None:
+        lost = dict.fromkeys(lead_names(*[source.axes for source in sources]), place)
+        lost = {name: line for source in sources for name, line in source.lost.items()} | lost
+        for name in lead_names(axes):
+            lost.pop(name, None)
+        shaped_at = next((source.shaped_at for source in sources if source.axes == axes), place)
+        known = Known(axes, _strides(tensor), shaped_at, lost)
+        self._tensors[tensor] = self._memories[memory_of(tensor)] = known
+
+    def known(self, tensor: torch.Tensor, is_result: bool = False) -> Known:
+        """What is known of a tensor. One that no operation gave is captured, or comes from `torch.func`."""
+        known: Known | None = self._tensors.get(tensor)
+        if known and tuple([axis.size for axis in known.axes]) == tensor.shape:
+            return known
+        place = user_place()
+        kin: Known | None = self._memories.get(memory_of(tensor))
+        axes = self.reader.matched([kin.axes] if kin else [], tensor.shape, keeps_order=False)
+        if kin:
+            return kin._replace(axes=axes, strides=_strides(tensor))
+        if is_result or lead_names(axes) or any(map(self.reader.hides_a_name, axes)):
+            message = f"{show(axes)} was made out of sight, as by numpy, TorchScript or another thread"
+            self.unchecked.setdefault(place, Remark(*place, message))
+        return Known(axes, _strides(tensor), place, {})
+
+    def _axes_of(
+        self, result: torch.Tensor, call: Call, tensors: Sequence[torch.Tensor], known: Sequence[Known]
+    ) -> Axes:
+        operation, operands, _ = call
+        reader, shape = self.reader, tuple(result.shape)
+        if not operands or 0 in shape:
+            return tuple(map(reader.read, shape))
+        if operation in _RESHAPES and math.prod(shape) == tensors[0].numel():
+            return reader.reshaped(operands[0], shape)
+        if operation in _REPEATS:
+            return reader.repeated(operands[0], shape, each_entry=operation == "repeat_interleave")
+        if operation in _SELECTIONS or (
+            operation == "where" and result.dtype != tensors[-1].dtype == torch.bool
+        ):
+            return reader.matched([_selection(shape[0])], shape) if shape else ()
+        if _broadcasts(operation):
+            broadcast = tuple(map(best_known, facing(operands)))
+            if tuple([axis.size for axis in broadcast]) == shape:
+                return broadcast
+        if memory_of(result) is memory_of(tensors[0]):
+            return reader.viewed(operands[0], known[0].strides, shape, _strides(result))
+        if operation in _JOINS and all([len(axes) == len(shape) for axes in operands]):
+            return tuple(
+                [
+                    best_known(pieces) if pieces[0].size == size else reader.joined(pieces, size)
+                    for size, pieces in zip(shape, zip(*operands, strict=True), strict=True)
+                ]
+            )
+        if operation == "getitem":
+            masks = [
+                (x, axes) for x, axes in zip(tensors[1:], operands[1:], strict=True) if x.dtype == torch.bool
+            ]
+            for mask, covered in masks:
+                kept = [tuple([axis for axis in axes if axis not in covered]) for axes in operands]
+                operands = (*kept, _selection(int(mask.sum())))
+        return reader.matched(operands, shape, keeps_order=operation != "einsum")
+
+    def _check_operands(self, call: Call) -> None:
+        operation, operands, place = call
+        if operation in _ESCAPES and lead_names(*operands):
+            self.unchecked.setdefault(place, call.remark("takes the numbers out of torch"))
+        if mistake := (_broadcasts(operation) and _rules.wrong_pair(operands)) or _rules.wrong_order(
+            operands
+        ):
+            self.problems.setdefault(place, call.remark(mistake))
+
+    def _check_result(self, call: Call, known: Sequence[Known], result: Axes) -> None:
+        operation, operands, place = call
+        if operation in _RESHAPES and _count(operands[0]) == _count(result) > 0:
+            if mistake := _rules.mixed(operands[0], result):
+                self.problems.setdefault(place, call.remark(mistake))
+            elif known[0].lost and set(lead_names(result)) - set(lead_names(operands[0])):
+                doubt = f"to {show(result)} splits an axis whose order is not known"
+                self.unchecked.setdefault(place, call.remark(doubt))
+        elif len(operands) > 1 and (_broadcasts(operation) or operation in _PRODUCTS):
+            if operation not in _PRODUCTS:  # a loss has reduced its result by now
+                result = tuple(map(best_known, facing(operands)))
+            axis = _rules.doubled(operands, result)
+            if axis is None or axis.name in self.may_double:
+                return
+            twice = f"gives {axis} twice, as {show(result)}"
+            if _rules.is_by_padding(axis, operands, result) and min(map(len, operands)) < len(result):
+                self.problems.setdefault(place, call.remark(twice))
+            elif operation in _PRODUCTS and axis.role == "batch":
+                self.unchecked.setdefault(
+                    place, call.remark(f"{twice}. If that is meant, make it a sub axis")
+                )
+
+
+def _name(function: Any) -> str:
+    """An operation's name, the same for a function, a method, an operator and their forms in place."""
+    name = getattr(function, "__name__", "operation")
+    name = function.__self__.__name__ if name == "__get__" else name
+    return str(name).strip("_").removeprefix("linalg_")
+
+
+@functools.cache
+def _broadcasts(operation: str) -> bool:
+    forms = getattr(torch.ops.aten, operation, None)
+    tags = [getattr(forms, form).tags for form in getattr(forms, "overloads", list)()]
+    return operation in _BROADCASTS or any([torch.Tag.pointwise in own for own in tags])
+
+
+def _selection(size: int) -> Axes:
+    """An axis whose size comes from the numbers, and so tells nothing."""
+    return (Axis(size, "selected", is_whole=False) if size != 1 else Axis(1),)
+
+
+def _count(axes: Axes) -> int:
+    return math.prod([axis.size for axis in axes])
+
+
+def _strides(tensor: torch.Tensor) -> tuple[int, ...]:
+    return tensor.stride() if tensor.layout == torch.strided else (0,) * tensor.ndim

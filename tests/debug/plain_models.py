@@ -38,6 +38,7 @@ STRESS, WEIGHT, MODULI = example(SR2, grain=6), example(Scalar, grain=6), exampl
 ROTATION, NORMAL = example(R2, grain=3), example(Vec, grain=3)
 STRESS_12, WEIGHT_12 = example(SR2, grain=12), example(Scalar, grain=12)
 RATE = example(Scalar, grain=12, slip=12).retag(slip="sub")
+TENSORS = example(SR2, grain=4, slip=12).retag(slip="sub")
 POSITION, MASS = example(Vec, node=3), example(Scalar, node=3)
 CORNERS = Scalar(torch.tensor([[0, 1], [1, 2], [2, 0]]), dims=("element", "corner")).retag(corner="sub")
 
@@ -166,6 +167,37 @@ def mapped_over_the_wrong_axis(stress, weight):
     return torch.vmap(torch.mul)(stress, weight)  # wrong
 
 
+@mistake("sub([grain r2_i r2_j], [3 grain]) pairs r2_j with grain", ROTATION)
+def trace_times_eye(strain):
+    return strain - torch.einsum("gii->g", strain) * torch.eye(3) / 3  # wrong
+
+
+@mistake(
+    "the result is [time ~grain], but [time grain] was expected",
+    example(SR2, time=6, grain=3),
+    expect="time grain",
+)
+def slice_without_an_ellipsis(stress):
+    normal = stress[:, :3]  # wrong
+    return normal.sum(-1)
+
+
+@mistake("solve([grain ssr4_i ssr4_j], [sr2 grain]) gives grain twice, as [grain 6 grain]", MODULI, STRESS)
+def every_grain_solved_for_every_stress(stiffness, stress):
+    return torch.linalg.solve(stiffness, stress.T)  # wrong
+
+
+@mistake("sub([~selected 1], [~selected]) gives ~selected twice, as [~selected ~selected]", STRESS)
+def column_minus_row_of_a_selection(stress):
+    chosen = stress[stress[:, 0] > 0.7]
+    return chosen[:, :1] - chosen[:, 1]  # wrong
+
+
+@mistake("reshape([grain slip sr2]) to [grain 6 2*sr2] mixes slip with sr2", TENSORS)
+def fixed_axes_swapped_by_reshape(schmid):
+    return schmid.reshape(-1, 6, 12)  # wrong
+
+
 @right(example(SR2, time=6, point=6), example(Scalar, point=6), expect=("time point sr2", "point"))
 def return_mapping(strain, strength):
     plastic, hardened, stresses = torch.zeros_like(strain[0]), torch.zeros_like(strength), []
@@ -274,3 +306,38 @@ def filled_in_place(field, time):
     for step, row in enumerate(field):
         out[:, step] = row * time[step]
     return out.mul_(time)
+
+
+@right(example(Scalar, time=20, grain=4), expect="time grain")
+def history_that_grows_through_the_size_of_another_axis(field):
+    past, out = field[:0], field[:0]
+    for row in field:
+        past = torch.cat([past, row[None]])
+        memory = torch.exp(-torch.arange(len(past)))[:, None] * past.mean(1, keepdim=True) * row
+        out = torch.cat([out, memory.sum(0, keepdim=True)])
+    return out
+
+
+@right(RATE, expect="grain 4")
+def slip_systems_by_plane(rate):
+    return rate.view(-1, 4, 3).sum(-1)
+
+
+@right(FIELD, expect=("time 3", "~time grain"))
+def largest_and_increments(field):
+    return field.topk(3).values, torch.stack([field[n + 1] - field[n] for n in range(len(field) - 1)])
+
+
+@right(example(Scalar, slip=12, slip_in=12), RATE.retag(slip="batch"), expect="grain slip")
+def square_matrix_of_one_axis(interaction, rate):
+    return rate @ (interaction + interaction.T)
+
+
+@right(STRESS, expect="grain 3 3")
+def full_matrices_by_an_index_table(stress):
+    return stress[:, [0, 5, 4, 5, 1, 3, 4, 3, 2]].reshape(-1, 3, 3)
+
+
+@right(TIME, expect="time time")
+def lags_that_are_expected_twice(time):
+    return time[:, None] - time

@@ -131,6 +131,23 @@ def test_similar_names(a, b, flagged):
     ) == flagged
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "flagged"),
+    [
+        ({"grain": 4}, {"crystal": 4}, True),
+        ({"time": 2, "grain": 4}, {"time": 2, "crystal": 4}, True),
+        ({"grain": 4}, {"crystal": 5}, False),
+        ({"grain": 1}, {"crystal": 1}, False),
+        ({"slip": 4}, {"slip_in": 4}, False),
+        ({"grain": 4, "crystal": 4}, {"crystal": 4}, False),
+    ],
+)
+def test_two_names_of_one_size_are_flagged_where_they_first_meet(a, b, flagged):
+    a, b = [Scalar.ones(*sizes.values()).named(*sizes) for sizes in (a, b)]
+    assert ("both have size" in warnings_of_product(a, b)) == flagged
+    assert any("both have size" in warning for warning in neml2.debug.explain(a, b).warnings) == flagged
+
+
 def test_similar_names_are_flagged_where_they_meet_and_not_downstream():
     mass = Scalar([1, 2], dims="grain")
     with trace() as log:

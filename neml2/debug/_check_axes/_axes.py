@@ -42,14 +42,33 @@ def show(axes: Axes) -> str:
     return f"[{' '.join(map(str, axes))}]"
 
 
-def lead_names(*tensors: Axes) -> list[str]:
+def lead_axes(*tensors: Axes) -> list[Axis]:
     factors = [factor for axes in tensors for axis in axes for factor in axis.factors]
-    return list(dict.fromkeys([str(factor.name) for factor in factors if factor.is_lead]))
+    return list(dict.fromkeys([factor for factor in factors if factor.is_lead]))
+
+
+def lead_names(*tensors: Axes) -> set[str | None]:
+    return {axis.name for axis in lead_axes(*tensors)}
+
+
+def shape_of(axes: Iterable[Axis]) -> tuple[int, ...]:
+    return tuple([axis.size for axis in axes])
+
+
+def selection(size: int) -> Axis:
+    """An axis whose size comes from the numbers, and so tells nothing."""
+    return Axis(size, "selected", is_whole=False) if size != 1 else Axis(1)
+
+
+def masked(axes: Axes, mask: Axes, count: int) -> Axes:
+    """The axes once those that a mask covers have become one."""
+    starts = [n for n in range(len(axes)) if shape_of(axes[n : n + len(mask)]) == shape_of(mask)]
+    return (*axes[: starts[0]], selection(count), *axes[starts[0] + len(mask) :]) if starts else axes
 
 
 def merge(axes: Iterable[Axis]) -> Axis:
     factors = tuple([factor for axis in axes for factor in axis.factors if factor.size != 1])
-    size = math.prod([factor.size for factor in factors])
+    size = math.prod(shape_of(factors))
     if len(factors) == 1:
         return factors[0]
     return Axis(size, merged=factors if any([factor.name for factor in factors]) else ())
@@ -63,12 +82,16 @@ def facing(operands: Sequence[Axes]) -> list[Axes]:
 
 def best_known(axes: Axes) -> Axis:
     """Of axes that are one, that which says the most."""
-    return max(axes, key=lambda a: (bool(lead_names((a,))), a.is_whole, bool(a.name)), default=Axis(1))
+    return max(axes, key=lambda a: (bool(lead_axes((a,))), a.is_whole, bool(a.name)), default=Axis(1))
+
+
+def broadcast(operands: Sequence[Axes]) -> Axes:
+    return tuple(map(best_known, facing(operands)))
 
 
 def spans(axes: Iterable[Axis]) -> list[tuple[int, int]]:
     """The stretch of a flat index that each axis takes up: the products of the sizes before and with it."""
-    return list(pairwise(accumulate([axis.size for axis in axes], operator.mul, initial=1)))
+    return list(pairwise(accumulate(shape_of(axes), operator.mul, initial=1)))
 
 
 class Reader:
@@ -79,9 +102,6 @@ class Reader:
 
     def read(self, size: int) -> Axis:
         return self.varied.get(size, Axis(size))
-
-    def hides_a_name(self, axis: Axis) -> bool:
-        return axis.name is None and any([axis.size % size == 0 for size in self.varied])
 
     def resized(self, axis: Axis, size: int) -> Axis:
         """An axis once it is sliced or extended."""
@@ -95,16 +115,14 @@ class Reader:
         """For any operation: each axis is the operands' of the same size, unless they leave a doubt."""
         result = []
         for position, size in enumerate(shape):
-            runs = list(
-                filter(None, dict.fromkeys([tuple([a for a in x if a.size == size]) for x in operands]))
-            )
+            runs = {tuple([axis for axis in axes if axis.size == size]) for axes in operands} - {()}
             alike = {axis for run in runs for axis in run}
             alike = {axis for axis in alike if axis.merged or axis == self.varied.get(size)} or alike
             if size == 1 or not alike:
                 is_resized = size not in self.varied and operands and len(operands[0]) == len(shape)
                 result.append(self.resized(operands[0][position], size) if is_resized else self.read(size))
-            elif keeps_order and len(runs) == 1 and len(runs[0]) == shape.count(size):
-                result.append(runs[0][shape[:position].count(size)])
+            elif keeps_order and [len(run) for run in runs] == [shape.count(size)]:
+                result.append(runs.pop()[shape[:position].count(size)])
             elif len(alike) == 1 and (size in self.varied or shape.count(size) <= max(map(len, runs))):
                 result.append(alike.pop())
             else:
@@ -122,7 +140,7 @@ class Reader:
             ]
             if len(along) == 1:
                 result[position] = self.resized(along[0], size)
-            elif size not in [axis.size for axis in axes]:
+            elif size not in shape_of(axes):
                 result[position] = self.read(size)
         return tuple(result)
 
@@ -139,13 +157,14 @@ class Reader:
                 result.append(merge([axis, copies] if each_entry else [copies, axis]))
         return tuple(result)
 
-    def joined(self, pieces: Sequence[Axis], size: int) -> Axis:
-        """The axis along which pieces were put end to end."""
+    def joined(self, pieces: Axes, size: int) -> Axis:
+        """An axis of pieces that were put end to end, along it or along another."""
+        if pieces[0].size == size:
+            return best_known(pieces)
         if len(set(pieces)) == 1 and pieces[0].is_whole:
             return merge([self.read(len(pieces)), pieces[0]])
-        names = lead_names(tuple(pieces))
-        if len(names) == 1 and all([piece.is_lead or piece.size <= 2 for piece in pieces]):
-            return self.resized(best_known(tuple(pieces)), size)
+        if len(lead_names(pieces)) == 1 and all([piece.is_lead or piece.size <= 2 for piece in pieces]):
+            return self.resized(best_known(pieces), size)
         return Axis(size)
 
     def reshaped(self, axes: Axes, shape: Sequence[int]) -> Axes:

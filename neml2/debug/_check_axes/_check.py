@@ -71,18 +71,16 @@ class _Inquiry:
             if problem := self._explain(trial):
                 trial.watcher.problems[problem[:3]] = problem
             else:
-                trial = self.trials.run(self.sizes)
+                trial = self.trials.run(self.sizes, trial)
         problems = list(trial.watcher.problems.values())
-        lines = {
-            place: ", ".join(dict.fromkeys(map(show, axes))) for place, axes in trial.watcher.lines.items()
-        }
+        lines = {at: ", ".join(dict.fromkeys(map(show, axes))) for at, axes in trial.watcher.lines.items()}
         if trial.error:
             lines[trial.failure().place] = "raises"
         else:
             for tensor in tensors_in([trial.result]):
                 trial.watcher.known(tensor, is_result=True)
-            fixed = {name: self.trials.axes[name].size for name in self.fixed}
-            problems += unexpected(trial, trial.result, expect, fixed)
+            sizes = {name: self.sizes.get(name, axis.size) for name, axis in self.trials.axes.items()}
+            problems += unexpected(trial, trial.result, expect, sizes)
         unchecked = [*self._unvaried(), *trial.watcher.unchecked.values(), *self._unseen(trial)]
         listing = [Remark(*place, axes) for place, axes in lines.items()]
         return AxisReport(tuple(problems), tuple(unchecked), tuple(listing))
@@ -97,7 +95,7 @@ class _Inquiry:
             self.given.error.add_note(f"check_axes: {remark.message}.")
             raise self.given.error
         needed = self._fewest_to_fix(failed)
-        first, in_call = needed[0], [name for name in lead_names(*call.operands) if name in self.sizes]
+        first, in_call = needed[0], [name for name in self.sizes if name in lead_names(*call.operands)]
         groups = [needed] if len(needed) > 1 else [(first, name) for name in in_call if name != first]
         if names := self._paired(groups, failed):
             return call.remark(_rules.pairs(*names))
@@ -107,14 +105,19 @@ class _Inquiry:
         self.fixed |= dict.fromkeys(needed, call)
         return None
 
-    def _fewest_to_fix(self, failed: Trial) -> list[str]:
-        """The axes that must have their own sizes for a run to get further."""
-        needed = list(self.sizes)
-        for name in self.sizes:
-            fewer = [other for other in needed if other != name]
-            if fewer and self.trials.run(self._without(fewer)).gets_past(failed):
-                needed = fewer
-        return needed
+    def _fewest_to_fix(self, failed: Trial) -> Sequence[str]:
+        """The axes that must have their own sizes for a run to get further. Sub axes are the likeliest."""
+        sub = {name for name, axis in self.trials.axes.items() if axis.role == "sub"}
+        for count in range(1, len(self.sizes)):
+            runs = {names: self.trials.run(self._without(names)) for names in combinations(self.sizes, count)}
+            passed = [
+                (len(set(names) - sub), len(run.watcher.problems), names)
+                for names, run in runs.items()
+                if run.gets_past(failed)
+            ]
+            if passed:
+                return min(passed)[-1]
+        return list(self.sizes)
 
     def _paired(self, groups: Iterable[Sequence[str]], failed: Trial) -> Sequence[str]:
         """The first group of axes that lets a run get further by sharing a size, whichever that is."""
@@ -129,21 +132,14 @@ class _Inquiry:
 
     def _unvaried(self) -> Iterator[Remark]:
         """The axes that kept their size. A sub axis is meant to, and passes unless another has that size."""
-        still = {
-            axis
-            for value in self.trials.examples
-            for axis in axes_of(value, {})
-            if axis.name not in self.sizes
-        }
+        axes = {axis for value in self.trials.examples for axis in axes_of(value, {}) if axis.name}
         for name, call in self.fixed.items():
-            axis = self.trials.axes[name]
-            fixes = f"works only with {name}={axis.size}"
-            if twins := sorted(
-                {str(a.name) for a in still if a.size == axis.size and a.name not in (None, name)}
-            ):
-                yield call.remark(f"{fixes}, so {name} cannot be told from {' or '.join(twins)}")
-            elif axis.role != "sub":
-                yield call.remark(f"{fixes}. If that size is part of the model, make {name} a sub axis")
+            size, _, role, *_ = self.trials.axes[name]
+            twins = sorted({str(a) for a in axes if a.size == size and a.name not in (name, *self.sizes)})
+            if twins or role != "sub":
+                fixes = f"fixes the size of {name} at {size}"
+                doubt = f", so it cannot be told from {' or '.join(twins)}"
+                yield call.remark(fixes + (doubt if twins else ". If that is meant, make it a sub axis"))
         for value in self.trials.examples:
             if None in value._layout.batch:
                 yield Remark(*user_place(), f"{value._describe()} has a batch axis without a name")
@@ -153,13 +149,7 @@ class _Inquiry:
         if trial.error:
             yield Remark(*trial.failure().place, "the run stopped here, so what follows did not run")
             return
-        caught = {call.place: call for call in trial.watcher.failures.values()}
-        for call in self.given.watcher.failures.values():
-            caught.pop(call.place, None)
-        yield from [
-            call.remark("raises with distinct sizes, and the error is caught") for call in caught.values()
-        ]
-        skipped = [place for place in self.given.watcher.lines if place not in trial.watcher.lines]
-        yield from [
-            Remark(*place, "this line runs on the examples, but not with distinct sizes") for place in skipped
-        ]
+        now, before = [{call.place for call in run.watcher.failures.values()} for run in (trial, self.given)]
+        for place in self.given.watcher.lines:
+            if place in now - before or place not in trial.watcher.lines:
+                yield Remark(*place, "this line runs on the examples, but not with distinct sizes")

@@ -52,14 +52,16 @@ class AxisReport:
 
     def __repr__(self) -> str:
         blocks = [[self._headline()]]
-        for place, text in self._findings():
-            wrapped = textwrap.fill(printable(text.text), 100, initial_indent="  ", subsequent_indent="    ")
-            blocks.append([printable(place.text), wrapped])
+        for place, cells in self._findings().items():
+            texts = [textwrap.fill(printable(cell.text), 100, subsequent_indent="  ") for cell in cells]
+            blocks.append([printable(place), *[textwrap.indent(text, "  ") for text in texts]])
         blocks.append(text_table(self._table()) if self.lines else [])
         return "\n\n".join(["\n".join(block) for block in blocks if block])
 
     def _repr_html_(self) -> str:
-        parts = [element("p", cell) for finding in self._findings() for cell in finding]
+        parts = []
+        for place, cells in self._findings().items():
+            parts += [element("p", cell) for cell in (Cell(place, "code"), *cells)]
         if self.lines:
             parts.append(html_section("Lines", "", html_table(self._table(), 1), is_open=True))
         return html_page("Axes", [Cell(self._headline(), "faint")], parts)
@@ -67,15 +69,14 @@ class AxisReport:
     def _headline(self) -> str:
         return f"{counted(len(self.problems), 'problem')}, {len(self.unchecked):,} unchecked"
 
-    def _findings(self) -> list[tuple[Cell, Cell]]:
-        return [
-            (Cell(f"{show_place(filename, line)}: {code}", "code"), Cell(f"{title}: {message}", style))
-            for title, style, remarks in (
-                ("Problem", "alert", self.problems),
-                ("Unchecked", "", self.unchecked),
-            )
-            for filename, line, code, message in remarks
-        ]
+    def _findings(self) -> dict[str, list[Cell]]:
+        found: dict[str, list[Cell]] = {}
+        titled = [("Problem", "alert", self.problems), ("Unchecked", "", self.unchecked)]
+        for title, style, remarks in titled:
+            for filename, line, code, message in remarks:
+                place = f"{show_place(filename, line)}: {code}"
+                found.setdefault(place, []).append(Cell(f"{title}: {message}", style))
+        return found
 
     def _table(self) -> list[Row]:
         marks = {remark[:2]: Cell("?", "head") for remark in self.unchecked}

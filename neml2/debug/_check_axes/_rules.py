@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, permutations
 
-from ._axes import Axes, Axis, facing, lead_names, show, spans
+from ._axes import Axes, Axis, facing, lead_axes, lead_names, shape_of, show, spans
 
 
 def pairs(*axes: object) -> str:
@@ -41,21 +41,22 @@ def wrong_order(operands: Sequence[Axes]) -> str | None:
 def doubled(operands: Sequence[Axes], result: Axes) -> Axis | None:
     """An axis that a result has more often than any operand."""
     for axis, count in Counter(result).items():
-        if lead_names((axis,)) and count > max([axes.count(axis) for axes in operands]) > 0:
+        if lead_axes((axis,)) and count > max([axes.count(axis) for axes in operands]) > 0:
             return axis
     return None
 
 
 def is_by_padding(axis: Axis, operands: Sequence[Axes], result: Axes) -> bool:
     """Whether an axis is doubled where an operand has no axis at all, as opposed to one put there for it."""
-    return any([axis in axes and len(axes) < len(result) - result.index(axis) for axes in operands])
+    reach = len(result) - result.index(axis)
+    return any([axis in axes and len(axes) < reach for axes in operands])
 
 
 def mixed(axes: Axes, result: Axes) -> str | None:
     """A reshape that cuts through a named axis, other than to split it into equal runs."""
     factors = [factor for axis in axes for factor in axis.factors if factor.size != 1]
     old, new = spans(factors), spans(result)
-    is_swap = sorted([f.size for f in factors]) == sorted([axis.size for axis in result if axis.size != 1])
+    is_swap = sorted(shape_of(factors)) == sorted([size for size in shape_of(result) if size != 1])
     for factor, (low, high) in zip(factors, old, strict=True):
         cuts = [edge for _, edge in new if low < edge < high]
         is_scattered = any([max(a, b) % min(a, b) for a in (low, high) for _, b in new])
@@ -71,7 +72,5 @@ def other_of_size(needed: Axis, operands: Sequence[Axes]) -> Axis | None:
     if len(operands) < 2 or not any([axis.name == name for axes in operands for axis in axes]):
         return None
     met = [(axis, lead_names(axes)) for axes in operands for axis in axes if axis.size == needed.size]
-    are_others = [
-        axis.is_whole and axis.name != name and (axis.role or name in beside) for axis, beside in met
-    ]
+    are_others = [a.is_whole and a.name != name and (a.role or name in beside) for a, beside in met]
     return met[0][0] if met and all(are_others) else None

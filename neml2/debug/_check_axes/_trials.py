@@ -1,9 +1,10 @@
 """Running a function on its examples, with other sizes for their axes."""
 
 import itertools
+import math
 import traceback
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +15,12 @@ from ..._core import Core, to_argonne, values_in, wrap
 from ...axes import INPUT_SUFFIX, AxisError
 from ...types import R2, Quaternion
 from .._frames import is_library, source_line
-from ._axes import Axes, Axis
+from ._axes import Axes, Axis, shape_of
 from ._watcher import Call, Place, Watcher, user_place
 
 Sizes = Mapping[str, int]
+
+_MOST_ENTRIES = 10**8
 
 
 @dataclass
@@ -51,15 +54,9 @@ class Trial:
 class Trials:
     """A function with examples of its arguments."""
 
-    def __init__(
-        self, function: Callable[..., Any], arguments: Any, argonne: bool, may_double: Sequence[str]
-    ):
-        self.function, self.arguments, self.argonne, self.may_double = (
-            function,
-            arguments,
-            argonne,
-            may_double,
-        )
+    def __init__(self, function: Any, arguments: Any, argonne: bool, may_double: Sequence[str]) -> None:
+        self.function, self.arguments = function, arguments
+        self.argonne, self.may_double = argonne, may_double
         self.examples = values_in(arguments)
         self.axes: dict[str, Axis] = {}  # those that can be given another size, as the examples have them
         for axis in [axis for value in self.examples for axis in axes_of(value, {}) if axis.is_lead]:
@@ -70,10 +67,10 @@ class Trials:
                     "another. Give it the same size in all, of at least 1."
                 )
 
-    def run(self, sizes: Sizes) -> Trial:
+    def run(self, sizes: Sizes, earlier: Trial | None = None) -> Trial:
         """Call the function with these sizes, and the examples' own for the other axes."""
         varied = [self.axes[name]._replace(size=size) for name, size in sizes.items()]
-        watcher = Watcher(varied, self.may_double)
+        watcher = Watcher(varied, self.may_double, earlier.watcher if earlier else None)
         args, kwargs = self._plain(self.arguments, sizes, watcher)
         function = self.function
         if isinstance(function, torch.nn.Module):  # whose state no run may change
@@ -112,6 +109,11 @@ class Trials:
         if not isinstance(thing, Core):
             return thing
         axes, data = axes_of(thing, sizes), thing._data.detach().clone(memory_format=torch.contiguous_format)
+        if (count := math.prod(shape_of(axes))) > max(_MOST_ENTRIES, 4 * data.numel()):
+            raise ValueError(
+                f"check_axes: with distinct sizes, {thing._describe()} would have {count:,} entries. "
+                "Give a smaller example, or one with fewer axes."
+            )
         for position, axis in enumerate(axes):
             data = _stretched(data, position, axis.size, blends=not isinstance(thing, R2 | Quaternion))
         watcher.learn(data.requires_grad_(thing._data.requires_grad), axes, user_place())

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import math
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +18,7 @@ from ..._compat import memory_of
 from ..._core import Core, is_argonne_value
 from .._frames import is_library, source_line
 from . import _rules
-from ._axes import Axes, Axis, Reader, best_known, facing, lead_names, show
+from ._axes import Axes, Axis, Reader, broadcast, lead_axes, lead_names, masked, selection, shape_of, show
 from ._report import Remark
 
 Place = tuple[str, int, str]  # a line's file, number and text
@@ -24,27 +26,14 @@ Place = tuple[str, int, str]  # a line's file, number and text
 _RESHAPES = {"reshape", "reshape_as", "view", "view_as", "flatten", "unflatten", "ravel"}
 _REPEATS = {"repeat", "tile", "repeat_interleave"}
 _JOINS = {"cat", "concat", "concatenate", "hstack", "vstack"}
-_PRODUCTS = {"matmul", "mm", "bmm", "inner"}
+_PRODUCTS = {"matmul", "mm", "bmm", "inner", "solve"}
 _SELECTIONS = {"nonzero", "argwhere", "masked_select", "unique", "unique_consecutive", "bincount"}
 _ESCAPES = {"numpy", "array", "tolist", "dlpack"}
 # These broadcast, although torch does not tag them as pointwise.
-_BROADCASTS = {
-    *(
-        "multiply",
-        "divide",
-        "subtract",
-        "rdiv",
-        "rpow",
-        "floordiv",
-        "floor_divide",
-        "arctan2",
-        "and",
-        "or",
-        "xor",
-    ),
-    *("greater", "less", "greater_equal", "less_equal", "not_equal", "isclose", "allclose", "copy", "dist"),
-    *("cross", "vecdot", "broadcast_tensors", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"),
-}
+_BROADCASTS = re.compile(
+    "multiply|(floor_)?divide|subtract|r?(floor)?div|rpow|arctan2|and|x?or|(greater|less|not)(_equal)?"
+    "|isclose|allclose|copy|dist|cross|vecdot|broadcast_tensors|(mse|l1|smooth_l1|huber)_loss"
+)
 
 
 class Call(NamedTuple):
@@ -88,8 +77,11 @@ def user_place() -> Place:
 class Watcher(TorchFunctionMode):
     """Follows the axes through each operation, and notes what is wrong and what it cannot follow."""
 
-    def __init__(self, varied: Iterable[Axis], may_double: Sequence[str]) -> None:
+    def __init__(self, varied: Iterable[Axis], may_double: Sequence[str], earlier: Watcher | None) -> None:
         self.reader, self.may_double = Reader(varied), may_double
+        self._sizes_at: dict[tuple[str, Place], set[tuple[int, int]]] = defaultdict(set)
+        self._results: dict[Remark, list[Axes]] = defaultdict(list)
+        self._earlier = earlier._results if earlier else {}
         self.problems: dict[Place, Remark] = {}
         self.unchecked: dict[Place, Remark] = {}
         self.lines: dict[Place, Sequence[Axes]] = {}
@@ -102,6 +94,8 @@ class Watcher(TorchFunctionMode):
         self, function: Callable[..., Any], types: object, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         kwargs, operation = kwargs or {}, _name(function)
+        if operation == "where" and len(args) + len(kwargs) == 1:
+            operation = "nonzero"
         tensors = tensors_in([args, {key: kwargs[key] for key in kwargs if key != "out"}])
         operands = [] if operation.startswith("new_") else [self.known(tensor) for tensor in tensors]
         call = Call(operation, tuple([operand.axes for operand in operands]), user_place())
@@ -115,6 +109,7 @@ class Watcher(TorchFunctionMode):
         self.done.add((operation, call.place))
         if results := tensors_in([args[0] if operation == "setitem" else result]):
             found = [self._axes_of(tensor, call, tensors, operands) for tensor in results]
+            found = [self._recalled(call, self._without_counters(call, axes)) for axes in found]
             self._check_result(call, operands, found[0])
             self.lines[call.place] = found
             for tensor, axes in zip(results, found, strict=True):
@@ -122,10 +117,10 @@ class Watcher(TorchFunctionMode):
         return result
 
     def learn(self, tensor: torch.Tensor, axes: Axes, place: Place, sources: Sequence[Known] = ()) -> None:
-        lost = dict.fromkeys(lead_names(*[source.axes for source in sources]), place)
-        lost = {name: line for source in sources for name, line in source.lost.items()} | lost
-        for name in lead_names(axes):
-            lost.pop(name, None)
+        lost = {name: line for source in sources for name, line in source.lost.items()}
+        lost |= {str(axis): place for source in sources for axis in lead_axes(source.axes)}
+        for axis in lead_axes(axes):
+            lost.pop(str(axis), None)
         shaped_at = next((source.shaped_at for source in sources if source.axes == axes), place)
         known = Known(axes, _strides(tensor), shaped_at, lost)
         self._tensors[tensor] = self._memories[memory_of(tensor)] = known
@@ -133,14 +128,14 @@ class Watcher(TorchFunctionMode):
     def known(self, tensor: torch.Tensor, is_result: bool = False) -> Known:
         """What is known of a tensor. One that no operation gave is captured, or comes from `torch.func`."""
         known: Known | None = self._tensors.get(tensor)
-        if known and tuple([axis.size for axis in known.axes]) == tensor.shape:
+        if known and shape_of(known.axes) == tensor.shape:
             return known
         place = user_place()
         kin: Known | None = self._memories.get(memory_of(tensor))
         axes = self.reader.matched([kin.axes] if kin else [], tensor.shape, keeps_order=False)
         if kin:
             return kin._replace(axes=axes, strides=_strides(tensor))
-        if is_result or lead_names(axes) or any(map(self.reader.hides_a_name, axes)):
+        if is_result or any([n % size == 0 < n for n in tensor.shape for size in self.reader.varied]):
             message = f"{show(axes)} was made out of sight, as by numpy, TorchScript or another thread"
             self.unchecked.setdefault(place, Remark(*place, message))
         return Known(axes, _strides(tensor), place, {})
@@ -156,62 +151,66 @@ class Watcher(TorchFunctionMode):
             return reader.reshaped(operands[0], shape)
         if operation in _REPEATS:
             return reader.repeated(operands[0], shape, each_entry=operation == "repeat_interleave")
-        if operation in _SELECTIONS or (
-            operation == "where" and result.dtype != tensors[-1].dtype == torch.bool
-        ):
-            return reader.matched([_selection(shape[0])], shape) if shape else ()
-        if _broadcasts(operation):
-            broadcast = tuple(map(best_known, facing(operands)))
-            if tuple([axis.size for axis in broadcast]) == shape:
-                return broadcast
+        if operation in _SELECTIONS and shape:
+            return reader.matched([(selection(shape[0]),)], shape)
+        if _broadcasts(operation) and shape_of(broadcast(operands)) == shape:
+            return broadcast(operands)
         if memory_of(result) is memory_of(tensors[0]):
             return reader.viewed(operands[0], known[0].strides, shape, _strides(result))
         if operation in _JOINS and all([len(axes) == len(shape) for axes in operands]):
-            return tuple(
-                [
-                    best_known(pieces) if pieces[0].size == size else reader.joined(pieces, size)
-                    for size, pieces in zip(shape, zip(*operands, strict=True), strict=True)
-                ]
-            )
-        if operation == "getitem":
-            masks = [
-                (x, axes) for x, axes in zip(tensors[1:], operands[1:], strict=True) if x.dtype == torch.bool
-            ]
-            for mask, covered in masks:
-                kept = [tuple([axis for axis in axes if axis not in covered]) for axes in operands]
-                operands = (*kept, _selection(int(mask.sum())))
+            return tuple(map(reader.joined, zip(*operands, strict=True), shape))
+        if operation == "getitem" and len(tensors) == 2 and tensors[1].dtype == torch.bool:
+            operands = (masked(operands[0], operands[1], int(tensors[1].sum())),)
         return reader.matched(operands, shape, keeps_order=operation != "einsum")
+
+    def _without_counters(self, call: Call, axes: Axes) -> Axes:
+        """An axis that grows or shrinks in a loop has a named one's size only in passing."""
+        seen = self._sizes_at[call.operation, call.place]
+        seen.update(enumerate(shape_of(axes)))
+
+        def counts(at: int, size: int) -> bool:
+            return any([{(at, size + step), (at, size + 2 * step)} <= seen for step in (-1, 1)])
+
+        named = self.reader.varied.values()
+        return tuple([Axis(a.size) if a in named and counts(at, a.size) else a for at, a in enumerate(axes)])
+
+    def _recalled(self, call: Call, axes: Axes) -> Axes:
+        """With the names that the same call gave in the run before, when more axes had sizes of their own."""
+        key = call.remark("")
+        earlier, turn = self._earlier.get(key, []), len(self._results[key])
+        if turn < len(earlier) and len(earlier[turn]) == len(axes):
+            pairs = zip(axes, earlier[turn], strict=True)
+            axes = tuple([b._replace(size=a.size) if b.is_lead and not a.name else a for a, b in pairs])
+        self._results[key].append(axes)
+        return axes
 
     def _check_operands(self, call: Call) -> None:
         operation, operands, place = call
-        if operation in _ESCAPES and lead_names(*operands):
+        if operation in _ESCAPES and lead_axes(*operands):
             self.unchecked.setdefault(place, call.remark("takes the numbers out of torch"))
-        if mistake := (_broadcasts(operation) and _rules.wrong_pair(operands)) or _rules.wrong_order(
-            operands
-        ):
+        mistake = _rules.wrong_pair(operands) if _broadcasts(operation) else None
+        if mistake := mistake or _rules.wrong_order(operands):
             self.problems.setdefault(place, call.remark(mistake))
 
     def _check_result(self, call: Call, known: Sequence[Known], result: Axes) -> None:
         operation, operands, place = call
-        if operation in _RESHAPES and _count(operands[0]) == _count(result) > 0:
+        if operation in _RESHAPES and math.prod(shape_of(operands[0])) == math.prod(shape_of(result)) > 0:
             if mistake := _rules.mixed(operands[0], result):
                 self.problems.setdefault(place, call.remark(mistake))
-            elif known[0].lost and set(lead_names(result)) - set(lead_names(operands[0])):
+            elif known[0].lost and lead_names(result) - lead_names(operands[0]):
                 doubt = f"to {show(result)} splits an axis whose order is not known"
                 self.unchecked.setdefault(place, call.remark(doubt))
         elif len(operands) > 1 and (_broadcasts(operation) or operation in _PRODUCTS):
-            if operation not in _PRODUCTS:  # a loss has reduced its result by now
-                result = tuple(map(best_known, facing(operands)))
+            result = result if operation in _PRODUCTS else broadcast(operands)  # which a loss has reduced
             axis = _rules.doubled(operands, result)
             if axis is None or axis.name in self.may_double:
                 return
             twice = f"gives {axis} twice, as {show(result)}"
-            if _rules.is_by_padding(axis, operands, result) and min(map(len, operands)) < len(result):
+            if _rules.is_by_padding(axis, operands, result):
                 self.problems.setdefault(place, call.remark(twice))
             elif operation in _PRODUCTS and axis.role == "batch":
-                self.unchecked.setdefault(
-                    place, call.remark(f"{twice}. If that is meant, make it a sub axis")
-                )
+                doubt = f"{twice}. If that is meant, make it a sub axis"
+                self.unchecked.setdefault(place, call.remark(doubt))
 
 
 def _name(function: Any) -> str:
@@ -225,16 +224,7 @@ def _name(function: Any) -> str:
 def _broadcasts(operation: str) -> bool:
     forms = getattr(torch.ops.aten, operation, None)
     tags = [getattr(forms, form).tags for form in getattr(forms, "overloads", list)()]
-    return operation in _BROADCASTS or any([torch.Tag.pointwise in own for own in tags])
-
-
-def _selection(size: int) -> Axes:
-    """An axis whose size comes from the numbers, and so tells nothing."""
-    return (Axis(size, "selected", is_whole=False) if size != 1 else Axis(1),)
-
-
-def _count(axes: Axes) -> int:
-    return math.prod([axis.size for axis in axes])
+    return bool(_BROADCASTS.fullmatch(operation)) or any([torch.Tag.pointwise in own for own in tags])
 
 
 def _strides(tensor: torch.Tensor) -> tuple[int, ...]:

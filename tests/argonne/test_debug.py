@@ -30,10 +30,12 @@ def test_a_sub_axis_that_is_taken_for_a_batch_axis():
         return theirs.sum((rate * stress).sub_batch, 0)
 
     assert check_axes(total, RATE, STRESS, argonne=True, expect="time grain sr2")
-    (problem,) = check_axes(
-        lambda rate, stress: theirs.Scalar(rate.data) * stress, RATE, STRESS, argonne=True
-    ).problems
-    assert "pairs slip with grain" in problem.message
+
+    def rewrapped(rate, stress):
+        return theirs.Scalar(rate.data) * stress
+
+    (problem,) = check_axes(rewrapped, RATE, STRESS, argonne=True).problems
+    assert problem.message == "mul([time grain sr2], [grain slip 1]) pairs grain with slip"
 
 
 def test_a_mean_over_the_wrong_axis():

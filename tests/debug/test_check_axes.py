@@ -128,6 +128,22 @@ def test_a_module_with_layers_of_prime_sizes_keeps_its_state():
     assert torch.equal(torch.get_rng_state(), random)
 
 
+def test_each_run_starts_from_the_same_state_of_an_object():
+    class Material:
+        total = None
+
+        def step(self, increment):
+            self.total = increment if self.total is None else self.total + increment
+            return self.total
+
+    material = Material()
+    assert check_axes(material.step, STRESS, expect="grain sr2")
+    assert material.total is None
+    material.step(2 * torch.ones(6, requires_grad=True))
+    with pytest.raises(TypeError, match="cannot be copied"):
+        check_axes(material.step, STRESS)
+
+
 def test_arguments_in_containers_and_keywords_are_copies():
     def scaled(fields, factors, *, offset):
         stress = fields["stress"].mul_(factors[0].mul_(factors[1]))
@@ -163,7 +179,7 @@ def test_a_function_that_raises_on_its_examples():
     stress, weight = example(SR2, time=5, grain=4), example(Scalar, grain=4)
     (problem,) = check_axes(models.swapped_subscripts, stress, weight).problems
     assert problem.message == "einsum([time grain sr2], [grain]) pairs grain with time"
-    with pytest.raises(RuntimeError, match=r"matmul\(\[time grain sr2\], \[12 6\]\) fails on the examples"):
+    with pytest.raises(RuntimeError, match=r"matmul\(\[time grain sr2\], \[12 6\]\) fails at the sizes"):
         check_axes(lambda stress: stress @ SCHMID, stress)
 
 

@@ -88,12 +88,13 @@ class _Inquiry:
     def _explain(self, failed: Trial) -> Remark | None:
         """The mistake that made a run raise. If the function needs some sizes instead, they are fixed."""
         call = failed.failure()
-        if self.given.error and not self.given.gets_past(failed):
+        if not (self.sizes and self.given.gets_past(failed)):
             if names := self._paired(combinations(self.sizes, 2), failed):
                 return call.remark(_rules.pairs(*names))
-            remark = self.given.failure().remark("fails on the examples as they are")
-            self.given.error.add_note(f"check_axes: {remark.message}.")
-            raise self.given.error
+            last = self.given if self.given.error else failed
+            assert last.error is not None
+            last.error.add_note(last.failure().remark("fails at the sizes of the examples").message)
+            raise last.error
         needed = self._fewest_to_fix(failed)
         first, in_call = needed[0], [name for name in self.sizes if name in lead_names(*call.operands)]
         groups = [needed] if len(needed) > 1 else [(first, name) for name in in_call if name != first]

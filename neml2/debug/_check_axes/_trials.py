@@ -1,5 +1,6 @@
 """Running a function on its examples, with other sizes for their axes."""
 
+import copy
 import itertools
 import math
 import traceback
@@ -16,7 +17,7 @@ from ...axes import INPUT_SUFFIX, AxisError
 from ...types import R2, Quaternion
 from .._frames import is_library, source_line
 from ._axes import Axes, Axis, shape_of
-from ._watcher import Call, Place, Watcher, user_place
+from ._watcher import Call, Watcher, user_place
 
 Sizes = Mapping[str, int]
 
@@ -40,15 +41,16 @@ class Trial:
         """The operation that raised. For an error from outside torch, it has a place and nothing else."""
         assert self.error is not None
         frames = [entry for entry in traceback.walk_tb(self.error.__traceback__) if not is_library(entry[0])]
-        place: Place = source_line(*frames[-1]) if frames else user_place()
+        place = source_line(*frames[-1]) if frames else user_place()
         return self.watcher.failures.get(self.error, Call("", (), place))
 
     def _stack(self) -> list[object]:
-        stack, entry = [], self.error and self.error.__traceback__
+        stack: list[object] = []
+        entry = self.error and self.error.__traceback__
         while entry:
             stack.append((entry.tb_frame.f_code, entry.tb_lasti))
             entry = entry.tb_next
-        return list(stack)
+        return stack
 
 
 class Trials:
@@ -72,10 +74,13 @@ class Trials:
         varied = [self.axes[name]._replace(size=size) for name, size in sizes.items()]
         watcher = Watcher(varied, self.may_double, earlier.watcher if earlier else None)
         args, kwargs = self._plain(self.arguments, sizes, watcher)
-        function = self.function
-        if isinstance(function, torch.nn.Module):  # whose state no run may change
-            buffers = {name: buffer.clone() for name, buffer in function.named_buffers()}
-            function, args, kwargs = torch.func.functional_call, (function, buffers, args, kwargs), {}
+        try:
+            function = copy.deepcopy(self.function)
+        except Exception as error:
+            raise TypeError(
+                "check_axes runs copies of a module or object, so that its state stays as it is, but this "
+                "one cannot be copied. To run it itself, pass `lambda *args: model(*args)`."
+            ) from error
         try:
             with warnings.catch_warnings(action="ignore"), torch.random.fork_rng([]), uncompiled(), watcher:
                 return Trial(watcher, function(*args, **kwargs))

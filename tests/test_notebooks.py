@@ -16,8 +16,10 @@ EXPECTED = {
     "export_netcdf": ["Stress concentration: 3.000"],
     "fields_on_a_mesh": ["Fields[time=5, node=1353, element=1280]", "Stress concentration: 2.9", "'time': 4"],
     "find_axis_bug": [
-        "'grain' and 'grains' are nearly the same name",
-        "weighted = pressure(stress) * fraction",
+        "mul([time grain], [time]) pairs grain with time",
+        "the result is [grain], but [time] was expected",
+        "0 problems, 0 unchecked",
+        "'grain' and 'crystal' both have size 12",
         f"Mean pressure: {WEIGHTED_PRESSURE:.2f}",
         "divide made 72 NaNs",
         "In[",

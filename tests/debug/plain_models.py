@@ -62,6 +62,26 @@ def column_minus_row(stress, measured):
     return misfit.square().mean()
 
 
+@mistake("sub([~time 1], [time]) gives time twice, as [~time time]", TIME, TIME)
+def sliced_column_minus_row(predicted, measured):
+    return (predicted[1:, None] - measured).square().mean()  # wrong
+
+
+@mistake("add([~time ~grain], [~grain ~time]) pairs ~grain with ~time", FIELD)
+def corner_of_the_transpose(field):
+    return field[:3, :3] + field.T[:3, :3]  # wrong
+
+
+@mistake("mul([time*grain], [grain*time]) pairs time*grain with grain*time", FIELD, TIME)
+def copies_joined_for_interleaved(field, time):
+    return field.flatten() * torch.cat([time] * field.shape[1])  # wrong
+
+
+@mistake("sub([~selected 1], [~selected]) gives ~selected twice, as [~selected ~selected]", WEIGHT)
+def column_minus_row_by_indices(weight):
+    return weight[(weight > 1).nonzero()] - weight[torch.where(weight > 1)]  # wrong
+
+
 @mistake("mse_loss([grain 1], [grain]) gives grain twice, as [grain grain]", STRESS, WEIGHT)
 def loss_of_a_column(stress, measured):
     return functional.mse_loss(stress[:, :1], measured)  # wrong
@@ -336,6 +356,22 @@ def square_matrix_of_one_axis(interaction, rate):
 @right(STRESS, expect="grain 3 3")
 def full_matrices_by_an_index_table(stress):
     return stress[:, [0, 5, 4, 5, 1, 3, 4, 3, 2]].reshape(-1, 3, 3)
+
+
+@right(TIME, expect="~time time")
+def lags_of_a_slice_that_are_expected_twice(time):
+    return time[1:, None] - time
+
+
+@right(TIME, expect="time")
+def first_entries_as_coefficients(time):
+    return (time[:, None] ** torch.arange(3) * time[:3]).sum(-1)
+
+
+@right(TIME, TIME, expect="~time")
+def hereditary_integral(time, strain):
+    lag = time[1:, None] - time[None]
+    return torch.exp(-lag.clamp(min=0)) @ strain
 
 
 @right(TIME, expect="time time")

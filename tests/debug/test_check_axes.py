@@ -1,4 +1,7 @@
+import dataclasses
 import inspect
+import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import einops
@@ -80,7 +83,7 @@ def with_the_error_caught(field):
 @pytest.mark.parametrize(
     ("function", "value", "message"),
     [
-        (lambda x: x * SCHMID[0], FIELD, "mul([time grain], [6]) fixes the size of grain at 6. If that is"),
+        (lambda x: x * SCHMID[0], FIELD, "mul([time grain], [6]) fixes the size of grain at 6. Pass each"),
         (lambda x: SCHMID[0] @ x, STRESS, "fixes the size of grain at 6, so it cannot be told from sr2"),
         (lambda x: x.view(-1, 3), example(Scalar, dof=9), "view([dof]) fixes the size of dof at 9"),
         (lambda x: np.asarray(x).mean(0), FIELD, "array([time grain]) takes the numbers out of torch"),
@@ -88,7 +91,12 @@ def with_the_error_caught(field):
         (only_if_square, FIELD, "runs on the examples, but not with distinct sizes"),
         (with_the_error_caught, FIELD, "runs on the examples, but not with distinct sizes"),
         (lambda x: (x @ x.T).sum(1), STRESS, "gives grain twice, as [grain grain]. If that is meant"),
-        (lambda x: torch.stack([*x.flatten()]).view_as(x), FIELD, "splits an axis whose order is not known"),
+        (lambda x: torch.stack([*x.flatten()]).view_as(x), FIELD, "splits an axis of unknown order"),
+        (
+            lambda x: x.flatten() * torch.kron(x[0], x[:, 0]),
+            FIELD,
+            "time*grain with an axis of unknown order",
+        ),
         (lambda x: x - x[0], Scalar(torch.ones(2, 2), dims=("a", None)), "batch axis without a name"),
     ],
 )
@@ -122,10 +130,39 @@ def test_a_module_with_layers_of_prime_sizes_keeps_its_state():
     layers = [torch.nn.Linear(6, 7), torch.nn.BatchNorm1d(7), torch.nn.Dropout(), torch.nn.Linear(7, 11)]
     module = torch.nn.Sequential(*layers).double()
     state = {name: tensor.clone() for name, tensor in module.state_dict().items()}
-    random = torch.get_rng_state()
     assert check_axes(module, STRESS, expect="grain 11")
     torch.testing.assert_close(module.state_dict(), state, rtol=0, atol=0)
-    assert torch.equal(torch.get_rng_state(), random)
+    assert check_axes(lambda x, model: model(x), STRESS, module, expect="grain 11")
+    torch.testing.assert_close(module.state_dict(), state, rtol=0, atol=0)
+
+
+def test_random_numbers_go_on_as_they_would_have():
+    def states():
+        return random.getstate(), repr(np.random.get_state()), torch.get_rng_state().tolist()
+
+    before = states()
+    assert check_axes(lambda x: torch.rand_like(x) * random.random() * np.random.rand(), WEIGHT)
+    assert states() == before
+
+
+def test_examples_in_a_dataclass():
+    @dataclasses.dataclass(frozen=True, slots=True)
+    class State:
+        stress: object
+        weight: object
+
+    state = State(HISTORY, WEIGHT)
+    report = check_axes(lambda state, time: state.stress * state.weight, state, TIME)
+    assert messages(report.problems) == ["mul([time grain sr2], [grain]) pairs sr2 with grain"]
+    assert state.stress is HISTORY
+
+
+def test_a_generator_is_run():
+    def steps(field, time):
+        for row in field:
+            yield row * time
+
+    assert messages(check_axes(steps, FIELD, TIME).problems) == ["mul([grain], [time]) pairs grain with time"]
 
 
 def test_each_run_starts_from_the_same_state_of_an_object():
@@ -139,7 +176,11 @@ def test_each_run_starts_from_the_same_state_of_an_object():
     material = Material()
     assert check_axes(material.step, STRESS, expect="grain sr2")
     assert material.total is None
-    material.step(2 * torch.ones(6, requires_grad=True))
+    kept = material.step(2 * torch.ones(6, requires_grad=True))
+    assert check_axes(material.step, STRESS, expect="grain sr2")
+    assert material.total is kept
+    material.lock = threading.Lock()
+    assert check_axes(lambda x, lock: -x, STRESS, material.lock)
     with pytest.raises(TypeError, match="cannot be copied"):
         check_axes(material.step, STRESS)
 
@@ -167,8 +208,22 @@ def test_stretched_examples_stay_valid():
     assert check_axes(strict, TIME, rotation, index, expect=("sample r2_i r2_j", ""))
 
 
+@pytest.mark.parametrize("expect", ["... sr2", "time ...", "time ... grain sr2", "time | grain sr2"])
+def test_expect_takes_an_ellipsis_and_a_bar(expect):
+    assert check_axes(torch.neg, HISTORY, expect=expect)
+
+
 @pytest.mark.parametrize(
-    "expect", ["grain time sr2", "time grain", "time grain vec", "time 6 sr2", "time ~grain _"]
+    "expect",
+    [
+        "... grain",
+        "_ _ _ _ ...",
+        "grain time sr2",
+        "time grain",
+        "time grain vec",
+        "time 6 sr2",
+        "time ~grain _",
+    ],
 )
 def test_expect_refuses_other_axes(expect):
     (problem,) = check_axes(torch.neg, HISTORY, expect=expect).problems
@@ -189,6 +244,7 @@ def test_a_function_that_raises_on_its_examples():
         ([torch.ones(3)], None, AxisError, "needs an example with a named axis"),
         ([WEIGHT, example(Scalar, grain=2)], None, AxisError, "'grain' has size 6 in one example and 2"),
         ([example(Scalar, **dict.fromkeys("abcdefg", 1))], None, ValueError, "Give a smaller example"),
+        ([example(Scalar, grain=0)], None, AxisError, "'grain' has no entries"),
         ([WEIGHT], "grain", TypeError, "does not fit the result, of type tuple"),
         ([WEIGHT], ["grain", "grain"], TypeError, "a tuple as long"),
     ],

@@ -24,7 +24,7 @@ def check_axes(
 
     Args:
         f: the function or `torch.nn.Module`.
-        values: its arguments. For each value, also in a list, tuple or mapping, it gets a copy of `.data`.
+        values: its arguments. For each value, also in a container or dataclass, it gets a copy of `.data`.
         expect: the axes of the result, such as "time sr2"; for several results, a tuple or dict of those.
         argonne: give `f` the values of Argonne's NEML2, and not plain tensors.
         keywords: its keyword arguments.
@@ -50,7 +50,7 @@ def check_axes(
     given = trials.run({})
     sizes = trials.distinct_sizes(list(trials.axes), given.watcher.sizes)
     report = _Inquiry(trials, given, sizes).report(expect)
-    # To index one axis by the length of another fails only if that is the longer, so equals take turns.
+    # A loop over the wrong length fails only if that is the longer, so axes of one size swap theirs.
     swapped = trials.distinct_sizes(list(trials.axes)[::-1], given.watcher.sizes)
     if report.problems or swapped == sizes:
         return report
@@ -135,12 +135,13 @@ class _Inquiry:
         """The axes that kept their size. A sub axis is meant to, and passes unless another has that size."""
         axes = {axis for value in self.trials.examples for axis in axes_of(value, {}) if axis.name}
         for name, call in self.fixed.items():
-            size, _, role, *_ = self.trials.axes[name]
+            size, role = self.trials.axes[name].size, self.trials.axes[name].role
             twins = sorted({str(a) for a in axes if a.size == size and a.name not in (name, *self.sizes)})
             if twins or role != "sub":
                 fixes = f"fixes the size of {name} at {size}"
                 doubt = f", so it cannot be told from {' or '.join(twins)}"
-                yield call.remark(fixes + (doubt if twins else ". If that is meant, make it a sub axis"))
+                remedy = ". Pass each tensor that has this axis as a named example, or make it a sub axis"
+                yield call.remark(fixes + (doubt if twins else remedy))
         for value in self.trials.examples:
             if None in value._layout.batch:
                 yield Remark(*user_place(), f"{value._describe()} has a batch axis without a name")

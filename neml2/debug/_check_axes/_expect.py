@@ -1,5 +1,6 @@
 """Comparing a function's results with the axes that were expected of them."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,8 +17,8 @@ Expected = str | Sequence["Expected"] | Mapping[Any, "Expected"] | None
 def repeated_names(expect: Expected) -> list[str]:
     """The axes that some result is meant to have twice."""
     if isinstance(expect, str):
-        words = _words(expect)
-        return [word for word in words if words.count(word) > 1]
+        names = [word.removeprefix("~") for word in _words(expect)]
+        return [name for name in names if names.count(name) > 1]
     parts = expect.values() if isinstance(expect, Mapping) else expect or ()
     return [name for part in parts for name in repeated_names(part)]
 
@@ -28,6 +29,8 @@ def unexpected(trial: Trial, result: Any, expect: Expected, sizes: Mapping[str, 
     if isinstance(expect, str) and not is_several and (tensors := tensors_in([result])):
         axes, _, shaped_at, lost = trial.watcher.known(tensors[0])
         words = _words(expect)
+        if "..." in words:
+            words[words.index("...") : words.index("...") + 1] = "_" * (len(axes) - len(words) + 1)
         if len(words) != len(axes) or not all([_is(a, w, sizes) for a, w in zip(axes, words, strict=True)]):
             place = next((lost[word] for word in words if word in lost), shaped_at)
             yield Remark(*place, f"the result is {show(axes)}, but [{expect}] was expected")
@@ -45,7 +48,7 @@ def unexpected(trial: Trial, result: Any, expect: Expected, sizes: Mapping[str, 
 
 
 def _words(pattern: str) -> list[str]:
-    return [word.removesuffix(INPUT_SUFFIX) for word in shlex.split(pattern.replace(",", " "))]
+    return [word.removesuffix(INPUT_SUFFIX) for word in shlex.split(re.sub("[,|]", " ", pattern))]
 
 
 def _is(axis: Axis, word: str, sizes: Mapping[str, int]) -> bool:

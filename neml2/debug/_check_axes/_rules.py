@@ -17,7 +17,7 @@ def wrong_pair(operands: Sequence[Axes]) -> str | None:
         for a, b in combinations(column, 2):
             both_named = a.name and b.name and a.is_whole and b.is_whole and (a.is_lead or b.is_lead)
             # An axis is not the one that it faces if it stands elsewhere in that operand.
-            is_misplaced = a.size != b.size and any(
+            is_misplaced = (a.size != b.size or (a.is_lead and b.is_lead)) and any(
                 [x.is_lead and x in own and y in own for x, y in permutations((a, b)) for own in operands]
             )
             if a.name != b.name and (both_named or is_misplaced):
@@ -38,18 +38,22 @@ def wrong_order(operands: Sequence[Axes]) -> str | None:
     return None
 
 
-def doubled(operands: Sequence[Axes], result: Axes) -> Axis | None:
-    """An axis that a result has more often than any operand."""
+def doubled(operands: Sequence[Axes], result: Axes) -> tuple[Axis, bool] | None:
+    """An axis that a result has more often than any operand, and whether a missing axis brought that about.
+
+    A slice counts as its whole axis, unless it may have been cut to fit an axis without a name.
+    """
+    unnamed = {axis.size for axes in operands for axis in axes if not axis.name}
+
+    def whole(a: Axis) -> Axis:
+        return Axis(0, a.name, a.role) if a.is_lead and a.role and a.size not in unnamed else a
+
+    *operands, result = [tuple(map(whole, axes)) for axes in (*operands, result)]
     for axis, count in Counter(result).items():
         if lead_axes((axis,)) and count > max([axes.count(axis) for axes in operands]) > 0:
-            return axis
+            reach = len(result) - result.index(axis)
+            return axis, any([axis in axes and len(axes) < reach for axes in operands])
     return None
-
-
-def is_by_padding(axis: Axis, operands: Sequence[Axes], result: Axes) -> bool:
-    """Whether an axis is doubled where an operand has no axis at all, as opposed to one put there for it."""
-    reach = len(result) - result.index(axis)
-    return any([axis in axes and len(axes) < reach for axes in operands])
 
 
 def mixed(axes: Axes, result: Axes) -> str | None:
@@ -62,7 +66,7 @@ def mixed(axes: Axes, result: Axes) -> str | None:
         is_scattered = any([max(a, b) % min(a, b) for a in (low, high) for _, b in new])
         if factor.name and (is_scattered or (cuts and is_swap)):
             moved = [str(f) for f, span in zip(factors, old, strict=True) if span not in new]
-            return f"to {show(result)} mixes {' with '.join(moved)}"
+            return f"to {show(result)} mixes {moved[0]} with {' and '.join(moved[1:])}"
     return None
 
 

@@ -1,18 +1,23 @@
 """Running a function on its examples, with other sizes for their axes."""
 
+import contextlib
 import copy
+import dataclasses
+import inspect
 import itertools
 import math
+import random
 import traceback
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from ..._compat import uncompiled
-from ..._core import Core, to_argonne, values_in, wrap
+from ..._core import Core, to_argonne, wrap
 from ...axes import INPUT_SUFFIX, AxisError
 from ...types import R2, Quaternion
 from .._frames import is_library, source_line
@@ -24,7 +29,7 @@ Sizes = Mapping[str, int]
 _MOST_ENTRIES = 10**8
 
 
-@dataclass
+@dataclasses.dataclass
 class Trial:
     """One run of the function."""
 
@@ -45,12 +50,8 @@ class Trial:
         return self.watcher.failures.get(self.error, Call("", (), place))
 
     def _stack(self) -> list[object]:
-        stack: list[object] = []
-        entry = self.error and self.error.__traceback__
-        while entry:
-            stack.append((entry.tb_frame.f_code, entry.tb_lasti))
-            entry = entry.tb_next
-        return stack
+        frames = traceback.extract_tb(self.error.__traceback__ if self.error else None)
+        return [(frame.filename, frame.lineno, frame.colno, frame.end_colno) for frame in frames]
 
 
 class Trials:
@@ -59,31 +60,30 @@ class Trials:
     def __init__(self, function: Any, arguments: Any, argonne: bool, may_double: Sequence[str]) -> None:
         self.function, self.arguments = function, arguments
         self.argonne, self.may_double = argonne, may_double
-        self.examples = values_in(arguments)
+        self.examples: list[Core] = []
+        _replaced(arguments, self.examples.append)
         self.axes: dict[str, Axis] = {}  # those that can be given another size, as the examples have them
         for axis in [axis for value in self.examples for axis in axes_of(value, {}) if axis.is_lead]:
-            size = self.axes.setdefault(str(axis.name), axis).size
-            if size != axis.size or not size:
-                raise AxisError(
-                    f"check_axes: axis {axis.name!r} has size {size} in one example and {axis.size} in "
-                    "another. Give it the same size in all, of at least 1."
-                )
+            if (size := self.axes.setdefault(str(axis.name), axis).size) != axis.size or not size:
+                sizes = f"size {size} in one example and {axis.size} in another" if size else "no entries"
+                raise AxisError(f"check_axes: axis {axis.name!r} has {sizes}.")
 
     def run(self, sizes: Sizes, earlier: Trial | None = None) -> Trial:
         """Call the function with these sizes, and the examples' own for the other axes."""
         varied = [self.axes[name]._replace(size=size) for name, size in sizes.items()]
         watcher = Watcher(varied, self.may_double, earlier.watcher if earlier else None)
-        args, kwargs = self._plain(self.arguments, sizes, watcher)
+        args, kwargs = _replaced(self.arguments, lambda value: self._plain(value, sizes, watcher))
         try:
-            function = copy.deepcopy(self.function)
+            function = _copied(self.function)
         except Exception as error:
             raise TypeError(
                 "check_axes runs copies of a module or object, so that its state stays as it is, but this "
                 "one cannot be copied. To run it itself, pass `lambda *args: model(*args)`."
             ) from error
         try:
-            with warnings.catch_warnings(action="ignore"), torch.random.fork_rng([]), uncompiled(), watcher:
-                return Trial(watcher, function(*args, **kwargs))
+            with warnings.catch_warnings(action="ignore"), _random_state_kept(), uncompiled(), watcher:
+                result = function(*args, **kwargs)
+                return Trial(watcher, list(result) if inspect.isgenerator(result) else result)
         except Exception as error:
             return Trial(watcher, error=error)
 
@@ -103,26 +103,60 @@ class Trials:
             )
         return sizes
 
-    def _plain(self, thing: Any, sizes: Sizes, watcher: Watcher) -> Any:
-        """Arguments as the function takes them. Tensors are copies, which it may change in place."""
-        if isinstance(thing, Mapping):
-            return {key: self._plain(thing[key], sizes, watcher) for key in thing}
-        if isinstance(thing, list | tuple):
-            return getattr(thing, "_make", type(thing))([self._plain(part, sizes, watcher) for part in thing])
-        if isinstance(thing, torch.Tensor):
-            return thing.detach().clone().requires_grad_(thing.requires_grad)
-        if not isinstance(thing, Core):
-            return thing
-        axes, data = axes_of(thing, sizes), thing._data.detach().clone(memory_format=torch.contiguous_format)
+    def _plain(self, value: Core, sizes: Sizes, watcher: Watcher) -> Any:
+        """An example as the function takes it."""
+        axes, data = axes_of(value, sizes), value._data.detach().clone(memory_format=torch.contiguous_format)
         if (count := math.prod(shape_of(axes))) > max(_MOST_ENTRIES, 4 * data.numel()):
             raise ValueError(
-                f"check_axes: with distinct sizes, {thing._describe()} would have {count:,} entries. "
+                f"check_axes: with distinct sizes, {value._describe()} would have {count:,} entries. "
                 "Give a smaller example, or one with fewer axes."
             )
         for position, axis in enumerate(axes):
-            data = _stretched(data, position, axis.size, blends=not isinstance(thing, R2 | Quaternion))
-        watcher.learn(data.requires_grad_(thing._data.requires_grad), axes, user_place())
-        return to_argonne(wrap(type(thing), data, thing._layout)) if self.argonne else data
+            data = _stretched(data, position, axis.size, blends=not isinstance(value, R2 | Quaternion))
+        watcher.learn(data.requires_grad_(value._data.requires_grad), axes, user_place())
+        return to_argonne(wrap(type(value), data, value._layout)) if self.argonne else data
+
+
+def _replaced(thing: Any, convert: Callable[[Core], object]) -> Any:
+    """Arguments with their values converted. The rest are copies, which the function may change."""
+    if isinstance(thing, Core):
+        return convert(thing)
+    if isinstance(thing, Mapping):
+        return {key: _replaced(thing[key], convert) for key in thing}
+    if isinstance(thing, list | tuple):
+        return getattr(thing, "_make", type(thing))([_replaced(part, convert) for part in thing])
+    if dataclasses.is_dataclass(type(thing)):
+        thing = copy.copy(thing)
+        for name in [field.name for field in dataclasses.fields(thing) if hasattr(thing, field.name)]:
+            object.__setattr__(thing, name, _replaced(getattr(thing, name), convert))
+        return thing
+    try:
+        return _copied(thing)
+    except Exception:  # such as an open file
+        return thing
+
+
+class _Detaching(TorchFunctionMode):
+    """Lets `deepcopy` pass the results that a module keeps from its last call, which torch refuses."""
+
+    def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone().requires_grad_()
+        return function(*args, **kwargs or {})
+
+
+def _copied(thing: Any) -> Any:
+    with _Detaching():
+        return copy.deepcopy(thing)
+
+
+@contextlib.contextmanager
+def _random_state_kept() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        with torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+            yield
 
 
 def axes_of(value: Core, sizes: Sizes) -> Axes:

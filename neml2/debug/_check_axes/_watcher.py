@@ -100,7 +100,7 @@ class Watcher(TorchFunctionMode):
         operands = [] if operation.startswith("new_") else [self.known(tensor) for tensor in tensors]
         call = Call(operation, tuple([operand.axes for operand in operands]), user_place())
         self.sizes.update(*[tensor.shape for tensor in tensors])
-        self._check_operands(call)
+        self._check_operands(call, operands)
         try:
             result = function(*args, **kwargs)
         except Exception as error:
@@ -184,13 +184,17 @@ class Watcher(TorchFunctionMode):
         self._results[key].append(axes)
         return axes
 
-    def _check_operands(self, call: Call) -> None:
+    def _check_operands(self, call: Call, known: Sequence[Known]) -> None:
         operation, operands, place = call
         if operation in _ESCAPES and lead_axes(*operands):
             self.unchecked.setdefault(place, call.remark("takes the numbers out of torch"))
         mistake = _rules.wrong_pair(operands) if _broadcasts(operation) else None
         if mistake := mistake or _rules.wrong_order(operands):
             self.problems.setdefault(place, call.remark(mistake))
+        unordered = {axis.size for one in known if one.lost for axis in one.axes if not axis.merged}
+        for axis in [axis for axes in operands for axis in axes if axis.merged and axis.size in unordered]:
+            if len(lead_axes((axis,))) > 1 and _broadcasts(operation):
+                self.unchecked.setdefault(place, call.remark(f"pairs {axis} with an axis of unknown order"))
 
     def _check_result(self, call: Call, known: Sequence[Known], result: Axes) -> None:
         operation, operands, place = call
@@ -198,15 +202,15 @@ class Watcher(TorchFunctionMode):
             if mistake := _rules.mixed(operands[0], result):
                 self.problems.setdefault(place, call.remark(mistake))
             elif known[0].lost and lead_names(result) - lead_names(operands[0]):
-                doubt = f"to {show(result)} splits an axis whose order is not known"
+                doubt = f"to {show(result)} splits an axis of unknown order"
                 self.unchecked.setdefault(place, call.remark(doubt))
         elif len(operands) > 1 and (_broadcasts(operation) or operation in _PRODUCTS):
             result = result if operation in _PRODUCTS else broadcast(operands)  # which a loss has reduced
-            axis = _rules.doubled(operands, result)
+            axis, by_accident = _rules.doubled(operands, result) or (None, False)
             if axis is None or axis.name in self.may_double:
                 return
             twice = f"gives {axis} twice, as {show(result)}"
-            if _rules.is_by_padding(axis, operands, result):
+            if by_accident:
                 self.problems.setdefault(place, call.remark(twice))
             elif operation in _PRODUCTS and axis.role == "batch":
                 doubt = f"{twice}. If that is meant, make it a sub axis"

@@ -363,6 +363,11 @@ def lags_of_a_slice_that_are_expected_twice(time):
     return time[1:, None] - time
 
 
+@right(FIELD, expect="time grain")
+def increments_padded_to_the_whole_axis(field):
+    return torch.cat([field[:1], field.diff(dim=0)])
+
+
 @right(TIME, expect="time")
 def first_entries_as_coefficients(time):
     return (time[:, None] ** torch.arange(3) * time[:3]).sum(-1)

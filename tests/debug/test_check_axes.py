@@ -51,6 +51,13 @@ def test_lists_each_line_with_the_axes_of_its_result():
     )
 
 
+def test_a_join_of_unlike_axes_has_no_name():
+    report = check_axes(
+        lambda stress, rate: torch.cat([stress, rate, rate @ SCHMID], -1), models.STRESS_12, models.RATE
+    )
+    assert messages(report.lines) == ["[grain 24]"]
+
+
 def test_goes_on_after_mistakes_that_do_not_raise():
     def thrice_wrong(field, weight):
         swapped = field.reshape(field.shape[::-1])
@@ -95,7 +102,7 @@ def with_the_error_caught(field):
         (
             lambda x: x.flatten() * torch.kron(x[0], x[:, 0]),
             FIELD,
-            "time*grain with an axis of unknown order",
+            "with an axis of unknown order",
         ),
         (lambda x: x - x[0], Scalar(torch.ones(2, 2), dims=("a", None)), "batch axis without a name"),
     ],

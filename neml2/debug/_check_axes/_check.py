@@ -59,7 +59,7 @@ def check_axes(
 
 
 class _Inquiry:
-    """Runs a function with distinct sizes, and gives an axis its own back where the function needs that."""
+    """Runs a function with distinct sizes. An axis whose size the function fixes gets the example's back."""
 
     def __init__(self, trials: Trials, given: Trial, sizes: Sizes) -> None:
         self.trials, self.given, self.sizes = trials, given, sizes
@@ -86,7 +86,7 @@ class _Inquiry:
         return AxisReport(tuple(problems), tuple(unchecked), tuple(listing))
 
     def _explain(self, failed: Trial) -> Remark | None:
-        """The mistake that made a run raise. If the function needs some sizes instead, they are fixed."""
+        """The mistake that made a run raise; or None, after fixing the sizes that the function needs."""
         call = failed.failure()
         if not (self.sizes and self.given.gets_past(failed)):
             if names := self._paired(combinations(self.sizes, 2), failed):
@@ -121,7 +121,7 @@ class _Inquiry:
         return list(self.sizes)
 
     def _paired(self, groups: Iterable[Sequence[str]], failed: Trial) -> Sequence[str]:
-        """The first group of axes that lets a run get further by sharing a size, whichever that is."""
+        """The first group of axes that lets a run get further if they share a size."""
         for names in groups:
             shared = dict.fromkeys(names, max([self.sizes[name] for name in names]))
             if self.trials.run({**self.sizes, **shared}).gets_past(failed):

@@ -71,7 +71,7 @@ def mixed(axes: Axes, result: Axes) -> str | None:
 
 
 def other_of_size(needed: Axis, operands: Sequence[Axes]) -> Axis | None:
-    """In an operation that needs an axis at its own size, what it meets, if that is surely another axis."""
+    """The axis that `needed` must match in size here, if that is surely a different axis."""
     name = needed.name
     if len(operands) < 2 or not any([axis.name == name for axes in operands for axis in axes]):
         return None

@@ -1,6 +1,5 @@
 """Running a function on its examples, with other sizes for their axes."""
 
-import contextlib
 import copy
 import dataclasses
 import inspect
@@ -9,7 +8,7 @@ import math
 import random
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,17 +79,23 @@ class Trials:
                 "check_axes runs copies of a module or object, so that its state stays as it is, but this "
                 "one cannot be copied. To run it itself, pass `lambda *args: model(*args)`."
             ) from error
+        gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+        python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
-            with warnings.catch_warnings(action="ignore"), _random_state_kept(), uncompiled(), watcher:
+            with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(gpus), uncompiled(), watcher:
                 result = function(*args, **kwargs)
                 return Trial(watcher, list(result) if inspect.isgenerator(result) else result)
         except Exception as error:
             return Trial(watcher, error=error)
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
     def distinct_sizes(self, names: Sequence[str], taken: set[int]) -> dict[str, int]:
         """A prime for each axis, from which no size in `taken` or of another axis is easily made.
 
-        Axes only grow, and keep their order of size, so that indices stay within them.
+        Axes only grow, and keep their order of size, so that indices stay within them. No two differ by 2
+        or 6, as an axis does from itself without its ends, or with six components appended.
         """
         sizes: dict[str, int] = {}
         for name in sorted(names, key=lambda name: self.axes[name].size):
@@ -150,17 +155,8 @@ def _copied(thing: Any) -> Any:
         return copy.deepcopy(thing)
 
 
-@contextlib.contextmanager
-def _random_state_kept() -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state())
-        with torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
-            yield
-
-
 def axes_of(value: Core, sizes: Sizes) -> Axes:
-    """`slip_in` counts as `slip`, which is how one value has an axis twice."""
+    """`slip_in` counts as `slip`, so that a square matrix stays square."""
     axes = []
     for name, role, size in zip(value.dims, value._layout.roles, value._data.shape, strict=True):
         if name and role != "base":

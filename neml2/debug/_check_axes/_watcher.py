@@ -168,14 +168,14 @@ class Watcher(TorchFunctionMode):
         seen = self._sizes_at[call.operation, call.place]
         seen.update(enumerate(shape_of(axes)))
 
-        def counts(at: int, size: int) -> bool:
+        def is_passing(at: int, size: int) -> bool:
             return any([{(at, size + step), (at, size + 2 * step)} <= seen for step in (-1, 1)])
 
-        named = self.reader.varied.values()
-        return tuple([Axis(a.size) if a in named and counts(at, a.size) else a for at, a in enumerate(axes)])
+        own = self.reader.varied.values()
+        return tuple([Axis(a.size) if a in own and is_passing(n, a.size) else a for n, a in enumerate(axes)])
 
     def _recalled(self, call: Call, axes: Axes) -> Axes:
-        """With the names that the same call gave in the run before, when more axes had sizes of their own."""
+        """The axes with the names that this call gave in the run before, when more sizes were distinct."""
         key = call.remark("")
         earlier, turn = self._earlier.get(key, []), len(self._results[key])
         if turn < len(earlier) and len(earlier[turn]) == len(axes):

@@ -21,7 +21,16 @@ from ._base_axes import (
 )
 from ._broadcast import expand_lead, line_up, place, plan_broadcast
 from ._dtypes import REAL, at_least_float32, common_dtype, dtype_category, promote, within_int64
-from ._entry import entry_point, named_after, observers, values_in
+from ._entry import (
+    Lazy,
+    NotComputedError,
+    computed,
+    entry_point,
+    entry_points,
+    named_after,
+    observers,
+    values_in,
+)
 from ._entrywise import Entrywise, weighted_alike
 from ._inputs import (
     Coords,
@@ -43,7 +52,7 @@ from ._inputs import (
     with_auxiliary_axes,
 )
 from ._labelling import axis_attrs, carried_labels, joined_labels, labels_on, labels_without, with_labels
-from ._mandel import is_weighted, mandel_weights, recast, to_storage
+from ._mandel import is_weighted, mandel_weights, recast, to_physical, to_storage
 from ._metadata import (
     ADDED,
     BETWEEN,

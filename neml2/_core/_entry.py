@@ -1,8 +1,10 @@
-"""What surrounds every public operation: error context, the result's name, and observers."""
+"""What surrounds every public operation: error context, the result's name, observers and laziness."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ClassVar, ParamSpec, TypeVar
+
+import torch
 
 from .._compat import is_compiling
 from .._errors import OperationError
@@ -16,6 +18,27 @@ _LONGEST_NAME = 60  # that a function extends, so that a loop does not nest name
 
 # Each is called with (operation, operands, result) after every operation, nested ones included.
 observers: list[Callable[[str, list[Core], object], None]] = []
+
+# By module and name, so that another process can find one. Several may wrap one function.
+entry_points: dict[tuple[str, str], list[Callable[..., Any]]] = {}
+
+
+class Lazy(torch.Tensor):
+    """Stands for numbers that are not computed yet. The package `_lazy` adds the behaviour."""
+
+    compute: ClassVar[Callable[[Sequence[Any]], list[Any]]]  # of some values
+    defer: ClassVar[Callable[..., Any]]  # an entry point, its operation's name, and its arguments
+
+
+class NotComputedError(RuntimeError):
+    """Some code has asked for the numbers of a lazy value. An entry point then defers its operation."""
+
+
+def computed(values: Sequence[T]) -> list[T]:
+    """The values in memory. Those that are lazy share their passes over the file."""
+    if any([isinstance(getattr(value, "_data", None), Lazy) for value in values]):
+        return Lazy.compute(values)
+    return list(values)
 
 
 def entry_point(
@@ -40,6 +63,8 @@ def entry_point(
                     operands = values_in([args, kwargs])
                     error._add_context(operation, [value._describe() for value in operands])
                 raise
+            except NotComputedError as error:  # which costs an operation in memory nothing
+                return Lazy.defer(call, operation, args, kwargs, error)
             if names_result:
                 result = named_after(operation, args, result)
             if observers and not is_compiling():
@@ -49,7 +74,9 @@ def entry_point(
 
         # torch.compile and profilers tell functions apart by their code objects.
         call.__code__ = call.__code__.replace(co_name=function.__name__)
-        return functools.wraps(function)(call)
+        functools.wraps(function)(call)
+        entry_points.setdefault((call.__module__, call.__qualname__), []).append(call)
+        return call
 
     return decorate
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._compat import is_compiling
+from .._core import computed
 from ..axes import describe
 from ..types import Value
 from ._mapping import FieldMapping
@@ -35,6 +36,21 @@ class FieldConversion(FieldMapping):
 
     __slots__ = ()
 
+    def compute(self) -> Self:
+        """The fields in memory, if they came lazily from `read(chunks=...)`. They share one pass over the file.
+
+        Examples:
+            >>> import neml2, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     neml2.save(f"{folder}/run.nc", {"force": neml2.Scalar([0, 8, 1], dims="time")})
+            ...     force = neml2.read(f"{folder}/run.nc", chunks={"time": 2}).force
+            ...     neml2.Fields({"peak": force.max(), "mean": force.mean()}).compute().to_pandas().to_dict()
+            {'peak': 8.0, 'mean': 3.0}
+        """
+        result = self._like({})
+        result._values = dict(zip(self, computed(list(self.values())), strict=True))
+        return result
+
     def to_xarray(self, packing: Literal["physical", "mandel"] = "physical") -> xr.Dataset:
         """A detached copy on the CPU, as a `Dataset`. See `neml2.to_xarray`.
 
@@ -64,7 +80,7 @@ class FieldConversion(FieldMapping):
         """
         from .._xarray import fields_alone
 
-        parts, rows = columns(self)
+        parts, rows = columns(self.compute())
         dataset = fields_alone(self._like(parts))
         return dataset.to_dataframe(rows) if rows else dataset.to_pandas()
 
@@ -83,7 +99,7 @@ class FieldConversion(FieldMapping):
         """
         from ..display import statistics_table
 
-        return statistics_table(self)
+        return statistics_table(self.compute())
 
     def plot(self: Any, x: str | Value | None = None, y: str | Value | None = None, **options: Any) -> Any:
         """Draw the field `y` against the field, coordinate or axis `x`, and return the `Axes`.

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, TypeVarTuple, cast
 
 import torch
 
-from .._core import Core, joined_labels, shared_attrs, wrong_types
+from .._core import Core, computed, joined_labels, shared_attrs, wrong_types
 from .._units import same_unit
 from ..axes import AxisError, first_difference, show_label, warn
 from ..types import Value, verbs
@@ -168,7 +168,8 @@ def _check_other_axes(
 
 def _first_unlike(values: Sequence[Value]) -> int | None:
     """Which value first differs from the first of all in its type, axes, labels, units or numbers."""
-    first, labels = values[0], values[0]._labelled
+    first, *_ = values = computed(values)
+    labels = first._labelled
     for number, value in enumerate(values):
         theirs = value._labelled
         is_alike = (

@@ -19,6 +19,7 @@ from .._mesh import (
     Surface,
     as_direction,
     as_point,
+    axis_of,
     boundary,
     section,
 )
@@ -114,17 +115,16 @@ class FieldsOnMesh(FieldMapping):
         for name, value in self._values.items():
             if not {*AXES}.isdisjoint(value.dims):
                 with naming(f"field {name!r}"):
-                    tables[name] = FieldRows(verb, mesh, value)
+                    tables[name] = FieldRows(verb, mesh, self._frame([axis_of(verb, value)]))
         by_axis = {table.axis: table for table in tables.values()}
         covered = [x for table in by_axis.values() if (x := table.covered()) is not None]
         surface = find(
             mesh._at_states_of(self), functools.reduce(np.intersect1d, covered) if covered else None
         )
-        values = {
-            name: surface.field(tables[name], value) if name in tables else value
-            for name, value in self._values.items()
-            if name not in _REPLACED
-        }
+        values = {name: value for name, value in self._values.items() if name not in _REPLACED}
+        for name in values.keys() & tables.keys():
+            with naming(f"field {name!r}"):
+                values[name] = _on(surface, verb, mesh, values[name])
         coordinates = {"parent": Labels(mesh._topology.element_ids.values[surface.parents])}
         if "element" in by_axis:
             coordinates = self._labels["element"][surface.rows_in(by_axis["element"])].auxiliary | coordinates
@@ -164,3 +164,8 @@ class FieldsOnMesh(FieldMapping):
         known = [result._labels[axis].mesh for axis in AXES if verb == "probe" and axis in result._labels]
         result._attach(known[0] if known else mesh._at_states_of(self))  # probes may be another mesh's nodes
         return result
+
+
+@entry_point("surface", calls_user_code=True)  # so that it can be lazy, and keeps the field's name
+def _on(surface: Surface, verb: str, mesh: Mesh, value: Value) -> Value:
+    return surface.field(FieldRows(verb, mesh, value), value)

@@ -2,6 +2,7 @@
 
 from ._geometry import Revolution, is_plane
 from ._inputs import as_direction, as_point, elements_of
+from ._matching import axis_of
 from ._mesh import Mesh
 from ._parts import MeshParts
 from ._reference import (

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from .._compat import can_read
-from .._core import Core, is_argonne_value, wrong_types
+from .._core import Core, computed, is_argonne_value, wrong_types
 from ..axes import axis_titles, base_axis, show_label
 
 
@@ -48,6 +48,7 @@ def require_readable(function: str, thing: object) -> Core:
     if not isinstance(thing, Core):
         remedy = "Use neml2.from_xarray(...)." if hasattr(thing, "dims") else "Wrap it, as in Scalar(...)."
         raise TypeError(f"{function} takes values or a mapping of them, not {type(thing).__name__}. {remedy}")
+    (thing,) = computed([thing])
     if not can_read(thing._data):
         raise ValueError(
             f"{function} needs numbers, but {thing._describe()} is on the meta device, being traced, or "

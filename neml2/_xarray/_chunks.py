@@ -7,12 +7,11 @@ from typing import Any
 
 import xarray as xr
 
+from .._lazy import CHUNK_BYTES
+from .._mesh import AXES
 from ..axes import AxisError, did_you_mean
 from ._convention import read_roles
 from ._lazy import block_shape, check_block_count, stored_chunks
-
-# Typed code makes several temporaries of a chunk's size, in every thread.
-CHUNK_BYTES = 16 * 2**20
 
 
 def check_dims(dataset: xr.Dataset | xr.DataArray, dims: Collection[Hashable], argument: str) -> None:
@@ -38,9 +37,15 @@ def auto_chunks(dataset: xr.Dataset, fixed: Mapping[Hashable, int]) -> dict[Hash
     return sizes
 
 
-def requested_chunks(dataset: xr.Dataset, chunks: Any) -> dict[Hashable, Any]:
-    """What `chunks=` means for each dimension. Unless named, only batch axes are cut."""
-    batch = [dim for dim, role in read_roles(dataset).items() if role == "batch"]
+def requested_chunks(dataset: xr.Dataset, chunks: Any, has_mesh: bool = False) -> dict[Hashable, Any]:
+    """What `chunks=` means for each dimension. Unless named, only batch axes are cut.
+
+    Nor are those of a mesh by default, since the mesh itself is in memory, and its operations need them whole.
+    """
+    has_mesh = has_mesh and chunks in ("auto", {})
+    batch = [
+        dim for dim, role in read_roles(dataset).items() if role == "batch" and not (has_mesh and dim in AXES)
+    ]
     if isinstance(chunks, Mapping):
         check_dims(dataset, chunks, "chunks")
         wanted = dict(chunks) or dict.fromkeys(batch, "auto")

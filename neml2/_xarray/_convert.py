@@ -2,12 +2,13 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import xarray as xr
 
-from .._fields import Fields
+from .._core import Lazy, computed
+from .._fields import Fields, check_fields
 from .._mesh import Mesh, MeshParts
 from ..axes import AxisError
 from ..types import Value
@@ -42,6 +43,13 @@ def to_xarray(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.
 
 def fields_alone(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.Dataset:
     """`to_xarray` without the mesh."""
+    check_fields(fields)
+    if any([isinstance(value._data, Lazy) for value in fields.values()]):
+        fields = (
+            fields.compute()
+            if isinstance(fields, Fields)
+            else dict(zip(fields, computed([*fields.values()]), strict=True))
+        )
     dataset = as_dataset(fields, packing)
     for name in dataset.data_vars:
         data = dataset.variables[name].values
@@ -94,11 +102,11 @@ def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Roles = None) -> Value | 
 
 
 def as_fields(
-    dataset: xr.Dataset, roles: Roles = None, take: bool = False, mesh: Mesh | None = None
+    dataset: xr.Dataset, roles: Roles = None, take: bool = False, mesh: Mesh | None = None, chunks: Any = None
 ) -> Fields:
     """A Dataset as `Fields`, with its attrs. Text and dates along one axis become coordinates."""
     attrs = {key: attr for key, attr in without_added(dataset.attrs).items() if key != FORMAT_ATTR}
-    fields = Fields(read_fields(dataset, roles, take, all_coordinates(dataset)), attrs)
+    fields = Fields(read_fields(dataset, roles, take, all_coordinates(dataset), chunks), attrs)
     fields._link(mesh)
     with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
         fields._attach(mesh)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Hashable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._core import FIXED_TYPES, as_data, wrap
 from .._environment import import_extra
+from .._lazy import Source, lazy_tensor
 from .._units import unit_attrs, without_unit
 from ..axes import (
     MANDEL_SUFFIX,
@@ -41,6 +43,7 @@ from ._convention import (
     usual_base_order,
     without_added,
 )
+from ._lazy import Key, is_in_memory
 from ._packing import holds_counts, scale, weights_along
 from ._stepwise import load_stepwise
 from ._units import recorded_unit
@@ -59,12 +62,24 @@ class _Axis(NamedTuple):
 
 
 def read_fields(
-    dataset: xr.Dataset, roles: Roles, take: bool = False, coordinates: Collection[Hashable] | None = None
+    dataset: xr.Dataset,
+    roles: Roles,
+    take: bool = False,
+    coordinates: Collection[Hashable] | None = None,
+    chunks: Mapping[Hashable, Any] | None = None,
 ) -> dict[str, Value]:
-    """A Dataset's fields. With `take`, nobody else has the Dataset, so its arrays are not copied."""
+    """A Dataset's fields. With `take`, nobody else has the Dataset, so its arrays are not copied.
+
+    With `chunks`, which has a length for every dimension, they are lazy.
+    """
     coordinates = own_coordinates(dataset) if coordinates is None else coordinates
     reader = ValueReader(dataset, roles, coordinates)
     variables = numeric_fields(dataset, coordinates)
+    if chunks is not None:
+        return {
+            str(name): reader.value(name, x, take, None if take and is_in_memory(x) else chunks)
+            for name, x in variables.items()
+        }
     # Computed together, so that work which fields share is done once.
     if chunked := {name: variable for name, variable in variables.items() if variable.chunks is not None}:
         computed = import_extra("dask", "Chunked data").compute(*chunked.values())
@@ -171,7 +186,7 @@ class ValueReader:
             if isinstance(name, str) and not x.ndim and role_in_name(name) is None
         }
 
-    def value(self, name: Hashable, variable: xr.Variable, take: bool) -> Value:
+    def value(self, name: Hashable, variable: xr.Variable, take: bool, chunks: Any = None) -> Value:
         try:
             check_distinct_dims(variable.dims, "it")
             for dim, size in variable.sizes.items():
@@ -186,13 +201,16 @@ class ValueReader:
             )
             error._add_context("from_xarray", [f"{'DataArray' if name is None else name}[{sizes}]"])
             raise
-        data = _stored_numbers(variable, dims, axes, take)
+        if chunks is None:
+            data = as_data(_stored_numbers(variable, dims, axes, take))
+        else:
+            data = _lazy_numbers(variable, dims, axes, chunks)
         labels = {axis.name: axis.labels for axis in axes if axis.name and axis.labels is not None}
         own = {key: entry for key, (entry, owners) in self._scalars.items() if not owners or name in owners}
         labels = with_scalars(labels, own)
         cls = FIXED_TYPES.get(layout.base, Tensor)
         attrs, unit = without_unit(user_attrs(variable.attrs)), recorded_unit(variable.attrs)
-        value: Value = wrap(cls, as_data(data), layout, labels, attrs, unit=unit)
+        value: Value = wrap(cls, data, layout, labels, attrs, unit=unit)
         return value
 
     def _axis(self, dim: Hashable, size: int) -> _Axis:
@@ -322,6 +340,30 @@ def _component_axis(
     )
 
 
+def _lazy_numbers(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], chunks: Any) -> Any:
+    shape, axes = [variable.sizes[dim] for dim in dims], [axis._replace(labels=None) for axis in axes]
+    dtype = as_data(np.empty(0, _stored_dtype(variable, axes))).dtype
+    read = partial(_read_block, variable.to_base_variable(), dims, axes)
+    lengths = [int(np.max(chunks[dim])) for dim in dims]
+    return lazy_tensor(Source(read, shape, lengths, [x.role == "base" for x in axes], dtype.itemsize), dtype)
+
+
+def _read_block(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], key: Key) -> NDArray[Any]:
+    block = variable[dict(zip(dims, key, strict=True))]
+    if block.chunks is not None:  # this is one of Dask's tasks already
+        block = block.compute(scheduler="synchronous")
+    return _stored_numbers(block, dims, axes, False)
+
+
+def _stored_dtype(variable: xr.Variable, axes: list[_Axis]) -> np.dtype[Any]:
+    is_scaled = any([axis.unweighted for axis in axes]) and not holds_counts(variable)
+    return (
+        np.dtype(np.float64)
+        if is_scaled and variable.dtype.kind in "iu"
+        else variable.dtype.newbyteorder("=")
+    )
+
+
 def _stored_numbers(
     variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], take: bool
 ) -> NDArray[Any]:
@@ -331,7 +373,7 @@ def _stored_numbers(
         if axis.order is not None:
             data, take = data.take(axis.order, position), True
     unweighted = any(axis.unweighted for axis in axes) and not holds_counts(variable)
-    dtype = np.dtype(np.float64) if unweighted and data.dtype.kind in "iu" else data.dtype.newbyteorder("=")
+    dtype = _stored_dtype(variable, axes)
     in_place = take and data.dtype == dtype and data.flags.writeable and data.flags.c_contiguous and data.size
     if not unweighted:
         return data if in_place else np.array(data, dtype, order="C")

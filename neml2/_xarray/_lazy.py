@@ -54,6 +54,10 @@ def _lazy_data(read: Read, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
     return indexing.CopyOnWriteArray(data)
 
 
+def is_in_memory(variable: xr.Variable) -> bool:
+    return bool(variable._in_memory)
+
+
 def map_entries(
     function: Callable[[NDArray[Any]], NDArray[Any]], variable: xr.Variable, dtype: DTypeLike
 ) -> xr.Variable:

@@ -10,7 +10,9 @@ import torch
 import xarray as xr
 from numpy.typing import NDArray
 
+from .._core import Lazy
 from .._fields import Fields, SharedAxis, check_fields, check_names_apart, shared_axes, shared_scalars
+from .._lazy import as_dask
 from ..axes import MESH, ROLES, AxisError, Labels, auxiliaries, base_axis, merge_labels
 from ..types import Scalar, Tensor, Value
 from ._convention import (
@@ -32,7 +34,7 @@ from ._units import file_unit_attrs, mark_units
 
 
 def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
-    """A Dataset that reads from the values' own memory when it is read."""
+    """A Dataset that reads from the values' own memory when it is read. Lazy values become Dask arrays."""
     check_packing(packing)
     check_fields(fields)
     for name, value in fields.items():
@@ -64,6 +66,9 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
         )
         coords[name] = xr.Variable((), _label_array(name, entry).reshape(()), attrs)
     variables = {name: _variable(name, value) for name, value in fields.items() if name not in axes}
+    if lazy := [name for name in variables if isinstance(fields[name]._data, Lazy)]:
+        for name, array in zip(lazy, as_dask([fields[name] for name in lazy]), strict=True):
+            variables[name] = xr.Variable(variables[name].dims, array, variables[name].attrs)
     attrs = copy.deepcopy(fields.attrs) if isinstance(fields, Fields) else {}
     dataset = xr.Dataset(variables, coords, {**attrs, FORMAT_ATTR: FORMAT_VERSION})
     return mark_units(repack(write_roles(dataset, {dim: axis.role for dim, axis in axes.items()}), packing))

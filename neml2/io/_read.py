@@ -9,21 +9,30 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core import axis_labels
+from .._environment import import_extra
 from .._fields import Fields, joined, naming
+from .._resources import require_available
 from .._units import UnitError
-from .._xarray import as_fields, field_variables, read_mesh, state_dims, without_lost_mesh, without_mesh
+from .._xarray import (
+    as_fields,
+    field_variables,
+    read_mesh,
+    requested_chunks,
+    state_dims,
+    without_lost_mesh,
+    without_mesh,
+)
 from ..axes import AxisError
 from ..types import Value
 from ..types.verbs import Join, as_tuple, by_name, name_and_coords
-from ._files import bytes_to_read, require_available
+from ._files import bytes_to_read
 from ._open import open_run
 from ._runs import PathLike, Run, find_runs, in_certain_order
 from ._selection import Selection, positions_of, selected
 
 FILE_COORDINATE = "file"
 _IF_TOO_LARGE = (
-    "Read a part with neml2.read(path, fields=..., sel=...), or work in chunks with "
-    'neml2.open_dataset(path, chunks="auto") and neml2.map_batches.'
+    'Work on it lazily with neml2.read(path, chunks="auto"), or read a part with fields= and sel=.'
 )
 
 
@@ -39,10 +48,11 @@ def read(
     along: str | Mapping[str, Any] | None = None,
     join: Join | Literal["pad"] | None = None,
     preprocess: Callable[[Fields], Mapping[str, Value]] | None = None,
+    chunks: Any = None,
     gather: bool = True,
     **options: Any,
 ) -> Fields:
-    """The fields of a file, or of several, in memory, with their mesh if they have one.
+    """The fields of a file, or of several, with their mesh if they have one.
 
     Text along one axis becomes a coordinate.
 
@@ -63,6 +73,8 @@ def read(
             be equal. "outer" pads with NaN, and "pad" lets each file keep its own times.
         preprocess: A function from the `Fields` of one file, as selected, to those that are to be joined. It
             brings runs with their own times, units or meshes to common axes, with one in memory at a time.
+        chunks: Leave the numbers in the file until they are needed: "auto", a size for every batch axis, or
+            sizes by axis. It needs the extra `parallel`. See `Fields.compute`.
         gather: Whether to join components such as `stress_xx` or `S11` into types, and integration points
             into a sub axis `qp`. With False, the names are the file's. A file from `save` stays as it is.
         **options: `shear` and `order`, which say what a file's components are, and the format's own.
@@ -82,11 +94,13 @@ def read(
     names = fields if fields is None or isinstance(fields, str) else tuple(fields)
     runs = find_runs(path)
     selection = Selection(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
-    if options.pop("chunks", None) is not None:
-        raise TypeError("read and load give everything in memory. For chunks=, use neml2.open_dataset.")
+    if chunks is not None:
+        import_extra("dask", "chunks=")
     # Each file needs the options anew, so an iterator becomes a list.
     options = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
-    read_one = partial(_read_one, roles=roles, options={"gather": gather, **options}, preprocess=preprocess)
+    read_one = partial(
+        _read_one, roles=roles, options={"gather": gather, **options}, preprocess=preprocess, chunks=chunks
+    )
     if along is not None:
         return _read_along(runs, isinstance(path, str | os.PathLike), along, join, selection, read_one)
     if len(runs) > 1:
@@ -117,6 +131,7 @@ def _read_one(
     roles: Mapping[str, str] | None,
     options: Mapping[str, Any],
     preprocess: Callable[[Fields], Mapping[str, Value]] | None,
+    chunks: Any,
 ) -> Fields:
     with open_run(run, options, keep=as_tuple(selection.fields or ())) as whole:
         picks = positions_of(without_mesh(whole), selection)
@@ -124,11 +139,14 @@ def _read_one(
         states = {dim: np.atleast_1d(picks[dim]) for dim in picks.keys() & state_dims(whole)}
         mesh = read_mesh(whole.isel(states), run.name)
         dataset = selected(without_mesh(whole) if mesh else without_lost_mesh(whole), selection, picks)
-        nbytes = bytes_to_read(field_variables(dataset).values())
-        require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
+        if chunks is None:
+            nbytes = bytes_to_read(field_variables(dataset).values())
+            require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
+        else:
+            chunks = requested_chunks(dataset, chunks, mesh is not None)
         if roles is not None:
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
-        fields = as_fields(dataset, roles, take=True, mesh=mesh)
+        fields = as_fields(dataset, roles, take=True, mesh=mesh, chunks=chunks)
     single = [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
     return fields.squeeze(single) if preprocess is None else _processed(preprocess(fields.squeeze(single)))
 

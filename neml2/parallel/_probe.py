@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from .._lazy import Watch, watching
 from .._xarray import CHUNK_BYTES, fields_alone, find_difference, own_coordinates, read_fields
 from ..axes import AxisError, placeholder_role
 from ..types import Value
-from ._watch import watching
 
 Function = Callable[[dict[str, Any]], Mapping[str, Value]]
 
@@ -24,7 +24,7 @@ def call_on(
 ) -> xr.Dataset:
     """The result for a chunk. No field may come from an operation along an axis in `split`."""
     fields = read_fields(chunk, None)
-    with watching(fields, list(map(str, split)), by_size) as watch:
+    with watching(Watch(fields, list(map(str, split)), by_size)) as watch:
         result = fn(fields)
     if isinstance(result, xr.Dataset) or not isinstance(result, Mapping):
         raise TypeError(

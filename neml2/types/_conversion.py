@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
 
 from .._compat import is_compiling
-from .._core import Core, entry_point, is_scalar, to_argonne
+from .._core import Core, computed, entry_point, is_scalar, to_argonne
 from ..axes import AxisError
 
 if TYPE_CHECKING:
@@ -25,6 +25,16 @@ class ValueConversion(Core):
     """A value as a number, an array, a table, a plot or text."""
 
     __slots__ = ()
+
+    def compute(self) -> Self:
+        """The value in memory, if it came lazily from `read(chunks=...)`. Any other value is given back.
+
+        Examples:
+            >>> from neml2.types import Scalar
+            >>> Scalar(2).compute().item()
+            2.0
+        """
+        return computed([self])[0]
 
     @entry_point()
     def item(self) -> Any:
@@ -65,7 +75,7 @@ class ValueConversion(Core):
             >>> SR2.fill(1, 2, 3, 4, 5, 6).to_numpy()
             array([1., 2., 3., 4., 5., 6.])
         """
-        data = self._physical()
+        data = self.compute()._physical()
         return (data.float() if data.dtype == torch.bfloat16 else data).numpy(force=True).copy()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from ..._core import MOVED, is_scalar, line_up, moved, to_storage, wrong_types
+from ..._core import MOVED, Lazy, NotComputedError, is_scalar, line_up, moved, to_storage, wrong_types
 from ..._report import labels_of, require_readable
 from ...axes import INPUT_SUFFIX, AxisError, axis_titles, did_you_mean
 from ...types import Tensor, Value
@@ -108,6 +108,10 @@ def _swaps(value: Value, places: Mapping[str, str | None]) -> dict[str, str]:
 
 
 def _check_drawable(value: Value) -> None:
+    if isinstance(
+        value._data, Lazy
+    ):  # so that the plot starts again, with all its operands computed together
+        raise NotComputedError("plot needs the numbers of a lazy value. Call .compute() on it first.")
     require_readable("plot", value)
     if value.dtype.is_complex or 0 in value.shape:
         problem = "is complex. Plot abs(x)" if value.dtype.is_complex else "is empty. Select some entries"

@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from ..._core import Lazy
 from ..._fields import Fields, suggest_pattern
 from ..._report import (
     GAP,
@@ -110,6 +111,7 @@ def _facts(value: Value) -> list[Cell]:
     units, title = [value._attrs.get(key) for key in ("units", "long_name")]
     storage = [str(value.dtype).removeprefix("torch.")]
     storage += [str(value.device)] * (not value._data.is_cpu) + ["requires grad"] * value.requires_grad
+    storage += ["lazy"] * isinstance(value._data, Lazy)
     words = [] if title is None else [shortened(str(title), 40)]
     words += [] if units is None else [f"[{shortened(str(units), 24)}]"]
     return [Cell(", ".join(storage), "faint"), Cell(" ".join(words))]

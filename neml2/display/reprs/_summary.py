@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..._compat import can_read, is_fake, unrecorded
-from ..._core import Core, mandel_weights
+from ..._core import Core, Lazy, mandel_weights
 from ..._report import GAP, Cell, Row, labels_of, shortened, show_bytes
 from ...axes import Attrs, AxisLabels, Labels, axis_titles
 
@@ -60,7 +60,9 @@ def storage(value: Core) -> str:
     facts = [str(data.dtype).removeprefix("torch."), str(data.device)]
     if all([type(size) is int for size in data.shape]):  # arithmetic on a symbolic size could fix it
         facts.append(show_bytes(math.prod(data.shape) * data.element_size()))
-    if data.grad_fn is not None:
+    if isinstance(data, Lazy):
+        facts.append("lazy")
+    elif data.grad_fn is not None:
         facts.append(f"grad_fn={type(data.grad_fn).__name__}")
     else:
         facts.append("requires grad" if data.requires_grad else "no grad")

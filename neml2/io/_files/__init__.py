@@ -4,6 +4,6 @@ from ._atomic import as_path, check_destination, flush_to_disk, open_exclusively
 from ._attrs import as_json, decode_attrs, encode_attrs, extra_attrs, has_time_units, parse_json
 from ._identity import Stamp, changed
 from ._lock import NETCDF_LOCK
-from ._memory import bytes_to_read, require_available, require_memory
+from ._memory import bytes_to_read, require_memory
 from ._on_mesh import OnMesh, is_result, on_mesh, place_of
-from ._stream import Transfer, Write, progress_bar, stream, write_block_shape
+from ._stream import Transfer, Write, stream, write_block_shape

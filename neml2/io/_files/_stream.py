@@ -4,14 +4,11 @@ Only this process writes. Dask's workers compute and hand over, so losing one ca
 """
 
 import collections
-import contextlib
 import heapq
 import itertools
 import math
 import os
-import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -23,6 +20,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._environment import import_extra
+from ..._resources import progress_bar
 from ..._xarray import BLOCK_BYTES, Key, block_shape, blocks, is_stepwise, stored_chunks
 
 Write = Callable[[Key, NDArray[Any]], None]
@@ -156,23 +154,3 @@ def _blocks_by_place(variables: list[xr.Variable], targets: list[_Target]) -> li
             place = tuple(key[dim].start if dim in key else 0 for dim in dims)
             places[place].append((target, tuple(key.values()), (variable.data.name, *index)))
     return [places[place] for place in sorted(places)]
-
-
-def _is_watched() -> bool:
-    ipython = sys.modules.get("IPython")
-    in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
-
-
-@contextlib.contextmanager
-def progress_bar(total: int, title: str, wanted: bool | None) -> Iterator[Callable[[int], object]]:
-    tqdm = None
-    if wanted or (wanted is None and _is_watched()):
-        # Without ipywidgets tqdm warns, and then draws its bar as text, which is good enough.
-        with contextlib.suppress(*[] if wanted else [ImportError]), warnings.catch_warnings(action="ignore"):
-            tqdm = import_extra("tqdm.auto", "progress=True").tqdm
-    if tqdm is None:
-        yield lambda nbytes: None
-    else:
-        with tqdm(total=total, desc=title, unit="B", unit_scale=True) as bar:
-            yield bar.update

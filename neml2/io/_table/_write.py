@@ -11,11 +11,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..._resources import progress_bar
 from ..._units import ONE
 from ..._xarray import blocks, read_roles, recorded_unit
 from ...axes import AxisError, flatten, warn
 from ...types import MRP, Vec
-from .._files import progress_bar, replacing
+from .._files import replacing
 from .._format import Output
 from ._cells import escape_text
 

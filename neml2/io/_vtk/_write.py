@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 
 from ..._environment import import_extra
 from ..._mesh import AXES
+from ..._resources import progress_bar
 from ..._xarray import read_fields
 from ...axes import AxisError
 from ...types import Value, Vec
-from .._files import OnMesh, check_destination, flush_to_disk, is_result, on_mesh, progress_bar, replacing
+from .._files import OnMesh, check_destination, flush_to_disk, is_result, on_mesh, replacing
 from .._format import Output
 from ._notes import VTK_NOTES, VtkNotes
 from ._piece import GHOSTS, OF_GRID

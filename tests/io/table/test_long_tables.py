@@ -84,7 +84,7 @@ def test_measurements_taken_for_labels_are_refused_before_they_fill_memory(read)
 
 @pytest.mark.parametrize(("megabytes", "last"), [(50, "1"), (500, "x" * 100)])
 def test_a_sparse_grid_that_does_not_fit_is_refused(read, monkeypatch, megabytes, last):
-    monkeypatch.setattr("neml2.io._files._memory.available_memory", lambda: megabytes * 10**6)
+    monkeypatch.setattr("neml2._resources.available_memory", lambda: megabytes * 10**6)
     rows = [f"{n // 2},{(n + 1) // 2},{last}{n}\n" for n in range(4000)]
     with pytest.raises(MemoryError, match=r"4,000 rows over .*\(2000, 2001\).*fewer columns"):
         read("e,p,a\n" + "".join(rows), index=["e", "p"])

@@ -1,4 +1,5 @@
 """Reductions over named axes, and their weights."""
 
+from ._extremes import labels_at
 from ._methods import Statistics
 from ._weights import WEIGHTS_ATTR, as_weights, needed_weights, weights_for

@@ -52,7 +52,7 @@ def label_of_extreme(value: Core, verb: str, dim: Dim, skipna: bool, largest: bo
         name = _name(value, axis)
         labels = required_labels(value, name).values
         if labels.dtype.kind in "biuf" or index.ndim:
-            place[name] = named_after(verb, [value], _as_numbers(value, verb, name, index, undefined))
+            place[name] = named_after(verb, [value], labels_at(value, verb, name, index, undefined))
         else:  # one text or date, which needs no `Scalar`
             label = labels[int(index._data)]
             place[name] = math.nan if undefined else str(label) if isinstance(label, str) else label
@@ -90,7 +90,7 @@ def _positions(value: CoreT, axes: Positions, skipna: bool, largest: bool) -> li
     return [moved(flat, rest), *reversed(found)]
 
 
-def _as_numbers(value: Core, verb: str, name: str, index: Core, undefined: torch.Tensor) -> Core:
+def labels_at(value: Core, verb: str, name: str, index: Core, undefined: torch.Tensor) -> Core:
     """The labels at some positions, or codes for them if they are text."""
     remedy = (
         f"x.coords[{name!r}][x.{verb.replace('idx', 'arg')}({name!r})] gives them as an array, "

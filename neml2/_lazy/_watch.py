@@ -8,12 +8,14 @@ import contextlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .._core import Core, CoreT, moved, observers, values_in, watchers
 from ..axes import axis_titles
+
+W = TypeVar("W")
 
 
 class _Mark(NamedTuple):
@@ -79,7 +81,7 @@ class _Dispatcher:
     """The one watcher and observer for all threads, so that compiled code sees those lists as constant."""
 
     def __init__(self) -> None:
-        self.watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
+        self.watch: ContextVar[Any] = ContextVar("watch", default=None)
         self.lock, self.calls = threading.Lock(), 0
 
     def derived(self, operands: Sequence[Any], result: Core) -> None:
@@ -92,7 +94,7 @@ class _Dispatcher:
 
     def observe(self, operation: str, operands: list[Core], result: object) -> None:
         """Masks, indices and points are no operands of a rule, but the entry point has them all."""
-        if operation == "item" and (watch := self.watch.get()):
+        if operation == "item" and isinstance(watch := self.watch.get(), Watch):
             watch.leaked = watch.leaked or watch.spoilt_by(operands[0])
         for value in values_in([result]):
             self.derived(operands, value)
@@ -112,8 +114,8 @@ _dispatcher = _Dispatcher()
 
 
 @contextlib.contextmanager
-def watching(fields: Mapping[str, Core], split: Sequence[str], by_size: bool) -> Iterator[Watch]:
-    watch = Watch(fields, split, by_size)
+def watching(watch: W) -> Iterator[W]:
+    """Tell a watcher what this thread does."""
     token = _dispatcher.watch.set(watch)
     _dispatcher.count(1)
     try:

@@ -1,0 +1,102 @@
+"""A function of values as a node, which calls it on their blocks, with those blocks' labels."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from .._core import Core, RegionOf, wrap
+from ..axes import axis_titles
+from ._nodes import Call, Combination, Fold, Node, Part, Region, as_key
+from ._tensor import lazy_tensor, node_of
+
+BlockFunction = Callable[[list[Any]], Any]
+
+
+def with_data(value: Any, data: Any, labels: Any = None) -> Any:
+    labels = value._stored_labels if labels is None else labels
+    return wrap(
+        type(value), data, value._layout, labels, value._stored_attrs, value._stored_name, value._unit
+    )
+
+
+def replaced(thing: Any, replace: Callable[[Any], Any], kind: type = Core) -> Any:
+    """Some arguments with something else for each value in them, in the order of `values_in`."""
+    if isinstance(thing, kind):
+        return replace(thing)
+    if isinstance(thing, RegionOf):
+        twin = copy.copy(thing)
+        twin._value = replaced(thing._value, replace, kind)
+        return twin
+    if isinstance(thing, list | tuple):
+        items = [replaced(item, replace, kind) for item in thing]
+        return items if isinstance(thing, list) else tuple(items)
+    return (
+        {key: replaced(x, replace, kind) for key, x in thing.items()} if isinstance(thing, Mapping) else thing
+    )
+
+
+@dataclass
+class _OnBlocks:
+    function: BlockFunction
+    operands: list[Core]  # without their data
+    sizes: dict[str, int]
+
+    def __call__(self, region: Region, blocks: list[Tensor]) -> Any:
+        cuts = {
+            name: as_key(positions)
+            for (name, size), positions in zip(self.sizes.items(), region, strict=True)
+            if not (isinstance(positions, range) and positions == range(size))
+        }
+        labels: dict[int, Any] = {}  # so that operands which shared an axis's labels still do
+        for value in self.operands:
+            for name in cuts.keys() & value._labels.keys():
+                labels.setdefault(id(value._labels[name]), value._labels[name][cuts[name]])
+        return self.function(
+            [
+                with_data(x, block, {name: labels.get(id(axis), axis) for name, axis in x._labels.items()})
+                for x, block in zip(self.operands, blocks, strict=True)
+            ]
+        )
+
+
+def call_on_blocks(
+    function: BlockFunction, operands: Sequence[Core], split: Sequence[str], results: Sequence[Core]
+) -> "BlockCall":
+    """`split` has the titles of the axes that may be cut. `results` are like what the whole would give."""
+    known = {
+        title: size for x in operands for title, size in zip(axis_titles(x._layout), x.shape, strict=True)
+    }
+    sizes = {title: known[title] for title in split}
+    own = [
+        math.prod([n for n, link in zip(x.shape, _links(x, sizes), strict=True) if link is None])
+        for x in results
+    ]
+    entry_bytes = sum([count * x.dtype.itemsize for count, x in zip(own, results, strict=True)])
+    on_blocks = _OnBlocks(function, [with_data(x, None) for x in operands], sizes)
+    nodes, links = [node_of(x._data) for x in operands], [_links(x, sizes) for x in operands]
+    return BlockCall(Call(on_blocks, list(sizes.values()), nodes, links, entry_bytes), sizes)
+
+
+def _links(value: Core, sizes: Mapping[str, int]) -> list[int | None]:
+    return [list(sizes).index(title) if title in sizes else None for title in axis_titles(value._layout)]
+
+
+class BlockCall(NamedTuple):
+    call: Call
+    sizes: dict[str, int]
+
+    def part(self, number: int, like: Core, shape: Sequence[int] | None = None) -> Tensor:
+        """One of the tensors that the function gives, which has all the axes that are cut."""
+        return lazy_tensor(Part(self.call, number, shape or like.shape, _links(like, self.sizes)), like.dtype)
+
+    def folded(self, combination: Combination, likes: Sequence[Core]) -> list[Tensor]:
+        """The tensors that come of combining what it gives, along the axes that they lack."""
+        links = [_links(like, self.sizes) for like in likes]
+        parts: Sequence[Node] = Fold(
+            self.call, list(self.sizes), combination, [x.shape for x in likes], links
+        ).parts
+        return [lazy_tensor(part, like.dtype) for part, like in zip(parts, likes, strict=True)]

@@ -1,0 +1,239 @@
+"""Computing nodes: in as few passes as their folds allow, and in each pass a tile at a time, on Dask."""
+
+import collections
+import copy
+import itertools
+import math
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._core import Core
+from .._environment import import_extra
+from .._resources import progress_bar, require_available
+from ..axes import axis_titles
+from ._blocks import with_data
+from ._nodes import Fold, Folded, Node, Region, taken
+from ._tensor import LazyTensor
+
+_Axis = tuple[Any, int]  # a name and a size, by which the axes of different nodes are taken for one
+_Tile = tuple[list[int], list[Region]]  # some targets, and a region of each
+
+
+def compute(values: Sequence[Any]) -> list[Any]:
+    """The values, with the lazy ones in memory."""
+    lazy = [x for x in values if isinstance(x._data, LazyTensor)]
+    tensors = iter(tensors_of([(x._data.node, axis_titles(x._layout), x.dtype) for x in lazy]))
+    return [with_data(x, next(tensors)) if isinstance(x._data, LazyTensor) else x for x in values]
+
+
+def tensors_of(wanted: Sequence[tuple[Node, Sequence[Any], torch.dtype]]) -> list[Tensor]:
+    """The numbers of some nodes, which are given with the names of their axes and their dtypes."""
+    size = sum([math.prod(node.shape) * dtype.itemsize for node, _, dtype in wanted])
+    require_available("compute", size, "its results", "Select or reduce first, or save them, which streams.")
+    waiting, results = dict(enumerate(wanted)), dict[int, Tensor]()
+    while waiting:
+        ready = {at: waiting.pop(at) for at in list(waiting) if not _open_folds([waiting[at][0]])}
+        wholes = {at: _Whole(node.shape) for at, (node, _, _) in ready.items()}
+        folds = _next_folds([node for node, _, _ in waiting.values()])
+        _run_pass([x[:2] for x in ready.values()], list(wholes.values()), folds)
+        results |= {at: whole.tensor for at, whole in wholes.items()}
+    return [results[at] for at in range(len(wanted))]
+
+
+def as_dask(values: Sequence[Core]) -> list[Any]:
+    """The data of some lazy values as Dask arrays, which share their tasks. Folds are computed at once."""
+    dask_array, token = import_extra("dask.array", "chunks="), uuid.uuid4().hex
+    nodes = [x._data.node for x in values]  # type: ignore[attr-defined]
+    while folds := _next_folds(nodes):
+        _run_pass([], [], folds)
+    plan, tiles = _planned([(node, axis_titles(x._layout)) for node, x in zip(nodes, values, strict=True)])
+    spec = import_extra("dask.task_spec", "chunks=")
+    graph: dict[Any, Any] = {f"plan-{token}": spec.DataNode(f"plan-{token}", plan)}
+    cuts: list[list[dict[int, int]]] = [[{} for _ in node.shape] for node in nodes]
+    for at, tile in enumerate(tiles):
+        key = f"tile-{token}", at
+        graph[key] = spec.Task(key, _Plan.blocks, spec.TaskRef(f"plan-{token}"), spec.DataNode(None, tile))
+        for place, (number, region) in enumerate(zip(*tile, strict=True)):
+            for lengths, positions in zip(cuts[number], region, strict=True):
+                lengths[positions[0] if len(positions) else 0] = len(positions)
+            index = [
+                list(own).index(x[0]) if len(x) else 0 for own, x in zip(cuts[number], region, strict=True)
+            ]
+            name = f"field-{number}-{token}", *index
+            graph[name] = spec.Task(name, _as_array, spec.TaskRef(key), place, values[number].dtype)
+    return [
+        dask_array.Array(
+            graph,
+            f"field-{number}-{token}",
+            [tuple(lengths.values()) for lengths in cuts[number]],
+            meta=torch.empty([0] * x.ndim, dtype=x.dtype).numpy(),
+        )
+        for number, x in enumerate(values)
+    ]
+
+
+def _as_array(blocks: list[Tensor], place: int, dtype: torch.dtype) -> Any:
+    return blocks[place].to(dtype).numpy(force=True)
+
+
+def _below(roots: Sequence[Node]) -> collections.Counter[Node]:
+    """The nodes that these need within one pass, each with the number of its uses."""
+    uses, pending = collections.Counter[Node](), list(roots)
+    while pending:
+        uses[node := pending.pop()] += 1
+        pending += node.children if uses[node] == 1 else ()
+    return uses
+
+
+def _open_folds(roots: Sequence[Node]) -> list[Fold]:
+    return list(dict.fromkeys([x.fold for x in _below(roots) if isinstance(x, Folded) and x.fold]))
+
+
+def _next_folds(roots: Sequence[Node]) -> list[Fold]:
+    """Of the folds that some nodes need, those that need no other."""
+    pending, seen, ready = _open_folds(roots), set(), []
+    while pending:
+        if (fold := pending.pop()) not in seen:
+            seen.add(fold)
+            pending += (needed := _open_folds([fold.call]))
+            ready += [] if needed else [fold]
+    return ready
+
+
+class _Whole:
+    """A tensor that is filled block by block. It takes their dtype, which for labels depends on the numbers."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape, self.tensor = shape, torch.empty(0, dtype=torch.bool)
+        self.is_new = True
+
+    def put(self, region: Region, block: Tensor) -> None:
+        if self.is_new:
+            self.tensor, self.is_new = block.new_empty(self.shape), False
+        elif block.dtype != self.tensor.dtype:
+            self.tensor = self.tensor.to(torch.promote_types(self.tensor.dtype, block.dtype))
+        taken(self.tensor, region).copy_(block)
+
+
+def _run_pass(targets: list[tuple[Node, Sequence[Any]]], wholes: list[_Whole], folds: list[Fold]) -> None:
+    plan, tiles = _planned([*targets, *[(fold.call, fold.names) for fold in folds]])
+    states: list[dict[Region, Any]] = [{} for _ in folds]
+    with progress_bar(len(tiles), "computing", None, unit="chunk", delay=1, leave=False) as advance:
+        for (numbers, regions), blocks in zip(tiles, _results(plan, tiles), strict=True):
+            for number, region, block in zip(numbers, regions, blocks, strict=True):
+                if number < len(wholes):
+                    wholes[number].put(region, block)
+                    continue
+                fold, own = folds[number - len(wholes)], states[number - len(wholes)]
+                kept = tuple([x if axis in fold.links[0] else range(0) for axis, x in enumerate(region)])
+                own[kept] = fold.combination.merge(own[kept], block) if kept in own else block
+            advance(1)
+    for fold, own in zip(folds, states, strict=True):
+        results = [_Whole(shape) for shape in fold.shapes]
+        for kept, state in own.items():
+            for result, links, block in zip(results, fold.links, fold.combination.finish(state), strict=True):
+                lengths = zip(links, result.shape, strict=True)
+                result.put(
+                    tuple([range(size) if axis is None else kept[axis] for axis, size in lengths]), block
+                )
+        for part, result in zip(fold.parts, results, strict=True):
+            part.tensor, part.fold = result.tensor, None
+
+
+class _Plan:
+    """All that a worker needs. Blocks of the `shared` nodes are kept until their tile is done."""
+
+    def __init__(self, targets: list[Node]) -> None:
+        self.targets, self.shared = targets, {node for node, uses in _below(targets).items() if uses > 1}
+
+    def blocks(self, tile: _Tile) -> list[Any]:
+        kept: dict[Any, Any] = {}
+
+        def get(node: Node, region: Region) -> Any:
+            rigid = list(zip(node.is_rigid, region, node.shape, strict=True))
+            whole = tuple([range(size) if is_rigid else x for is_rigid, x, size in rigid])
+            key = node, *[x if isinstance(x, range) else x.tobytes() for x in whole]
+            block = kept[key] if key in kept else node.block(whole, get)
+            if node in self.shared:
+                kept[key] = block
+            if not isinstance(block, Tensor):
+                return block
+            return taken(block, tuple([x if is_rigid else range(len(x)) for is_rigid, x, _ in rigid]))
+
+        try:
+            with torch.no_grad():
+                return [get(self.targets[number], region) for number, region in zip(*tile, strict=True)]
+        finally:
+            kept.clear()  # since `get` refers to itself, and would hold them until the next collection
+
+
+def _planned(targets: Sequence[tuple[Node, Sequence[Any]]]) -> tuple[_Plan, list[_Tile]]:
+    """Targets that are cut along the same axes share their tiles, and so what is read for those."""
+    axes = [
+        [(name or (node, at), size) for at, (name, size) in enumerate(zip(names, node.shape, strict=True))]
+        for node, names in targets
+    ]
+    nodes = [node for node, _ in targets]
+    suggested: dict[_Axis, list[tuple[bool, int]]] = {}
+    for node, own in zip(nodes, axes, strict=True):
+        for axis, chunk, is_rigid in zip(own, node.chunks, node.is_rigid, strict=True):
+            suggested.setdefault(axis, []).append((not is_rigid, chunk))
+    groups: dict[frozenset[tuple[_Axis, int]], list[int]] = {}
+    for number, (node, own) in enumerate(zip(nodes, axes, strict=True)):
+        common = [min(suggested[axis])[1] for axis in own]
+        lengths = common if node.load_for(common) <= 4 * max(node.load, node.limit) else node.chunks
+        remedy = "An operation needs long axes whole. Select less, or save what comes before it."
+        require_available("compute", int(node.load_for(lengths)), "one chunk", remedy)
+        cuts = [(axis, length) for axis, length in zip(own, lengths, strict=True) if length < axis[1]]
+        groups.setdefault(frozenset(cuts), []).append(number)
+    tiles: list[_Tile] = []
+    for cuts_of_group, numbers in groups.items():
+        steps = {axis: dict(cuts_of_group)[axis] for axis in axes[numbers[0]] if axis in dict(cuts_of_group)}
+        pieces = [
+            [range(size)[x : x + step] for x in range(0, size, step)] for (_, size), step in steps.items()
+        ]
+        for chosen in itertools.product(*pieces):
+            tile = dict(zip(steps, chosen, strict=True))
+            tiles.append((numbers, [tuple([tile.get(x, range(x[1])) for x in axes[at]]) for at in numbers]))
+    return _Plan(nodes), tiles
+
+
+def _results(plan: _Plan, tiles: list[_Tile]) -> Iterator[list[Any]]:
+    """The blocks of each tile, in order. Only a few are computed ahead, so that they never pile up."""
+    dask = import_extra("dask", "chunks=")
+    scheduler = dask.base.get_scheduler()
+    client: Any = getattr(scheduler, "__self__", None)
+    if hasattr(client, "submit"):
+        # As a task's result the plan travels once, and is made again if its worker dies.
+        with warnings.catch_warnings(action="ignore"):  # that it is large, as a mesh is
+            remote = client.submit(copy.copy, plan, pure=False)
+        yield from _ahead(
+            partial(client.submit, _Plan.blocks, remote, pure=False), tiles, sum(client.nthreads().values())
+        )
+    elif scheduler is dask.get or len(tiles) < 2:
+        yield from map(plan.blocks, tiles)
+    else:
+        count = dask.config.get("num_workers", None) or dask.system.CPU_COUNT
+        with ThreadPoolExecutor(count) as pool:
+            yield from _ahead(lambda tile: pool.submit(plan.blocks, tile), tiles, count)
+
+
+def _ahead(submit: Callable[[_Tile], Any], tiles: list[_Tile], threads: int) -> Iterator[list[Any]]:
+    pending = collections.deque[Any]()
+    try:
+        for tile in tiles:
+            pending.append(submit(tile))
+            if len(pending) >= 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

@@ -1,0 +1,188 @@
+"""An operation on lazy values: what it would give, and which axes it may be cut along."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from .._compat import can_read
+from .._core import Core, CoreT, Lazy, NotComputedError, RegionOf, computed, entry_points, values_in
+from .._fields import Fields
+from .._mesh import Mesh
+from ..axes import axis_titles
+from ._blocks import call_on_blocks, replaced, with_data
+from ._folds import folded
+from ._watch import watching
+
+# These give no value, or one whose labels come from the numbers of the other operands.
+_NEED_ALL = {"item", "plot", "allclose", "equal", "displaced", "to_pyvista", "to_euler", "to_voigt"}
+_NEED_KEYS = {
+    "isel",
+    "sel",
+    "drop_sel",
+    "sortby",
+    "groupby",
+    "groupby_bins",
+    "interp",
+    "isin",
+    "probe",
+    "line",
+}
+_TAKE_SHAPES = {"expand", "broadcast_to"}
+
+
+@dataclass
+class Deferred:
+    """The call of an entry point, with its values left out. Another process finds that by its `address`."""
+
+    address: tuple[str, str, int]
+    arguments: Any
+
+    def __call__(self, values: Sequence[Core]) -> Any:
+        module, name, number = self.address
+        importlib.import_module(module)
+        args, kwargs = self.filled(values)
+        return entry_points[module, name][number](*args, **kwargs)
+
+    def filled(self, values: Sequence[Core]) -> Any:
+        return replaced(self.arguments, lambda slot: values[slot.number], _Slot)
+
+
+@dataclass
+class _Slot:
+    number: int
+
+
+@dataclass
+class _Tensors:
+    """The data of some of the values that a call gives."""
+
+    call: Deferred
+    numbers: list[int]
+
+    def __call__(self, values: Sequence[Core]) -> list[torch.Tensor]:
+        results = values_in([self.call(values)])
+        return [results[number]._data for number in self.numbers]
+
+
+def defer(function: Any, operation: str, args: Any, kwargs: Any, error: NotComputedError) -> Any:
+    """The result of an entry point that has asked for the numbers of a lazy operand."""
+    given, values = [*args, *kwargs.values()], values_in([args, kwargs])
+    takes_code = operation != "apply" and any(
+        [callable(x) and not isinstance(x, type | RegionOf) for x in given]
+    )
+    if takes_code or any([isinstance(x, Fields) for x in given]) or not any(map(_is_lazy, values)):
+        raise error
+    slots = map(_Slot, range(len(values)))
+    key = function.__module__, function.__qualname__
+    call = Deferred(
+        (*key, entry_points[key].index(function)), replaced((args, kwargs), lambda _: next(slots))
+    )
+    if operation in _NEED_ALL:
+        return call(computed(values))
+    if operation in _NEED_KEYS and any(map(_is_lazy, values[1:])):
+        return call([values[0], *computed(values[1:])])
+    result, outputs, acted = _trial(operation, call, values)
+    results = values_in([result])
+    likes = [results[number] for number in outputs]
+    whole = acted | _fixed_axes(operation, values, given, kwargs)
+    split = [title for title in _shared_axes(values, likes) if title not in whole]
+    tensors = folded(operation, function, call, values, split, likes)
+    if tensors is None:
+        blocks = call_on_blocks(_Tensors(call, outputs), values, split, likes)
+        tensors = [blocks.part(number, like) for number, like in enumerate(likes)]
+    for like, tensor in zip(likes, tensors, strict=True):
+        like._data = tensor
+    return result
+
+
+def _is_lazy(value: Core) -> bool:
+    return isinstance(value._data, Lazy)
+
+
+class _Acted(set[str]):
+    """A watcher of the axes that an operation acts along."""
+
+    def derived(self, operands: Sequence[Any], result: Core) -> None: ...
+
+    def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT:
+        titles = axis_titles(value._layout)
+        self.update([value.dims[position] or titles[position] for position in positions])
+        if any([value.dims[position] is None for position in positions]):  # its title may have shifted
+            self.update([f"{role}_{n}" for role in ("k", "batch", "sub") for n in range(2 * value.ndim)])
+        return value
+
+
+def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any, list[int], set[str]]:
+    """The result without numbers, which of its values depend on lazy ones, and the axes acted along.
+
+    It is mapped over no samples. That computes nothing, and unlike the meta device, mixes with real tensors.
+    """
+    found: list[Any] = []
+
+    def attempt(nothing: torch.Tensor, *tensors: torch.Tensor) -> torch.Tensor:
+        stand_ins = iter(tensors)
+        result = call([with_data(x, next(stand_ins)) if _is_lazy(x) else x for x in values])
+        results = values_in([result])
+        outputs = [number for number, x in enumerate(results) if not can_read(x._data)]
+        for x in [results[number] for number in outputs]:
+            x._data = torch.empty(x.shape, dtype=x.dtype, device="meta")
+        found.extend([result, outputs] if results else [])
+        return nothing
+
+    empties = [torch.empty((0, *x.shape), dtype=x.dtype) for x in values if _is_lazy(x)]
+    refusal = f"{operation} cannot be lazy, since it needs the numbers at once. Call .compute() first."
+    try:
+        with watching(acted := _Acted()):
+            torch.vmap(attempt)(torch.empty(0), *empties)
+    except RuntimeError as error:
+        raise NotComputedError(refusal) from error
+    if not found:
+        raise NotComputedError(refusal)
+    return found[0], found[1], acted
+
+
+def _shared_axes(values: Sequence[Core], results: Sequence[Core]) -> list[str]:
+    """The titles of the operands' axes that each result has too, alike. Base axes are never cut."""
+    sizes: dict[str, set[int]] = {}
+    for x in [*values, *results]:
+        for title, size in zip(axis_titles(x._layout), x.shape, strict=True):
+            sizes.setdefault(title, set()).add(size)
+
+    def is_shared(value: Core, title: str, position: int) -> bool:
+        role, ours = value.roles[position], value._labelled.get(title)
+        region = value._layout.region(role)
+        return all(
+            title in axis_titles(x._layout.with_base(()))
+            and (value.dims[position] is not None or x._layout.region(role)[-len(region) :] == region)
+            and (ours is None or title not in x._labelled or ours.equals(x._labelled[title]))
+            for x in results
+        )
+
+    axes = [(x, title, at) for x in values for at, title in enumerate(axis_titles(x._layout))]
+    unfit = {title for x, title, at in axes if x.roles[at] == "base" or not is_shared(x, title, at)}
+    return [
+        title
+        for title in dict.fromkeys([x[1] for x in axes])
+        if title not in unfit and len(sizes[title]) == 1
+    ]
+
+
+def _fixed_axes(operation: str, values: Sequence[Core], given: Sequence[Any], kwargs: Any) -> set[str]:
+    """Those whose whole size the arguments state, and a mesh's states that no label would find in a chunk."""
+    if operation in _TAKE_SHAPES:
+        return {title for x in values for title in axis_titles(x._layout)}
+    fixed = {name for name, x in kwargs.items() if isinstance(x, int)}
+    meshes = [
+        *[x for x in given if isinstance(x, Mesh)],
+        *[a.mesh for x in values for a in x._labels.values()],
+    ]
+    for mesh in filter(None, meshes):
+        for name in mesh._states:
+            labels = mesh._position._labelled.get(name)
+            is_found = labels is not None and len(set(labels.values.tolist())) == len(labels)
+            if not (is_found and all([name in x._labelled for x in values if name in x.dims])):
+                fixed.add(name)
+    return fixed

@@ -75,6 +75,7 @@ def test_any_chunking_gives_the_in_memory_result(chunks):
 @pytest.mark.parametrize("name", ["out.nc", "out.zarr"])
 def test_a_file_is_streamed_to_a_file_with_one_call_per_chunk(tmp_path, name, monkeypatch):
     monkeypatch.setattr("neml2._xarray._chunks.CHUNK_BYTES", 6 * 8 * 22)
+    monkeypatch.setattr("neml2._lazy._nodes.CHUNK_BYTES", 6 * 8 * 22)
     fields, sizes = inputs(), []
     neml2.save(tmp_path / "in.nc", fields)
 
@@ -103,6 +104,7 @@ def test_core_axes_arrive_whole_and_may_change(monkeypatch):
         return {"mean": fields["strain"].mean("time"), "final": fields["strain"].isel(time=[-1])}
 
     monkeypatch.setattr("neml2._xarray._chunks.CHUNK_BYTES", 6 * 8 * 7 * 4)
+    monkeypatch.setattr("neml2._lazy._nodes.CHUNK_BYTES", 6 * 8 * 7 * 4)
     fields = inputs()
     result = neml2.map_batches(history, chunked(fields, time=1), core_dims="time")
     assert result["mean"].chunks == ((4, 4, 3), (6,))

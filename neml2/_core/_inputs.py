@@ -27,6 +27,7 @@ from ..axes import (
 )
 from ._agreement import in_first_unit, is_list_of_values, points_on_scale
 from ._dtypes import within_int64
+from ._entry import Lazy
 from ._operands import show_types
 from ._state import NO_ATTRS, NO_LABELS, Core
 
@@ -131,6 +132,8 @@ def _from_array(source: Any) -> torch.Tensor:
 
 def as_array(tensor: torch.Tensor) -> NDArray[Any]:
     """A tensor's numbers, for use as labels or keys. This works inside `torch.func.grad` and `jvp` too."""
+    if isinstance(tensor, Lazy):
+        return tensor.numpy()
     if not can_read(tensor):
         raise AxisError(
             "labels and keys need numbers that can be read, which compiled code, vmap and the meta device "

@@ -5,11 +5,12 @@ import math
 import torch
 from torch import Tensor
 
-from .._compat import refuse_if_any
+from .._compat import is_compiling, is_plain, refuse_if_any
 from ..axes import AxisError, Positions
 from .basics import root
 from .dtypes import widened
 
+_MANY = 2**17
 QUANTILE_METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
@@ -17,7 +18,7 @@ def total(
     data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool, min_count: int | None
 ) -> Tensor:
     present, factors = _weighted(widened(data), weights, skipna)
-    result = (present if weights is None else present * factors).sum(axes)
+    result = present.sum(axes) if weights is None else _sum_of_products(present, factors, axes).squeeze(axes)
     if min_count:
         return result.masked_fill(count(data, axes) < min_count, math.nan)
     return result
@@ -56,13 +57,33 @@ def _weighted(data: Tensor, weights: Tensor | None, skipna: bool) -> tuple[Tenso
     return data.masked_fill(missing, 0), torch.where(missing, 0, weights)
 
 
+def _sum_of_products(data: Tensor, weights: Tensor, axes: Positions) -> Tensor:
+    """With `axes` kept. A large field with weights along one axis needs no temporary of its own size."""
+    if (
+        not is_compiling()
+        and len(axes) == 1
+        and data.numel() > _MANY
+        and is_plain(data)
+        and is_plain(weights)
+    ):
+        shape, (axis,) = data.shape, axes
+        is_vector = weights.numel() == weights.shape[axis] == shape[axis] and axis >= data.ndim - 2
+        # BLAS adds in sequence, which only double precision bears, and may skip a NaN whose weight is 0.
+        if is_vector and data.dtype == weights.dtype == torch.float64 and weights.all():
+            row = weights.reshape(1, -1)
+            return data @ row.mT if axis == data.ndim - 1 else row.expand(*shape[:-2], 1, -1) @ data
+    return (data * weights).sum(axes, keepdim=True)
+
+
 def _average(data: Tensor, axes: Positions, weights: Tensor, ddof: float = 0) -> Tensor:
     """The weighted mean, with `axes` kept; NaN where there is nothing to average."""
-    terms = data * weights
-    sizes = [terms.shape[axis] if axis in axes else -1 for axis in range(terms.ndim)]
+    sizes = [
+        (data if weights.shape[axis] == 1 else weights).shape[axis] if axis in axes else -1
+        for axis in range(data.ndim)
+    ]
     divisor = weights.expand(sizes).sum(axes, keepdim=True) - ddof
     undefined = divisor <= 0 if ddof else divisor == 0
-    return (terms.sum(axes, keepdim=True) / divisor.masked_fill(undefined, 1)).masked_fill(
+    return (_sum_of_products(data, weights, axes) / divisor.masked_fill(undefined, 1)).masked_fill(
         undefined, math.nan
     )
 

@@ -6,10 +6,10 @@ Reductions combine the results of their blocks (`_folds`), and `_compute` plans 
 """
 
 from .._core import Lazy
-from ._blocks import BlockFunction, call_on_blocks
+from ._blocks import call_on_blocks, with_data
 from ._compute import as_dask, compute
 from ._defer import defer
-from ._nodes import CHUNK_BYTES, Fold, Part, Source
+from ._nodes import CHUNK_BYTES, Combination, Source
 from ._tensor import lazy_tensor
 from ._watch import Watch, watching
 

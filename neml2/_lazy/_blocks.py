@@ -89,13 +89,18 @@ class BlockCall(NamedTuple):
     call: Call
     sizes: dict[str, int]
 
-    def part(self, number: int, like: Core, shape: Sequence[int] | None = None) -> Tensor:
+    def part(self, number: int, like: Core) -> Tensor:
         """One of the tensors that the function gives, which has all the axes that are cut."""
-        return lazy_tensor(Part(self.call, number, shape or like.shape, _links(like, self.sizes)), like.dtype)
+        return lazy_tensor(Part(self.call, number, like.shape, _links(like, self.sizes)), like.dtype)
 
-    def folded(self, combination: Combination, likes: Sequence[Core]) -> list[Tensor]:
-        """The tensors that come of combining what it gives, along the axes that they lack."""
-        links = [_links(like, self.sizes) for like in likes]
+    def folded(
+        self, combination: Combination, likes: Sequence[Core], reduced: Sequence[str] = ()
+    ) -> list[Tensor]:
+        """The tensors that come of combining what it gives along the axes that they lack, or replace."""
+        links = [
+            [None if x is None or [*self.sizes][x] in reduced else x for x in _links(like, self.sizes)]
+            for like in likes
+        ]
         parts: Sequence[Node] = Fold(
             self.call, list(self.sizes), combination, [x.shape for x in likes], links
         ).parts

@@ -1,11 +1,13 @@
 """An operation on lazy values: what it would give, and which axes it may be cut along."""
 
 import importlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 from .._compat import can_read
 from .._core import Core, CoreT, Lazy, NotComputedError, RegionOf, computed, entry_points, values_in
@@ -17,7 +19,7 @@ from ._folds import folded
 from ._watch import watching
 
 # These give no value, or one whose labels come from the numbers of the other operands.
-_NEED_ALL = {"item", "plot", "allclose", "equal", "displaced", "to_pyvista", "to_euler", "to_voigt"}
+_NEED_ALL = {"item", "plot", "allclose", "equal", "to_pyvista", "to_euler", "to_voigt"}
 _NEED_KEYS = {
     "isel",
     "sel",
@@ -102,17 +104,42 @@ def _is_lazy(value: Core) -> bool:
     return isinstance(value._data, Lazy)
 
 
-class _Acted(set[str]):
+class _Acted:
     """A watcher of the axes that an operation acts along."""
+
+    def __init__(self) -> None:
+        self.titles: set[str] = set()
 
     def derived(self, operands: Sequence[Any], result: Core) -> None: ...
 
     def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT:
         titles = axis_titles(value._layout)
-        self.update([value.dims[position] or titles[position] for position in positions])
+        self.titles.update([value.dims[position] or titles[position] for position in positions])
         if any([value.dims[position] is None for position in positions]):  # its title may have shifted
-            self.update([f"{role}_{n}" for role in ("k", "batch", "sub") for n in range(2 * value.ndim)])
+            self.titles.update(
+                [f"{role}_{n}" for role in ("k", "batch", "sub") for n in range(2 * value.ndim)]
+            )
         return value
+
+
+class _NoSamples(TorchFunctionMode):
+    """A few of torch's operations cannot be mapped over no samples. The meta device gives their shapes."""
+
+    def __init__(self, nothing: torch.Tensor) -> None:
+        self.nothing = nothing
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        try:
+            return func(*args, **kwargs or {})
+        except (IndexError, RuntimeError) as error:
+            if not re.search(r"size \[?0", str(error)):
+                raise
+        metas = replaced(args, lambda x: torch.empty(x.shape, dtype=x.dtype, device="meta"), torch.Tensor)
+        return replaced(
+            func(*metas, **kwargs or {}),
+            lambda x: self.nothing.new_empty(x.shape, dtype=x.dtype),
+            torch.Tensor,
+        )
 
 
 def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any, list[int], set[str]]:
@@ -124,7 +151,8 @@ def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any,
 
     def attempt(nothing: torch.Tensor, *tensors: torch.Tensor) -> torch.Tensor:
         stand_ins = iter(tensors)
-        result = call([with_data(x, next(stand_ins)) if _is_lazy(x) else x for x in values])
+        with _NoSamples(nothing):
+            result = call([with_data(x, next(stand_ins)) if _is_lazy(x) else x for x in values])
         results = values_in([result])
         outputs = [number for number, x in enumerate(results) if not can_read(x._data)]
         for x in [results[number] for number in outputs]:
@@ -141,7 +169,7 @@ def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any,
         raise NotComputedError(refusal) from error
     if not found:
         raise NotComputedError(refusal)
-    return found[0], found[1], acted
+    return found[0], found[1], acted.titles
 
 
 def _shared_axes(values: Sequence[Core], results: Sequence[Core]) -> list[str]:

@@ -50,7 +50,9 @@ def folded(
     if not cut or sum([math.prod(x.shape) * x.dtype.itemsize for x in results]) > _LARGEST_RESULT:
         return None
     function, added, combination = reduction.parts(values, reduced, results[0])
-    return call_on_blocks(function, [*values, *added], [*cut, *split], results).folded(combination, results)
+    return call_on_blocks(function, [*values, *added], [*cut, *split], results).folded(
+        combination, results, cut
+    )
 
 
 @dataclass

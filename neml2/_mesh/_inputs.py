@@ -61,6 +61,7 @@ def as_direction(given: Any, argument: str) -> torch.Tensor:
 
 def as_position(given: Any) -> tuple[Vec, int]:
     """A `Vec` whose last batch axis is `node`, and how many coordinates it was given."""
+    given = given.compute() if isinstance(given, Vec) else given
     dimension = 3
     if not isinstance(given, Vec):
         data = as_vectors(given, "position")

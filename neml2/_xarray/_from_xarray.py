@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -43,7 +44,7 @@ from ._convention import (
     usual_base_order,
     without_added,
 )
-from ._lazy import Key, is_in_memory
+from ._lazy import BLOCK_BYTES, STACKED, Key, blocks, is_in_memory, stored_chunks
 from ._packing import holds_counts, scale, weights_along
 from ._stepwise import load_stepwise
 from ._units import recorded_unit
@@ -352,7 +353,26 @@ def _read_block(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], 
     block = variable[dict(zip(dims, key, strict=True))]
     if block.chunks is not None:  # this is one of Dask's tasks already
         block = block.compute(scheduler="synchronous")
-    return _stored_numbers(block, dims, axes, False)
+    return _weighted(block, dims, axes) if _is_stacked(block) else _stored_numbers(block, dims, axes, False)
+
+
+def _is_stacked(variable: xr.Variable) -> bool:
+    return STACKED in variable.encoding and not is_in_memory(variable) and variable.chunks is None
+
+
+def _weighted(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis]) -> NDArray[Any]:
+    """`_stored_numbers` of a stacked variable, with each component left contiguous."""
+    data = variable.values.transpose([variable.dims.index(dim) for dim in dims])
+    data = data.astype(_stored_dtype(variable, axes), copy=False)
+    for position, axis in enumerate(axes):
+        data = data if axis.order is None else data.take(axis.order, position)
+    if any([axis.unweighted for axis in axes]) and not holds_counts(variable):
+        weights = weights_along([axis.unweighted for axis in axes], data.dtype)
+        for place in map(tuple, np.argwhere(weights != 1)):
+            data[tuple([x if n > 1 else slice(None) for x, n in zip(place, weights.shape, strict=True)])] *= (
+                weights[place]
+            )
+    return data
 
 
 def _stored_dtype(variable: xr.Variable, axes: list[_Axis]) -> np.dtype[Any]:
@@ -368,6 +388,22 @@ def _stored_numbers(
     variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], take: bool
 ) -> NDArray[Any]:
     """A contiguous array of our own, in the value's order of axes and components, with Mandel weights."""
+    if _is_stacked(variable):  # a block at a time, which is interleaved while it is in the cache
+        numbers = np.empty([variable.sizes[dim] for dim in dims], _stored_dtype(variable, axes))
+        whole = {
+            dim: variable.sizes[dim] for dim, axis in zip(dims, axes, strict=True) if axis.role == "base"
+        }
+        for where in blocks(
+            variable.sizes, 2 * BLOCK_BYTES // numbers.itemsize, stored_chunks(variable) | whole
+        ):
+            target, block = (
+                numbers[tuple([where[dim] for dim in dims])],
+                _weighted(variable[where], dims, axes),
+            )
+            torch.from_numpy(target)[None].copy_(
+                torch.from_numpy(block)[None]
+            )  # twice as fast as numpy, given a third axis
+        return numbers
     data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
     for position, axis in enumerate(axes):
         if axis.order is not None:

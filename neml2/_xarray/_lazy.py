@@ -19,6 +19,9 @@ Read = Callable[[Key], NDArray[Any]]
 # Large enough to hide the cost of a call, and for numpy to ask for huge pages.
 BLOCK_BYTES = 16 * 2**20
 _MOST_BLOCKS = 2**22
+# In an encoding: each block that is read is new, and has its parts one after another, not interleaved.
+# The value is what `stored_chunks` says of those parts.
+STACKED = "neml2_stacked"
 
 
 class _LazyArray(BackendArray):
@@ -75,17 +78,19 @@ def stacked(parts: Sequence[xr.Variable], sizes: Mapping[Any, int], at: int, att
     """Like variables, lazily, in row-major order along new axes that come before their axis `at`."""
     own, dtype = list(parts[0].sizes.items()), np.result_type(*{part.dtype for part in parts})
     read = partial(_read_stacked, parts, tuple(sizes.values()), at, dtype)
-    return lazy_variable(read, dict([*own[:at], *sizes.items(), *own[at:]]), dtype, attrs)
+    variable = lazy_variable(read, dict([*own[:at], *sizes.items(), *own[at:]]), dtype, attrs)
+    variable.encoding[STACKED] = stored_chunks(parts[0])
+    return variable
 
 
 def _read_stacked(parts: Sequence[xr.Variable], shape: tuple[int, ...], at: int, dtype: Any, key: Key) -> Any:
     own = key[:at] + key[at + len(shape) :]
     wanted = pick(np.arange(len(parts)).reshape(shape), key[at : at + len(shape)])
     sizes = parts[0][own].shape
-    block = np.empty((*sizes[:at], *wanted.shape, *sizes[at:]), dtype)
+    block = np.empty((*wanted.shape, *sizes), dtype)
     for place, number in np.ndenumerate(wanted):
-        block[(slice(None),) * at + place] = parts[number][own].values
-    return block
+        block[place] = parts[number][own].values
+    return np.moveaxis(block, range(len(shape)), range(at, at + len(shape)))
 
 
 def unindexed(variables: Mapping[Any, xr.Variable], attrs: Mapping[Any, Any]) -> xr.Dataset:
@@ -104,7 +109,7 @@ def pick(array: NDArray[Any], key: Key) -> NDArray[Any]:
 
 def stored_chunks(variable: xr.Variable) -> dict[Hashable, int]:
     """The size of the pieces in which a variable lies in its file, by dimension."""
-    preferred = variable.encoding.get("preferred_chunks", {})
+    preferred = variable.encoding.get("preferred_chunks") or variable.encoding.get(STACKED, {})
     return {dim: size for dim, size in preferred.items() if dim in variable.dims and isinstance(size, int)}
 
 

@@ -85,7 +85,7 @@ def _read(dataset: xr.Dataset, parts: dict[str, xr.Variable]) -> MeshParts:
             np.intersect1d(elements, topology.elements_among(nodes)),
             position.isel(node=firsts),
         )
-    if len(nodes) < len(topology.node_ids) or len(np.unique(elements)) < count:
+    if len(nodes) < len(topology.node_ids) or not np.bincount(elements, minlength=count).all():
         topology = topology.part(elements, nodes)[0]
     return MeshParts(topology, position, description["axis"])
 

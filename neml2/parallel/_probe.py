@@ -37,7 +37,7 @@ def call_on(
     if watch.leaked:
         evidence = "fn makes a Python number of a result along it (to end a loop, compare the Scalar itself)"
         raise dependence_error([watch.leaked], evidence)
-    dataset = fields_alone(result)
+    dataset = fields_alone(result, "mandel")
     # A label that fn has picked may vary from chunk to chunk.
     return dataset.drop_vars(
         [name for name, x in dataset.coords.items() if not x.ndim and name not in chunk.coords]

@@ -93,7 +93,10 @@ VERBS = {
     **{name: call(name, "time") for name in ("std", "var", "drop_duplicates", "sortby", "cumsum", "diff")},
     **{name: call(name, "time") for name in ("differentiate", "integrate", "cumulative_integrate")},
     **{name: partial(of_scalars, name) for name in ("argmax", "argmin", "idxmax", "idxmin")},
-    **{name: call(name) for name in ("clone", "detach", "isnull", "notnull", "squeeze", "to_pandas")},
+    **{
+        name: call(name)
+        for name in ("clone", "compute", "detach", "isnull", "notnull", "squeeze", "to_pandas")
+    },
     **each_of(GroupBy, "groupby", call("groupby", "grain")),
     **each_of(Rolling, "rolling", call("rolling", time=5)),
     "assign_attrs": call("assign_attrs", title="run"),

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..._mesh import AXES
 from ..._xarray import (
+    BLOCK_BYTES,
     FORMAT_ATTR,
     FORMAT_VERSION,
     Key,
@@ -35,6 +36,7 @@ from ._read_mesh import add_mesh_of
 # Writers differ in which of these attributes and variables they leave out.
 _MARKS = frozenset(["floating_point_word_size", "floating point word size", "time_whole", "eb_prop1"])
 _BYTES_PER_LABEL = 64
+_FEW_BLOCKS = 32
 _LIMITS = dict.fromkeys(["num_el_blk", "num_node_sets", "num_side_sets"], 10**6)
 _LIMITS |= dict.fromkeys(["num_elem_var", "num_nod_var", "num_glo_var"], 10**5)
 _LABELLED = re.compile(r"time_step|num_nodes|num_el_in_blk\d+")
@@ -95,6 +97,17 @@ def read(path: Path) -> xr.Dataset:
 
 def _read_result(handle: Handle, pieces: list[_Piece], shape: tuple[int, ...], dtype: Any, key: Key) -> Any:
     """A block of one result, which the file keeps in a variable for each block of elements."""
+    sizes = [
+        len(range(size)[x])
+        for x, size in zip(key, shape, strict=True)
+        if isinstance(x, slice) and x.step == 1
+    ]
+    if len(pieces) == 1 and pieces[0].size == shape[-1] and len(sizes) == 2 and all(sizes):
+        with handle.reading(pieces[0].variable) as file:  # with no copy of ours
+            column = () if pieces[0].column is None else (pieces[0].column,)
+            return _read(stored(file, pieces[0].variable), (key[0], *column, key[1])).astype(
+                dtype, copy=False
+            )
     # xarray hands over only ascending positions, and restores their order itself.
     picks = [
         np.arange(*part.indices(size)) if isinstance(part, slice) else part % size
@@ -129,7 +142,7 @@ def _read_piece(
 
 
 def _is_run(positions: NDArray[np.intp]) -> bool:
-    return bool((np.diff(positions) == 1).all())
+    return bool(positions[-1] - positions[0] == len(positions) - 1 and (np.diff(positions) == 1).all())
 
 
 def _read(variable: Any, key: Any) -> NDArray[Any]:
@@ -283,4 +296,7 @@ def _result(handle: Handle, file: Any, kind: _Kind, number: int) -> xr.Variable:
             raise ValueError(f"{piece.variable} has the shape {shape}, which does not fit the mesh")
     dtype = np.result_type(np.float32, *{file[piece.variable].dtype for piece in pieces} or [np.float64])
     read = partial(_read_result, handle, pieces, tuple(kind.sizes.values()), dtype)
-    return lazy_variable(read, kind.sizes, dtype)
+    variable = lazy_variable(read, kind.sizes, dtype)
+    if len(pieces) > _FEW_BLOCKS:  # each costs a call, which several steps then share
+        variable.encoding["preferred_chunks"] = {"time": max(BLOCK_BYTES // (8 * variable.shape[1]), 1)}
+    return variable

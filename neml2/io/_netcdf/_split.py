@@ -100,7 +100,7 @@ def _joined(field: str, dims: list[str], parts: list[xr.Variable]) -> xr.Variabl
     base = {dim: labels.size for dim, labels in base_coords(dims).items()}
     attrs = {key: value for key, value in first.attrs.items() if key not in _MARKS}
     joined = stacked(parts, base, first.ndim, attrs)
-    joined.encoding = first.encoding
+    joined.encoding |= first.encoding
     component = first.attrs[COMPONENT_ATTR].split()
     long_name = joined.attrs.pop("long_name", None)
     if isinstance(long_name, str) and long_name != _long_name({}, field, component):

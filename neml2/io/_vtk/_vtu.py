@@ -1,6 +1,5 @@
 """A grid as the XML of a `.vtu`. VTK's own writer does not escape names, and crashes on a full disk."""
 
-import base64
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,12 +17,13 @@ def write_grid(path: Path, grid: Any, texts: Mapping[str, Mapping[str, NDArray[A
     compressor = ' compressor="vtkZLibDataCompressor"' if level else ""
     ends = np.asarray(grid.GetCells().GetOffsetsArray())[1:]
     cells = {"connectivity": grid.cell_connectivity, "offsets": ends, "types": grid.celltypes}
+    appended: list[bytes] = []  # raw, at the end: readers would scan numbers within the XML several times
     with path.open("wb") as file:
 
         def section(tag: str, arrays: Mapping[str, Any], table: Any = None) -> None:
             file.write(f"<{tag}>\n".encode())
             for name, array in arrays.items():
-                _write_array(file, name, np.asarray(array), _component_names(table, name), level)
+                _write_array(file, name, np.asarray(array), _component_names(table, name), level, appended)
             file.write(f"</{tag}>\n".encode())
 
         file.write(
@@ -36,7 +36,8 @@ def write_grid(path: Path, grid: Any, texts: Mapping[str, Mapping[str, NDArray[A
         section("CellData", {**grid.cell_data, **texts["element"]}, grid.cell_data)
         section("Points", {"Points": grid.points})
         section("Cells", cells)
-        file.write(b"</Piece>\n</UnstructuredGrid>\n</VTKFile>\n")
+        file.write(b'</Piece>\n</UnstructuredGrid>\n<AppendedData encoding="raw">\n_')
+        file.writelines([*appended, b"\n</AppendedData>\n</VTKFile>\n"])
 
 
 def _component_names(table: Any, name: str) -> list[str]:
@@ -47,7 +48,12 @@ def _component_names(table: Any, name: str) -> list[str]:
 
 
 def _write_array(
-    file: BinaryIO, name: str, array: NDArray[Any], components: Sequence[str], level: int
+    file: BinaryIO,
+    name: str,
+    array: NDArray[Any],
+    components: Sequence[str],
+    level: int,
+    appended: list[bytes],
 ) -> None:
     if not name.isprintable():
         raise ValueError(f"VTK cannot hold the name {name!r}. Choose a printable one.")
@@ -57,16 +63,18 @@ def _write_array(
     else:
         tag, kind = "Array", "String"
         data = "".join([text.replace("\0", " ") + "\0" for text in array.tolist()]).encode()
-    attributes = {"type": kind, "Name": name, "format": "binary", "NumberOfTuples": len(array)}
+    attributes = {"type": kind, "Name": name, "format": "appended", "NumberOfTuples": len(array)}
+    attributes["offset"] = sum(map(len, appended))
     attributes["NumberOfComponents"] = array.shape[1] if array.ndim > 1 else 1
     attributes |= {f"ComponentName{number}": label for number, label in enumerate(components)}
-    file.write(f"<{tag} {' '.join(f'{key}={quoteattr(str(x))}' for key, x in attributes.items())}>".encode())
-    if level:  # one block, after a header that is encoded apart
+    file.write(
+        f"<{tag} {' '.join(f'{key}={quoteattr(str(x))}' for key, x in attributes.items())}/>\n".encode()
+    )
+    if level:  # as one block
         packed = zlib.compress(data, level)
-        parts = [_header(1, len(data), len(data), len(packed)), packed]
+        appended += [_header(1, len(data), len(data), len(packed)), packed]
     else:
-        parts = [_header(len(data)) + data]
-    file.writelines([*map(base64.b64encode, parts), f"</{tag}>\n".encode()])
+        appended += [_header(len(data)), data]
 
 
 def _header(*sizes: int) -> bytes:

@@ -85,7 +85,7 @@ def _positions(value: CoreT, axes: Positions, skipna: bool, largest: bool) -> li
     flat = reduce(value, axes, lambda data, _: extreme_position(data, axes, skipna, largest), COMPARED)
     rest, found = flat._data, []
     for axis in reversed(axes[1:]):
-        rest, index = rest // value.shape[axis], rest % value.shape[axis]
+        rest, index = rest.div(value.shape[axis], rounding_mode="floor"), rest.remainder(value.shape[axis])
         found.append(moved(flat, index))
     return [moved(flat, rest), *reversed(found)]
 

@@ -13,9 +13,10 @@ class Estimate:
     """Sizes of steps are given by how much they change the residuals, which needs no units.
 
     Attributes:
-        jacobian: with zeros for the unknowns that are not varied.
+        jacobian: with zeros for the unknowns that are not free.
         effects: the lengths of its columns.
         count: of the residuals that say anything, unlike one that is masked with 0.
+        idle: the unknowns whose effect is lost in the scatter of the data, such as a rate beyond saturation.
     """
 
     def __init__(self, problem: Residuals, x: Array) -> None:
@@ -26,6 +27,9 @@ class Estimate:
         self.effects: Array = norm(self.jacobian, axis=0)
         self.count = int((self.jacobian.any(1) | (self.residuals != 0)).sum())
         self.signal = float(norm(abs(self.jacobian) @ abs(x)))
+        self.scatter = self.misfit / max(self.count - self.free.sum(), 1) ** 0.5
+        self.idle = self.without_effect(max(self.scatter, 1e-10 * self.signal))
+        self.varied: Array = self.free & ~self.idle
 
     def without_effect(self, change: float) -> Array:
         """The unknowns that cannot change the residuals by this much, in one direction or the other."""
@@ -36,17 +40,6 @@ class Estimate:
                 if self.unknowns.low[at] <= moved[at] <= self.unknowns.high[at]:
                     idle[at] |= norm(self.problem.attempt(moved) - self.residuals) < change / 10
         return idle
-
-    @cached_property
-    def idle(self) -> Array:
-        """The unknowns whose effect is lost in the scatter of the data, such as a rate beyond saturation."""
-        scatter = self.misfit / np.sqrt(max(self.count - self.free.sum(), 1))
-        return self.without_effect(max(scatter, 1e-10 * self.signal))
-
-    @cached_property
-    def varied(self) -> Array:
-        varied: Array = self.free & ~self.idle
-        return varied
 
     @cached_property
     def precision(self) -> float:
@@ -62,7 +55,7 @@ class Estimate:
         """-1 or 1 for an unknown that the data push against its lower or upper bound, and otherwise 0."""
         push = -np.sign(self.residuals @ self.jacobian)
         room = np.where(push < 0, self.x - self.unknowns.low, self.unknowns.high - self.x)
-        near = max(1e-4 * self.misfit / np.sqrt(max(self.count, 1)), 1e-10 * self.signal)
+        near = max(1e-4 * self.scatter, 1e-10 * self.signal)
         return np.where(self.varied & (np.where(self.varied, room, 0) * self.effects <= near), push, 0)
 
     @cached_property

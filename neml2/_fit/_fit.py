@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from .._fields import Fields
-from .._report import Cell, Row, counted, html_page, html_table, shortened, text_table
+from .._report import Cell, counted, shortened, text_table
 from ..axes import warn
 from ..derivatives import as_increment
 from ..types import Scalar, Value
@@ -80,44 +80,36 @@ class Fit(Mapping[str, Value]):
         coords = dict.fromkeys(["parameter", "parameter_in"], names[is_fitted])
         self.correlation = Scalar(rows @ rows.T, 2, dims=list(coords), coords=coords).rename("correlation")
         self.undetermined: list[str] = names[is_loose].tolist()
+        parts = {"best": self.best, "errors": self.errors}
+        self._flat: dict[str, Value] = {f"{part}/{x}": parts[part][x] for part in parts for x in self.best}
+        self._flat["correlation"] = self.correlation
 
         unit = next(iter(estimate.problem.forms.values())).units
         rms = f"{estimate.misfit / max(estimate.count, 1) ** 0.5:.3g} {_shown(unit)}".rstrip()
-        self._summary = f"to {counted(estimate.count, 'residual')}, with a root mean square of {rms}"
+        summary = f"Fit to {counted(estimate.count, 'residual')}, with a root mean square of {rms}"
         units = [_shown(value.units) for value in self.best.values() for _ in range(value._data.numel())]
         notes = np.select(
             [is_loose, ~is_fitted, estimate.on_bound < 0, estimate.on_bound > 0],
             ["not determined", "held", "on its lower bound", "on its upper bound"],
             "",
         )
-        self._rows: list[Row] = [
-            [Cell(""), Cell("best", "number"), Cell("error", "number"), Cell(""), Cell("")]
-        ]
-        for name, best, error, unit, note in zip(
-            unknowns.names, estimate.x, errors, units, notes, strict=True
-        ):
+        table = [[Cell(""), Cell("best", "number"), Cell("error", "number"), Cell(""), Cell("")]]
+        for name, best, error, unit, note in zip(names, estimate.x, errors, units, notes, strict=True):
             numbers = Cell(f"{best:.6g}", "number"), Cell(f"{error:.3g}", "number")
-            self._rows.append([Cell(name, "head"), *numbers, Cell(unit), Cell(note, "alert" * bool(note))])
+            table.append([Cell(name), *numbers, Cell(unit), Cell(note)])
+        self._text = "\n".join([*text_table([[Cell(summary)]]), *text_table(table, "  ")])
 
     def __getitem__(self, name: str) -> Value:
-        return self._flat()[name]
+        return self._flat[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._flat())
+        return iter(self._flat)
 
     def __len__(self) -> int:
-        return len(self._flat())
+        return len(self._flat)
 
     def __repr__(self) -> str:
-        return "\n".join([*text_table([[Cell(f"Fit {self._summary}")]]), *text_table(self._rows, "  ")])
-
-    def _repr_html_(self) -> str:
-        return html_page("Fit", [Cell(self._summary, "faint")], [html_table(self._rows, header_rows=1)])
-
-    def _flat(self) -> dict[str, Value]:
-        parts = {"best": self.best, "errors": self.errors}
-        fields = {f"{part}/{name}": value for part in parts for name, value in parts[part].items()}
-        return fields | {"correlation": self.correlation}
+        return self._text
 
 
 def _shown(unit: str | None) -> str:

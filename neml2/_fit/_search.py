@@ -54,7 +54,7 @@ def _search(estimate: Estimate) -> tuple[Estimate, str | None]:
 def _descent(start: Estimate, is_first: bool) -> Array:
     """One run of scipy's, in variables that start at 1 and in which the residuals have the length 1."""
     problem, unknowns = start.problem, start.unknowns
-    moving = start.free & ~start.without_effect(1e-10 * (start.misfit + start.signal))
+    moving = start.varied | (start.free & ~start.without_effect(1e-10 * (start.misfit + start.signal)))
     if not (start.misfit and moving.any()):
         return start.x
     origin, low, high = start.x[moving], unknowns.low[moving], unknowns.high[moving]
@@ -93,15 +93,21 @@ def _edge_of_plateau(estimate: Estimate) -> Array | None:
 
 
 def _require_derivatives(estimate: Estimate) -> None:
-    """A parameter whose derivative was lost would stay at its start, and the others would make up for it."""
+    """A derivative that is lost, wholly or in one term, would move the minimum and change its errors."""
     x, problem, unknowns = estimate.x, estimate.problem, estimate.unknowns
-    for at in np.flatnonzero(estimate.free & (estimate.effects == 0)):
-        step = 1e-4 * (abs(x[at]) or 1) * (np.arange(len(x)) == at)
-        below, above = [
-            problem.attempt(np.clip(y, unknowns.low, unknowns.high)) for y in (x - step, x + step)
-        ]
-        if norm(above - below) > max(estimate.precision, 1e-7) * (estimate.misfit + estimate.signal):
+    rounding = max(estimate.precision, 1e-7) * (estimate.misfit + estimate.signal)
+
+    def is_wrong(at: int, step: float) -> bool:
+        move = step * (np.arange(len(x)) == at)
+        low, high = np.clip([x - move, x + move], unknowns.low, unknowns.high)
+        below, above, expected = problem.attempt(low), problem.attempt(high), estimate.jacobian @ (high - low)
+        bend = abs(above + below - 2 * estimate.residuals) * expected.any()  # allows for curves and kinks
+        return bool(norm((abs(above - below - expected) - bend).clip(0)) > rounding + 0.02 * norm(expected))
+
+    for at in np.flatnonzero(estimate.free & (estimate.varied | (estimate.effects == 0))).tolist():
+        step = estimate.scatter / estimate.effects[at] if estimate.varied[at] else 1e-2 * (abs(x[at]) or 1)
+        if is_wrong(at, step / 100) and is_wrong(at, 3 * step):  # rounding may hide the short step
             raise RuntimeError(
-                f"the residuals change with {unknowns.names[at]}, but have no derivative by it. Compute with "
-                "the value itself, without item, detach or rounding."
+                f"the residuals change with {unknowns.names[at]} otherwise than their derivative says. "
+                "Compute with the value itself, without item, detach, rounding or Python's math."
             )

@@ -118,7 +118,7 @@ class Lattice:
             raise ValueError(f"family takes whole numbers as indices, not {given!r}.")
         h, k, *_, last = whole = tuple(map(int, given))
         planes = equivalents((h, k, -h - k, last) if self.structure == "hcp" else whole)
-        coords = {"plane": [f"({spelt(plane)})" for plane in planes], "family": "".join(map(str, whole))}
+        coords = {"plane": [f"({spelt(plane)})" for plane in planes], "family": spelt(whole)}
         normals = torch.stack([self.normal(plane)._data for plane in planes])
         return Vec(normals, 1, dims="plane", coords=coords)
 

@@ -17,7 +17,8 @@ def slip_label(plane: Indices, direction: Indices) -> str:
 
 def spelt(indices: Indices) -> str:
     """The indices as in a label. Of two opposites, that has the one that begins positive."""
-    return "".join(map(str, max(indices, tuple([-index for index in indices]))))
+    glue = " " if max(map(abs, indices)) > 9 else ""
+    return glue.join(map(str, max(indices, tuple([-index for index in indices]))))
 
 
 def equivalents(indices: Indices) -> list[Indices]:

@@ -54,3 +54,9 @@ def test_mistakes():
         lattice_strain(SR2.ones(), grains, CUBIC.normal(1, 0, 0), (1, 0, 0), "grain", halfwidth=5)
     with pytest.raises(ValueError, match="degrees"):
         lattice_strain(SR2.ones(), grains, cube, (1, 0, 0), "grain", halfwidth=-5)
+
+
+def test_indices_of_two_digits_keep_their_planes_apart():
+    normals = Lattice("fcc").family(11, 1, 1)
+    assert len(set(normals.coords["plane"])) == 12
+    np.testing.assert_allclose(normals.sel(plane="(1 11 -1)").to_numpy(), np.array([1, 11, -1]) / 123**0.5)

@@ -35,8 +35,8 @@ _TYPES = {(): {}, (3,): {"vec": 3}, (3, 3): {"r2_i": 3, "r2_j": 3}}
 # Older files do not name the systems, and three basal ones are no vector.
 _BY_SYSTEM = re.compile(r".*_(sl|tw|tr)\b.*|(rho|tau|gamma|xi)(_.*)?")
 _SYSTEMS = {"_tw": "twin", "_tr": "transformation"}
-# Our labels may have the opposite direction or plane, which only these outputs of slip cannot tell.
-_UNSIGNED = re.compile(r"(xi|gamma|Lambda)_sl|xi|rho_(mob|dip)|tau_pass")
+# Our labels may have the opposite direction or plane. These outputs are known to have no sign that tells.
+_UNSIGNED = ("xi_sl", "gamma_sl")
 _SYSTEM = re.compile(r"\[([-0-9 ]+)\]\(([-0-9 ]+)\)")
 _NO_UNIT = re.compile(r"n/a|.*\bRGB|q_0.*")  # what DAMASK writes in the place of one
 
@@ -121,7 +121,7 @@ def read(path: Path) -> xr.Dataset:
             ("x_p", xr.Variable((*sites, "vec"), places.reshape(*sites.values(), 3), {"units": "m"}))
         )
     dims = [str(dim) for _, variable in fields for dim in variable.dims]
-    signed = {x.systems for x in outputs if not _UNSIGNED.fullmatch(x.location[-1])}
+    signed = {x.systems for x in outputs if x.location[-1] not in _UNSIGNED}
     for dim, systems in axes.labels.items():
         coords[dim] = xr.Variable(dim, list(systems) if systems in signed else _as_in_lattice(systems))
     coords |= base_coords(dims)

@@ -51,9 +51,9 @@ def test_the_system_that_slips_most_has_the_most_stress_by_its_label(twophase, p
     assert (last.sel({slip: busiest}) > 0.98 * last.max(slip)).all()
 
 
-@pytest.mark.parametrize(("output", "label"), [("gamma_sl", "(111)[01-1]"), ("chi", "[ 0 -1  1]( 1  1  1)")])
+@pytest.mark.parametrize(("output", "label"), [("gamma_sl", "(111)[01-1]"), ("xi", "[ 0 -1  1]( 1  1  1)")])
 def test_an_output_that_may_have_a_sign_keeps_the_file_s_labels(tmp_path, output, label):
-    outputs, systems = {"Al": {"xi": [[1]], output: [[2]]}}, {"systems": ["[ 0 -1  1]( 1  1  1)"]}
+    outputs, systems = {"Al": {"xi_sl": [[1]], output: [[2]]}}, {"systems": ["[ 0 -1  1]( 1  1  1)"]}
     attrs = {f"Al/{name}": systems for name in outputs["Al"]}
     run = neml2.read(write_damask(tmp_path / "run", [["Al"]], lambda _: outputs, attrs=attrs))
     assert run.coords["slip_Al"].tolist() == [label]

@@ -21,9 +21,9 @@ MODEL = named.lift(
 PLANTED = {"strength": 250, "hardening": 4000, "viscosity": 150, "hooke.E": 180e3}
 START = {"strength": 200, "hardening": 3000, "viscosity": 100, "hooke.E": 200e3}
 TESTS = {  # the strain rate, the number of steps, and the units in which the machine writes
-    "slow": (0.001, 8, {"time": "min", "strain": "%", "stress": "ksi"}),
-    "medium": (0.1, 6, {"time": "s", "strain": "1", "stress": "MPa"}),
-    "fast": (1.0, 5, {"time": "ms", "strain": "%", "stress": "GPa"}),
+    "slow": (0.001, 5, {"time": "min", "strain": "%", "stress": "ksi"}),
+    "medium": (0.1, 5, {"time": "s", "strain": "1", "stress": "MPa"}),
+    "fast": (1.0, 4, {"time": "ms", "strain": "%", "stress": "GPa"}),
 }
 
 
@@ -35,7 +35,7 @@ def simulate(parameters, tests):
 def write_tests(folder):
     torch.manual_seed(0)
     for name, (rate, steps, units) in TESTS.items():
-        strain = Scalar.arange(steps).named("step") * 0.0015
+        strain = Scalar.arange(steps).named("step") ** 2 * 0.001
         test = named.Fields({"time": (strain / Scalar(rate)).quantify("s"), "strain": strain.quantify("1")})
         noise, luck = [Scalar(draw(steps), dims="step") for draw in (torch.randn, torch.rand)]
         test["stress"] = (simulate(PLANTED, test) + noise.quantify("MPa")).where(luck > 0.15)

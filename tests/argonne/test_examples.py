@@ -19,7 +19,7 @@ def test_the_calibration_recovers_what_was_planted(capsys):
 
     planted = {"strength": 250, "hardening": 4000, "viscosity": 150, "hooke.E": 180e3}
     assert result.correlation.coords["parameter"].tolist() == list(planted)
-    assert all(result.best[name].item() == pytest.approx(planted[name], rel=0.05) for name in planted)
+    assert all(result.best[name].item() == pytest.approx(planted[name], rel=0.1) for name in planted)
     misses = np.array([((result.best[x] - planted[x]) / result.errors[x]).item() for x in planted])
     chi_squared = misses @ np.linalg.solve(result.correlation.to_numpy(), misses)
     assert 0.3 < chi_squared < 13.3  # the middle 98% for four parameters

@@ -25,7 +25,7 @@ from .._core import (
     wrong_types,
 )
 from .._kernels.dtypes import on_bits
-from ..axes import Labels, auxiliary_at
+from ..axes import Labels, auxiliary_at, require_same_codes
 from ._entries import in_common_dtype
 
 
@@ -39,6 +39,7 @@ def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
     if is_scalar(theirs):
         fill = to_storage(fill, layout)
     chosen = torch.where(mask.to(data.device), data, fill)
+    require_same_codes([operand._attrs for operand in operands])
     return FILLED.result(operands, chosen, layout, labels)
 
 

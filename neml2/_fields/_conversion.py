@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._compat import is_compiling
-from ..axes import describe
+from ..axes import as_texts, describe
 from ..types import Value
 from ._mapping import FieldMapping
 from ._tables import columns
@@ -66,6 +66,8 @@ class FieldConversion(FieldMapping):
 
         parts, rows = columns(self)
         dataset = fields_alone(self._like(parts))
+        for column in dataset.data_vars.values():
+            column.variable.data = as_texts(column.data, column.attrs)
         return dataset.to_dataframe(rows) if rows else dataset.to_pandas()
 
     def describe(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from ._auxiliary import (
     with_coordinates,
     without_coordinates,
 )
-from ._codes import CODE_ATTRS, code_attrs, meanings_in
+from ._codes import CODE_ATTRS, as_texts, code_attrs, meanings_in, require_same_codes
 from ._columns import flatten, is_plain_components, numbered
 from ._errors import (
     AmbiguousTruthError,

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._errors import LabelError
+
 CODE_ATTRS = ("flag_values", "flag_meanings")
 
 
@@ -22,3 +24,20 @@ def meanings_in(attrs: Mapping[str, Any]) -> dict[Any, str]:
     codes, texts = np.ravel(attrs.get("flag_values", [])).tolist(), attrs.get("flag_meanings", "")
     texts = texts.split() if isinstance(texts, str) else np.ravel(texts).astype(str).tolist()
     return dict(zip(codes, texts, strict=True)) if len(codes) == len(texts) == len(set(texts)) else {}
+
+
+def as_texts(codes: Any, attrs: Mapping[str, Any]) -> Any:
+    """An array with the text in place of each code that has one."""
+    if not (meanings := meanings_in(attrs)):
+        return codes
+    distinct, places = np.unique(codes, return_inverse=True)
+    return np.array([meanings.get(code, code) for code in distinct.tolist()], object)[places, ...]
+
+
+def require_same_codes(attrs: Sequence[Mapping[str, Any]]) -> None:
+    given = [meanings_in(each) for each in attrs if "flag_meanings" in each]
+    for other in [meanings for meanings in given if meanings != given[0]]:
+        raise LabelError(
+            f"the codes mean {given[0]} in one operand and {other} in another. Bring the axis to the same "
+            "labels before idxmax, with align, or compare the texts that to_pandas gives."
+        )

@@ -11,7 +11,7 @@ from torch.autograd.forward_ad import unpack_dual
 
 from .._compat import is_compiling
 from .._core import Core, entry_point, is_scalar, to_argonne
-from ..axes import AxisError
+from ..axes import AxisError, as_texts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -131,6 +131,7 @@ class ValueConversion(Core):
         import pandas as pd
 
         array = self.to_xarray()
+        array.data = as_texts(array.data, array.attrs)
         if array.ndim < 3:
             return array.to_pandas() if array.ndim else array.item()
         *rows, columns = [array.get_index(name) for name in array.dims]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn, Self, overload
 
 import torch
@@ -27,7 +27,7 @@ from .._core import (
     power,
 )
 from .._kernels.dtypes import is_inexact
-from ..axes import AmbiguousTruthError, LabelError, did_you_mean, meanings_in
+from ..axes import AmbiguousTruthError, LabelError, did_you_mean, meanings_in, require_same_codes
 
 if TYPE_CHECKING:
     from . import R2, SR2, SSR4, Scalar, Vec
@@ -53,6 +53,11 @@ _greater = _operator(">", COMPARED, operator.gt, real=True)
 _at_least = _operator(">=", COMPARED, operator.ge, real=True)
 
 
+def _arithmetic(operation: Operation, a: Core, b: object) -> Any:
+    """`Fields` answer for themselves."""
+    return NotImplemented if not isinstance(b, Core) and isinstance(b, Mapping) else operation.apply((a, b))
+
+
 def _ordering(operation: Operation, a: Core, b: object) -> Any:
     if not is_scalar(a) or (isinstance(b, Core) and not is_scalar(b)):
         raise TypeError(
@@ -67,6 +72,8 @@ def _equality(operation: Operation, a: Core, b: object) -> Any:
         if b not in codes:
             raise LabelError(f"no code stands for {b!r}.{did_you_mean(b, codes)}")
         b = codes[b]
+    elif isinstance(b, Core):
+        require_same_codes([a._attrs, b._attrs])
     is_meant = isinstance(b, Core) or as_number(b) is not None or is_argonne_value(b)
     return operation.apply((a, b)) if is_meant else NotImplemented
 
@@ -100,7 +107,7 @@ class Operators(Core):
 
     @entry_point()
     def __add__(self, other: Self | Scalar | Number) -> Self:
-        return add.apply((self, other))
+        return _arithmetic(add, self, other)
 
     @entry_point("add")
     def __radd__(self, other: Number) -> Self:
@@ -108,7 +115,7 @@ class Operators(Core):
 
     @entry_point("subtract")
     def __sub__(self, other: Self | Scalar | Number) -> Self:
-        return subtract.apply((self, other))
+        return _arithmetic(subtract, self, other)
 
     @entry_point("subtract")
     def __rsub__(self, other: Number) -> Self:
@@ -116,7 +123,7 @@ class Operators(Core):
 
     @entry_point("multiply")
     def __mul__(self, other: Self | Scalar | Number) -> Self:
-        return _multiply.apply((self, other))
+        return _arithmetic(_multiply, self, other)
 
     @entry_point("multiply")
     def __rmul__(self, other: Number) -> Self:
@@ -124,7 +131,7 @@ class Operators(Core):
 
     @entry_point("divide")
     def __truediv__(self, other: Self | Scalar | Number) -> Self:
-        return _divide.apply((self, other))
+        return _arithmetic(_divide, self, other)
 
     @entry_point("divide")
     def __rtruediv__(self, other: Number) -> Self:

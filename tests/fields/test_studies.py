@@ -1,6 +1,7 @@
 """Runs that differ in their times, units or meshes, joined and compared."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -93,6 +94,7 @@ def pair():
         lambda a, b: -a * b**2,
         lambda a, b: np.float64(3) * a - 2 / b,
         lambda a, b: a / b["load"],
+        lambda a, b: b["load"] * a + b["load"] / a,
     ],
 )
 def test_arithmetic_agrees_with_a_dataset_s(formula):
@@ -117,6 +119,30 @@ def test_arithmetic_converts_units_leaves_out_the_mesh_and_joins_nothing():
         run * mesh.position.component("x")
 
 
+def test_arithmetic_never_spoils_weights():
+    volume = Scalar([1, 3], dims="grain")
+    a, b = [Fields({"x": Scalar(x, dims="grain"), "volume": volume}) for x in ([2, 12], [1, 2])]
+    for result, expected in [(a / b, [2, 6]), (a - b, [1, 10]), (a.x - b, [1, 10]), (-a, [-2, -12])]:
+        with pytest.raises(AxisError, match="weights=run.volume"):
+            result.mean(weights="volume")
+        assert result.mean(weights=a.volume).x.item() == np.average(expected, weights=[1, 3])
+    with pytest.raises(AxisError, match="differ in 'volume'"):
+        a - b.assign(volume=2 * volume)
+    mesh = line_mesh(2)
+    with pytest.raises(AxisError, match="means the mesh's"):
+        2 * Fields({"x": mesh.volume, "volume": volume.rename(grain="element")}, mesh=mesh)
+    a = a.rename(volume="fraction").assign_coords(grain=([0, 1], {"weights": "fraction"}))
+    assert list(a / a) == ["x"]
+
+
+def test_padded_curves_are_subtracted_only_at_equal_times():
+    curves = [Fields({"x": Scalar(t, dims="time", coords={"time": t})}) for t in ([0, 1, 2], [0, 5])]
+    tests = neml2.concat(curves, "test", join="pad")
+    assert list(tests - tests) == list(2 * tests) == ["x"]
+    with pytest.raises(AxisError, match="differ in 'time'"):
+        tests - tests.isel(test=0)
+
+
 CASES = ["wind", "dead load", "snow"]
 
 
@@ -137,6 +163,34 @@ def test_the_governing_case_selects_groups_and_is_saved(tmp_path):
         counts = governing.groupby(case=governing).count().to_pandas().to_dict()
         assert counts == {case: (expected == case).sum() for case in CASES}
     assert mises.isel(element=0).idxmax("case") == expected[0]
+
+
+def test_tables_spell_out_the_governing_case(tmp_path):
+    expected = envelope().to_xarray().idxmax("case").values.tolist()
+    governing = Fields({"worst": envelope().idxmax("case")})
+    neml2.save(tmp_path / "a.csv", governing)
+    for column in (
+        governing.worst.to_pandas(),
+        governing.to_pandas().worst,
+        pd.read_csv(tmp_path / "a.csv").worst,
+    ):
+        assert column.tolist() == expected
+    assert (
+        governing.worst.isel(element=0).to_pandas()
+        == governing.isel(element=0).to_pandas().worst
+        == expected[0]
+    )
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [lambda a, b: a == b, lambda a, b: neml2.concat([a, b], "run"), lambda a, b: a.where(a == "snow", b)],
+)
+def test_codes_for_other_labels_do_not_mix(mix):
+    governing = envelope().idxmax("case")
+    mix(governing, envelope().idxmin("case"))
+    with pytest.raises(KeyError, match="the codes mean"):
+        mix(governing, envelope().sel(case=CASES[::-1]).idxmax("case"))
 
 
 def test_a_case_that_is_unknown_or_undefined_raises():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..._units import ONE
 from ..._xarray import blocks, read_roles, recorded_unit
-from ...axes import AxisError, flatten, warn
+from ...axes import AxisError, as_texts, flatten, warn
 from ...types import MRP, Vec
 from .._files import progress_bar, replacing
 from .._format import Output
@@ -41,6 +41,7 @@ def write(path: Path, output: Output) -> None:
     texts: list[Iterable[object]] = [
         header,
         *(v.values.flat for v in variables.values() if v.dtype.kind in "OUT"),
+        [v.attrs.get("flag_meanings") for v in variables.values()],
     ]
     encoding = "utf-8" if all(str(text).isascii() for some in texts for text in some) else "utf-8-sig"
     row_bytes = sum(
@@ -121,7 +122,7 @@ def _columns(
     part = variable.isel(where, missing_dims="ignore").compute()
     sizes = shape | {dim: size for dim, size in part.sizes.items() if dim not in shape}
     values = part.set_dims(sizes).values  # type: ignore[no-untyped-call]
-    return map(_cells, values.reshape(math.prod(shape.values()), -1).T)
+    return map(_cells, as_texts(values, variable.attrs).reshape(math.prod(shape.values()), -1).T)
 
 
 def _cells(values: NDArray[Any]) -> list[str]:

@@ -27,6 +27,7 @@ from ...axes import (
     Labels,
     MeshLink,
     Role,
+    require_same_codes,
     with_coordinates,
     without_coordinates,
 )
@@ -48,6 +49,7 @@ def concat(
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_alike(parts)
+    require_same_codes([part._attrs for part in parts])
     parts = in_same_coordinate_units(convert_operands(JOINED, parts))
     name, coords = name_and_coords(dim)
     its_role, at = _place(parts, name, role)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ...._core import Core, CoreT, as_array, moved, on_scale_of, points_on_scale
-from ....axes import Labels, meanings_in
+from ....axes import Labels, as_texts
 from .._arguments import as_key, coordinate, scalar_argument
 from .._lookup import index_of, named_by, positions_of
 from .._positions import at_positions
@@ -63,11 +63,8 @@ def _as_labels(value: Core, dim: str, labels: Labels, key: Any) -> Any:
         return slice(start, stop, key.step)
     key = points_on_scale(labels.attrs, key, f"the labels of {dim!r} and the key")
     if isinstance(key, Core):
-        meanings = meanings_in(key._attrs) if labels.values.dtype.kind in "UTO" else {}
-        key = scalar_argument(key, f"the labels of {dim!r}")._data
-        if meanings:
-            codes, places = np.unique(as_array(key), return_inverse=True)
-            return np.array([meanings.get(code, code) for code in codes.tolist()], object)[places, ...]
+        numbers = as_array(scalar_argument(key, f"the labels of {dim!r}")._data)
+        return as_texts(numbers, key._attrs) if labels.values.dtype.kind in "UTO" else numbers
     if isinstance(key, torch.Tensor):
         return as_array(key)
     return as_key(value, dim, key)

@@ -73,7 +73,8 @@ def _volumes(value: Core) -> Any:
     if mesh is None:
         raise AxisError(
             "weights='volume' needs an axis 'element' that came from a mesh. Put the value on one with "
-            "Fields(..., mesh=mesh), or use mesh.mean(x), which also takes a field on the nodes."
+            "Fields(..., mesh=mesh), or use mesh.mean(x), which also takes a field on the nodes. "
+            "Arithmetic of Fields leaves out their 'volume', so after that give weights=run.volume."
         )
     for name in [name for name in mesh._states if name in value.dims and name not in value._labelled]:
         raise AxisError(

@@ -70,7 +70,7 @@ export class Painter {
     gl.useProgram(this.program);
     gl.bindTexture(gl.TEXTURE_2D, gl.createTexture());
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-    for (const feature of [gl.DEPTH_TEST, gl.POLYGON_OFFSET_FILL]) gl.enable(feature);
+    gl.enable(gl.DEPTH_TEST);
     gl.depthFunc(gl.LEQUAL);
     gl.polygonOffset(2, 4);
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
@@ -103,6 +103,8 @@ export class Painter {
       this.bind(1, 1, paint, earlier);
       const ink = kind === "edges" || kind === "outline" ? INKS[kind] : null;
       gl[ink ? "enable" : "disable"](gl.BLEND);
+      // Left on, it gives lines and points the offsets of earlier faces in Chromium's software renderer.
+      gl[kind === "faces" ? "enable" : "disable"](gl.POLYGON_OFFSET_FILL);
       gl.depthMask(!ink);
       gl.uniform4fv(uniform("ink"), ink ?? [0, 0, 0, 0]);
       gl.uniform4fv(uniform("plane"), (isClipped && clip) || [0, 0, 0, 1]);

@@ -43,20 +43,37 @@ def shorten_tracebacks() -> None:
 
 
 def _show_traceback(shell: Any, kind: type, error: Exception, whole: TracebackType, **_: Any) -> None:
-    """An error that we did not raise on purpose keeps all its frames, as does any under `%xmode Verbose`."""
-    steps, short = [whole], None
-    while (following := steps[-1].tb_next) is not None:
-        steps.append(following)
-    last = steps[-1]
-    is_raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    if not is_raised or _package_of(last.tb_frame) != _PACKAGE or shell.InteractiveTB.mode == "Verbose":
-        shell.showtraceback(running_compiled_code=True)
+    chain: list[BaseException] = []
+    link: BaseException | None = error
+    while link is not None and link not in chain and shell.InteractiveTB.mode != "Verbose":
+        chain.append(link)
+        _shorten(link)
+        link = link.__cause__ or link.__context__
+    shell.showtraceback((kind, error, error.__traceback__), running_compiled_code=True)
+
+
+def _shorten(error: BaseException) -> None:
+    """Drop our frames from an error that we raised on purpose. A report of any other would need them."""
+    if not (steps := _steps(error)) or _package_of((last := steps[-1]).tb_frame) != _PACKAGE:
         return
+    if dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] != "RAISE_VARARGS":
+        return
+    short = None
     for step in reversed(steps):
         if _package_of(step.tb_frame) not in (_PACKAGE, "torch", "contextlib", "functools"):
             short = TracebackType(short, step.tb_frame, step.tb_lasti, step.tb_lineno)
-    error.__cause__ = None  # our messages include it
-    shell.showtraceback((kind, error.with_traceback(short), short))
+    error.__traceback__ = short
+    earlier = _steps(error.__cause__ or error.__context__)
+    if not any([_package_of(step.tb_frame) == "__main__" for step in earlier]):
+        error.__cause__ = None  # our message says enough of one that did not pass the user's code
+
+
+def _steps(error: BaseException | None) -> list[TracebackType]:
+    steps, step = [], None if error is None else error.__traceback__
+    while step is not None:
+        steps.append(step)
+        step = step.tb_next
+    return steps
 
 
 def _package_of(frame: FrameType) -> str:

@@ -9,6 +9,7 @@ CELLS = [
     "def mine(x):\n    return x.sel(time=7)\n\nneml2.jacobian(mine, run.force)",
     "neml2.read('absent.e')",
     "neml2.Fields.describe(None)",
+    "try:\n    try:\n        1 / 0\n    finally:\n        run.sel(time=7)\nfinally:\n    {}['mine']",
 ]
 
 
@@ -25,15 +26,16 @@ def test_viewers_and_errors_in_a_notebook(browser, tmp_path):
         assert len(live.frame.text_content("#data")) < len(embedded.frame.text_content("#data")) / 3
 
         texts = []
-        for number in (2, 3, 4):
+        for number in (2, 3, 4, 5):
             lab.run(number)
             lab.cell(number).scroll_into_view_if_needed()
             texts.append(lab.cell(number).locator(".jp-OutputArea-output").inner_text())
         assert "return x.sel(time=7)" in texts[0]
         assert "has no label 7" in texts[0]
         assert "FileNotFoundError" in texts[1]
-        # The last is no error that we raise, and a report of it would need its frames.
-        assert ["neml2/" in text for text in texts] == [False, False, True]
+        assert all(name in texts[3] for name in ("ZeroDivisionError", "has no label 7", "KeyError"))
+        # The third is no error that we raise, and a report of it would need its frames.
+        assert ["neml2/" in text for text in texts] == [False, False, True, False]
 
         lab.command("docmanager:save")
         lab.command("apputils:change-theme", theme="JupyterLab Dark")

@@ -233,6 +233,23 @@ def test_a_label_has_a_legend_and_keeps_its_colour_from_plot_to_plot():
     assert len(mesh.plot(run.grain, cmap="gray").figure.axes) == 2
 
 
+def test_a_coordinate_of_real_numbers_gets_a_bar_with_its_unit():
+    points, rows = unit_box("quad4")
+    mesh, sizes = Mesh(points, {"quad4": rows}), [0.1, 0.2, 0.7, 0.9]
+    run = Fields({"a": mesh.volume}, mesh=mesh).assign_coords(size=("element", sizes, {"units": "mm"}))
+    axes = mesh.plot(run, hue="size", **GREYS)
+    assert_allclose(colours_at(axes, mesh.centroid.to_numpy()[:, :2])[:, 0], sizes, atol=0.01)
+    assert axes.figure.axes[1].get_ylabel() == "size [mm]"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_extrapolation_past_zero_does_not_centre_the_scale(sign):
+    mesh = with_full_rule(Mesh([[0], [1]], {"bar2": [[0, 1]]}), "bar2")
+    bar = mesh.plot(Scalar([[0, sign]], 1, dims=("element", "qp"))).figure.axes[1]
+    # The line through the Gauss points at ±1/√3 ends at (1 ± √3) / 2.
+    assert_allclose(bar.get_ylim(), sorted([0, sign * (1 + 3**0.5) / 2]))
+
+
 def test_the_colours_of_an_inverse_pole_figure_are_drawn_as_they_are():
     points, rows = unit_box("quad4")
     mesh = Mesh(points, {"quad4": rows})

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._core import relabelled
 from ..._fields import Fields
 from ..._mesh import POINTS, FieldRows, as_direction, as_point, elements_of, outside
 from ...axes import AxisError, did_you_mean
 from ...types import Scalar, Value, Vec
-from ..scene import Array, Skin, Surface, camera_for, has_colours
+from ..scene import Array, Skin, Surface, camera_for, coordinate_field, has_colours
 from . import _mesh_artists as artists
 from ._canvas import Canvas, quantity_title
 from ._choices import Subject
@@ -32,7 +31,7 @@ def plot_mesh(
     field, labels = _field(mesh, x, hue)
     table = FieldRows("plot", mesh, field)
     if table.inner == POINTS:
-        table = FieldRows("plot", mesh, mesh.to_nodes(field, average=False))
+        table = FieldRows("plot", mesh, _extrapolated(mesh, field, style))
     topology, elements = mesh._topology, table.covered()
     if not (patches := outside(topology, elements)):
         raise ValueError("plot: there is no element to draw. Select some of a type that neml2 knows.")
@@ -73,7 +72,7 @@ def plot_mesh(
 
 
 def _field(mesh: Any, x: Any, hue: str | None) -> tuple[Value, Any]:
-    """The field to draw. For a coordinate, that is each entry's position among the labels that come too."""
+    """The field to draw. If labels come too, its numbers are positions in those."""
     if hue is None and isinstance(x, Fields | str | np.ndarray):
         raise TypeError(
             f"plot takes one field, such as run['stress'], not a {type(x).__name__}. For a coordinate of the "
@@ -88,8 +87,18 @@ def _field(mesh: Any, x: Any, hue: str | None) -> tuple[Value, Any]:
             f"{did_you_mean(hue, labels.auxiliary if labels else [])} Write mesh.plot(run, hue='phase') for "
             "a coordinate, and mesh.plot(run.block) for a field."
         )
-    rows = Scalar(torch.arange(len(labels)), dims="element").rename(hue)
-    return relabelled(rows, {"element": labels}), labels.auxiliary[hue].values
+    field, entries = coordinate_field("element", labels, labels.auxiliary[hue])
+    return field.rename(hue), entries
+
+
+def _extrapolated(mesh: Any, field: Value, style: dict[str, Any]) -> Value:
+    """Each element's values at its nodes. If only those pass zero, the colour scale ends there."""
+    nodal: Value = mesh.to_nodes(field, average=False)
+    if isinstance(field, Scalar) and field.dtype.is_floating_point and "norm" not in style:
+        for end, is_beyond in {"vmin": torch.lt, "vmax": torch.gt}.items():
+            if is_beyond(nodal._data, 0).any() and not is_beyond(field._data, 0).any():
+                style.setdefault(end, 0)
+    return nodal
 
 
 def _panels(table: FieldRows[Any], col: str | None, channels: str | None) -> tuple[Any, Array]:

@@ -8,6 +8,8 @@ from ._colours import (
     centred_limit,
     colour_numbers,
     colour_table,
+    coordinate_field,
+    entries_of,
     has_colours,
     is_id,
     label_colour,

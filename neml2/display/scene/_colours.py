@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from ..._core import is_scalar
-from ...axes import meanings_in
-from ...types import Value
+from ..._core import is_scalar, relabelled
+from ...axes import Labels, meanings_in
+from ...types import Scalar, Value
 from ..reprs import short_labels
 from ._patches import Array
 
@@ -73,6 +74,19 @@ def is_id(value: Value) -> bool:
 def has_colours(value: Value) -> bool:
     """Whether a field holds colours, as `ipf_color` gives them."""
     return is_scalar(value) and value.sizes.get("rgb") == 3
+
+
+def entries_of(axis: str, ids: Labels) -> Scalar:
+    """The field 0, 1, 2 and so on, on some nodes or elements."""
+    return relabelled(Scalar(torch.arange(len(ids)), dims=axis), {axis: ids})
+
+
+def coordinate_field(axis: str, ids: Labels, coordinate: Labels) -> tuple[Scalar, NDArray[Any] | None]:
+    """A coordinate as a field: of its real numbers, or else of positions in the labels that come too."""
+    if coordinate.values.dtype.kind != "f":
+        return entries_of(axis, ids).assign_attrs(coordinate.attrs), coordinate.values
+    numbers = Scalar(torch.tensor(coordinate.values.astype(float)), dims=axis, attrs=coordinate.attrs)
+    return relabelled(numbers, {axis: ids}), None
 
 
 class Swatches(NamedTuple):

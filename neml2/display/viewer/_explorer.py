@@ -2,25 +2,26 @@
 
 import os
 import re
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from ..._core import on_scale_of
-from ..._engines import LATTICE
 from ..._environment import import_extra
 from ..._fields import Fields, closest
 from ..._mesh import OWN_NODES
 from ..._report import show_bytes
 from ...axes import LabelError
 from ...types import Value
-from ..reprs import short_labels
 from ..scene import DIVERGING, SEQUENTIAL, camera_for, colour_table
 from ._geometry import Body, cube_polygons
 from ._page import asset, framed, narrowed, pack, page
-from ._quantities import Quantities, shown_unit
+from ._quantities import EXTRAPOLATED, Quantities, Quantity, shown_unit
+from ._tables import table_of
 
 MOST_EMBEDDED, MOST_SAVED = 8e6, 200e6  # bytes, before compression
+_TABLES_KEPT = 8  # enough for a field, the positions and a displacement
 _DISPLACEMENT = re.compile(r"disp.*|u(_n)?", re.IGNORECASE)
 
 
@@ -39,7 +40,7 @@ class Explorer:
         self._run, self._quantities = run, Quantities(run)
         mesh = self._quantities.mesh
         self._body = None if mesh is None else Body(run, mesh)
-        self._places = None if mesh is None else self._quantities.places()
+        self._table = lru_cache(_TABLES_KEPT)(partial(table_of, self._quantities))
         first = self._first(field)
         if not np.isfinite(scale := float(scale)):
             raise ValueError(f"explore: scale multiplies the displacement, and cannot be {scale}.")
@@ -47,8 +48,8 @@ class Explorer:
             "quantity": first,
             "deformed": self._displacement(deformed),
             "scale": scale,
+            "limits": [self._limit(first, limit) for limit in limits],
         }
-        self._start["limits"] = [self._limit(first, limit) for limit in limits]
         self._palettes = [colour_table(anchors) for anchors in (SEQUENTIAL, DIVERGING)]
         if cmap is not None:
             chosen = import_extra("matplotlib", "cmap=", "plot").colormaps.get_cmap(cmap)
@@ -121,7 +122,7 @@ class Explorer:
                 return body.solids(hidden, offset - places)
 
     def _taken(self, number: int, index: list[int | None]) -> Any:
-        return self._quantities.table(number)[0][tuple([slice(None) if x is None else x for x in index])]
+        return self._table(number).numbers[tuple([slice(None) if x is None else x for x in index])]
 
     def _everything(self) -> dict[str, Any]:
         numbers = range(len(self._quantities.items))
@@ -130,33 +131,19 @@ class Explorer:
         return {"description": self._description(), "tables": tables, **geometry}
 
     def _scale(self, number: int) -> dict[str, Any]:
-        """With each extreme as the page marks it: its entry on each slider, its element, and its nodes."""
-        scale, on, body = self._quantities.table(number)[1], self._quantities.items[number].on, self._body
-        extremes = []
-        for *index, row in scale.get("extremes", []):
-            spot = None
-            if body is not None and on == "node":
-                spot = {"element": -1, "block": -1, "nodes": [row], "places": [0], "weights": [1]}
-            elif body is not None and on is not None:
-                element, place = divmod(row, body.topology.most_nodes if on == OWN_NODES else 1)
-                count = len(nodes := body.nodes_of(element))
-                weights = np.eye(count)[place % count] if on == OWN_NODES else np.full(count, 1 / count)
-                spot = {"element": element, "block": int(body.blocks[element]), "nodes": nodes}
-                spot |= {"places": list(range(count)), "weights": weights.tolist()}
-            extremes.append({"index": index, "spot": spot})
-        return scale | {"extremes": extremes}
+        """With each extreme as the page marks it: its entry on each slider, and its spot in the mesh."""
+        table, on = self._table(number), self._quantities.items[number].on
+        extremes = [
+            {"index": index, "spot": self._body.spot(on, row) if self._body and on else None}
+            for *index, row in table.extremes
+        ]
+        return table.scale | {"extremes": extremes}
 
     def _description(self) -> dict[str, Any]:
         quantities, body = self._quantities, self._body
-        scalars = [
-            f"{name} = {short_labels(x.values)[0]} {shown_unit(x.attrs)}".strip()
-            for name, x in self._run._scalars.items()
-            if name != LATTICE
-        ]
         described = {
-            "caption": ", ".join(scalars),
             "axes": quantities.axes,
-            "quantities": [dict(zip(x._fields[:5], x, strict=False)) for x in quantities.items],
+            "quantities": [quantity.described() for quantity in quantities.items],
             "palettes": self._palettes,
             "start": self._start,
         }
@@ -172,16 +159,18 @@ class Explorer:
                 "camera": None if camera is None else camera.tolist(),
                 "localNodes": topology.most_nodes,
                 "blocks": [[x, topology.blocks[x].name or str(topology.blocks[x].id)] for x in shown],
-                "places": self._places,
+                "places": quantities.places,
                 "displacements": list(quantities.displacements.values()),
                 "polygons": cube_polygons(),
             }
         }
 
     def _first(self, field: Any) -> int:
-        """The quantity to start with: by default a stress on the mesh, or else the richest field."""
-        items = self._quantities.items
-        names = list(dict.fromkeys([x.field for x in items if x.field]))
+        """The quantity to start with, which is the first measure of its field."""
+        items, firsts = self._quantities.items, dict[str, int]()
+        for number, quantity in enumerate(items):
+            firsts.setdefault(quantity.field, number)
+        names = [name for name in firsts if name]
         if field is not None and not isinstance(field, str):
             raise TypeError(
                 f"explore takes the name of a field, not a {type(field).__name__}. For a value of your own, "
@@ -189,20 +178,11 @@ class Explorer:
             )
         if field is not None and field not in names:
             raise LabelError(f"there is no field {field!r} with entries to show. {closest(field, names)}")
-        if not names and self._body is None:
-            raise ValueError("explore: there is neither a field with entries nor a mesh to show.")
-        ranks = {
-            number: (
-                x.on is not None,
-                x.field not in ("", "position"),
-                x.measure == "von Mises" and items[number - 1].field != x.field,
-                x.field == "block" or x.on == OWN_NODES or len(x.axes) > 0,
-                x.field.startswith("output"),
-            )
-            for number, x in enumerate(items)
-            if field is None or x.field in (field, f"{field}, extrapolated")
-        }
-        return max(ranks, key=ranks.__getitem__)
+        if not names:
+            raise ValueError("explore: there is no field with entries. mesh.plot() draws a mesh alone.")
+        if field is not None:
+            return firsts.get(field + EXTRAPOLATED, firsts[field])
+        return max([firsts[name] for name in names], key=lambda number: _interest(items[number]))
 
     def _displacement(self, deformed: bool | str) -> int:
         """Its position among those that there are, or -1."""
@@ -228,19 +208,29 @@ class Explorer:
     def _size(self) -> int:
         """About how many bytes `_everything` has."""
         blocks = self._body.topology.blocks if self._body else ()
-        numbers = sum(map(self._quantities.entries, self._quantities.items))
-        return 4 * numbers + 6 * sum([block.connectivity.size for block in blocks])
+        return 4 * self._quantities.count_numbers() + 6 * sum([block.connectivity.size for block in blocks])
 
     def _remedy(self) -> str:
         quantities = self._quantities
         chosen = quantities.items[self._start["quantity"]]
-        name = chosen.field.removesuffix(", extrapolated")
         axis = max([quantities.axes[x] for x in chosen.axes], key=lambda x: x["size"], default=None)
-        ways = [f"fewer fields, as in run[[{name!r}]]"] * (len(self._run) > 1)
-        ways += [f"one measure, as in neml2.Fields({{'x': {chosen.code}}}, mesh=run.mesh)"] * bool(
-            chosen.measure
-        )
-        ways += (
-            [f"fewer entries, as in run.isel({axis['name']}=[0, -1])"] if axis and axis["size"] > 2 else []
-        )
+        ways = []
+        if len(self._run) > 1:
+            ways.append(f"fewer fields, as in run[[{chosen.field.removesuffix(EXTRAPOLATED)!r}]]")
+        if chosen.measure:
+            ways.append(f"one measure, as in neml2.Fields({{'x': {chosen.code[0]}}}, mesh=run.mesh)")
+        if axis and axis["size"] > 2:
+            ways.append(f"fewer entries, as in run.isel({axis['name']}=[0, -1])")
         return f"Select {'; or '.join(ways) or 'a part of the mesh'}."
+
+
+def _interest(quantity: Quantity) -> tuple[bool, ...]:
+    """What makes a field the one to open with, from the most weighty."""
+    return (
+        quantity.on is not None,
+        quantity.field != "position",
+        quantity.measure == "von Mises",
+        not quantity.is_whole,
+        quantity.on == OWN_NODES or len(quantity.axes) > 0,
+        quantity.field == "block" or quantity.field.startswith("output"),  # of NEML2, beside its inputs
+    )

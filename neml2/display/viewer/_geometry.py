@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..._fields import Fields
 from ..._mesh import (
     AXES,
+    OWN_NODES,
     FieldRows,
     Mesh,
     Patch,
@@ -98,12 +99,16 @@ class Body:
             "weights": weights_at(patch.kind, points),
         }
 
-    def nodes_of(self, element: int) -> list[int]:
-        block = self.blocks[element]
-        nodes: list[int] = (
-            self.topology.blocks[block].connectivity[element - self.topology.starts[block]].tolist()
-        )
-        return nodes
+    def spot(self, on: str, row: int) -> dict[str, Any]:
+        """Where a row of a quantity lies, as a `Spot` of types.d.ts."""
+        if on == "node":
+            return {"element": -1, "block": -1, "nodes": [row], "places": [0], "weights": [1]}
+        element, place = divmod(row, self.topology.most_nodes if on == OWN_NODES else 1)
+        block = int(self.blocks[element])
+        nodes = self.topology.blocks[block].connectivity[element - self.topology.starts[block]].tolist()
+        places = list(range(len(nodes)))
+        weights = [int(x == place) if on == OWN_NODES else 1 / len(nodes) for x in places]
+        return {"element": element, "block": block, "nodes": nodes, "places": places, "weights": weights}
 
 
 def cube_polygons() -> list[list[Any]]:

@@ -65,8 +65,7 @@ def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(over="ignore", invalid="ignore"):
         single = numbers.astype(np.float32)
         error = abs(single - numbers)
-        spread = np.fmax.reduce(numbers, None, initial=-np.inf) - np.fmin.reduce(
-            numbers, None, initial=np.inf
-        )
-        is_lost = (error > 1e-7 * abs(numbers)).any() or (spread > 0 and (error > 1e-6 * spread).any())
-        return numbers if is_lost or (error.any() and (numbers % 1 == 0).all()) else single
+        low = np.fmin.reduce(numbers, None, initial=np.inf)
+        high = np.fmax.reduce(numbers, None, initial=-np.inf)
+        is_lost = (error > 1e-7 * abs(numbers)).any() or (error > 1e-6 * (high - low)).any()
+        return numbers if is_lost or ((error > 0).any() and not (numbers % 1 > 0).any()) else single

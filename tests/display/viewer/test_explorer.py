@@ -45,9 +45,12 @@ def test_measures_suit_the_field_and_their_code_gives_their_number(name, value, 
         ([300, 300 + 1e-7], 8),
         ([1, 1e-60], 8),
         ([1e60], 8),
+        ([np.nan, 2**24 + 1], 8),
+        ([0.1, 0.1], 8),
+        ([1, 1], 4),
     ],
 )
-def test_numbers_are_sent_in_single_precision_only_if_that_shows_the_same(numbers, size):
+def test_numbers_are_sent_in_single_precision_only_if_that_loses_nothing_shown(numbers, size):
     assert _page.narrowed(np.array(numbers)).itemsize == size
 
 
@@ -60,13 +63,20 @@ def test_numbers_are_sent_in_single_precision_only_if_that_shows_the_same(number
         (lambda run: run.explore(vmax=Scalar(1).quantify("mm")), UnitError, "mm"),
         (lambda run: run.explore(vmax=np.nan), ValueError, "cannot end at nan"),
         (lambda run: run.isel(element=[]).explore(), ValueError, "no element to draw"),
-        (lambda run: Fields().explore(), ValueError, "neither a field"),
+        (lambda run: Fields(mesh=run.mesh).explore(), ValueError, "no field with entries"),
         (lambda run: run.explore().save("run.nc"), ValueError, r"suffix \.html"),
     ],
 )
 def test_mistakes_are_explained(call, error, message):
     with pytest.raises(error, match=message):
         call(result())
+
+
+def test_it_opens_with_a_result_and_not_with_ids():
+    run = result()
+    run = run[["heat"]].assign(owner=run.heat > 1, position=run.mesh.position)
+    explorer = run[["position", "owner", "heat"]].explore()
+    assert explorer._quantities.items[explorer._start["quantity"]].field == "heat"
 
 
 def test_too_much_data_says_what_to_select(monkeypatch, tmp_path):

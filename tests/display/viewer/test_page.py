@@ -158,6 +158,13 @@ def test_fields_without_a_mesh_get_curves_and_sliders(show, physical, stress):
     assert viewer.number() == physical[1, 2, 0] == evaluated(viewer.code(), run).item()
 
 
+def test_the_caption_is_that_of_the_field(show, run):
+    viewer = show(run.sel(element=105, time=0.25).explore("heat"))
+    assert viewer.frame.text_content("#caption") == "time = 0.25 s"
+    viewer.choose(field="stress")
+    assert "element = 105" in viewer.frame.text_content("#caption")
+
+
 def test_play_runs_to_the_end_and_stops(show, run):
     viewer = show(run.explore())
     viewer.evaluate("""() => {
@@ -236,7 +243,8 @@ def test_a_mesh_in_one_dimension_with_a_selection_in_another_order(show):
 
 def test_integration_points_are_extrapolated_or_get_a_slider(show):
     mesh = with_full_rule(distorted("quad4"), "quad4")
-    run = Fields({"x": mesh.to_qp(mesh.position).component("x") + 1}, mesh=mesh)
+    moving = mesh.displaced(Scalar([1, 0], dims="time") * mesh.position)
+    run = Fields({"x": mesh.to_qp(mesh.position).component("x") + 1}, mesh=moving)
     viewer = show(run.explore())
     viewer.look_down((0, 0), (1, 1))
     assert (viewer.range(), viewer.colour((0.2, 0.7))) == (pytest.approx([1, 2]), shade(0.2, 0, 1))
@@ -246,6 +254,35 @@ def test_integration_points_are_extrapolated_or_get_a_slider(show):
     viewer.click("#peak")
     assert viewer.number() == pytest.approx(run.x.max().item(), rel=1e-5)
     assert evaluated(viewer.code(), run).item() == run.x.max().item()
+
+
+@pytest.mark.parametrize("has_rule", [False, True])
+def test_integration_points_that_cannot_be_extrapolated_still_get_a_slider(show, has_rule):
+    mesh = with_full_rule(distorted("quad4"), "quad4") if has_rule else distorted("quad4")
+    numbers = np.arange(16).reshape(4, 4) / 2
+    run = Fields({"x": Scalar(numbers, 1, dims=("element", "qp"), coords={"qp": [1, 2, 3, 4]})}, mesh=mesh)
+    viewer = show(run.sel(qp=[1, 3], element=[4, 2]).explore())
+    viewer.click("#peak")
+    assert (viewer.frame.inner_text("#message"), viewer.sliders()) == ("", {"qp": "3"})
+    assert (viewer.facts()["element"], viewer.number()) == ("4", numbers[3, 2])
+
+
+def test_ids_and_close_labels_keep_their_digits_and_round_off_is_no_pattern(show):
+    mesh = Mesh([[0], [1], [2]], {"bar2": [[0, 1], [1, 2]]})
+    time = Scalar([1, 2], dims="for", coords={"for": [1000.001, 1000.002]})
+    ids = Scalar(torch.tensor([5, 123456789]), dims="node", coords={"node": [1, 3]})
+    flat = Scalar([0.1, 0.3 - 0.2], dims="element")
+    run = Fields({"id": ids, "a": time * flat, "flat": flat}, mesh=mesh)
+    viewer = show(run.explore())
+    viewer.click("#peak")
+    assert viewer.sliders() == {"for": "1000.002"}
+    assert evaluated(viewer.code(), run).item() == 0.2
+    viewer.choose(field="id")
+    viewer.click("#peak")
+    assert viewer.facts()["value"] == "123456789"
+    viewer.choose(field="flat")
+    viewer.look_down((0, 0), (2, 0))
+    assert viewer.colour((1.3, 0)) == viewer.colour((0.3, 0)) == shade(0.5, 0, 1)
 
 
 def test_a_moving_mesh_far_from_the_origin_with_a_small_variation(show):

@@ -25,9 +25,11 @@ export function paletteOf({ palettes }, [low, high]) {
 export function shadesOf(values, { colours, isColour }, [low, high]) {
   if (isColour) return values;
   const packed = colours?.map((colour) => Number.parseInt(colour.slice(1), 16));
+  const noise = 1e-13 * Math.abs(high); // round-off is no pattern
+  const isConstant = Math.abs(high - low) <= noise;
   const shades = new Float64Array(values.length);
   for (let i = 0; i < values.length; i++) {
-    const place = values[i] === low && low === high ? 0.5 : (values[i] - low) / (high - low);
+    const place = isConstant && Math.abs(values[i] - low) <= noise ? 0.5 : (values[i] - low) / (high - low);
     shades[i] = packed ? packed[values[i]] : Math.max(-FURTHEST, Math.min(place, FURTHEST));
   }
   return shades;

@@ -20,16 +20,23 @@ export function titleOf({ field, measure }) {
 
 /** A label with its unit, or a position in brackets. @param {Axis} axis @param {number} entry */
 export function showEntry({ numbers, texts, unit }, entry) {
-  const number =
-    numbers && (Number.isSafeInteger(numbers[entry]) ? numbers[entry] : showNumber(numbers[entry]));
-  return `${texts?.[entry] ?? number ?? `[${entry}]`} ${unit}`.trim();
+  return `${texts?.[entry] ?? (numbers ? showLabel(numbers, entry) : `[${entry}]`)} ${unit}`.trim();
+}
+
+/** In full if it is whole, or if six digits would make it look like a neighbour. @param {Numbers} numbers @param {number} entry */
+function showLabel(numbers, entry) {
+  const [number, short] = [numbers[entry], showNumber(numbers[entry])];
+  const isAlike = (/** @type {number} */ x) => x !== number && showNumber(x) === short;
+  const neighbours = numbers.subarray(Math.max(entry - 1, 0), entry + 2);
+  return Number.isSafeInteger(number) || neighbours.some(isAlike) ? String(number) : short;
 }
 
 /** A quantity's number, or the label or colour that it stands for. @param {Scale} scale @param {number} value */
-export function showValue({ labels, isColour, unit }, value) {
+export function showValue({ labels, isColour, isWhole, unit }, value) {
   if (Number.isNaN(value)) return "NaN";
   if (isColour) return `#${value.toString(16).padStart(6, "0")}`;
-  return labels ? labels[value] : `${showNumber(value)} ${unit}`.trim();
+  if (labels) return labels[value];
+  return `${isWhole && Number.isSafeInteger(value) ? value : showNumber(value)} ${unit}`.trim();
 }
 
 /** About so many round numbers. @param {number} low @param {number} high @param {number} count */
@@ -42,23 +49,14 @@ export function ticksBetween(low, high, count) {
   return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-/**
- * The Python that picks one entry of a quantity. Its code has {} where the selection goes, if not at its end.
- * @param {string} code @param {{name: string, key: string | number, byLabel: boolean}[]} picks
- */
-export function showSelection(code, picks) {
-  const calls = ["sel", "isel"].map((verb) => {
-    const own = picks.filter(({ byLabel }) => byLabel === (verb === "sel"));
-    const areWords = own.every(({ name }) => /^[a-z]\w*$/i.test(name) && !NOT_KEYWORDS.includes(name));
-    const parts = own.map(
-      ({ name, key }) => `${areWords ? `${name}=` : `${JSON.stringify(name)}: `}${JSON.stringify(key)}`,
-    );
-    return own.length ? `.${verb}(${areWords ? parts.join(", ") : `{${parts.join(", ")}}`})` : "";
-  });
-  const [before, after = ""] = code.split(/\.\{\}(?=\.coords\[)/);
-  return before + calls.join("") + after;
-}
+/** @typedef {{name: string, key: string | number, byLabel: boolean, isKeyword: boolean}} Pick */
 
-/** Names of axes that Python or `sel` would take for something else. */
-const NOT_KEYWORDS =
-  "lambda class in is as def del from global pass yield method tolerance drop indexers".split(" ");
+/** The calls of `sel` and `isel` that pick one entry, in Python. @param {Pick[]} picks */
+export function showSelection(picks) {
+  return ["sel", "isel"].map((verb) => {
+    const own = picks.filter(({ byLabel }) => byLabel === (verb === "sel"));
+    const keywords = own.map(({ name, key }) => `${name}=${JSON.stringify(key)}`).join(", ");
+    const items = own.map(({ name, key }) => `${JSON.stringify(name)}: ${JSON.stringify(key)}`).join(", ");
+    return own.length ? `.${verb}(${own.every((x) => x.isKeyword) ? keywords : `{${items}}`})` : "";
+  });
+}

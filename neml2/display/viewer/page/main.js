@@ -79,6 +79,7 @@ async function update(now) {
   document.body.classList.toggle("curves", !isDrawn);
   tell(scale.error ?? (range[0] > range[1] ? "The lower end of the colour scale lies above the upper." : ""));
   byId("title").textContent = withUnit(titleOf(quantity), scale.unit);
+  byId("caption").textContent = quantity.caption;
   control("peak").disabled = control("least").disabled = !scale.extremes.length;
   showPickers(range);
   showSliders([...quantity.axes, ...moving], now.at);
@@ -126,5 +127,4 @@ async function goToExtreme(which) {
 
 byId("least").onclick = () => goToExtreme(0);
 byId("peak").onclick = () => goToExtreme(1);
-byId("caption").textContent = description.caption;
 fitIn(() => change({}));

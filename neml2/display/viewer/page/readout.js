@@ -1,14 +1,15 @@
 // The picked entry: its id, place and value, its curve, and the Python that selects it.
 
 import { showChart } from "./chart.js";
-import { byId, make, offer } from "./dom.js";
+import { byId, control, make, offer } from "./dom.js";
 import { showNumber, showSelection, showValue, titleOf, withUnit } from "./format.js";
 import { nearestNode } from "./pick.js";
 
-/**
- * The rows at which a spot has the numbers of a quantity: its own, and that of its node or element.
- * @param {Spot | null} spot @param {On} on @param {number} localNodes
- */
+/** @typedef {{row: number, owner: number, place: number}} Rows a quantity's row, that of its node or element, and its local node */
+/** @typedef {(quantity: number, row: number, whole?: number) => Promise<Numbers>} Take at the sliders, or all along one axis */
+/** @typedef {{description: Description, source: Source, state: State, scale: Scale, rows: Rows, take: Take}} Picked */
+
+/** @param {Spot | null} spot @param {On} on @param {number} localNodes @returns {Rows | null} */
 function rowsAt(spot, on, localNodes) {
   if (!on) return { row: 0, owner: 0, place: 0 };
   if (!spot || (on !== "node" && spot.element < 0)) return null;
@@ -19,42 +20,26 @@ function rowsAt(spot, on, localNodes) {
 
 /** @param {Description} description @param {Source} source @param {State} state @param {Scale} scale @param {Change} change */
 export async function showReadout(description, source, state, scale, change) {
-  const { axes, quantities, mesh } = description;
-  const quantity = quantities[state.quantity];
-  const { on } = quantity;
-  const rows = rowsAt(state.picked, on, mesh?.localNodes ?? 0);
+  const { quantities, mesh } = description;
+  const rows = rowsAt(state.picked, quantities[state.quantity].on, mesh?.localNodes ?? 0);
   byId("hint").hidden = !!rows;
   byId("picked").hidden = !rows;
   if (!rows) return;
-  /** @param {number} number @param {number} row @param {number} [whole] an axis to take all of */
-  const take = (number, row, whole) =>
-    source.take(
-      number,
-      quantities[number].axes.map((x) => (x === whole ? null : state.at[x])),
-      Int32Array.of(row),
-    );
+  /** @type {Take} */
+  const take = (quantity, row, whole) => {
+    const index = quantities[quantity].axes.map((axis) => (axis === whole ? null : state.at[axis]));
+    return source.take(quantity, index, Int32Array.of(row));
+  };
+  const picked = { description, source, state, scale, rows, take };
+  await showFacts(picked);
+  await showHistory(picked, change);
+}
 
-  const picks = quantity.axes.map((number) => {
-    const [{ name, byLabel, numbers, texts }, entry] = [axes[number], state.at[number]];
-    return { name, byLabel, key: (byLabel ? (numbers ?? texts)?.[entry] : undefined) ?? entry };
-  });
-  /** @type {Record<string, string>} */
-  const facts = {};
-  if (on && mesh) {
-    const name = on === "node" ? on : "element";
-    const { xyz, id } = mesh.places[name];
-    const [[number], ...place] = await Promise.all([id, ...xyz].map((x) => take(x, rows.owner)));
-    const key = (await source.scale(id)).labels?.[number] ?? number;
-    picks.push({ name, key, byLabel: true });
-    facts[name] = String(key);
-    if (on === "local_node") {
-      picks.push({ name: on, key: rows.place, byLabel: false });
-      facts["local node"] = String(rows.place + 1);
-    }
-    const size = Math.max(...mesh.low.map((low, axis) => mesh.high[axis] - low));
-    const coordinates = place.map(([x]) => showNumber(Math.abs(x) < 1e-12 * size ? 0 : x));
-    facts[name === "node" ? "position" : "centroid"] = `(${coordinates.join(", ")}) ${mesh.unit}`.trim();
-  }
+/** @param {Picked} picked */
+async function showFacts(picked) {
+  const { description, state, scale, rows, take } = picked;
+  const { axes, code } = description.quantities[state.quantity];
+  const { facts, picks } = await placeOf(picked);
   facts.value = showValue(scale, (await take(state.quantity, rows.row))[0]);
   byId("facts").replaceChildren(
     ...Object.entries(facts).flatMap(([name, text]) => [
@@ -62,32 +47,64 @@ export async function showReadout(description, source, state, scale, change) {
       make("dd", { "data-fact": name }, text),
     ]),
   );
-  const calls = showSelection(quantity.code, picks).split(/(?=\.i?sel\()/);
-  byId("code").replaceChildren(...calls.flatMap((call) => [call, make("wbr")]));
+  const sliders = axes.map((number) => {
+    const [axis, entry] = [description.axes[number], state.at[number]];
+    const labels = axis.byLabel ? (axis.numbers ?? axis.texts) : undefined;
+    return { ...axis, key: labels?.[entry] ?? entry };
+  });
+  const parts = [code[0], ...showSelection([...sliders, ...picks]), code[1]];
+  byId("code").replaceChildren(...parts.flatMap((part) => [part, make("wbr")]));
+}
 
+/**
+ * The id and the coordinates of the node or element, and what selects it.
+ * @param {Picked} picked
+ * @returns {Promise<{facts: Record<string, string>, picks: import("./format.js").Pick[]}>}
+ */
+async function placeOf({ description: { quantities, mesh }, source, state, rows, take }) {
+  const { on } = quantities[state.quantity];
+  if (!on || !mesh) return { facts: {}, picks: [] };
+  const name = on === "node" ? on : "element";
+  const { xyz, id } = mesh.places[name];
+  const [[number], ...place] = await Promise.all([id, ...xyz].map((x) => take(x, rows.owner)));
+  const key = (await source.scale(id)).labels?.[number] ?? number;
+  const facts = { [name]: String(key) };
+  /** @type {import("./format.js").Pick[]} */
+  const picks = [{ name, key, byLabel: true, isKeyword: true }];
+  if (on === "local_node") {
+    facts["local node"] = String(rows.place + 1);
+    picks.push({ name: on, key: rows.place, byLabel: false, isKeyword: true });
+  }
+  const size = Math.max(...mesh.low.map((low, axis) => mesh.high[axis] - low));
+  const coordinates = place.map(([x]) => showNumber(Math.abs(x) < 1e-12 * size ? 0 : x));
+  facts[on === "node" ? "position" : "centroid"] = `(${coordinates.join(", ")}) ${mesh.unit}`.trim();
+  return { facts, picks };
+}
+
+/** @param {Picked} picked @param {Change} change */
+async function showHistory({ description, source, state, scale, rows, take }, change) {
+  const { axes, quantities } = description;
+  const { axis, quantity } = state.against;
   const choices = abscissas(description, state.quantity);
-  const isChosen = (/** @type {typeof choices[0]} */ x) =>
-    x.quantity === state.against.quantity && (x.quantity !== undefined || x.axis === state.against.axis);
-  const chosen = choices.find(isChosen) ?? choices[0];
+  const chosen = choices.find((x) => x.quantity === quantity && x.axis === axis) ?? choices[0];
   byId("history").hidden = !chosen || !!scale.isColour;
   if (byId("history").hidden) return;
-  offer(
-    "against",
-    choices.map(({ title }, at) => [String(at), title]),
-    String(choices.indexOf(chosen)),
-  );
-  byId("against").onchange = (event) =>
-    change({ against: choices[Number(/** @type {HTMLSelectElement} */ (event.target).value)] });
+  const options = choices.map(({ title }, at) => [String(at), title]);
+  offer("against", options, String(choices.indexOf(chosen)));
+  byId("against").onchange = () => change({ against: choices[Number(control("against").value)] });
+
+  /** @param {number} number @param {Scale} scale */
+  const series = async (number, { unit, labels }) => ({
+    title: withUnit(titleOf(quantities[number]), unit),
+    values: await take(number, quantities[number].on ? rows.row : 0, chosen.axis),
+    names: labels,
+  });
   const { name, unit, size, numbers, texts } = axes[chosen.axis];
-  /** @type {import("./chart.js").Series} */
-  let x = { title: withUnit(name, unit), values: numbers ?? [...Array(size).keys()], names: texts };
-  if (chosen.quantity !== undefined) {
-    const { unit, labels } = await source.scale(chosen.quantity);
-    const values = await take(chosen.quantity, quantities[chosen.quantity].on ? rows.row : 0, chosen.axis);
-    x = { title: withUnit(chosen.title, unit), values, names: labels };
-  }
-  const values = await take(state.quantity, rows.row, chosen.axis);
-  const y = { title: withUnit(titleOf(quantity), scale.unit), values, names: scale.labels };
+  const x =
+    chosen.quantity === undefined
+      ? { title: withUnit(name, unit), values: numbers ?? [...Array(size).keys()], names: texts }
+      : await series(chosen.quantity, await source.scale(chosen.quantity));
+  const y = await series(state.quantity, scale);
   showChart(x, y, state.at[chosen.axis], (entry) => change({ at: state.at.with(chosen.axis, entry) }));
 }
 

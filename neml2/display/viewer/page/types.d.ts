@@ -4,18 +4,27 @@ type Numbers = Float32Array | Float64Array;
 type Vector = number[];
 type On = "node" | "element" | "local_node" | null;
 
-/** An axis with a slider. `byLabel` says whether `sel` finds one entry by its label. */
+/** An axis with a slider. `byLabel` says whether `sel` finds one entry by its label,
+ * and `isKeyword` whether `sel` takes its name as a keyword. */
 type Axis = {
   name: string;
   size: number;
   unit: string;
   byLabel: boolean;
+  isKeyword: boolean;
   numbers?: Numbers;
   texts?: string[];
 };
 
 /** A component or measure of a field: one number for each entry of its axes, and each row of the mesh. */
-type Quantity = { field: string; measure: string; code: string; on: On; axes: number[] };
+type Quantity = {
+  field: string;
+  measure: string;
+  code: [string, string];
+  caption: string;
+  on: On;
+  axes: number[];
+};
 
 /** A point in an element, as a weighted sum of some of its nodes. `places` are theirs in the element. */
 type Spot = { element: number; block: number; nodes: number[]; places: number[]; weights: number[] };
@@ -28,6 +37,7 @@ type Scale = {
   labels?: string[];
   colours?: string[];
   isColour?: boolean;
+  isWhole?: boolean;
   extremes: { index: number[]; spot: Spot | null }[];
   error?: string;
 };
@@ -45,7 +55,6 @@ type MeshDescription = {
 };
 
 type Description = {
-  caption: string;
   axes: Axis[];
   quantities: Quantity[];
   palettes: Uint8Array[];

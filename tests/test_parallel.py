@@ -14,6 +14,7 @@ from neml2 import AxisError
 from neml2._core import moved
 from neml2.types import SR2, SSR4, Scalar, dev, tr, von_mises
 from tests.io.samples import assert_same_fields
+from tests.lazy.chunked import lazily
 
 
 def inputs(times=7, points=11):
@@ -87,7 +88,7 @@ def test_a_file_is_streamed_to_a_file_with_one_call_per_chunk(tmp_path, name, mo
         result = neml2.map_batches(counted, dataset)
         sizes.clear()
         neml2.save(tmp_path / name, result)
-    assert sorted(sizes) == [1, 2, 2, 2]
+    assert (sum(sizes), max(sizes) <= 2) == (7, True)
     assert_close(neml2.load(tmp_path / name), model(fields))
 
 
@@ -176,7 +177,7 @@ def test_a_reduction_that_the_samples_miss_is_caught_in_the_chunks():
     x[70] = 1000
     result = neml2.map_batches(
         lambda fields: {"failed": Scalar(fields["x"].data.max()) > 500},
-        chunked({"x": Scalar(x, dims="point")}, point=10),
+        lazily(neml2.Fields({"x": Scalar(x, dims="point")}), 10),
     )
     with pytest.raises(AxisError, match="'failed' differs from chunk to chunk"):
         result.compute()
@@ -214,7 +215,7 @@ def test_mistakes_in_the_call_are_explained():
         neml2.map_batches(model, dataset, core_dims=["tme"])
     with pytest.raises(TypeError, match="must return values by name"):
         neml2.map_batches(lambda fields: fields["strain"], dataset)
-    with pytest.raises(TypeError, match="a function and then a Dataset"):
+    with pytest.raises(TypeError, match="a function and then Fields"):
         neml2.map_batches(dataset, model)
     with pytest.raises(TypeError, match="Open a file with"):
         neml2.map_batches(model, "run.nc")

@@ -22,6 +22,7 @@ from ._blocks import with_data
 from ._nodes import Fold, Folded, Node, Region, taken
 from ._tensor import LazyTensor
 
+_QUIET_SECONDS = 1  # before a progress bar shows
 _Axis = tuple[Any, int]  # a name and a size, by which the axes of different nodes are taken for one
 _Tile = tuple[list[int], list[Region]]  # some targets, and a region of each
 
@@ -125,7 +126,9 @@ class _Whole:
 def _run_pass(targets: list[tuple[Node, Sequence[Any]]], wholes: list[_Whole], folds: list[Fold]) -> None:
     plan, tiles = _planned([*targets, *[(fold.call, fold.names) for fold in folds]])
     states: list[dict[Region, Any]] = [{} for _ in folds]
-    with progress_bar(len(tiles), "computing", None, unit="chunk", delay=1, leave=False) as advance:
+    with progress_bar(
+        len(tiles), "computing", None, unit="chunk", delay=_QUIET_SECONDS, leave=False
+    ) as advance:
         for (numbers, regions), blocks in zip(tiles, _results(plan, tiles), strict=True):
             for number, region, block in zip(numbers, regions, blocks, strict=True):
                 if number < len(wholes):

@@ -1,6 +1,7 @@
 """From xarray to values."""
 
 import copy
+import sys
 from collections.abc import Collection, Hashable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -351,8 +352,11 @@ def _lazy_numbers(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis]
 
 def _read_block(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], key: Key) -> NDArray[Any]:
     block = variable[dict(zip(dims, key, strict=True))]
-    if block.chunks is not None:  # this is one of Dask's tasks already
-        block = block.compute(scheduler="synchronous")
+    if (
+        block.chunks is not None
+    ):  # this is one of Dask's tasks already, so only a cluster's own data go back to it
+        is_remote = "distributed" in sys.modules and sys.modules["distributed"].futures_of(block.data)
+        block = block.compute(scheduler=None if is_remote else "synchronous")
     return _weighted(block, dims, axes) if _is_stacked(block) else _stored_numbers(block, dims, axes, False)
 
 
@@ -362,7 +366,7 @@ def _is_stacked(variable: xr.Variable) -> bool:
 
 def _weighted(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis]) -> NDArray[Any]:
     """`_stored_numbers` of a stacked variable, with each component left contiguous."""
-    data = variable.values.transpose([variable.dims.index(dim) for dim in dims])
+    data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
     data = data.astype(_stored_dtype(variable, axes), copy=False)
     for position, axis in enumerate(axes):
         data = data if axis.order is None else data.take(axis.order, position)
@@ -397,7 +401,7 @@ def _stored_numbers(
             variable.sizes, 2 * BLOCK_BYTES // numbers.itemsize, stored_chunks(variable) | whole
         ):
             target, block = (
-                numbers[tuple([where[dim] for dim in dims])],
+                numbers[*[where[dim] for dim in dims], ...],
                 _weighted(variable[where], dims, axes),
             )
             torch.from_numpy(target)[None].copy_(

@@ -19,6 +19,7 @@ for name in (
     "growth",
     "convert",
     "scale",
+    "job",
 ):
     print(f"\n## {name}\n", flush=True)
     statuses.append(subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")]).returncode)

@@ -1,4 +1,4 @@
-"""A stress file larger than memory, taken to von Mises and principal values on disk with `map_batches`.
+"""A stress file larger than memory, taken to von Mises and principal values on disk from lazy fields.
 
 python tests/benchmarks/scale.py --gigabytes 8 [--workers 2] [--output zarr]
 

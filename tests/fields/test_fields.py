@@ -266,7 +266,7 @@ def test_it_is_accepted_where_a_dict_is(run):
     assert slopes.block.item() == 13
     assert neml2.debug.find_nonfinite(run).empty
     lazy = neml2.map_batches(lambda x: {"stress": SR2(x["stress"])}, run)
-    np.testing.assert_allclose(lazy["stress"], run.stress.to_numpy())
+    np.testing.assert_allclose(lazy["stress"].to_numpy(), run.stress.to_numpy())
 
 
 @pytest.mark.parametrize("dim", ["grain", "time"])

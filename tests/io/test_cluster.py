@@ -42,3 +42,9 @@ def test_retries_are_honoured(tmp_path, annotated):
     with during("the save"):
         neml2.save(tmp_path / "run.nc", xr.Dataset({"x": ("i", data)}))
     assert neml2.load(tmp_path / "run.nc")["x"].data.tolist() == [0, 1, 2, 3]
+
+
+def test_persisted_data_is_mapped():
+    dataset = xr.Dataset({"x": ("i", np.arange(9.0))}).chunk(4).persist()
+    result = neml2.map_batches(lambda chunk: {"y": 2 * chunk["x"]}, dataset)
+    assert result["y"].values.tolist() == list(range(0, 18, 2))

@@ -166,7 +166,7 @@ def test_an_existing_path_is_no_pattern(tmp_path):
         ("a1.e", {"sel": {"tim": 1}}, AxisError, "The closest: 'time'"),
         ("a1.e", {"sel": {"time": 0.7}}, KeyError, "The closest is 1.0"),
         ("a1.e", {"sep": ";"}, TypeError, "does not apply"),
-        ("a1.e", {"chunks": 5}, TypeError, "open_dataset"),
+        ("a1.e", {"chunks": 0}, ValueError, "a positive size"),
     ],
 )
 def test_mistakes(tmp_path, path, options, error, text):

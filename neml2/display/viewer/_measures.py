@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ... import types
-from ..._engines import LATTICE
+from ..._engines import LATTICE, pick
 from ..._fields import component_labels, is_stress
 from ..._units import same_dimension
 from ...crystal import ipf_color
@@ -16,7 +16,7 @@ from ...types import R2, SR2, WR2, Value, Vec
 
 _STRAIN = re.compile("strain|eps|^[lp]?ee?$", re.IGNORECASE)
 _SYMMETRIES = {"c": "cubic", "h": "hexagonal", "t": "4/mmm"}  # by the first letter of a Pearson symbol
-_SAMPLE = 1000
+_SAMPLE = 10  # entries along each axis
 
 
 class Measure(NamedTuple):
@@ -84,8 +84,9 @@ def _equivalents(name: str, value: Value) -> list[Measure]:
 
 def _is_symmetric(value: Value) -> bool:
     """Judged by some entries. If another is not, its measures say so."""
-    rows = value._data.detach().reshape(-1, 3, 3)
-    rows = rows[:: max(len(rows) // _SAMPLE, 1)].nan_to_num()
+    for position, size in enumerate(value.shape[:-2]):
+        value = pick(value, position, slice(None, None, max(size // _SAMPLE, 1)))
+    rows = value.compute()._data.detach().reshape(-1, 3, 3).nan_to_num()
     return bool(torch.all((rows - rows.mT).abs().sum((1, 2)) <= 1e-6 * rows.abs().sum((1, 2))))
 
 

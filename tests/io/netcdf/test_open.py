@@ -224,8 +224,6 @@ def test_mistakes_in_the_call_are_explained(tmp_path, path):
         neml2.load(tmp_path)
     with pytest.raises(TypeError, match=r"'sep' does not apply.*takes group"):
         neml2.load(path, sep=";")
-    with pytest.raises(TypeError, match="open_dataset"):
-        neml2.load(path, chunks="auto")
     with pytest.raises(AxisError, match="Did you mean 'time'"):
         neml2.open_dataset(path, chunks={"tme": 1})
     with pytest.raises(ValueError, match="a positive size"):

@@ -37,7 +37,7 @@ class FieldConversion(FieldMapping):
     __slots__ = ()
 
     def compute(self) -> Self:
-        """The fields in memory, if they came lazily from `read(chunks=...)`. They share one pass over the file.
+        """The fields in memory, if they came lazily from `read(chunks=...)`. They share one pass.
 
         Examples:
             >>> import neml2, tempfile

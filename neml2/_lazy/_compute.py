@@ -24,6 +24,7 @@ from ._tensor import LazyTensor
 
 _QUIET_SECONDS = 1  # before a progress bar shows
 _Axis = tuple[Any, int]  # a name and a size, by which the axes of different nodes are taken for one
+_Target = tuple[Node, Sequence[Any]]  # with the names of its axes
 _Tile = tuple[list[int], list[Region]]  # some targets, and a region of each
 
 
@@ -109,7 +110,7 @@ def _next_folds(roots: Sequence[Node]) -> list[Fold]:
 
 
 class _Whole:
-    """A tensor that is filled block by block. It takes their dtype, which for labels depends on the numbers."""
+    """A tensor that is filled block by block. It takes their dtype, which for `idxmax` depends on NaN."""
 
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape, self.tensor = shape, torch.empty(0, dtype=torch.bool)
@@ -123,7 +124,7 @@ class _Whole:
         taken(self.tensor, region).copy_(block)
 
 
-def _run_pass(targets: list[tuple[Node, Sequence[Any]]], wholes: list[_Whole], folds: list[Fold]) -> None:
+def _run_pass(targets: list[_Target], wholes: list[_Whole], folds: list[Fold]) -> None:
     plan, tiles = _planned([*targets, *[(fold.call, fold.names) for fold in folds]])
     states: list[dict[Region, Any]] = [{} for _ in folds]
     with progress_bar(
@@ -177,7 +178,7 @@ class _Plan:
             kept.clear()  # since `get` refers to itself, and would hold them until the next collection
 
 
-def _planned(targets: Sequence[tuple[Node, Sequence[Any]]]) -> tuple[_Plan, list[_Tile]]:
+def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
     """Targets that are cut along the same axes share their tiles, and so what is read for those."""
     axes = [
         [(name or (node, at), size) for at, (name, size) in enumerate(zip(names, node.shape, strict=True))]

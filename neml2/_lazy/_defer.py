@@ -19,7 +19,7 @@ from ._folds import folded
 from ._watch import watching
 
 # These give no value, or one whose labels come from the numbers of the other operands.
-_NEED_ALL = {"item", "plot", "allclose", "equal", "to_pyvista", "to_euler", "to_voigt"}
+_NEED_ALL = {"item", "plot", "allclose", "equal", "displaced", "to_pyvista", "to_euler", "to_voigt"}
 _NEED_KEYS = {
     "isel",
     "sel",

@@ -70,7 +70,7 @@ def _within(positions: Positions, chosen: Positions) -> Positions:
 
 
 class Source(Node):
-    """Numbers in a file. `read` takes a slice or an array of positions for each axis, and is given no others."""
+    """Numbers in a file. `read` takes a slice or an array of positions for each axis."""
 
     def __init__(
         self,

@@ -40,7 +40,7 @@ def auto_chunks(dataset: xr.Dataset, fixed: Mapping[Hashable, int]) -> dict[Hash
 def requested_chunks(dataset: xr.Dataset, chunks: Any, has_mesh: bool = False) -> dict[Hashable, Any]:
     """What `chunks=` means for each dimension. Unless named, only batch axes are cut.
 
-    Nor are those of a mesh by default, since the mesh itself is in memory, and its operations need them whole.
+    Nor are those of a mesh by default, since it is in memory itself, and its operations need them whole.
     """
     has_mesh = has_mesh and chunks in ("auto", {})
     batch = [

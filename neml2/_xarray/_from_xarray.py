@@ -352,9 +352,7 @@ def _lazy_numbers(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis]
 
 def _read_block(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], key: Key) -> NDArray[Any]:
     block = variable[dict(zip(dims, key, strict=True))]
-    if (
-        block.chunks is not None
-    ):  # this is one of Dask's tasks already, so only a cluster's own data go back to it
+    if block.chunks is not None:  # this is a task already, so only data on a cluster are asked of that
         is_remote = "distributed" in sys.modules and sys.modules["distributed"].futures_of(block.data)
         block = block.compute(scheduler=None if is_remote else "synchronous")
     return _weighted(block, dims, axes) if _is_stacked(block) else _stored_numbers(block, dims, axes, False)
@@ -393,7 +391,7 @@ def _stored_numbers(
 ) -> NDArray[Any]:
     """A contiguous array of our own, in the value's order of axes and components, with Mandel weights."""
     if _is_stacked(variable):  # a block at a time, which is interleaved while it is in the cache
-        numbers = np.empty([variable.sizes[dim] for dim in dims], _stored_dtype(variable, axes))
+        numbers: Any = np.empty([variable.sizes[dim] for dim in dims], _stored_dtype(variable, axes))
         whole = {
             dim: variable.sizes[dim] for dim, axis in zip(dims, axes, strict=True) if axis.role == "base"
         }

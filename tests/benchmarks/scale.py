@@ -96,8 +96,8 @@ def main():
             )
             stack.enter_context(Client(stack.enter_context(cluster)))
         start = time.perf_counter()
-        with watched_memory() as totals, neml2.open_dataset(source, chunks="auto") as dataset:
-            neml2.save(result, neml2.map_batches(invariants, dataset))
+        with watched_memory() as totals:
+            neml2.save(result, invariants(neml2.read(source, chunks="auto")))
         seconds = time.perf_counter() - start
         check(source, result, points)
     print(f"{arguments.gigabytes} GB in {seconds:.1f} s, {arguments.gigabytes * 1e3 / seconds:.0f} MB/s")

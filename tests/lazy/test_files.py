@@ -103,9 +103,10 @@ def test_pictures_and_the_viewer_compute_what_they_show(path):
     np.testing.assert_array_equal(found.images[0].get_array(), expected.images[0].get_array())
 
 
-def test_what_does_not_fit_in_memory_says_what_to_do(path, monkeypatch):
+def test_what_does_not_fit_in_memory_says_what_to_do(tmp_path, monkeypatch):
+    neml2.save(path := tmp_path / "run.nc", {"stress": result().stress.isel(time=[0, 1, 2] * 9)})
     monkeypatch.setattr("neml2._resources._SURELY_FITS", 0)
-    monkeypatch.setattr("neml2._resources.available_memory", lambda: 4000)
+    monkeypatch.setattr("neml2._resources.available_memory", lambda: 40_000)
     with pytest.raises(MemoryError, match='chunks="auto"'):
         neml2.read(path)
     run = neml2.read(path, chunks={"time": 1})
@@ -133,7 +134,7 @@ def test_a_cluster_outlives_a_worker_and_notices_a_changed_file(path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0, "threads_per_worker": 1}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
-        distributed.LocalCluster(n_workers=1, **options) as cluster,
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
         dask.config.set(scheduler=client),
     ):
@@ -142,7 +143,7 @@ def test_a_cluster_outlives_a_worker_and_notices_a_changed_file(path):
             doomed = neml2.map_batches(fatal_once, run[["stress"]])
         assert_allclose(job(doomed), job(neml2.read(path)), rtol=1e-12)
         assert marker.exists()
-        neml2.save(path, result().isel(time=[2, 1, 0]).assign_coords(time=[0, 1, 2]))
+        path.write_bytes(path.read_bytes()[:-800] + bytes(800))
         with pytest.raises(neml2.FileFormatError, match="changed"):
             job(run)
 

@@ -405,7 +405,7 @@ def _stored_numbers(
             torch.from_numpy(target)[None].copy_(
                 torch.from_numpy(block)[None]
             )  # twice as fast as numpy, given a third axis
-        return numbers
+        return np.asarray(numbers)
     data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
     for position, axis in enumerate(axes):
         if axis.order is not None:

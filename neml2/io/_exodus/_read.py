@@ -28,7 +28,7 @@ from ...axes import warn
 from .._errors import FileFormatError, closed_on_error, explained
 from .._files import NETCDF_LOCK, require_memory
 from .._gather import named_apart
-from .._netcdf import Handle, is_netcdf, read_header, stored
+from .._netcdf import Handle, is_netcdf, read_header, read_rows, stored
 from ._file import block_sizes, fill_value, map_of, read_coordinates, read_ids, read_lines, size_of
 from ._notes import NOTES_VARIABLE, Notes
 from ._read_mesh import add_mesh_of
@@ -138,7 +138,7 @@ def _read_piece(
     else:
         # The library reads strided or scattered entries one at a time, which is far slower than this.
         for row, step in enumerate(steps):
-            out[row] = _read(variable, (step, *column, span))[wanted - wanted[0]]
+            out[row] = _read(variable, (slice(step, step + 1), *column, span))[0, wanted - wanted[0]]
 
 
 def _is_run(positions: NDArray[np.intp]) -> bool:
@@ -147,7 +147,8 @@ def _is_run(positions: NDArray[np.intp]) -> bool:
 
 def _read(variable: Any, key: Any) -> NDArray[Any]:
     """Part of a variable, with NaN where nothing was written."""
-    values: NDArray[Any] = variable[key]
+    is_rows = isinstance(key, tuple) and list(map(type, key)) == [slice, slice]
+    values: NDArray[Any] = read_rows(variable, *key) if is_rows else variable[key]
     is_unwritten = values == fill_value(variable)
     return np.where(is_unwritten, np.nan, values) if is_unwritten.any() else values
 

@@ -6,7 +6,7 @@ from ._checksum import stored
 from ._classic import read_header
 from ._encode import Contents
 from ._file import create_classic, is_hdf5_with, is_netcdf
-from ._handles import Handle
+from ._handles import Handle, read_rows
 from ._missing import default_fill
 from ._read import OPTIONS, read_arrays
 from ._recording import Recording, start_recording

@@ -3,8 +3,10 @@
 The NetCDF library reads zeros past the end of such a file, so truncation has to be found here.
 """
 
+import functools
 import math
 import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -30,11 +32,12 @@ class Extent(NamedTuple):
     type_offset: int  # of its type code in the header
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True)
+class Header:
     records: int
     variables: dict[str, Extent]
 
-    @property
+    @functools.cached_property
     def record_size(self) -> int:
         sizes = [extent.nbytes for extent in self.variables.values() if extent.has_records]
         return sizes[0] if len(sizes) == 1 else sum(map(_padded, sizes))
@@ -51,7 +54,7 @@ def read_header(path: Path, may_be_cut: bool = False) -> Header:
     """The header of a classic file that is as long as it says, or else with only its whole records."""
     with path.open("rb") as file:
         try:
-            header = _Parser(file).header()
+            header = parse_header(file)
         except EOFError:
             raise FileFormatError(f"{path} is truncated: it ends inside its NetCDF header.") from None
         except (ValueError, IndexError):
@@ -66,13 +69,17 @@ def read_header(path: Path, may_be_cut: bool = False) -> Header:
         )
     if may_be_cut and header.record_size:
         lost = -(min(0, size - header.file_size) // header.record_size)
-        header = header._replace(records=max(0, header.records - lost))
+        header = replace(header, records=max(0, header.records - lost))
     if size < header.file_size:
         raise FileFormatError(
             f"{path} is truncated: it has {size:,} of the {header.file_size:,} bytes that its header "
             "declares. Copy it again, or wait for the program that writes it."
         )
     return header
+
+
+def parse_header(file: BinaryIO) -> Header:
+    return _Parser(file).header()
 
 
 def _padded(size: int) -> int:

@@ -1,6 +1,7 @@
 """Handles on NetCDF files that are being read: shared, tied to one file, and bounded in memory."""
 
 import contextlib
+import functools
 import math
 import os
 import tempfile
@@ -13,10 +14,12 @@ from typing import Any
 import netCDF4
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from .._errors import FileFormatError, closed_on_error, explained
 from .._files import NETCDF_LOCK, Stamp, changed
 from ._checksum import checksum
+from ._classic import Header, parse_header
 
 _STORE: Any = xr.backends.NetCDF4DataStore
 _MANAGER: Any = xr.backends.CachingFileManager
@@ -126,12 +129,35 @@ class _Opening:
     stamp: Stamp
     users: int = 1
 
+    @functools.cached_property
+    def header(self) -> Header:
+        with open(self.raw.fileno(), "rb", closefd=False) as file:
+            file.seek(0)
+            return parse_header(file)
+
 
 _openings: dict[netCDF4.Dataset, _Opening] = {}
 
 
 def _opening(group: Any) -> _Opening:
     return _openings[group] if group.parent is None else _opening(group.parent)
+
+
+def read_rows(variable: Any, steps: slice, entries: slice) -> NDArray[Any]:
+    """Consecutive entries at consecutive steps of a stored table, within `Handle.reading`.
+
+    The library reads a classic file through a small buffer, which takes three times as long as this.
+    """
+    opening = _opening(file := variable.group())
+    extent = opening.header.variables[variable.name] if file.disk_format == "NETCDF3" else None
+    if extent is None or not extent.has_records or not hasattr(os, "preadv"):
+        return np.asarray(variable[steps, entries])
+    rows = np.empty((steps.stop - steps.start, entries.stop - entries.start), extent.dtype)
+    for step, row in enumerate(rows, int(steps.start)):
+        start = extent.start + step * opening.header.record_size + int(entries.start) * rows.itemsize
+        if os.preadv(opening.raw.fileno(), [row.view(np.uint8).data], start) != row.nbytes:
+            return np.asarray(variable[steps, entries])
+    return rows.astype(variable.dtype)
 
 
 class _SharedFile(netCDF4.Dataset):

@@ -55,6 +55,8 @@ function kernel() {
   const waiting = new Map();
   /** @type {WeakMap<Int32Array, ReturnType<typeof withoutRepeats>>} */
   const known = new WeakMap();
+  /** @type {Scale[]} */
+  const scales = [];
   let count = 0;
   addEventListener("message", ({ source, data }) => {
     if (source !== parent) return;
@@ -71,7 +73,10 @@ function kernel() {
     return answer.result;
   }
   return {
-    scale: (quantity) => ask({ call: "scale", quantity }),
+    async scale(quantity) {
+      scales[quantity] ??= await ask({ call: "scale", quantity });
+      return scales[quantity];
+    },
     async take(quantity, index, rows) {
       const { distinct, places, answers } = known.get(rows) ?? withoutRepeats(rows);
       known.set(rows, { distinct, places, answers });

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from torch.autograd.forward_ad import unpack_dual
 
 from .._compat import is_compiling
-from .._core import Core, computed, entry_point, is_scalar, to_argonne
+from .._core import Core, Lazy, computed, entry_point, is_scalar, to_argonne
 from ..axes import AxisError, as_texts
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class ValueConversion(Core):
             >>> Scalar(2).compute().item()
             2.0
         """
-        return computed([self])[0]
+        return computed([self])[0] if isinstance(self._data, Lazy) else self
 
     @entry_point()
     def item(self) -> Any:

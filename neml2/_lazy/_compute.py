@@ -85,13 +85,14 @@ def _as_array(blocks: list[Tensor], place: int, dtype: torch.dtype) -> Any:
     return blocks[place].to(dtype).numpy(force=True)
 
 
-def _below(roots: Sequence[Node]) -> collections.Counter[Node]:
-    """The nodes that these need within one pass, each with the number of its uses."""
-    uses, pending = collections.Counter[Node](), list(roots)
+def _below(roots: Sequence[Node]) -> list[Node]:
+    """The nodes that these need within one pass, each after those that it needs itself."""
+    found, pending = dict[Node, None](), list(roots)
     while pending:
-        uses[node := pending.pop()] += 1
-        pending += node.children if uses[node] == 1 else ()
-    return uses
+        if (node := pending.pop()) not in found:
+            found[node] = None
+            pending += node.children
+    return sorted(found, key=lambda node: node.depth)
 
 
 def _open_folds(roots: Sequence[Node]) -> list[Fold]:
@@ -151,31 +152,48 @@ def _run_pass(targets: list[_Target], wholes: list[_Whole], folds: list[Fold]) -
             part.tensor, part.fold = result.tensor, None
 
 
+class _Request:
+    """A block of a node. It is cut from one that has the rigid axes whole, which others may share."""
+
+    def __init__(self, node: Node, region: Region) -> None:
+        axes = list(zip(node.is_rigid, region, node.shape, strict=True))
+        self.node, self.whole = node, tuple([range(size) if rigid else x for rigid, x, size in axes])
+        self.part = tuple([x if rigid else range(len(x)) for rigid, x, _ in axes])
+        self.key = node, *[x if isinstance(x, range) else x.tobytes() for x in self.whole]
+
+
 class _Plan:
-    """All that a worker needs. Blocks of the `shared` nodes are kept until their tile is done."""
+    """All that a worker needs. A user's loop may make the graph deep, so nothing here recurses."""
 
     def __init__(self, targets: list[Node]) -> None:
-        self.targets, self.shared = targets, {node for node, uses in _below(targets).items() if uses > 1}
+        self.nodes, self.targets = _below(targets), targets  # in this order, pickle need not recurse either
 
+    @torch.no_grad()
     def blocks(self, tile: _Tile) -> list[Any]:
-        kept: dict[Any, Any] = {}
+        """Each block that these need is made once, and kept until its last use."""
+        wanted = [_Request(self.targets[number], region) for number, region in zip(*tile, strict=True)]
+        uses, unmade, made = collections.Counter[Any](), dict[Any, list[_Request]](), dict[Any, Any]()
+        pending = list(wanted)
+        while pending:
+            uses[(x := pending.pop()).key] += 1
+            if x.key not in unmade:
+                unmade[x.key] = [_Request(*needed) for needed in x.node.needs(x.whole)]
+                pending += unmade[x.key]
 
-        def get(node: Node, region: Region) -> Any:
-            rigid = list(zip(node.is_rigid, region, node.shape, strict=True))
-            whole = tuple([range(size) if is_rigid else x for is_rigid, x, size in rigid])
-            key = node, *[x if isinstance(x, range) else x.tobytes() for x in whole]
-            block = kept[key] if key in kept else node.block(whole, get)
-            if node in self.shared:
-                kept[key] = block
-            if not isinstance(block, Tensor):
-                return block
-            return taken(block, tuple([x if is_rigid else range(len(x)) for is_rigid, x, _ in rigid]))
+        def use(x: _Request) -> Any:
+            uses[x.key] -= 1
+            block = made[x.key] if uses[x.key] else made.pop(x.key)
+            return taken(block, x.part) if isinstance(block, Tensor) else block
 
-        try:
-            with torch.no_grad():
-                return [get(self.targets[number], region) for number, region in zip(*tile, strict=True)]
-        finally:
-            kept.clear()  # since `get` refers to itself, and would hold them until the next collection
+        pending = wanted[::-1]
+        while pending:
+            if (x := pending[-1]).key not in unmade:
+                pending.pop()
+            elif missing := [needed for needed in unmade[x.key] if needed.key in unmade]:
+                pending += sorted(missing, key=lambda needed: needed.node.depth)  # so that few blocks wait
+            else:
+                made[x.key] = x.node.block(x.whole, list(map(use, unmade.pop(x.key))))
+        return list(map(use, wanted))
 
 
 def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
 from .._compat import can_read
 from .._core import Core, CoreT, Lazy, NotComputedError, RegionOf, computed, entry_points, values_in
 from .._fields import Fields
+from .._kernels.dtypes import is_inexact
 from .._mesh import Mesh
 from ..axes import axis_titles
 from ._blocks import call_on_blocks, replaced, with_data
@@ -79,9 +81,8 @@ def defer(function: Any, operation: str, args: Any, kwargs: Any, error: NotCompu
         raise error
     slots = map(_Slot, range(len(values)))
     key = function.__module__, function.__qualname__
-    call = Deferred(
-        (*key, entry_points[key].index(function)), replaced((args, kwargs), lambda _: next(slots))
-    )
+    arguments = replaced(replaced((args, kwargs), lambda _: next(slots)), np.copy, np.ndarray)
+    call = Deferred((*key, entry_points[key].index(function)), arguments)
     if operation in _NEED_ALL:
         return call(computed(values))
     if operation in _NEED_KEYS and any(map(_is_lazy, values[1:])):
@@ -91,6 +92,8 @@ def defer(function: Any, operation: str, args: Any, kwargs: Any, error: NotCompu
     likes = [results[number] for number in outputs]
     whole = acted | _fixed_axes(operation, values, given, kwargs)
     split = [title for title in _shared_axes(values, likes) if title not in whole]
+    if operation == "apply" and _mixes_entries(call, values, split):
+        split = []
     tensors = folded(operation, function, call, values, split, likes)
     if tensors is None:
         blocks = call_on_blocks(_Tensors(call, outputs), values, split, likes)
@@ -132,7 +135,7 @@ class _NoSamples(TorchFunctionMode):
         try:
             return func(*args, **kwargs or {})
         except (IndexError, RuntimeError) as error:
-            if not re.search(r"size \[?0", str(error)):
+            if not re.search(r"size \[?0|of 0 elements", str(error)):
                 raise
         metas = replaced(args, lambda x: torch.empty(x.shape, dtype=x.dtype, device="meta"), torch.Tensor)
         return replaced(
@@ -170,6 +173,31 @@ def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any,
     if not found:
         raise NotComputedError(refusal)
     return found[0], found[1], acted.titles
+
+
+def _mixes_entries(call: Deferred, values: Sequence[Core], split: Sequence[str]) -> bool:
+    """Whether a user's function gives a random sample's entries other results alone than among the rest."""
+
+    def part(x: Core, data: torch.Tensor, start: int, count: int) -> Any:
+        for axis, title in enumerate(axis_titles(x._layout)):
+            if title in split and (size := data.shape[axis]):
+                data = data.narrow(axis, start % size, min(count, size))
+        return with_data(x, data, {})
+
+    generator, samples = torch.Generator().manual_seed(0), []
+    for x in values:
+        noise = torch.rand(part(x, torch.empty(x.shape, device="meta"), 0, 3).shape, generator=generator)
+        samples.append(with_data(x, (noise if is_inexact(x._data) else (3 * noise).floor()).to(x.dtype), {}))
+    try:
+        together = values_in([call(samples)])
+        alone = [values_in([call([part(x, x._data, at, 1) for x in samples])]) for at in range(3)]
+    except Exception:  # it has no use for random numbers, so we must take its word
+        return False
+    return not all(
+        torch.allclose(part(x, x._data, at, 1)._data, y._data, rtol=1e-4, atol=1e-6, equal_nan=True)
+        for at, results in enumerate(alone)
+        for x, y in zip(together, results, strict=True)
+    )
 
 
 def _shared_axes(values: Sequence[Core], results: Sequence[Core]) -> list[str]:

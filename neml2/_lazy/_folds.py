@@ -12,25 +12,24 @@ import torch
 from torch import Tensor
 
 from .._core import Core, labels_on, relabelled, to_physical, to_storage, with_unit
-from .._engines import inexact, is_rotation
+from .._engines import inexact
 from .._kernels import statistics
 from ..axes import AxisError, Layout, axis_titles
 from ..types import Scalar, Value
 from ..types.verbs import GroupBy, as_tuple, axis_positions, concat, labels_at
 from ._blocks import call_on_blocks, with_data
-from ._nodes import Combination
-from ._tensor import node_of
+from ._nodes import LARGEST_KEPT, Combination
+from ._tensor import LazyTensor
 
-# A larger result is better streamed, with the reduced axes whole in each block.
-_LARGEST_RESULT = 2**28
 _TALLIES = {"sum": 0, "count": 0, "any": False, "all": True, "min": math.inf, "max": -math.inf}  # of nothing
 _MERGES: dict[str, Any] = {
     "any": torch.logical_or,
     "all": torch.logical_and,
     "fmin": torch.fmin,
     "fmax": torch.fmax,
+    "min": torch.minimum,
+    "max": torch.maximum,
 }
-_MERGES |= {"min": torch.minimum, "max": torch.maximum}
 _MOMENTS, _PLACES = ("mean", "var", "std"), ("argmin", "argmax", "idxmin", "idxmax")
 
 
@@ -45,9 +44,10 @@ def folded(
     reduction = _Reduction(verb, inspect.signature(function), call, len(values))
     reduced = reduction.axes(values)
     sizes = {title: size for x in values for title, size in zip(axis_titles(x._layout), x.shape, strict=True)}
-    chunks = [dict(zip(axis_titles(x._layout), node_of(x._data).chunks, strict=True)) for x in values]
+    lazy = [(x._layout, x._data.node) for x in values if isinstance(x._data, LazyTensor)]
+    chunks = [dict(zip(axis_titles(layout), node.chunks, strict=True)) for layout, node in lazy]
     cut = [title for title in reduced if any([own.get(title, math.inf) < sizes[title] for own in chunks])]
-    if not cut or sum([math.prod(x.shape) * x.dtype.itemsize for x in results]) > _LARGEST_RESULT:
+    if not cut or sum([math.prod(x.shape) * x.dtype.itemsize for x in results]) > LARGEST_KEPT:
         return None
     function, added, combination = reduction.parts(values, reduced, results[0])
     return call_on_blocks(function, [*values, *added], [*cut, *split], results).folded(
@@ -72,7 +72,7 @@ class _Reduction:
     def axes(self, values: Sequence[Core]) -> list[str]:
         """The titles of those that it reduces, if its results along them combine."""
         (subject, options), value = self.arguments(values), values[0]
-        if is_rotation(value) or options.get("min_count"):
+        if value._ROTATION or options.get("min_count"):
             return []
         if isinstance(subject, GroupBy):
             has_infinity = value.dtype.is_floating_point or self.verb not in ("min", "max")
@@ -189,8 +189,8 @@ def _pooled(a: tuple[Tensor, ...], b: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     total, first = a[0] + b[0], a[1] + b[1]
     if len(a) == 2:
         return total, first
-    between = (a[1] / a[0] - b[1] / b[0]).abs() ** 2 * a[0] * b[0] / total
-    return total, first, a[2] + b[2] + torch.where(a[0] * b[0] == 0, 0, between)
+    between = (a[1] / a[0] - b[1] / b[0]).abs() ** 2 * a[0] * (b[0] / total)
+    return total, first, a[2] + b[2] + torch.where((a[0] == 0) | (b[0] == 0), 0, between)
 
 
 def _statistic(verb: str, ddof: float, layout: Layout, dtype: torch.dtype, state: Any) -> list[Tensor]:

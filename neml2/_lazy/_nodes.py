@@ -11,10 +11,11 @@ from torch import Tensor
 
 # Typed code makes several temporaries of a chunk's size, in every thread.
 CHUNK_BYTES = 16 * 2**20
+# A larger result of a reduction is better streamed, with the reduced axes whole in each block.
+LARGEST_KEPT = 2**28
 
 Positions = range | NDArray[np.intp]
 Region = tuple[Positions, ...]  # some entries of each axis
-Get = Callable[["Node", Region], Any]  # gives a block of another node, which it may have at hand
 
 
 class Node:
@@ -34,8 +35,13 @@ class Node:
         self.chunks = [max(size if rigid else min(chunk, size), 1) for size, chunk, rigid in lengths]
         self.limit: float = max([child.limit for child in children], default=0)
         self.load: float = 0
+        self.depth: int = 1 + max([child.depth for child in children], default=0)
 
-    def block(self, region: Region, get: Get) -> Any:
+    def needs(self, region: Region) -> list[tuple["Node", Region]]:
+        """The blocks of its children from which a block of its own is made."""
+        return []
+
+    def block(self, region: Region, blocks: list[Any]) -> Any:
         raise NotImplementedError
 
     def load_for(self, lengths: Sequence[int]) -> float:
@@ -84,7 +90,7 @@ class Source(Node):
         self.read, self.load = read, itemsize * math.prod(self.chunks)
         self.limit = max(self.load, CHUNK_BYTES)
 
-    def block(self, region: Region, get: Get) -> Tensor:
+    def block(self, region: Region, blocks: list[Any]) -> Tensor:
         return torch.from_numpy(self.read(tuple(map(as_key, region))))
 
 
@@ -95,7 +101,7 @@ class Held(Node):
         super().__init__(tensor.shape, tensor.shape, [False] * tensor.ndim)
         self.tensor = tensor
 
-    def block(self, region: Region, get: Get) -> Tensor:
+    def block(self, region: Region, blocks: list[Any]) -> Tensor:
         return taken(self.tensor, region)
 
 
@@ -119,10 +125,13 @@ class View(Node):
 
         self.load = load_for(self.chunks)
 
-    def block(self, region: Region, get: Get) -> Tensor:
+    def needs(self, region: Region) -> list[tuple[Node, Region]]:
         wanted = dict(zip(self.sources, region, strict=True))
         picks = [_within(x, wanted[axis]) if axis in wanted else x for axis, x in enumerate(self.picks)]
-        block: Tensor = get(self.children[0], tuple(picks))
+        return [(self.children[0], tuple(picks))]
+
+    def block(self, region: Region, blocks: list[Any]) -> Tensor:
+        block: Tensor = blocks[0]
         kept = [axis for axis in self.sources if axis is not None]
         block = block.permute([*kept, *[axis for axis in range(block.ndim) if axis not in kept]])
         lengths = [1 if axis is None else len(x) for axis, x in zip(self.sources, region, strict=True)]
@@ -143,15 +152,18 @@ class Joined(Node):
         self.chunks[axis] = max([part.chunks[axis] for part in lazy])
         self._fit(lambda chunks: max([part.load_for(chunks) for part in parts]))
 
-    def block(self, region: Region, get: Get) -> Tensor:
-        positions, blocks = np.asarray(region[self.axis], np.intp), []
+    def needs(self, region: Region) -> list[tuple[Node, Region]]:
+        positions, needed = np.asarray(region[self.axis], np.intp), []
         owners = np.searchsorted(self.starts[1:-1], positions, "right")
         for run in np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1):
             number = owners[run[0]] if len(run) else 0
             own: Any = positions[run] - self.starts[number]
             if len(own) and (np.diff(own) == 1).all():
                 own = range(own[0], own[-1] + 1)
-            blocks.append(get(self.children[number], (*region[: self.axis], own, *region[self.axis + 1 :])))
+            needed.append((self.children[number], (*region[: self.axis], own, *region[self.axis + 1 :])))
+        return needed
+
+    def block(self, region: Region, blocks: list[Any]) -> Tensor:
         return torch.cat(blocks, self.axis) if blocks[1:] else blocks[0]
 
 
@@ -179,32 +191,26 @@ class Call(Node):
         self.function, self.links = function, links
 
         def load_for(chunks: list[int]) -> float:
-            loads = [
-                child.load_for(list(map(len, x))) for child, x in self._regions(tuple(map(range, chunks)))
-            ]
+            loads = [child.load_for(list(map(len, x))) for child, x in self.needs(tuple(map(range, chunks)))]
             return max([*loads, entry_bytes * math.prod(chunks)])
 
         self._fit(load_for)
 
-    def _regions(self, region: Region) -> list[tuple[Node, Region]]:
-        return [
-            (
-                child,
-                tuple(
-                    [range(n) if at is None else region[at] for at, n in zip(own, child.shape, strict=True)]
-                ),
-            )
-            for child, own in zip(self.children, self.links, strict=True)
-        ]
+    def needs(self, region: Region) -> list[tuple[Node, Region]]:
+        needed = []
+        for child, own in zip(self.children, self.links, strict=True):
+            axes = zip(own, child.shape, strict=True)
+            needed.append((child, tuple([range(size) if at is None else region[at] for at, size in axes])))
+        return needed
 
-    def block(self, region: Region, get: Get) -> Any:
-        return self.function(region, [get(child, own) for child, own in self._regions(region)])
+    def block(self, region: Region, blocks: list[Any]) -> Any:
+        return self.function(region, blocks)
 
 
 class Combination(NamedTuple):
     """How the results of the blocks along some axes become one, in their order, and then some tensors."""
 
-    merge: Callable[[Any, Any], Any]
+    merge: Any  # of two results, or None if no axis is reduced
     finish: Callable[[Any], Sequence[Tensor]]
 
 
@@ -222,13 +228,8 @@ class Fold:
         shapes: Sequence[Sequence[int]],
         links: Sequence[Sequence[int | None]],
     ) -> None:
-        self.call, self.names, self.combination, self.shapes, self.links = (
-            call,
-            names,
-            combination,
-            shapes,
-            links,
-        )
+        self.call, self.names, self.combination = call, names, combination
+        self.shapes, self.links = shapes, links
         self.parts = [Folded(self, shape) for shape in shapes]
 
 
@@ -240,7 +241,7 @@ class Folded(Node):
         self.fold: Fold | None = fold
         self.tensor, self.limit = torch.empty(0), fold.call.limit
 
-    def block(self, region: Region, get: Get) -> Tensor:
+    def block(self, region: Region, blocks: list[Any]) -> Tensor:
         return taken(self.tensor, region)
 
 
@@ -254,11 +255,12 @@ class Part(Node):
         super().__init__(shape, chunks, [axis is None or call.is_rigid[axis] for axis in links], call)
         self.number, self.links, self.load = number, list(links), call.load
 
-    def block(self, region: Region, get: Get) -> Tensor:
+    def needs(self, region: Region) -> list[tuple[Node, Region]]:
         (call,) = self.children
-        block: Tensor = get(call, tuple([region[self.links.index(axis)] for axis in range(len(call.shape))]))[
-            self.number
-        ]
+        return [(call, tuple([region[self.links.index(axis)] for axis in range(len(call.shape))]))]
+
+    def block(self, region: Region, blocks: list[Any]) -> Tensor:
+        block: Tensor = blocks[0][self.number]
         if list(block.shape) != list(map(len, region)):
             raise RuntimeError(
                 f"an operation gave a chunk of the shape {tuple(block.shape)} in place of "

@@ -65,7 +65,9 @@ def node_of(tensor: Tensor) -> Node:
             "lazy values are computed on the CPU and record no derivatives, so they cannot meet a value that "
             "is elsewhere or requires a gradient. Call .compute() on the lazy one first."
         )
-    return Held(tensor.detach())
+    # A copy, since its owner may change it before it is used. Entries that only repeat are copied once.
+    distinct = tensor.detach()[tuple([slice(None if stride else 1) for stride in tensor.stride()])]
+    return Held(distinct.clone().expand(tensor.shape))
 
 
 def _view(

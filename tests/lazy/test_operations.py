@@ -1,12 +1,15 @@
 """Every function, verb and operation of a mesh gives lazily what it gives in memory, or refuses clearly."""
 
+import pickle
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from neml2_named._core import values_in
+from neml2_named._core import observers, values_in
+from neml2_named._lazy._compute import _Plan
 
 import neml2
 from neml2 import MRP, SR2, AxisError, Fields, Scalar, UnitError
@@ -166,6 +169,70 @@ def test_an_axis_that_is_needed_whole_is_paid_for_by_the_others(monkeypatch):
     x = Scalar(torch.rand(20, 100, dtype=torch.float64), dims=("time", "point"))
     check("median", lambda x: x.cumsum("time").median("time"), x, 2, 100)
     assert (max(reads), sum(reads)) == (200, 2000)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.isin(x.isel(point=0)),
+        lambda x: x.isin(along.field(0).isel(time=slice(None, None, -1), point=1)),
+        lambda x: neml2.apply(lambda t: t / t.max(), x),
+        lambda x: neml2.apply(lambda t: t.cumsum(0), x),
+        lambda x: x.std("time", weights=1e-170 * x["time"]),
+        lambda x: MRP.fill(x, x, x).isnull().mean(),
+    ],
+)
+def test_what_a_chunk_alone_would_get_wrong(call):
+    assert_same(call(lazily(along.field(0), 7, 2)), call(along.field(0)))
+
+
+def test_a_pointwise_function_is_applied_to_chunks():
+    check("apply", lambda x: neml2.apply(torch.atan2, x, x.isel(time=0)), along.field(0), 7, 2)
+    assert max(reads) == 7 * 2
+
+
+def test_arrays_may_change_after_they_are_used():
+    def results(x):
+        factors, places = torch.ones(3, dtype=torch.float64), np.array([0.5, 1.5])
+        found = [x * Scalar(factors, dims="point"), x.interp(time=places)]
+        factors += 1
+        places += 1
+        return found
+
+    assert_same(results(lazily(along.field(0), 7, 2)), results(along.field(0)))
+
+
+def test_an_operand_that_all_chunks_need_is_computed_once():
+    x = along.field(0)
+    check("median", lambda x: x - x.median("time"), x, 2, 3)
+    assert sum(reads) == 2 * x.data.numel()
+
+
+def test_a_long_loop_needs_no_deep_stack_and_holds_few_blocks():
+    def relaxed(x):
+        for _ in range(300):
+            x = x + 0.001 * x
+        return x
+
+    found, blocks, alive = relaxed(lazily(along.field(0), 40)), [], []
+
+    def count(operation, operands, result):
+        blocks.append(weakref.ref(result._data))
+        alive.append(sum([block() is not None for block in blocks]))
+
+    observers.append(count)
+    try:
+        found.compute()
+    finally:
+        observers.remove(count)
+    assert max(alive) < 5 < len(alive)
+    assert_same(found, relaxed(along.field(0)))
+    assert pickle.dumps(_Plan([found.data.node]))  # as for a cluster
+
+
+def test_one_state_is_probed_at_more_points_than_it_has_entries():
+    mesh = neml2.Mesh([[0, 0], [2, 0], [0, 1]], {"tri3": [[0, 1, 2]]})
+    check("line", lambda x: mesh.line(x, (0, 0), (2, 0), n=9), Scalar([0, 6, 5], dims="node"), 2)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from ..._core import (
     JOINED,
     MOVED,
     Core,
+    acting_along,
     as_data,
     as_operands,
     convert_operands,
@@ -172,7 +173,7 @@ def complete_positions(values: Sequence[Core], dim: str, how: str, thresh: int |
 
 def _is_among(value: Core, numbers: Any) -> torch.Tensor:
     if isinstance(numbers, Core):
-        given: Core = scalar_argument(numbers, "test_elements")
+        given: Core = acting_along(scalar_argument(numbers, "test_elements"), range(numbers.ndim))
     else:
         numbers = list(numbers) if isinstance(numbers, Set) else numbers
         numbers, unit = in_first_unit(numbers) if is_list_of_values(numbers) else (numbers, None)

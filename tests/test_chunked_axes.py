@@ -120,6 +120,11 @@ def assert_unchanged(function, x):
     np.testing.assert_allclose(found.transpose(*expected.dims).data, expected.data, rtol=1e-12)
 
 
+def test_a_chunk_is_refused_as_the_numbers_to_look_for():
+    with pytest.raises(AxisError, match="'y' comes from an operation along it"):
+        in_chunks(lambda x: x.isin(x.isel(point=0)), field(0))
+
+
 def test_every_verb_is_listed():
     mixins = [base for base in Value.__bases__ if base.__module__.startswith("neml2_named.types.verbs")]
     verbs = {

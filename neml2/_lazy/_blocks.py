@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .._core import Core, RegionOf, wrap
 from ..axes import axis_titles
-from ._nodes import LARGEST_KEPT, Call, Combination, Fold, Node, Part, Region, as_key
+from ._nodes import Call, Combination, Fold, Node, Part, Region, as_key
 from ._tensor import lazy_tensor, node_of
 
 BlockFunction = Callable[[list[Any]], Any]
@@ -85,16 +85,11 @@ def call_on_blocks(
         if chunk < size
     }
     for at, x in enumerate(operands):
-        if cut - {None, *links[at]} and _is_worth_keeping(nodes[at], x.dtype.itemsize):
+        # Every chunk along an axis that it lacks would compute it again, as in `x - x.median("time")`.
+        if cut - {None, *links[at]} and nodes[at].is_worth_keeping():
             whole = call_on_blocks(_data_of, [x], axis_titles(x._layout), [x])
             nodes[at] = node_of(whole.folded(Combination(None, list), [x])[0])
     return BlockCall(Call(on_blocks, list(sizes.values()), nodes, links, entry_bytes), sizes)
-
-
-def _is_worth_keeping(node: Node, itemsize: int) -> bool:
-    """For an operand that every chunk along some axis needs again, as in `x - x.median("time")`."""
-    is_dear = node.load > 8 * itemsize * math.prod(node.chunks)
-    return is_dear and itemsize * math.prod(node.shape) <= LARGEST_KEPT
 
 
 def _data_of(values: list[Core]) -> list[Tensor]:

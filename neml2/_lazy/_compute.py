@@ -6,7 +6,7 @@ import itertools
 import math
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -19,10 +19,11 @@ from .._environment import import_extra
 from .._resources import progress_bar, require_available
 from ..axes import axis_titles
 from ._blocks import with_data
-from ._nodes import Fold, Folded, Node, Region, taken
+from ._nodes import Call, Fold, Folded, Held, Node, Part, Region, Source, taken
 from ._tensor import LazyTensor
 
 _QUIET_SECONDS = 1  # before a progress bar shows
+_IF_TOO_LARGE = "An operation needs long axes whole. Select less, or save what comes before it."
 _Axis = tuple[Any, int]  # a name and a size, by which the axes of different nodes are taken for one
 _Target = tuple[Node, Sequence[Any]]  # with the names of its axes
 _Tile = tuple[list[int], list[Region]]  # some targets, and a region of each
@@ -165,19 +166,46 @@ class _Request:
 class _Plan:
     """All that a worker needs. A user's loop may make the graph deep, so nothing here recurses."""
 
-    def __init__(self, targets: list[Node]) -> None:
+    def __init__(self, targets: list[Node], tiles: list[_Tile]) -> None:
         self.nodes, self.targets = _below(targets), targets  # in this order, pickle need not recurse either
+        self.kept: dict[Node, Node] = {}
+        if first := list(dict.fromkeys([node for tile in tiles for node in self._too_dear(tile)])):
+            tensors = tensors_of([(x, range(1, len(x.shape) + 1), torch.float64) for x in first])
+            self.kept = dict(zip(first, map(Held, tensors), strict=True))
+
+    def _requests(self, blocks: Iterable[tuple[Node, Region]]) -> list[_Request]:
+        return [_Request(self.kept.get(node, node), region) for node, region in blocks]
+
+    def _wanted(self, tile: _Tile) -> list[_Request]:
+        return self._requests([(self.targets[at], region) for at, region in zip(*tile, strict=True)])
+
+    def _too_dear(self, tile: _Tile) -> Iterator[Node]:
+        """Small results of which a tile needs many chunks at once, as in `mesh.mean(x).diff("time")`."""
+        pending, seen = self._wanted(tile), set()
+        while pending:
+            if (x := pending.pop()).key in seen:
+                continue
+            seen.add(x.key)
+            node, lengths = x.node, list(map(len, x.whole))
+            load = node.load_for(lengths)
+            if load > 4 * max(node.load, node.limit) and node.is_worth_keeping() and type(node) is not Call:
+                yield node
+                continue
+            if isinstance(node, Source | Part):
+                size = 8 * math.prod(lengths) if node.children else int(load)
+                require_available("compute", size, "one chunk", _IF_TOO_LARGE)
+            pending += self._requests(node.needs(x.whole))
 
     @torch.no_grad()
     def blocks(self, tile: _Tile) -> list[Any]:
         """Each block that these need is made once, and kept until its last use."""
-        wanted = [_Request(self.targets[number], region) for number, region in zip(*tile, strict=True)]
+        wanted = self._wanted(tile)
         uses, unmade, made = collections.Counter[Any](), dict[Any, list[_Request]](), dict[Any, Any]()
         pending = list(wanted)
         while pending:
             uses[(x := pending.pop()).key] += 1
             if x.key not in unmade:
-                unmade[x.key] = [_Request(*needed) for needed in x.node.needs(x.whole)]
+                unmade[x.key] = self._requests(x.node.needs(x.whole))
                 pending += unmade[x.key]
 
         def use(x: _Request) -> Any:
@@ -211,8 +239,6 @@ def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
     for number, (node, own) in enumerate(zip(nodes, axes, strict=True)):
         common = [min(suggested[axis])[1] for axis in own]
         lengths = common if node.load_for(common) <= 4 * max(node.load, node.limit) else node.chunks
-        remedy = "An operation needs long axes whole. Select less, or save what comes before it."
-        require_available("compute", int(node.load_for(lengths)), "one chunk", remedy)
         cuts = [(axis, length) for axis, length in zip(own, lengths, strict=True) if length < axis[1]]
         groups.setdefault(frozenset(cuts), []).append(number)
     tiles: list[_Tile] = []
@@ -224,7 +250,7 @@ def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
         for chosen in itertools.product(*pieces):
             tile = dict(zip(steps, chosen, strict=True))
             tiles.append((numbers, [tuple([tile.get(x, range(x[1])) for x in axes[at]]) for at in numbers]))
-    return _Plan(nodes), tiles
+    return _Plan(nodes, tiles), tiles
 
 
 def _results(plan: _Plan, tiles: list[_Tile]) -> Iterator[list[Any]]:

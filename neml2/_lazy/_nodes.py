@@ -48,6 +48,10 @@ class Node:
         axes = zip(lengths, self.chunks, self.is_rigid, strict=True)
         return self.load * math.prod([length / chunk for length, chunk, rigid in axes if not rigid])
 
+    def is_worth_keeping(self) -> bool:
+        """Whether it is small, and made from far more numbers than it has. Each is taken for 8 bytes."""
+        return 8 * math.prod(self.shape) <= LARGEST_KEPT and self.load > 8 * 8 * math.prod(self.chunks)
+
     def _fit(self, load_for: Callable[[list[int]], float]) -> None:
         """Make up for axes that are new or now whole, with shorter chunks along the others."""
         for axis, chunk in enumerate(self.chunks):

@@ -142,11 +142,13 @@ def _along(x: LazyTensor, axis: int, key: Any) -> LazyTensor | None:
 _VIEWS: dict[str, Callable[..., Any]] = {
     "__getitem__": lambda x, key: _getitem(x, key) if isinstance(x, LazyTensor) else None,
     "select": _along,
+    "index_select": _along,
     "flip": lambda x, axis: _along(x, axis, slice(None, None, -1)) if type(axis) is int else None,
     "unsqueeze": lambda x, axis: _getitem(x, (*[slice(None)] * (axis % (x.ndim + 1)), None)),
     "permute": lambda x, *order: _view(x, [axis % x.ndim for axis in _sizes(order)]),
     "movedim": _movedim,
     "reshape": _reshape,
+    "unflatten": lambda x, at, sizes: _reshape(x, *x.shape[:at], *sizes, *x.shape[at:][1:]),
     "expand": _expand,
     "cat": _cat,
     "is_contiguous": lambda x: False,

@@ -391,19 +391,17 @@ def _stored_numbers(
 ) -> NDArray[Any]:
     """A contiguous array of our own, in the value's order of axes and components, with Mandel weights."""
     if _is_stacked(variable):  # a block at a time, which is interleaved while it is in the cache
-        numbers: Any = np.empty([variable.sizes[dim] for dim in dims], _stored_dtype(variable, axes))
+        numbers = np.empty([variable.sizes[dim] for dim in dims], _stored_dtype(variable, axes))
         whole = {
             dim: variable.sizes[dim] for dim, axis in zip(dims, axes, strict=True) if axis.role == "base"
         }
         for where in blocks(
             variable.sizes, 2 * BLOCK_BYTES // numbers.itemsize, stored_chunks(variable) | whole
         ):
-            target, block = (
-                numbers[*[where[dim] for dim in dims], ...],
-                _weighted(variable[where], dims, axes),
-            )
-            torch.from_numpy(target)[None].copy_(
-                torch.from_numpy(block)[None]
+            key: Any = (*[where[dim] for dim in dims], ...)
+            block = torch.from_numpy(_weighted(variable[where], dims, axes))
+            torch.from_numpy(numbers[key])[None].copy_(
+                block[None]
             )  # twice as fast as numpy, given a third axis
         return numbers
     data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])

@@ -180,6 +180,7 @@ def test_an_axis_that_is_needed_whole_is_paid_for_by_the_others(monkeypatch):
         lambda x: neml2.apply(lambda t: t.cumsum(0), x),
         lambda x: x.std("time", weights=1e-170 * x["time"]),
         lambda x: MRP.fill(x, x, x).isnull().mean(),
+        lambda x: x.groupby(x["time"].rename("late") > 9).map(lambda part: part.mean("time")),
     ],
 )
 def test_what_a_chunk_alone_would_get_wrong(call):
@@ -208,6 +209,21 @@ def test_an_operand_that_all_chunks_need_is_computed_once():
     assert sum(reads) == 2 * x.data.numel()
 
 
+@pytest.mark.parametrize(
+    ("call", "passes"),
+    [
+        (lambda x: x.mean("point").diff("time"), 1),
+        (lambda x: x.mean("point").isel(time=slice(20)).cumsum("time"), 0.5),
+        (lambda x: (x - x.mean("point")).diff("time"), 2),
+    ],
+)
+def test_a_small_result_along_one_axis_is_computed_before_another_is_needed_whole(call, passes, monkeypatch):
+    monkeypatch.setattr("neml2._lazy._nodes.CHUNK_BYTES", 0)
+    x = Scalar(np.random.default_rng(0).random((40, 100)), dims=("time", "point"))
+    check("mean", call, x, 2, 100)
+    assert (max(reads), sum(reads)) == (200, passes * 4000)
+
+
 def test_a_long_loop_needs_no_deep_stack_and_holds_few_blocks():
     def relaxed(x):
         for _ in range(300):
@@ -227,7 +243,7 @@ def test_a_long_loop_needs_no_deep_stack_and_holds_few_blocks():
         observers.remove(count)
     assert max(alive) < 5 < len(alive)
     assert_same(found, relaxed(along.field(0)))
-    assert pickle.dumps(_Plan([found.data.node]))  # as for a cluster
+    assert pickle.dumps(_Plan([found.data.node], []))  # as for a cluster
 
 
 def test_one_state_is_probed_at_more_points_than_it_has_entries():

@@ -25,6 +25,7 @@ from ..._core import (
     is_list_of_values,
     is_scalar,
     mandel_weights,
+    notify_watchers,
     relabelled,
     with_unit,
     wrong_types,
@@ -107,7 +108,11 @@ class Masking(Core):
             >>> Scalar([1, 2, 3], dims="element").isin([1, 3]).data.tolist()
             [True, False, True]
         """
-        return COMPARED.result([self], _is_among(self, test_elements))
+        if isinstance(test_elements, Core):
+            test_elements = acting_along(test_elements, range(test_elements.ndim))
+        result: Self = COMPARED.result([self], _is_among(self, test_elements))
+        notify_watchers([test_elements], result)
+        return result
 
     @entry_point()
     def fillna(self, value: Any) -> Self:
@@ -173,7 +178,7 @@ def complete_positions(values: Sequence[Core], dim: str, how: str, thresh: int |
 
 def _is_among(value: Core, numbers: Any) -> torch.Tensor:
     if isinstance(numbers, Core):
-        given: Core = acting_along(scalar_argument(numbers, "test_elements"), range(numbers.ndim))
+        given: Core = scalar_argument(numbers, "test_elements")
     else:
         numbers = list(numbers) if isinstance(numbers, Set) else numbers
         numbers, unit = in_first_unit(numbers) if is_list_of_values(numbers) else (numbers, None)

@@ -218,12 +218,11 @@ def _shared_axes(values: Sequence[Core], results: Sequence[Core]) -> list[str]:
         )
 
     axes = [(x, title, at) for x in values for at, title in enumerate(axis_titles(x._layout))]
+    given = dict.fromkeys([title for _, title, _ in axes])
     unfit = {title for x, title, at in axes if x.roles[at] == "base" or not is_shared(x, title, at)}
-    return [
-        title
-        for title in dict.fromkeys([x[1] for x in axes])
-        if title not in unfit and len(sizes[title]) == 1
-    ]
+    unnamed = {title for x, title, at in axes if x.dims[at] is None and x.roles[at] != "base"}
+    unfit |= unnamed if unnamed & unfit else set()  # if one has moved, another may have its title
+    return [title for title in given if title not in unfit and len(sizes[title]) == 1]
 
 
 def _fixed_axes(operation: str, values: Sequence[Core], given: Sequence[Any], kwargs: Any) -> set[str]:

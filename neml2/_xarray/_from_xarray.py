@@ -400,9 +400,8 @@ def _stored_numbers(
         ):
             key: Any = (*[where[dim] for dim in dims], ...)
             block = torch.from_numpy(_weighted(variable[where], dims, axes))
-            torch.from_numpy(numbers[key])[None].copy_(
-                block[None]
-            )  # twice as fast as numpy, given a third axis
+            # Twice as fast as numpy, given a third axis.
+            torch.from_numpy(numbers[key])[None].copy_(block[None])
         return numbers
     data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
     for position, axis in enumerate(axes):

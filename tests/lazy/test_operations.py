@@ -187,6 +187,11 @@ def test_what_a_chunk_alone_would_get_wrong(call):
     assert_same(call(lazily(along.field(0), 7, 2)), call(along.field(0)))
 
 
+def test_unnamed_axes_that_move_are_not_taken_for_each_other():
+    x = Scalar(np.random.default_rng(0).random((4, 4, 4)), dims=(None, "b", None))
+    assert_same(lazily(x, 1).isel(b=x.argmax("b")), x.max("b").rename(None))
+
+
 def test_a_pointwise_function_is_applied_to_chunks():
     check("apply", lambda x: neml2.apply(torch.atan2, x, x.isel(time=0)), along.field(0), 7, 2)
     assert max(reads) == 7 * 2

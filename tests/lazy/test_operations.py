@@ -174,6 +174,7 @@ def test_an_axis_that_is_needed_whole_is_paid_for_by_the_others(monkeypatch):
 @pytest.mark.parametrize(
     "call",
     [
+        lambda x: x.where(x > 0.9, drop=True),
         lambda x: x.isin(x.isel(point=0)),
         lambda x: x.isin(along.field(0).isel(time=slice(None, None, -1), point=1)),
         lambda x: neml2.apply(lambda t: t / t.max(), x),

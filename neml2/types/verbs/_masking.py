@@ -16,9 +16,11 @@ from ..._core import (
     JOINED,
     MOVED,
     Core,
+    Lazy,
     acting_along,
     as_data,
     as_operands,
+    computed,
     convert_operands,
     entry_point,
     in_first_unit,
@@ -69,6 +71,8 @@ class Masking(Core):
             raise wrong_types("where", ["a Scalar", "a value of the same type as its condition"], [given])
         if mask.dtype != torch.bool:
             raise TypeError(f"where takes a boolean condition, not {mask.dtype}. Compare first, as in x > 0.")
+        if drop and isinstance(mask._data, Lazy):  # its numbers decide the shape
+            return self.where(computed([given])[0], other, drop)
         result = choose("where", self, mask, other(self) if callable(other) else other)
         if not drop:
             return result

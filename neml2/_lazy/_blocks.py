@@ -78,7 +78,22 @@ def call_on_blocks(
     entry_bytes = sum([count * x.dtype.itemsize for count, x in zip(own, results, strict=True)])
     on_blocks = _OnBlocks(function, [with_data(x, None) for x in operands], sizes)
     nodes, links = [node_of(x._data) for x in operands], [_links(x, sizes) for x in operands]
+    cut = {
+        link
+        for node, own_links in zip(nodes, links, strict=True)
+        for link, chunk, size in zip(own_links, node.chunks, node.shape, strict=True)
+        if chunk < size
+    }
+    for at, x in enumerate(operands):
+        # Every chunk along an axis that it lacks would compute it again, as in `x - x.median("time")`.
+        if cut - {None, *links[at]} and nodes[at].is_worth_keeping():
+            whole = call_on_blocks(_data_of, [x], axis_titles(x._layout), [x])
+            nodes[at] = node_of(whole.folded(Combination(None, list), [x])[0])
     return BlockCall(Call(on_blocks, list(sizes.values()), nodes, links, entry_bytes), sizes)
+
+
+def _data_of(values: list[Core]) -> list[Tensor]:
+    return [x._data for x in values]
 
 
 def _links(value: Core, sizes: Mapping[str, int]) -> list[int | None]:

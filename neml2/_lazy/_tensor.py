@@ -65,7 +65,9 @@ def node_of(tensor: Tensor) -> Node:
             "lazy values are computed on the CPU and record no derivatives, so they cannot meet a value that "
             "is elsewhere or requires a gradient. Call .compute() on the lazy one first."
         )
-    return Held(tensor.detach())
+    # A copy, since its owner may change it before it is used. Entries that only repeat are copied once.
+    distinct = tensor.detach()[tuple([slice(None if stride else 1) for stride in tensor.stride()])]
+    return Held(distinct.clone().expand(tensor.shape))
 
 
 def _view(
@@ -140,11 +142,13 @@ def _along(x: LazyTensor, axis: int, key: Any) -> LazyTensor | None:
 _VIEWS: dict[str, Callable[..., Any]] = {
     "__getitem__": lambda x, key: _getitem(x, key) if isinstance(x, LazyTensor) else None,
     "select": _along,
+    "index_select": _along,
     "flip": lambda x, axis: _along(x, axis, slice(None, None, -1)) if type(axis) is int else None,
     "unsqueeze": lambda x, axis: _getitem(x, (*[slice(None)] * (axis % (x.ndim + 1)), None)),
     "permute": lambda x, *order: _view(x, [axis % x.ndim for axis in _sizes(order)]),
     "movedim": _movedim,
     "reshape": _reshape,
+    "unflatten": lambda x, at, sizes: _reshape(x, *x.shape[:at], *sizes, *x.shape[at:][1:]),
     "expand": _expand,
     "cat": _cat,
     "is_contiguous": lambda x: False,

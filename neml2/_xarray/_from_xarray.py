@@ -1,26 +1,20 @@
 """From xarray to values."""
 
 import copy
-import sys
 from collections.abc import Collection, Hashable, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
 import xarray as xr
-from numpy.typing import NDArray
 
 from .._core import FIXED_TYPES, as_data, wrap
 from .._environment import import_extra
-from .._lazy import Source, lazy_tensor
 from .._units import unit_attrs, without_unit
 from ..axes import (
     MANDEL_SUFFIX,
     MESH,
     ROLES,
     AxisError,
-    BaseAxis,
     Labels,
     Role,
     component_positions,
@@ -45,22 +39,12 @@ from ._convention import (
     usual_base_order,
     without_added,
 )
-from ._lazy import BLOCK_BYTES, STACKED, Key, blocks, is_in_memory, stored_chunks
-from ._packing import holds_counts, scale, weights_along
+from ._lazy import is_in_memory
+from ._numbers import Axis, lazy_numbers, stored_numbers
 from ._stepwise import load_stepwise
 from ._units import recorded_unit
 
 Roles = Mapping[str, str] | None
-
-
-class _Axis(NamedTuple):
-    """What one dimension becomes in a value."""
-
-    name: str | None
-    role: Role
-    labels: Labels | None = None
-    order: list[int] | None = None  # where the components are, if not in the type's order
-    unweighted: BaseAxis | None = None  # set if the numbers along it still need their Mandel weights
 
 
 def read_fields(
@@ -181,7 +165,7 @@ class ValueReader:
         self._roles = read_roles(obj, skip=self._stated)
         self._coords = obj.coords.variables
         self._auxiliary = {name: obj[name].variable for name in auxiliary}
-        self._axes: dict[Hashable, _Axis] = {}
+        self._axes: dict[Hashable, Axis] = {}
         self._scalars = {  # each with the fields that have it, if not all do
             name: (_as_labels(x), read_notes(x.attrs).get("of"))
             for name, x in self._coords.items()
@@ -204,9 +188,9 @@ class ValueReader:
             error._add_context("from_xarray", [f"{'DataArray' if name is None else name}[{sizes}]"])
             raise
         if chunks is None:
-            data = as_data(_stored_numbers(variable, dims, axes, take))
+            data = as_data(stored_numbers(variable, dims, axes, take))
         else:
-            data = _lazy_numbers(variable, dims, axes, chunks)
+            data = lazy_numbers(variable, dims, axes, chunks)
         labels = {axis.name: axis.labels for axis in axes if axis.name and axis.labels is not None}
         own = {key: entry for key, (entry, owners) in self._scalars.items() if not owners or name in owners}
         labels = with_scalars(labels, own)
@@ -215,7 +199,7 @@ class ValueReader:
         value: Value = wrap(cls, data, layout, labels, attrs, unit=unit)
         return value
 
-    def _axis(self, dim: Hashable, size: int) -> _Axis:
+    def _axis(self, dim: Hashable, size: int) -> Axis:
         coordinate = self._coords.get(dim)
         if coordinate is not None and (
             coordinate.dims != (dim,) or coordinate.to_index_variable().level_names
@@ -242,12 +226,12 @@ class ValueReader:
                     raise
             name = f"{dim}_component"  # as plain numbers, it cannot keep the reserved name
         if placeholder_role(str(name)):
-            return _Axis(None, role)
+            return Axis(None, role)
         auxiliary = {str(other): _as_labels(x) for other, x in self._auxiliary.items() if x.dims == (dim,)}
         if coordinate is None:
-            return _Axis(name, role, Labels.blank(size).with_auxiliary(auxiliary) if auxiliary else None)
+            return Axis(name, role, Labels.blank(size).with_auxiliary(auxiliary) if auxiliary else None)
         labels = Labels(coordinate.values, user_attrs(coordinate.attrs)).with_auxiliary(auxiliary)
-        return _Axis(name, role, labels.on_mesh(coordinate.encoding.get(MESH)))
+        return Axis(name, role, labels.on_mesh(coordinate.encoding.get(MESH)))
 
     def _ordered_dims(self, variable: xr.Variable) -> list[Any]:
         regions: dict[Role, list[Any]] = {role: [] for role in ROLES}
@@ -305,7 +289,7 @@ def _packed_as(stated: str, dim: Hashable, coordinate: xr.Variable | None) -> st
 
 def _component_axis(
     dim: Hashable, name: str, size: int, coordinate: xr.Variable | None, by_position: bool
-) -> _Axis:
+) -> Axis:
     axis = component_axis(name)
     assert axis is not None
     if coordinate is not None:
@@ -337,83 +321,6 @@ def _component_axis(
         )
     order = [positions.index(position) for position in range(size)]
     is_physical = axis.weights is not None and not name.endswith(MANDEL_SUFFIX)
-    return _Axis(
+    return Axis(
         axis.name, "base", None, None if order == sorted(order) else order, axis if is_physical else None
     )
-
-
-def _lazy_numbers(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], chunks: Any) -> Any:
-    shape, axes = [variable.sizes[dim] for dim in dims], [axis._replace(labels=None) for axis in axes]
-    dtype = as_data(np.empty(0, _stored_dtype(variable, axes))).dtype
-    read = partial(_read_block, variable.to_base_variable(), dims, axes)
-    lengths = [int(np.max(chunks[dim])) for dim in dims]
-    return lazy_tensor(Source(read, shape, lengths, [x.role == "base" for x in axes], dtype.itemsize), dtype)
-
-
-def _read_block(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], key: Key) -> NDArray[Any]:
-    block = variable[dict(zip(dims, key, strict=True))]
-    if block.chunks is not None:  # this is a task already, so only data on a cluster are asked of that
-        is_remote = "distributed" in sys.modules and sys.modules["distributed"].futures_of(block.data)
-        block = block.compute(scheduler=None if is_remote else "synchronous")
-    return _weighted(block, dims, axes) if _is_stacked(block) else _stored_numbers(block, dims, axes, False)
-
-
-def _is_stacked(variable: xr.Variable) -> bool:
-    return STACKED in variable.encoding and not is_in_memory(variable) and variable.chunks is None
-
-
-def _weighted(variable: xr.Variable, dims: list[Hashable], axes: list[_Axis]) -> NDArray[Any]:
-    """`_stored_numbers` of a stacked variable, with each component left contiguous."""
-    data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
-    data = data.astype(_stored_dtype(variable, axes), copy=False)
-    for position, axis in enumerate(axes):
-        data = data if axis.order is None else data.take(axis.order, position)
-    if any([axis.unweighted for axis in axes]) and not holds_counts(variable):
-        weights = weights_along([axis.unweighted for axis in axes], data.dtype)
-        for place in map(tuple, np.argwhere(weights != 1)):
-            data[tuple([x if n > 1 else slice(None) for x, n in zip(place, weights.shape, strict=True)])] *= (
-                weights[place]
-            )
-    return data
-
-
-def _stored_dtype(variable: xr.Variable, axes: list[_Axis]) -> np.dtype[Any]:
-    is_scaled = any([axis.unweighted for axis in axes]) and not holds_counts(variable)
-    return (
-        np.dtype(np.float64)
-        if is_scaled and variable.dtype.kind in "iu"
-        else variable.dtype.newbyteorder("=")
-    )
-
-
-def _stored_numbers(
-    variable: xr.Variable, dims: list[Hashable], axes: list[_Axis], take: bool
-) -> NDArray[Any]:
-    """A contiguous array of our own, in the value's order of axes and components, with Mandel weights."""
-    if _is_stacked(variable):  # a block at a time, which is interleaved while it is in the cache
-        numbers: Any = np.empty([variable.sizes[dim] for dim in dims], _stored_dtype(variable, axes))
-        whole = {
-            dim: variable.sizes[dim] for dim, axis in zip(dims, axes, strict=True) if axis.role == "base"
-        }
-        for where in blocks(
-            variable.sizes, 2 * BLOCK_BYTES // numbers.itemsize, stored_chunks(variable) | whole
-        ):
-            target, block = (
-                numbers[*[where[dim] for dim in dims], ...],
-                _weighted(variable[where], dims, axes),
-            )
-            torch.from_numpy(target)[None].copy_(
-                torch.from_numpy(block)[None]
-            )  # twice as fast as numpy, given a third axis
-        return np.asarray(numbers)
-    data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
-    for position, axis in enumerate(axes):
-        if axis.order is not None:
-            data, take = data.take(axis.order, position), True
-    unweighted = any(axis.unweighted for axis in axes) and not holds_counts(variable)
-    dtype = _stored_dtype(variable, axes)
-    in_place = take and data.dtype == dtype and data.flags.writeable and data.flags.c_contiguous and data.size
-    if not unweighted:
-        return data if in_place else np.array(data, dtype, order="C")
-    weights = weights_along([axis.unweighted for axis in axes], dtype)
-    return scale(np.multiply, data, weights, data if in_place else np.empty(data.shape, dtype))

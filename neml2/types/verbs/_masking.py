@@ -16,14 +16,18 @@ from ..._core import (
     JOINED,
     MOVED,
     Core,
+    Lazy,
+    acting_along,
     as_data,
     as_operands,
+    computed,
     convert_operands,
     entry_point,
     in_first_unit,
     is_list_of_values,
     is_scalar,
     mandel_weights,
+    notify_watchers,
     relabelled,
     with_unit,
     wrong_types,
@@ -67,6 +71,8 @@ class Masking(Core):
             raise wrong_types("where", ["a Scalar", "a value of the same type as its condition"], [given])
         if mask.dtype != torch.bool:
             raise TypeError(f"where takes a boolean condition, not {mask.dtype}. Compare first, as in x > 0.")
+        if drop and isinstance(mask._data, Lazy):  # its numbers decide the shape
+            return self.where(computed([given])[0], other, drop)
         result = choose("where", self, mask, other(self) if callable(other) else other)
         if not drop:
             return result
@@ -106,7 +112,11 @@ class Masking(Core):
             >>> Scalar([1, 2, 3], dims="element").isin([1, 3]).data.tolist()
             [True, False, True]
         """
-        return COMPARED.result([self], _is_among(self, test_elements))
+        if isinstance(test_elements, Core):
+            test_elements = acting_along(test_elements, range(test_elements.ndim))
+        result: Self = COMPARED.result([self], _is_among(self, test_elements))
+        notify_watchers([test_elements], result)
+        return result
 
     @entry_point()
     def fillna(self, value: Any) -> Self:

@@ -275,15 +275,15 @@ def test_a_value_replaces_a_parameter_with_batch_axes():
 
 
 def test_a_model_runs_on_lazy_fields_through_map_batches(plastic, tmp_path):
-    strain = history(0, 0.01, 0.03) * Scalar([1, 2, 3, 4, 5], dims="point") * ISOCHORIC
+    strain = history(0, 0.001, 0.003) * Scalar([1, 2, 3, 4, 5], dims="point") * ISOCHORIC
     ours.save(tmp_path / "run.nc", {"strain": strain})
     run = ours.read(tmp_path / "run.nc", chunks={"point": 2})
 
     def mises(chunk):
-        inputs = {"strain": chunk["strain"], "t": history(0, 1, 2)}
-        return {"mises": von_mises(plastic.run(inputs, along="time").stress)}
+        inputs = {"E": chunk["strain"], "t": history(0, 1, 2)}
+        return {"mises": von_mises(plastic.run(inputs, initial={"stress": SR2.zeros()}).stress)}
 
     with pytest.raises(RuntimeError, match=r"compute\(\)"):
         mises(run)
-    expected = np.minimum(3 * SHEAR_MODULUS * np.outer([0, 0.01, 0.03], [1, 2, 3, 4, 5]), 1000)
+    expected = np.minimum(3 * SHEAR_MODULUS * np.outer([0, 0.001, 0.003], [1, 2, 3, 4, 5]), 1000)
     np.testing.assert_allclose(ours.map_batches(mises, run, "time").mises.to_numpy(), expected, atol=1e-5)

@@ -27,8 +27,9 @@ from ..axes import AxisError, Labels
 from ..types import R2, SR2, WR2, Value, Vec
 from ._forwarding import meaningless, without
 from ._mapping import FieldMapping, naming
+from ._units import POSITIONS
 
-_REPLACED = ("position", "position_x", "position_y", "normal")
+_REPLACED = (*POSITIONS, "normal")
 
 
 class FieldsOnMesh(FieldMapping):

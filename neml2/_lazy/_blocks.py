@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,7 +54,8 @@ class _OnBlocks:
         labels: dict[int, Any] = {}  # so that operands which shared an axis's labels still do
         for value in self.operands:
             for name in cuts.keys() & value._labels.keys():
-                labels.setdefault(id(value._labels[name]), value._labels[name][cuts[name]])
+                if id(axis := value._labels[name]) not in labels:
+                    labels[id(axis)] = axis[cuts[name]]
         return self.function(
             [
                 with_data(x, block, {name: labels.get(id(axis), axis) for name, axis in x._labels.items()})
@@ -63,13 +64,15 @@ class _OnBlocks:
         )
 
 
+def sizes_by_title(values: Iterable[Core]) -> dict[str, int]:
+    return {title: size for x in values for title, size in zip(axis_titles(x._layout), x.shape, strict=True)}
+
+
 def call_on_blocks(
     function: BlockFunction, operands: Sequence[Core], split: Sequence[str], results: Sequence[Core]
 ) -> "BlockCall":
     """`split` has the titles of the axes that may be cut. `results` are like what the whole would give."""
-    known = {
-        title: size for x in operands for title, size in zip(axis_titles(x._layout), x.shape, strict=True)
-    }
+    known = sizes_by_title(operands)
     sizes = {title: known[title] for title in split}
     own = [
         math.prod([n for n, link in zip(x.shape, _links(x, sizes), strict=True) if link is None])

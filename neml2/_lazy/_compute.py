@@ -243,7 +243,8 @@ def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
         groups.setdefault(frozenset(cuts), []).append(number)
     tiles: list[_Tile] = []
     for cuts_of_group, numbers in groups.items():
-        steps = {axis: dict(cuts_of_group)[axis] for axis in axes[numbers[0]] if axis in dict(cuts_of_group)}
+        length_of = dict(cuts_of_group)
+        steps = {axis: length_of[axis] for axis in axes[numbers[0]] if axis in length_of}
         pieces = [
             [range(size)[x : x + step] for x in range(0, size, step)] for (_, size), step in steps.items()
         ]

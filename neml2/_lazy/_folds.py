@@ -17,7 +17,7 @@ from .._kernels import statistics
 from ..axes import AxisError, Layout, axis_titles
 from ..types import Scalar, Value
 from ..types.verbs import GroupBy, as_tuple, axis_positions, concat, labels_at
-from ._blocks import call_on_blocks, with_data
+from ._blocks import call_on_blocks, sizes_by_title, with_data
 from ._nodes import LARGEST_KEPT, Combination
 from ._tensor import LazyTensor
 
@@ -43,7 +43,7 @@ def folded(
         return None
     reduction = _Reduction(verb, inspect.signature(function), call, len(values))
     reduced = reduction.axes(values)
-    sizes = {title: size for x in values for title, size in zip(axis_titles(x._layout), x.shape, strict=True)}
+    sizes = sizes_by_title(values)
     lazy = [(x._layout, x._data.node) for x in values if isinstance(x._data, LazyTensor)]
     chunks = [dict(zip(axis_titles(layout), node.chunks, strict=True)) for layout, node in lazy]
     cut = [title for title in reduced if any([own.get(title, math.inf) < sizes[title] for own in chunks])]

@@ -14,6 +14,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from .._core import Core, CoreT, moved, observers, values_in, watchers
 from ..axes import axis_titles
+from ._blocks import sizes_by_title
 
 W = TypeVar("W")
 
@@ -27,11 +28,7 @@ class Watch:
     """What is known of the values that one call derives from its chunk."""
 
     def __init__(self, fields: Mapping[str, Core], split: Sequence[str], by_size: bool) -> None:
-        self.sizes = {
-            title: size
-            for x in fields.values()
-            for title, size in zip(axis_titles(x._layout), x.shape, strict=True)
-        }
+        self.sizes = sizes_by_title(fields.values())
         # With `by_size`, a value of unknown origin is the chunk's along an axis of the same name and size.
         self.presumed = {dim: dim for dim in split} if by_size else {}
         self.marks = WeakIdKeyDictionary()

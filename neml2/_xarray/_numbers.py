@@ -51,13 +51,22 @@ def _is_stacked(variable: xr.Variable) -> bool:
     return STACKED in variable.encoding and not is_in_memory(variable) and variable.chunks is None
 
 
-def _weighted(variable: xr.Variable, dims: list[Hashable], axes: list[Axis]) -> NDArray[Any]:
-    """`stored_numbers` of a stacked variable, with each component left contiguous."""
+def _in_order(variable: xr.Variable, dims: list[Hashable], axes: list[Axis]) -> NDArray[Any]:
+    """The numbers in the value's order of axes and components: a copy only if components had to move."""
     data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
-    data = data.astype(_stored_dtype(variable, axes), copy=False)
     for position, axis in enumerate(axes):
         data = data if axis.order is None else data.take(axis.order, position)
-    if any([axis.unweighted for axis in axes]) and not holds_counts(variable):
+    return data
+
+
+def _needs_weights(variable: xr.Variable, axes: list[Axis]) -> bool:
+    return any([axis.unweighted for axis in axes]) and not holds_counts(variable)
+
+
+def _weighted(variable: xr.Variable, dims: list[Hashable], axes: list[Axis]) -> NDArray[Any]:
+    """`stored_numbers` of a stacked variable, with each component left contiguous."""
+    data = _in_order(variable, dims, axes).astype(_stored_dtype(variable, axes), copy=False)
+    if _needs_weights(variable, axes):
         weights = weights_along([axis.unweighted for axis in axes], data.dtype)
         for place in map(tuple, np.argwhere(weights != 1)):
             key = [at if size > 1 else slice(None) for at, size in zip(place, weights.shape, strict=True)]
@@ -66,12 +75,8 @@ def _weighted(variable: xr.Variable, dims: list[Hashable], axes: list[Axis]) -> 
 
 
 def _stored_dtype(variable: xr.Variable, axes: list[Axis]) -> np.dtype[Any]:
-    is_scaled = any([axis.unweighted for axis in axes]) and not holds_counts(variable)
-    return (
-        np.dtype(np.float64)
-        if is_scaled and variable.dtype.kind in "iu"
-        else variable.dtype.newbyteorder("=")
-    )
+    needs_floats = _needs_weights(variable, axes) and variable.dtype.kind in "iu"
+    return np.dtype(np.float64) if needs_floats else variable.dtype.newbyteorder("=")
 
 
 def stored_numbers(variable: xr.Variable, dims: list[Hashable], axes: list[Axis], take: bool) -> NDArray[Any]:
@@ -89,14 +94,10 @@ def stored_numbers(variable: xr.Variable, dims: list[Hashable], axes: list[Axis]
             # Twice as fast as numpy, given a third axis.
             torch.from_numpy(numbers[key])[None].copy_(block[None])
         return numbers
-    data = np.asarray(variable.values).transpose([variable.dims.index(dim) for dim in dims])
-    for position, axis in enumerate(axes):
-        if axis.order is not None:
-            data, take = data.take(axis.order, position), True
-    unweighted = any(axis.unweighted for axis in axes) and not holds_counts(variable)
-    dtype = _stored_dtype(variable, axes)
+    data, dtype = _in_order(variable, dims, axes), _stored_dtype(variable, axes)
+    take = take or any(axis.order is not None for axis in axes)
     in_place = take and data.dtype == dtype and data.flags.writeable and data.flags.c_contiguous and data.size
-    if not unweighted:
+    if not _needs_weights(variable, axes):
         return data if in_place else np.array(data, dtype, order="C")
     weights = weights_along([axis.unweighted for axis in axes], dtype)
     return scale(np.multiply, data, weights, data if in_place else np.empty(data.shape, dtype))

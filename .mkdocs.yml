@@ -72,10 +72,10 @@ nav:
       - notebooks/export_netcdf.md
       - notebooks/find_axis_bug.md
   - Reference:
-      - Values: [values.md, guide.md, runs.md, units.md, jupyter.md, viewer.md, debugging.md]
+      - Values: [glossary.md, values.md, verbs.md, fields.md, units.md, plots.md, viewer.md, debugging.md]
       - Mechanics: [conventions.md, functions.md, meshes.md, locations.md, finite-strain.md, crystals.md]
       - Models: [derivatives.md, torch.md, argonne.md]
       - Solvers' files: [exodus.md, neml2-results.md, vtk.md, xdmf.md, calculix.md, damask.md, tables.md, gathering.md]
-      - Saving and converting: [files.md, paraview.md, file-format.md, command-line.md, dask.md]
+      - Saving and converting: [files.md, paraview.md, file-format.md, command-line.md, lazy.md]
   - API: [api/values.md, api/fields.md, api/functions.md, api/mesh.md, api/crystal.md, api/neml2.md, api/debug.md]
-  - About: [changelog.md, comparison.md, xarray-users.md, neml2-users.md, performance.md, development.md]
+  - About: [verification.md, performance.md, comparison.md, xarray-users.md, neml2-users.md, changelog.md, development.md]

@@ -1,4 +1,4 @@
-"""Open a result, ask three questions, and write a picture and a file for ParaView. Needs the extra `plot`."""
+"""Open a result, find its peak stress, and write a file for ParaView and a page with the viewer."""
 
 import make_samples
 
@@ -7,14 +7,11 @@ from neml2.types import von_mises
 
 make_samples.write_all()
 
-run = neml2.read("samples/plate.e")  # Exodus here; VTK, DAMASK, NetCDF and CSV open alike
-mesh, mises = run.mesh, von_mises(run.stress)
+run = neml2.read("samples/plate.e")  # Exodus; VTK, CalculiX, DAMASK and CSV open the same way
+mises = von_mises(run.stress)
+print(run.stress.dims, run.stress.roles)
+print("Peak:", mises.idxmax(...))
+print(f"Volume that ever exceeds 120 MPa: {run.mesh.mean(mises.max('time') > 120):.1%}")
 
-peak = mises.idxmax(...)
-inclusion = run.stress.sel(time=peak["time"], element=mesh.elements("inclusion"))
-print("When and where is the peak?", peak)
-print(f"What does the inclusion carry then? {mesh.mean(inclusion).component('xx'):.0f} MPa")
-print(f"How much of the volume ever passes 120 MPa? {mesh.mean(mises.max('time') > 120):.1%}")
-
-mesh.plot(mises.sel(time=[1, 2, 4]), col="time")[0].figure.savefig("plate.png")
 neml2.save("plate_mises.e", run.assign(mises=mises))  # for ParaView
+run.explore().save("plate.html")  # the viewer below; in a notebook, just run.explore()

@@ -1,6 +1,7 @@
 """Every example in the README and the docs runs, and prints what it says."""
 
 import re
+import shutil
 import sys
 
 import pytest
@@ -8,10 +9,11 @@ import pytest
 from tests.pages import BLOCK, ROOT, run_blocks
 
 BESIDE_ARGONNE = ROOT / "docs" / "argonne.md"  # which tests/argonne runs
+DAMASK = ROOT / "docs" / "damask.md"  # which needs a real result
 PAGES = [
     page
     for page in sorted(ROOT.glob("docs/**/*.md"))
-    if BLOCK.search(page.read_text()) and page != BESIDE_ARGONNE
+    if BLOCK.search(page.read_text()) and page not in (BESIDE_ARGONNE, DAMASK)
 ]
 
 
@@ -20,6 +22,12 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     run_examples(page)
+
+
+def test_the_example_of_damask_runs_on_a_real_result(shared_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(shared_data / "damask" / "twophase.hdf5", "twophase.hdf5")
+    run_examples(DAMASK)
 
 
 def run_examples(page):

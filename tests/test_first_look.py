@@ -1,11 +1,10 @@
-"""The README shows the code, the answers and the picture of its example, and the answers are right."""
+"""The README shows the code and the answers of its example, and the answers are right."""
 
 import contextlib
 import io
 import re
 import runpy
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -23,9 +22,7 @@ def example(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as printed:
         patch.chdir(folder)
         patch.syspath_prepend(EXAMPLE.parent)
-        plt.switch_backend("agg")
         runpy.run_path(str(EXAMPLE), run_name="__main__")
-    plt.close("all")
     return folder, printed.getvalue()
 
 
@@ -36,13 +33,6 @@ def test_the_readme_shows_the_code_and_what_it_prints(example):
     assert re.search(r'pip install torch==\S+ "\.\[plot\]" && \S+ examples/first_look.py\n', README)
 
 
-def test_the_readme_shows_the_picture(example):
-    """After a change, copy plate.png to docs/images. The margin is for other versions of matplotlib."""
-    drawn, shown = (plt.imread(folder / "plate.png") for folder in (example[0], ROOT / "docs" / "images"))
-    assert drawn.shape == shown.shape
-    assert abs(drawn - shown).mean() < 0.02
-
-
 def test_the_file_for_paraview_holds_eshelbys_solution(example):
     run = neml2.read(example[0] / "plate_mises.e", sel={"time": 4})
     # In plane strain a disc's stress is uniform. Its mean and deviatoric parts are the remote ones times:
@@ -51,7 +41,6 @@ def test_the_file_for_paraview_holds_eshelbys_solution(example):
     inside = run.stress.sel(element=run.mesh.elements("inclusion"))
     np.testing.assert_allclose(inside.component("xx"), 50 * (mean + deviatoric))
     np.testing.assert_allclose(inside.component("yy"), 50 * (mean - deviatoric))
-    assert f"{50 * (mean + deviatoric):.0f} MPa" in example[1]
 
     # The steel is in balance with it: the traction is continuous, to within one element's gradient.
     pole = run.mesh.probe(run.stress, (1.001, 0.001))

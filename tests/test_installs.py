@@ -20,11 +20,13 @@ print(sys.modules["neml2"].__file__)
 
 
 def run_the_example(environment, *names):
-    """Gives the file that the package was imported from."""
+    """Runs the README's example too. Gives the file that the package was imported from."""
     report = environment.python(
         EXAMPLE.format(names=names, example=str(ROOT / "examples" / "polycrystal.py"))
     )
     environment.run("neml2", "diff", "neml2.nc", "neml2_named.nc")
+    environment.run("python", ROOT / "examples" / "first_look.py")
+    assert "von Mises" in (environment.folder / "plate.html").read_text()
     return report.splitlines()[-1]
 
 

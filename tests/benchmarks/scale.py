@@ -85,7 +85,7 @@ def main():
         source, result = folder / "stress.nc", folder / f"invariants.{arguments.output}"
         write_input(source, points)
         if arguments.workers:
-            # As docs/dask.md advises; by default a worker gives back and refetches every temporary's pages.
+            # As docs/lazy.md advises; by default a worker gives back and refetches every temporary's pages.
             dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
             cluster = LocalCluster(
                 n_workers=arguments.workers,

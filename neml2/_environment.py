@@ -1,6 +1,6 @@
-"""What else is installed: the packages of our extras, and Argonne's, which then answers to `neml2`.
+"""The optional packages that are installed: those of our extras, and Argonne's, which takes the name `neml2`.
 
-This code always runs as `neml2_named`, so that is what pickles and exported programs hold.
+Our code always runs as `neml2_named`, so pickles and exported programs hold that name.
 """
 
 import importlib
@@ -43,13 +43,13 @@ def import_extra(module: str, purpose: str, extra: str = "parallel") -> ModuleTy
 
 
 def former_names(dotted: str) -> list[str]:
-    """What the first release's files call one of our classes, unless that name is now Argonne's."""
+    """The name of one of our classes in files from 0.1.0, unless Argonne's package now has that name."""
     package, dot, rest = dotted.partition(".")
     return [SHARED_NAME + dot + rest] if package == OWN_NAME and not ARGONNE else []
 
 
 def settle_shared_name() -> None:
-    """Put the rightful package in the place of the `neml2` that is being imported."""
+    """Make the `neml2` that is being imported Argonne's package if it is installed, and ours otherwise."""
     if ARGONNE and ARGONNE.loader:
         sys.modules[SHARED_NAME] = module = importlib.util.module_from_spec(ARGONNE)
         ARGONNE.loader.exec_module(module)
@@ -63,7 +63,7 @@ def take_shared_name() -> None:
 
 
 class _Alias(Loader):
-    """Makes each `neml2.x` the very module `neml2_named.x`, which would otherwise run a second time."""
+    """Makes `neml2.x` the same module object as `neml2_named.x`, so that it does not run a second time."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         package, _, rest = name.partition(".")

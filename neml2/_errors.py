@@ -1,4 +1,4 @@
-"""What errors and warnings share: they point at the user's own operation."""
+"""Errors and warnings that point at the user's own call."""
 
 import dis
 import inspect
@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from types import FrameType, TracebackType
 from typing import Any
 
+from ._environment import IMPORT_NAME
+
 _PACKAGE = __name__.partition(".")[0]
 
 
 class OperationError(ValueError):
-    """An error to which the public operation that it leaves adds its name and its operands."""
+    """An error to which `entry_point` adds the operation's name and its operands."""
 
     _problem: str | None = None
 
@@ -27,6 +29,21 @@ class OperationError(ValueError):
         self.args = ("\n".join([f"{operation}: {self._problem}", *lines]),)
 
 
+class UnitError(OperationError):
+    """Raised when a unit cannot be read or converted, or does not suit an operation. It is a `ValueError`.
+
+    Examples:
+        >>> from neml2 import Scalar, UnitError
+        >>> try:
+        ...     Scalar(1).quantify("MPa") + Scalar(1).quantify("s")
+        ... except UnitError as error:
+        ...     print(error)
+        add: 's' cannot be converted to 'MPa', since their dimensions differ. ...
+    """
+
+    __module__ = IMPORT_NAME
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the user's own line, however deep in the package or in torch the cause was found."""
     frame, level = inspect.currentframe(), 1
@@ -36,7 +53,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def shorten_tracebacks() -> None:
-    """In IPython, have our errors end at the user's line, unless the user has a handler already."""
+    """In IPython, end the tracebacks of our errors at the user's line, unless a handler is already set."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None and not shell.custom_exceptions:
         shell.set_custom_exc((Exception,), _show_traceback)
@@ -53,7 +70,7 @@ def _show_traceback(shell: Any, kind: type, error: Exception, whole: TracebackTy
 
 
 def _shorten(error: BaseException) -> None:
-    """Drop our frames from an error that we raised on purpose. A report of any other would need them."""
+    """Drop our frames from an error that we raised on purpose. Other errors keep them, for bug reports."""
     if not (steps := _steps(error)) or _package_of((last := steps[-1]).tb_frame) != _PACKAGE:
         return
     if dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] != "RAISE_VARARGS":
@@ -65,7 +82,7 @@ def _shorten(error: BaseException) -> None:
     error.__traceback__ = short
     earlier = _steps(error.__cause__ or error.__context__)
     if not any([_package_of(step.tb_frame) == "__main__" for step in earlier]):
-        error.__cause__ = None  # our message says enough of one that did not pass the user's code
+        error.__cause__ = None  # a cause that arose outside the user's code adds nothing to our message
 
 
 def _steps(error: BaseException | None) -> list[TracebackType]:

@@ -30,14 +30,14 @@ _MOST_SHOWN = 36  # entries of one parameter
 
 
 class Parameters(nn.Module, Mapping[str, Any]):
-    """A `torch.nn.Module` whose attributes are values, which optimisers, `state_dict` and `to` all see.
+    """A `torch.nn.Module` that holds values as trainable parameters.
 
-    It holds copies of the values given, and is a mapping of them too. Assigning to a parameter changes its
-    numbers in place, as an optimiser does.
+    It stores copies of the values, which optimisers, `state_dict` and `to` see as ordinary parameters. Read
+    one as an attribute or by key. Assigning to one changes its numbers in place, as an optimiser does.
 
     Args:
-        values: values or numbers by name, for names that cannot be keywords.
-        **named: the same as keywords.
+        values: a mapping of initial values or numbers, for names that cannot be keywords.
+        **named: initial values or numbers, as keywords.
 
     Examples:
         >>> import neml2, torch
@@ -129,7 +129,7 @@ def _described(form: Value) -> dict[str, Any]:
 
 
 def _in_form(form: Value, data: torch.Tensor, saved: Mapping[str, Any]) -> torch.Tensor:
-    """Saved numbers in a parameter's unit, and in its order of axes and labels."""
+    """Convert saved numbers to a parameter's unit, and to its order of axes and labels."""
     if saved["dims"] != list(form.dims) and None not in (*saved["dims"], *form.dims):
         if set(saved["dims"]) != set(form.dims):
             raise AxisError(f"it has the axes {form.dims}, and was saved with {tuple(saved['dims'])}.")

@@ -23,23 +23,23 @@ def require_available(path: Path | str, nbytes: int, what: str, remedy: str) -> 
 
 
 def available_memory() -> int | None:
-    """Bytes that this process can still use, within its limits; None if the system won't say."""
+    """The bytes that this process can still use, within its limits; None if that is unknown."""
     known = []
     with contextlib.suppress(AttributeError, ValueError, OSError):
         known.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    if (kilobytes := _number("/proc/meminfo", "MemAvailable:")) is not None:
+    if (kilobytes := _read_number("/proc/meminfo", "MemAvailable:")) is not None:
         known.append(kilobytes * 1024)
-    if (limit := _number("/proc/self/limits", "Max address space")) is not None:
-        known.append(limit - 1024 * (_number("/proc/self/status", "VmSize:") or 0))
+    if (limit := _read_number("/proc/self/limits", "Max address space")) is not None:
+        known.append(limit - 1024 * (_read_number("/proc/self/status", "VmSize:") or 0))
     for folder, limit_file, usage in _control_groups():
-        limit, used = _number(folder / limit_file, ""), _number(folder / "memory.stat", usage)
+        limit, used = _read_number(folder / limit_file, ""), _read_number(folder / "memory.stat", usage)
         if limit is not None:
             known.append(limit - (used or 0))
     return min(known, default=None)
 
 
 def _control_groups() -> list[tuple[Path, str, str]]:
-    """Each Linux control group above this process: its folder, its limit's file and its usage's entry."""
+    """For each Linux cgroup of this process: its folder, the file of its limit, and the key of its usage."""
     groups = []
     with contextlib.suppress(OSError, ValueError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
@@ -53,7 +53,7 @@ def _control_groups() -> list[tuple[Path, str, str]]:
     return groups
 
 
-def _number(file: Path | str, entry: str) -> int | None:
+def _read_number(file: Path | str, entry: str) -> int | None:
     try:
         match = re.search(rf"^{entry}\s*(\d+)", Path(file).read_text(), re.MULTILINE)
     except OSError:
@@ -61,7 +61,7 @@ def _number(file: Path | str, entry: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def _is_watched() -> bool:
+def _is_interactive() -> bool:
     ipython = sys.modules.get("IPython")
     in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
     return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
@@ -72,7 +72,7 @@ def progress_bar(
     total: int, title: str, wanted: bool | None, **look: object
 ) -> Iterator[Callable[[int], object]]:
     tqdm = None
-    if wanted or (wanted is None and _is_watched()):
+    if wanted or (wanted is None and _is_interactive()):
         # Without ipywidgets tqdm warns, and then draws its bar as text, which is good enough.
         with contextlib.suppress(*[] if wanted else [ImportError]), warnings.catch_warnings(action="ignore"):
             tqdm = import_extra("tqdm.auto", "progress=True").tqdm

@@ -51,7 +51,7 @@ _NAMES = {cls: name for name, (cls, _) in _CLASSES.items()}
 
 # Pickles call these three functions.
 def new(name: str, *items: Any) -> Any:
-    """A named tuple of these items, or an object that the pickle then gives its state."""
+    """Create a named tuple of these items, or an empty object whose state the pickle then sets."""
     cls = _CLASSES[name][0]
     return cls.__new__(cls, *items)
 
@@ -78,7 +78,7 @@ def _reduce(thing: Any, protocol: int) -> Any:
 
 
 class _Call:
-    """Is unpickled as the result of a call."""
+    """An object that is unpickled as the result of calling a function."""
 
     def __init__(self, function: Callable[..., object], *arguments: object) -> None:
         self.recipe = function, arguments
@@ -92,9 +92,8 @@ def _without_numpy(thing: Any) -> Any:
         whole = np.asarray(thing)
         if whole.dtype.kind in "OT":  # whose bytes are addresses
             return _Call(array, _without_numpy(whole.ravel().tolist()), whole.dtype.kind, whole.shape, False)
-        return _Call(
-            array, whole.tobytes().decode("latin-1"), whole.dtype.str, whole.shape, whole is not thing
-        )
+        text = whole.tobytes().decode("latin-1")
+        return _Call(array, text, whole.dtype.str, whole.shape, whole is not thing)
     if type(thing) is dict:
         return {key: _without_numpy(item) for key, item in thing.items()}
     if type(thing) in (tuple, list):
@@ -106,7 +105,7 @@ def _keep_former_name(thing: Any, module: str, name: str) -> None:
     """Let earlier pickles find a class or a function in a module, whether that still exists or not."""
     module = f"{OWN_NAME}.{module}"
     vars(sys.modules.setdefault(module, module_from_spec(ModuleSpec(module, None)))).setdefault(name, thing)
-    if thing not in (Parameters, Labels):  # torch trusts only what does nothing but hold what it is given
+    if thing not in (Parameters, Labels):  # only plain containers are safe for `torch.load`
         paths = [f"{module}.{name}", *former_names(f"{module}.{name}")]
         torch.serialization.add_safe_globals([(thing, path) for path in paths])
 

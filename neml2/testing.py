@@ -27,16 +27,16 @@ def assert_allclose(
     equal_nan: bool = True,
     check_dim_order: bool = False,
 ) -> None:
-    """Assert equal types, names, roles, sizes and labels, and physical components that are close.
+    """Assert that two values have the same type, axes and labels, and close physical components.
 
-    Axes are paired by name and nothing broadcasts. Either two values or two mappings of them are compared.
-    `expected` is converted to the unit of `actual`, which is also that of `atol`.
+    Axes are paired by name, and nothing broadcasts. Two mappings of values, such as `Fields`, are compared
+    field by field. `expected` is converted to the unit of `actual`, which is also the unit of `atol`.
 
     Args:
         actual: what was computed.
         expected: what it should be.
         rtol: the tolerance relative to `expected`, which is added to `atol`.
-        atol: the absolute tolerance; by default 1e-12 of the largest finite entry of each `expected`.
+        atol: the absolute tolerance; by default 1e-12 times the largest finite component of `expected`.
         equal_nan: whether a NaN matches a NaN.
         check_dim_order: whether named axes must come in the same order too.
 
@@ -78,7 +78,8 @@ def assert_allclose(
 def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: bool = False) -> None:
     """Assert equal types, names, roles, sizes, coordinates, attrs, dtypes and numbers. NaN matches NaN.
 
-    Axes are paired by name, in any order unless `check_dim_order` is set. Devices and gradients may differ.
+    `actual` and `expected` are two values, or two mappings of values. Axes are paired by name, and may be in
+    any order unless `check_dim_order` is set. Devices and gradients may differ.
 
     Raises:
         AssertionError: naming what differs.
@@ -110,8 +111,7 @@ def assert_identical(actual: _Fields, expected: _Fields, *, check_dim_order: boo
 
 def _assert_none(differences: Iterator[str]) -> None:
     __tracebackhide__ = True
-    report = "\n".join(differences)
-    if report:
+    if report := "\n".join(differences):
         raise AssertionError(report)
 
 
@@ -131,8 +131,10 @@ def _differences(
     ours, theirs = require_readable(function, actual), require_readable(function, expected)
     found = list(_axis_differences(ours, theirs, ordered))
     if not found:
-        paired = _in_order_of(ours, theirs)
-        found = list(_label_differences(ours, paired)) or list(compare(_on_cpu(ours), _on_cpu(paired)))
+        order = [at if name is None else theirs.dims.index(name) for at, name in enumerate(ours.dims)]
+        a = moved(ours, ours._data.detach().cpu())
+        b = moved(theirs, theirs._data.detach().cpu().permute(order), ours._layout)
+        found = list(_label_differences(a, b)) or list(compare(a, b))
     if found:
         yield from [*found, f"  actual:   {ours._describe()}", f"  expected: {theirs._describe()}"]
 
@@ -141,9 +143,7 @@ def _axis_differences(ours: Core, theirs: Core, ordered: bool) -> Iterator[str]:
     if type(ours) is not type(theirs):
         yield f"the type is {type(ours).__name__}, expected {type(theirs).__name__}."
         return
-    our_roles, their_roles = [
-        {n: r for n, r in zip(x.dims, x.roles, strict=True) if n} for x in (ours, theirs)
-    ]
+    our_roles, their_roles = [{name: x.roles[x.dims.index(name)] for name in x.sizes} for x in (ours, theirs)]
     for name in {**our_roles, **their_roles}:
         if name not in our_roles:
             yield f"axis {name!r} is missing."
@@ -157,11 +157,6 @@ def _axis_differences(ours: Core, theirs: Core, ordered: bool) -> Iterator[str]:
                 yield f"the {role} axes are {a}, expected {b}."
 
 
-def _in_order_of(ours: Core, theirs: Core) -> Core:
-    order = [at if name is None else theirs.dims.index(name) for at, name in enumerate(ours.dims)]
-    return moved(theirs, theirs._data.permute(order), ours._layout)
-
-
 def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
     for title, size, wanted in zip(axis_titles(ours._layout), ours.shape, theirs.shape, strict=True):
         a, b = ours._labelled.get(title), theirs._labelled.get(title)
@@ -171,11 +166,13 @@ def _label_differences(ours: Core, theirs: Core) -> Iterator[str]:
             if a is not b:
                 problem = "no labels, expected some" if a is None else "labels, expected none"
                 yield f"axis {title!r} has {problem}."
-        elif (at := first_difference(a.values, b.values)) is not None:
-            yield (
-                f"labels of axis {title!r} differ, first at position {at}: "
-                f"{show_label(a.values[at])}, expected {show_label(b.values[at])}."
-            )
+        else:
+            yield from _first_difference(f"labels of axis {title!r} differ", a.values, b.values)
+
+
+def _first_difference(problem: str, a: Any, b: Any) -> Iterator[str]:
+    if (at := first_difference(a, b)) is not None:
+        yield f"{problem}, first at position {at}: {show_label(a[at])}, expected {show_label(b[at])}."
 
 
 def _other_coordinates(value: Core) -> dict[str, Auxiliary]:
@@ -190,11 +187,8 @@ def _auxiliary_differences(ours: Mapping[str, Auxiliary], theirs: Mapping[str, A
         (dim, a), (wanted, b) = ours[name], theirs[name]
         if dim != wanted:
             yield f"coordinate {name!r} lies along {dim!r}, expected {wanted!r}."
-        elif (at := first_difference(a.values, b.values)) is not None:
-            yield (
-                f"coordinate {name!r} differs, first at position {at}: "
-                f"{show_label(a.values[at])}, expected {show_label(b.values[at])}."
-            )
+        else:
+            yield from _first_difference(f"coordinate {name!r} differs", a.values, b.values)
         yield from _attr_differences(a.attrs, b.attrs, f" of coordinate {name!r}")
 
 
@@ -214,12 +208,8 @@ def _same_attr(a: Any, b: Any) -> bool:
     return isinstance(a, list | tuple | np.ndarray) == isinstance(b, list | tuple | np.ndarray)
 
 
-def _on_cpu(value: Core) -> Core:
-    return moved(value, value._data.detach().cpu())
-
-
 def _in_double(value: Core) -> torch.Tensor:
-    """The physical components in double precision, unless they are integers, which it could round."""
+    """The physical components in double precision. Integers are left alone, since they could be rounded."""
     data = value._physical()
     return data.to(torch.promote_types(data.dtype, torch.float64)) if is_inexact(data) else data
 

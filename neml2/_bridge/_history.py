@@ -14,7 +14,7 @@ _CLOCKS = ("t", "time", "forces/t")
 
 
 def lagged_inputs(model: Any) -> dict[str, tuple[str, int]]:
-    """For each input such as `x~1`, its variable and how many steps earlier that is taken."""
+    """For each input such as `x~1`, the variable `x` and the number of steps by which it lags."""
     lagged = {x[0]: (x[1], int(x[2])) for x in map(_LAGGED.fullmatch, model.input_spec) if x}
     for name, (variable, _) in lagged.items():
         if variable not in model.input_spec and variable not in model.output_spec:
@@ -63,7 +63,7 @@ def _check_history(name: str, history: torch.Tensor, along: str) -> None:
     remedy = "If curves were joined by their times, use join='pad', so that each is padded at its end."
     is_missing = history.isnan()
     if any_true(is_missing[0] & ~is_missing.all(0)):
-        raise ValueError(f"{name!r} is NaN at the start of a curve, which so has no first step. {remedy}")
+        raise ValueError(f"{name!r} is NaN at the start of a curve, so it has no first step. {remedy}")
     if name in _CLOCKS and any_true(history < history.masked_fill(is_missing, -math.inf).cummax(0).values):
         raise ValueError(f"the time {name!r} runs backwards along {along!r}. Sort the steps. {remedy}")
 
@@ -73,5 +73,5 @@ def _stacked(steps: list[torch.Tensor | None], like: torch.Tensor) -> torch.Tens
 
 
 def _like(data: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-    """A mask of points, or a first state, on the sub axes that the model's output has."""
+    """Expand a mask of points, or an initial state, to the sub and base axes of a model's output."""
     return data[(slice(None), *[None] * (other.ndim - data.ndim))].expand_as(other)

@@ -1,4 +1,4 @@
-"""`lift`: one of their models, called by name."""
+"""`lift`, which calls a model of Argonne's NEML2 on named values."""
 
 import functools
 from collections.abc import Collection, Mapping
@@ -7,42 +7,35 @@ from typing import Any
 import torch
 from torch import nn
 
-from .._core import (
-    argonne,
-    as_operands,
-    in_unit,
-    is_dimensionless,
-    our_type,
-    promote,
-    wrong_types,
-)
+from .._core import argonne, as_operands, in_unit, is_dimensionless, our_type, promote, wrong_types
 from .._engines import in_dtype
 from .._fields import Fields, closest, naming
 from .._report import Cell, text_table
 from .._units import ONE, UnitError
 from ..axes import AxisError, LabelError, did_you_mean
 from ..types import Value
-from ._evaluation import MODEL_LOCK, Flat, evaluate
+from ._evaluation import MODEL_LOCK, Flat, Slot, Varied, evaluate, parameter_slots
 from ._history import lagged_inputs, step_through
 from ._points import Points
-from ._varied import Slot, Varied, parameter_slots
 
 
 def lift(model: nn.Module, units: Mapping[str, str] | None = None) -> "LiftedModel":
-    """A model of Argonne's NEML2 as a module that takes our values and gives `Fields`.
+    """Wrap a model of Argonne's NEML2 in a `torch.nn.Module` that takes our values and returns `Fields`.
 
-    Call it with a mapping of all its inputs for one step, or use its `run` for a history. The mapping may
-    also give values to parameters, under the names that the repr lists, such as "hooke.E". Gradients reach
-    the inputs and the model's parameters, and `jacobian` and `jvp` differentiate by what the mapping holds.
+    Call it with a mapping of all its inputs for one step, or use its `run` method for a history. The mapping
+    may also override parameters, under the names that the repr lists, such as "hooke.E". Gradients reach the
+    inputs and the model's parameters, and `jacobian` and `jvp` can differentiate with respect to anything in
+    the mapping.
 
     Args:
-        model: their model.
-        units: by name, the units in which it takes inputs and gives outputs. An input with a dimension needs
-            one, and is converted to it. Other percentages and degrees are scaled to pure numbers.
+        model: a model as Argonne's `load_model` returns it.
+        units: the model's unit for each input, parameter or output, by name. Inputs are converted to it, and
+            outputs get it. An input with a dimension must be listed. Percentages and degrees that are not
+            listed are converted to pure numbers.
 
     Examples:
         >>> import neml2, neml2_named
-        >>> text = "[Models]\\n[rate]\\ntype = ScalarVariableRate\\nvariable = x\\n[]\\n[]"
+        >>> text = "[Models]\n[rate]\ntype = ScalarVariableRate\nvariable = x\n[]\n[]"
         >>> model = neml2_named.lift(neml2.load_string(text).get_model("rate"))
         >>> x = neml2_named.Scalar([2, 6], dims="grain")
         >>> model({"x": x, "x~1": 0, "t": 2, "t~1": 0}).x_rate.to_numpy()
@@ -57,7 +50,7 @@ def lift(model: nn.Module, units: Mapping[str, str] | None = None) -> "LiftedMod
 
 
 class LiftedModel(nn.Module):
-    """What `lift` gives. Their model is its attribute `model`."""
+    """The module that `lift` returns. Its attribute `model` is Argonne's model."""
 
     def __init__(self, model: Any, units: dict[str, str]) -> None:
         super().__init__()
@@ -81,20 +74,22 @@ class LiftedModel(nn.Module):
         along: str = "time",
         initial: Mapping[str, Value | float] | None = None,
     ) -> Fields:
-        """The outputs through a history, in which each input `name~1` is `name` from the step before.
+        """Step the model through a history, and return its outputs at every step.
 
-        The first entry is the start, where the model is not evaluated: the state there is zero and other
-        outputs are NaN, unless `initial` gives them. A step with a NaN input gives NaN and leaves the state
-        as it was, so curves of different lengths may be padded.
+        Each input `name~1` is fed with `name` from the previous step. The first entry along the axis is the
+        initial state, where the model is not evaluated: state variables are zero and other outputs are NaN,
+        unless `initial` gives them. A step with a NaN input gives NaN and leaves the state as it was, so
+        curves of different lengths may be padded with NaN.
 
         Args:
-            inputs: all the others, and any parameters. Those without the axis `along` are constant.
+            inputs: every input except those like `name~1`, and any parameters to override. Those without the
+                axis `along` are constant.
             along: the batch axis to step along.
-            initial: outputs at the start.
+            initial: the values of outputs at the first entry, by name.
 
         Examples:
             >>> import neml2, neml2_named
-            >>> text = "[Models]\\n[x]\\ntype = ScalarForwardEulerTimeIntegration\\nvariable = x\\n[]\\n[]"
+            >>> text = "[Models]\n[x]\ntype = ScalarForwardEulerTimeIntegration\nvariable = x\n[]\n[]"
             >>> model = neml2_named.lift(neml2.load_string(text).get_model("x"))
             >>> time = neml2_named.Scalar([0, 1, 3], dims="time")
             >>> model.run({"t": time, "x_rate": 2}, initial={"x": 10}).x.to_numpy()
@@ -135,7 +130,7 @@ class LiftedModel(nn.Module):
         return "\n".join(["LiftedModel", *text_table(table, "  ")])
 
     def _given(self, inputs: object, spec: dict[str, type]) -> tuple[dict[str, Value], Flat]:
-        """The values of all the inputs and of some parameters, and the model that takes them."""
+        """Check the inputs and any overridden parameters, and return them with the model to call."""
         with MODEL_LOCK:
             slots = parameter_slots(self.model)
             own = {name: slot.value for name, slot in slots.items()}
@@ -157,7 +152,7 @@ class LiftedModel(nn.Module):
         return outputs.quantify({name: unit for name, unit in self.units.items() if name in outputs})
 
     def _points(self, values: Mapping[str, Value], along: str | None = None) -> Points:
-        # Times in float32 would lose their steps, so inputs are never narrower than the model.
+        # Inputs get at least the model's precision, since small time steps would be lost in float32.
         own = [x.dtype for x in (*self.model.parameters(), *self.model.buffers()) if x.is_floating_point()]
         given = [value.dtype for value in values.values() if value.ndim > len(value._layout.base)]
         dtype = functools.reduce(torch.promote_types, [*(own or [torch.float64]), *given])
@@ -168,7 +163,7 @@ class LiftedModel(nn.Module):
 def _checked(
     kind: str, given: object, spec: Mapping[str, type], units: Mapping[str, str]
 ) -> dict[str, Value]:
-    """The values, once they are found to have the names and types that the model wants."""
+    """Check that the values have the names and types in `spec`, and convert them to the model's units."""
     if not isinstance(given, Mapping):
         raise wrong_types("the model", [f"a mapping of its {kind}s by name"], [given])
     for name in [name for name in given if name not in spec]:
@@ -194,7 +189,7 @@ def _unit_of(name: str, units: Mapping[str, str]) -> str | None:
 
 
 def _plain(value: Any, name: str, unit: str | None) -> Any:
-    """The numbers that the model is to get. Those without a unit are in the model's."""
+    """Convert a value to the model's unit, and drop the unit. A value without one is left as it is."""
     if not isinstance(value, Value) or not value._unit:
         return value
     if unit is None and not is_dimensionless(value._unit):
@@ -206,7 +201,7 @@ def _plain(value: Any, name: str, unit: str | None) -> Any:
 
 
 def _refuse_batched_parameters(model: nn.Module, replaced: Collection[Slot]) -> None:
-    """Their batch axes would meet ours by position."""
+    """A parameter's batch axes have no names, so they would be matched with ours by position."""
     for path, part in model.named_modules():
         if isinstance(part, argonne().Model):
             for name, _ in [*part.named_parameters(recurse=False), *part.named_buffers(recurse=False)]:

@@ -12,7 +12,7 @@ from ..types import Value
 
 
 class Points:
-    """Inputs that are lined up by name. Each has in `data` the axes `along` (if any), point, sub and base."""
+    """Inputs lined up by name. Their tensors in `data` have the axes `along` (if any), point, sub, base."""
 
     def __init__(self, inputs: Fields, along: str | None) -> None:
         self.fullest: Value = max(inputs.values(), key=lambda value: value.sub_batch_ndim)
@@ -28,7 +28,7 @@ class Points:
         self.data = dict(zip(inputs, data, strict=True))
 
     def fields(self, outputs: Mapping[str, torch.Tensor], types: Mapping[str, type]) -> Fields:
-        """Outputs on the axes of `data`, with the axes and labels of the inputs."""
+        """Turn outputs that are laid out like `data` into `Fields` with the inputs' axes and labels."""
         if not outputs:
             raise ValueError("there is no point, or no step after the start, whose inputs are free of NaN.")
         labels = {dim: axis for value in self.inputs.values() for dim, axis in value._labels.items()}
@@ -42,9 +42,10 @@ class Points:
         return Fields(fields)
 
     def _in_order(self, name: str, value: Value) -> Value:
-        """The value with its sub axes in the order of the fullest input's, since they meet by position.
+        """Order a value's sub axes like those of the input with the most, since models match by position.
 
-        Some models pair fewer axes with the first ones and some with the last, so only one way may fit.
+        Some models match fewer axes with the first ones and some with the last, so this raises if both would
+        fit.
         """
         own, names, sizes = value._layout.sub, self.fullest._layout.sub, self.fullest.sub_batch_shape
         if not own or own == names:
@@ -63,7 +64,7 @@ class Points:
         )
 
     def _sub_names(self, output: str, shape: torch.Size) -> Names:
-        """Those of the output's own earlier value, or else the inputs', from the left while sizes agree."""
+        """Names for an output's sub axes, from its previous value or else the inputs, while sizes agree."""
         source = self.inputs.get(f"{output}~1", self.inputs.get(output))
         if source is None or source.sub_batch_shape != shape:
             source = self.fullest
@@ -72,7 +73,7 @@ class Points:
 
 
 def _batch_only(value: Value, along: str | None) -> Core:
-    """A stand-in in which the sub axes count as base axes, which take no part in alignment."""
+    """The value with its sub axes turned into base axes, so that they take no part in alignment."""
     batch = value._layout.batch
     value = acting_along(value, [batch.index(along)] if along is not None and along in batch else [])
     layout = Layout(batch=batch, base=(None,) * (value.ndim - len(batch)))

@@ -1,4 +1,4 @@
-"""`from_neml2`."""
+"""Converting the values of Argonne's NEML2 to ours."""
 
 from collections.abc import Mapping
 from typing import Any, overload
@@ -16,12 +16,14 @@ def from_neml2(
 @overload
 def from_neml2(value: object, dims: Dims | None = None, coords: Coords | None = None) -> Any: ...
 def from_neml2(value: Any, dims: Any = None, coords: Coords | None = None) -> Any:
-    """A value of Argonne's NEML2 as ours, or a mapping of them as `Fields`. Data and gradients are shared.
+    """Convert a value of Argonne's NEML2 to ours, or a mapping of them to `Fields`, without copying.
+
+    Gradients flow through the conversion.
 
     Args:
-        value: one of their values, or a mapping of them, such as a model's outputs.
-        dims: names for the axes before the base. Those for a mapping cover the batch axes, which each value
-            takes from the right, and then perhaps the sub axes; or give a mapping with each value's own.
+        value: a value of Argonne's, or a mapping of them, such as a model's outputs.
+        dims: names for the axes before the base. For a mapping, list the batch axes and optionally the sub
+            axes; a value with fewer batch axes takes the last names. Or give a mapping of dims by field.
         coords: labels for named axes.
 
     Examples:
@@ -40,7 +42,7 @@ def from_neml2(value: Any, dims: Any = None, coords: Coords | None = None) -> An
     if dims is not None:
         for name, own in (dims if isinstance(dims, Mapping) else _shared_out(as_names(dims), fields)).items():
             if name not in fields:
-                raise LabelError(f"dims names {name!r}, which is no field. {closest(name, list(fields))}")
+                raise LabelError(f"dims names {name!r}, which is not a field. {closest(name, list(fields))}")
             with naming(f"field {name!r}"):
                 fields[name] = type(fields[name])(fields[name], dims=own)
     return Fields(fields).assign_coords(coords or {})
@@ -53,7 +55,7 @@ def _as_ours(thing: object) -> Any:
 
 
 def _shared_out(dims: Names, fields: Mapping[str, Value]) -> dict[str, Names]:
-    """Each field's share of the names."""
+    """The dims of each field, from those given for the whole mapping."""
     rank = max([len(value._layout.batch) for value in fields.values()], default=0)
     batch, sub, shares = dims[:rank], dims[rank:], {}
     sub_ranks = {value.sub_batch_ndim for value in fields.values()} - {0}

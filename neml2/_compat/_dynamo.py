@@ -46,7 +46,7 @@ def _handler(method: str, cls: type) -> Callable[..., Any]:
 
 
 class _AfterImport:
-    """A finder that leaves the finding to the others, and adds the handlers once the module has run."""
+    """An import hook that lets the other finders find the module, and adds the handlers after it has run."""
 
     def __init__(self, cls: type) -> None:
         self.cls, self.searching = cls, False

@@ -1,4 +1,4 @@
-"""The private and experimental names of torch that we use. One that moves costs a feature, not the import."""
+"""The private and experimental names of torch that we use. If one moves, only its feature is lost."""
 
 import functools
 import pkgutil
@@ -8,7 +8,7 @@ import torch
 
 _PROXIES = "torch.fx.experimental.proxy_tensor"
 
-# Where each name lies, and the feature that needs it.
+# Where to find each name, and the feature that needs it.
 PRIVATE_NAMES = {
     "try_get": ("torch._guards:TracingContext", "checking labels in one thread while another compiles"),
     "is_fake": ("torch._subclasses.fake_tensor", "fake tensors"),

@@ -14,11 +14,15 @@ from torch.compiler import is_compiling as any_thread_is_compiling
 from torch.compiler import is_dynamo_compiling
 from torch.func import debug_unwrap
 
+from .._errors import UnitError
 from ..axes import AxisError
 from ._private import find
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_assert = find("_assert_async")
+_outside_torch_func = find("_DisableFuncTorch") or contextlib.nullcontext
 
 
 def is_compiling() -> bool:
@@ -49,16 +53,17 @@ def eager_cache(function: Callable[..., T]) -> Callable[..., T]:
     return lookup
 
 
-def at_trace_time(function: Callable[..., T], error: type[Exception]) -> Callable[..., T]:
-    """For a pure function of constants that `torch.compile` cannot follow: it is run, and not traced.
+def at_trace_time(function: Callable[..., T]) -> Callable[..., T]:
+    """Have `torch.compile` run a pure function of units instead of tracing it.
 
-    The compiler takes only literals for constants, so named tuples come and go as plain ones there.
+    The compiler accepts only literals as constants, so named tuples become plain tuples on the way in and
+    out.
     """
 
     def attempt(*args: Any) -> tuple[Any, str | None]:
         try:
             return _literal(function(*args)), None
-        except error as problem:  # which the compiler would take for a fault of its own
+        except UnitError as problem:  # the compiler would report it as an internal error
             return None, str(problem)
 
     def call(*args: Any) -> T:
@@ -66,10 +71,10 @@ def at_trace_time(function: Callable[..., T], error: type[Exception]) -> Callabl
             return function(*args)
         result, message = attempt(*_literal(args))
         if message is not None:
-            raise error(message)
+            raise UnitError(message)
         return cast(T, result)
 
-    # What torch.compiler.assume_constant_result does, without the second that it takes to import.
+    # The same as `torch.compiler.assume_constant_result`, which takes a second to import.
     attempt._dynamo_marked_constant = True  # type: ignore[attr-defined]
     return call
 
@@ -83,18 +88,15 @@ def _literal(thing: Any) -> Any:
 
 
 def can_read(tensor: torch.Tensor) -> bool:
-    """Whether Python may branch on a tensor's numbers: not when traced, fake, meta or under vmap."""
+    """Whether Python may branch on a tensor's numbers: not if they are traced, fake, meta or under vmap."""
     if is_compiling() or tensor.is_meta or is_fake(tensor):
         return False
     return debug_unwrap(tensor).ndim == tensor.ndim  # vmap hides an axis
 
 
 def any_true(mask: torch.Tensor) -> bool:
-    """Whether any entry is known to be true: also under vmap, but never when traced, fake or meta."""
+    """Whether any entry is true. This works under vmap, and is False for traced, fake and meta tensors."""
     return not (is_compiling() or mask.is_meta or is_fake(mask)) and bool(read_numbers(mask.any()).any())
-
-
-_assert = find("_assert_async")
 
 
 def refuse_if_any(mask: torch.Tensor, error: type[Exception], message: str) -> None:
@@ -106,7 +108,7 @@ def refuse_if_any(mask: torch.Tensor, error: type[Exception], message: str) -> N
 
 
 def is_compiler_on() -> bool:
-    """Whether `torch.compile` is tracing this code, or has given up on it and would trace what it calls."""
+    """Whether `torch.compile` is active: tracing this code, or running it eagerly after a graph break."""
     if is_dynamo_compiling():
         return True
     compiler = find("get_eval_frame_callback")
@@ -114,7 +116,7 @@ def is_compiler_on() -> bool:
 
 
 def untraced(function: Callable[P, T]) -> Callable[P, T]:
-    """For a function that reads labels. `torch.compile` gives up on it, but would trace its numpy calls."""
+    """Decorate a function that reads labels, so that after a graph break its numpy calls are not traced."""
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -135,7 +137,7 @@ def is_fake(tensor: torch.Tensor) -> bool:
 
 
 def is_plain(tensor: torch.Tensor) -> bool:
-    """Whether an eager tensor's numbers are cheap to read, and nothing records what is done to them."""
+    """Whether this is an ordinary CPU tensor, on which no autograd, transform or tracer is recording."""
     is_intercepted = find("is_in_torch_dispatch_mode")
     return (
         type(tensor) is torch.Tensor
@@ -155,13 +157,13 @@ def is_transformed(tensors: Sequence[torch.Tensor]) -> bool:
 
 def read_numbers(tensor: torch.Tensor) -> NDArray[Any]:
     """The numbers of a tensor that can be read, also inside `torch.func.grad` and `jvp`."""
-    with (find("_DisableFuncTorch") or contextlib.nullcontext)():
+    with _outside_torch_func():
         return debug_unwrap(tensor).numpy(force=True)
 
 
 def plain_integer(number: int) -> torch.Tensor:
     """A 0-d tensor that `torch.func` does not wrap."""
-    with (find("_DisableFuncTorch") or contextlib.nullcontext)():
+    with _outside_torch_func():
         return torch.from_numpy(np.array(number))
 
 
@@ -173,14 +175,11 @@ def unrecorded() -> contextlib.AbstractContextManager[Any]:
 @contextlib.contextmanager
 def lasting() -> Iterator[None]:
     """A context in which new tensors outlive inference mode, `torch.func` and tracers."""
-    with torch.inference_mode(False), unrecorded(), (find("_DisableFuncTorch") or contextlib.nullcontext)():
+    with torch.inference_mode(False), unrecorded(), _outside_torch_func():
         yield
 
 
 def uncompiled() -> contextlib.AbstractContextManager[Any]:
-    """Run compiled functions as they were written. There are none until the compiler has been imported."""
-    return (
-        torch.compiler.set_stance("force_eager")
-        if "torch._dynamo" in sys.modules
-        else contextlib.nullcontext()
-    )
+    """A context in which compiled functions run eagerly."""
+    has_compiled = "torch._dynamo" in sys.modules
+    return torch.compiler.set_stance("force_eager") if has_compiled else contextlib.nullcontext()

@@ -17,9 +17,9 @@ _Pair = tuple[_Tensors, _Tensors]
 def register_container(
     cls: type, flatten: Any, unflatten: Any, *, name: str, is_mapping: bool = False, **options: Any
 ) -> None:
-    """Make a pytree node of a class whose one leaf is its `data`, or of a mapping with keys as context.
+    """Register a pytree node: a value, whose leaf is `data`, or a mapping, whose context is its keys.
 
-    Exported programs know the class by `name`.
+    Exported programs refer to the class by `name`.
     """
     register, key = find("register_pytree_node"), find("MappingKey" if is_mapping else "GetAttrKey")
 
@@ -35,9 +35,9 @@ def register_container(
 
 
 def calling_transform() -> str | None:
-    """What `torch.func` is doing with a container, which it says to nobody.
+    """Which `torch.func` transform is rebuilding a container, found from the call stack; None if none is.
 
-    It gives a "grad" or a "jacobian" the context of their input. None if the caller is not `torch.func`.
+    This matters because torch rebuilds a "grad" or a "jacobian" with the context of the input.
     """
     frame: Any = sys._getframe(2)
     while frame.f_back and frame.f_globals.get("__name__", "").endswith("_pytree"):
@@ -50,9 +50,10 @@ def calling_transform() -> str | None:
 
 
 def is_traced_input(data: object) -> bool:
-    """Whether `torch.compile` is tracing `torch.func.grad` or `vjp` by this very tensor.
+    """Whether `torch.compile` is tracing `torch.func.grad` or `vjp` with respect to this very tensor.
 
-    There are no frames to look at then. The compiler knows that only its results need a gradient.
+    There is no call stack to inspect then. But under the compiler, results have `requires_grad` set while the
+    input does not.
     """
     if not (torch.compiler.is_dynamo_compiling() and isinstance(data, torch.Tensor)):
         return False
@@ -66,18 +67,16 @@ def memory_of(tensor: torch.Tensor) -> object:
 
 
 def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
-    """Whether two tensors are the same numbers in the same places, beneath the wrappers of `torch.func`."""
+    """Whether two tensors are the same view of the same memory, beneath the wrappers of `torch.func`."""
     a, b = torch.func.debug_unwrap(a), torch.func.debug_unwrap(b)
-    if type(a) not in (torch.Tensor, torch.nn.Parameter) or type(b) not in (torch.Tensor, torch.nn.Parameter):
-        return False
-    if not a.layout == b.layout == torch.strided:
+    if any([type(x) not in (torch.Tensor, torch.nn.Parameter) or x.layout != torch.strided for x in (a, b)]):
         return False
     return (a.shape, a.stride(), a.data_ptr()) == (b.shape, b.stride(), b.data_ptr())
 
 
 @functools.cache
 def check_module_attributes(check: Callable[[torch.nn.Module, str, object], None]) -> None:
-    """Have every module call `check` as it sets an attribute. torch has hooks for its own types alone."""
+    """Have every `nn.Module` call `check` when it sets an attribute. torch's hooks see only its own types."""
     original = torch.nn.Module.__setattr__
 
     @functools.wraps(original)
@@ -89,7 +88,7 @@ def check_module_attributes(check: Callable[[torch.nn.Module, str, object], None
 
 
 def as_plain_operators(function: Callable[..., _Pair], points: _Tensors, directions: _Tensors) -> _Pair:
-    """Run `function` as the operators that it comes down to: `torch.export` cannot record `torch.func`."""
+    """Trace `function` to plain operators and run those, since `torch.export` cannot record `torch.func`."""
     recorder = require("get_proxy_mode")()
     if recorder is None or not recorder.pre_dispatch:
         return function(points, directions)

@@ -73,14 +73,10 @@ from ._metadata import (
     SUBTRACTED,
     VARIANCE,
     Rule,
-    any_unit,
-    keeping_difference,
     moved,
     power,
     relabelled,
-    restated,
     shared_attrs,
-    split_unit,
     with_attrs,
     with_name,
     with_unit,
@@ -92,13 +88,17 @@ from ._pytree import register_pytree
 from ._state import FIXED_TYPES, NO_ATTRS, NO_LABELS, Core, CoreT, RegionOf, is_scalar, same_type, wrap
 from ._traced_labels import check_traced_labels, check_when_run, renamed_traced_labels, traced_labels
 from ._units import (
+    any_unit,
     as_difference,
     conversion,
     converted_numbers,
     is_dimensionless,
+    keeping_difference,
     plan_for,
     require_form,
+    restated,
     same_dimension,
+    split_unit,
     unit_product,
 )
 from ._watching import acting_along, independent_axes, notify_watchers, watchers

@@ -1,15 +1,15 @@
-"""Bringing operands to the units that an operation needs, before it computes."""
+"""Converting operands to the units that an operation needs."""
 
 from collections.abc import Mapping, Sequence
-from types import EllipsisType
 from typing import Any
 
 from .._compat import refuse_if_any
 from .._kernels.dtypes import computable
-from .._units import ONE, UNCHANGED, UnitError, unit_in
-from ._metadata import CHOSEN, Rule, any_unit, with_unit
+from .._units import ONE, UnitError, unit_in
+from ._metadata import CHOSEN, Rule, with_unit
 from ._state import Core, CoreT
 from ._units import (
+    any_unit,
     as_difference,
     conversion,
     converted_numbers,
@@ -21,50 +21,46 @@ from ._units import (
 
 
 def convert_operands(rule: Rule, operands: Sequence[Any]) -> Any:
-    """Values and numbers, with the values converted to the units that the rule needs."""
+    """Convert the values among the operands to the units that the rule needs."""
     if any_unit(operands) is None:
         return operands
     targets, _, _ = plan_for(rule.units, operands)
     return [x if unit is None else _as_operand_in(x, unit) for x, unit in zip(operands, targets, strict=True)]
 
 
-def planned_units(rule: Rule, operands: Sequence[Any]) -> tuple[bool, str | EllipsisType | None]:
-    """Whether operands in these units need converting; and the result's unit, unless its numbers change."""
-    if any_unit(operands) is None:
-        return False, None
-    targets, unit, finish = plan_for(rule.units, operands)
-    return any(targets), unit if not rule.units.takes_exponent and tuple(finish) == tuple(UNCHANGED) else ...
-
-
 def _as_operand_in(value: Core, unit: str) -> Core:
     if not value._unit:  # zero, NaN and infinity are the same in every unit
         data = computable(value._data)
-        message = f"a value without a unit cannot meet {unit!r}. State its unit, as in .quantify({unit!r})."
-        refuse_if_any(data.isfinite() & (data != 0), UnitError, message)
+        problem = f"a value without a unit cannot meet {unit!r}, since its numbers could be in any unit"
+        refuse_if_any(data.isfinite() & (data != 0), UnitError, f"{problem}. State it with .quantify(...).")
         return value
     if unit == ONE and not is_dimensionless(value._unit) and is_readable(value._unit):
         raise UnitError(
-            f"{value._unit!r} stands where a pure number, of unit '1', belongs. Divide by a reference value, "
-            "or drop the unit with .dequantify()."
+            f"{value._unit!r} is the unit of an operand that must be a pure number, of unit '1'. Divide it "
+            "by a reference value, or drop the unit with .dequantify()."
         )
     return in_unit(value, unit)
 
 
 def in_unit(value: CoreT, target: str) -> CoreT:
-    """The value in another unit. One without a unit counts as a pure number."""
+    """Convert a value to another unit. A value without a unit counts as a pure number."""
     change = conversion(value._unit or ONE, target)
     return with_unit(value, target, converted_numbers(value._data, value._layout, change))
 
 
 def on_scale_of(attrs: Mapping[str, Any], value: CoreT, things: str, is_step: bool = False) -> CoreT:
-    """Points on an axis with these attrs, or a step along it, in its unit. Without a unit they are in it."""
+    """Convert points on an axis, or a step along it, to the unit in the axis's attrs.
+
+    A value without a unit is taken to be in that unit already. `things` names the axis and the points for an
+    error message.
+    """
     unit = unit_in(attrs)
     if not value._unit or value._unit == unit:
         return value
     if unit is None and not same_unit(value._unit, ONE):
         raise UnitError(
             f"{things} cannot be compared, since only the latter have a unit, {value._unit!r}. "
-            "State that of the former with quantify, or drop the other with .dequantify()."
+            "State the missing unit with .quantify(...), or drop this one with .dequantify()."
         )
     return in_unit(value, as_difference(unit or ONE) if is_step else unit or ONE)
 
@@ -74,7 +70,7 @@ def is_list_of_values(thing: object) -> bool:
 
 
 def in_first_unit(entries: Sequence[Any]) -> tuple[Sequence[Any], str | None]:
-    """The values and numbers of a list in one unit, and that unit if there is one."""
+    """Convert a list of values and numbers to the first unit among them. Also returns that unit, or None."""
     entries = convert_operands(CHOSEN, entries)
     return entries, any_unit(entries)
 

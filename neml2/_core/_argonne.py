@@ -1,4 +1,4 @@
-"""The values of Argonne's NEML2, which have the regions and the stored numbers of ours."""
+"""Converting values to and from Argonne's NEML2, which has the same regions and stored numbers."""
 
 import importlib
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def is_argonne_value(thing: object) -> bool:
 
 
 def argonne_remedy(things: Sequence[object]) -> str:
-    """A sentence, with a leading space, if any of these is theirs."""
+    """A sentence with a leading space for an error message, if one of these is a value of Argonne's."""
     found = any([is_argonne_type(type(thing)) for thing in things])
     return " Convert a value of Argonne's NEML2 with neml2_named.from_neml2(...)." if found else ""
 
@@ -37,12 +37,12 @@ def our_type(theirs: type, otherwise: type[Core] | None = None) -> type[Any]:
 
 
 def from_argonne(value: Any, tensor: Any = None) -> Any:
-    """Their value as ours, without names. One without a fixed base needs our class as `tensor`."""
+    """Convert a value of Argonne's. To accept their `Tensor`, pass our `Tensor` class as `tensor`."""
     if value.k_ndim and value.k_state:
         value = argonne("neml2.types.functions").fullify(value)
     data, k, sub = value.data, value.k_ndim, value.sub_batch_ndim
     cls, lead = our_type(type(value), tensor), data.ndim - len(value.base_shape)
-    # They store a sub axis whose entries are all alike as one entry.
+    # Argonne's values store only one entry of a sub axis whose entries are all equal.
     for number, state in enumerate(value.sub_batch_state):
         if state == "broadcast":
             sizes = list(data.shape)

@@ -1,7 +1,7 @@
-"""What becomes of the names on a `Tensor`'s base axes.
+"""The names of a `Tensor`'s base axes after an operation.
 
-A reserved name brings Mandel weights with it, so it has to stay exactly as long as its axis holds those
-components.
+A reserved name such as `sr2` implies Mandel weights, so an axis must keep it for exactly as long as it holds
+those components.
 """
 
 import math
@@ -23,22 +23,17 @@ def check_same_kind(ours: str | None, theirs: str | None) -> None:
 
 
 def check_contraction(a: Core, a_position: int, b: Core, b_position: int) -> None:
-    """Raise unless an axis of `a` and one of `b` run over the same things."""
+    """Raise unless an axis of `a` and one of `b` can be summed against each other."""
     ours, theirs = a._layout.dims[a_position], b._layout.dims[b_position]
     check_same_kind(ours, theirs)
     our_size, their_size = a._data.shape[a_position], b._data.shape[b_position]
     if our_size != their_size:
         raise AxisError(
-            f"{_show(a, a_position)} of size {our_size} meets {_show(b, b_position)} of size {their_size}. "
-            "Axes that are summed over never stretch: give them the same size."
+            f"{a._layout.show(a_position)} of size {our_size} meets {b._layout.show(b_position)} of size "
+            f"{their_size}. Axes that are summed over never stretch: give them the same size."
         )
     if ours and theirs and stem(ours) == stem(theirs) and ours in a._labelled and theirs in b._labelled:
         merge_labels([{theirs: a._labels[ours]}, {theirs: b._labels[theirs]}])
-
-
-def _show(value: Core, position: int) -> str:
-    name, role = value._layout.dims[position], value._layout.roles[position]
-    return f"an unnamed {role} axis" if name is None else f"{role} axis {name!r}"
 
 
 def stem(name: str) -> str:
@@ -59,7 +54,7 @@ def names_after_reshape(names: Names, before: Sequence[int], after: Sequence[int
 
 
 def without_half_pairs(names: Names) -> Names:
-    """An axis such as `ssr4_i` that has lost its partner becomes what it now is, `sr2`, if that is free."""
+    """Rename an axis such as `ssr4_i` to `sr2` if `ssr4_j` is gone and the name `sr2` is free."""
     result = list(names)
     for position, name in enumerate(names):
         axis = base_axis(name)
@@ -74,7 +69,7 @@ def without_half_pairs(names: Names) -> Names:
 
 
 def with_whole_axes(layout: Layout) -> Layout:
-    """A layout that may have lost base axes, or their names, without half pairs."""
+    """Apply `without_half_pairs` to a layout that may have lost base axes or their names."""
     return layout.with_base(without_half_pairs(layout.base))
 
 
@@ -84,7 +79,7 @@ def lead_only(value: Core) -> Core:
 
 
 def without_reserved_name(layout: Layout, position: int) -> Layout:
-    """For an axis whose entries have changed: if they were a type's components, they are no longer."""
+    """Remove the reserved name, if any, from an axis whose entries have changed."""
     dims = layout.dims
     if base_axis(dims[position]) is None:
         return layout

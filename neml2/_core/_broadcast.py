@@ -25,7 +25,7 @@ from ._traced_labels import check_traced_labels
 
 
 class Broadcast(NamedTuple):
-    """A plan whose names and sizes are known to fit."""
+    """The resolver's plan, after its names and sizes have been checked."""
 
     layout: Layout
     placements: tuple[Placement, ...]
@@ -56,9 +56,10 @@ def plan_broadcast(
 def line_up(
     values: Sequence[Core], *, broadcast_base: bool = False
 ) -> tuple[list[torch.Tensor], Layout, AxisLabels]:
-    """The operands' data with the result's axes (of size 1 where absent), its layout, and its labels.
+    """Line the operands up for broadcasting. Returns their data, and the result's layout and labels.
 
-    Unless `broadcast_base` is set, each operand keeps its own base and the layout has none.
+    Each tensor gets all the result's axes, with size 1 for those that it lacks. Unless `broadcast_base` is
+    set, each keeps its own base axes, and the layout has none.
     """
     layouts = tuple([value._layout for value in values])
     plan = plan_broadcast(layouts, tuple([value._data.shape for value in values]), broadcast_base)
@@ -74,7 +75,7 @@ def place(data: torch.Tensor, placement: Placement) -> torch.Tensor:
 
 
 def expand_lead(data: Sequence[torch.Tensor], layout: Layout) -> list[torch.Tensor]:
-    """Lined-up data with the axes before the base stretched to their full sizes, as views."""
+    """Expand the k, batch and sub axes of lined-up tensors to their full sizes, as views."""
     lead = len(layout.lead)
     shape = torch.broadcast_shapes(*[tensor.shape[:lead] for tensor in data])
     return [tensor.expand(shape + tensor.shape[lead:]) for tensor in data]

@@ -1,4 +1,4 @@
-"""Which dtype holds a result."""
+"""Type promotion."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -33,13 +33,12 @@ def widest(dtypes: Sequence[torch.dtype]) -> torch.dtype:
 
 
 def common_dtype(values: Sequence[Core]) -> torch.dtype:
-    """As in torch, with a value that has base axes alone counting as 0-d: it follows the fields."""
+    """The dtype of a result, as in torch. A value with only base axes counts as a 0-d tensor."""
     constants = [value._data for value in values if not value._layout.lead]
     of_fields = widest([value._data.dtype for value in values if value._layout.lead])
     of_constants = widest([data.dtype for data in constants])
-    if dtype_category(of_constants) <= dtype_category(of_fields) and all(
-        [_holds(of_fields, x) for x in constants]
-    ):
+    is_no_wider = dtype_category(of_constants) <= dtype_category(of_fields)
+    if is_no_wider and all([_fits_in(of_fields, data) for data in constants]):
         return of_fields
     if of_fields.is_floating_point:  # a complex constant keeps the fields' precision
         return torch.promote_types(of_fields, torch.complex64)
@@ -62,16 +61,16 @@ def promote(values: Sequence[CoreT], floating: bool = False) -> Sequence[CoreT]:
         if not floating or dtype.is_floating_point or dtype.is_complex:
             return values
     dtype = promoted_dtype(values, floating)
-    for value in values:
-        if dtype == torch.int64:
-            computable(value._data)  # refuses what would turn negative
+    if dtype == torch.int64:
+        for value in values:
+            computable(value._data)  # raises for a uint64 that would turn negative
     elsewhere = [value._data.device for value in values if not value._data.is_cpu]
     device = elsewhere[0] if elsewhere else first.device
     cast = [x._data.to(dtype) if x._layout.lead else sent_to(x._data, device, dtype) for x in values]
     return [moved(x, recast(x._data, data, x._layout)) for x, data in zip(values, cast, strict=True)]
 
 
-def _holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
+def _fits_in(dtype: torch.dtype, data: torch.Tensor) -> bool:
     """False for integers that may wrap around, as 300 and -1 do in uint8."""
     if dtype_category(dtype) != INTEGER or widest([data.dtype, dtype]) == dtype:
         return True
@@ -79,14 +78,14 @@ def _holds(dtype: torch.dtype, data: torch.Tensor) -> bool:
 
 
 def within_int64(number: Any) -> Any:
-    """A Python integer that torch cannot take, such as 10**23, as a float. Anything else as it is."""
+    """Convert a Python integer that is too large for torch, such as 10**23, to a float."""
     if type(number) is int and not is_compiling() and not -(2**63) <= number < 2**63:
         return float(number)
     return number
 
 
 def at_least_float32(function: Callable[P, T]) -> Callable[P, T]:
-    """For a function of values that gives one: half precision is computed in float32, and rounded once."""
+    """Decorate a function of values, so that it computes half precision in float32 and rounds once."""
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -94,11 +93,11 @@ def at_least_float32(function: Callable[P, T]) -> Callable[P, T]:
         dtype = common_dtype(values) if any([value._data.dtype in HALF for value in values]) else None
         if dtype not in HALF:
             return function(*args, **kwargs)
-        result: Any = function(*map(_single, args), **{key: _single(x) for key, x in kwargs.items()})
+        result: Any = function(*map(_widened, args), **{key: _widened(x) for key, x in kwargs.items()})
         return moved(result, result._data.to(dtype)) if result._data.is_floating_point() else result
 
     return call
 
 
-def _single(thing: Any) -> Any:
+def _widened(thing: Any) -> Any:
     return moved(thing, thing._data.float()) if isinstance(thing, Core) and thing.dtype in HALF else thing

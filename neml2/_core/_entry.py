@@ -1,4 +1,4 @@
-"""What surrounds every public operation: error context, the result's name, observers and laziness."""
+"""The wrapper of every public operation. It adds context to errors, names results and defers lazy work."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,28 +14,28 @@ from ._state import Core, RegionOf
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_LONGEST_NAME = 60  # that a function extends, so that a loop does not nest names without end
+_LONGEST_NAME = 60  # longer names show as ... in `f(name)`, so that a loop does not nest them without end
 
 # Each is called with (operation, operands, result) after every operation, nested ones included.
 observers: list[Callable[[str, list[Core], object], None]] = []
 
-# By module and name, so that another process can find one. Several may wrap one function.
+# Entry points by module and name, so that another process can find them. Several may wrap one function.
 entry_points: dict[tuple[str, str], list[Callable[..., Any]]] = {}
 
 
 class Lazy(torch.Tensor):
-    """Stands for numbers that are not computed yet. The package `_lazy` adds the behaviour."""
+    """A tensor whose numbers are not computed yet. The package `_lazy` implements it."""
 
-    compute: ClassVar[Callable[[Sequence[Any]], list[Any]]]  # of some values
-    defer: ClassVar[Callable[..., Any]]  # an entry point, its operation's name, and its arguments
+    compute: ClassVar[Callable[[Sequence[Any]], list[Any]]]  # takes values, and returns them in memory
+    defer: ClassVar[Callable[..., Any]]  # takes an entry point, its operation's name and its arguments
 
 
 class NotComputedError(RuntimeError):
-    """Some code has asked for the numbers of a lazy value. An entry point then defers its operation."""
+    """Raised when code touches the numbers of a lazy value. `entry_point` catches it and defers the call."""
 
 
 def computed(values: Sequence[T]) -> list[T]:
-    """The values in memory. Those that are lazy share their passes over the file."""
+    """Compute the lazy ones among the values together, so that they share their passes over a file."""
     if any([isinstance(getattr(value, "_data", None), Lazy) for value in values]):
         return Lazy.compute(values)
     return list(values)
@@ -46,9 +46,9 @@ def entry_point(
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Mark a public operation, so that an error about axes or units names it and shows its operands.
 
-    The outermost operation, which is the one that the user called, has the last word, unless it
-    `calls_user_code` and an operation in there has spoken already. A function, as opposed to a method,
-    extends the names of its operands to one such as `von_mises(stress)`.
+    When operations nest, the error names the outermost one, which the user called. With `calls_user_code`, it
+    keeps the name of an inner one. A function, unlike a method, also names its result, as in
+    `von_mises(stress)`.
     """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
@@ -63,7 +63,7 @@ def entry_point(
                     operands = values_in([args, kwargs])
                     error._add_context(operation, [value._describe() for value in operands])
                 raise
-            except NotComputedError as error:  # which costs an operation in memory nothing
+            except NotComputedError as error:  # an exception, so that values in memory pay for no test
                 return Lazy.defer(call, operation, args, kwargs, error)
             if names_result:
                 result = named_after(operation, args, result)
@@ -99,7 +99,7 @@ def _as_word(argument: object) -> str:
 
 
 def values_in(things: Iterable[object]) -> list[Core]:
-    """The values among some arguments or results, those in views, sequences and mappings included."""
+    """The values among some arguments or results, including those in views, sequences and mappings."""
     found: list[Core] = []
     for thing in things:
         if isinstance(thing, Core):

@@ -20,11 +20,11 @@ from ._state import Core
 
 Scaling = Literal["any", "alike", "sum", "product", "quotient", "stored"]
 
-_Step = tuple[int, Callable[..., torch.Tensor], Constant]  # an operand, by number, and what is done to it
+_Step = tuple[int, Callable[..., torch.Tensor], Constant]  # (operand's index, how to scale it, weights)
 
 
 class Entrywise(Operation):
-    """A function of each physical component, with one formula for values of any one type and for `Scalar`s.
+    """An operation that applies one formula to each physical component, for values of any type.
 
     Args:
         floating: whether integers and booleans become floats.
@@ -32,9 +32,10 @@ class Entrywise(Operation):
         takes_numbers: whether the formula takes a Python number beside a floating tensor.
         components: whether it takes the fixed types that have a base.
         real: whether complex numbers are refused.
-        scaling: what spares the formula from having Mandel weights taken off and put back, as "any" does.
-            "alike" compares or commutes with a positive factor on all operands, so it gets them all weighted,
-            which also keeps ties exact. A "sum" is alike, but takes no number. "stored" wants the weights.
+        scaling: how the formula deals with Mandel weights. With "any", they are removed before it and
+            restored after it. With "alike", all operands carry the same weights, which suits comparisons and
+            keeps ties exact. "sum" is like "alike", but refuses a number other than 0. "product" and
+            "quotient" correct only the weights that would be wrong. With "stored", nothing is done.
     """
 
     is_entrywise = True
@@ -70,7 +71,7 @@ class Entrywise(Operation):
         kind = dtype_category(dtype)
         if self.widens and (kind == INTEGER or (kind == BOOLEAN and self.scaling != "product")):
             dtype = torch.int64
-        # Masks and counts gain no weights here, and `_on_components` knows that.
+        # Booleans and integers get no Mandel weights here; `_on_components` allows for that.
         return super()._converted([x if is_inexact(x._data) else moved(x, x._data.to(dtype)) for x in values])
 
     def _on_components(self, formula: Formula, operands: Sequence[Any]) -> Formula:
@@ -90,9 +91,9 @@ class Entrywise(Operation):
         elif self.scaling == "any":
             before, after = own, wanted
         else:
-            scale, before, after = operator.mul, [_lacking(x, wanted) for x in operands], ()
-        steps = [
-            (number, unweighted_whole if number and self.scaling == "any" else scale, table)  # an exponent
+            scale, before, after = operator.mul, [_missing_powers(x, wanted) for x in operands], ()
+        steps = [  # a second operand may be an exponent, which must stay a whole number
+            (number, unweighted_whole if number and self.scaling == "any" else scale, table)
             for number, table in enumerate([weight_table(powers) for powers in before])
             if table is not None
         ]
@@ -144,18 +145,18 @@ def _with_zero(formula: Formula, number: int, message: str, *data: Any) -> torch
 def weighted_alike(
     values: Sequence[Core], data: Sequence[torch.Tensor], also: Sequence[Core] = ()
 ) -> tuple[list[torch.Tensor], torch.Tensor | None]:
-    """The lined-up data of values of one dtype, each with the weights that any has; and those weights."""
+    """Give the lined-up data of each value the Mandel weights that any has. Also returns those weights."""
     wanted = _joint_powers([*values, *also])
     table = weight_table(wanted)
     if table is None or not is_inexact(data[0]):
         return list(data), None
-    tables = [weight_table(_lacking(value, wanted)) for value in values]
+    tables = [weight_table(_missing_powers(value, wanted)) for value in values]
     alike = [x if own is None else x * own.like(x) for x, own in zip(data, tables, strict=True)]
     return alike, table.like(data[0])
 
 
 def _joint_powers(values: Sequence[Core]) -> Powers:
-    """The weights of a result. An axis that loses its name keeps them, as it does when it is reshaped."""
+    """The weights of a result. An axis that loses its name keeps its weights, as in a reshape."""
     rank = max([len(value._layout.base) for value in values])
     each = [(0,) * (rank - len(value._layout.base)) + powers_of(value._layout.base) for value in values]
     return tuple([max(powers) for powers in zip(*each, strict=True)])
@@ -167,14 +168,15 @@ def _powers(operand: object, rank: int) -> Powers:
     return ((0,) * rank + own)[len(own) :]
 
 
-def _lacking(operand: object, wanted: Powers) -> Powers:
-    lacking = tuple([w - own for w, own in zip(wanted, _powers(operand, len(wanted)), strict=True)])
+def _missing_powers(operand: object, wanted: Powers) -> Powers:
+    """The weights that an operand still needs in order to have those `wanted`."""
+    missing = tuple([w - own for w, own in zip(wanted, _powers(operand, len(wanted)), strict=True)])
     if isinstance(operand, Core) and is_inexact(operand._data):
-        facing = zip(lacking[::-1], operand.base_shape[::-1], strict=False)
+        facing = zip(missing[::-1], operand.base_shape[::-1], strict=False)
         if any([power and size != 1 for power, size in facing]):
             raise AxisError(
                 "a plain base axis faces one with Mandel weights, and could hold physical components or "
-                "stored numbers. Name it, as in Tensor(x.data, dims=(..., 'sr2'), packing='mandel') or "
+                "Mandel ones. Name it, as in Tensor(x.data, dims=(..., 'sr2'), packing='mandel') or "
                 "packing='physical'."
             )
-    return lacking
+    return missing

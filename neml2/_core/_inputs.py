@@ -1,4 +1,4 @@
-"""From what users pass (arrays, lists, names, coords) to the checked parts of a value."""
+"""Checking and converting the arguments of constructors: data, dims, coords and attrs."""
 
 import copy
 import itertools
@@ -35,9 +35,12 @@ Device = torch.device | str | int
 Dims = str | Iterable[str | None]
 Coords = Mapping[str, Any]
 
+_PYTHON_REALS = (int, float, torch.SymInt, torch.SymFloat)
+_RAGGED = "the rows of the data differ in length. Give every row the same shape."
+
 
 def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> torch.Tensor:
-    """Tensors and arrays keep their dtype and memory; Python numbers give float64."""
+    """Convert data to a tensor. Tensors and arrays keep their dtype and memory; numbers give float64."""
     if dtype is not None and not isinstance(dtype, torch.dtype):
         if not any([dtype is kind for kind in (bool, int, float, complex)]):
             raise TypeError(f"dtype must be one of torch's, such as torch.float32, not {dtype!r}.")
@@ -46,9 +49,7 @@ def as_data(source: Any, dtype: torch.dtype | None = None, device: Device | None
         data = source
     elif isinstance(source, bool):
         data = torch.tensor(source)
-    elif isinstance(source, int | float | torch.SymInt | torch.SymFloat) and not isinstance(
-        source, np.generic
-    ):
+    elif isinstance(source, _PYTHON_REALS) and not isinstance(source, np.generic):
         return torch.full((), within_int64(source), dtype=dtype or torch.float64, device=device)
     elif isinstance(source, list | tuple | range | complex):
         data = _from_python(source, dtype)
@@ -67,7 +68,7 @@ def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
     if any([issubclass(kind, (torch.Tensor, np.ndarray)) for kind in kinds]):
         parts = [as_data(part, dtype) for part in source]  # stacked, to keep dtypes, masks and gradients
         if any([part.shape != parts[0].shape for part in parts]):
-            raise _ragged()
+            raise AxisError(_RAGGED)
         device = next((part.device for part in parts if not part.is_cpu), None)  # numbers follow the tensors
         return torch.stack([part.to(device) for part in parts])
     for kind in kinds:
@@ -82,11 +83,11 @@ def _from_python(source: Any, dtype: torch.dtype | None) -> torch.Tensor:
     try:
         return torch.tensor(source, dtype=dtype or torch.float64)
     except (ValueError, TypeError):
-        raise _ragged() from None
+        raise AxisError(_RAGGED) from None
 
 
 def _leaf_types(source: Any) -> set[type]:
-    """The types in nested lists of even lengths. It takes a whole level at a time, since lists get long."""
+    """The types of the leaves of nested lists. It works one level at a time, which is fast for long lists."""
     leaves: set[type] = set()
     level = [source]
     while level:
@@ -95,13 +96,9 @@ def _leaf_types(source: Any) -> set[type]:
         leaves |= kinds - nested
         rows = [row for row in level if type(row) in nested] if nested else []
         if len(set(map(len, rows))) > 1:
-            raise _ragged()
+            raise AxisError(_RAGGED)
         level = list(itertools.chain.from_iterable(rows))
     return leaves
-
-
-def _ragged() -> AxisError:
-    return AxisError("the rows of the data differ in length. Give every row the same shape.")
 
 
 def _from_array(source: Any) -> torch.Tensor:
@@ -121,7 +118,7 @@ def _from_array(source: Any) -> torch.Tensor:
     array = np.asarray(source)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"data must be numbers, not {type(source).__name__} of dtype {array.dtype}.")
-    array = array.view(array.dtype.str)  # torch knows only one of C's names for each width
+    array = array.view(array.dtype.str)  # torch refuses aliases such as longlong for int64
     torch_can_share = (
         array.flags.writeable
         and array.dtype.isnative
@@ -165,7 +162,7 @@ def as_shape(sizes: Sequence[Any]) -> tuple[int, ...]:
 
 
 def named_layout(layout: Layout, dims: Names, fixed_base: bool) -> Layout:
-    """`layout` with the user's names on the axes before the base, or on all axes."""
+    """Put the user's `dims` on a layout. They name either the axes before the base, or all the axes."""
     lead = len(layout.lead)
     dims = tuple([str(name) if isinstance(name, str) else name for name in dims])
     if len(dims) == lead:
@@ -191,7 +188,7 @@ def check_reserved_sizes(layout: Layout, shape: Sequence[int]) -> None:
 
 
 def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> AxisLabels:
-    """Checked copies of the user's coords. Traced code has no labels."""
+    """Check and copy the user's coords. Traced code has no labels."""
     if coords is None or is_compiling():
         return NO_LABELS
     if not isinstance(coords, Mapping):
@@ -222,23 +219,25 @@ def as_labels(coords: Coords | None, layout: Layout, shape: Sequence[int]) -> Ax
 
 
 def scalar_coordinate(name: str, given: Any) -> Labels | None:
-    """One label, perhaps with attrs, as labels with one entry. None for anything else."""
-    attrs = None
-    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
-        given, attrs = given
+    """Convert a single label, perhaps with attrs, to `Labels` of length 1. Returns None for anything else."""
+    given, attrs = _split_attrs(given)
     if not (np.isscalar(given) or getattr(given, "ndim", None) == 0):
         return None
     check_name(name, "batch")
-    attrs = getattr(given, "attrs", {}) if attrs is None else attrs
-    return axis_labels(name, ([given] if isinstance(given, Core) else np.reshape(_as_label(given), 1), attrs))
+    if isinstance(given, torch.Tensor):
+        given = as_array(given)
+    return axis_labels(name, ([given] if isinstance(given, Core) else np.asarray(given).reshape(1), attrs))
 
 
-def _as_label(given: Any) -> NDArray[Any]:
-    return as_array(given) if isinstance(given, torch.Tensor) else np.asarray(given)
+def _split_attrs(given: Any) -> tuple[Any, Any]:
+    """The labels and the attrs of a pair `(labels, attrs)`, or of a value or `DataArray`."""
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
+        return given
+    return given, given.attrs if hasattr(given, "dims") else {}
 
 
 def with_auxiliary_axes(coords: Coords) -> Coords:
-    """The coords, in which the auxiliary ones of another value's `coords` say where they lie."""
+    """If the coords are another value's, spell out each auxiliary one as `(axis, entries, attrs)`."""
     known = coords.copy() if isinstance(coords, MappingProxyType) else coords
     if not isinstance(known, Coordinates):
         return coords
@@ -250,7 +249,7 @@ def with_auxiliary_axes(coords: Coords) -> Coords:
 
 
 def coordinate_axis(name: str, given: Any, layout: Layout) -> str:
-    """The axis that a coordinate lies along: the one of its name, or else the one that it states."""
+    """The axis of a coordinate: the axis of the same name, or else the one given in `(axis, entries)`."""
     stated = _stated_axes(given)
     if name in layout.dims:
         if stated not in (None, (name,)):
@@ -264,7 +263,7 @@ def coordinate_axis(name: str, given: Any, layout: Layout) -> str:
             layout.position(name)
         except AxisError as error:
             raise AxisError(
-                f"{error} An auxiliary coordinate says which one axis it is on: {name}=(axis, entries)."
+                f"{error} For an auxiliary coordinate, give its one axis too: {name}=(axis, entries)."
             ) from None
     check_name(name, "batch")
     return str(dims[0])
@@ -272,13 +271,9 @@ def coordinate_axis(name: str, given: Any, layout: Layout) -> str:
 
 def axis_labels(name: str, given: Any, keeps_gaps: bool = False) -> Labels:
     """Labels from a sequence, a tensor, a `Scalar`, a `DataArray`, or a pair of labels and attrs."""
-    attrs = None
     if _stated_axes(given) == (name,):
         given = given[1] if len(given) == 2 else given[1:]
-    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
-        given, attrs = given
-    elif hasattr(given, "dims"):
-        attrs = given.attrs
+    given, attrs = _split_attrs(given)
     if is_list_of_values(given):
         given, attrs = _in_one_unit(given, attrs)
     if isinstance(given, Core):
@@ -296,22 +291,22 @@ def axis_labels(name: str, given: Any, keeps_gaps: bool = False) -> Labels:
     if labels is None or labels.values.ndim != 1:
         raise AxisError(
             f"the labels of axis {name!r} are not one-dimensional. Give a flat sequence, or "
-            "(labels, attrs); what varies along several axes is a Scalar of its own."
+            "(labels, attrs). Keep data that varies along several axes in a Scalar of its own."
         )
     return labels
 
 
-def _in_one_unit(labels: Sequence[Any], attrs: Attrs | None) -> tuple[Sequence[Any], Attrs | None]:
-    """Values go into the unit that the attrs state, or else give them theirs."""
+def _in_one_unit(labels: Sequence[Any], attrs: Attrs) -> tuple[Sequence[Any], Attrs]:
+    """Convert labels that are values to the unit in the attrs. If there is none, add theirs to the attrs."""
     labels, unit = in_first_unit(labels)
     if not unit:
         return labels, attrs
-    attrs = unit_attrs(unit) | (attrs or {})
+    attrs = {**unit_attrs(unit), **attrs}
     return points_on_scale(attrs, labels, "the axis and its labels"), attrs
 
 
 def _stated_axes(given: Any) -> Names | None:
-    """The axes in xarray's `(dims, labels)` or `(dims, labels, attrs)`, as opposed to two or three labels."""
+    """The dims in xarray's `(dims, labels)` or `(dims, labels, attrs)`; None for a plain tuple of labels."""
     if not (isinstance(given, tuple) and len(given) in (2, 3) and isinstance(given[0], str | tuple)):
         return None
     return None if np.isscalar(given[1]) or isinstance(given[1], Mapping | None) else as_names(given[0])
@@ -320,7 +315,7 @@ def _stated_axes(given: Any) -> Names | None:
 def as_attrs(attrs: Mapping[str, Any] | None) -> Attrs:
     if attrs is None:
         return NO_ATTRS
-    if is_compiling():  # which sees the unit alone
+    if is_compiling():  # traced code has no attrs but the unit
         return {"units": attrs["units"]} if "units" in attrs else NO_ATTRS
     if not isinstance(attrs, Mapping):
         raise TypeError(f"attrs must be a mapping, such as {{'units': 'MPa'}}, not {type(attrs).__name__}.")

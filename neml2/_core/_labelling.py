@@ -1,4 +1,4 @@
-"""What becomes of labels. They stay with their axes, and an operation that changes an axis says how."""
+"""The labels of a result, from those of its operands."""
 
 from collections.abc import Sequence
 
@@ -38,14 +38,14 @@ def labels_without(value: Core, names: Sequence[str | None]) -> AxisLabels:
 
 
 def with_labels(labels: AxisLabels, name: str | None, axis: Labels | None) -> AxisLabels:
-    """The labels with those of one axis set, if it has a name and they are known."""
+    """Set the labels of one axis, unless the axis has no name or there is nothing to set."""
     if name is None or axis is None or is_compiling() or (axis.is_blank and not axis.auxiliary):
         return labels
     return {**labels, name: axis}
 
 
 def carried_labels(value: Core, before: Sequence[str | None], after: Sequence[str | None]) -> AxisLabels:
-    """The labels of some axes, under those axes' new names, and the scalar coordinates."""
+    """The labels of the axes named `before`, under the names `after`, and the scalar coordinates."""
     labels = value._labels
     carried = {SCALARS: labels[SCALARS]} if SCALARS in labels else {}
     for old, new in zip(before, after, strict=True):
@@ -58,7 +58,7 @@ def carried_labels(value: Core, before: Sequence[str | None], after: Sequence[st
 
 
 def joined_labels(name: str, axes: Sequence[Labels]) -> Labels:
-    """The labels of some axes, end to end."""
+    """Concatenate the labels of some axes."""
     if any([axis.is_blank for axis in axes]):
         own = Labels.blank(sum(map(len, axes)))
     else:
@@ -68,7 +68,7 @@ def joined_labels(name: str, axes: Sequence[Labels]) -> Labels:
 
 
 def axis_attrs(name: str, axes: Sequence[Labels]) -> Attrs:
-    """The attrs of an axis made from these, once their labels are found to be of one kind and unit."""
+    """The attrs of an axis that joins these. Raises unless their labels are of one kind and unit."""
     filled = [axis.values.dtype for axis in axes if len(axis)]
     for dtype in filled:
         kinds = {dtype.kind, filled[0].kind}

@@ -9,24 +9,24 @@ from .._kernels.constants import Constant
 from .._kernels.dtypes import is_inexact
 from ..axes import Layout, Names, base_axis
 
-# For each base axis, how many factors of √2 its shears carry.
+# For each base axis, the power of √2 that its shear components are weighted with.
 Powers = tuple[int, ...]
 
 
 def to_physical(data: torch.Tensor, layout: Layout) -> torch.Tensor:
-    """Stored numbers without their Mandel weights; `data` itself where there are none."""
+    """Remove the Mandel weights from stored numbers. Returns `data` itself if there are none."""
     weights = mandel_weights(data, layout)
     return data if weights is None else data / weights
 
 
 def to_storage(physical: torch.Tensor, layout: Layout) -> torch.Tensor:
-    """The inverse of `to_physical`."""
+    """Apply the Mandel weights to physical components."""
     weights = mandel_weights(physical, layout)
     return physical if weights is None else physical * weights
 
 
 def mandel_weights(data: torch.Tensor, layout: Layout) -> torch.Tensor | None:
-    """One weight per base entry, to broadcast against `data`; None if nothing is weighted. It is shared."""
+    """The weight of each component, as a shared tensor that broadcasts against `data`; None if all are 1."""
     table = weight_table(powers_of(layout.base)) if layout.base and is_inexact(data) else None
     return None if table is None else table.like(data.real)
 
@@ -54,7 +54,7 @@ def _weights(powers: Powers, total: int) -> Any:
 
 
 def unweighted_whole(data: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """`data / weights`, in which what was stored as a whole number is one again, and not just below it."""
+    """`data / weights`, corrected so that a component that was a whole number is exactly that again."""
     physical = data / weights
     if physical.is_complex():
         return physical
@@ -63,7 +63,7 @@ def unweighted_whole(data: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
 
 
 def recast(data: torch.Tensor, cast: torch.Tensor, layout: Layout) -> torch.Tensor:
-    """`cast`, which is `data` in another dtype, mended so that it holds the same physical components."""
+    """Correct `cast`, which is `data` in another dtype, since only floats carry Mandel weights."""
     if not is_inexact(data):
         return to_storage(cast, layout)
     weights = None if is_inexact(cast) else mandel_weights(data, layout)

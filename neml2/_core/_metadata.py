@@ -1,7 +1,4 @@
-"""The one place that decides a result's metadata.
-
-An operation declares a `Rule`, which builds its result and decides the attrs and the unit.
-"""
+"""The `Rule`s, which build an operation's result and decide its attrs, name and unit."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -15,20 +12,12 @@ from torch.compiler import is_dynamo_compiling
 
 from .._compat import is_compiling
 from .._kernels.dtypes import is_inexact
-from .._units import ONE, UNCHANGED, UnitError, UnitRule, unit_in, without_unit
+from .._units import ONE, UNCHANGED, UnitRule
 from ..axes import SCALARS, Attrs, AxisLabels, Layout, without_scalars
 from ._labelling import labels_on
 from ._state import NO_ATTRS, Core, CoreT, wrap
 from ._traced_labels import inherited_labels, without_traced_labels
-from ._units import (
-    as_difference,
-    converted_numbers,
-    is_difference,
-    is_dimensionless,
-    is_readable,
-    plan_for,
-    same_unit,
-)
+from ._units import any_unit, converted_numbers, plan_for, same_unit, split_unit
 from ._watching import notify_watchers, watchers
 
 
@@ -40,7 +29,7 @@ def shared_attrs(given: Sequence[Attrs]) -> Attrs:
     attrs = given[0]
     for theirs in given[1:]:
         if theirs is not attrs:
-            attrs = {key: attrs[key] for key in attrs if key in theirs and _same(key, attrs, theirs)}
+            attrs = {key: attrs[key] for key in attrs if key in theirs and _same_attr(key, attrs, theirs)}
     return attrs
 
 
@@ -49,9 +38,9 @@ def _shared_attrs(operands: Sequence[Core]) -> Attrs:
 
 
 def _uncontradicted_attrs(operands: Sequence[Core]) -> Attrs:
-    """The value's attrs, less those that the fill contradicts."""
+    """The first operand's attrs, without those for which the second has another value."""
     attrs, theirs = [operand._stored_attrs for operand in operands]
-    return {key: attrs[key] for key in attrs if key not in theirs or _same(key, attrs, theirs)}
+    return {key: attrs[key] for key in attrs if key not in theirs or _same_attr(key, attrs, theirs)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +49,7 @@ class Rule:
 
     Attributes:
         units: how the result's unit follows from the operands'.
-        attrs: gives the attrs that survive, if any do.
+        attrs: a function that returns the result's attrs. With None, the result has none.
         keeps_name: whether the result is the same quantity as the first operand, and has its name.
     """
 
@@ -69,7 +58,7 @@ class Rule:
     keeps_name: bool = False
 
     def where(self, **operands: Sequence[int]) -> "Rule":
-        """The rule with some operands set aside, by number, as `pure`, `free` or `measures`."""
+        """A copy of the rule that marks some operands, by index, as `pure`, `free` or `measures`."""
         fields: dict[str, Any] = {key: tuple(numbers) for key, numbers in operands.items()}
         return replace(self, units=self.units._replace(**fields))
 
@@ -86,13 +75,13 @@ class Rule:
         """The operation's result. It has the first operand's layout, labels and type unless given others.
 
         Operands that must agree have been converted already. `also` lists values that went into the result
-        but whose units cancel, such as the weights of a mean. `unit` is the result's, if a plan knows it.
+        but whose units cancel, such as the weights of a mean. `unit` is the result's, if already known.
         """
         if layout is None:
             layout, labels = operands[0]._layout, operands[0]._labels if labels is None else labels
         elif labels is None:
             labels = labels_on(operands[0], layout)
-        if SCALARS in labels:  # an axis takes the place of a scalar coordinate of its name
+        if SCALARS in labels:  # an axis replaces a scalar coordinate of the same name
             labels = without_scalars(labels, layout.dims)
         value = object.__new__(cls or type(operands[0]))  # as `wrap` does, without the cost of calling it
         value._data, value._layout, value._stored_labels = data, layout, labels
@@ -109,18 +98,11 @@ class Rule:
                 _, unit, finish = plan_for(self.units, operands)
                 if finish is not UNCHANGED:
                     value._data = converted_numbers(data, layout, finish)
-        # Truths, counts and positions have no unit.
+        # Booleans, counts and positions have no unit.
         value._unit = None if unit == ONE and not self.keeps_name and not is_inexact(data) else unit
         if watchers:
             notify_watchers([*operands, *also], value)
         return value
-
-
-def any_unit(operands: Sequence[Any]) -> str | None:
-    for operand in operands:
-        if isinstance(operand, Core) and operand._unit is not None:
-            return operand._unit
-    return None
 
 
 def power(exponent: float | None) -> Rule:
@@ -146,14 +128,14 @@ SLOPE = Rule(UnitRule("quotient", offset="cancels"))
 DERIVATIVE = SLOPE.where(measures=[1])  # along an axis, or on a mesh
 INTEGRAL = PRODUCT.where(measures=[1])
 VARIANCE = Rule(UnitRule("power", 2, offset="cancels"))
-COMPARED = Rule(UnitRule("power", 0, offset="kept"))  # a truth, a count, a sign or a ratio
+COMPARED = Rule(UnitRule("power", 0, offset="kept"))  # a boolean, a count, a sign or a ratio
 DIMENSIONLESS = Rule(UnitRule("dimensionless"))
 
 
 def moved(
     value: CoreT, data: torch.Tensor, layout: Layout | None = None, labels: AxisLabels | None = None
 ) -> CoreT:
-    """The result of the commonest rule: the same quantity, with other data or on other axes."""
+    """A result under the commonest rule, `MOVED`: the same quantity, with other data or on other axes."""
     return MOVED.result([value], data, layout, labels)
 
 
@@ -168,32 +150,8 @@ def with_attrs(value: CoreT, attrs: Attrs) -> CoreT:
     return wrap(type(value), value._data, value._layout, value._labels, attrs, value.name, unit)
 
 
-def split_unit(unit: str | None, attrs: Attrs) -> tuple[Attrs, str | None]:
-    """The attrs to store and the unit, for a value in `unit` that is given these attrs."""
-    if "units" not in attrs:
-        return attrs, unit
-    return without_unit(attrs), restated(unit, unit_in(attrs))
-
-
-def restated(unit: str | None, stated: str | None) -> str | None:
-    """A unit that is stated for numbers in `unit`. It replaces no other that it could convert from."""
-    if not unit or stated is None or (unit == ONE and not is_dimensionless(stated)):
-        return stated
-    if not same_unit(unit, stated) and is_readable(unit):
-        raise UnitError(
-            f"the unit is {unit!r} already. Convert the numbers with .to_units({stated!r}), or call "
-            ".dequantify() first if they are in that unit."
-        )
-    return keeping_difference(unit, stated)
-
-
-def keeping_difference(unit: str, new: str) -> str:
-    """The new unit of numbers in `unit`. A difference of temperatures stays one in K."""
-    return as_difference(new) if is_difference(unit) else new
-
-
 def with_unit(value: CoreT, unit: str | None, data: torch.Tensor | None = None) -> CoreT:
-    """The value with this unit, or with none, in place of whatever unit it had."""
+    """Replace the value's unit, without converting its numbers."""
     result = moved(value, value._data if data is None else data)
     result._unit = unit
     return result
@@ -207,8 +165,8 @@ def with_name(value: CoreT, name: str | None) -> CoreT:
     return named
 
 
-def _same(key: str, ours: Attrs, theirs: Attrs) -> bool:
-    """Whether two attrs are equal. NaN equals NaN, and a unit any spelling of itself."""
+def _same_attr(key: str, ours: Attrs, theirs: Attrs) -> bool:
+    """Whether an attr is equal in both. NaN equals NaN, and units are compared by meaning."""
     a, b = ours[key], theirs[key]
     if key == "units" and isinstance(a, str):
         return same_unit(a, b)

@@ -1,4 +1,4 @@
-"""What an operation takes: values, and numbers in the place of `Scalar`s."""
+"""The operands of an operation, which are values or numbers, and the errors for anything else."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ NUMBERS = (float, int, complex, torch.SymInt, torch.SymFloat)
 
 
 def as_number(thing: object) -> Any:
-    """Any kind of number as a Python number or a 0-d tensor; None for anything else. Bare arrays raise."""
+    """Any kind of number as a Python number or a 0-d tensor. An array raises; anything else gives None."""
     if isinstance(thing, float):
         return thing if type(thing) is float else float(thing)
     if isinstance(thing, NUMBERS) and not isinstance(thing, np.generic):
@@ -33,9 +33,9 @@ def as_number(thing: object) -> Any:
 
 
 def as_operands(things: Sequence[object]) -> list[Core] | None:
-    """Values as they are and numbers as `Scalar`s; None if there is anything else.
+    """Wrap the numbers among some operands as `Scalar`s. Returns None if one is neither number nor value.
 
-    A Python or numpy number takes the precision of the values beside it, as it does in torch.
+    A Python or numpy number takes the precision of the other operands, as it does in torch.
     """
     operands = [thing if isinstance(thing, Core) else as_number(thing) for thing in things]
     if any([operand is None for operand in operands]):
@@ -50,27 +50,24 @@ def _as_tensor(number: Any, operands: Sequence[Any]) -> torch.Tensor:
     if isinstance(number, torch.Tensor):
         return number
     beside = widest([x.dtype for x in operands if isinstance(x, Core | torch.Tensor)])
+    is_floating = dtype_category(beside) >= REAL
     if isinstance(number, complex):
-        own = (
-            torch.promote_types(beside, torch.complex64)
-            if dtype_category(beside) >= REAL
-            else torch.complex128
-        )
+        own = torch.promote_types(beside, torch.complex64) if is_floating else torch.complex128
     elif isinstance(number, float | torch.SymFloat):
         own = torch.float64
     elif isinstance(number, bool):
         own = torch.bool
-    else:  # decided here, since traced code cannot read it back to see whether it fits a field's integers
+    else:  # check now that it fits the fields' integer dtype, since traced code cannot read it back later
         own = widest([x.dtype for x in operands if isinstance(x, Core) and x._layout.lead])
         if dtype_category(own) != INTEGER or not torch.iinfo(own).min <= number <= torch.iinfo(own).max:
             own = torch.int64
     # Converted afterwards, since torch.full refuses what overflows, such as a bound of 1e300 in float32.
     tensor = torch.full((), number, dtype=own)
-    return tensor.to(beside) if dtype_category(beside) >= max(dtype_category(own), REAL) else tensor
+    return tensor.to(beside) if is_floating and dtype_category(beside) >= dtype_category(own) else tensor
 
 
 def entrywise_type(types: Sequence[type[Core]]) -> type[Core] | None:
-    """The type of an entrywise result: a `Scalar` goes with any base, another base only with its own."""
+    """The type of an entrywise result, or None. A `Scalar` combines with any type, others with their own."""
     scalar, leader = FIXED_TYPES[()], types[0]
     for cls in types:
         if issubclass(cls, scalar):
@@ -84,36 +81,32 @@ def entrywise_type(types: Sequence[type[Core]]) -> type[Core] | None:
 
 def _bare_array(what: str) -> BareArrayError:
     return BareArrayError(
-        f"a bare {what} is no operand, since its axes have no names or roles. "
+        f"a bare {what} cannot be an operand, since its axes have no names or roles. "
         "Wrap it first, as in Scalar(array, dims=(...))."
     )
 
 
 def wrong_types(function: str, accepted: Sequence[str], operands: Sequence[object]) -> TypeError:
-    """The error for operands of a type that a function does not take."""
     listing = accepted[0] if len(accepted) == 1 else f"{', '.join(accepted[:-1])} or {accepted[-1]}"
     given = show_types([type(thing) for thing in operands])
-    return TypeError(
-        f"{function} takes {listing}, not {given}.{argonne_remedy(operands)}{order_remedy(operands)}"
-    )
+    remedy = argonne_remedy(operands) + order_remedy(operands)
+    return TypeError(f"{function} takes {listing}, not {given}.{remedy}")
 
 
 def order_remedy(operands: Sequence[object]) -> str:
-    """For an array from a file that does not say which component is which."""
+    """A sentence for an error message, if an operand was read from a file with unknown components."""
     dims = [dim for x in operands if isinstance(x, Core) for dim in x.dims]
     if (dim := next(filter(is_plain_components, dims), None)) is None:
         return ""
     return (
-        f" Its file does not say what lies on {dim!r}. Give read the components, as in "
+        f" Its file does not say which components lie on {dim!r}. Pass their order to read, as in "
         "order={'stress': 'xx yy zz xy yz xz'}, and for a symmetric tensor shear='tensor' too."
     )
 
 
 def show_types(types: Sequence[type]) -> str:
-    names = ", ".join([_show_type(cls) for cls in types])
-    return names if len(types) == 1 else f"({names})"
-
-
-def _show_type(cls: type) -> str:
-    owner = "torch." if cls is torch.Tensor else "Argonne's " if is_argonne_type(cls) else ""
-    return owner + cls.__name__
+    names = []
+    for cls in types:
+        owner = "torch." if cls is torch.Tensor else "Argonne's " if is_argonne_type(cls) else ""
+        names.append(owner + cls.__name__)
+    return names[0] if len(names) == 1 else f"({', '.join(names)})"

@@ -12,8 +12,9 @@ import torch
 from .._compat import is_compiling
 from .._kernels import blocks
 from .._kernels.dtypes import HALF, in_float32
+from .._units import UNCHANGED
 from ..axes import AxisError, BareArrayError, Labels, Layout, Names, merge_labels
-from ._agreement import convert_operands, planned_units
+from ._agreement import convert_operands
 from ._broadcast import Broadcast, expand_lead, plan_broadcast
 from ._dtypes import promote
 from ._labelling import labels_without, with_labels
@@ -21,7 +22,7 @@ from ._metadata import Rule
 from ._operands import as_number, as_operands, show_types, wrong_types
 from ._state import FIXED_TYPES, NO_LABELS, Core
 from ._traced_labels import check_traced_labels
-from ._units import unit_of
+from ._units import any_unit, plan_for, unit_of
 
 Formula = Callable[..., torch.Tensor]
 FormulaT = TypeVar("FormulaT", bound=Formula)
@@ -41,11 +42,11 @@ class _CallPlan:
     formula: Formula
     gives: type[Core]
     layout: Layout
-    converts: bool  # whether the operands have yet to become values of one dtype, on one device
-    patterns: tuple[tuple[int, str], ...]  # for the operands, by number, that are not lined up yet
+    converts: bool  # whether the operands must first become values of one dtype, on one device
+    patterns: tuple[tuple[int, str], ...]  # (operand's index, einops pattern), without the identities
     unlabelled: tuple[Names, ...]
-    unsettled: bool  # whether operands have to be brought to another unit
-    unit: str | EllipsisType | None  # of the result, as `Rule.result` takes it
+    converts_units: bool  # whether an operand must first be converted to another unit
+    unit: str | EllipsisType | None  # the result's, or `...` if `Rule.result` must work it out
 
 
 class Operation:
@@ -55,8 +56,8 @@ class Operation:
     other. Type checks, promotion, alignment and metadata happen here.
 
     Args:
-        name: what errors call the function.
-        rule: what it does to attrs and units.
+        name: the function's name in error messages.
+        rule: what the function does to attrs and units.
         real: whether complex numbers are refused.
         new_axis: the name and labels of an axis that the formulas put before the base, as the last sub axis.
     """
@@ -77,8 +78,8 @@ class Operation:
     ) -> Callable[[FormulaT], FormulaT]:
         """Declare the formula for these operand types.
 
-        With `expand`, its operands come broadcast. With `blocked`, it sees a large field one block at a
-        time, which pays for a formula of many steps.
+        With `expand`, the operands are broadcast to one shape first. With `blocked`, a large field is passed
+        to the formula one cache-sized block at a time, which is faster for a formula of many steps.
         """
 
         def declare(formula: FormulaT) -> FormulaT:
@@ -93,11 +94,11 @@ class Operation:
     def apply(
         self, operands: Sequence[Any], options: dict[str, Any] | None = None, agree: bool = True
     ) -> Any:
-        """The result for values and numbers. Inner loops are made of this, so it makes few calls."""
+        """Apply the operation to values and numbers. This is the hot path, so it avoids function calls."""
         eager = not is_compiling()
         data, label_sets = [], []
         has_unit = has_number = False
-        key: tuple[Any, ...] = ()  # all that the plan depends on
+        key: tuple[Any, ...] = ()  # everything that the plan depends on
         for operand in operands:
             if isinstance(operand, Core):
                 item, unit = operand._data, operand._unit
@@ -108,7 +109,7 @@ class Operation:
                 try:
                     item = as_number(operand)
                 except BareArrayError:
-                    item = None  # which the plan refuses
+                    item = None  # `_plan` raises the error
                 key, has_number = (key, type(item)), True
             data.append(item)
         if has_unit and has_number and eager:
@@ -118,13 +119,17 @@ class Operation:
         except TypeError:  # symbolic sizes do not hash
             plan, eager = None, False
         if plan is None:
-            plan = self._remember(key, self._plan(operands)) if eager else self._plan(operands)
+            plan = self._plan(operands)
+            if eager:
+                if len(self._plans) >= _MOST_PLANS:
+                    self._plans.clear()
+                self._plans[key] = plan
 
-        if plan.unsettled and agree:
+        if plan.converts_units and agree:
             return self.apply(convert_operands(self.rule, operands), options, agree=False)
         if not eager:
             check_traced_labels(operands)
-        given = operands  # units tell a plain number from a Scalar
+        given = operands  # the rules for units treat a plain number and a Scalar differently
         if plan.converts:
             operands = self._converted(as_operands(operands) or [])
             data, label_sets = [value._data for value in operands], [value._labels for value in operands]
@@ -137,7 +142,7 @@ class Operation:
             labels = with_labels(labels, *self.new_axis)
         numbers = plan.formula(*data, **options) if options else plan.formula(*data)
         result = self.rule.result(given, numbers, plan.layout, labels, plan.gives, (), plan.unit)
-        result._stored_name = None  # it is another quantity
+        result._stored_name = None  # the result is a new quantity
         return result
 
     def _plan(self, operands: Sequence[Any]) -> _CallPlan:
@@ -151,7 +156,7 @@ class Operation:
             and values[0].dtype.is_floating_point
             and all([x.dtype == values[0].dtype and x._data.is_cpu == values[0]._data.is_cpu for x in values])
             and all([self.takes_numbers and type(number) in (float, int) for number in numbers])
-            and (isinstance(operands[0], Core) or not self.floating)  # torch takes 3 / x as 3 (1 / x)
+            and (isinstance(operands[0], Core) or not self.floating)  # torch rounds 3 / x as 3 * (1 / x)
         )
         if is_ready and len(values) == 1:  # there is nothing to line up
             layout, placements, unlabelled = Broadcast(values[0]._layout, (), ())
@@ -168,17 +173,20 @@ class Operation:
             elif choice.blocked:
                 formula = functools.partial(blocks.evaluate, formula, len(layout.lead))
             if self.new_axis is not None:
-                layout = _with_last_sub_axis(layout, self.new_axis[0])
+                if (name := self.new_axis[0]) in layout.dims:
+                    raise AxisError(f"the result needs the name {name!r}. Rename the operand's axis first.")
+                layout = layout.with_region("sub", (*layout.sub, name))
             layout = layout.with_base(gives.BASE_DIMS)
-        units = planned_units(self.rule, operands)
         patterns = [(number, own.pattern) for number, own in enumerate(placements) if not own.is_identity]
+        units = self._planned_units(operands)
         return _CallPlan(formula, gives, layout, not is_ready, tuple(patterns), unlabelled, *units)
 
-    def _remember(self, key: tuple[Any, ...], plan: _CallPlan) -> _CallPlan:
-        if len(self._plans) >= _MOST_PLANS:
-            self._plans.clear()
-        self._plans[key] = plan
-        return plan
+    def _planned_units(self, operands: Sequence[Any]) -> tuple[bool, str | EllipsisType | None]:
+        if any_unit(operands) is None:
+            return False, None
+        targets, unit, finish = plan_for(self.rule.units, operands)
+        is_final = not self.rule.units.takes_exponent and tuple(finish) == tuple(UNCHANGED)
+        return any(targets), unit if is_final else ...
 
     def _number(self, operand: object, operands: Sequence[object]) -> Any:
         try:
@@ -201,7 +209,7 @@ class Operation:
         return values
 
     def _on_components(self, formula: Formula, operands: Sequence[Any]) -> Formula:
-        """An entrywise formula for stored numbers, from the one for physical components."""
+        """Turn an entrywise formula for physical components into one for stored numbers."""
         return formula
 
     def _choose(self, types: Sequence[type[Core]]) -> Overload | None:
@@ -221,9 +229,3 @@ def _evaluate(overload: Overload, layout: Layout, *data: torch.Tensor, **options
     if overload.blocked:
         return blocks.evaluate(overload.formula, len(layout.lead), *operands, **options)
     return overload.formula(*operands, **options)
-
-
-def _with_last_sub_axis(layout: Layout, name: str) -> Layout:
-    if name in layout.dims:
-        raise AxisError(f"the result needs the name {name!r} for a new axis. Rename the operand's first.")
-    return layout.with_region("sub", (*layout.sub, name))

@@ -1,4 +1,4 @@
-"""From a constructor's data to stored numbers. A `Series` or `DataFrame` is read by its labels."""
+"""Converting a constructor's data to stored numbers: Mandel weights, and the order of a pandas table."""
 
 import itertools
 import re
@@ -17,6 +17,12 @@ from ._state import Core
 
 Packing = Literal["physical", "mandel"]
 
+_NEEDS_PACKING = (
+    "an array, list or table with shears needs packing='physical' if it holds the tensor's components, "
+    "as to_numpy() gives them, or packing='mandel' if its shears carry √2, as in .data. "
+    "from_voigt reads engineering shears and other orders."
+)
+
 
 def stored_numbers(
     source: object,
@@ -26,15 +32,16 @@ def stored_numbers(
     packing: str | None,
     has_dtype: bool,
 ) -> torch.Tensor:
-    """`data` has the numbers of `source` as they came, in the dtype and on the device that were asked for."""
+    """The numbers to store. `data` is `source` as a tensor, already in the wanted dtype and on the device."""
     if packing not in (None, "physical", "mandel"):
         raise ValueError(f"packing must be 'physical' or 'mandel', not {packing!r}.")
     if isinstance(source, Core):
         if packing is not None:
             raise TypeError("packing= describes bare numbers, and a value knows its own. Leave it out.")
         return recast(source._data, data, layout)
-    if is_pandas(source):
-        ordered, shown = ordered_by_label(source, layout, coords)
+    if _is_pandas(source):
+        axes = [base_axis(name) or name for name in layout.dims]
+        shown, ordered = _shown_packing(source, axes), _in_order(source, axes, coords)
         if shown == "mandel" and packing == "physical":
             raise ValueError("the table's axis says that it is in Mandel form. Leave out packing=.")
         data = data if ordered is source else as_data(ordered, data.dtype, data.device)
@@ -44,7 +51,9 @@ def stored_numbers(
     if packing == "physical":
         return to_storage(data, layout)
     if packing is None and not isinstance(source, torch.Tensor):
-        _refuse_shears(data if is_inexact(data) else data.double(), layout)
+        numbers = data if is_inexact(data) else data.double()
+        is_shear = mandel_weights(numbers, layout) != 1
+        refuse_if_any((numbers != 0) & numbers.isfinite() & is_shear, ValueError, _NEEDS_PACKING)
     elif not is_inexact(data):  # integers hold physical components
         if has_dtype:
             given = as_data(source)
@@ -53,64 +62,49 @@ def stored_numbers(
     return data
 
 
-def _refuse_shears(data: torch.Tensor, layout: Layout) -> None:
-    message = (
-        "an array, list or table with shears needs packing='physical' if it holds the tensor's components, "
-        "as to_numpy() gives them, or packing='mandel' if its shears carry √2, as in .data. "
-        "from_voigt reads engineering shears and other orders."
-    )
-    is_shear = mandel_weights(data, layout) != 1
-    refuse_if_any((data != 0) & data.isfinite() & is_shear, ValueError, message)
-
-
-def is_pandas(source: object) -> bool:
+def _is_pandas(source: object) -> bool:
     return hasattr(source, "iloc")
 
 
-def ordered_by_label(table: Any, layout: Layout, coords: Coords | None) -> tuple[Any, str | None]:
-    """The table in the order of a value's entries, and its packing if it shows that, as ours do."""
-    axes = [base_axis(name) or name for name in layout.dims]
-    packings = {
-        "mandel" if _is_mandel(table, number) else "physical" if _is_ours(axis, index) else None
-        for number, (axis, index) in enumerate(zip(axes, table.axes, strict=True))
-        if isinstance(axis, BaseAxis) and axis.weights is not None
-    }
-    return _in_order(table, axes, coords), packings.pop() if len(packings) == 1 else None
+def _shown_packing(table: Any, axes: Sequence[BaseAxis | str | None]) -> str | None:
+    """The packing that a table's headings show, as those from `to_pandas` do; None if they show none."""
+    packings = set()
+    for axis, index in zip(axes, table.axes, strict=True):
+        if isinstance(axis, BaseAxis) and axis.weights is not None:
+            has_our_labels = _is_permutation(component_positions(axis, index))
+            packings.add("mandel" if _is_mandel(index) else "physical" if has_our_labels else None)
+    return packings.pop() if len(packings) == 1 else None
 
 
 def _in_order(table: Any, axes: Sequence[BaseAxis | str | None], coords: Coords | None) -> Any:
-    """The table with each axis in the order of our components or labels."""
+    """Reorder a table's rows and columns to match the value's components or labels."""
     for number, axis in enumerate(axes if len(axes) == table.ndim else ()):
         index = table.axes[number]
         if isinstance(axis, BaseAxis):
             places = _component_places(axis, index)
         else:
-            places = _places(index, axis, coords[axis]) if axis and coords and axis in coords else None
+            places = _label_places(index, axis, coords[axis]) if axis and coords and axis in coords else None
         if places is not None:
             table = table.take(np.argsort(np.array(places, dtype=int)), axis=number)
     return table
 
 
-def _is_order(places: Sequence[int | None]) -> bool:
+def _is_permutation(places: Sequence[int | None]) -> bool:
     return set(places) == set(range(len(places)))
 
 
-def _is_ours(axis: BaseAxis, index: Any) -> bool:
-    return _is_order(component_positions(axis, index))
-
-
 def _component_places(axis: BaseAxis, index: Any) -> list[int | None] | None:
-    """Which component each name stands for, as `xy`, `s_xy` and `S12 (MPa)` do; None if they do not say."""
-    if _is_ours(axis, index):
-        return component_positions(axis, index)
+    """The component that each heading names, as `xy`, `s_xy` and `S12 (MPa)` do; None if they name none."""
+    if _is_permutation(places := component_positions(axis, index)):
+        return places
     names = [name.lower() for name in index if isinstance(name, str)]
     if len(names) != axis.size:
         return None
-    start, end = _shared_start(names), _shared_start([name[::-1] for name in names])
+    start, end = _prefix_length(names), _prefix_length([name[::-1] for name in names])
     for digits in ("123", "012"):
         letters = str.maketrans(digits, "xyz")
         places = component_positions(axis, [x[start : len(x) - end].translate(letters) for x in names])
-        if _is_order(places):
+        if _is_permutation(places):
             return places
     if axis.weights is not None and any([re.search("[xyz]{2}|[0-3]{2}", name) for name in names]):
         raise AxisError(
@@ -120,31 +114,31 @@ def _component_places(axis: BaseAxis, index: Any) -> list[int | None] | None:
     return None
 
 
-def _shared_start(names: Sequence[str]) -> int:
+def _prefix_length(names: Sequence[str]) -> int:
     return len(list(itertools.takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
 
 
-def _places(index: Any, name: str, given: Any) -> list[int | None] | None:
-    """Where each entry of an index is among an axis's labels; None if it is not meant to say."""
+def _label_places(index: Any, name: str, given: Any) -> list[int | None] | None:
+    """The position of each index entry among an axis's labels; None if the rows are to stay in order."""
     import pandas as pd
 
     is_default = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
     labels = axis_labels(name, given).values
     column = given[0] if isinstance(given, tuple) else given
-    if is_default or (is_pandas(column) and column.index.equals(index)):  # labels from the same table
+    if is_default or (_is_pandas(column) and column.index.equals(index)):  # labels from the same table
         return None
     known = pd.Index(labels.astype(labels.dtype.newbyteorder("=")))
     found = pd.Index(snapped(index.to_numpy(), labels))
-    if len(found) != len(known) or found.equals(known):  # the first is refused with the other sizes
+    if len(found) != len(known) or found.equals(known):  # the caller refuses unequal lengths
         return None
     where = {label: place for place, label in enumerate(known)}
     places = [where.get(label) for label in found]
-    if not _is_order(places):
+    if not _is_permutation(places):
         raise AxisError(
             f"the table's index does not hold each label of axis {name!r} once. Select those rows with .loc, "
             "or pass table.to_numpy() to label the rows by position."
         )
-    if index.name is None and _is_order(list(index)):
+    if index.name is None and _is_permutation(list(index)):
         raise AxisError(
             f"the table's index could hold the labels of axis {name!r}, or old row numbers, as after "
             f"sort_values. For labels, pass table.rename_axis({name!r}); for row numbers, table.to_numpy()."
@@ -152,18 +146,18 @@ def _places(index: Any, name: str, given: Any) -> list[int | None] | None:
     return places
 
 
-def _is_mandel(table: Any, axis: int) -> bool:
-    return str(table.axes[axis].name).endswith(MANDEL_SUFFIX)
+def _is_mandel(index: Any) -> bool:
+    return str(index.name).endswith(MANDEL_SUFFIX)
 
 
 def component_data(
     function: str, data: Any, components: Sequence[BaseAxis], options: Mapping[str, Any]
 ) -> torch.Tensor:
-    """Bare numbers that end in these components, as a floating tensor in the dtype that `options` ask for."""
+    """Convert an array whose last axes are these components to a floating-point tensor."""
     if isinstance(data, Core):
         raise TypeError(f"{function} takes a torch.Tensor, an array or a list, not {type(data).__name__}.")
-    if is_pandas(data):
-        if any([_is_mandel(data, axis) for axis in range(data.ndim)]):
+    if _is_pandas(data):
+        if any(map(_is_mandel, data.axes)):
             raise ValueError(
                 f"{function} takes physical components. Give Mandel ones to the type's constructor."
             )

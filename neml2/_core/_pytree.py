@@ -25,7 +25,7 @@ Context = tuple[Any, ...]
 
 
 class _WithLabels(tuple[Any, ...]):
-    """A context that equals the plain one, and knows the labels that go with one tensor."""
+    """A context that equals the plain tuple, and also holds the labels of one particular tensor."""
 
     labels: AxisLabels
     data: "weakref.ref[torch.Tensor]"
@@ -46,7 +46,7 @@ class _WithLabels(tuple[Any, ...]):
 
 
 class _AnyUnit:
-    """In a program that 0.1.0 exported, which took numbers in whatever unit their attrs stated."""
+    """Equals every unit. Programs that 0.1.0 exported have no unit in their contexts, and accept any."""
 
     def __eq__(self, other: object) -> bool:
         return True
@@ -88,7 +88,7 @@ def _flatten(value: Core) -> tuple[list[Any], Context]:
         sizes = tuple([int(size) for size in data.shape[len(k) + len(batch) :]])
     else:
         sizes = value._placeholder_sizes
-    unit = LOST if value._unit and is_traced_input(data) else value._unit  # for its gradient
+    unit = LOST if value._unit and is_traced_input(data) else value._unit  # its gradient has another unit
     context: Context = ((k, batch, sub, base), sizes, unit)
     if value._labels and isinstance(data, torch.Tensor):
         context = _WithLabels(context)
@@ -123,10 +123,10 @@ def _unflatten(cls: type[Core], data: Any, context: Context) -> Core:
                 f"a {cls.__name__} with k axes {layout.k} cannot change rank in vmap or tree_map, since "
                 "nothing says which axis came or went. Retag the k axes as batch first."
             )
-        # No names are better than wrong ones.
+        # Nothing says which batch axis came or went, so drop the names, which could be wrong.
         layout = Layout((), (None,) * free_rank, layout.sub, layout.base)
     value = wrap(cls, data, layout, unit=unit)
-    # Labels are kept only for the very numbers that had them, as in the arguments of torch.func's functions.
+    # Labels are kept only if the tensor is the one that had them, as for the arguments in `torch.func`.
     before = context.data() if isinstance(context, _WithLabels) and not is_compiling() else None
     if isinstance(context, _WithLabels) and before is not None and same_memory(before, data):
         value._stored_labels = {name: axis for name, axis in context.labels.items() if name in layout.dims}

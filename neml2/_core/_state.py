@@ -34,7 +34,7 @@ FIXED_TYPES: dict[Names, type[Any]] = {}
 
 
 class Core:
-    """The state of a value and what derives from it. `Value` adds the behaviour."""
+    """The state of a value, and the properties that follow from it. `Value` adds the methods."""
 
     __slots__ = (
         "__weakref__",
@@ -48,7 +48,7 @@ class Core:
         "_unit",
     )
 
-    # "mrp" or "quaternion" on types whose entries are rotations, which verbs do not treat entrywise.
+    # "mrp" or "quaternion" on the types of rotations, which verbs must not treat component by component.
     _ROTATION: ClassVar[str | None] = None
 
     _data: torch.Tensor
@@ -119,9 +119,10 @@ class Core:
 
     @property
     def name(self) -> str | None:
-        """What reprs and plots call the value if it has no `long_name`. `Fields` and `rename` give one.
+        """The value's name, or None. Reprs and plots show it if there is no `long_name`.
 
-        Picks and reductions keep it, functions extend it, and arithmetic drops it.
+        `Fields` and `rename` set the name. Selections and reductions keep it, a function wraps it as in the
+        example, and arithmetic drops it.
 
         Examples:
             >>> from neml2.types import SR2, von_mises
@@ -188,7 +189,7 @@ class Core:
 
     @property
     def k_ndim(self) -> int:
-        """The number of k axes, which is 0 on anything but a tangent.
+        """The number of k axes, which hold the seed directions of a tangent. It is 0 for other values.
 
         Examples:
             >>> from neml2.types import Vec
@@ -221,7 +222,7 @@ class Core:
 
     @property
     def dynamic_batch_shape(self) -> torch.Size:
-        """The sizes of the axes whose role is batch.
+        """The sizes of the batch axes, without the sub axes.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -304,7 +305,7 @@ class Core:
 
 
 class RegionOf:
-    """Anything that stands for a value in a call, such as a region view."""
+    """The base class of views, by which error messages find the value behind an argument."""
 
     __slots__ = ("_value",)
     _value: Any
@@ -322,7 +323,7 @@ def wrap(
     name: str | None = None,
     unit: str | None = None,
 ) -> CoreT:
-    """A value from parts that are known to fit. A result of other values comes from a `Rule` instead."""
+    """Build a value from its parts without any checks. For the result of an operation, use a `Rule`."""
     value = object.__new__(cls)
     value._data = data
     value._layout = layout
@@ -334,7 +335,7 @@ def wrap(
 
 
 def is_scalar(value: object) -> bool:
-    """`isinstance(value, Scalar)`, for the modules that `Scalar` is built from."""
+    """`isinstance(value, Scalar)`, for modules that cannot import `Scalar`."""
     return isinstance(value, FIXED_TYPES[()])
 
 

@@ -1,7 +1,8 @@
 """Checking labels under `torch.compile`, which cannot read them.
 
-Traced code only passes labels along, in a slot of their own. Where two meet, the graph gets an operator that
-compares them when it runs. Its inputs are their tickets, so new labels need no new graph.
+Traced code only passes labels along, in the slot `_traced_labels`. Where two operands both have labels, the
+graph gets an operator that compares them at run time. Its inputs are the labels' tickets, so new labels need
+no new graph.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from ._state import Core, CoreT, wrap
 
 Labels.as_tensor = plain_integer
 
-# By name, what raises for the labels of one axis in some operands.
+# The checks by name. Each takes an axis's name and each operand's labels for it, and may raise.
 _CHECKS: dict[str, Callable[[str, list[Labels]], object]] = {}
 
 
@@ -29,7 +30,7 @@ _check.register_fake(lambda check, name, tickets: tickets[0].new_empty((), dtype
 
 
 def check_when_run(check: Callable[[str, list[Labels]], object]) -> Callable[[str, list[Labels]], None]:
-    """A check of an axis's labels, for traced code to put in its graph."""
+    """Turn a check of an axis's labels into a function that adds that check to the traced graph."""
     key = check.__name__
     _CHECKS[key] = check
     return lambda name, axes: refuse_if_any(_check(key, name, [axis.ticket for axis in axes]), AxisError, key)
@@ -60,24 +61,20 @@ def check_traced_labels(operands: Sequence[Any]) -> None:
 
 
 def inherited_labels(operands: Sequence[Any], dims: Names) -> AxisLabels:
-    """The labels of those of the operands' axes that a result has."""
+    """The operands' labels for the axes `dims` of a result."""
     sets = [traced_labels(operand) for operand in operands if isinstance(operand, Core)]
     return {name: axis for labels in sets[::-1] for name, axis in labels.items() if name in dims}
 
 
 def renamed_traced_labels(value: Core, result: CoreT) -> CoreT:
-    """The result of giving a value's axes other names."""
-    labels = traced_labels(value)
-    result._traced_labels = {
-        new: labels[old]
-        for old, new in zip(value.dims, result.dims, strict=True)
-        if new and old and old in labels
-    }
+    """Give `result`, which is `value` with other names, the traced labels of `value`."""
+    labels, pairs = traced_labels(value), zip(value.dims, result.dims, strict=True)
+    result._traced_labels = {new: labels[old] for old, new in pairs if new and old and old in labels}
     return result
 
 
 def without_traced_labels(value: Any, names: Sequence[str | None]) -> Any:
-    """The value for an operation that changes the entries or the labels of these axes."""
+    """Drop the traced labels of these axes, before an operation that changes their entries or labels."""
     twin = wrap(type(value), value._data, value._layout, unit=value._unit)
     twin._traced_labels = {name: axis for name, axis in traced_labels(value).items() if name not in names}
     return twin

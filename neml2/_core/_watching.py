@@ -1,4 +1,4 @@
-"""The hooks by which `map_batches` and traced code see an operation along an axis."""
+"""Hooks that tell `map_batches`, `jacobian` and traced code when an operation acts along an axis."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ from ._traced_labels import without_traced_labels
 
 
 class Watcher(Protocol):
-    """Follows what is computed from what, as `map_batches` does with a chunk."""
+    """Tracks which values are computed from which, as `map_batches` does for a chunk."""
 
     def derived(self, operands: Sequence[Any], result: Core) -> None: ...
     def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT: ...
@@ -21,7 +21,7 @@ class Watcher(Protocol):
 
 watchers: list[Watcher] = []
 
-# While a Jacobian is taken without numbers to test: the name and role of each independent axis.
+# The name and role of each axis that `jacobian` takes as independent, while it has no numbers to test that.
 independent_axes: list[tuple[str | None, str]] = []
 
 
@@ -31,18 +31,18 @@ def notify_watchers(operands: Sequence[Any], result: Core) -> None:
             watcher.derived(operands, result)
 
 
-def _is_derived(value: Core) -> bool:
-    data = value._data * 1  # the compiler does not know of the input itself that it requires a gradient
+def _is_differentiated(value: Core) -> bool:
+    data = value._data * 1  # under the compiler, results have `requires_grad` set but the input does not
     return data.requires_grad or (not is_compiling() and unpack_dual(data).tangent is not None)
 
 
 def acting_along(value: CoreT, positions: Sequence[int]) -> CoreT:
-    """The value for an operation in which the entries along these axes are not each treated alone."""
+    """Announce an operation that mixes the entries along these axes. It must use the value returned."""
     if not (watchers or independent_axes or is_dynamo_compiling()):
         return value
     for position in positions if independent_axes else ():
         name, role = value.dims[position], value.roles[position]
-        if (name, role) in independent_axes and _is_derived(value):
+        if (name, role) in independent_axes and _is_differentiated(value):
             raise AxisError(
                 f"f couples the entries along the {role} axis {name!r}, which the block takes as "
                 "independent. Make it a sub axis with retag, or pass check=False if the coupling cancels."

@@ -11,7 +11,7 @@ from . import quaternions
 from .basics import direction, dot
 from .symmetry import LaueClass, fundamental, misorientation, nearest_symmetry
 
-# A cluster settles in one or two rounds. Traced code cannot see that it has, and runs them all.
+# A cluster converges in one or two rounds. Traced code cannot test for that, so it runs a fixed number.
 _MOST_ROUNDS, _TRACED_ROUNDS = 100, 4
 _CANDIDATES = 3
 
@@ -34,7 +34,7 @@ def rotation_mean(
 
 
 def _mean(q: Tensor, axes: Positions, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean quaternion, and where there is none. The axes stay, with size 1."""
+    """The mean quaternion, and a mask of where it is undefined. The reduced axes are kept, with size 1."""
     moments = ((weights * q)[..., :, None] * q[..., None, :]).sum(axes, keepdim=True)
     total = moments.diagonal(dim1=-2, dim2=-1).sum(-1)[..., None, None]
     undefined = ~total.isfinite() | (total <= 0)
@@ -43,13 +43,13 @@ def _mean(q: Tensor, axes: Positions, weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _gathering_turns(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClass) -> Tensor:
-    """The symmetry rotation that takes each orientation closest to the mean of them all, so taken."""
+    """The symmetry rotation that brings each orientation closest to the mean of the rotated orientations."""
 
     def towards(centre: Tensor) -> Tensor:
         return nearest_symmetry(quaternions.product(quaternions.conjugate(q), centre), laue)
 
     q, _ = torch.broadcast_tensors(q, weights)
-    turns = towards(_typical(q, axes, weights, laue))
+    turns = towards(_central_entry(q, axes, weights, laue))
     for _ in range(_MOST_ROUNDS if can_read(q) else _TRACED_ROUNDS):
         before, turns = turns, towards(_mean(quaternions.product(q, turns), axes, weights)[0])
         if can_read(turns) and torch.equal(turns, before):
@@ -57,23 +57,23 @@ def _gathering_turns(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClas
     return turns
 
 
-def _typical(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClass) -> Tensor:
-    """An entry amid the others, whatever their order. A stray one as the centre could split the rest."""
+def _central_entry(q: Tensor, axes: Positions, weights: Tensor, laue: LaueClass) -> Tensor:
+    """An entry in the main cluster, whatever the order. An outlier as the start could split that cluster."""
     weights = weights.expand(*q.shape[:-1], 1)
     is_absent, total = weights <= 0, weights.sum(axes, keepdim=True)
-    best = candidate = _best(q, axes, fundamental(q, laue)[..., :1].masked_fill(is_absent, -1))
+    best = candidate = _highest_scoring(q, axes, fundamental(q, laue)[..., :1].masked_fill(is_absent, -1))
     least = torch.full_like(total, math.inf)
     # An entry at the mean distance from a candidate is likely to lie in the largest cluster.
     for _ in range(_CANDIDATES):
         distance = misorientation(q, candidate, laue).unsqueeze(-1)
         mean = (weights * distance).sum(axes, keepdim=True) / total
         best, least = torch.where(mean < least, candidate, best), least.minimum(mean)
-        candidate = _best(q, axes, -(distance - mean).abs().masked_fill(is_absent, math.inf))
+        candidate = _highest_scoring(q, axes, -(distance - mean).abs().masked_fill(is_absent, math.inf))
     return best
 
 
-def _best(q: Tensor, axes: Positions, score: Tensor) -> Tensor:
-    """The first entry of the greatest score. The axes stay, with size 1."""
+def _highest_scoring(q: Tensor, axes: Positions, score: Tensor) -> Tensor:
+    """The first entry with the highest score. The reduced axes are kept, with size 1."""
     score = score.expand(*q.shape[:-1], 1)
     for axis in axes:
         if q.shape[axis]:

@@ -1,4 +1,4 @@
-"""What the formulas are built from: components, constants, and steps that are safe to differentiate."""
+"""The steps that formulas are built from, in forms that are safe to differentiate."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .._compat import is_compiling
-from . import blocked, components
+from . import components
 from .blocks import blocked_form, component_form
 from .components import join, power_of_two_below
 from .dtypes import HALF, in_float32
@@ -18,9 +18,12 @@ def entries(matrix: Tensor) -> tuple[Tensor, ...]:
     return matrix.flatten(-2).unbind(-1)
 
 
-@blocked_form(blocked.join_rows)
+def _join_rows_in_block(*rows: Tensor) -> Tensor:
+    return torch.stack([row.movedim(-1, 0) for row in rows]).movedim((0, 1), (-2, -1))
+
+
+@blocked_form(_join_rows_in_block)
 def join_rows(*rows: Tensor) -> Tensor:
-    """A matrix from vectors of one shape."""
     return torch.stack(rows, -2)
 
 
@@ -31,13 +34,13 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 @component_form(lambda vector: components.dot(vector, vector).unsqueeze(-1))
 def squared_length(vector: Tensor) -> Tensor:
-    """On an axis of size 1."""
+    """The squared norm, with the last axis kept at size 1."""
     return (vector * vector).sum(-1, True)
 
 
 @component_form(components.cross)
 def cross(a: Tensor, b: Tensor) -> Tensor:
-    # In traced code, a derivative of torch's own would fix the batch size.
+    # In traced code, the derivative of `torch.linalg.cross` would fix the batch size.
     product: Tensor = components.cross(a, b) if is_compiling() else torch.linalg.cross(a, b)
     return product
 
@@ -48,7 +51,6 @@ def outer(a: Tensor, b: Tensor) -> Tensor:
 
 @component_form(components.matmul)
 def matmul(a: Tensor, b: Tensor) -> Tensor:
-    """The product of square matrices."""
     return _product(a, b)
 
 
@@ -61,14 +63,14 @@ def apply(matrix: Tensor, vector: Tensor) -> Tensor:
 
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
-    # `@` takes longer to arrive at bmm than a few points take to multiply.
+    # For a few points, the dispatch from `@` to bmm takes longer than the product itself.
     return a.bmm(b) if not is_compiling() and a.ndim == b.ndim == 3 and a.size(0) == b.size(0) else a @ b
 
 
-@blocked_form(blocked.length)
+@blocked_form(lambda vector: None if vector.is_complex() else components.dot(vector, vector).sqrt())
 def length(vector: Tensor) -> Tensor:
-    """The Euclidean norm, whose slopes of every order are zero at zero."""
-    # Differentiated backwards twice, torch's norm is NaN at zero.
+    """The Euclidean norm. At zero, its derivatives of every order are zero."""
+    # The second reverse-mode derivative of torch's norm is NaN at zero.
     if vector.requires_grad and not vector.is_complex():
         return root(dot(vector, vector))
     size: Tensor = torch.linalg.vector_norm(vector, 2, -1)
@@ -124,7 +126,7 @@ def largest(vector: Tensor) -> Tensor:
 
 
 def dominant_row(matrix: Tensor) -> Tensor:
-    """The row with the largest diagonal entry: of a matrix v vᵀ, the most accurate multiple of v."""
+    """The row with the largest diagonal entry. For a matrix v vᵀ, it is the most accurate multiple of v."""
     rows, diagonal = matrix.unbind(-2), matrix.diagonal(dim1=-2, dim2=-1).unsqueeze(-1).unbind(-2)
     best, most = rows[0], diagonal[0]
     for row, entry in zip(rows[1:], diagonal[1:], strict=True):

@@ -1,7 +1,7 @@
-"""How a formula meets a large field: in blocks that stay in the CPU's cache, or fused by `torch.compile`.
+"""Running a formula on a large field: in blocks that fit the CPU's cache, or fused by `torch.compile`.
 
-A step's plain form makes few calls, each on a whole base, which suits small operands. A step that is faster
-on large fields in another form declares it with `component_form` or `blocked_form`.
+The plain form of a step makes few calls, each on all the components, which suits small operands. A step with
+a faster form for large fields declares it with `component_form` or `blocked_form`.
 """
 
 import functools
@@ -18,19 +18,18 @@ from torch.compiler import is_dynamo_compiling
 from .._compat import is_compiling, is_plain
 
 MIN_POINTS = 1024  # below this, the extra calls cost more than they save
-BLOCK_NUMBERS = 300_000  # of the operand with the widest base
+BLOCK_NUMBERS = 300_000  # numbers in one block of the operand with the largest base
 _THREAD_GRAIN = 32768  # torch gives a thread no fewer numbers than this
 
 _running = ContextVar("running", default=False)
-
 
 StepT = TypeVar("StepT", bound=Callable[..., Any])
 
 
 def component_form(form: Callable[..., Any]) -> Callable[[StepT], StepT]:
-    """Declare what takes the place of a step within a block and under `torch.compile`.
+    """Declare the form that replaces a step within a block and under `torch.compile`.
 
-    It may be differentiated and mapped, and must not read its numbers.
+    That form must support autograd and vmap, and must not branch on its numbers.
     """
 
     def declare(plain: StepT) -> StepT:
@@ -43,9 +42,9 @@ def component_form(form: Callable[..., Any]) -> Callable[[StepT], StepT]:
 
 
 def blocked_form(form: Callable[..., Any]) -> Callable[[StepT], StepT]:
-    """Declare what takes the place of a step within a block. It may give None to leave the step to run.
+    """Declare the form that replaces a step within a block. If it returns None, the plain step runs.
 
-    A block's numbers can be read, and record no derivative.
+    That form may branch on its numbers and work in place, since a block records no derivative.
     """
 
     def declare(plain: StepT) -> StepT:
@@ -120,5 +119,5 @@ def _gathered(tensor: Tensor, rank: int) -> Tensor:
 
 @blocked_form(_gathered)
 def gathered(tensor: Tensor, rank: int) -> Tensor:
-    """The same numbers; in a block, with each component contiguous. That pays where they are read often."""
+    """Within a block, copy a tensor so that each component is contiguous; otherwise return it unchanged."""
     return tensor

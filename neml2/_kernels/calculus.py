@@ -11,7 +11,7 @@ def trapezoids(f: Tensor, h: Tensor) -> Tensor:
 
 
 def trapezoids_over_gaps(f: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-    """The trapezoid from each entry back to the last one that is present, and which entries are."""
+    """The area from each entry back to the previous one that is not NaN, and a mask of those not NaN."""
     present = ~(f.isnan() | x.isnan())
     before = last_present(present)[:-1]
     f, x = torch.where(present, f, 0), torch.where(present, x, 0)
@@ -21,12 +21,12 @@ def trapezoids_over_gaps(f: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def last_present(present: Tensor) -> Tensor:
-    """The position of the last entry that is present, up to and including each; -1 before the first."""
+    """For each entry, the position of the last present entry at or before it; -1 if there is none."""
     return torch.where(present, positions(present), -1).cummax(0).values
 
 
 def next_present(present: Tensor) -> Tensor:
-    """The same from the other end; the length of the axis after the last."""
+    """For each entry, the position of the next present entry at or after it; the axis's length if none."""
     return present.shape[0] - 1 - last_present(present.flip(0)).flip(0)
 
 
@@ -39,7 +39,7 @@ def derivative(f: Tensor, h: Tensor, edge_order: int) -> Tensor:
     slopes, spans = (f[1:] - f[:-1]) / h, h[1:] + h[:-1]
     curvature = (slopes[1:] - slopes[:-1]) / spans
     interior = slopes[:-1] + h[:-1] * curvature
-    # On even steps an entry plays no part in its own derivative, even if it is missing.
+    # With equal steps, a central difference does not use the entry itself, so it may be NaN.
     bridged = (h == h[:1]).all(0) & ~f[1:-1].isfinite()
     interior = torch.where(bridged, (f[2:] - f[:-2]) / spans, interior)
     first, last = slopes[:1], slopes[-1:]
@@ -73,8 +73,7 @@ def polynomial_fit(f: Tensor, x: Tensor, degree: int, skipna: bool) -> Tensor:
     coefficients = fitted[..., -1:]  # Horner's rule, on polynomials in x
     for power in reversed(range(degree)):
         lower = fitted[..., power : power + 1] - coefficients[..., -1:] * (centre / scale)
-        upper = coefficients / scale - torch.nn.functional.pad(coefficients[..., :-1], (1, 0)) * (
-            centre / scale
-        )
+        shifted = torch.nn.functional.pad(coefficients[..., :-1], (1, 0))
+        upper = coefficients / scale - shifted * (centre / scale)
         coefficients = torch.cat([upper, lower], -1)
     return torch.where(is_determined, coefficients, math.nan).to(f.dtype).movedim(-1, 0)

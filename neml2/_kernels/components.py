@@ -1,8 +1,8 @@
-"""The forms that steps take on large fields, one component at a time.
+"""The forms of steps for large fields, which work on one component at a time.
 
-In a block, torch then vectorises over the points, rather than over a base of three or six numbers.
-`torch.compile` fuses them into one loop, which it cannot do across a matrix product, a sum over a base or a
-`join`. Each form gives the numbers of the plain step that declares it.
+In a block, torch then vectorises over the points instead of over three or six components. `torch.compile`
+fuses such steps into one loop, which it cannot do across a matrix product, a sum over components or a `join`.
+Each form gives the same numbers as the plain step that declares it.
 """
 
 import functools
@@ -32,13 +32,12 @@ def _by_component(*components: Tensor) -> Tensor:
 
 @blocked_form(_by_component)
 def join(*components: Tensor) -> Tensor:
-    """A vector from components of one shape."""
     return torch.stack(components, -1)
 
 
 @component_form(_by_component)
 def join_midway(*components: Tensor) -> Tensor:
-    """`join` for a vector on which many steps follow, so that compiled ones vectorise over the points too."""
+    """`join` for an intermediate result, laid out so that later compiled steps vectorise over the points."""
     return torch.stack(components, -1)
 
 
@@ -65,7 +64,7 @@ def sum_of_products(a: Tensor, b: Tensor, *terms: _Term) -> Tensor:
 
 
 def split(matrix: Tensor) -> tuple[Tensor, ...]:
-    """The entries where they lie, for a form that reads each too seldom to gather them."""
+    """A matrix's components as views. Unlike `entries` it never copies, which suits forms that read few."""
     return tuple([entry for row in matrix.unbind(-2) for entry in row.unbind(-1)])
 
 

@@ -12,16 +12,16 @@ SQRT2 = 2**0.5
 
 
 class Constant:
-    """A table of numbers, for use beside a tensor of any dtype. It is copied to each device once."""
+    """A table of numbers that is converted once for each dtype and device."""
 
     def __init__(self, entries: Any) -> None:
         self.entries = entries
         self.copies: dict[tuple[torch.dtype, torch.device], Tensor] = {}
 
     def like(self, other: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-        """The table as a tensor that may be shared, and so must never be a result by itself."""
+        """The table in the dtype and on the device of `other`. It is shared, so never return it as is."""
         dtype, device = dtype or other.dtype, other.device
-        if is_dynamo_compiling():  # which would spell out a short vector as branches, and not vectorise them
+        if is_dynamo_compiling():  # it would turn a short 1-D table into branches, which do not vectorise
             return torch.tensor([self.entries], dtype=dtype, device=device)[0]
         if is_compiling() or type(other) not in (Tensor, torch.nn.Parameter):
             return torch.tensor(self.entries, dtype=dtype, device=device)
@@ -36,13 +36,12 @@ shared_constant = eager_cache(Constant)  # for a tuple that is known only at run
 
 
 def sent_to(data: Tensor, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
-    """A user's constant on a field's device, without the wait of a plain copy for all that is queued there.
+    """Copy a user's constant to a field's device, without waiting for the work that is queued there.
 
-    A CPU or an Apple GPU could read such a copy too early.
+    The copy does block for a CPU or an Apple GPU, which could otherwise read it too early.
     """
     return data.to(device, dtype, non_blocking=device.type not in ("cpu", "mps"))
 
 
 EYE = Constant(((1, 0, 0), (0, 1, 0), (0, 0, 1)))
-
 IDENTITY = Constant((1, 1, 1, 0, 0, 0))

@@ -1,4 +1,4 @@
-"""Computing in the dtypes that files hold, but that are too narrow for formulas or that torch only stores."""
+"""Computing with half precision, short integers, and the unsigned integers that torch can only store."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +30,7 @@ def computable(data: Tensor) -> Tensor:
 
 
 def on_bits(move: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    """`move(*tensors)`, for a function that only copies entries of one dtype, whichever that is."""
+    """`move(*tensors)`, also for the dtypes in `STORAGE_ONLY`. `move` may only copy entries."""
     dtype = tensors[0].dtype
     if dtype not in STORAGE_ONLY:
         return move(*tensors)
@@ -57,7 +57,7 @@ def _in_two_doubles(data: Tensor) -> tuple[Tensor, Tensor | int]:
 
 
 def is_close(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
-    """`torch.isclose`, which also takes two dtypes, and rounds no integer."""
+    """`torch.isclose`, extended to operands of two dtypes, and without rounding large integers."""
     if is_inexact(a) and is_inexact(b):
         dtype = torch.promote_types(a.dtype, b.dtype)
         return torch.isclose(a.to(dtype), b.to(dtype), rtol, atol, equal_nan)
@@ -66,6 +66,6 @@ def is_close(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) ->
 
 
 def in_float32(formula: Callable[..., Tensor], *operands: Tensor, **options: Any) -> Tensor:
-    """A formula of half-precision operands, whose steps would overflow or lose their digits."""
+    """Run a formula in float32 on half-precision operands, in which its steps would overflow or round."""
     result = formula(*[operand.float() for operand in operands], **options)
     return result.to(operands[0].dtype)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-from . import blocked, components
+from . import components
 from .basics import dot, magnitude, matmul
 from .blocks import blocked_form, component_form
+from .components import inner, join_matrix, split, sum_of_products
 from .constants import EYE
 from .matrix_functions import logarithm_of_one_plus
 from .tensors import cofactors, determinant, full_from_symmetric, rotate_symmetric, symmetric_part
@@ -17,12 +18,12 @@ _POLAR_STEPS = 6
 
 
 def _nan_if_inverted(formula: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """For a formula whose last operand is F: NaN where its determinant is not positive."""
+    """Decorate a formula whose last operand is F, so that it gives NaN where det F is not positive."""
 
     def guarded(*operands: Tensor) -> Tensor:
         *others, gradient = operands
         valid = (determinant(gradient.detach()) > 0)[..., None, None]
-        # The formula sees the identity there, or its gradient would spoil what the points share.
+        # The formula gets the identity there, or NaN would reach the gradients of shared parameters.
         result = formula(*others, gradient.where(valid, EYE.like(gradient)))
         return result.where(valid if result.ndim == valid.ndim else valid.squeeze(-1), math.nan)
 
@@ -31,11 +32,27 @@ def _nan_if_inverted(formula: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 @_nan_if_inverted
 def rotation(gradient: Tensor) -> Tensor:
-    """R of F = R U, by Newton's iteration: the mean of a matrix and its inverse transpose, at equal norms."""
+    """R in F = R U, by Newton's iteration, which averages a matrix and its scaled inverse transpose."""
     return _orthogonalised(gradient / magnitude(gradient.flatten(-2)).unsqueeze(-1), _POLAR_STEPS)
 
 
-@blocked_form(blocked.orthogonalised)
+def _orthogonalised_in_place(full: Tensor, steps: int) -> Tensor:
+    matrix = join_matrix(*split(full))
+    parts = split(matrix)
+    x, y, z = parts[:3], parts[3:6], parts[6:]
+    for _ in range(steps):
+        minors = [
+            sum_of_products(a[i], b[j], (-1, a[j], b[i]))
+            for a, b in ((y, z), (z, x), (x, y))
+            for i, j in ((1, 2), (2, 0), (0, 1))
+        ]
+        ratio = inner(parts, parts).div_(inner(minors, minors)).sqrt_()
+        for part, minor in zip(parts, minors, strict=True):
+            part.addcmul_(minor, ratio)
+    return matrix.mul_((3 / inner(parts, parts)).sqrt_()[..., None, None])
+
+
+@blocked_form(_orthogonalised_in_place)
 def _orthogonalised(matrix: Tensor, steps: int) -> Tensor:
     for _ in range(steps):
         minors = cofactors(matrix)
@@ -48,17 +65,17 @@ def _squared_norm(matrix: Tensor) -> Tensor:
     return dot(entries, entries)[..., None, None]
 
 
-def right_stretch(gradient: Tensor, turn: Tensor) -> Tensor:
-    return symmetric_part(matmul(turn.mT, _where_known(gradient, turn)))
+def right_stretch(gradient: Tensor, rotation_part: Tensor) -> Tensor:
+    return symmetric_part(matmul(rotation_part.mT, _zero_where_nan(gradient, rotation_part)))
 
 
-def left_stretch(gradient: Tensor, turn: Tensor) -> Tensor:
-    return symmetric_part(matmul(_where_known(gradient, turn), turn.mT))
+def left_stretch(gradient: Tensor, rotation_part: Tensor) -> Tensor:
+    return symmetric_part(matmul(_zero_where_nan(gradient, rotation_part), rotation_part.mT))
 
 
-def _where_known(gradient: Tensor, turn: Tensor) -> Tensor:
-    """F, cut off from the rotation's NaN, which would reach its slope."""
-    return gradient.masked_fill(turn[..., :1, :1].isnan(), 0)
+def _zero_where_nan(gradient: Tensor, rotation_part: Tensor) -> Tensor:
+    """F, set to zero where the rotation is NaN, so that the NaN does not reach the gradient of F."""
+    return gradient.masked_fill(rotation_part[..., :1, :1].isnan(), 0)
 
 
 @component_form(components.squared_stretch_less_one)

@@ -5,19 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from . import blocked
-from .basics import (
-    apply,
-    cross,
-    direction,
-    dominant_row,
-    dot,
-    entries,
-    length,
-    perpendicular,
-    polar_angle,
-    squared_length,
-)
+from . import basics
+from .basics import cross, direction, dot, entries, length, perpendicular, polar_angle, squared_length
 from .blocks import blocked_form
 from .components import join, join_matrix
 from .constants import Constant
@@ -37,7 +26,7 @@ def from_mrp(mrp: Tensor) -> Tensor:
 
 
 def to_mrp(quaternion: Tensor) -> Tensor:
-    """The parameters of norm at most 1, from a quaternion of any sign and length."""
+    """The MRP of norm at most 1, from a quaternion of any sign and length."""
     unit = direction(quaternion)
     w = unit[..., :1]
     return unit[..., 1:] / torch.where(w < 0, w - 1, w + 1)
@@ -49,7 +38,17 @@ def to_matrix(quaternion: Tensor) -> Tensor:
     return rotation_matrix(unit[..., :1], unit[..., 1:])
 
 
-@blocked_form(blocked.rotation_matrix)
+def _rotation_matrix_in_block(w: Tensor, v: Tensor) -> Tensor:
+    twice_v = v + v
+    matrix = twice_v.unsqueeze(-1) * v.unsqueeze(-2)
+    matrix.diagonal(0, -2, -1).add_((w * w).mul_(2).sub_(1))
+    for spin, (i, j) in zip(twice_v.mul_(w).unbind(-1), ((2, 1), (0, 2), (1, 0)), strict=True):
+        matrix[..., i, j].add_(spin)
+        matrix[..., j, i].sub_(spin)
+    return matrix
+
+
+@blocked_form(_rotation_matrix_in_block)
 def rotation_matrix(w: Tensor, v: Tensor) -> Tensor:
     """cos θ I + (1 − cos θ) n nᵀ + sin θ [n×], from w = cos(θ/2) and v = sin(θ/2) n."""
     w, (x, y, z) = w.squeeze(-1), v.unbind(-1)
@@ -70,7 +69,7 @@ def from_matrix(matrix: Tensor) -> Tensor:
         *(xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
         *(yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
     )
-    return direction(dominant_row(products))
+    return direction(basics.dominant_row(products))
 
 
 def from_euler(angles: Tensor) -> Tensor:
@@ -85,11 +84,8 @@ def to_euler(unit: Tensor) -> Tensor:
     w, x, y, z = unit.unbind(-1)
     noise = 4 * torch.finfo(unit.dtype).eps
     sin, cos = length(join(x, y)), length(join(w, z))
-    total, difference = polar_angle(z, w), polar_angle(y, x)
-    total, difference = (
-        torch.where(cos < noise, difference, total),
-        torch.where(sin < noise, total, difference),
-    )
+    from_wz, from_xy = polar_angle(z, w), polar_angle(y, x)
+    total, difference = torch.where(cos < noise, from_xy, from_wz), torch.where(sin < noise, from_wz, from_xy)
     angles = join(total + difference, 2 * torch.atan2(sin, cos), total - difference)
     # A zero that rounding made negative must not come back as a full turn.
     turns = ((angles.detach() + 4 * noise) / math.tau).floor()
@@ -131,7 +127,7 @@ def angle_between(a: Tensor, b: Tensor) -> Tensor:
 
 
 def from_either(rotation: Tensor) -> Tensor:
-    """The unit quaternion of three Rodrigues parameters, or of a quaternion of any length."""
+    """The unit quaternion of an MRP, or of a quaternion of any length."""
     return from_mrp(rotation) if rotation.shape[-1] == 3 else direction(rotation)
 
 
@@ -141,10 +137,10 @@ def matrix_of_either(rotation: Tensor) -> Tensor:
 
 
 def to_crystal(vector: Tensor, orientation: Tensor) -> Tensor:
-    """The unit vector of the crystal's frame that lies along a vector of the sample's."""
-    return apply(matrix_of_either(orientation).mT, direction(vector))
+    """Express a direction of the sample's frame in the crystal's frame, as a unit vector."""
+    return basics.apply(matrix_of_either(orientation).mT, direction(vector))
 
 
 def in_form_of(rotation: Tensor, unit: Tensor) -> Tensor:
-    """A unit quaternion in the form that `rotation` has; an MRP comes with norm at most 1."""
+    """Convert a unit quaternion to an MRP of norm at most 1 if `rotation` is an MRP."""
     return to_mrp(unit) if rotation.shape[-1] == 3 else unit

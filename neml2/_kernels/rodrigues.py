@@ -22,7 +22,7 @@ def to_matrix(r: Tensor) -> Tensor:
 
 @component_form(components.compose)
 def compose(a: Tensor, b: Tensor) -> Tensor:
-    """The rotation b and then a. Where the parameters would pass 1000, near a full turn, their shadow."""
+    """The rotation b and then a. Near a full turn, where the norm would pass 1000, it is the shadow MRP."""
     (aw, av), (bw, bv) = _half_quaternion(a), _half_quaternion(b)
     v = cross(av, bv).addcmul(av, bw).addcmul(bv, aw)
     # The product's (1 + w)/2, as a sum of squares so that it keeps its digits near a full turn.

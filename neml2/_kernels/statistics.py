@@ -1,4 +1,4 @@
-"""Statistics of plain tensors, with numpy's numerics and with gradients that skip what is skipped."""
+"""Statistics of plain tensors, with numpy's numerics. Skipped entries get no gradient."""
 
 import math
 
@@ -10,7 +10,7 @@ from ..axes import AxisError, Positions
 from .basics import root
 from .dtypes import widened
 
-_MANY = 2**17
+_LARGE = 2**17
 QUANTILE_METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
@@ -19,9 +19,7 @@ def total(
 ) -> Tensor:
     present, factors = _weighted(widened(data), weights, skipna)
     result = present.sum(axes) if weights is None else _sum_of_products(present, factors, axes).squeeze(axes)
-    if min_count:
-        return result.masked_fill(count(data, axes) < min_count, math.nan)
-    return result
+    return result.masked_fill(count(data, axes) < min_count, math.nan) if min_count else result
 
 
 def count(data: Tensor, axes: Positions) -> Tensor:
@@ -37,7 +35,7 @@ def mean(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool) ->
 
 def variance(data: Tensor, axes: Positions, weights: Tensor | None, skipna: bool, ddof: float) -> Tensor:
     data, weights = _weighted(data, weights, skipna)
-    # Entries without weight are kept out before the product, where an undefined mean would spoil gradients.
+    # Entries of weight 0 are masked before squaring, or an undefined mean would make the gradients NaN.
     offset = torch.where((weights == 0) & data.isfinite(), 0, data - _average(data, axes, weights))
     squares = (offset * offset.conj()).real if data.is_complex() else offset * offset
     return _average(squares, axes, weights, ddof).squeeze(axes)
@@ -48,7 +46,7 @@ def deviation(data: Tensor, axes: Positions, weights: Tensor | None, skipna: boo
 
 
 def _weighted(data: Tensor, weights: Tensor | None, skipna: bool) -> tuple[Tensor, Tensor]:
-    """The data and its weights, in which a skipped entry is 0."""
+    """The data and its weights, both set to 0 at the entries that are skipped."""
     if weights is None:
         weights = data.real.new_ones((1,) * data.ndim)
     if not skipna:
@@ -58,17 +56,12 @@ def _weighted(data: Tensor, weights: Tensor | None, skipna: bool) -> tuple[Tenso
 
 
 def _sum_of_products(data: Tensor, weights: Tensor, axes: Positions) -> Tensor:
-    """With `axes` kept. A large field with weights along one axis needs no temporary of its own size."""
-    if (
-        not is_compiling()
-        and len(axes) == 1
-        and data.numel() > _MANY
-        and is_plain(data)
-        and is_plain(weights)
-    ):
+    """The weighted sum, with `axes` kept. On a large field, a matrix product avoids a temporary copy."""
+    is_large = not is_compiling() and len(axes) == 1 and data.numel() > _LARGE
+    if is_large and is_plain(data) and is_plain(weights):
         shape, (axis,) = data.shape, axes
         is_vector = weights.numel() == weights.shape[axis] == shape[axis] and axis >= data.ndim - 2
-        # BLAS adds in sequence, which only double precision bears, and may skip a NaN whose weight is 0.
+        # BLAS adds in sequence, which is accurate enough only in float64, and may skip a NaN of weight 0.
         if is_vector and data.dtype == weights.dtype == torch.float64 and weights.all():
             row = weights.reshape(1, -1)
             return data @ row.mT if axis == data.ndim - 1 else row.expand(*shape[:-2], 1, -1) @ data
@@ -83,9 +76,8 @@ def _average(data: Tensor, axes: Positions, weights: Tensor, ddof: float = 0) ->
     ]
     divisor = weights.expand(sizes).sum(axes, keepdim=True) - ddof
     undefined = divisor <= 0 if ddof else divisor == 0
-    return (_sum_of_products(data, weights, axes) / divisor.masked_fill(undefined, 1)).masked_fill(
-        undefined, math.nan
-    )
+    result = _sum_of_products(data, weights, axes) / divisor.masked_fill(undefined, 1)
+    return result.masked_fill(undefined, math.nan)
 
 
 def extreme(data: Tensor, axes: Positions, skipna: bool, largest: bool) -> Tensor:
@@ -99,7 +91,7 @@ def extreme(data: Tensor, axes: Positions, skipna: bool, largest: bool) -> Tenso
 
 
 def extreme_position(data: Tensor, axes: Positions, skipna: bool, largest: bool) -> Tensor:
-    """The first flat position of the extreme. Without `skipna` that of the first NaN, as in numpy."""
+    """The flat position of the first extreme. Without `skipna`, a NaN counts as the extreme, as in numpy."""
     _check_orderable(data, axes)
     rows = _as_rows(data.detach(), axes)
     if skipna and rows.is_floating_point():

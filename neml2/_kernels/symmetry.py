@@ -1,6 +1,6 @@
 """The symmetry of crystals: the eleven Laue classes, and choosing among equivalent orientations.
 
-The principal axis lies along z and a two-fold axis, if there is another, along x. That of 2/m lies along y.
+The principal axis lies along z, and a second two-fold axis, if any, along x. The axis of 2/m lies along y.
 """
 
 import math
@@ -20,13 +20,13 @@ Symmetry = Literal[
 
 
 class LaueClass(NamedTuple):
-    """A symmetry, and its standard sector: a wedge about z that holds one of each set of like directions."""
+    """A symmetry and its standard sector, the wedge about z that has one of each family of directions."""
 
-    system: Literal["triclinic", "monoclinic", "orthorhombic", "tetragonal", "hexagonal", "cubic"]  # of axes
+    system: Literal["triclinic", "monoclinic", "orthorhombic", "tetragonal", "hexagonal", "cubic"]
     rotations: Constant  # the proper ones, as quaternions
     width: int  # of the wedge, in degrees
-    mirrored: bool  # whether its sides are mirrors, or else turn into each other
-    start: int = 0  # its first side's angle from x
+    mirrored: bool  # whether its sides are mirror planes; if not, a rotation maps one onto the other
+    start: int = 0  # the angle from x to its first side, in degrees
 
 
 _H, _C, _S = 0.5**0.5, 0.75**0.5, 0.5  # cos 45°, cos 30°, sin 30°
@@ -79,7 +79,7 @@ def nearest_symmetry(quaternion: Tensor, laue: LaueClass) -> Tensor:
 
 
 def misorientation(a: Tensor, b: Tensor, laue: LaueClass | None = None) -> Tensor:
-    """The least angle between the equivalent orientations of two crystals, given in either form."""
+    """The least angle between the equivalent orientations of two crystals, as MRPs or quaternions."""
     a, b = from_either(a), from_either(b)
     if laue is None:
         return angle_between(a, b)
@@ -88,14 +88,14 @@ def misorientation(a: Tensor, b: Tensor, laue: LaueClass | None = None) -> Tenso
 
 
 def fundamental(rotation: Tensor, laue: LaueClass) -> Tensor:
-    """The equivalent orientation with the least angle, in the form that was given."""
+    """The equivalent orientation with the least angle, as an MRP or a quaternion like the argument."""
     q = from_either(rotation)
     q = product(q, conjugate(nearest_symmetry(q, laue)))
     return in_form_of(rotation, torch.where(q[..., :1] < 0, -q, q))
 
 
 def in_sector(vector: Tensor, laue: LaueClass) -> tuple[Tensor, Tensor]:
-    """A unit vector's place in the sector: from z to the rim, and from side to side, each in [0, 1]."""
+    """A unit vector's coordinates in the sector: from z to the rim, and from side to side, each in [0, 1]."""
     x, y, z = torch.where(vector[..., 2:] < -_noise(vector), -vector, vector).unbind(-1)
     if laue.system == "cubic":  # a three-fold turn brings the largest component to z
         x, y, z = x.abs(), y.abs(), z.abs()
@@ -111,7 +111,7 @@ def in_sector(vector: Tensor, laue: LaueClass) -> tuple[Tensor, Tensor]:
 
 
 def sector_direction(outward: Tensor, across: Tensor, laue: LaueClass) -> Tensor:
-    """The unit vector at a place that `in_sector` gives."""
+    """The inverse of `in_sector`."""
     azimuth = _azimuth(across, laue)
     tilt = outward * _rim(azimuth, laue)
     return join(tilt.sin() * azimuth.cos(), tilt.sin() * azimuth.sin(), tilt.cos())

@@ -7,18 +7,18 @@ import torch
 from torch import Tensor
 
 from .._compat import any_true, is_compiling
-from . import blocked, components
+from . import components
 from .basics import apply, cross, dot, entries, join_rows, largest, magnitude, matmul, root
 from .blocks import blocked_form, component_form, gathered
 from .components import join, join_matrix, sum_of_products
 from .constants import SQRT2, Constant
 
-_TRACE_DIVISORS = Constant((-3, -3, -3, math.inf, math.inf, math.inf))  # the shears lose none of it
+_TRACE_DIVISORS = Constant((-3, -3, -3, math.inf, math.inf, math.inf))  # inf leaves the shears alone
 _WEIGHTS = Constant((1, 1, 1, SQRT2, SQRT2, SQRT2))
 _SPREAD = Constant((0, 5, 4, 5, 1, 3, 4, 3, 2))  # the Mandel component of each entry of a matrix
-_UPPER = Constant((0, 4, 8, 5, 2, 1))  # and the reverse
+_UPPER = Constant((0, 4, 8, 5, 2, 1))  # the entry of the matrix for each Mandel component
 
-# The skew part over the largest component. A tensor printed with six digits passes.
+# The skew part allowed, relative to the largest component. A tensor printed with six digits passes.
 _ASYMMETRY = 1e-5
 
 
@@ -41,9 +41,9 @@ def axial_part(full: Tensor) -> Tensor:
 
 
 def if_symmetric(formula: Callable[..., Tensor], name: str) -> Callable[..., Tensor]:
-    """A formula whose first operand is in Mandel form, for a full tensor that is symmetric to rounding.
+    """Adapt a formula whose first operand is in Mandel form, so that it takes a full tensor there.
 
-    Any other is refused, or gives NaN in traced code.
+    A tensor that is not symmetric to within rounding raises, or gives NaN in traced code.
     """
 
     def of_full(full: Tensor, *others: Tensor) -> Tensor:
@@ -122,7 +122,22 @@ def cofactors(full: Tensor) -> Tensor:
     return cross(full.roll(-1, -2), full.roll(1, -2))
 
 
-@blocked_form(blocked.inverse)
+def _needs_no_scaling(tensor: Tensor, det: Tensor) -> bool:
+    if tensor.is_complex() or not tensor.numel():
+        return False
+    bound: float = torch.finfo(tensor.dtype).max ** 0.25
+    least, greatest = map(float, tensor.aminmax())
+    return -bound < least and greatest < bound and float(det.abs().amin()) > bound**-2
+
+
+def _inverse_in_block(full: Tensor) -> Tensor | None:
+    matrix = gathered(full, 2)
+    adjugate = components.cofactors(matrix.mT)
+    det = components.dot(matrix[..., 0, :], adjugate[..., 0])
+    return adjugate.div_(det[..., None, None]) if _needs_no_scaling(full, det) else None
+
+
+@blocked_form(_inverse_in_block)
 @component_form(components.inverse)
 def inverse(full: Tensor) -> Tensor:
     return _inverse_transpose(full).mT.contiguous()
@@ -136,10 +151,18 @@ def _inverse_transpose(full: Tensor) -> Tensor:
     return minors / (scaled * minors).narrow(-2, 0, 1).sum(-1, True) / scale
 
 
-@blocked_form(blocked.symmetric_inverse)
+def _symmetric_inverse_in_block(mandel: Tensor) -> Tensor | None:
+    tensor = gathered(mandel, 1)
+    minors = components.symmetric_cofactors(tensor)
+    (xx, _, _, _, xz, xy), (of_xx, _, _, _, of_xz, of_xy) = tensor.unbind(-1), minors.unbind(-1)
+    det = sum_of_products(xx, of_xx, (0.5, xz, of_xz), (0.5, xy, of_xy))
+    return minors.div_(det.unsqueeze(-1)) if _needs_no_scaling(mandel, det) else None
+
+
+@blocked_form(_symmetric_inverse_in_block)
 @component_form(components.symmetric_inverse)
 def symmetric_inverse(mandel: Tensor) -> Tensor:
-    if is_compiling():  # an exported derivative of a pick would fix the batch size
+    if is_compiling():  # an exported derivative of `index_select` would fix the batch size
         return components.symmetric_inverse(mandel)
     weights = _WEIGHTS.like(mandel)
     full = torch.unflatten((mandel / weights).index_select(-1, _SPREAD.like(mandel, torch.int64)), -1, (3, 3))

@@ -1,5 +1,6 @@
-"""Units: their spelling, their meaning, and how they combine. pint loads when two must be compared."""
+"""Units: their spelling, their meaning, and how they combine. pint loads only when two must be compared."""
 
+from .._errors import UnitError
 from ._algebra import (
     UNCHANGED,
     Conversion,
@@ -12,7 +13,6 @@ from ._algebra import (
     same_unit,
 )
 from ._attrs import DIFFERENCE, unit_attrs, unit_in, units_differ, without_unit
-from ._errors import UnitError
 from ._meaning import is_readable
 from ._rules import UnitPlan, UnitRule, notable_numbers, plan_units
 from ._spelling import LOST, ONE, require_form

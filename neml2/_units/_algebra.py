@@ -1,7 +1,7 @@
 """Comparing, converting and multiplying units.
 
-Values hold a unit in its spelling, since torch's compiler, pickles and files all need a plain constant. A
-computed unit is spelt so that it is read back exactly.
+A value stores its unit as text, since `torch.compile`, pickles and files all need a plain constant. The text
+of a computed unit parses back to exactly that unit.
 """
 
 import functools
@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ._errors import UnitError
+from .._errors import UnitError
 from ._meaning import is_readable, meaning, name_of, registry
 from ._spelling import ONE, Unit, collected, parse, spell
 
-_STEPS = {symbol: f"delta_{symbol}" for symbol in ("degC", "degF", "K", "mK", "degR")}
+_DIFFERENCES = {symbol: f"delta_{symbol}" for symbol in ("degC", "degF", "K", "mK", "degR")}
 _FRACTION = re.compile(r"%|permille|ppm|.?ε|\w*strains?")
 _ANGLE = re.compile(r"deg(rees?)?|.?rad(ians?)?")
 
@@ -37,13 +37,13 @@ UNCHANGED = Conversion()
 
 
 def unit_as_shown(text: str) -> str:
-    """A unit as users see it. A difference in kelvins shows as K, though it never converts to °C."""
+    """A unit as users see it: `delta_K` is shown as `K`, although it does not convert to °C."""
     return re.sub(r"\bdelta_(?=m?K\b|degR\b)", "", text) if "delta_" in text else text
 
 
 @functools.lru_cache(maxsize=4096)
 def conversion(source: str, target: str) -> Conversion:
-    """A unit that cannot be read converts to itself alone."""
+    """How to convert numbers between two units. A unit that cannot be read converts only to itself."""
     if parse(unit_as_shown(source)) == parse(unit_as_shown(target)):
         return UNCHANGED
     old, new = meaning(source), meaning(target)
@@ -51,8 +51,8 @@ def conversion(source: str, target: str) -> Conversion:
     if old.dimension != new.dimension:
         problem = "their dimensions differ. Check the formula, or drop the units with .dequantify()"
     elif (old.offset and is_difference(target)) or (new.offset and is_difference(source)):
-        problem = "one is a temperature and the other a difference of two. Use 'K' or 'delta_degC' for that"
-    elif (_counts_cycles(source) or _counts_cycles(target)) and _has_angle(source) != _has_angle(target):
+        problem = "one is a temperature and the other a difference. Use 'K' or 'delta_degC' for a difference"
+    elif _mixes_cycles_and_angles(source, target):
         problem = "a cycle may count as 1 or as 2π. Convert 'Hz' to '1/s', and 'rpm' to 'rad/s'"
     if problem:
         raise UnitError(f"{source!r} cannot be converted to {target!r}, since {problem}.")
@@ -66,20 +66,17 @@ def conversion(source: str, target: str) -> Conversion:
     return Conversion(times=float(ratio), plus=plus)
 
 
-def _names(text: str) -> list[str]:
-    return [str(name_of(symbol)) for symbol, _ in parse(text).symbols]
-
-
-def _counts_cycles(text: str) -> bool:
-    return any([re.search("hertz|revolutions_per", name) for name in _names(text)])
-
-
-def _has_angle(text: str) -> bool:
-    return any(["radian" in str(registry().get_root_units(name)[1]) for name in _names(text)])
+def _mixes_cycles_and_angles(*units: str) -> bool:
+    """Whether a unit counts cycles, as Hz and rpm do, and only one of the two has an angle in it."""
+    names = [[str(name_of(symbol)) for symbol, _ in parse(unit).symbols] for unit in units]
+    if not any([re.search("hertz|revolutions_per", name) for own in names for name in own]):
+        return False
+    source, target = [any(["radian" in str(registry().get_root_units(x)[1]) for x in own]) for own in names]
+    return source != target
 
 
 def same_unit(a: object, b: object) -> bool:
-    """Whether two attrs spell one unit."""
+    """Whether two `units` attrs mean the same unit, as "MPa" and "N/mm^2" do."""
     if not (isinstance(a, str) and isinstance(b, str)):
         return str(a) == str(b)
     try:
@@ -96,9 +93,8 @@ def same_dimension(a: str, b: str) -> bool:
 
 def is_dimensionless(text: str) -> bool:
     """Whether a unit is a pure number, a fraction such as % or µm/m, or an angle."""
-    powers = [
-        power for x, power in parse(text).symbols if not (_FRACTION.fullmatch(x) or _ANGLE.fullmatch(x))
-    ]
+    symbols = parse(text).symbols
+    powers = [power for x, power in symbols if not (_FRACTION.fullmatch(x) or _ANGLE.fullmatch(x))]
     return not powers or (
         sum(powers) == 0
         and not re.fullmatch(r"[µμumck]?m/(s|min|h)", text)
@@ -108,7 +104,7 @@ def is_dimensionless(text: str) -> bool:
 
 
 def is_scaled(text: str) -> bool:
-    """Whether a unit has no dimension, and yet is not 1: %, µε, degrees."""
+    """Whether a unit is dimensionless but not equal to 1, as %, µε and degrees are."""
     return is_dimensionless(text) and not same_unit(text, ONE)
 
 
@@ -117,7 +113,7 @@ def has_angle(text: str) -> bool:
 
 
 def has_time(text: str) -> bool:
-    """Whether a unit is written with one of time, as h and mm/s are."""
+    """Whether one of a unit's symbols is a time, as in h and mm/s."""
     symbols = [symbol for symbol, _ in parse(text).symbols if is_readable(symbol)]
     return any([[base for base, _ in meaning(symbol).dimension] == ["[time]"] for symbol in symbols])
 
@@ -128,7 +124,7 @@ def _sole_symbol(text: str) -> str:
 
 
 def is_temperature(text: str) -> bool:
-    return _sole_symbol(text) in _STEPS
+    return _sole_symbol(text) in _DIFFERENCES
 
 
 def has_offset(text: str) -> bool:
@@ -141,33 +137,31 @@ def is_difference(text: str) -> bool:
 
 def as_difference(text: str) -> str:
     """The unit of a difference of two numbers in this unit."""
-    return _STEPS.get(_sole_symbol(text), text)
+    return _DIFFERENCES.get(_sole_symbol(text), text)
 
 
 def product(factors: Sequence[tuple[str, float]]) -> str:
-    """The product of some units, each to a power. In it, a degree of temperature is a step."""
+    """The product of some units, each to a power. Within a product, °C and °F become differences."""
     factors = [(text, power) for text, power in factors if power and text != ONE]
     if len(factors) == 1 and factors[0][1] == 1:
         return factors[0][0]
     units = [(parse(text), _as_fraction(power)) for text, power in factors]
     if any([unit.factor != 1 and abs(power) > 10 for unit, power in units]):
-        raise UnitError("the power of a unit with a factor is too high. Convert it to one without first.")
+        raise UnitError("the power is too high for a unit with a factor, such as '1e-6/K'. Convert it first.")
     factor = Fraction(math.prod([unit.factor**power for unit, power in units]))
-    steps = {symbol: _STEPS[symbol] for symbol in ("degC", "degF")}
-    powers = [
-        (steps.get(symbol, symbol), own * power) for unit, power in units for symbol, own in unit.symbols
-    ]
+    renamed = {"degC": "delta_degC", "degF": "delta_degF"}
+    powers = [(renamed.get(x, x), own * power) for unit, power in units for x, own in unit.symbols]
     return spell(Unit(factor, collected(powers)))
 
 
 def _as_fraction(power: float) -> Fraction:
-    """The fraction that a float such as 1/3 stands for, or else its decimals."""
+    """The simple fraction that a float such as 1/3 stands for, or else its decimal digits as a fraction."""
     simple = Fraction(power).limit_denominator(1000)
     return simple if math.isclose(simple, power, rel_tol=1e-14) else Fraction(repr(power))
 
 
 def tidy(text: str) -> str:
-    """The unit with one symbol for each dimension, as MPa for MPa h/s, and without a % beside one above."""
+    """Simplify a unit to one symbol for each dimension: MPa h/s becomes MPa, and so does MPa %."""
     factor, symbols = parse(text)
     if len(symbols) < 2 or not is_readable(text):
         return text

@@ -1,11 +1,11 @@
-"""A unit in attrs, where xarray, files and axes keep it."""
+"""Reading and writing the `units` attr, as xarray, files and axes store it."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from ._algebra import as_difference, is_difference, same_unit, unit_as_shown
 
-# The CF conventions' mark on a spread or a difference of temperatures, which converts without the offset.
+# How the CF conventions mark a temperature difference, which is converted without the offset of °C.
 DIFFERENCE = {"units_metadata": "temperature: difference"}
 
 
@@ -22,10 +22,8 @@ def unit_attrs(unit: str | None) -> dict[str, Any]:
     """The inverse of `unit_in`."""
     if not unit:
         return {}
-    return {
-        "units": unit_as_shown(unit),
-        **(DIFFERENCE if unit_as_shown(unit) != unit and is_difference(unit) else {}),
-    }
+    shown = unit_as_shown(unit)
+    return {"units": shown, **(DIFFERENCE if shown != unit and is_difference(unit) else {})}
 
 
 def without_unit(attrs: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,6 +31,6 @@ def without_unit(attrs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def units_differ(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
-    """Whether two attrs both state a unit, and not the same."""
+    """Whether both attrs state a unit, and the two units differ."""
     ours, theirs = a.get("units"), b.get("units")
     return ours is not None and theirs is not None and not same_unit(ours, theirs)

@@ -1,4 +1,4 @@
-"""What the symbols of a unit mean. pint knows that, and loads on the first question."""
+"""The dimension and scale of a unit, from pint, which is imported on first use."""
 
 import functools
 import math
@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ._spelling import USUAL_ADVICE, Powers, advice_on_form, collected, parse, unreadable
+from ._spelling import USUAL_ADVICE, Powers, collected, parse_or_advise, unreadable
 
 
 class Meaning(NamedTuple):
@@ -18,7 +18,7 @@ class Meaning(NamedTuple):
 
 
 # pint has a meaning for most pairs of letters: to it `ppt` is a picopint, and `ton` a short ton. So a symbol
-# is taken only if it stands for one of these, or is one of pint's names written out.
+# is accepted only if it stands for one of these units, or is one of pint's names written out in full.
 _WITH_PREFIX = """
     meter second gram kelvin ampere mole candela pascal newton joule watt hertz volt ohm radian electron_volt
     liter bar tesla weber poise stokes calorie dyne erg strain watt_hour metric_ton force_gram force_pound
@@ -55,7 +55,7 @@ def registry() -> Any:
 
 
 def meaning(text: str) -> Meaning:
-    """A temperature scale keeps its offset only if it stands alone."""
+    """Raises if the unit cannot be read. °C and °F have an offset only when they are the whole unit."""
     found = _meaning(text)
     if isinstance(found, str):
         raise unreadable(text, found)
@@ -68,10 +68,10 @@ def is_readable(text: object) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _meaning(text: str) -> Meaning | str:
-    """The meaning, or how to write it more clearly."""
-    factor, symbols = parse(text)
-    if advice := advice_on_form(text):
-        return advice
+    """The unit's meaning, or else advice on how to write it."""
+    if isinstance(unit := parse_or_advise(text), str):
+        return unit
+    factor, symbols = unit
     dimension, scales, zero = [], [], Fraction(0)
     for symbol, power in symbols:
         if (name := name_of(symbol)) is None:
@@ -85,7 +85,7 @@ def _meaning(text: str) -> Meaning | str:
 
 @functools.lru_cache(maxsize=1024)
 def name_of(symbol: str) -> str | None:
-    """pint's own name for one symbol; None if it has none, or people may mean something else."""
+    """pint's full name for a symbol. None if pint has none, or if the symbol is ambiguous."""
     symbol = {"%": "percent", "tonne": "t"}.get(symbol) or re.sub("^delta_(?=m?K$|degR$)", "", symbol)
     if re.fullmatch("|".join(_ADVICE), symbol):
         return None

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from .._errors import UnitError
 from ._algebra import (
     UNCHANGED,
     Conversion,
@@ -20,10 +21,9 @@ from ._algebra import (
     product,
     tidy,
 )
-from ._errors import UnitError
 from ._spelling import LOST, ONE
 
-# For each operand its unit, or None without one. A plain number has a stand-in, which is 0 if it fits any.
+# Each operand's unit, or None. A plain number is a float from `notable_numbers`, or 0 if it fits any unit.
 Units = tuple[str | float | None, ...]
 
 
@@ -31,14 +31,14 @@ class UnitRule(NamedTuple):
     """How a result's unit follows from the operands'.
 
     Attributes:
-        kind: under "same" and "power" the operands have one unit, and under "dimensionless" neither they nor
-            the result have any.
-        exponent: of a power; None if that is the second operand.
-        offset: what the zero of a scale such as °C does. A mean keeps it, it cancels in a spread, and most
-            results would depend on it. Sums and differences of two operands have rules of their own.
-        pure: the operands, by number, that are pure numbers whatever the kind.
-        free: those of which only the direction counts, so that any unit will do.
-        measures: those, such as an axis or a mesh, without whose unit the result has none.
+        kind: for "same" and "power", the operands are converted to one unit. For "dimensionless", they and
+            the result are pure numbers.
+        exponent: that of a power, or None if the second operand is the exponent.
+        offset: how a scale with an offset, such as °C, is treated. It is "kept" by a mean, "cancels" in a
+            standard deviation, and is "refused" where the result would depend on it.
+        pure: the indices of operands that must be pure numbers, whatever the kind.
+        free: the indices of operands that may have any unit, since only their direction matters.
+        measures: the indices of operands, such as an axis or a mesh, without whose unit the result has none.
     """
 
     kind: Literal["same", "product", "quotient", "power", "dimensionless"]
@@ -53,7 +53,7 @@ class UnitRule(NamedTuple):
         return self.kind == "power" and self.exponent is None
 
 
-# The factors with which people convert by hand, and the units on which they do.
+# The factors that people use to convert units by hand, each with a test for the units that it applies to.
 _BY_HAND: dict[float, Callable[[str], bool]] = {
     1000.0: lambda unit: True,
     100.0: lambda unit: is_dimensionless(unit) and not has_angle(unit),
@@ -68,7 +68,10 @@ _ZEROS_OF_SCALES = (273.15, 459.67)
 
 @functools.cache
 def notable_numbers() -> tuple[tuple[float, float, float], ...]:
-    """Ranges of magnitudes, each with the number that stands in for all in it. 1 means an ordinary one."""
+    """Ranges (low, high, stand-in) that sort plain numbers by what they mean for units.
+
+    For example, any number near a power of 1000 counts as 1000, and an ordinary number counts as 1.
+    """
     near = [
         *[(1000.0**power, 1e-6, 1000.0) for power in range(-7, 8) if power],
         *[(x**power, 1e-6 if x.is_integer() else 1e-3, x) for x in _BY_HAND for power in (1, -1)],
@@ -77,14 +80,14 @@ def notable_numbers() -> tuple[tuple[float, float, float], ...]:
     return (*[(x * (1 - margin), x * (1 + margin), result) for x, margin, result in near], (0.0, 1e308, 1.0))
 
 
-# The unit that each value must be brought to, or None if it may stay as it is; the result's unit; and the
-# conversion of the result's numbers, where symbols cancel that differ in scale.
+# The unit to convert each operand to, or None to leave it; the result's unit; and the conversion of the
+# result's numbers, which is needed when symbols of different scale cancel, as in h/s.
 UnitPlan = tuple[tuple[str | None, ...], str | None, Conversion]
 
 
 @functools.lru_cache(maxsize=4096)
 def plan_units(fields: tuple[Any, ...], units: Units, exponent: float | None) -> UnitPlan:
-    """For a `UnitRule` and operands in these units. `exponent` is that of a power, if a plain number."""
+    """Apply the `UnitRule` with these fields to the units. `exponent` is a power's plain exponent, if any."""
     rule = UnitRule(*fields)
     places, was_lost = range(len(units)), LOST in units
     units = tuple([None if unit == LOST else unit for unit in units])
@@ -102,13 +105,12 @@ def plan_units(fields: tuple[Any, ...], units: Units, exponent: float | None) ->
         targets |= dict(zip(own, common, strict=True))
         result = result if rule.kind == "same" else product([(result, rule.exponent or 0)])
     else:
-        signs = {place: -1 if place and rule.kind == "quotient" else 1 for place in own}
-        steps = {
-            at: as_difference(x) if rule.offset == "cancels" else x
+        powers = [
+            (as_difference(x) if rule.offset == "cancels" else x, -1 if at and rule.kind == "quotient" else 1)
             for at, x in own.items()
             if isinstance(x, str)
-        }
-        result = product([(unit, signs[place]) for place, unit in steps.items()])
+        ]
+        result = product(powers)
     final = result if result in factors else tidy(result)
     changes = tuple([_target(units[place], targets.get(place)) for place in places])
     is_pure = not own or rule.exponent == 0
@@ -157,7 +159,7 @@ def _refuse_offsets(units: list[str]) -> None:
 
 
 def _in_one_unit(rule: UnitRule, units: list[str | float | None]) -> tuple[str, list[str]]:
-    """The unit of a sum or the like, and that of each operand in it. It is the first that is stated."""
+    """The unit of a sum or the like, and the unit to convert each operand to. The first stated unit wins."""
     stated = [unit for unit in units if isinstance(unit, str)]
     common = stated[0]
     if any([isinstance(unit, float) and unit for unit in units]) and is_scaled(common):
@@ -169,7 +171,7 @@ def _in_one_unit(rule: UnitRule, units: list[str | float | None]) -> tuple[str, 
         return _of_two_terms(rule.offset, *stated)
     if any(map(is_difference, stated)) and not has_offset(common):
         common = as_difference(common)  # a temperature in K beside a difference never converts to °C
-    # A number that is taken from a temperature in °C is a step, as one that is added to it.
+    # A plain number subtracted from a temperature in °C is a difference, so the result stays in °C.
     cancels = rule.offset == "cancels" or (
         rule.offset == "subtract" and not (has_offset(common) and units[0] == common)
     )
@@ -177,7 +179,7 @@ def _in_one_unit(rule: UnitRule, units: list[str | float | None]) -> tuple[str, 
 
 
 def _of_two_terms(operation: str, first: str, second: str) -> tuple[str, list[str]]:
-    """A temperature in °C takes a step in K, and two of them have a difference but no sum."""
+    """`_in_one_unit` for a + b and a - b. Two temperatures in °C can be subtracted, but not added."""
     step = as_difference(first)
     if operation == "add" and is_difference(first) and is_temperature(second):
         return second, [as_difference(second), second]
@@ -186,9 +188,10 @@ def _of_two_terms(operation: str, first: str, second: str) -> tuple[str, list[st
     if operation == "add" or is_difference(second):
         return first, [first, step if has_offset(first) or is_difference(second) else first]
     if has_offset(first) and not has_offset(second):
-        conversion(second, step)  # a wrong dimension is the plainer mistake
+        conversion(second, step)  # raises for a wrong dimension, which is the more basic mistake
         raise UnitError(
-            f"{second!r} taken from {first!r} may be a temperature or a step. Convert the first with "
-            f".to_units('K'), or a step with .to_units({step!r})."
+            f"the {second!r} that is subtracted from {first!r} may be a temperature or a step. For a "
+            f"temperature, convert the first operand with .to_units('K'). For a step, convert the second "
+            f"with .to_units({step!r})."
         )
     return step, [first, first]

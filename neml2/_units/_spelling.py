@@ -1,4 +1,4 @@
-"""Between a unit and its text. This needs no pint, since it does not ask what a symbol means."""
+"""Parsing and writing the text of a unit. This needs no pint, since it ignores what the symbols mean."""
 
 import functools
 import re
@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from ._errors import UnitError
+from .._errors import UnitError
 
 ONE = "1"
-# What is left of a dimension after a conversion by hand. It shows as no unit, but is no pure factor.
+# The unit after a conversion by hand, as in `stress * 1e-6`. It shows as no unit, and so do its products.
 LOST = ""
 USUAL_ADVICE = "it as in 'MPa', 'N/mm^2', '1/s', '%' or 'degC', or '1' for a pure number"
 
@@ -17,7 +17,7 @@ Powers = tuple[tuple[str, Fraction], ...]
 
 
 class Unit(NamedTuple):
-    """A factor times powers of symbols, as in 1e-6/K. Text of any other form is one symbol, in braces."""
+    """A factor times powers of symbols, as in 1e-6/K. Text that does not parse is one symbol, in braces."""
 
     factor: Fraction
     symbols: Powers  # in the order written
@@ -60,19 +60,16 @@ _TOKEN = re.compile(
 
 
 def parse(text: str) -> Unit:
-    found = _parsed(text)
-    return found if isinstance(found, Unit) else Unit(Fraction(1), ((_in_braces(text), Fraction(1)),))
-
-
-def advice_on_form(text: str) -> str | None:
-    """How to write text that is not in the form of a unit."""
-    found = _parsed(text)
-    return None if isinstance(found, Unit) else found
+    found = parse_or_advise(text)
+    if isinstance(found, Unit):
+        return found
+    symbol = "{" + text.strip().replace("{", "(").replace("}", ")") + "}"
+    return Unit(Fraction(1), ((symbol, Fraction(1)),))
 
 
 def require_form(text: str) -> None:
-    """Other text may be a word of the user's own, but a power that cannot be read is a mistake."""
-    if isinstance(advice := _parsed(text), str) and re.search(r"\^|\*\*|[⁰¹²³⁴-⁹]", text):
+    """Raise for text that has an exponent but does not parse. Other text may be a unit of the user's own."""
+    if isinstance(advice := parse_or_advise(text), str) and re.search(r"\^|\*\*|[⁰¹²³⁴-⁹]", text):
         raise unreadable(text, advice)
 
 
@@ -80,12 +77,9 @@ def unreadable(text: str, advice: str) -> UnitError:
     return UnitError(f"the unit {text!r} cannot be read with certainty. Write {advice}.")
 
 
-def _in_braces(text: str) -> str:
-    return "{" + text.strip().replace("{", "(").replace("}", ")") + "}"
-
-
 @functools.lru_cache(maxsize=4096)
-def _parsed(text: str) -> Unit | str:
+def parse_or_advise(text: str) -> Unit | str:
+    """The parsed unit, or else advice on how to write it."""
     if len(text) > 200:
         return USUAL_ADVICE
     quoted = re.findall(r"\{[^{}]*\}", text)
@@ -125,7 +119,7 @@ def _parsed(text: str) -> Unit | str:
 
 
 def collected(powers: Iterable[tuple[str, Fraction]]) -> Powers:
-    """Each symbol once, without those that cancel."""
+    """Add up the powers of each symbol, and drop the symbols that cancel."""
     totals: dict[str, Fraction] = {}
     for symbol, power in powers:
         totals[symbol] = totals.get(symbol, Fraction(0)) + power
@@ -133,25 +127,22 @@ def collected(powers: Iterable[tuple[str, Fraction]]) -> Powers:
 
 
 def spell(unit: Unit) -> str:
-    """Text that `parse` reads as this very unit. Degrees times kelvins are `deg*K`, since `deg K` is K."""
+    """Text that parses back to this unit. It has `*` for spaces where needed, since `deg K` parses as K."""
     above = [_raised(symbol, power) for symbol, power in unit.symbols if power > 0]
     above = [repr(float(unit.factor))] * (unit.factor != 1) + above or [ONE]
     below = [_raised(symbol, -power) for symbol, power in unit.symbols if power < 0]
     if len(above) == 1 and not below:
         return above[0][1:-1] if above[0].endswith("}") else above[0]
-
-    def joined(glue: str, brackets: bool) -> str:
-        denominator = f"({glue.join(below)})" if brackets else glue.join(below)
-        return "/".join([glue.join(above), denominator] if below else [glue.join(above)])
-
-    text = joined(" ", len(below) > 1)
-    return text if set(parse(text).symbols) == set(unit.symbols) else joined("*", True)
+    denominator = f"({' '.join(below)})" if len(below) > 1 else "".join(below)
+    text = " ".join(above) + (f"/{denominator}" if below else "")
+    if set(parse(text).symbols) == set(unit.symbols):
+        return text
+    return "*".join(above) + (f"/({'*'.join(below)})" if below else "")
 
 
 def _raised(symbol: str, power: Fraction) -> str:
     if power == 1:
         return symbol
     decimal = repr(float(power)).removesuffix(".0")
-    return (
-        f"{symbol}^{decimal}" if Fraction(decimal) == power and "e" not in decimal else f"{symbol}^({power})"
-    )
+    is_exact = Fraction(decimal) == power and "e" not in decimal
+    return f"{symbol}^{decimal}" if is_exact else f"{symbol}^({power})"

@@ -8,70 +8,28 @@ from ._algebra import has_offset
 from ._meaning import is_readable, name_of, registry
 from ._spelling import parse, spell
 
-# By pint's names. Those in the first table take a prefix.
-_METRIC = {
-    "meter": "m",
-    "second": "s",
-    "gram": "g",
-    "kelvin": "K",
-    "ampere": "A",
-    "mole": "mol",
-    "pascal": "Pa",
-    "newton": "N",
-    "joule": "J",
-    "watt": "W",
-    "hertz": "Hz",
-    "volt": "V",
-    "radian": "rad",
-    "electron_volt": "eV",
-    "liter": "L",
-    "bar": "bar",
-    "coulomb": "coulomb",
-    "candela": "cd",
-}
-_PREFIXES = {
-    "": "",
-    "pico": "p",
-    "nano": "n",
-    "micro": "u",
-    "milli": "m",
-    "centi": "c",
-    "kilo": "k",
-    "mega": "M",
-    "giga": "G",
-    "tera": "T",
-}
-_OTHERS = {
-    "minute": "min",
-    "hour": "h",
-    "day": "day",
-    "percent": "%",
-    "ppm": "ppm",
-    "degree": "degree",
-    "inch": "inch",
-    "foot": "ft",
-    "force_pound": "lbf",
-    "kip": "kip",
-    "metric_ton": "t",
-    "pound_force_per_square_inch": "psi",
-    "kip_per_square_inch": "ksi",
-    "angstrom": "angstrom",
-    "degree_Celsius": "degC",
-    "degree_Fahrenheit": "degF",
-    "degree_Rankine": "degR",
-    "delta_degree_Celsius": "K",
-    "delta_degree_Fahrenheit": "degR",
-}
+# The symbols that UDUNITS reads as we do. The metric ones take a prefix.
+_PREFIXES = ("", "p", "n", "u", "m", "c", "k", "M", "G", "T")
+_METRIC = "m s g K A mol Pa N J W Hz V rad eV L bar coulomb cd".split()  # noqa: SIM905
+_OTHERS = "min h day % ppm degree inch ft lbf kip t psi ksi angstrom degC degF degR".split()  # noqa: SIM905
+_SURE = {*_OTHERS, *[prefix + stem for prefix in _PREFIXES for stem in _METRIC]}
 
 
-_SURE = {*_OTHERS.values(), *[letter + stem for letter in _PREFIXES.values() for stem in _METRIC.values()]}
+@functools.cache
+def _symbols() -> dict[str, str]:
+    """Those symbols by pint's names. Each stem is written out first, since to pint `mcd` is a microday."""
+    name = registry().get_name
+    metric = {name(prefix + name(stem)): prefix + stem for prefix in _PREFIXES for stem in _METRIC}
+    differences = {"delta_degree_Celsius": "K", "delta_degree_Fahrenheit": "degR"}
+    return metric | {name(symbol): symbol for symbol in _OTHERS} | differences
 
 
 @functools.lru_cache(maxsize=1024)
 def udunits(text: str) -> str:
-    """The text itself if UDUNITS reads it as we do, or if we cannot read it. Otherwise such as "um K-1".
+    """The unit in UDUNITS' spelling, such as "um K-1".
 
-    What UDUNITS has no sure symbol for becomes a number times base units.
+    The text is unchanged if UDUNITS already reads it as we do, or if we cannot read it. A symbol that UDUNITS
+    lacks becomes a number times base units.
     """
     if re.fullmatch("[µμ][a-z]|°[CF]", text):  # too common to load pint for
         text = spell(parse(text)).replace("µ", "u").replace("μ", "u")
@@ -86,20 +44,13 @@ def udunits(text: str) -> str:
         name = str(name_of(symbol))
         if name.startswith("degree_") and not has_offset(text):
             name = f"delta_{name}".replace("delta_degree_Rankine", "degree_Rankine")
-        if known := _symbol(name):
+        if known := _symbols().get(name):
             words.append(_raised(known, power))
             continue
         factor, bases = registry().get_base_units(name)
         scale *= float(factor) ** float(power)
-        words += [_raised(_symbol(x) or x, power * own) for x, own in bases._units.items() if x != "count"]
+        words += [_raised(_symbols().get(x, x), power * n) for x, n in bases._units.items() if x != "count"]
     return " ".join([repr(scale)] * (scale != 1) + words) or "1"
-
-
-def _symbol(name: str) -> str | None:
-    for prefix, letter in _PREFIXES.items():
-        if name.startswith(prefix) and (stem := _METRIC.get(name.removeprefix(prefix))):
-            return letter + stem
-    return _OTHERS.get(name)
 
 
 def _raised(symbol: str, power: Fraction) -> str:

@@ -1,4 +1,4 @@
-"""A tensor as named columns, as tables and solvers' files hold it."""
+"""The names of the columns into which tables and solvers' files split a tensor."""
 
 import itertools
 import re
@@ -17,10 +17,10 @@ class Column(NamedTuple):
 def flatten(
     name: str, axes: Iterable[Sequence[Any]], glue: str = "_", order: Sequence[str] = ()
 ) -> list[Column]:
-    """A column for each entry of some axes, which are given by their labels.
+    """A column for each combination of labels, where `axes` lists the labels of each axis.
 
-    `glue` stands between the labels in a column's name. `order` lists the components as another program
-    orders and spells them. By default they are in row-major order.
+    `glue` separates the labels in a column's name. `order` lists the components in another program's order
+    and spelling; the default is row-major order.
 
     Examples:
         >>> [column.name for column in flatten("F", ["xy", "xy"], glue="")]
@@ -42,5 +42,5 @@ def numbered(name: str, shape: Iterable[int]) -> list[Column]:
 
 
 def is_plain_components(dim: object) -> bool:
-    """Whether an axis is named as readers name the components of an array that has no type."""
+    """Whether a reader gave this name to the component axis of an array whose type it does not know."""
     return bool(re.fullmatch(r"component_\d+|.+_component", str(dim)))

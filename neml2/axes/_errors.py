@@ -9,10 +9,10 @@ from .._errors import OperationError
 
 
 class AxisError(OperationError):
-    """Axes do not fit: a size, name, role or label is not what the operation needs.
+    """Raised when the size, name, role or labels of an axis are not what an operation needs.
 
-    The message names the operation, the axis and the remedy, and then shows each operand as
-    ``Type[batch | sub | base]``.
+    The message names the operation, the axis and the remedy, and then shows each operand as ``Type[batch |
+    sub | base]``. It is a `ValueError`.
 
     Examples:
         >>> from neml2 import AxisError, Scalar
@@ -29,7 +29,7 @@ class AxisError(OperationError):
 
 
 class _AlsoBuiltin(AxisError):
-    """An `AxisError` that is also the built-in error that xarray or torch would raise. It prints as ours."""
+    """An `AxisError` that is also the built-in error that xarray or torch would raise in its place."""
 
     __str__ = ValueError.__str__  # a KeyError would print its message in quotes
 
@@ -45,19 +45,19 @@ def _unpickled(name: str, args: tuple[Any, ...]) -> Any:
 
 
 class BareArrayError(_AlsoBuiltin, TypeError):
-    """An operand has axes but no roles."""
+    """An operand is an array or a list, not a value."""
 
 
 class LabelError(_AlsoBuiltin, KeyError):
-    """A label is not there."""
+    """A label or a name was not found."""
 
 
 class PositionError(_AlsoBuiltin, IndexError):
-    """A position is not there."""
+    """An index is out of range."""
 
 
 class AmbiguousTruthError(_AlsoBuiltin, RuntimeError):
-    """A value of several entries stands where one truth belongs."""
+    """A value with several entries was used as a condition."""
 
 
 def did_you_mean(wanted: str, choices: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Labels along named axes, and the rule that they agree."""
+"""The labels of an axis, and the check that the operands of an operation agree on them."""
 
 from __future__ import annotations
 
@@ -17,18 +17,17 @@ from ._errors import AxisError
 
 Attrs = dict[str, Any]
 
-
-SCALARS = "<scalar coordinates>"  # their key among the labels of the axes
+SCALARS = "<scalar coordinates>"  # the name of the hidden axis that holds them
 
 # Keys of `Labels.origin`.
-IS_UNION = "is a union"  # of the labels of several curves, whose gaps are thus no missing data
+IS_UNION = "is a union"  # the labels join those of several curves, so a gap is not missing data
 MESH = "neml2_mesh"  # a `MeshLink`, on the ids of elements or nodes; also a key of xarray's encoding
 
 _serials = itertools.count()
 
 
 class MeshLink:
-    """The mesh that some ids belong to, or the function that reads it when it is first needed."""
+    """The mesh that element or node ids belong to, or a function that reads it when it is first needed."""
 
     def __init__(self, source: Any) -> None:
         self.source = source
@@ -38,18 +37,19 @@ class MeshLink:
 
     @property
     def mesh(self) -> Any:
-        """None if it cannot be read."""
+        """The mesh, or None if it cannot be read."""
         return self.source() if callable(self.source) else self.source
 
 
 class Labels:
     """One axis's labels, as a private read-only copy, with its attrs and its auxiliary coordinates.
 
-    Values pass the same object on to their results, so identity settles most comparisons. Labels that were
-    given separately are compared in full once, and the younger remembers the serial number of the older.
+    Results share this object with their operands, so most comparisons are a test of identity. Labels that
+    were given separately are compared in full once; the newer object then records the older one's serial
+    number.
 
-    Auxiliary coordinates lie in here so that they cannot go stale: what picks labels picks them too, and what
-    makes new labels loses them. An axis that has only those has `blank` labels.
+    Auxiliary coordinates are stored here so that they cannot go stale: selecting labels selects them too, and
+    new labels have none. An axis with auxiliary coordinates but no labels has `blank` labels.
     """
 
     __slots__ = (
@@ -65,7 +65,7 @@ class Labels:
         "values",
     )
 
-    # Compiled code takes a ticket as a tensor, and finds the labels by it when it runs.
+    # `ticket` is the object's id as a tensor. A compiled graph takes it as an input, and looks the labels up.
     as_tensor: ClassVar[Callable[[int], Any]]  # set by the core, since this package has no torch
     by_ticket: ClassVar[weakref.WeakValueDictionary[int, Labels]] = weakref.WeakValueDictionary()
 
@@ -77,23 +77,21 @@ class Labels:
 
     @classmethod
     def blank(cls, size: int) -> Labels:
-        labels = object.__new__(cls)
-        labels._hold(np.broadcast_to(np.nan, size), {}, {}, True)
-        return labels
+        return cls.sharing(np.broadcast_to(np.nan, size), {}, is_blank=True)
 
     @classmethod
-    def sharing(cls, array: NDArray[Any], attrs: Attrs) -> Labels:
-        """From the parts of other labels, which are never changed."""
+    def sharing(cls, array: NDArray[Any], attrs: Attrs, is_blank: bool = False) -> Labels:
+        """Labels that use the array and the attrs of other labels, without copying them."""
         labels = object.__new__(cls)
-        labels._hold(array, attrs, {}, False)
+        labels._hold(array, attrs, {}, is_blank)
         return labels
 
     def _hold(self, array: NDArray[Any], attrs: Attrs, auxiliary: AxisLabels, is_blank: bool) -> None:
         array.flags.writeable = False
         self.values: NDArray[Any] = array.view()  # a view of a read-only array cannot be made writeable again
         self.attrs, self.auxiliary, self.is_blank = attrs, auxiliary, is_blank
-        self.origin: dict[str, Any] = {}  # what is known of where they came from, which picks pass on
-        self.cache: dict[str, Any] = {}  # for what searches `values`
+        self.origin: dict[str, Any] = {}  # where the labels came from; a selection keeps this
+        self.cache: dict[str, Any] = {}  # lookup tables that `sel` and the like build from `values`
         self._serial = next(_serials)
         self._equals = {self._serial}
         self._issue_ticket()
@@ -113,7 +111,7 @@ class Labels:
         return part
 
     def state(self) -> tuple[Any, ...]:
-        """Plain data, so that a value's pickle does not depend on this class."""
+        """The contents as plain data, so that a value's pickle does not depend on this class."""
         own = (None if self.is_blank else self.values), self.attrs
         auxiliary = {name: entries.state() for name, entries in self.auxiliary.items()}
         return (*own, auxiliary, self.mesh) if auxiliary or MESH in self.origin else own
@@ -151,7 +149,7 @@ class Labels:
         return twin
 
     def equals(self, other: Labels) -> bool:
-        """Whether the labels are equal, whatever the attrs."""
+        """Whether the labels are equal, ignoring the attrs."""
         if self._serial in other._equals or other._serial in self._equals:
             return True
         if len(self) != len(other) or first_difference(self.values, other.values) is not None:
@@ -166,7 +164,7 @@ AxisLabels = dict[str, Labels]
 
 
 def text_dtype(texts: Iterable[str]) -> np.dtype[Any]:
-    """numpy's fixed width, unless there is much text and a few long entries would pad all the others."""
+    """A fixed-width string dtype, or `object` if a few long texts would waste much memory on padding."""
     lengths = Counter(map(len, texts))
     longest, total = max(lengths, default=0), sum([length * count for length, count in lengths.items()])
     is_wasteful = longest * lengths.total() > max(2**16, 1.25 * total + 4 * lengths.total())
@@ -181,7 +179,7 @@ def show_label(label: Any) -> str:
 
 
 def first_difference(a: NDArray[Any], b: NDArray[Any]) -> int | None:
-    """Where two equally long label arrays first differ. NaN equals NaN."""
+    """The first position at which two arrays of one length differ, or None. NaN equals NaN."""
     kinds = {a.dtype.kind, b.dtype.kind}
     if len(kinds) > 1 and "O" not in kinds and not kinds <= set("biuf"):
         return 0 if len(a) else None
@@ -192,7 +190,7 @@ def first_difference(a: NDArray[Any], b: NDArray[Any]) -> int | None:
 
 
 def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
-    """The labels of a result, given each operand's."""
+    """The labels of a result, given those of each operand. Raises if they disagree on an axis."""
     merged = label_sets[0]
     with_auxiliary: tuple[str, ...] = ()
     for labels in label_sets:
@@ -221,7 +219,7 @@ def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
         with_auxiliary += (SCALARS,) * (SCALARS not in with_auxiliary)
     for name in with_auxiliary:
         agreed = _agreed_auxiliary([labels[name] for labels in label_sets if name in labels])
-        if name == SCALARS:  # they give way to coordinates along an axis
+        if name == SCALARS:  # an auxiliary coordinate replaces a scalar coordinate of the same name
             along = {key for dim, axis in merged.items() if dim != SCALARS for key in axis.auxiliary}
             agreed = {key: entry for key, entry in agreed.items() if key not in along}
         if agreed != merged[name].auxiliary:
@@ -232,27 +230,27 @@ def merge_labels(label_sets: Sequence[AxisLabels]) -> AxisLabels:
 
 
 def on_common_mesh(name: str, labels: Labels, sources: Sequence[Labels]) -> Labels:
-    """Labels that are made of some others, on the first mesh among them."""
+    """Link `labels` to the mesh of the `sources` that they come from. Raises if their meshes differ."""
     links = [axis.origin[MESH] for axis in sources if MESH in axis.origin]
     for link in links[1:]:
         meshes = [] if link.source is links[0].source else [links[0].mesh, link.mesh]
         if meshes and all(meshes) and not meshes[0]._is_same_body(meshes[1]):
             raise AxisError(
-                "the operands lie on different meshes, with other elements or nodes in other places. Take "
-                "one field to the other's points with mesh.probe, or if the ids do match, use "
+                "the operands lie on different meshes, whose elements or nodes do not match. Evaluate one "
+                "field at the other's points with mesh.probe. If the ids do match, use "
                 f".assign_coords({name}=ids)."
             )
     return labels.on_mesh(links[0]) if links and MESH not in labels.origin else labels
 
 
 def _agreed_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
-    """Each auxiliary coordinate of some axes, unless two of them disagree on it."""
+    """The auxiliary coordinates of all the axes, except those on which two axes disagree."""
     first: AxisLabels = {}
     disputed = set()
     for axis in axes:
         for name, theirs in axis.auxiliary.items():
             ours = first.setdefault(name, theirs)
-            both = ours if ours is theirs or ours.equals(theirs) else _completed(ours, theirs)
+            both = ours if ours is theirs or ours.equals(theirs) else _with_gaps_filled(ours, theirs)
             if both is None or units_differ(ours.attrs, theirs.attrs):
                 disputed.add(name)
             else:
@@ -260,8 +258,8 @@ def _agreed_auxiliary(axes: Sequence[Labels]) -> AxisLabels:
     return {name: entries for name, entries in first.items() if name not in disputed}
 
 
-def _completed(a: Labels, b: Labels) -> Labels | None:
-    """Both in one, if they differ only where a join has left one of them missing."""
+def _with_gaps_filled(a: Labels, b: Labels) -> Labels | None:
+    """Fill the missing entries of `a` from `b`. Returns None if the two differ anywhere else."""
     in_a, in_b = a.values == a.values, b.values == b.values
     if len(a) != len(b) or first_difference(a.values[in_a & in_b], b.values[in_a & in_b]) is not None:
         return None
@@ -271,7 +269,7 @@ def _completed(a: Labels, b: Labels) -> Labels | None:
 
 
 def label_clash(name: str, label_sets: Sequence[AxisLabels]) -> str | None:
-    """Why the operands' labels of one axis do not agree; None if they do."""
+    """The error message if the operands disagree on the labels of an axis, or else None."""
     axes = [(number, labels[name]) for number, labels in enumerate(label_sets, 1) if name in labels]
     axes = [(number, axis) for number, axis in axes if not axis.is_blank]
     for (first, ours), (second, theirs) in itertools.combinations(axes, 2):

@@ -1,12 +1,12 @@
-"""Which axes a value has, and in which roles."""
+"""The names and roles of a value's axes, and the names that are reserved for the base axes of types."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 from ._errors import AxisError, did_you_mean
-from ._reserved import MANDEL_SUFFIX, base_axis
 
 Role = Literal["k", "batch", "sub", "base"]
 Names = tuple[str | None, ...]
@@ -15,10 +15,61 @@ Positions = tuple[int, ...]
 ROLES: tuple[Role, ...] = ("k", "batch", "sub", "base")
 
 
-class Layout(NamedTuple):
-    """The name of every axis (None if unnamed), filed under its role, without sizes.
+INPUT_SUFFIX = "_in"
+MANDEL_SUFFIX = "_mandel"
 
-    A plain tuple of tuples, so that it hashes at C speed, pickles, and is a constant to `torch.compile`.
+
+class BaseAxis(NamedTuple):
+    """A reserved base axis, such as `sr2`. Axes of one `kind` can be contracted with each other."""
+
+    name: str
+    kind: str
+    labels: tuple[str, ...]
+    weights: tuple[float, ...] | None = None  # stored number = weight × physical component
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+
+XYZ = ("x", "y", "z")
+SYMMETRIC = ("xx", "yy", "zz", "yz", "xz", "xy")
+MANDEL_WEIGHTS = (1.0, 1.0, 1.0, math.sqrt(2), math.sqrt(2), math.sqrt(2))
+# CalculiX is not listed, since its .dat files use the order of Abaqus and its .frd files that of VTK.
+VOIGT_ORDERS = {
+    "voigt": SYMMETRIC,
+    **dict.fromkeys(["abaqus", "sfepy"], ("xx", "yy", "zz", "xy", "xz", "yz")),
+    **dict.fromkeys(["vumat", "ansys", "vtk", "lsdyna", "nastran"], ("xx", "yy", "zz", "xy", "yz", "xz")),
+}
+
+# Each type adds its own axes when its class is defined.
+_RESERVED: dict[str, BaseAxis] = {}
+
+
+def reserve(axis: BaseAxis) -> None:
+    for name in (axis.name, axis.name + INPUT_SUFFIX):
+        _RESERVED[name] = axis._replace(name=name)
+
+
+def base_axis(name: str | None) -> BaseAxis | None:
+    """The reserved axis of this name, with or without the suffix `_in`; None for any other name."""
+    return None if name is None else _RESERVED.get(name)
+
+
+def component_positions(axis: BaseAxis, labels: Iterable[Any]) -> list[int | None]:
+    """The position of each label's component, or None. Case is ignored, and on `sr2`, `zx` means `xz`."""
+    positions = {label: position for position, label in enumerate(axis.labels)}
+    if axis.weights is not None:
+        positions |= {label[::-1]: position for label, position in positions.items()}
+    texts = [label.decode("latin-1") if isinstance(label, bytes) else str(label) for label in labels]
+    return [positions.get(text.strip().lower()) for text in texts]
+
+
+class Layout(NamedTuple):
+    """The names of the axes in each region, without sizes. An unnamed axis is None.
+
+    It is a plain tuple of tuples, so that it hashes at C speed, pickles, and is a constant to
+    `torch.compile`.
     """
 
     k: Names = ()
@@ -59,7 +110,10 @@ class Layout(NamedTuple):
         """The position of a named axis in `data.shape`."""
         dims = self.dims
         if name is None or name not in dims:
-            raise self._no_such_axis(name)
+            names = [dim for dim in self.lead if dim is not None]
+            listing = f"The axes are {', '.join(map(repr, names))}." if names else "No axis has a name."
+            remedy = " Name the unnamed axes with .named(...)." if None in self.lead else ""
+            raise AxisError(f"there is no axis {name!r}. {listing}{did_you_mean(str(name), names)}{remedy}")
         return dims.index(name)
 
     def with_region(self, role: Role, names: Sequence[str | None]) -> Layout:
@@ -68,7 +122,7 @@ class Layout(NamedTuple):
         return Layout(*regions)
 
     def with_axes(self, role: Role, place: int, names: Sequence[str | None]) -> Layout:
-        """The layout with more axes, which come after `place` others in their region."""
+        """Insert axes into a region, at the index `place` within that region."""
         region = self.region(role)
         return self.with_region(role, (*region[:place], *names, *region[place:]))
 
@@ -76,16 +130,16 @@ class Layout(NamedTuple):
         return Layout(self.k, self.batch, self.sub, names)
 
     def without(self, positions: Sequence[int]) -> Layout:
-        """The layout left when the axes at these (non-negative) positions are removed."""
+        """Remove the axes at these positions, which must not be negative."""
         axes = zip(self.dims, self.roles, strict=True)
         return layout_of([axis for position, axis in enumerate(axes) if position not in positions])
 
     def only(self, names: Sequence[str]) -> Layout:
-        """The layout of just the axes that have these names, in the order that they have here."""
+        """Keep only the axes with these names, in their present order."""
         return layout_of([axis for axis in zip(self.dims, self.roles, strict=True) if axis[0] in names])
 
     def show(self, position: int) -> str:
-        """What an error calls an axis."""
+        """An axis in the words of an error message."""
         name = self.dims[position]
         return f"an unnamed {self.roles[position]} axis" if name is None else f"axis {name!r}"
 
@@ -94,7 +148,7 @@ class Layout(NamedTuple):
         return layout_of(list(zip(dims, self.roles, strict=True)))
 
     def checked(self) -> Layout:
-        """This layout, once its names are found to be valid, unique and not reserved."""
+        """Return the layout after checking that its names are valid, unique and not reserved."""
         dims, roles = self.dims, self.roles
         for position, name in enumerate(dims):
             if name is None:
@@ -107,12 +161,6 @@ class Layout(NamedTuple):
                 )
         return self
 
-    def _no_such_axis(self, name: object) -> AxisError:
-        names = [dim for dim in self.lead if dim is not None]
-        listing = f"The axes are {', '.join(map(repr, names))}." if names else "No axis has a name."
-        remedy = " Name the unnamed axes with .named(...)." if None in self.lead else ""
-        return AxisError(f"there is no axis {name!r}. {listing}{did_you_mean(str(name), names)}{remedy}")
-
 
 def layout_of(axes: Sequence[tuple[str | None, Role]]) -> Layout:
     """The layout of (name, role) pairs. Within a role they keep their order."""
@@ -120,12 +168,9 @@ def layout_of(axes: Sequence[tuple[str | None, Role]]) -> Layout:
 
 
 def placeholder_role(name: str) -> Role | None:
-    """The role that a name such as `batch_0` stands for. Unnamed axes are exported under these."""
+    """The role in a name such as `batch_0`, under which an unnamed axis is exported; None for other names."""
     prefix, _, number = name.rpartition("_")
-    for role in ROLES:
-        if prefix == role and number.isdigit():
-            return role
-    return None
+    return prefix if prefix in ROLES and number.isdigit() else None
 
 
 def check_name(name: object, role: Role) -> None:
@@ -144,7 +189,7 @@ def check_name(name: object, role: Role) -> None:
 
 
 def printable(text: str) -> str:
-    """Text on one line, with control characters spelt out."""
+    """Escape newlines and other control characters."""
     return "".join([character if character.isprintable() else repr(character)[1:-1] for character in text])
 
 
@@ -157,7 +202,7 @@ def describe(type_name: str, layout: Layout, shape: Sequence[int]) -> str:
         )
         for role in ROLES
     )
-    # An empty region keeps its bar only where the next one could be mistaken for it.
+    # An empty region is shown by its bar only if the next region could otherwise be mistaken for it.
     base_is_evident = all(base_axis(name) is not None for name in layout.base)
     regions = [batch, sub] if sub or not base_is_evident else [batch] if batch else []
     regions = ([f"k: {k}"] if k else []) + regions + ([base] if base else [])
@@ -165,7 +210,7 @@ def describe(type_name: str, layout: Layout, shape: Sequence[int]) -> str:
 
 
 def axis_titles(layout: Layout) -> list[str]:
-    """Every axis's name. Unnamed ones are called as in files: `batch_0`..., counted from the right."""
+    """Every axis's name. Unnamed axes are called `batch_0` and so on, counted from the right, as in files."""
     roles = layout.roles
     return [
         name or f"{role}_{roles[position + 1 :].count(role)}"

@@ -1,4 +1,4 @@
-"""The one resolver: from layouts to the einops patterns that line operands up, or reorder one."""
+"""The broadcasting rules: from layouts to the einops patterns that line operands up, or reorder one."""
 
 import keyword
 from collections.abc import Sequence
@@ -8,32 +8,30 @@ from ._layout import ROLES, Layout, Names, Positions, Role, layout_of
 
 
 class Placement(NamedTuple):
-    """How one operand's axes reach their places in the result."""
-
     positions: Positions  # where each resolved axis goes
     pattern: str  # the einops pattern that takes them there
     is_identity: bool
 
 
 class Clash(NamedTuple):
-    """Why the operands do not fit on some of the result's axes."""
+    """The error message for a mismatch of the operands, and the result's axes that it concerns."""
 
     positions: Positions
     message: str
 
 
 class Plan(NamedTuple):
-    """The result's layout, and one placement per operand. It can be carried out if nothing clashes."""
+    """The result's layout, and one placement per operand. It is valid only if there are no clashes."""
 
     layout: Layout
     placements: tuple[Placement, ...]
-    # For each of the result's axes, those that make it up: each as its operand, from 0, and its place there.
+    # For each axis of the result, the axes that meet in it, as (operand's index, position in the operand).
     facing: tuple[list[tuple[int, int]], ...] = ()
     clashes: tuple[Clash, ...] = ()
 
 
 def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
-    """Line up the operands' regions, each alone. Base axes stay out unless `broadcast_base` is set."""
+    """Line up the operands, one region at a time. Base axes are left out unless `broadcast_base` is set."""
     regions: list[Names] = []
     positions: list[list[int]] = [[] for _ in layouts]
     start = 0
@@ -49,7 +47,7 @@ def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
         for axis, position in enumerate(own):
             facing[position].append((number, axis))
     plan = Plan(Layout(*regions), tuple([_placement(tuple(own), start) for own in positions]), tuple(facing))
-    # Tracing runs all this for every operation, so it pays to see at once that nothing can clash.
+    # Traced code cannot cache plans, so skip the search for clashes when every axis has a unique name.
     lead = plan.layout.lead
     bases = [name for layout in layouts for name in layout.base]
     if all([name is not None and lead.count(name) == 1 and name not in bases for name in lead]):
@@ -58,33 +56,25 @@ def resolve(layouts: Sequence[Layout], broadcast_base: bool = False) -> Plan:
 
 
 def reorder(layout: Layout, order: Positions, roles: Sequence[Role]) -> Plan:
-    """Put one value's axes in this order. `roles` has the new role of each, in its present place."""
+    """Put one value's axes in this order. `roles` gives each axis's new role, in the old order."""
     placement = _placement(tuple([order.index(axis) for axis in range(len(order))]), len(order))
     return Plan(layout_of([(layout.dims[axis], roles[axis]) for axis in order]), (placement,))
 
 
 def _resolve_region(role: Role, operands: list[Names]) -> tuple[Names, list[Sequence[int]]]:
+    """The region's names in the result, and the position there of each operand's axes."""
     if role != "base" and all([None not in names for names in operands]):
-        result = _order_by_name(operands)
+        first_seen = tuple(_distinct([name for names in operands for name in names]))
+        complete = [names for names in operands if len(names) == len(first_seen)]
+        result = complete[0] if complete else first_seen
         return result, [[result.index(name) for name in names] for names in operands]
+    # By position. An axis keeps its name if the operands agree on it, and in the base if it is also unique.
     rank = max([len(names) for names in operands])
-    return _names_by_position(role, operands, rank), [range(rank - len(names), rank) for names in operands]
-
-
-def _order_by_name(operands: list[Names]) -> Names:
-    first_seen = tuple(dict.fromkeys([name for names in operands for name in names]))
-    for names in operands:
-        if len(names) == len(first_seen):
-            return names
-    return first_seen
-
-
-def _names_by_position(role: Role, operands: list[Names], rank: int) -> Names:
-    """A name survives where those that face it agree. In the base, it must also be the only one."""
     padded = [(None,) * (rank - len(names)) + names for names in operands]
     facing = [_distinct(names) for names in zip(*padded, strict=True)]
-    result = [names[0] if len(names) == 1 else None for names in facing]
-    return tuple([None if role == "base" and result.count(name) > 1 else name for name in result])
+    agreed = [names[0] if len(names) == 1 else None for names in facing]
+    result = tuple([None if role == "base" and agreed.count(name) > 1 else name for name in agreed])
+    return result, [range(rank - len(names), rank) for names in operands]
 
 
 def _distinct(names: Sequence[str | None]) -> list[str]:
@@ -137,7 +127,7 @@ def _name_clashes(plan: Plan, layouts: Sequence[Layout]) -> list[Clash]:
 
 
 def size_clashes(plan: Plan, layouts: Sequence[Layout], shapes: Sequence[Sequence[int]]) -> list[Clash]:
-    """Where the axes that the plan puts face to face have sizes that do not fit."""
+    """The clashes between the sizes of the axes that the plan lines up."""
     clashes = []
     for position, (name, role) in enumerate(zip(plan.layout.dims, plan.layout.roles, strict=True)):
         if len(plan.facing[position]) == 1:

@@ -3,9 +3,8 @@
 from ._autodiff import directional_derivatives
 from ._blocks import chain, solve
 from ._export import export
-from ._forward import jvp, seed
+from ._forward import jvp, leaves, seed
 from ._jacobian import jacobian
-from ._trees import leaves
 from ._units import as_increment
 
 __all__ = ["chain", "export", "jacobian", "jvp", "seed", "solve"]

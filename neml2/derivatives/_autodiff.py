@@ -23,7 +23,7 @@ _forward_mode_lock = threading.RLock()
 
 @contextmanager
 def directions_one_by_one() -> Iterator[None]:
-    """Export derivatives without `vmap`, whose rules for `cat`, indexing and more fix every traced size."""
+    """Export derivatives without `vmap`, whose rules for `cat` and indexing fix the traced sizes."""
     token = _one_by_one.set(True)
     try:
         yield
@@ -53,14 +53,14 @@ def directional_derivatives(function: Callable[..., Tensors], points: Tensors, d
 
 
 def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions: Tensors) -> Pair:
-    # torch lays a tangent out in memory like its primal: that fails for an expanded one, and for a slice it
-    # takes the room of the whole.
+    # torch gives a tangent the strides of its primal. That fails for an expanded primal, and for a slice it
+    # allocates as much as the whole tensor.
     compact = tuple([point.clone(memory_format=torch.contiguous_format) for point in points])
 
     def along(*direction: torch.Tensor) -> Any:
         return torch.func.jvp(function, compact, direction)
 
-    # The results are stretched over the directions, since an outer vmap would refuse out_dims=None.
+    # The results are repeated for each direction, since an outer vmap would refuse out_dims=None.
     with _forward_mode_lock:
         results, derivatives = torch.vmap(along, randomness="same")(*directions)
     return [result[0] for result in results], derivatives
@@ -69,9 +69,9 @@ def _forward_mode(function: Callable[..., Tensors], points: Tensors, directions:
 def _reverse_mode_twice(
     function: Callable[..., Tensors], points: Tensors, directions: Tensors, one_by_one: bool = False
 ) -> Pair:
-    """The same by transposing the reverse-mode derivative, since forward mode fixes every traced size.
+    """`directional_derivatives` by two reverse passes, since forward mode fixes every traced size.
 
-    The transpose runs in forward order, so `where` drops a NaN slope in its unused branch here too.
+    The second pass runs in forward order, so `where` drops a NaN slope in its unused branch here too.
     """
 
     def with_floats(*points: torch.Tensor) -> Pair:

@@ -55,11 +55,11 @@ class _Side(NamedTuple):
 
 @entry_point()
 def chain(outer: Tensor, inner: Value) -> Any:
-    """The chain rule: the block of `f(g(x))` from those of `f` and `g`.
+    """Apply the chain rule: the block of `f(g(x))`, from the blocks `outer` of `f` and `inner` of `g`.
 
-    The `_in` axes of `outer` are summed against the output side of `inner`: sub axes by name and base axes by
-    position. Batch and k axes broadcast. If `inner` is a typed value, so is the result: the block applied
-    to it.
+    The `_in` axes of `outer` are contracted with the output axes of `inner`: sub axes by name, and base axes
+    by position. Batch and k axes broadcast. `inner` may also be a value of a fixed type, such as an
+    increment; the result is then the block applied to it.
 
     Examples:
         >>> from neml2 import SR2, Scalar, chain, jacobian
@@ -81,16 +81,16 @@ def chain(outer: Tensor, inner: Value) -> Any:
 
 @entry_point()
 def solve(J: Tensor | Mapping[str, Mapping[str, Tensor]], r: Value | Mapping[str, Value]) -> Any:
-    """The `s` with `J s = r`, for each batch entry. Sub axes are part of the system.
+    """Solve the linear system `J s = r` for each batch entry. Sub axes are part of the system.
 
     Args:
-        J: a block from `jacobian`, or blocks as `J[equation][unknown]`, which make one system.
-        r: a residual with the axes of the block's output side, or a dict of them by equation. It may have k
-            axes, or be a block itself; each direction or column is then solved for.
+        J: a block from `jacobian`, or blocks nested as `J[equation][unknown]`, which form one system.
+        r: the right-hand side, with the output axes of `J`, or a dict of them by equation. If it has k axes
+            or is a block itself, the system is solved for each of its directions or columns.
 
     Returns:
-        `s` with the type, axes and labels of the block's input, or a dict of them by unknown. It is a
-            `Tensor` if `r` is one.
+        `s`, with the type, axes and labels of the input of `J`, or a dict of them by unknown. If `r` is a
+            `Tensor`, so is `s`.
 
     Raises:
         torch.linalg.LinAlgError: if a system is singular.
@@ -115,12 +115,12 @@ def _unknowns(J: Mapping[str, Any], r: Mapping[str, Any]) -> list[str]:
     if set(J) != set(r) or not r:
         raise AxisError(f"J has the equations {list(J)}, but r has {list(r)}. Give one residual for each.")
     first = J[next(iter(r))]
-    for equation, row in J.items():
+    for equation in r:
+        row = J[equation]
         if not isinstance(row, Mapping) or not all([isinstance(block, Tensor) for block in row.values()]):
             raise TypeError(f"J[{equation!r}] must be a dict of Tensor blocks, one for each unknown.")
         if not isinstance(r[equation], Value):
             raise wrong_types("solve", [f"a value for r[{equation!r}]"], [r[equation]])
-    for equation, row in J.items():
         if set(row) != set(first) or not row:
             raise AxisError(
                 f"J[{equation!r}] has the unknowns {list(row)}, but another equation has {list(first)}. "
@@ -157,7 +157,7 @@ def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value])
     data, layout, labels = line_up(matrices)
     right = data[width - 1 :: width]
     left = [matrix for number, matrix in enumerate(data) if number % width != width - 1]
-    # The two are stretched apart, so that a matrix that serves many residuals is factorised once.
+    # The two sides are expanded separately, so that a matrix shared by many residuals is factorised once.
     left = expand_lead(left, layout)
     strips = [_joined(left[start : start + width - 1], -1) for start in range(0, len(left), width - 1)]
     solved = solve_matrices(_joined(strips, -2), _joined(expand_lead(right, layout), -2))
@@ -168,15 +168,14 @@ def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value])
 
 
 def _joined(matrices: list[torch.Tensor], axis: int) -> torch.Tensor:
-    """Matrices one below the other (axis -2) or side by side (axis -1)."""
     return matrices[0] if len(matrices) == 1 else torch.cat(matrices, axis)
 
 
 def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:
-    """The output and input sides. Unnamed base axes are outputs, except those beyond the rank of `like`."""
+    """Split a value's axes into outputs and inputs. Unnamed base axes beyond `like`'s rank are inputs."""
     layout = value._layout
     if None in layout.sub:
-        raise AxisError("sub axes are matched by name, and one has none. Name it with .named(...).")
+        raise AxisError("sub axes are matched by name, but one is unnamed. Name it with .named(...).")
     first_sub = len(layout.k) + len(layout.batch)
     value = acting_along(value, range(first_sub, len(layout.lead)))
     sides = _Side(value, [], []), _Side(value, [], [])
@@ -192,7 +191,7 @@ def _sides(value: Core, like: _Side | None = None) -> tuple[_Side, _Side]:
 
 
 def _matched(side: _Side, title: str, leader: _Side, leader_title: str, as_output: bool = False) -> _Side:
-    """`side` with its sub axes in the order of `leader`'s, once the two are found to be the same axes."""
+    """Check that `side` has the axes of `leader`, and return it with its sub axes in that order."""
     ours, wanted = side.names(side.sub), leader.names(leader.sub, as_output)
     if set(ours) != set(wanted) or len(side.base) != len(leader.base):
         raise AxisError(

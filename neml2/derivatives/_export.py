@@ -13,7 +13,7 @@ from ..axes import AxisError
 from ..types import Value
 from ._autodiff import directions_one_by_one
 
-# A batch axis is known by its name, or else by its position from the right, as -1, -2...
+# A batch axis is identified by its name, or else by its position from the right, as -1, -2...
 _Axis = str | int
 
 
@@ -28,18 +28,19 @@ class _Function(torch.nn.Module):
 
 @entry_point(calls_user_code=True)
 def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgram:
-    """Trace `f` into a program in which every batch axis is dynamic, and k, sub and base axes are static.
+    """Trace `f` into a `torch.export` program that works for any batch size.
 
-    Batch axes of one name share one size, as do unnamed ones at one position from the right. The program
-    holds no labels and no example data. Run it with `program.module()(...)`, and store it with
-    `torch.export.save`; import `neml2` before `torch.export.load`.
+    Batch axes are dynamic; k, sub and base axes keep the sizes of the examples. Batch axes with the same name
+    must have the same size, as must unnamed ones at the same position from the right. The program holds no
+    labels and no example data. Run it with `program.module()(...)`, and store it with `torch.export.save`.
+    Import `neml2` before `torch.export.load`.
 
     Args:
         f: a function or a `torch.nn.Module`.
-        examples: its arguments: values, or tuples and dicts of them. Their batch sizes do not matter.
+        examples: sample arguments: values, or tuples and dicts of them. Their batch sizes do not matter.
 
     Raises:
-        AxisError: if `f` works for some batch sizes only, as when it closes over a value with that axis.
+        AxisError: if `f` fixes a batch size, for example by using an outside value with that axis.
         TypeError: if `f` branches on the numbers in a value.
 
     Examples:
@@ -62,12 +63,14 @@ def export(f: Callable[..., Any], *examples: Any) -> torch.export.ExportedProgra
     except Exception as error:
         if is_fixed_size_error(error):
             blamed = re.findall(r"batch_axis_\d+", str(error).partition("\n")[0])
-            raise _fixes_size([axis for axis in sizes if symbols[axis] in blamed] or list(sizes)) from error
-        f(*examples)  # a mistake that has nothing to do with tracing is clearest from here
+            raise _fixed_size_error(
+                [axis for axis in sizes if symbols[axis] in blamed] or list(sizes)
+            ) from error
+        f(*examples)  # an error that is unrelated to tracing is clearest when raised eagerly
         try:
             f(*stand_ins)
         except (AxisError, RuntimeError, IndexError):
-            raise _fixes_size(_resized_axes(examples, sizes) or list(sizes)) from error
+            raise _fixed_size_error(_resized_axes(examples, sizes) or list(sizes)) from error
         raise
     program.example_inputs = None
     return program
@@ -83,7 +86,7 @@ def _trace(module: torch.nn.Module, examples: tuple[Any, ...], shapes: Any) -> t
                 "export: f branches or loops on the numbers in a value, which a program cannot record. "
                 "Choose between results with where, and iterate a fixed number of times."
             ) from error
-        # The cause may be the vmap in a derivative, which a longer program does without.
+        # The cause may be the vmap in a derivative, so try again with a loop over the directions.
         with directions_one_by_one():
             return trace()
 
@@ -97,7 +100,6 @@ def _values(tree: object) -> list[Value]:
 
 
 def _batch_axes(value: Value) -> dict[int, _Axis]:
-    """A value's batch axes, by position."""
     k, batch, _, _ = value._layout
     return {len(k) + place: name or place - len(batch) for place, name in enumerate(batch)}
 
@@ -119,7 +121,7 @@ def _tracing_sizes(values: list[Value]) -> dict[_Axis, int]:
 
 
 def _stand_in(example: object, sizes: dict[_Axis, int]) -> object:
-    """An example in the tracing sizes, and a copy: torch would make one input of a tensor given twice."""
+    """A copy of an example in the tracing sizes. Without a copy, a tensor given twice would be one input."""
     if isinstance(example, torch.Tensor):
         return example.detach().clone()
     if not isinstance(example, Value):
@@ -135,13 +137,11 @@ def _stand_in(example: object, sizes: dict[_Axis, int]) -> object:
 
 
 def _resized_axes(examples: object, sizes: dict[_Axis, int]) -> list[_Axis]:
-    given = {
-        (axis, value.shape[at]) for value in _values(examples) for at, axis in _batch_axes(value).items()
-    }
-    return [axis for axis in sizes if (axis, 0) in given or (axis, 1) in given]
+    short = {axis for x in _values(examples) for at, axis in _batch_axes(x).items() if x.shape[at] < 2}
+    return [axis for axis in sizes if axis in short]
 
 
-def _fixes_size(axes: list[_Axis]) -> AxisError:
+def _fixed_size_error(axes: list[_Axis]) -> AxisError:
     return AxisError(
         f"f fixes or limits the size of {' or '.join(map(_show, axes))}, so one program cannot serve every "
         "size. Pass any value with that axis as an argument rather than closing over it, and use its size "

@@ -1,7 +1,7 @@
 """Forward-mode differentiation: seeds, and pushing them through a function."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -9,6 +9,7 @@ import torch
 from .._core import (
     CHOSEN,
     Core,
+    argonne_remedy,
     check_same_kind,
     entry_point,
     labels_on,
@@ -17,12 +18,13 @@ from .._core import (
     moved,
     promote,
     same_type,
+    show_types,
 )
+from .._fields import Fields
 from .._kernels.dtypes import is_inexact
 from ..axes import AxisError, AxisLabels, Layout, merge_labels
 from ..types import Value
 from ._autodiff import directional_derivatives
-from ._trees import call, leaves, rebuild
 from ._units import as_increment, at_one_rate, at_rate
 
 TreeT = TypeVar("TreeT")
@@ -30,10 +32,11 @@ TreeT = TypeVar("TreeT")
 
 @entry_point()
 def seed(x: TreeT) -> TreeT:
-    """The identity tangent of `x`: one direction for each of its stored sub and base entries.
+    """The tangent with which `jvp` gives the full derivative with respect to `x`.
 
-    The directions lie along a k axis named `seed`, in row-major order. The values of a tuple or dict share
-    that axis, and each is zero outside its own range.
+    It has one unit direction for each stored sub and base entry of `x`, in row-major order, along a k axis
+    named `seed`. `x` may also be a tuple or dict of values. They then share that axis, and each is zero in
+    the directions of the others.
 
     Examples:
         >>> from neml2 import Scalar, Vec, seed
@@ -48,8 +51,7 @@ def seed(x: TreeT) -> TreeT:
         CHOSEN.result([as_increment(value)], data, value._layout.with_region("k", ("seed",)).checked())
         for value, data in zip(values, directions, strict=True)
     ]
-    result: TreeT = rebuild(x, tangents)
-    return result
+    return rebuild(x, tangents)
 
 
 @entry_point(calls_user_code=True)
@@ -57,13 +59,15 @@ def jvp(f: Callable[..., TreeT], primals: Any, tangents: Any) -> tuple[TreeT, Tr
     """The result of `f`, and its derivative along every k direction of the tangents, in one pass.
 
     Args:
-        f: a function of typed values that returns one, or a tuple or dict of them. It sees their labels.
-        primals: a value or a dict, which is the one argument of `f`, or a tuple of its arguments.
-        tangents: a tangent of the same type for each primal, all with the same k axes, or all with none.
-            A tangent is the same along any batch or sub axis of its primal that it lacks.
+        f: a function that takes values and returns a value, or a tuple or dict of values. Its arguments keep
+            their labels.
+        primals: where to differentiate. A value or a dict is passed to `f` as one argument, and a tuple as
+            several.
+        tangents: the directions: for each primal, a value of the same type. All must have the same k axes,
+            or none. A tangent is broadcast along any batch or sub axis of its primal that it lacks.
 
     Returns:
-        `(y, dy)`, where `dy` is laid out like `y`, with the k axes in front.
+        `(y, dy)`: the result of `f` and its derivative, which has the k axes and then the axes of `y`.
 
     Examples:
         >>> from neml2 import Scalar, jvp, seed
@@ -109,11 +113,9 @@ def primals_in(tree: object, title: str) -> dict[str, Value]:
 
 
 def unit_directions(values: Sequence[Value], shapes: Sequence[tuple[int, ...]]) -> list[torch.Tensor]:
-    """The rows of one unit matrix, shared out among the values and stretched to their shapes, as views.
+    """Split the columns of an identity matrix among the values, and expand them to their shapes, as views.
 
-    Args:
-        values: the primals.
-        shapes: their sub and base sizes, with 1 for an axis whose entries all move at once.
+    `shapes` has each value's sub and base sizes, with 1 for an axis whose entries are all perturbed at once.
     """
     counts = [math.prod(shape) for shape in shapes]
     total, start, directions = sum(counts), 0, []
@@ -133,11 +135,11 @@ def push_forward(
     points = list(leaves(primals, "primals").values())
     if directions[0].shape[0] == 0:
         raise AxisError("there is no direction to differentiate along. Leave out the axis of size 0.")
-    results = []  # torch hands back bare tensors, so their types and labels leave by this way
+    results = []  # torch returns bare tensors, so the result of `f` is kept here for its types and labels
 
     def on_tensors(*data: torch.Tensor) -> list[torch.Tensor]:
-        arguments = [moved(point, tensor) for point, tensor in zip(points, data, strict=True)]
-        results.append(call(f, rebuild(primals, arguments)))
+        x = rebuild(primals, [moved(point, tensor) for point, tensor in zip(points, data, strict=True)])
+        results.append(f(*x) if isinstance(x, tuple | list) else f(x))
         return [value._data for value in leaves(results[0], "the result of f").values()]
 
     data, slopes = directional_derivatives(on_tensors, [point._data for point in points], directions)
@@ -164,7 +166,7 @@ def _shared_k_axes(tangents: dict[str, Value]) -> tuple[tuple[str | None, ...], 
 
 
 def _stacked(tangent: Core, primal: Core, title: str) -> torch.Tensor:
-    """A tangent's directions on one axis, each with the shape of the primal."""
+    """A tangent's data with its k axes flattened to one, expanded to the shape of the primal."""
     if not same_type(tangent, primal):
         raise TypeError(
             f"{title} is a {type(tangent).__name__}, but its primal is a {type(primal).__name__}. "
@@ -180,12 +182,47 @@ def _stacked(tangent: Core, primal: Core, title: str) -> torch.Tensor:
     (_, data), layout, _ = line_up([lead_only(primal), lead_only(tangent)])
     same_axes = (layout.batch, layout.sub) == (primal._layout.batch, primal._layout.sub)
     sizes = data.shape[len(layout.k) :]
-    if not same_axes or not all(
-        [size == full or size == 1 for size, full in zip(sizes, primal.shape, strict=True)]
-    ):
+    if not same_axes or any([n != full and n != 1 for n, full in zip(sizes, primal.shape, strict=True)]):
         raise AxisError(
             f"{title} has a batch or sub axis that its primal lacks. If that axis lists directions, make it "
             "a k axis with retag; if not, give it to the primal too."
         )
     count = math.prod(tangent.k_shape)
     return data.to(primal.device, primal.dtype).reshape((count, *sizes)).expand((count, *primal.shape))
+
+
+def leaves(tree: object, title: str) -> dict[str, Value]:
+    """The values in nested tuples and dicts, by their names in error messages, such as `x['stress']`.
+
+    torch's pytrees would not do, since they take the values themselves apart and drop their labels.
+    """
+    if isinstance(tree, Value):
+        return {title: tree}
+    if not isinstance(tree, Mapping | tuple | list):
+        raise TypeError(
+            f"{title} must be a typed value, or a tuple or dict of them, not {show_types([type(tree)])}."
+            + (argonne_remedy([tree]) or " Wrap it, as in Scalar(...).")
+        )
+    if not tree:
+        raise TypeError(f"{title} is an empty {type(tree).__name__}. Give at least one typed value.")
+    found: dict[str, Value] = {}
+    for key in _keys(tree):
+        found.update(leaves(tree[key], f"{title}[{key!r}]"))
+    return found
+
+
+def rebuild(tree: Any, new_leaves: Iterable[Any]) -> Any:
+    """The containers of `tree`, with its values replaced by `new_leaves`."""
+    remaining = iter(new_leaves)
+    if isinstance(tree, Value):
+        return next(remaining)
+    parts = [rebuild(tree[key], remaining) for key in _keys(tree)]
+    if isinstance(tree, Fields) and all([isinstance(part, Value) for part in parts]):
+        return tree._like(dict(zip(tree, parts, strict=True)))
+    if isinstance(tree, Mapping):
+        return dict(zip(tree, parts, strict=True))
+    return type(tree)(*parts) if hasattr(tree, "_fields") else type(tree)(parts)
+
+
+def _keys(tree: Mapping[Any, Any] | Sequence[Any]) -> list[Any]:
+    return list(tree) if isinstance(tree, Mapping) else list(range(len(tree)))

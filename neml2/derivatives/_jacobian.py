@@ -1,20 +1,23 @@
-"""Jacobian blocks, with a name on both sides."""
+"""Jacobian blocks, and the test that a function treats the entries of an axis independently.
+
+A block is computed by perturbing all those entries at once. If the function couples them, the block silently
+holds sums of the true derivatives, so the independence has to be tested.
+"""
 
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple, TypedDict, TypeVar, TypeVarTuple, Unpack, overload
 
+import numpy as np
 import torch
 
 from .._compat import can_read, untraced
 from .._core import SLOPE, carried_labels, entry_point, independent_axes
 from ..axes import INPUT_SUFFIX, AxisError, Layout, Names, base_axis, did_you_mean
 from ..types import Tensor, Value
-from ._forward import primals_in, push_forward, unit_directions
-from ._independence import Probe, coupled_axis, mismatches, random_probe
-from ._trees import leaves, rebuild
+from ._autodiff import Tensors
+from ._forward import leaves, primals_in, push_forward, rebuild, unit_directions
 
 
 class _Input(NamedTuple):
@@ -22,13 +25,25 @@ class _Input(NamedTuple):
     value: Value
     diagonal: Names  # its sub axes that are taken as independent
     seeded_shape: tuple[int, ...]  # its sub and base sizes, with 1 for those axes
-    rows: slice  # its share of the unit directions
+    rows: slice  # which of the unit directions are its own
 
     @property
     def independent(self) -> list[int]:
-        """The positions of the axes whose entries all move at once."""
+        """The positions of the axes whose entries are all perturbed at once."""
         _, batch, sub, _ = self.value._layout
         return [*range(len(batch)), *[len(batch) + sub.index(name) for name in self.diagonal]]
+
+
+class _Probe(NamedTuple):
+    """Two random directions. If the entries are independent, the block predicts the derivatives along them.
+
+    The weights of the entries span many orders of magnitude, so even a weak coupling from a heavy entry
+    swamps a light one. The second direction has the reciprocal weights, to show a coupling the other way.
+    """
+
+    mixture: torch.Tensor  # a weight for each unit direction
+    factors: dict[int, torch.Tensor]  # for each axis under test, by position: two rows of weights
+    even: torch.Tensor  # the mixture of the unit directions, the same for every entry
 
 
 class _JacobianOptions(TypedDict, total=False):
@@ -39,7 +54,7 @@ class _JacobianOptions(TypedDict, total=False):
 _X = TypeVar("_X", bound=Value)
 _Xs = TypeVarTuple("_Xs")
 _Dict = Mapping[str, Value]
-_Tree = Mapping[Any, Any] | Sequence[Any]  # deeper nesting than the checkers can follow
+_Tree = Mapping[Any, Any] | Sequence[Any]  # nested more deeply than type checkers can follow
 
 
 @overload
@@ -73,22 +88,26 @@ def jacobian(f: Callable[..., object], x: _Tree, **options: Unpack[_JacobianOpti
 @entry_point(calls_user_code=True)
 @untraced
 def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (), check: bool = True) -> Any:
-    """The derivative of `f` at `x`, as a `Tensor` block for each batch entry.
+    """The derivative of `f` at `x`, as a *block*: a `Tensor` with a matrix for each batch entry.
 
     The block has the output's axes, and then the input's sub and base axes with the suffix `_in`. Batch
-    entries are taken as independent of each other, so the cost is linear in their number.
+    entries are taken to be independent of each other, so the cost is linear in their number.
 
     Args:
-        f: a function of typed values that returns one, or a tuple or dict of them. It sees their labels.
-        x: a value or a dict, which is the one argument of `f`, or a tuple of its arguments. Sub axes must
-            have names.
-        diagonal: sub axes whose entries are independent too, which saves passes. The block is zero off
-            their diagonal.
-        check: whether to test the independence, with two more directions for each input. Traced code
-            and `vmap` refuse any operation along such an axis instead.
+        f: a function that takes values and returns a value, or a tuple or dict of values. Its arguments keep
+            their labels.
+        x: where to differentiate. A value or a dict is passed to `f` as one argument, and a tuple as several.
+            Sub axes must have names.
+        diagonal: sub axes whose entries `f` also treats independently. This saves work, and the block is zero
+            off their diagonal.
+        check: whether to test that the entries are independent, at the cost of two more directions for each
+            input. Traced code and `vmap` cannot test it, and refuse any operation along such an axis.
 
     Returns:
-        A block, or with tuples and dicts the blocks as `J[output][input]`.
+        A block. If `x` or the result of `f` is a tuple or dict, the blocks are nested as `J[output][input]`.
+
+    Raises:
+        AxisError: if `f` couples or drops the entries of a batch axis, or of an axis in `diagonal`.
 
     Examples:
         >>> from neml2 import SR2, SSR4, jacobian
@@ -107,13 +126,12 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
     directions = unit_directions(values, [each.seeded_shape for each in inputs])
     probes = _probes(inputs, directions) if check and all([can_read(value._data) for value in values]) else {}
     if probes:
-        probing = [_only(number, probe.directions, values) for number, probe in probes.items()]
+        probing = [_moving_only(n, _spread(probe.even, probe.factors), values) for n, probe in probes.items()]
         directions = [torch.cat(parts) for parts in zip(directions, *probing, strict=True)]
 
     # Traced code and vmap have no numbers to test, so they refuse any operation along an independent axis.
-    axes = [
-        (x.value.dims[at], x.value.roles[at]) for x in inputs for at in x.independent if check and not probes
-    ]
+    untested = inputs if check and not probes else []
+    axes = [(each.value.dims[at], each.value.roles[at]) for each in untested for at in each.independent]
     independent_axes.extend(axes)
     try:
         y, slopes = push_forward(f, x, directions)
@@ -121,7 +139,7 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
         for _ in axes:
             independent_axes.pop()
     outputs = leaves(y, "f(x)")
-    places = [[_places(each, output, title) for title, output in outputs.items()] for each in inputs]
+    places = [[_output_places(each, output, title) for title, output in outputs.items()] for each in inputs]
     blocks = [
         rebuild(x, [_block(each, output, title, slope[each.rows]) for each in inputs])
         for (title, output), slope in zip(outputs.items(), slopes, strict=True)
@@ -129,10 +147,10 @@ def jacobian(f: Callable[..., Any], x: Any, *, diagonal: str | Iterable[str] = (
     if probes and all([can_read(slope) for slope in slopes]):
         for row, (number, probe) in zip(itertools.count(inputs[-1].rows.stop, 2), probes.items()):
             suspects = [
-                mismatches(probe, slope[inputs[number].rows], slope[row : row + 2], place)
+                _mismatches(probe, slope[inputs[number].rows], slope[row : row + 2], place)
                 for slope, place in zip(slopes, places[number], strict=True)
             ]
-            coupled = coupled_axis(probe, partial(_push_one, f, x, number), suspects, places[number])
+            coupled = _coupled_axis(f, x, number, probe, suspects, places[number])
             if coupled is not None:
                 raise _coupling_error(inputs[number], coupled[0], list(outputs)[coupled[1]])
     return rebuild(y, blocks)
@@ -143,17 +161,15 @@ def _inputs(values: dict[str, Value], diagonal: tuple[str, ...]) -> list[_Input]
     for name in diagonal:
         if name not in sub_names:
             raise AxisError(
-                f"diagonal names {name!r}, which is no sub axis of x.{did_you_mean(str(name), sub_names)} "
+                f"diagonal names {name!r}, which is not a sub axis of x.{did_you_mean(str(name), sub_names)} "
                 "List sub axes only: batch axes are always taken as independent."
             )
     inputs, start = [], 0
     for title, value in values.items():
         _require_sub_names(value, title)
         sub = value._layout.sub
-        sizes = [
-            1 if name in diagonal else size for name, size in zip(sub, value.sub_batch_shape, strict=True)
-        ]
-        shape = (*sizes, *value.base_shape)
+        sizes = zip(sub, value.sub_batch_shape, strict=True)
+        shape = (*[1 if name in diagonal else size for name, size in sizes], *value.base_shape)
         rows = slice(start, start + math.prod(shape))
         inputs.append(_Input(title, value, tuple([name for name in sub if name in diagonal]), shape, rows))
         start = rows.stop
@@ -168,31 +184,26 @@ def _require_sub_names(value: Value, title: str) -> None:
         )
 
 
-def _probes(inputs: list[_Input], directions: list[torch.Tensor]) -> dict[int, Probe]:
-    """A probe for each input, by number, that has entries to couple."""
+def _probes(inputs: list[_Input], directions: list[torch.Tensor]) -> dict[int, _Probe]:
+    """A probe for each input, by index, that has an independent axis longer than 1."""
     probes = {}
     for number, each in enumerate(inputs):
         positions = [position for position in each.independent if each.value.shape[position] > 1]
         if positions:
-            probes[number] = random_probe(directions[number][each.rows], positions)
+            probes[number] = _random_probe(directions[number][each.rows], positions)
     return probes
 
 
-def _only(number: int, directions: torch.Tensor, values: list[Value]) -> list[torch.Tensor]:
-    """Directions in which a single input moves."""
+def _moving_only(number: int, directions: torch.Tensor, values: list[Value]) -> list[torch.Tensor]:
+    """Directions for all the inputs, which are zero except for the input `number`."""
     return [
         directions if other == number else value._data.new_zeros((len(directions), *value.shape))
         for other, value in enumerate(values)
     ]
 
 
-def _push_one(f: Callable[..., Any], x: Any, number: int, direction: torch.Tensor) -> list[torch.Tensor]:
-    _, slopes = push_forward(f, x, _only(number, direction[None], list(leaves(x, "x").values())))
-    return [slope[0] for slope in slopes]
-
-
-def _places(source: _Input, output: Value, title: str) -> dict[int, int]:
-    """Where the output has each of the input's independent axes."""
+def _output_places(source: _Input, output: Value, title: str) -> dict[int, int]:
+    """Map the position of each independent axis in the input to its position in the output."""
     ours, theirs = source.value._layout, output._layout
     places = {}
     for position in source.independent:
@@ -201,14 +212,14 @@ def _places(source: _Input, output: Value, title: str) -> dict[int, int]:
             place = theirs.dims.index(name) if name in theirs.region(role) else None
         else:
             facing = len(theirs.batch) - len(ours.batch) + position
-            if facing >= 0 and size == 1:  # it stretches, and has no entries to couple
+            if facing >= 0 and size == 1:  # it broadcasts, and has no entries to couple
                 continue
             place = len(theirs.k) + facing if facing >= 0 and theirs.batch[facing] is None else None
         if place is None or output.shape[place] != size:
             raise AxisError(
-                f"{source.title} has {_axis(source, position)} of size {size}, which {title}, a "
-                f"{output._describe()}, lacks. The block takes its entries one by one, so f must keep it. "
-                f"If f reduces or mixes them, {_remedy(source, position)}."
+                f"{source.title} has {_show_axis(source, position)} of size {size}, which {title}, a "
+                f"{output._describe()}, lacks. The block takes its entries as independent, so f must keep "
+                f"the axis. If f reduces or mixes them, {_remedy(source, position)}."
             )
         places[position] = place
     return places
@@ -259,13 +270,13 @@ def _input_side(names: Names, source: _Input, output: Value, title: str) -> Name
 
 def _coupling_error(source: _Input, position: int, title: str) -> AxisError:
     return AxisError(
-        f"f couples the entries along {_axis(source, position)}: an entry of {title} depends on other "
+        f"f couples the entries along {_show_axis(source, position)}: an entry of {title} depends on other "
         f"entries of {source.title}, which the block takes as independent. To get those derivatives too, "
         f"{_remedy(source, position)}. If they cancel, pass check=False."
     )
 
 
-def _axis(source: _Input, position: int) -> str:
+def _show_axis(source: _Input, position: int) -> str:
     name, role = source.value.dims[position], source.value.roles[position]
     return f"the unnamed batch axis {position}" if name is None else f"the {role} axis {name!r}"
 
@@ -277,3 +288,85 @@ def _remedy(source: _Input, position: int) -> str:
     if name in source.diagonal:
         return f"leave {name!r} out of diagonal"
     return f"make it a sub axis with .retag({{{name!r}: 'sub'}})"
+
+
+def _random_probe(units: torch.Tensor, positions: Sequence[int]) -> _Probe:
+    # Unlike torch's generator, numpy's leaves the global state alone and works under vmap.
+    generator = np.random.default_rng(0)
+    lightest = torch.finfo(units.dtype).eps ** (1 / len(positions))
+
+    def weights(count: int) -> torch.Tensor:
+        ranks = generator.permutation(count) + generator.uniform(0, 0.5, count)
+        exponents = 2 * ranks / count - 1
+        return torch.from_numpy(lightest ** np.stack([exponents, -exponents])).to(units.device, units.dtype)
+
+    mixture = torch.from_numpy(generator.uniform(0.5, 2.0, len(units))).to(units.device, units.dtype)
+    factors = {position: weights(units.shape[1 + position]) for position in positions}
+    # The unit directions are expanded over the entries, so it is enough to mix them for one entry.
+    once = units[(slice(None), *[slice(1 if stride == 0 else None) for stride in units.stride()[1:]])]
+    return _Probe(mixture, factors, _mixed(once, mixture).expand(units.shape[1:]))
+
+
+def _mismatches(
+    probe: _Probe, slopes: torch.Tensor, observed: torch.Tensor, places: dict[int, int]
+) -> torch.Tensor:
+    """A mask of where the derivatives `observed` along the probe differ from what the `slopes` predict.
+
+    `places` is what `_output_places` returns.
+    """
+    factors = {places[position]: factor for position, factor in probe.factors.items()}
+    slopes, observed = slopes.detach(), observed.detach()
+    precision = max(torch.finfo(slopes.dtype).eps, torch.finfo(probe.mixture.dtype).eps)
+    size = _mixed(slopes.abs(), probe.mixture.abs())
+    error = _spread(_mixed(slopes, probe.mixture), factors).sub_(observed).abs()
+    allowed = _spread(size, factors).abs().mul_(math.sqrt(precision)).add_(torch.finfo(slopes.dtype).tiny)
+    # An overflow along the probe counts as a mismatch. Where the block itself is NaN, it misleads nobody.
+    return ~(error < allowed).all(0) & size.isfinite()
+
+
+def _coupled_axis(
+    f: Callable[..., Any], x: Any, source: int, probe: _Probe, suspects: Tensors, places: list[dict[int, int]]
+) -> tuple[int, int] | None:
+    """Confirm a mismatch. Returns the position of the coupled axis and the index of the output, or None.
+
+    Rounding can cause a mismatch too, so this test uses no tolerance: an entry that is not perturbed has a
+    derivative of exactly zero, unless it depends on another entry.
+    """
+    if not any(suspect.any() for suspect in suspects):
+        return None
+    values = list(leaves(x, "x").values())
+    for position in probe.factors:
+        for moving in _separating_masks(probe.even.shape[position]).to(probe.even.device):
+            direction = probe.even * _along(moving, position, probe.even.ndim)
+            _, slopes = push_forward(f, x, _moving_only(source, direction[None], values))
+            for number, (slope,) in enumerate(slopes):
+                still = ~_along(moving, places[number][position], slope.ndim).to(slope.device)
+                if (suspects[number] & still & (slope.abs() > 0)).any():
+                    return position, number
+    return None
+
+
+def _separating_masks(size: int) -> torch.Tensor:
+    """A few masks such that, for any two entries, some mask has the first on and the second off."""
+    count = next(count for count in itertools.count(2) if math.comb(count, count // 2) >= size)
+    # Of two different subsets of equal size, neither contains the other.
+    subsets = np.array(list(itertools.islice(itertools.combinations(range(count), count // 2), size)))
+    return torch.from_numpy(np.stack([(subsets == mask).any(-1) for mask in range(count)]))
+
+
+def _mixed(stacked: torch.Tensor, mixture: torch.Tensor) -> torch.Tensor:
+    dtype = torch.promote_types(stacked.dtype, mixture.dtype)
+    return torch.tensordot(mixture.to(stacked.device, dtype), stacked.to(dtype), 1)
+
+
+def _spread(tensor: torch.Tensor, factors: dict[int, torch.Tensor]) -> torch.Tensor:
+    """Multiply the tensor by each of the two rows of weights, and stack the results."""
+    rank = tensor.ndim
+    for position, rows in factors.items():
+        shape = [len(rows), *[-1 if axis == position else 1 for axis in range(rank)]]
+        tensor = tensor * rows.reshape(shape).to(tensor.device)
+    return tensor
+
+
+def _along(vector: torch.Tensor, position: int, rank: int) -> torch.Tensor:
+    return vector.reshape(-1, *[1] * (rank - position - 1))

@@ -102,7 +102,7 @@ CASES = {
     ),
     "bare array": (
         lambda: np.ones(3) * scalar(grain=3),
-        "multiply: a bare ndarray of shape (3,) is no operand, since its axes have no names or roles. "
+        "multiply: a bare ndarray of shape (3,) cannot be an operand, since its axes have no names or roles. "
         "Wrap it first, as in Scalar(array, dims=(...)).\n  operand: Scalar[grain=3]",
     ),
 }

@@ -99,7 +99,7 @@ BY_VEC = Tensor(torch.eye(3), dims=("vec", "vec_in"))
         (BY_VEC, Scalar(1), AxisError, "axes of one quantity"),
         (BY_SLIP, Scalar(1), AxisError, "axes of one quantity"),
         (BY_SLIP, SLIPS.rename(slip="cell"), AxisError, "axes of one quantity"),
-        (BY_SLIP, Scalar([1, 2], 1), AxisError, "one has none"),
+        (BY_SLIP, Scalar([1, 2], 1), AxisError, "one is unnamed"),
         (BY_SLIP, Scalar([1], 1, dims="slip"), AxisError, "never stretch"),
         (BY_SLIP, SLIPS.assign_coords(slip=[2, 1]), AxisError, "labels of axis 'slip' differ"),
         (Tensor.from_typed(R2.ones()), Vec.ones(), AxisError, "end in '_in'"),

@@ -265,7 +265,7 @@ SLIPS = Scalar(torch.ones(2, 3), 1, dims=("grain", "slip"))
         (lambda x: jacobian(abs, x), Vec.ones(), (), "needs the name 'vec_in'"),
         (lambda x: Scalar(1), Tensor([1, 2, 3], dims=["vec_in"]), (), "input side of a block already"),
         (abs, SLIPS, ["slips"], "Did you mean 'slip'"),
-        (abs, SLIPS, ["grain"], "no sub axis of x"),
+        (abs, SLIPS, ["grain"], "not a sub axis of x"),
         (lambda x: x.sum("slip"), SLIPS, ["slip"], "leave 'slip' out of diagonal"),
     ],
 )

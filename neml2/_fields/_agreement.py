@@ -1,4 +1,4 @@
-"""What it takes for values to be fields of one result: axes of one name are one axis."""
+"""Checking that values can be fields of one result, in which axes of the same name are the same axis."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from ..types import Value
 class SharedAxis(NamedTuple):
     size: int
     role: Role
-    field: str  # the first that has the axis, or its labels
+    field: str  # the field that errors name: the first with labels on the axis, or else with the axis
     labels: Labels | None
 
 
@@ -47,7 +47,7 @@ def check_fields(fields: Mapping[Any, Any]) -> None:
 
 
 def share_axes(fields: Mapping[str, Value]) -> dict[str, Value]:
-    """The values under their names, each with all the coordinates that any has for its axes."""
+    """Name each value after its field, and give it the coordinates that other fields have on its axes."""
     axes = shared_axes("Fields", fields, lambda value: value.dims)
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
     labels = _on_one_axis_each(labels, fields)
@@ -55,14 +55,14 @@ def share_axes(fields: Mapping[str, Value]) -> dict[str, Value]:
     result = {}
     for name, value in fields.items():
         own = {dim: labels[dim] for dim in value.dims if dim in labels}
-        if SCALARS in value._labels:  # as in xarray, they give way to the other fields' axes
+        if SCALARS in value._labels:  # as in xarray, drop scalar coordinates named like another field's axis
             own |= without_scalars({SCALARS: value._labels[SCALARS]}, {*axes, *auxiliary})
         result[name] = with_name(value if own == value._labels else relabelled(value, own), name)
     return result
 
 
 def shared_scalars(fields: Mapping[str, Value]) -> AxisLabels:
-    """The scalar coordinates on which the fields that have them agree, and whose names mean nothing else."""
+    """The scalar coordinates on which the fields agree, except those named like a field or an axis."""
     sets = [{SCALARS: axis} for axis in {x._labels.get(SCALARS): None for x in fields.values()} if axis]
     if not sets:
         return {}
@@ -71,24 +71,20 @@ def shared_scalars(fields: Mapping[str, Value]) -> AxisLabels:
 
 
 def _on_one_axis_each(labels: AxisLabels, fields: Mapping[str, Value]) -> AxisLabels:
-    """The labels with each auxiliary coordinate only where the first field to have it has it."""
+    """Keep an auxiliary coordinate that lies on several axes only on that of the first field to have it."""
     if not any([axis.auxiliary for axis in labels.values()]):
         return labels
-    homes: dict[str, str] = {}
-    for value in fields.values():
-        homes = {name: found.axis for name, found in value._auxiliary.items()} | homes
+    homes = {name: found.axis for x in reversed([*fields.values()]) for name, found in x._auxiliary.items()}
     result: AxisLabels = {}
     for dim, axis in labels.items():
-        result |= without_coordinates(
-            {dim: axis}, [name for name in axis.auxiliary if homes.get(name) != dim]
-        )
+        result |= without_coordinates({dim: axis}, [x for x in axis.auxiliary if homes.get(x) != dim])
     return result
 
 
 def shared_axes(
     operation: str, fields: Mapping[str, Value], dims_of: Callable[[Value], Names]
 ) -> dict[str, SharedAxis]:
-    """Every named axis, once the fields are found to agree on it."""
+    """Every named axis. Raises if two fields differ in its role, size or labels."""
     axes: dict[str, SharedAxis] = {}
     labels: dict[str, dict[Labels, None]] = {}
     for name, value in fields.items():
@@ -98,20 +94,20 @@ def shared_axes(
             new = SharedAxis(size, role, name, value._labels.get(dim))
             old = axes.setdefault(dim, new)
             try:
-                axes[dim] = _joined(dim, old, new)
+                axes[dim] = _merged_axis(dim, old, new)
             except AxisError as error:
                 operands = [f"{axis.field!r}, {fields[axis.field]._describe()}" for axis in (old, new)]
                 error._add_context(operation, operands)
                 raise
             if new.labels is not None:
                 labels.setdefault(dim, {})[new.labels] = None
-    # All at once, so that a coordinate on which two disagree does not come back with a third.
+    # Merge all at once. In pairs, a third field would bring back a coordinate on which two others disagree.
     for dim, distinct in labels.items():
         axes[dim] = axes[dim]._replace(labels=merge_labels([{dim: each} for each in distinct])[dim])
     return axes
 
 
-def _joined(dim: str, old: SharedAxis, new: SharedAxis) -> SharedAxis:
+def _merged_axis(dim: str, old: SharedAxis, new: SharedAxis) -> SharedAxis:
     if old.role != new.role:
         raise AxisError(
             f"axis {dim!r} has role {old.role!r} in operand 1 and role {new.role!r} in operand 2. "
@@ -134,7 +130,7 @@ def _joined(dim: str, old: SharedAxis, new: SharedAxis) -> SharedAxis:
 def check_names_apart(
     fields: Mapping[str, Value], coordinates: Mapping[str, Auxiliary], axes: Collection[str | None] = ()
 ) -> None:
-    """A name with two meanings would have `sel` and `groupby` pass over some fields."""
+    """Raise if a name has two meanings, since `sel` and `groupby` would then skip some fields."""
     for name, (dim, _) in coordinates.items():
         if name in fields or name in axes:
             kind = "a field" if name in fields else "an axis"

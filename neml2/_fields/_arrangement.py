@@ -1,6 +1,4 @@
-"""The verbs of `Fields` that change which fields there are, or their names and coordinates."""
-
-from __future__ import annotations
+"""The verbs of `Fields` that add, remove and rename fields and coordinates, or change their units."""
 
 from collections.abc import Callable, Iterable, Mapping
 from types import EllipsisType
@@ -12,17 +10,19 @@ from ..axes import AxisError, without_coordinates
 from ..types import Value
 from ..types.verbs import as_tuple, by_name, one_of
 from ._agreement import check_fields
-from ._mapping import FieldMapping
+from ._mapping import FieldMapping, naming
 from ._moving import mesh_follows
+
+POSITIONS = ("position", "position_x", "position_y")  # the fields that repeat the positions of the mesh
 
 
 class FieldArrangement(FieldMapping):
-    """Adding, naming and removing fields and coordinates."""
-
     __slots__ = ()
 
     def assign(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
-        """Add or replace fields. Each is a value, or a function of the fields so far that gives one.
+        """Return a copy with fields added or replaced, given in a mapping or as keywords.
+
+        Each is a value, or a function that takes the `Fields` so far and returns a value.
 
         Examples:
             >>> import neml2
@@ -31,7 +31,7 @@ class FieldArrangement(FieldMapping):
             100.0
         """
         result = self.copy()
-        waiting: dict[str, Value] = {}  # to be merged together, since each merge goes through all the fields
+        waiting: dict[str, Value] = {}  # merged in one go, since each merge visits all the fields
         for name, given in by_name(fields, more).items():
             if callable(given):
                 check_fields(waiting)
@@ -42,18 +42,18 @@ class FieldArrangement(FieldMapping):
         return result._merged(result, waiting)
 
     def map(self, func: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Self:
-        """What a function gives for each field, under that field's name. Further arguments are passed on.
+        """Replace each field by `func(field, *args, **kwargs)`.
 
         Examples:
             >>> import neml2
             >>> neml2.Fields({"load": neml2.Scalar(-2)}).map(abs).load.item()
             2.0
         """
-        return self._each(lambda _, value: func(value, *args, **kwargs))._on_mesh()
+        return self._each(lambda _, value: func(value, *args, **kwargs))._attach(self.mesh)
 
     @mesh_follows
     def rename(self, names: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
-        """Give fields, axes or coordinates other names, as `old="new"`.
+        """Rename fields, axes or coordinates, given in a mapping or as keywords such as `old="new"`.
 
         Examples:
             >>> import neml2
@@ -63,7 +63,7 @@ class FieldArrangement(FieldMapping):
         """
         new = by_name(names, new_names)
         for old in new.keys() - self._values.keys():
-            self._axes_of(old)
+            self._axes_of(old)  # raises if the name is unknown
         for before in (self._values, [*self.sizes, *self._auxiliary]):
             after: dict[str, str] = {}
             for old in before:
@@ -78,11 +78,11 @@ class FieldArrangement(FieldMapping):
             )
             for name, x in self._values.items()
         }
-        return self._like(values)._on_mesh()
+        return self._like(values)._attach(self.mesh)
 
     @mesh_follows
     def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
-        """Remove fields or coordinates. With `errors="ignore"`, absent ones are passed over.
+        """Remove the fields or coordinates in `names`. An unknown name raises, unless `errors="ignore"`.
 
         Examples:
             >>> import neml2
@@ -95,13 +95,13 @@ class FieldArrangement(FieldMapping):
             if errors == "raise" and name not in coords:
                 self._field(name)
         labels = [name for name in gone if name in coords]
-        self._keep_mesh_labels(labels)
+        self._refuse_new_mesh_labels(labels)
         kept = {name: value for name, value in self._values.items() if name not in gone}
         return self._like({name: value.drop_vars(labels, errors="ignore") for name, value in kept.items()})
 
     @mesh_follows
     def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
-        """Give axes labels or auxiliary coordinates, as for a value. One replaces a field of its name.
+        """Set labels or other coordinates, as `Value.assign_coords` does. A field of that name is dropped.
 
         Examples:
             >>> import neml2
@@ -118,20 +118,22 @@ class FieldArrangement(FieldMapping):
         dims = {name: coordinate_axis(name, entries, self._layout) for name, entries in new.items()}
         assigned = self._frame(dims.values()).assign_coords(new)._labels
         before = self._labels
-        self._keep_mesh_labels([x for x in assigned if x not in before or not assigned[x].equals(before[x])])
-        moving = [name for name in new if name != dims[name]]  # perhaps from another axis
+        self._refuse_new_mesh_labels(
+            [x for x in assigned if x not in before or not assigned[x].equals(before[x])]
+        )
+        moving = [name for name in new if name != dims[name]]  # these may have been on another axis
 
         def with_labels(value: Value) -> Value:
             own = {dim: axis for dim, axis in assigned.items() if dim in value.dims}
             return relabelled(value, without_coordinates(value._labels, moving) | own)
 
-        return self._like(
-            {name: with_labels(x) for name, x in self._values.items() if name not in new}
-        )._on_mesh()
+        return self._like({k: with_labels(x) for k, x in self.items() if k not in new})._attach(self.mesh)
 
     @mesh_follows
     def swap_dims(self, dims_dict: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
-        """Name and label an axis by a coordinate or a field along it. Its old labels become a coordinate.
+        """Replace an axis's name and labels by those of a coordinate or a field along it, as `old="new"`.
+
+        The old labels become an auxiliary coordinate.
 
         Examples:
             >>> import neml2
@@ -144,12 +146,11 @@ class FieldArrangement(FieldMapping):
         self._require_axes(swaps)
         result = self.assign_coords({new: self._values[new] for new in swaps.values() if new in self})
         result = result._like({name: x for name, x in result.items() if name not in swaps})
-        return result._each(
-            lambda _, x: x.swap_dims({old: swaps[old] for old in swaps if old in x.dims})
-        )._on_mesh()
+        result = result._each(lambda _, x: x.swap_dims({old: swaps[old] for old in swaps if old in x.dims}))
+        return result._attach(self.mesh)
 
     def transpose(self, *dims: str | EllipsisType) -> Self:
-        """Reorder the axes of each field within their roles, as for a value.
+        """Put the axes of each field in the order of `dims`, within their roles. `...` stands for the rest.
 
         Examples:
             >>> import neml2
@@ -166,7 +167,7 @@ class FieldArrangement(FieldMapping):
         return self._each(transposed)
 
     def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
-        """Add or replace attrs of the whole.
+        """Add or replace entries of `attrs`, given in a mapping or as keywords. Each field keeps its own.
 
         Examples:
             >>> import neml2
@@ -178,7 +179,7 @@ class FieldArrangement(FieldMapping):
         return result
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
-        """The fields in another dtype or on another device. Integers, such as ids, do not become floats.
+        """Change the dtype or device, as `torch.Tensor.to` does. Integers, such as ids, never become floats.
 
         Examples:
             >>> import neml2, torch
@@ -192,14 +193,73 @@ class FieldArrangement(FieldMapping):
 
         return self._each(converted)
 
-    def _keep_mesh_labels(self, names: Iterable[str]) -> None:
+    def to_units(self, units: Mapping[str, str] | None = None, /, **more: str) -> Self:
+        """Convert fields and coordinates, given by name as in `stress="GPa"`. `position=` converts the mesh.
+
+        Examples:
+            >>> from neml2 import Fields, Scalar
+            >>> run = Fields({"strain": Scalar(0.002, attrs={"units": "1"})})
+            >>> run.to_units(strain="%").strain.item()
+            0.2
+        """
+        of_fields, of_coordinates, of_mesh = self._split_units(by_name(units, more))
+
+        def converted(name: str, value: Value) -> Value:
+            own = {key: unit for key, unit in of_coordinates.items() if key in value.coords}
+            return value.to_units(of_fields.get(name) or {}, **own) if own or name in of_fields else value
+
+        result = self._each(converted)
+        if self.mesh is not None:
+            states = {key: unit for key, unit in of_coordinates.items() if key in self.mesh.position.coords}
+            with naming("the mesh"):
+                result._link(self.mesh.to_units(of_mesh, **states) if of_mesh or states else self.mesh)
+        return result
+
+    def quantify(self, units: Mapping[str, str | None] | None = None, /, **more: str | None) -> Self:
+        """State the units of fields and coordinates, as in `stress="MPa"`. `position=` states the mesh's.
+
+        Examples:
+            >>> from neml2 import Fields, Scalar
+            >>> run = Fields({"force": Scalar(6, attrs={"units": "kN"}), "area": Scalar(20)})
+            >>> run = run.quantify(area="mm^2")
+            >>> (run.force / run.area).to_units("MPa").item()
+            300.0
+        """
+        of_fields, of_coordinates, _ = self._split_units(by_name(units, more))
+
+        def stated(name: str, value: Any) -> Any:
+            own = {key: unit for key, unit in of_coordinates.items() if unit and key in value.coords}
+            return value.quantify(of_fields.get(name) or {}, **own) if own or of_fields.get(name) else value
+
+        result = self._each(stated)
+        if self.mesh is not None:
+            with naming("the mesh"):
+                result._link(self.mesh._with_states(stated("position", self.mesh.position)))
+        return result
+
+    def dequantify(self) -> Self:
+        """Drop the unit of every field, and that of the mesh.
+
+        Examples:
+            >>> from neml2 import Fields, Scalar
+            >>> (2 * Fields({"force": Scalar(6).quantify("kN")}).dequantify().force).units is None
+            True
+        """
+        return self._each(lambda _, value: value.dequantify())._link(self.mesh and self.mesh.dequantify())
+
+    def _split_units(self, units: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], str | None]:
+        """Split `units` into those of fields, those of coordinates, and that of the mesh."""
+        of_mesh = None if self.mesh is None else units.get("position")
+        coords = self.coords
+        for name in units:
+            if name not in coords and not (name == "position" and self.mesh is not None):
+                self._field(name, "field or coordinate")
+        of_fields = dict.fromkeys(POSITIONS if of_mesh else (), of_mesh) | dict(units)
+        return of_fields, {name: unit for name, unit in units.items() if name in coords}, of_mesh
+
+    def _refuse_new_mesh_labels(self, names: Iterable[str]) -> None:
         for name in set(names) & {"element", "node"} if self.mesh is not None else ():
             raise AxisError(
                 f"the mesh finds entries by the labels of {name!r}, so those cannot change. Take the "
                 "fields off their mesh first, with neml2.Fields(dict(run), run.attrs)."
             )
-
-    def _on_mesh(self) -> Self:
-        """These new fields, once they are found to fit their mesh."""
-        self._attach(self.mesh)
-        return self

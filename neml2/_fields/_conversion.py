@@ -1,15 +1,15 @@
-"""The methods of `Fields` that leave the world of values. They reach up to higher layers, on first use."""
+"""`Fields` as a Dataset, a table, a plot or text. The higher layers are imported on first use."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._compat import is_compiling
 from .._core import computed
-from ..axes import as_texts, describe
+from ..axes import AxisError, as_texts, axis_titles, base_axis, describe, flatten
 from ..types import Value
 from ._mapping import FieldMapping
-from ._tables import columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,26 +18,25 @@ if TYPE_CHECKING:
     from ..display import Explorer
 
 
-def from_dataset(dataset: xr.Dataset) -> FieldMapping:
+def from_foreign(source: Any) -> Any:
+    """Read a `Dataset` or a PyVista grid as `Fields`. Anything else is returned as it is."""
+    if hasattr(type(source), "GetFieldData"):
+        from ..io._vtk import from_grid
+
+        source = from_grid(source)
+    if not hasattr(type(source), "data_vars"):
+        return source
     from .._xarray import as_fields, split_mesh
 
-    fields, mesh = split_mesh(dataset)
+    fields, mesh = split_mesh(source)
     return as_fields(fields, mesh=mesh)
 
 
-def from_grid(grid: Any) -> FieldMapping:
-    from ..io._vtk import from_grid
-
-    return from_dataset(from_grid(grid))
-
-
 class FieldConversion(FieldMapping):
-    """The fields as a Dataset, a table, a plot or text."""
-
     __slots__ = ()
 
     def compute(self) -> Self:
-        """The fields in memory, if they came lazily from `read(chunks=...)`. They share one pass.
+        """Compute lazy fields, such as those of `read(chunks=...)`. They share their passes over the file.
 
         Examples:
             >>> import neml2, tempfile
@@ -52,7 +51,7 @@ class FieldConversion(FieldMapping):
         return result
 
     def to_xarray(self, packing: Literal["physical", "mandel"] = "physical") -> xr.Dataset:
-        """A detached copy on the CPU, as a `Dataset`. See `neml2.to_xarray`.
+        """A detached copy on the CPU, as a `Dataset`. `packing="mandel"` keeps the Mandel components.
 
         Examples:
             >>> import neml2
@@ -67,7 +66,7 @@ class FieldConversion(FieldMapping):
     def to_pandas(self) -> Any:
         """A `DataFrame` with a row for each entry and a column for each physical component and coordinate.
 
-        Fields repeat along the axes that they lack. With no axes at all, it is a `Series`.
+        A field is repeated along the axes that it lacks. If no field has an axis, the result is a `Series`.
 
         Examples:
             >>> import neml2
@@ -80,7 +79,7 @@ class FieldConversion(FieldMapping):
         """
         from .._xarray import fields_alone
 
-        parts, rows = columns(self.compute())
+        parts, rows = _columns(self.compute())
         dataset = fields_alone(self._like(parts))
         for column in dataset.data_vars.values():
             column.variable.data = as_texts(column.data, column.attrs)
@@ -89,8 +88,8 @@ class FieldConversion(FieldMapping):
     def describe(self) -> pd.DataFrame:
         """A table of each physical component's extremes and where they lie, its mean, and its count of NaN.
 
-        NaN is passed over. A field on elements of unequal size has a `mean_by_volume` in place of the `mean`.
-        Rotations have a mean, but no extremes.
+        The statistics skip NaN. A field on elements of unequal size has a `mean_by_volume` in place of the
+        `mean`. Rotations have a mean, but no extremes.
 
         Examples:
             >>> import neml2
@@ -104,11 +103,15 @@ class FieldConversion(FieldMapping):
         return statistics_table(self.compute())
 
     def plot(self: Any, x: str | Value | None = None, y: str | Value | None = None, **options: Any) -> Any:
-        """Draw the field `y` against the field, coordinate or axis `x`, and return the `Axes`.
+        """Draw `y` against `x`, and return matplotlib's `Axes`.
 
-        Curves run along `time`, or else along their longest axis, and one more axis tells their colours
-        apart. Two tensors are paired by component. Either may be a value, or a component such as
-        "stress_xx". The options are those of a value's `plot.line`; without `x`, those of its `plot`.
+        Curves run along `time`, or else along their longest axis. A second axis gives one curve for each of
+        its entries. If both are tensors, each component of `y` is drawn against the same one of `x`.
+
+        Args:
+            x: a value, or the name of a field, a component such as "strain_xx", a coordinate or an axis.
+            y: a value, or the name of a field or a component.
+            options: those of a value's `plot.line`, or without `x` those of its `plot`.
 
         Examples:
             >>> import neml2
@@ -133,14 +136,14 @@ class FieldConversion(FieldMapping):
     ) -> Explorer:
         """A viewer of the fields, on their mesh or as curves, with a control for each axis.
 
-        A notebook shows it, and its `save` writes it to a web page. The arguments say how it starts.
+        A notebook shows the viewer, and its `save` writes a web page. The arguments set its initial state.
 
         Args:
             field: the name of the field to show. The others can be picked too.
             deformed: the name of the displacement by which to move the nodes, or True for the one called
                 `u` or `disp`.
             scale: the factor on that displacement.
-            cmap: a colour map of matplotlib's, or its name.
+            cmap: a matplotlib colour map, or its name.
             vmin: the lower end of the first field's colour scale.
             vmax: its upper end.
 
@@ -169,3 +172,40 @@ class FieldConversion(FieldMapping):
     def _describe(self) -> str:
         layout, sizes = self._layout.with_base(()), self.sizes
         return describe("Fields", layout, [sizes[str(dim)] for dim in layout.dims])
+
+
+def components(name: str, value: Value) -> dict[str, Value]:
+    """Each physical component of a field, under a name such as `stress_xy`."""
+    if not value._layout.base:
+        return {name: value}
+    return {
+        f"{name}_{title}": value.component(*labels).rename(f"{name}_{title}")
+        for title, labels in component_labels(value).items()
+    }
+
+
+def component_labels(value: Value) -> dict[str, tuple[Any, ...]]:
+    """The arguments of `value.component` for each component, by a title such as `xy`. A `Scalar` has none."""
+    keys: list[Any] = []
+    for dim, size in zip(value._layout.base, value.base_shape, strict=True):
+        axis, own = base_axis(dim), value._labelled.get(dim or "")
+        keys.append(axis.labels if axis else range(size) if own is None else own.values.tolist())
+    glue = "" if all(map(base_axis, value._layout.base)) else "_"
+    return {x.name[1:]: tuple(x.labels) for x in flatten("", keys, glue)} if keys else {}
+
+
+def _columns(fields: Mapping[str, Value]) -> tuple[dict[str, Value], list[str]]:
+    """The components of all the fields, and the axes that index the rows of their table."""
+    axes = {name: axis_titles(value._layout.with_base(())) for name, value in fields.items()}
+    widest = max(axes, key=lambda name: len(axes[name]), default="")
+    found: dict[str, Value] = {}
+    for name, value in fields.items():
+        if not set(axes[name]) <= set(axes[widest]):
+            raise AxisError(
+                f"a DataFrame is one table, but {widest!r} is on the axes {tuple(axes[widest])} and {name!r} "
+                f"on {tuple(axes[name])}. Take the fields that belong together, as in run[[{widest!r}]]."
+            )
+        for column, part in components(name, value).items():
+            if found.setdefault(column, part) is not part:
+                raise AxisError(f"two columns would be named {column!r}. Rename field {name!r}.")
+    return found, axes.get(widest, [])

@@ -9,33 +9,35 @@ from typing import TYPE_CHECKING, Any
 from .._compat import is_compiling, register_container
 from .._mesh import Mesh
 from ..types import Value
-from ._arithmetic import fieldwise, on_numbers
 from ._arrangement import FieldArrangement
-from ._conversion import FieldConversion, from_dataset, from_grid
-from ._forwarding import along, by_axis, by_coordinate, on_each
+from ._conversion import FieldConversion, from_foreign
+from ._forwarding import along, by_axis, fieldwise, on_each, on_numbers
 from ._gathering import FieldGathering
 from ._mapping import FieldMapping
 from ._on_mesh import FieldsOnMesh
 from ._selection import FieldSelection
-from ._units import FieldUnits
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, FieldsOnMesh, FieldConversion):
+class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldsOnMesh, FieldConversion):
     """The values of one result, by name: a mutable mapping with the verbs of a value.
 
-    Axes of one name are one axis, so the values must agree on its size, role and labels, and each gets
-    the coordinates that the others have for it. `run.stress` is `run["stress"]`, unless that is a method.
+    Axes of the same name are the same axis, so the values must agree on its size, role and labels. Each value
+    gains the coordinates that the others have on its axes. `run.stress` is short for `run["stress"]`, unless
+    a method has that name.
 
-    A verb acts on the fields that have its axis, and passes the others on. Where it takes a `Scalar`, as in
-    `weights=` and `over=`, a string names a field or a coordinate. Results keep `attrs` and `mesh`.
-    Arithmetic acts field by field, with fields of the same names or with one value or number.
+    A verb acts on the fields that have its axis, and leaves the others as they are. Where it takes a
+    `Scalar`, as in `weights=` and `over=`, it also takes the name of a field or a coordinate. Results keep
+    `attrs` and `mesh`.
+
+    Arithmetic acts field by field. The other operand has fields of the same names, or is one value or number.
+    The result leaves out ids, weights such as `volume` and `area`, and a mesh's `position` and `normal`.
 
     Args:
         fields: values by name, or a `Dataset` or a PyVista grid, which is read as `neml2.read` reads a file.
-        attrs: metadata of the whole, which is saved with it. By default that of `fields`.
+        attrs: metadata of the whole result, which is saved with it. By default that of `fields`.
         mesh: the mesh that the fields lie on. By default that of `fields`.
 
     Examples:
@@ -55,11 +57,7 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
         *,
         mesh: Mesh | None = None,
     ) -> None:
-        given: Any = {} if fields is None else fields
-        if hasattr(type(given), "data_vars"):
-            given = from_dataset(given)
-        elif hasattr(type(given), "GetFieldData"):
-            given = from_grid(given)
+        given = {} if fields is None else from_foreign(fields)
         if attrs is not None and not isinstance(attrs, Mapping):
             raise TypeError(f"attrs must be a mapping, not {type(attrs).__name__}.")
         if isinstance(given, FieldMapping) and not is_compiling():
@@ -75,8 +73,8 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
     shift = by_axis(Value.shift)
     interp = by_axis(Value.interp)
     retag = by_axis(Value.retag)
-    sel = by_coordinate(Value.sel)
-    drop_sel = by_coordinate(Value.drop_sel)
+    sel = by_axis(Value.sel, takes_coordinates=True)
+    drop_sel = by_axis(Value.drop_sel, takes_coordinates=True)
 
     sum = along(Value.sum)
     mean = along(Value.mean)
@@ -117,14 +115,14 @@ class Fields(FieldArrangement, FieldSelection, FieldGathering, FieldUnits, Field
     __truediv__, __rtruediv__ = fieldwise(operator.truediv), fieldwise(operator.truediv, reflected=True)
     __pow__ = fieldwise(operator.pow)
     __neg__, __abs__ = on_numbers(operator.neg), on_numbers(abs)
-    __array_ufunc__ = None  # numpy then leaves `number * fields` to us
+    __array_ufunc__ = None  # makes numpy hand `number * fields` to `__rmul__`
 
 
 Mesh._FIELDS = Fields
 
 
 def _unflatten(values: Iterable[Any], names: tuple[str, ...]) -> Fields:
-    """As with a value's labels, torch's transforms drop attrs and mesh. Leaves may be anything."""
+    """torch's transforms drop the attrs and the mesh, and may give leaves that are not values."""
     fields = Fields()
     fields._values = dict(zip(names, values, strict=True))
     return fields

@@ -32,23 +32,25 @@ def concat(
 ) -> Joinable:
     """Join values of one type, or `Fields`, along an axis that they have or along a new one.
 
-    A scalar coordinate of that name labels the axis, and others that differ come to lie along it.
-    The other axes broadcast as in arithmetic, so their labels must be equal. The result has the attrs
-    that all the parts have alike, and the first one's unit, to which the others are converted.
+    If the parts have a scalar coordinate named `dim`, it becomes the labels. Other scalar coordinates that
+    differ between the parts become auxiliary coordinates. The other axes broadcast as in arithmetic, so their
+    labels must be equal. The result has the attrs on which all parts agree, and the unit of the first part,
+    to which the others are converted.
 
-    `Fields` must have the same names. Along an axis that they have, the fields that lack it must be the
-    same in each part, and are passed on. So are the mesh, `block` and `position`, if all have them alike.
-    A mesh whose nodes differ between the parts gains the axis, and meshes with other elements raise.
+    `Fields` must have the same names. When they are joined along an existing axis, a field without that axis
+    must be equal in all parts, and is kept once. The mesh, `block` and `position` are kept once whenever they
+    are equal in all parts. If the meshes differ only in their nodes' positions, the mesh gains the axis.
+    Meshes with different elements raise an error.
 
     Args:
         values: the parts. One that lacks the axis counts as a single entry on it.
-        dim: the axis's name; or the labels that it gets, as a mapping from its name, a `Scalar` or
-            `DataArray` on that axis, or a named `pandas.Index`.
-        role: the role of a new axis, which goes first in its region. By default batch.
-        join: how to bring the other axes onto the same labels first, as in `align`. "outer" also pads
-            axes without labels at their ends. "pad" is for `Fields` that each keep their own times: their
-            axis `time` becomes `step`, which is padded at its end, and its labels become the field `time`.
-        fill_value: the physical components of entries that a part then lacks.
+        dim: the name of the axis. To label it too, give `{name: labels}`, a `Scalar` or `DataArray` on that
+            axis, or a named `pandas.Index`.
+        role: the role of a new axis, which comes first among the axes of that role. By default batch.
+        join: how to bring the other axes onto the same labels first, as in `align`. "outer" also pads axes
+            without labels at their ends. "pad" is for `Fields` that each keep their own times: their axis
+            `time` becomes `step`, which is padded at its end, and its labels become the field `time`.
+        fill_value: the number for each physical component of the entries that `join` adds.
 
     Examples:
         >>> import neml2
@@ -71,7 +73,7 @@ def concat(
 
 
 def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Mapping[str, Any]) -> Fields:
-    """`concat` of parts that errors call by their titles."""
+    """`concat` of `Fields`. Errors refer to each part by its title, such as a file name."""
     parts, (axis, labels) = verbs.in_same_coordinate_units(parts), name_and_coords(dim)
     if options["join"] == "pad":
         parts = [_by_step(part) if "time" in part.sizes and axis != "time" else part for part in parts]
@@ -82,10 +84,10 @@ def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Ma
         for name in sorted(part.keys() ^ first.keys()):
             has, lacks = (title, titles[0]) if name in part else (titles[0], title)
             raise AxisError(
-                f"concat: field {name!r} is in {has} but not in {lacks}. Take the fields that all have."
+                f"concat: field {name!r} is in {has} but not in {lacks}. Select the fields that all have."
             )
     mesh = _joined_mesh(parts, dim, options["join"])
-    if labels is None and all([axis in part._scalars for part in parts]):  # which some fields may lack
+    if labels is None and all([axis in part._scalars for part in parts]):  # some of the fields may lack it
         entries = joined_labels(axis, [part._scalars[axis] for part in parts])
         dim = {axis: (entries.values, entries.attrs)}
     if options["join"] is None:
@@ -105,18 +107,15 @@ def joined(parts: Sequence[Fields], titles: Sequence[str], dim: Any, options: Ma
             )
         else:
             if is_fixed and not is_new:
-                values = [
-                    x.broadcast_like(part._frame({axis} & {*part.sizes}))
-                    for x, part in zip(values, parts, strict=True)
-                ]
+                frames = [part._frame({axis} & {*part.sizes}) for part in parts]
+                values = [x.broadcast_like(frame) for x, frame in zip(values, frames, strict=True)]
             with naming(f"field {name!r}"):
                 fields[name] = verbs.concat(values, dim, **options)
-    result = Fields(fields, shared_attrs([part.attrs for part in parts]))
-    result._link(mesh)
-    return result
+    return Fields(fields, shared_attrs([part.attrs for part in parts]))._link(mesh)
 
 
 def _by_step(part: Fields) -> Fields:
+    """Rename the axis `time` to `step`, and turn its labels into the field `time`."""
     part = part.rename(time="step")
     times = {"time": part["step"].drop_vars("step")} if "step" in part.coords else {}
     return part.drop_vars("step", errors="ignore").assign(times)
@@ -136,7 +135,7 @@ def _joined_mesh(parts: Sequence[Fields], dim: Any, join: Join | None) -> Any:
 
 
 def _is_about_the_mesh(name: str, value: Value) -> bool:
-    """If `block` gained a new axis, groups by it would pool the runs."""
+    """Such a field must not gain a new axis, or else `groupby("block")` would pool the joined runs."""
     return bool(_OF_THE_MESH.fullmatch(name)) and value._layout.lead in [("element",), ("node",)]
 
 
@@ -158,16 +157,15 @@ def _check_other_axes(
                 fault = f"has the label {a} in {titles[0]} where {title} has {b}"
             else:
                 continue
+            or_pad = " With join='pad', each part keeps its own times." if dim == "time" else ""
             raise AxisError(
                 f"concat: axis {dim!r} {fault}. Nothing is joined silently: give join='outer' to pad with "
-                "NaN, or join='inner' for the labels that all have."
-                + " With join='pad', each part keeps its own times."
-                * (dim == "time")
+                f"NaN, or join='inner' for the labels that all have.{or_pad}"
             )
 
 
 def _first_unlike(values: Sequence[Value]) -> int | None:
-    """Which value first differs from the first of all in its type, axes, labels, units or numbers."""
+    """The index of the first value that differs from `values[0]` in type, axes, labels, unit or numbers."""
     first, *_ = values = computed(values)
     labels = first._labelled
     for number, value in enumerate(values):
@@ -192,14 +190,14 @@ def align(
 ) -> tuple[*Parts]:
     """Give values of any types, or `Fields`, the same labels on the axes that they share.
 
-    Labels that differ by rounding count as the same.
+    Labels that differ only by rounding count as the same.
 
     Args:
         values: the values and `Fields`.
-        join: which labels to keep: those in all ("inner") or in any ("outer", sorted); the first one's
-            ("left") or the last's ("right"). "exact" only checks, and "override" puts the first one's
-            labels on the others without moving an entry.
-        fill_value: the physical components of entries that a value lacks.
+        join: which labels to keep. "inner" keeps those that all have, "outer" those that any has, sorted,
+            "left" those of the first value, and "right" those of the last. "exact" raises if the labels
+            differ. "override" puts the first value's labels on the others, without moving an entry.
+        fill_value: the number for each physical component of the entries that a value lacks.
         exclude: axes to leave as they are.
 
     Examples:

@@ -1,4 +1,4 @@
-"""Values by name, kept in agreement on the axes that they share."""
+"""The mapping behind `Fields`, which keeps its values in agreement on the axes that they share."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _MOST_LISTED = 8
 
 @contextlib.contextmanager
 def naming(subject: str) -> Iterator[None]:
-    """Say which field or file an error from the block is about."""
+    """Put `subject`, such as a field or a file, before the message of an error raised in the block."""
     try:
         yield
     except (ValueError, TypeError) as error:
@@ -46,13 +46,13 @@ def naming(subject: str) -> Iterator[None]:
 
 
 class FieldMapping(MutableMapping[str, Value]):
-    """The state of `Fields`, and what makes it a mapping."""
+    """The state of `Fields`, and its methods as a mapping."""
 
     __slots__ = ("__weakref__", "_mesh", "_taken", "_values", "attrs")
 
     _values: dict[str, Value]
     _mesh: Mesh | None
-    _taken: set[str | None] | None  # once known, at least the names of all axes and coordinates
+    _taken: set[str | None] | None  # caches the names of all axes and coordinates, and maybe some old ones
     attrs: dict[str, Any]
 
     @property
@@ -93,7 +93,7 @@ class FieldMapping(MutableMapping[str, Value]):
     @overload
     def __getitem__(self, key: list[str]) -> Self: ...
     def __getitem__(self, key: str | list[str]) -> Any:
-        """A field, or a numeric coordinate as a `Scalar`; for a list of names, those fields."""
+        """A field, or a numeric coordinate as a `Scalar`. A list of names returns `Fields`."""
         if isinstance(key, str):
             return self._values[key] if key in self._values else self._coordinate(key)
         if not isinstance(key, list):
@@ -136,12 +136,12 @@ class FieldMapping(MutableMapping[str, Value]):
     def __len__(self) -> int:
         return len(self._values)
 
-    # `Mapping` would go through [], which finds coordinates too.
+    # The inherited `in`, `get` and `pop` use [], which would find coordinates too.
     def __contains__(self, name: object) -> bool:
         return name in self._values
 
     def get(self, name: str, default: Any = None) -> Any:
-        """The field of this name, or else the default.
+        """Return the field `name`, or `default` if there is none.
 
         Examples:
             >>> import neml2
@@ -151,7 +151,7 @@ class FieldMapping(MutableMapping[str, Value]):
         return self._values.get(name, default)
 
     def pop(self, name: str, *default: Any) -> Any:
-        """Remove a field and give it, or else the default.
+        """Remove the field `name` and return it. If there is none, return `default` or raise `KeyError`.
 
         Examples:
             >>> import neml2
@@ -161,7 +161,7 @@ class FieldMapping(MutableMapping[str, Value]):
         return self._values.pop(name, *(default or [self._field(name)]))
 
     def copy(self) -> Self:
-        """Another mapping of the same values, to change without changing this one.
+        """A shallow copy, in which fields can be added or removed without changing the original.
 
         Examples:
             >>> import neml2
@@ -202,17 +202,17 @@ class FieldMapping(MutableMapping[str, Value]):
 
     def _hold(self, values: Mapping[str, Value], attrs: Mapping[str, Any], mesh: Mesh | None) -> None:
         check_fields(values)
-        if is_compiling():  # which sees no labels
+        if is_compiling():  # compiled code sees no labels
             self._values, self.attrs, self._mesh = dict(values), {}, None
         else:
             self._values, self.attrs, self._mesh = share_axes(values), deepcopy(dict(attrs)), mesh
 
     def _set_alone(self, name: str, value: Value) -> bool:
-        """Set a field without going through the others, unless it may bring something new to them."""
+        """Set a field without visiting all the others. Returns False instead if those may have to change."""
         if is_compiling():
             self._values[name] = value
             return True
-        # The fields agree already, so one on each of the value's axes speaks for the rest.
+        # The fields agree already, so it is enough to compare the value with one field on each of its axes.
         found = [self._peer(dim, name) for dim in value.dims if dim is not None and not base_axis(dim)]
         peers = dict(filter(None, found))
         fields = share_axes({**peers, name: value})
@@ -227,7 +227,7 @@ class FieldMapping(MutableMapping[str, Value]):
         return True
 
     def _like(self, values: Mapping[str, Value]) -> Self:
-        """Other fields with the same attrs and mesh."""
+        """New `Fields` with these values, and the same attrs and mesh."""
         fields = object.__new__(type(self))
         fields._hold(values, {} if is_compiling() else self.attrs, self.mesh)
         return fields
@@ -242,7 +242,7 @@ class FieldMapping(MutableMapping[str, Value]):
         return self._like(results)
 
     def _merged(self, first: Mapping[str, Value], second: Mapping[str, Value]) -> Self:
-        """The second's fields replace the first's, but its attrs and mesh only add to them."""
+        """Join two mappings. On a clash, the second's field wins, but the first's attribute does."""
         check_fields(first)
         check_fields(second)
         merged = self._like({**first, **second})
@@ -252,23 +252,26 @@ class FieldMapping(MutableMapping[str, Value]):
             meshes = [each._mesh for each in both if each._mesh is not None]
             if meshes and meshes[0] != meshes[-1]:
                 raise AxisError(
-                    "the two have different meshes. To put one on the other's, give dict(fields)."
+                    "the two Fields have different meshes. To keep the mesh of a, write a | dict(b)."
                 )
             merged._attach(meshes[0] if meshes else None)
         return merged
 
-    def _attach(self, mesh: Mesh | None) -> None:
+    def _attach(self, mesh: Mesh | None) -> Self:
+        """Put the fields on a mesh, in place. Raises if one does not fit it."""
         if mesh is not None:
             fitted = {name: mesh._fitted(name, value) for name, value in self._values.items()}
             if any([fitted[name] is not value for name, value in self._values.items()]):
                 self._values = share_axes(fitted)
         self._mesh = mesh
+        return self
 
-    def _link(self, mesh: Mesh | None) -> None:
-        """`_attach` for a mesh that is known to be theirs, even if an id repeats or a join has added one."""
+    def _link(self, mesh: Mesh | None) -> Self:
+        """Like `_attach`, but unchecked, so it allows ids that repeat or that a join has added."""
         if mesh is not None:
             self._values = share_axes({name: mesh._linked(value) for name, value in self._values.items()})
         self._mesh = mesh
+        return self
 
     @property
     def _layout(self) -> Layout:
@@ -280,10 +283,8 @@ class FieldMapping(MutableMapping[str, Value]):
 
     @property
     def _labels(self) -> AxisLabels:
-        """Those of the axes. Each field has its own scalar coordinates."""
-        return with_scalars(
-            {dim: axis for value in self._values.values() for dim, axis in value._labels.items()}, {}
-        )
+        """The labels of all axes, without the scalar coordinates, which may differ between fields."""
+        return with_scalars({dim: axis for x in self._values.values() for dim, axis in x._labels.items()}, {})
 
     @property
     def _labelled(self) -> AxisLabels:
@@ -305,8 +306,8 @@ class FieldMapping(MutableMapping[str, Value]):
         """A `Scalar` of zeros on some of the axes, with their roles and coordinates."""
         whole, wanted, sizes, labels = self._layout, set(dims), self.sizes, self._labels
         for dim in wanted - set(whole.lead):
-            whole.with_base(()).position(dim)
-        layout = whole.without([at for at, dim in enumerate(whole.dims) if dim not in wanted])
+            whole.with_base(()).position(dim)  # raises
+        layout = whole.only(list(wanted))
         device = next((value.device for value in self._values.values()), None)
         data = torch.zeros((), device=device).expand([sizes[str(dim)] for dim in layout.dims])
         return wrap(Scalar, data, layout, {dim: labels[dim] for dim in labels if dim in wanted})
@@ -316,7 +317,7 @@ class FieldMapping(MutableMapping[str, Value]):
         return relabelled(frame, with_scalars(frame._labels, self._scalars))
 
     def _axes_of(self, name: str) -> tuple[str, ...]:
-        """The axes that an axis, a coordinate or a field lies along."""
+        """The axes along which the axis, coordinate or field `name` lies."""
         if name in self._layout.dims:
             return (name,)
         if name in (auxiliary := self._auxiliary):
@@ -337,7 +338,7 @@ class FieldMapping(MutableMapping[str, Value]):
         if name in self._values:
             return self._values[name]
         if kinds == "field" and name in self.coords:
-            raise LabelError(f"{name!r} is a coordinate, not a field. It comes and goes with its axis.")
+            raise LabelError(f"{name!r} is a coordinate, not a field. The fields on its axis carry it.")
         known = list({**self._values, **({} if kinds == "field" else {**self.sizes, **self._auxiliary})})
         known = [other for other in known if not other.startswith("<")]
         raise LabelError(f"there is no {kinds} {name!r}. {closest(str(name), known)}")
@@ -355,7 +356,7 @@ class FieldMapping(MutableMapping[str, Value]):
 
 
 def closest(wanted: str, names: Sequence[str]) -> str:
-    """A sentence that lists the names most like one, or else the first few."""
+    """A sentence for an error that lists the names most like `wanted`, or else the first few."""
     by_lower_case = {name.lower(): name for name in names}
     close = difflib.get_close_matches(wanted.lower(), by_lower_case, n=3)
     close += [name for name in by_lower_case if wanted.lower() in name and name not in close]

@@ -1,7 +1,8 @@
-"""How a mesh with an axis, such as `time` or a sweep over shapes, follows the verbs of its fields.
+"""Keeping a mesh that has an axis, such as `time` or a sweep over shapes, in step with its fields.
 
-The fields get a coordinate that numbers the mesh's states. Whatever a verb does to the axis it does to that
-coordinate, which then says which states are left, in which order, and on which axis.
+A state of the mesh is the positions of its nodes at one entry of that axis. Before a verb, the fields get a
+hidden coordinate, the mark, which numbers the states. The verb treats it like any coordinate, so afterwards
+it shows which states are left, in which order, and on which axis.
 """
 
 import functools
@@ -12,10 +13,11 @@ import numpy as np
 
 from .._core import relabelled
 from ..axes import Labels, with_coordinates, with_entry, without_coordinates
-from ..types import Scalar
+from ..types import Scalar, Value
+from ._mapping import FieldMapping
 
 P = ParamSpec("P")
-F = TypeVar("F", bound=Any)
+F = TypeVar("F", bound=FieldMapping)
 
 
 def _mark(dim: str) -> str:
@@ -33,41 +35,41 @@ def mesh_follows(verb: Callable[Concatenate[F, P], F]) -> Callable[Concatenate[F
 
 
 def with_state_numbers(fields: F) -> F:
-    """The fields with the numbers of their mesh's states, unless they have them, or the mesh has but one."""
-    dims = [dim for dim in fields.mesh._states if dim in fields.sizes] if fields.mesh is not None else []
-    if not dims or _mark(dims[0]) in fields.coords:
+    """Add the marks, unless the fields have them already or their mesh has only one state."""
+    mesh = fields.mesh
+    dims = [] if mesh is None else [dim for dim in mesh._states if dim in fields.sizes]
+    if mesh is None or not dims or _mark(dims[0]) in fields.coords:
         return fields
-    frame, mesh = fields._frame(dims), fields.mesh
+    frame = fields._frame(dims)
     mesh = mesh._at_states_of(frame)
-    frame.broadcast_like(mesh._position)  # which checks the sizes
+    frame.broadcast_like(mesh._position)  # raises if the sizes differ
     marks = {
         dim: Labels.blank(size).with_auxiliary({_mark(dim): Labels(np.arange(size))})
         for dim, size in frame.sizes.items()
     }
-    result = fields._each(
-        lambda _, x: relabelled(
-            x, with_coordinates(x._labels, {dim: marks[dim] for dim in x.dims if dim in marks})
-        )
-    )
+
+    def marked(_: str, value: Value) -> Value:
+        own = {dim: marks[dim] for dim in value.dims if dim in marks}
+        return relabelled(value, with_coordinates(value._labels, own))
+
+    result = fields._each(marked)
     result._mesh = mesh
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def with_followed_mesh(fields: F) -> F:
-    """Marked fields after a verb, without the marks and on the mesh in the states that they now have."""
+    """Remove the marks after a verb, and bring the mesh to the states that they show."""
     mesh = fields.mesh
     if mesh is None or not mesh._states:
         return fields
     marks = [_mark(dim) for dim in mesh._states]
     if not all([_is_untouched(fields, dim) for dim in mesh._states]):
         mesh = mesh._with_states(_position_after(fields, marks))
-    result = fields._each(lambda _, value: value.drop_vars(marks, errors="ignore"))
-    result._link(mesh)
-    return result  # type: ignore[no-any-return]
+    return fields._each(lambda _, value: value.drop_vars(marks, errors="ignore"))._link(mesh)
 
 
 def _position_after(fields: Any, marks: list[str]) -> Any:
-    """The nodes' positions in the states that the marks name, with the fields' labels."""
+    """The positions of the nodes in the states that the marks show, with the fields' labels."""
     position = fields.mesh._position
     for dim, mark in zip(fields.mesh._states, marks, strict=True):
         axes = fields._axes_of(mark) if mark in fields.coords else None
@@ -83,7 +85,7 @@ def _position_after(fields: Any, marks: list[str]) -> Any:
 
 
 def _is_untouched(fields: Any, dim: str) -> bool:
-    """Whether the mesh, and with it all that it has computed, can stay as it is along an axis."""
+    """Whether the verb left an axis as it was, so that the mesh and its caches can be kept."""
     if _mark(dim) not in fields.coords:
         return True
     position, axis = fields.mesh._position, fields._labels.get(dim)
@@ -92,7 +94,7 @@ def _is_untouched(fields: Any, dim: str) -> bool:
 
 
 def _at(position: Any, dim: str, states: Scalar) -> Any:
-    """Positions in some states. A fraction lies between two, and NaN stands for none."""
+    """The positions in some states. A fractional state is interpolated, and a NaN state gives NaN."""
     if not states.dtype.is_floating_point:
         return position.isel({dim: states}, drop=True)
     numbered = position.assign_coords({dim: np.arange(position.sizes[dim])})

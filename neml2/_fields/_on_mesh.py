@@ -1,6 +1,4 @@
-"""`Fields` and their mesh: its integration points, its surfaces, and its operations on every field."""
-
-from __future__ import annotations
+"""The methods of `Fields` that need their mesh: quadrature, surfaces, and mesh operations on every field."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -25,18 +23,16 @@ from .._mesh import (
 )
 from ..axes import AxisError, Labels
 from ..types import R2, SR2, WR2, Value, Vec
-from ._forwarding import meaningless, without
+from ._arrangement import POSITIONS
+from ._forwarding import fields_to_skip, without
 from ._mapping import FieldMapping, naming
-from ._units import POSITIONS
-
-_REPLACED = (*POSITIONS, "normal")
 
 
 class FieldsOnMesh(FieldMapping):
     __slots__ = ()
 
     def with_quadrature(self, points: int | ArrayLike, *blocks: str | int, **options: Any) -> Self:
-        """The fields on a mesh that knows where the points of `qp` lie. See `Mesh.with_quadrature`.
+        """State where the integration points of `qp` lie. The arguments are those of `Mesh.with_quadrature`.
 
         Examples:
             >>> from neml2 import Fields, Mesh, Scalar
@@ -45,9 +41,8 @@ class FieldsOnMesh(FieldMapping):
             >>> round(run.with_quadrature(2, order="xyz").mesh.integrate(force).item(), 9)
             4.0
         """
-        result = self._like({})
-        result._values = dict(self._values)
-        result._link(mesh := self._own_mesh("with_quadrature").with_quadrature(points, *blocks, **options))
+        mesh = self._own_mesh("with_quadrature").with_quadrature(points, *blocks, **options)
+        result = self.copy()._link(mesh)
         size, count = self.sizes.get(POINTS), mesh._topology.most_points
         if size not in (None, count) and not blocks:
             raise AxisError(f"the axis 'qp' has {size} entries, but the rule has {count} points.")
@@ -60,13 +55,15 @@ class FieldsOnMesh(FieldMapping):
         *,
         kind: Literal["node", "side"] | None = None,
     ) -> Self:
-        """The fields on a surface of their elements, at its integration points, with `position` and `normal`.
+        """Evaluate the fields on the outer surface of their elements, or on some sides.
 
-        The normal points outward. A plane mesh gives lines. The coordinate `parent` is each face's element.
+        The result lies on a mesh of the surface's faces, at their integration points. It gains the fields
+        `position` and `normal`, which points outward, and the coordinate `parent`, which is the element that
+        each face belongs to. The boundary of a plane mesh consists of lines.
 
         Args:
             sides: a side set, a node set or a list of them, by name or id. By default the whole outside.
-            kind: which is meant, where a node set and a side set with other nodes share a name or an id.
+            kind: whether `sides` are node sets or side sets, if two different sets share a name or an id.
 
         Examples:
             >>> from neml2 import Fields, Mesh, SR2
@@ -84,7 +81,10 @@ class FieldsOnMesh(FieldMapping):
 
     @entry_point()
     def section(self, origin: Vec | ArrayLike, normal: str | Vec | ArrayLike) -> Self:
-        """The fields where a plane cuts their elements, as `boundary` gives them for the part behind it.
+        """Evaluate the fields where a plane cuts their elements.
+
+        The result has the same form as that of `boundary`. Its field `normal` points along the plane's
+        normal.
 
         Args:
             origin: a point on the plane.
@@ -98,15 +98,12 @@ class FieldsOnMesh(FieldMapping):
             1.5
         """
         point = as_point(self._own_mesh("section")._on_scale(origin), "origin")
-        return self._on_surface(
-            "section", lambda mesh, x: section(mesh, x, point, as_direction(normal, "normal"))
-        )
+        direction = as_direction(normal, "normal")
+        return self._on_surface("section", lambda mesh, elements: section(mesh, elements, point, direction))
 
     def _own_mesh(self, verb: str) -> Mesh:
         if self.mesh is None:
-            raise ValueError(
-                f"{verb} needs a mesh, and these fields have none. Give Fields(run, mesh=...) one."
-            )
+            raise ValueError(f"{verb} needs a mesh, and these fields have none. Use Fields(run, mesh=...).")
         return self.mesh
 
     def _on_surface(self, verb: str, find: Callable[[Mesh, Any], Surface]) -> Self:
@@ -119,32 +116,28 @@ class FieldsOnMesh(FieldMapping):
                     tables[name] = FieldRows(verb, mesh, self._frame([axis_of(verb, value)]))
         by_axis = {table.axis: table for table in tables.values()}
         covered = [x for table in by_axis.values() if (x := table.covered()) is not None]
-        surface = find(
-            mesh._at_states_of(self), functools.reduce(np.intersect1d, covered) if covered else None
-        )
-        values = {name: value for name, value in self._values.items() if name not in _REPLACED}
+        elements = functools.reduce(np.intersect1d, covered) if covered else None
+        surface = find(mesh._at_states_of(self), elements)
+        values = {name: value for name, value in self._values.items() if name not in (*POSITIONS, "normal")}
         for name in values.keys() & tables.keys():
             with naming(f"field {name!r}"):
-                values[name] = _on(surface, verb, mesh, values[name])
+                values[name] = _field_on(surface, verb, mesh, values[name])
         coordinates = {"parent": Labels(mesh._topology.element_ids.values[surface.parents])}
         if "element" in by_axis:
             coordinates = self._labels["element"][surface.rows_in(by_axis["element"])].auxiliary | coordinates
         faces, position = surface.mesh._topology.element_ids.with_auxiliary(coordinates), surface.position()
         values["position"] = relabelled(position, position._labels | {"element": faces})
         values["normal"] = surface.normal().rename("normal")
-        result = object.__new__(type(self))
-        result._hold(values, self.attrs, None)
-        result._link(cast(Mesh, surface.mesh))
-        return result
+        return self._like(values)._link(cast(Mesh, surface.mesh))
 
     def _through(self, mesh: Mesh, verb: str, apply: Callable[[Any], Any], average: bool) -> Self:
-        """An operation of a mesh on each field that needs it. The others pass, as in any verb."""
+        """Apply an operation of a mesh to each field that it concerns, and keep the others as they are."""
         fields: Any = self
         if verb not in ("probe", "line", "cylindrical", "to_elements"):
-            fields = without(fields, meaningless(fields, "mean", AXES, {}))
+            fields = without(fields, fields_to_skip(fields, "mean", AXES, {}))
         if verb == "gradient":
             nodal = [name for name, x in fields.items() if not {"node", OWN_NODES}.isdisjoint(x.dims)]
-            fields = fields[nodal or list(fields)]  # or else the first raises
+            fields = fields[nodal or list(fields)]  # with no nodal field, let `apply` raise
         results: dict[str, Value] = {}
         for name, value in fields.items():
             is_nodal, inner = "node" in value.dims, {POINTS, OWN_NODES} & {*value.dims}
@@ -160,13 +153,12 @@ class FieldsOnMesh(FieldMapping):
                     results |= {f"{name}_{component}": x for component, x in found.items()}
                 else:
                     results[name] = found
-        result = object.__new__(type(self))
-        result._hold(results, self.attrs, None)
+        result = self._like(results)
+        # The points of a probe may be the nodes of another mesh.
         known = [result._labels[axis].mesh for axis in AXES if verb == "probe" and axis in result._labels]
-        result._attach(known[0] if known else mesh._at_states_of(self))  # probes may be another mesh's nodes
-        return result
+        return result._attach(known[0] if known else mesh._at_states_of(self))
 
 
-@entry_point("surface", calls_user_code=True)  # so that it can be lazy, and keeps the field's name
-def _on(surface: Surface, verb: str, mesh: Mesh, value: Value) -> Value:
+@entry_point("surface", calls_user_code=True)  # so that the result can be lazy, and keeps the field's name
+def _field_on(surface: Surface, verb: str, mesh: Mesh, value: Value) -> Value:
     return surface.field(FieldRows(verb, mesh, value), value)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, VOIGT_ORDERS, XYZ
 from ..types import MRP, R2, SR2, SSR4, WR2, MillerIndex, PrimitiveTensor, Quaternion, Vec
 
-# From what a name has, in small letters, to our name for that component.
+# Maps a component as a field name spells it, in lower case, to our name for it: {"12": "xy", ...}.
 Spelling = dict[str, str]
 
-# What a stored shear is, as a multiple of the tensor component.
+# The ratio of a stored shear to the tensor component.
 SHEAR_FACTORS = {"tensor": 1.0, "mandel": MANDEL_WEIGHTS[-1], "engineering": 2.0}
 
 _STRESS = re.compile(r"s|(?!.*strain).*(stress|sigma).*", re.IGNORECASE)
@@ -21,7 +21,7 @@ _OUT_OF_PLANE = {"vec": ["z"], "sr2": ["yz", "xz"], "r2": ["xz", "yz", "zx", "zy
 
 
 def counted(components: Sequence[str]) -> list[Spelling]:
-    """One number for each component, from 1 or from 0."""
+    """The two spellings that number the components, from 1 and from 0."""
     return [{str(number): name for number, name in enumerate(components, first)} for first in (1, 0)]
 
 
@@ -30,7 +30,7 @@ def _as_they_are(components: Sequence[str]) -> Spelling:
 
 
 def _with_numbers(letters: Spelling) -> list[Spelling]:
-    """That spelling, and the same with x y z as 1 2 3 and as 0 1 2."""
+    """A spelling in letters, and the same with 1 2 3 and with 0 1 2 in place of x y z."""
     tables = [str.maketrans("xyz", digits) for digits in ("xyz", "123", "012")]
     return [{given.translate(table): ours for given, ours in letters.items()} for table in tables]
 
@@ -54,7 +54,7 @@ TYPES: dict[str, type[PrimitiveTensor]] = {
     "quaternion": Quaternion,
     "miller": MillerIndex,
 }
-# Those that say which component is which, with letters first. The first lists them in our order.
+# The spellings that identify each component. The first of a type uses letters, and is in our order.
 SPELLINGS: dict[str, list[Spelling]] = {
     "vec": _with_numbers(_as_they_are(XYZ)),
     "sr2": [*_with_numbers(_as_they_are(SYMMETRIC) | _SIX), _ANSYS],
@@ -73,22 +73,22 @@ def components_of(kind: str) -> list[str]:
 
 
 def count_shears(component: str) -> int:
-    """How many of the pairs in a component of an `SR2` or `SSR4` are shears."""
+    """The number of shear index pairs in a component of an `SR2` or `SSR4`: 1 for xy, and 2 for xyxz."""
     return sum(first != second for first, second in zip(component[::2], component[1::2], strict=True))
 
 
 def is_stress(name: str) -> bool:
-    """Whether a tensor of this name is a stress, whose shears no program doubles."""
+    """Whether the name is that of a stress. No program doubles the shears of a stress."""
     return bool(_STRESS.fullmatch(name))
 
 
 class Order(NamedTuple):
-    """What the columns of an array hold.
+    """Which component each column of an array holds.
 
     Attributes:
         kind: a key of `TYPES`.
-        columns: our name for the component in each, or None for one that is passed over.
-        constants: the components that have no column.
+        columns: our name for the component in each column, or None for a column to skip.
+        constants: the numbers for the components that have no column.
     """
 
     kind: str
@@ -101,9 +101,9 @@ class Order(NamedTuple):
 
 
 def parse_order(order: object) -> Order:
-    """From a name such as "abaqus", or a list of components such as "xx yy xy zz=0", with - for padding.
+    """Parse a name such as "abaqus", or a list of components such as "xx yy xy zz=0". `-` skips a column.
 
-    A list for a plane leaves out a vector's z, and the shears that have a z. Those are 0.
+    A list of in-plane components may leave out a vector's z, or the shears that have a z. Those are then 0.
     """
     words = (VOIGT_ORDERS.get(order) or order.replace(",", " ").split()) if isinstance(order, str) else order
     entries = [_ENTRY.fullmatch(str(word).lower()) for word in words] if isinstance(words, Sequence) else []

@@ -135,6 +135,18 @@ def test_arithmetic_never_spoils_weights():
     assert list(a / a) == ["x"]
 
 
+def test_arithmetic_never_spoils_areas_or_normals():
+    area = Scalar([1, 3], dims="grain")
+    a, b = [Fields({"x": Scalar(x, dims="grain"), "area": area}) for x in ([2, 12], [1, 2])]
+    assert list(a / b) == ["x"]
+    assert (a / b).mean(weights=a.area).x.item() == np.average([2, 6], weights=[1, 3])
+    mesh = neml2.Mesh([[0, 0], [3, 0], [3, 2], [0, 2]], {"quad4": [[0, 1, 2, 3]]}, node_sets={"end": [1, 2]})
+    face = Fields({"stress": SR2.fill(100, 0, 0).expand_dims(element=1)}, mesh=mesh).boundary("end")
+    twice = 2 * face
+    assert list(twice) == list(face - face) == ["stress"]
+    assert twice.mesh.integrate(twice.stress @ face.normal).component("x").item() == pytest.approx(200 * 2)
+
+
 def test_padded_curves_are_subtracted_only_at_equal_times():
     curves = [Fields({"x": Scalar(t, dims="time", coords={"time": t})}) for t in ([0, 1, 2], [0, 5])]
     tests = neml2.concat(curves, "test", join="pad")

@@ -192,6 +192,35 @@ def test_a_chunk_with_other_fields_is_caught():
         neml2.map_batches(moody, chunked({"x": x}, i=10)).compute()
 
 
+@pytest.mark.parametrize(
+    ("change", "text"),
+    [
+        (lambda x: x.quantify("MPa"), "'MPa'"),
+        (lambda x: x.to(torch.float32), "float32"),
+        (lambda x: x.retag(j="sub"), "not like"),
+        (lambda x: x.assign_coords(j=[7, 8]), "coordinate 'j'"),
+        (lambda x: x.assign_coords(i=x.coords["i"] + 1), "changes its labels"),
+    ],
+)
+def test_a_chunk_whose_result_has_another_form_is_caught(change, text):
+    def moody(fields):
+        return {"y": change(fields["x"]) if 50 in fields["x"].coords["i"] else fields["x"]}
+
+    x = Scalar(np.random.default_rng(0).random((100, 2)), dims=("i", "j"), coords={"i": range(100)})
+    with pytest.raises(AxisError, match=text):
+        neml2.map_batches(moody, chunked({"x": x}, i=10)).compute()
+
+
+def test_fn_may_change_its_chunk_in_place_and_reorder_its_axes():
+    def doubled(fields):
+        fields["x"].data.mul_(2)
+        return {"y": fields["x"].transpose("j", "i") if 4 in fields["x"].coords["i"] else fields["x"]}
+
+    numbers = np.arange(27.0).reshape(9, 3)
+    run = lazily(neml2.Fields({"x": Scalar(numbers, dims=("i", "j"), coords={"i": range(9)})}), 3)
+    np.testing.assert_array_equal((neml2.map_batches(doubled, run).y + run.x).to_numpy(), 3 * numbers)
+
+
 def test_rounding_noise_is_not_taken_for_a_dependence():
     def nearly_zero(fields):
         scale = 3.0 * fields["strain"].sizes["time"]  # rounds differently in chunks of different lengths

@@ -1,19 +1,18 @@
-"""A function of values as a node, which calls it on their blocks, with those blocks' labels."""
+"""Calling a function of values on their blocks. An axis goes by its title: its name, or else `batch_0`..."""
 
 import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
+import numpy as np
 from torch import Tensor
 
 from .._core import Core, RegionOf, wrap
 from ..axes import axis_titles
-from ._nodes import Call, Combination, Fold, Node, Part, Region, as_key
+from ._nodes import Call, Combination, Fold, Part, Region, as_key, taken
 from ._tensor import lazy_tensor, node_of
-
-BlockFunction = Callable[[list[Any]], Any]
 
 
 def with_data(value: Any, data: Any, labels: Any = None) -> Any:
@@ -24,102 +23,111 @@ def with_data(value: Any, data: Any, labels: Any = None) -> Any:
 
 
 def replaced(thing: Any, replace: Callable[[Any], Any], kind: type = Core) -> Any:
-    """Some arguments with something else for each value in them, in the order of `values_in`."""
+    """Copy nested arguments with `replace(x)` for each `x` of this kind, in the order of `values_in`."""
+    if isinstance(thing, Mapping):
+        return {key: replaced(x, replace, kind) for key, x in thing.items()}
+    if isinstance(thing, list | tuple):
+        return getattr(thing, "_make", type(thing))([replaced(x, replace, kind) for x in thing])
     if isinstance(thing, kind):
         return replace(thing)
     if isinstance(thing, RegionOf):
-        twin = copy.copy(thing)
-        twin._value = replaced(thing._value, replace, kind)
-        return twin
-    if isinstance(thing, list | tuple):
-        items = [replaced(item, replace, kind) for item in thing]
-        return items if isinstance(thing, list) else tuple(items)
-    return (
-        {key: replaced(x, replace, kind) for key, x in thing.items()} if isinstance(thing, Mapping) else thing
-    )
-
-
-@dataclass
-class _OnBlocks:
-    function: BlockFunction
-    operands: list[Core]  # without their data
-    sizes: dict[str, int]
-
-    def __call__(self, region: Region, blocks: list[Tensor]) -> Any:
-        cuts = {
-            name: as_key(positions)
-            for (name, size), positions in zip(self.sizes.items(), region, strict=True)
-            if not (isinstance(positions, range) and positions == range(size))
-        }
-        labels: dict[int, Any] = {}  # so that operands which shared an axis's labels still do
-        for value in self.operands:
-            for name in cuts.keys() & value._labels.keys():
-                if id(axis := value._labels[name]) not in labels:
-                    labels[id(axis)] = axis[cuts[name]]
-        return self.function(
-            [
-                with_data(x, block, {name: labels.get(id(axis), axis) for name, axis in x._labels.items()})
-                for x, block in zip(self.operands, blocks, strict=True)
-            ]
-        )
+        thing = copy.copy(thing)
+        thing._value = replaced(thing._value, replace, kind)
+    return thing
 
 
 def sizes_by_title(values: Iterable[Core]) -> dict[str, int]:
     return {title: size for x in values for title, size in zip(axis_titles(x._layout), x.shape, strict=True)}
 
 
-def call_on_blocks(
-    function: BlockFunction, operands: Sequence[Core], split: Sequence[str], results: Sequence[Core]
-) -> "BlockCall":
-    """`split` has the titles of the axes that may be cut. `results` are like what the whole would give."""
-    known = sizes_by_title(operands)
-    sizes = {title: known[title] for title in split}
-    own = [
-        math.prod([n for n, link in zip(x.shape, _links(x, sizes), strict=True) if link is None])
-        for x in results
+def sliced(values: Mapping[str, Core], keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Select from each value with a slice or an array of positions for each title in `keys` that it has."""
+    blocks = []
+    for x in values.values():
+        region = [np.arange(n)[keys[t]] if t in keys else range(n) for t, n in sizes_by_title([x]).items()]
+        blocks.append(taken(x._data, tuple(region)))
+    return dict(zip(values, _with_blocks(list(values.values()), blocks, keys), strict=True))
+
+
+def _with_blocks(values: Sequence[Core], blocks: Sequence[Tensor], keys: Mapping[str, Any]) -> list[Any]:
+    """The values with these blocks as their data, and with the labels that `keys` select."""
+    # Values that shared an axis's labels still do, so that comparing those stays cheap.
+    axes = {id(axis): (axis, keys[name]) for x in values for name, axis in x._labels.items() if name in keys}
+    labels = {identity: axis[key] for identity, (axis, key) in axes.items()}
+    return [
+        with_data(x, block, {name: labels.get(id(axis), axis) for name, axis in x._labels.items()})
+        for x, block in zip(values, blocks, strict=True)
     ]
-    entry_bytes = sum([count * x.dtype.itemsize for count, x in zip(own, results, strict=True)])
-    on_blocks = _OnBlocks(function, [with_data(x, None) for x in operands], sizes)
-    nodes, links = [node_of(x._data) for x in operands], [_links(x, sizes) for x in operands]
-    cut = {
-        link
-        for node, own_links in zip(nodes, links, strict=True)
-        for link, chunk, size in zip(own_links, node.chunks, node.shape, strict=True)
-        if chunk < size
+
+
+def _call_on_block(
+    function: Any, operands: list[Core], sizes: dict[str, int], region: Region, blocks: list[Tensor]
+) -> Any:
+    keys = {
+        title: as_key(positions)
+        for (title, size), positions in zip(sizes.items(), region, strict=True)
+        if not (isinstance(positions, range) and positions == range(size))
     }
-    for at, x in enumerate(operands):
-        # Every chunk along an axis that it lacks would compute it again, as in `x - x.median("time")`.
-        if cut - {None, *links[at]} and nodes[at].is_worth_keeping():
-            whole = call_on_blocks(_data_of, [x], axis_titles(x._layout), [x])
-            nodes[at] = node_of(whole.folded(Combination(None, list), [x])[0])
-    return BlockCall(Call(on_blocks, list(sizes.values()), nodes, links, entry_bytes), sizes)
+    return function(_with_blocks(operands, blocks, keys))
 
 
-def _data_of(values: list[Core]) -> list[Tensor]:
-    return [x._data for x in values]
+def _links(value: Core, titles: Sequence[str]) -> list[int | None]:
+    return [titles.index(title) if title in titles else None for title in axis_titles(value._layout)]
 
 
-def _links(value: Core, sizes: Mapping[str, int]) -> list[int | None]:
-    return [list(sizes).index(title) if title in sizes else None for title in axis_titles(value._layout)]
+def cut_axes(operands: Sequence[Core], free: Sequence[str]) -> list[str]:
+    """The axes in `free` that a call would cut into chunks, if it needs all other axes whole."""
+    shape = list(map(sizes_by_title(operands).__getitem__, free))
+    call = Call(None, shape, [node_of(x._data) for x in operands], [_links(x, free) for x in operands], 0)
+    return [title for title, chunk, size in zip(free, call.chunks, shape, strict=True) if chunk < size]
 
 
-class BlockCall(NamedTuple):
-    call: Call
-    sizes: dict[str, int]
+class BlockCall:
+    """A lazy call of `function`, which takes a list with a block of each operand.
+
+    `split` has the titles of the axes that may be cut. `results` have the shapes and dtypes that the function
+    would return for the whole operands.
+    """
+
+    def __init__(
+        self, function: Any, operands: Sequence[Core], split: Sequence[str], results: Sequence[Core]
+    ) -> None:
+        known, self.split = sizes_by_title(operands), split
+        nodes, links = [node_of(x._data) for x in operands], [_links(x, split) for x in operands]
+        cut = {
+            link
+            for node, own in zip(nodes, links, strict=True)
+            for link, chunk, size in zip(own, node.chunks, node.shape, strict=True)
+            if chunk < size
+        }
+        for at, x in enumerate(operands):
+            # Keep a small operand that each chunk would compute again, as in `x - x.median("time")`.
+            if cut - {None, *links[at]} and nodes[at].is_worth_keeping():
+                whole = BlockCall(_data_of, [x], axis_titles(x._layout), [x])
+                nodes[at] = node_of(whole.folded(Combination(None, list), [x])[0])
+        entry_bytes = sum(
+            x.dtype.itemsize * math.prod([n for dim, n in sizes_by_title([x]).items() if dim not in split])
+            for x in results
+        )
+        sizes = {title: known[title] for title in split}
+        on_block = partial(_call_on_block, function, [with_data(x, None) for x in operands], sizes)
+        self.call = Call(on_block, list(sizes.values()), nodes, links, entry_bytes)
 
     def part(self, number: int, like: Core) -> Tensor:
-        """One of the tensors that the function gives, which has all the axes that are cut."""
-        return lazy_tensor(Part(self.call, number, like.shape, _links(like, self.sizes)), like.dtype)
+        """One of the tensors that the function returns. It must have all the axes in `split`."""
+        return lazy_tensor(Part(self.call, number, like.shape, _links(like, self.split)), like.dtype)
 
     def folded(
         self, combination: Combination, likes: Sequence[Core], reduced: Sequence[str] = ()
     ) -> list[Tensor]:
-        """The tensors that come of combining what it gives along the axes that they lack, or replace."""
+        """Combine the results of the blocks along the axes in `reduced`, and those that `likes` lack."""
         links = [
-            [None if x is None or [*self.sizes][x] in reduced else x for x in _links(like, self.sizes)]
+            [None if at is None or self.split[at] in reduced else at for at in _links(like, self.split)]
             for like in likes
         ]
-        parts: Sequence[Node] = Fold(
-            self.call, list(self.sizes), combination, [x.shape for x in likes], links
-        ).parts
-        return [lazy_tensor(part, like.dtype) for part, like in zip(parts, likes, strict=True)]
+        fold = Fold(self.call, self.split, combination, [x.shape for x in likes], links)
+        return [lazy_tensor(part, like.dtype) for part, like in zip(fold.parts, likes, strict=True)]
+
+
+def _data_of(values: list[Core]) -> list[Tensor]:
+    return [x._data for x in values]

@@ -1,4 +1,8 @@
-"""Computing nodes: in as few passes as their folds allow, and in each pass a tile at a time, on Dask."""
+"""Computing nodes, on threads or on a Dask cluster.
+
+A pass goes through the data once, and a fold needs a pass before those that use its result. Each pass is cut
+into tiles. A tile is one task, which computes a region of each target.
+"""
 
 import collections
 import copy
@@ -19,30 +23,30 @@ from .._environment import import_extra
 from .._resources import progress_bar, require_available
 from ..axes import axis_titles
 from ._blocks import with_data
-from ._nodes import Call, Fold, Folded, Held, Node, Part, Region, Source, taken
+from ._nodes import Call, Fold, Folded, Held, Node, Part, Region, Source, linked_region, taken
 from ._tensor import LazyTensor
 
 _QUIET_SECONDS = 1  # before a progress bar shows
 _IF_TOO_LARGE = "An operation needs long axes whole. Select less, or save what comes before it."
-_Axis = tuple[Any, int]  # a name and a size, by which the axes of different nodes are taken for one
+_Axis = tuple[Any, int]  # a name and a size; axes of different nodes that agree in both are cut alike
 _Target = tuple[Node, Sequence[Any]]  # with the names of its axes
 _Tile = tuple[list[int], list[Region]]  # some targets, and a region of each
 
 
 def compute(values: Sequence[Any]) -> list[Any]:
-    """The values, with the lazy ones in memory."""
+    """The same values, with the lazy ones computed."""
     lazy = [x for x in values if isinstance(x._data, LazyTensor)]
     tensors = iter(tensors_of([(x._data.node, axis_titles(x._layout), x.dtype) for x in lazy]))
     return [with_data(x, next(tensors)) if isinstance(x._data, LazyTensor) else x for x in values]
 
 
 def tensors_of(wanted: Sequence[tuple[Node, Sequence[Any], torch.dtype]]) -> list[Tensor]:
-    """The numbers of some nodes, which are given with the names of their axes and their dtypes."""
+    """Compute some nodes. Each is given with the names of its axes and its dtype."""
     size = sum([math.prod(node.shape) * dtype.itemsize for node, _, dtype in wanted])
     require_available("compute", size, "its results", "Select or reduce first, or save them, which streams.")
     waiting, results = dict(enumerate(wanted)), dict[int, Tensor]()
     while waiting:
-        ready = {at: waiting.pop(at) for at in list(waiting) if not _open_folds([waiting[at][0]])}
+        ready = {at: waiting.pop(at) for at in list(waiting) if not _pending_folds([waiting[at][0]])}
         wholes = {at: _Whole(node.shape) for at, (node, _, _) in ready.items()}
         folds = _next_folds([node for node, _, _ in waiting.values()])
         _run_pass([x[:2] for x in ready.values()], list(wholes.values()), folds)
@@ -59,23 +63,20 @@ def as_dask(values: Sequence[Core]) -> list[Any]:
     plan, tiles = _planned([(node, axis_titles(x._layout)) for node, x in zip(nodes, values, strict=True)])
     spec = import_extra("dask.task_spec", "chunks=")
     graph: dict[Any, Any] = {f"plan-{token}": spec.DataNode(f"plan-{token}", plan)}
-    cuts: list[list[dict[int, int]]] = [[{} for _ in node.shape] for node in nodes]
+    # For each axis of each value, the ranges that it is cut into, with their numbers.
+    cuts: list[list[dict[Any, int]]] = [[{} for _ in node.shape] for node in nodes]
     for at, tile in enumerate(tiles):
         key = f"tile-{token}", at
         graph[key] = spec.Task(key, _Plan.blocks, spec.TaskRef(f"plan-{token}"), spec.DataNode(None, tile))
         for place, (number, region) in enumerate(zip(*tile, strict=True)):
-            for lengths, positions in zip(cuts[number], region, strict=True):
-                lengths[positions[0] if len(positions) else 0] = len(positions)
-            index = [
-                list(own).index(x[0]) if len(x) else 0 for own, x in zip(cuts[number], region, strict=True)
-            ]
+            index = [known.setdefault(x, len(known)) for known, x in zip(cuts[number], region, strict=True)]
             name = f"field-{number}-{token}", *index
             graph[name] = spec.Task(name, _as_array, spec.TaskRef(key), place, values[number].dtype)
     return [
         dask_array.Array(
             graph,
             f"field-{number}-{token}",
-            [tuple(lengths.values()) for lengths in cuts[number]],
+            [tuple(map(len, ranges)) for ranges in cuts[number]],
             meta=torch.empty([0] * x.ndim, dtype=x.dtype).numpy(),
         )
         for number, x in enumerate(values)
@@ -86,8 +87,8 @@ def _as_array(blocks: list[Tensor], place: int, dtype: torch.dtype) -> Any:
     return blocks[place].to(dtype).numpy(force=True)
 
 
-def _below(roots: Sequence[Node]) -> list[Node]:
-    """The nodes that these need within one pass, each after those that it needs itself."""
+def _descendants(roots: Sequence[Node]) -> list[Node]:
+    """The nodes that the roots need within one pass, children before their parents."""
     found, pending = dict[Node, None](), list(roots)
     while pending:
         if (node := pending.pop()) not in found:
@@ -96,27 +97,26 @@ def _below(roots: Sequence[Node]) -> list[Node]:
     return sorted(found, key=lambda node: node.depth)
 
 
-def _open_folds(roots: Sequence[Node]) -> list[Fold]:
-    return list(dict.fromkeys([x.fold for x in _below(roots) if isinstance(x, Folded) and x.fold]))
+def _pending_folds(roots: Sequence[Node]) -> list[Fold]:
+    return list(dict.fromkeys([x.fold for x in _descendants(roots) if isinstance(x, Folded) and x.fold]))
 
 
 def _next_folds(roots: Sequence[Node]) -> list[Fold]:
-    """Of the folds that some nodes need, those that need no other."""
-    pending, seen, ready = _open_folds(roots), set(), []
+    """The folds that the roots need and that can be computed now, since they wait for no other."""
+    pending, seen, ready = _pending_folds(roots), set(), []
     while pending:
         if (fold := pending.pop()) not in seen:
             seen.add(fold)
-            pending += (needed := _open_folds([fold.call]))
+            pending += (needed := _pending_folds([fold.call]))
             ready += [] if needed else [fold]
     return ready
 
 
 class _Whole:
-    """A tensor that is filled block by block. It takes their dtype, which for `idxmax` depends on NaN."""
+    """A tensor that is filled block by block. The blocks decide its dtype, which NaN changes for `idxmax`."""
 
     def __init__(self, shape: Sequence[int]) -> None:
-        self.shape, self.tensor = shape, torch.empty(0, dtype=torch.bool)
-        self.is_new = True
+        self.shape, self.tensor, self.is_new = shape, torch.empty(0), True
 
     def put(self, region: Region, block: Tensor) -> None:
         if self.is_new:
@@ -129,9 +129,8 @@ class _Whole:
 def _run_pass(targets: list[_Target], wholes: list[_Whole], folds: list[Fold]) -> None:
     plan, tiles = _planned([*targets, *[(fold.call, fold.names) for fold in folds]])
     states: list[dict[Region, Any]] = [{} for _ in folds]
-    with progress_bar(
-        len(tiles), "computing", None, unit="chunk", delay=_QUIET_SECONDS, leave=False
-    ) as advance:
+    bar = progress_bar(len(tiles), "computing", None, unit="chunk", delay=_QUIET_SECONDS, leave=False)
+    with bar as advance:
         for (numbers, regions), blocks in zip(tiles, _results(plan, tiles), strict=True):
             for number, region, block in zip(numbers, regions, blocks, strict=True):
                 if number < len(wholes):
@@ -145,16 +144,13 @@ def _run_pass(targets: list[_Target], wholes: list[_Whole], folds: list[Fold]) -
         results = [_Whole(shape) for shape in fold.shapes]
         for kept, state in own.items():
             for result, links, block in zip(results, fold.links, fold.combination.finish(state), strict=True):
-                lengths = zip(links, result.shape, strict=True)
-                result.put(
-                    tuple([range(size) if axis is None else kept[axis] for axis, size in lengths]), block
-                )
+                result.put(linked_region(kept, links, result.shape), block)
         for part, result in zip(fold.parts, results, strict=True):
             part.tensor, part.fold = result.tensor, None
 
 
 class _Request:
-    """A block of a node. It is cut from one that has the rigid axes whole, which others may share."""
+    """A request for a block. `whole` has the rigid axes whole, so requests can share it; `part` cuts it."""
 
     def __init__(self, node: Node, region: Region) -> None:
         axes = list(zip(node.is_rigid, region, node.shape, strict=True))
@@ -167,9 +163,12 @@ class _Plan:
     """All that a worker needs. A user's loop may make the graph deep, so nothing here recurses."""
 
     def __init__(self, targets: list[Node], tiles: list[_Tile]) -> None:
-        self.nodes, self.targets = _below(targets), targets  # in this order, pickle need not recurse either
+        self.nodes, self.targets = (
+            _descendants(targets),
+            targets,
+        )  # in this order, pickle need not recurse either
         self.kept: dict[Node, Node] = {}
-        if first := list(dict.fromkeys([node for tile in tiles for node in self._too_dear(tile)])):
+        if first := list(dict.fromkeys([node for tile in tiles for node in self._nodes_to_keep(tile)])):
             tensors = tensors_of([(x, range(1, len(x.shape) + 1), torch.float64) for x in first])
             self.kept = dict(zip(first, map(Held, tensors), strict=True))
 
@@ -179,8 +178,11 @@ class _Plan:
     def _wanted(self, tile: _Tile) -> list[_Request]:
         return self._requests([(self.targets[at], region) for at, region in zip(*tile, strict=True)])
 
-    def _too_dear(self, tile: _Tile) -> Iterator[Node]:
-        """Small results of which a tile needs many chunks at once, as in `mesh.mean(x).diff("time")`."""
+    def _nodes_to_keep(self, tile: _Tile) -> Iterator[Node]:
+        """Small nodes that a tile needs from many chunks at once, as in `mesh.mean(x).diff("time")`.
+
+        They get an earlier pass. This also raises if a chunk would not fit in memory.
+        """
         pending, seen = self._wanted(tile), set()
         while pending:
             if (x := pending.pop()).key in seen:
@@ -198,7 +200,7 @@ class _Plan:
 
     @torch.no_grad()
     def blocks(self, tile: _Tile) -> list[Any]:
-        """Each block that these need is made once, and kept until its last use."""
+        """Compute a tile. Each block that it needs is computed once, and kept only until its last use."""
         wanted = self._wanted(tile)
         uses, unmade, made = collections.Counter[Any](), dict[Any, list[_Request]](), dict[Any, Any]()
         pending = list(wanted)
@@ -225,7 +227,7 @@ class _Plan:
 
 
 def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
-    """Targets that are cut along the same axes share their tiles, and so what is read for those."""
+    """Cut a pass into tiles. Targets that are cut alike share their tiles, and so read their data once."""
     axes = [
         [(name or (node, at), size) for at, (name, size) in enumerate(zip(names, node.shape, strict=True))]
         for node, names in targets
@@ -245,9 +247,7 @@ def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
     for cuts_of_group, numbers in groups.items():
         length_of = dict(cuts_of_group)
         steps = {axis: length_of[axis] for axis in axes[numbers[0]] if axis in length_of}
-        pieces = [
-            [range(size)[x : x + step] for x in range(0, size, step)] for (_, size), step in steps.items()
-        ]
+        pieces = [[range(n)[x : x + step] for x in range(0, n, step)] for (_, n), step in steps.items()]
         for chosen in itertools.product(*pieces):
             tile = dict(zip(steps, chosen, strict=True))
             tiles.append((numbers, [tuple([tile.get(x, range(x[1])) for x in axes[at]]) for at in numbers]))
@@ -255,17 +255,16 @@ def _planned(targets: Sequence[_Target]) -> tuple[_Plan, list[_Tile]]:
 
 
 def _results(plan: _Plan, tiles: list[_Tile]) -> Iterator[list[Any]]:
-    """The blocks of each tile, in order. Only a few are computed ahead, so that they never pile up."""
+    """The blocks of each tile, in order. Only a few are computed ahead, to bound the memory."""
     dask = import_extra("dask", "chunks=")
     scheduler = dask.base.get_scheduler()
     client: Any = getattr(scheduler, "__self__", None)
     if hasattr(client, "submit"):
-        # As a task's result the plan travels once, and is made again if its worker dies.
-        with warnings.catch_warnings(action="ignore"):  # that it is large, as a mesh is
+        # As the result of a task, the plan is sent only once, and Dask makes it again if its worker dies.
+        with warnings.catch_warnings(action="ignore"):  # Dask warns of a large task, such as a mesh
             remote = client.submit(copy.copy, plan, pure=False)
-        yield from _ahead(
-            partial(client.submit, _Plan.blocks, remote, pure=False), tiles, sum(client.nthreads().values())
-        )
+        submit = partial(client.submit, _Plan.blocks, remote, pure=False)
+        yield from _ahead(submit, tiles, sum(client.nthreads().values()))
     elif scheduler is dask.get or len(tiles) < 2:
         yield from map(plan.blocks, tiles)
     else:

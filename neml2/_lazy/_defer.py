@@ -1,9 +1,10 @@
-"""An operation on lazy values: what it would give, and which axes it may be cut along."""
+"""Deferring an operation on lazy values: finding its result's form, and the axes that may be cut."""
 
 import importlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,30 +17,23 @@ from .._fields import Fields
 from .._kernels.dtypes import is_inexact
 from .._mesh import Mesh
 from ..axes import axis_titles
-from ._blocks import call_on_blocks, replaced, with_data
+from ._blocks import BlockCall, replaced, sizes_by_title, with_data
 from ._folds import folded
 from ._watch import watching
 
-# These give no value, or one whose labels come from the numbers of the other operands.
+# These compute their operands at once, since they return no value.
 _NEED_ALL = {"item", "plot", "allclose", "equal", "displaced", "to_pyvista", "to_euler", "to_voigt"}
+# These compute their keys at once, since the result's shape or labels depend on those numbers.
 _NEED_KEYS = {
-    "isel",
-    "sel",
-    "drop_sel",
-    "sortby",
-    "groupby",
-    "groupby_bins",
-    "interp",
-    "isin",
-    "probe",
-    "line",
+    *["isel", "sel", "drop_sel", "sortby", "isin", "groupby", "groupby_bins"],
+    *["interp", "probe", "line"],
 }
 _TAKE_SHAPES = {"expand", "broadcast_to"}
 
 
 @dataclass
 class Deferred:
-    """The call of an entry point, with its values left out. Another process finds that by its `address`."""
+    """A call of an entry point, with slots for its values. `address` finds the function in any process."""
 
     address: tuple[str, str, int]
     arguments: Any
@@ -53,30 +47,22 @@ class Deferred:
     def filled(self, values: Sequence[Core]) -> Any:
         return replaced(self.arguments, lambda slot: values[slot.number], _Slot)
 
+    def tensors(self, numbers: Sequence[int], values: Sequence[Core]) -> list[torch.Tensor]:
+        """The data of some of the values that the call returns."""
+        results = values_in([self(values)])
+        return [results[number]._data for number in numbers]
+
 
 @dataclass
 class _Slot:
     number: int
 
 
-@dataclass
-class _Tensors:
-    """The data of some of the values that a call gives."""
-
-    call: Deferred
-    numbers: list[int]
-
-    def __call__(self, values: Sequence[Core]) -> list[torch.Tensor]:
-        results = values_in([self.call(values)])
-        return [results[number]._data for number in self.numbers]
-
-
 def defer(function: Any, operation: str, args: Any, kwargs: Any, error: NotComputedError) -> Any:
-    """The result of an entry point that has asked for the numbers of a lazy operand."""
+    """Return the lazy result of an entry point that raised `error` on reading a lazy operand."""
     given, values = [*args, *kwargs.values()], values_in([args, kwargs])
-    takes_code = operation != "apply" and any(
-        [callable(x) and not isinstance(x, type | RegionOf) for x in given]
-    )
+    functions = [x for x in given if callable(x) and not isinstance(x, type | RegionOf)]
+    takes_code = functions and operation != "apply"
     if takes_code or any([isinstance(x, Fields) for x in given]) or not any(map(_is_lazy, values)):
         raise error
     slots = map(_Slot, range(len(values)))
@@ -96,7 +82,7 @@ def defer(function: Any, operation: str, args: Any, kwargs: Any, error: NotCompu
         split = []
     tensors = folded(operation, function, call, values, split, likes)
     if tensors is None:
-        blocks = call_on_blocks(_Tensors(call, outputs), values, split, likes)
+        blocks = BlockCall(partial(call.tensors, outputs), values, split, likes)
         tensors = [blocks.part(number, like) for number, like in enumerate(likes)]
     for like, tensor in zip(likes, tensors, strict=True):
         like._data = tensor
@@ -107,8 +93,8 @@ def _is_lazy(value: Core) -> bool:
     return isinstance(value._data, Lazy)
 
 
-class _Acted:
-    """A watcher of the axes that an operation acts along."""
+class _AxesActedAlong:
+    """A watcher that collects the titles of the axes that an operation acts along."""
 
     def __init__(self) -> None:
         self.titles: set[str] = set()
@@ -117,16 +103,15 @@ class _Acted:
 
     def acting_along(self, value: CoreT, positions: Sequence[int]) -> CoreT:
         titles = axis_titles(value._layout)
-        self.titles.update([value.dims[position] or titles[position] for position in positions])
-        if any([value.dims[position] is None for position in positions]):  # its title may have shifted
-            self.titles.update(
-                [f"{role}_{n}" for role in ("k", "batch", "sub") for n in range(2 * value.ndim)]
-            )
+        self.titles.update([titles[position] for position in positions])
+        # An unnamed axis may have had another title in the operands, so keep all unnamed axes whole.
+        if any([value.dims[position] is None for position in positions]):
+            self.titles |= {f"{role}_{n}" for role in ("k", "batch", "sub") for n in range(2 * value.ndim)}
         return value
 
 
 class _NoSamples(TorchFunctionMode):
-    """A few of torch's operations cannot be mapped over no samples. The meta device gives their shapes."""
+    """Some torch operations fail under `vmap` over no samples. The meta device then gives their shapes."""
 
     def __init__(self, nothing: torch.Tensor) -> None:
         self.nothing = nothing
@@ -138,17 +123,15 @@ class _NoSamples(TorchFunctionMode):
             if not re.search(r"size \[?0|of 0 elements", str(error)):
                 raise
         metas = replaced(args, lambda x: torch.empty(x.shape, dtype=x.dtype, device="meta"), torch.Tensor)
-        return replaced(
-            func(*metas, **kwargs or {}),
-            lambda x: self.nothing.new_empty(x.shape, dtype=x.dtype),
-            torch.Tensor,
-        )
+        result = func(*metas, **kwargs or {})
+        return replaced(result, lambda x: self.nothing.new_empty(x.shape, dtype=x.dtype), torch.Tensor)
 
 
 def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any, list[int], set[str]]:
-    """The result without numbers, which of its values depend on lazy ones, and the axes acted along.
+    """Call without numbers. Returns the result, which of its values are lazy, and the axes acted along.
 
-    It is mapped over no samples. That computes nothing, and unlike the meta device, mixes with real tensors.
+    The call runs under `vmap` over no samples. That computes nothing, and unlike the meta device it can be
+    combined with real tensors.
     """
     found: list[Any] = []
 
@@ -166,7 +149,7 @@ def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any,
     empties = [torch.empty((0, *x.shape), dtype=x.dtype) for x in values if _is_lazy(x)]
     refusal = f"{operation} cannot be lazy, since it needs the numbers at once. Call .compute() first."
     try:
-        with watching(acted := _Acted()):
+        with watching(acted := _AxesActedAlong()):
             torch.vmap(attempt)(torch.empty(0), *empties)
     except RuntimeError as error:
         raise NotComputedError(refusal) from error
@@ -176,7 +159,7 @@ def _trial(operation: str, call: Deferred, values: Sequence[Core]) -> tuple[Any,
 
 
 def _mixes_entries(call: Deferred, values: Sequence[Core], split: Sequence[str]) -> bool:
-    """Whether a user's function gives a random sample's entries other results alone than among the rest."""
+    """Whether a user's function gives another result for a random entry alone than among other entries."""
 
     def part(x: Core, data: torch.Tensor, start: int, count: int) -> Any:
         for axis, title in enumerate(axis_titles(x._layout)):
@@ -191,7 +174,7 @@ def _mixes_entries(call: Deferred, values: Sequence[Core], split: Sequence[str])
     try:
         together = values_in([call(samples)])
         alone = [values_in([call([part(x, x._data, at, 1) for x in samples])]) for at in range(3)]
-    except Exception:  # it has no use for random numbers, so we must take its word
+    except Exception:  # the function rejects random numbers, so trust its `core_dims`
         return False
     return not all(
         torch.allclose(part(x, x._data, at, 1)._data, y._data, rtol=1e-4, atol=1e-6, equal_nan=True)
@@ -201,7 +184,7 @@ def _mixes_entries(call: Deferred, values: Sequence[Core], split: Sequence[str])
 
 
 def _shared_axes(values: Sequence[Core], results: Sequence[Core]) -> list[str]:
-    """The titles of the operands' axes that each result has too, alike. Base axes are never cut."""
+    """The titles of the operands' axes that every result has unchanged. Base axes are never cut."""
     sizes: dict[str, set[int]] = {}
     for x in [*values, *results]:
         for title, size in zip(axis_titles(x._layout), x.shape, strict=True):
@@ -218,22 +201,19 @@ def _shared_axes(values: Sequence[Core], results: Sequence[Core]) -> list[str]:
         )
 
     axes = [(x, title, at) for x in values for at, title in enumerate(axis_titles(x._layout))]
-    given = dict.fromkeys([title for _, title, _ in axes])
     unfit = {title for x, title, at in axes if x.roles[at] == "base" or not is_shared(x, title, at)}
     unnamed = {title for x, title, at in axes if x.dims[at] is None and x.roles[at] != "base"}
     unfit |= unnamed if unnamed & unfit else set()  # if one has moved, another may have its title
-    return [title for title in given if title not in unfit and len(sizes[title]) == 1]
+    return [title for title in sizes_by_title(values) if title not in unfit and len(sizes[title]) == 1]
 
 
 def _fixed_axes(operation: str, values: Sequence[Core], given: Sequence[Any], kwargs: Any) -> set[str]:
-    """Those whose whole size the arguments state, and a mesh's states that no label would find in a chunk."""
+    """The axes to keep whole: those whose size the arguments state, and mesh states without unique labels."""
     if operation in _TAKE_SHAPES:
         return {title for x in values for title in axis_titles(x._layout)}
     fixed = {name for name, x in kwargs.items() if isinstance(x, int)}
-    meshes = [
-        *[x for x in given if isinstance(x, Mesh)],
-        *[a.mesh for x in values for a in x._labels.values()],
-    ]
+    meshes: list[Any] = [x for x in given if isinstance(x, Mesh)]
+    meshes += [axis.mesh for x in values for axis in x._labels.values()]
     for mesh in filter(None, meshes):
         for name in mesh._states:
             labels = mesh._position._labelled.get(name)

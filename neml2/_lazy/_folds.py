@@ -1,4 +1,4 @@
-"""Reductions along an axis that is cut. The ordinary verbs reduce each block, and their results combine."""
+"""Reductions along a chunked axis. The ordinary verb reduces each block, and the results are combined."""
 
 import inspect
 import math
@@ -17,26 +17,21 @@ from .._kernels import statistics
 from ..axes import AxisError, Layout, axis_titles
 from ..types import Scalar, Value
 from ..types.verbs import GroupBy, as_tuple, axis_positions, concat, labels_at
-from ._blocks import call_on_blocks, sizes_by_title, with_data
+from ._blocks import BlockCall, sizes_by_title, with_data
 from ._nodes import LARGEST_KEPT, Combination
 from ._tensor import LazyTensor
 
-_TALLIES = {"sum": 0, "count": 0, "any": False, "all": True, "min": math.inf, "max": -math.inf}  # of nothing
-_MERGES: dict[str, Any] = {
-    "any": torch.logical_or,
-    "all": torch.logical_and,
-    "fmin": torch.fmin,
-    "fmax": torch.fmax,
-    "min": torch.minimum,
-    "max": torch.maximum,
-}
+# The verbs whose results combine entry by entry, with their results for an empty group.
+_TALLIES = {"sum": 0, "count": 0, "any": False, "all": True, "min": math.inf, "max": -math.inf}
+_MERGES = {"any": torch.logical_or, "all": torch.logical_and, "min": torch.minimum, "max": torch.maximum}
+_MERGES_SKIPPING_NAN = {"min": torch.fmin, "max": torch.fmax}
 _MOMENTS, _PLACES = ("mean", "var", "std"), ("argmin", "argmax", "idxmin", "idxmax")
 
 
 def folded(
     verb: str, function: Any, call: Any, values: list[Core], split: list[str], results: Sequence[Core]
 ) -> list[Tensor] | None:
-    """The results of a reduction, or None if it is none that combines, or need not."""
+    """The lazy results of a reduction. None if it is not along a chunked axis, or cannot be combined."""
     subject = next(iter(call.filled(values)[0]), None)
     is_method = isinstance(subject, Value | GroupBy) and "." in function.__qualname__
     if not is_method or verb not in (*_TALLIES, *_MOMENTS, *_PLACES, "integrate"):
@@ -50,14 +45,12 @@ def folded(
     if not cut or sum([math.prod(x.shape) * x.dtype.itemsize for x in results]) > LARGEST_KEPT:
         return None
     function, added, combination = reduction.parts(values, reduced, results[0])
-    return call_on_blocks(function, [*values, *added], [*cut, *split], results).folded(
-        combination, results, cut
-    )
+    return BlockCall(function, [*values, *added], [*cut, *split], results).folded(combination, results, cut)
 
 
 @dataclass
 class _Reduction:
-    """A call of a verb with `count` operands. Its blocks have those, and then any that `parts` adds."""
+    """A call of a verb with `count` operands. A block has those, and then any that `parts` adds."""
 
     verb: str
     signature: inspect.Signature
@@ -70,7 +63,7 @@ class _Reduction:
         return subject, dict(options)
 
     def axes(self, values: Sequence[Core]) -> list[str]:
-        """The titles of those that it reduces, if its results along them combine."""
+        """The titles of the reduced axes. Empty if the results of blocks cannot be combined."""
         (subject, options), value = self.arguments(values), values[0]
         if value._ROTATION or options.get("min_count"):
             return []
@@ -90,7 +83,7 @@ class _Reduction:
     def parts(
         self, values: Sequence[Core], reduced: list[str], like: Core
     ) -> tuple[Any, list[Core], Combination]:
-        """The function of a block, the further operands that it needs, and how its results combine."""
+        """The function to call on each block, its extra operands, and how to combine its results."""
         (subject, options), value, verb = self.arguments(values), values[0], self.verb
         skipna, added = bool(options.get("skipna")), list[Core]()
         if isinstance(subject, GroupBy):
@@ -100,22 +93,22 @@ class _Reduction:
         if verb in _PLACES:
             added = [Scalar(torch.arange(value.sizes[name]), dims=name) for name in reduced]
             axes = [relabelled(x, labels_on(value, x._layout)) for x in added]
-            combination = Combination(
-                partial(_first_of, "max" in verb, skipna), partial(_places, verb, skipna, axes)
+            better, finish = (
+                partial(_more_extreme, "max" in verb, skipna),
+                partial(_places, verb, skipna, axes),
             )
-            return partial(self.place, dict(value.sizes)), added, combination
+            return partial(self.place, dict(value.sizes)), added, Combination(better, finish)
         if verb in _MOMENTS:
-            finish = partial(
-                _statistic, verb, options.get("ddof", 0), Layout(base=like._layout.base), like.dtype
-            )
+            base = Layout(base=like._layout.base)
+            finish = partial(_statistic, verb, options.get("ddof", 0), base, like.dtype)
             return self.moments, added, Combination(_pooled, finish)
         if verb == "integrate":
-            return self.stretch, added, Combination(self.joined, partial(_first, like.dtype))
-        merge = _MERGES.get(f"f{verb}" if skipna else verb, torch.add)
+            return self.integral, added, Combination(self.joined_integrals, partial(_first, like.dtype))
+        merge = (_MERGES_SKIPPING_NAN if skipna else _MERGES).get(verb, torch.add)
         return self.tally, added, Combination(partial(_merged, merge), partial(_first, like.dtype))
 
     def _reduce(self, values: Sequence[Core], value: Core, verb: str, empty: Any, **options: Any) -> Tensor:
-        """Any verb of another value, along the same axes and in the same groups."""
+        """Reduce `value` with `verb`, along the same axes and in the same groups as the original call."""
         subject, given = self.arguments(values)
         if not isinstance(subject, GroupBy):
             return getattr(value, verb)(given.get("dim"), **options)._data  # type: ignore[no-any-return]
@@ -133,15 +126,12 @@ class _Reduction:
         weights, skipna = options.get("weights"), options.get("skipna", False)
         weights = with_unit(weights, None) if isinstance(weights, Core) else weights or 1
         data = value._data
-        present = (
-            (~data.isnan()).double() if skipna else data.new_ones((), dtype=torch.float64).expand(data.shape)
-        )
+        present = (~data.isnan()).double() if skipna else torch.ones(()).double().expand(data.shape)
         total = self._reduce(values, with_data(value, present), "sum", 0, weights=weights)
         value = with_data(value, _widened(data)) if self.verb != "mean" or data.dtype.itemsize < 4 else value
         layout = Layout(base=value._layout.base)
-        first = to_physical(
-            _widened(self._reduce(values, value, "sum", 0, weights=weights, skipna=skipna)), layout
-        )
+        first = self._reduce(values, value, "sum", 0, weights=weights, skipna=skipna)
+        first = to_physical(_widened(first), layout)
         if self.verb == "mean":
             return total, first
         if isinstance(weights, Core) and (weights._data < 0).any():
@@ -150,7 +140,7 @@ class _Reduction:
         return total, first, torch.where(total == 0, 0, variance * total)
 
     def place(self, sizes: dict[str, int], values: Sequence[Core]) -> tuple[Tensor, Tensor]:
-        """The extreme, and its flat position in the whole."""
+        """The extreme of a block, and its flat position in the whole array."""
         value, positions = values[0], values[self.count :]
         axes = tuple([value.dims.index(x.dims[0]) for x in positions])
         how = bool(self.arguments(values)[1].get("skipna")), "max" in self.verb
@@ -160,13 +150,14 @@ class _Reduction:
             whole = whole * sizes[str(along.dims[0])] + along._data[torch.as_tensor(own)]
         return statistics.extreme(value._data, axes, *how), whole
 
-    def stretch(self, values: Sequence[Any]) -> tuple[Tensor, list[Any], list[Any]]:
-        """An integral, and the operands at its two ends."""
+    def integral(self, values: Sequence[Any]) -> tuple[Tensor, list[Any], list[Any]]:
+        """The integral over a block, and the operands at the block's first and last entry."""
         dim = as_tuple(self.arguments(values)[1]["coord"])[0]
         first, last = [[x.isel({dim: [end]}) if dim in x.dims else x for x in values] for end in (0, -1)]
         return _widened(self.call(values)._data), first, last
 
-    def joined(self, a: Any, b: Any) -> tuple[Tensor, list[Any], list[Any]]:
+    def joined_integrals(self, a: Any, b: Any) -> tuple[Tensor, list[Any], list[Any]]:
+        """Add the integrals of two neighbouring blocks, and that over the interval between them."""
         dim = as_tuple(self.arguments(a[2])[1]["coord"])[0]
         gap = [concat([x, y], dim) if dim in x.dims else x for x, y in zip(a[2], b[1], strict=True)]
         return a[0] + self.call(gap)._data + b[0], a[1], b[2]
@@ -185,7 +176,7 @@ def _first(dtype: torch.dtype, state: Sequence[Any]) -> list[Tensor]:
 
 
 def _pooled(a: tuple[Tensor, ...], b: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """As in Chan, Golub and LeVeque's pairwise variance, which loses no digits to a large mean."""
+    """Combine moments by Chan, Golub and LeVeque's formula, which loses no digits to a large mean."""
     total, first = a[0] + b[0], a[1] + b[1]
     if len(a) == 2:
         return total, first
@@ -200,8 +191,8 @@ def _statistic(verb: str, ddof: float, layout: Layout, dtype: torch.dtype, state
     return [to_storage(result.sqrt() if verb == "std" else result, layout).to(dtype)]
 
 
-def _first_of(largest: bool, skipna: bool, a: Any, b: Any) -> tuple[Tensor, Tensor]:
-    """The better of two extremes, or the earlier. Without `skipna` a NaN is best, as in numpy."""
+def _more_extreme(largest: bool, skipna: bool, a: Any, b: Any) -> tuple[Tensor, Tensor]:
+    """The more extreme of two results, or the earlier in a tie. Without `skipna` NaN wins, as in numpy."""
     (x, i), (y, j) = a, b
     is_better = (y > x if largest else y < x) | ((x.isnan() != y.isnan()) & (y.isnan() != skipna))
     takes = is_better | (((x == y) | (x.isnan() & y.isnan())) & (j < i))
@@ -209,7 +200,7 @@ def _first_of(largest: bool, skipna: bool, a: Any, b: Any) -> tuple[Tensor, Tens
 
 
 def _places(verb: str, skipna: bool, axes: Sequence[Core], state: Any) -> list[Tensor]:
-    """The positions or the labels, along each of the axes, which are given as `Scalar`s with those labels."""
+    """The positions or labels of the extreme along each axis. `axes` are `Scalar`s that carry the labels."""
     undefined = state[0].isnan()
     positions = map(torch.as_tensor, np.unravel_index(state[1].numpy(), [len(x._data) for x in axes]))
     if verb.startswith("idx"):

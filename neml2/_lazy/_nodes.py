@@ -1,4 +1,4 @@
-"""The nodes of a lazy value's graph. Their axes have positions and no names."""
+"""The nodes of a lazy value's graph. They know their axes by position, not by name."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-# Typed code makes several temporaries of a chunk's size, in every thread.
+# Chunks are small, since an operation makes several temporaries of their size in every thread.
 CHUNK_BYTES = 16 * 2**20
-# A larger result of a reduction is better streamed, with the reduced axes whole in each block.
+# In bytes. A reduction with a larger result is not kept in memory. Its blocks get the reduced axes whole.
 LARGEST_KEPT = 2**28
 
 Positions = range | NDArray[np.intp]
@@ -19,12 +19,13 @@ Region = tuple[Positions, ...]  # some entries of each axis
 
 
 class Node:
-    """Numbers of which any region can be computed.
+    """An array of which any region can be computed.
 
     Attributes:
-        chunks: the lengths of the blocks that suit it.
-        is_rigid: for each axis, whether a part costs as much as the whole.
-        load: the bytes of the largest thing that one such block needs, and `limit` what they should not pass.
+        chunks: the preferred length of a block along each axis.
+        is_rigid: for each axis, whether computing a part of it costs as much as the whole.
+        load: the bytes of the largest array that computing one such block needs.
+        limit: the bytes that `load` should not exceed.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Node:
         self.depth: int = 1 + max([child.depth for child in children], default=0)
 
     def needs(self, region: Region) -> list[tuple["Node", Region]]:
-        """The blocks of its children from which a block of its own is made."""
+        """The regions of its children from which `block` computes this region."""
         return []
 
     def block(self, region: Region, blocks: list[Any]) -> Any:
@@ -49,11 +50,11 @@ class Node:
         return self.load * math.prod([length / chunk for length, chunk, rigid in axes if not rigid])
 
     def is_worth_keeping(self) -> bool:
-        """Whether it is small, and made from far more numbers than it has. Each is taken for 8 bytes."""
+        """Whether it is small, and made from over 8 times as many bytes. A number counts as 8 bytes."""
         return 8 * math.prod(self.shape) <= LARGEST_KEPT and self.load > 8 * 8 * math.prod(self.chunks)
 
     def _fit(self, load_for: Callable[[list[int]], float]) -> None:
-        """Make up for axes that are new or now whole, with shorter chunks along the others."""
+        """Shorten the chunks until the load is within the limit. New or whole axes may have raised it."""
         for axis, chunk in enumerate(self.chunks):
             if not self.is_rigid[axis] and (load := load_for(self.chunks)) > self.limit > 0:
                 self.chunks[axis] = max(int(chunk * self.limit / load), 1)
@@ -71,6 +72,11 @@ def taken(tensor: Tensor, region: Region) -> Tensor:
     for axis, key in enumerate(map(as_key, region)):
         tensor = tensor[(*[slice(None)] * axis, key if isinstance(key, slice) else torch.tensor(key))]
     return tensor
+
+
+def linked_region(region: Region, links: Sequence[int | None], shape: Sequence[int]) -> Region:
+    """The region of an array whose axes follow those of `region` by `links`, and are whole where None."""
+    return tuple([range(size) if at is None else region[at] for at, size in zip(links, shape, strict=True)])
 
 
 def _within(positions: Positions, chosen: Positions) -> Positions:
@@ -110,10 +116,10 @@ class Held(Node):
 
 
 class View(Node):
-    """Some entries of each axis of a node, on axes in another order.
+    """A selection of a node's entries, with its axes reordered, added or dropped.
 
-    `sources` has the child's axis for each of ours, or None for one along which the numbers repeat. Those of
-    the child's axes that it lacks have one entry.
+    `picks` has the selected positions on each of the child's axes. `sources` has the child's axis for each of
+    this node's, or None for a new axis, along which the numbers repeat. A dropped axis has one pick.
     """
 
     def __init__(
@@ -122,12 +128,8 @@ class View(Node):
         chunks = [size if at is None else child.chunks[at] for at, size in zip(sources, shape, strict=True)]
         super().__init__(shape, chunks, [at is not None and child.is_rigid[at] for at in sources], child)
         self.picks, self.sources = picks, list(sources)
-
-        def load_for(chunks: list[int]) -> float:
-            own = dict(zip(sources, chunks, strict=True))
-            return child.load_for([own.get(axis, 1) for axis in range(len(picks))])
-
-        self.load = load_for(self.chunks)
+        own = dict(zip(sources, self.chunks, strict=True))
+        self.load = child.load_for([own.get(axis, 1) for axis in range(len(picks))])
 
     def needs(self, region: Region) -> list[tuple[Node, Region]]:
         wanted = dict(zip(self.sources, region, strict=True))
@@ -143,15 +145,13 @@ class View(Node):
 
 
 class Joined(Node):
-    """Nodes end to end along an axis."""
+    """Nodes concatenated along an axis."""
 
     def __init__(self, parts: Sequence[Node], axis: int) -> None:
         self.axis, self.starts = axis, np.cumsum([0, *[part.shape[axis] for part in parts]])
         shape = [*parts[0].shape[:axis], int(self.starts[-1]), *parts[0].shape[axis + 1 :]]
         lazy = [part for part in parts if part.load] or parts
-        is_rigid = [
-            any(own) and at != axis for at, own in enumerate(zip(*[x.is_rigid for x in lazy], strict=True))
-        ]
+        is_rigid = [at != axis and any([x.is_rigid[at] for x in lazy]) for at in range(len(shape))]
         super().__init__(shape, np.min([part.chunks for part in lazy], 0).tolist(), is_rigid, *parts)
         self.chunks[axis] = max([part.chunks[axis] for part in lazy])
         self._fit(lambda chunks: max([part.load_for(chunks) for part in parts]))
@@ -172,15 +172,15 @@ class Joined(Node):
 
 
 class Call(Node):
-    """What a function gives for a region, and for its children's blocks there. That need be no tensor.
+    """The result of `function(region, blocks of the children)`, which need not be a tensor.
 
-    `links` has, for each axis of each child, the axis of ours that it follows, or None if it is needed whole.
-    The function's results take `entry_bytes` for each of our entries.
+    `links` has, for each axis of each child, the axis of this node that it follows, or None if it is needed
+    whole. `entry_bytes` is the size of the function's results for each entry of this node.
     """
 
     def __init__(
         self,
-        function: Callable[[Region, list[Tensor]], Any],
+        function: Any,
         shape: Sequence[int],
         children: Sequence[Node],
         links: Sequence[Sequence[int | None]],
@@ -201,27 +201,24 @@ class Call(Node):
         self._fit(load_for)
 
     def needs(self, region: Region) -> list[tuple[Node, Region]]:
-        needed = []
-        for child, own in zip(self.children, self.links, strict=True):
-            axes = zip(own, child.shape, strict=True)
-            needed.append((child, tuple([range(size) if at is None else region[at] for at, size in axes])))
-        return needed
+        linked = zip(self.children, self.links, strict=True)
+        return [(child, linked_region(region, links, child.shape)) for child, links in linked]
 
     def block(self, region: Region, blocks: list[Any]) -> Any:
         return self.function(region, blocks)
 
 
 class Combination(NamedTuple):
-    """How the results of the blocks along some axes become one, in their order, and then some tensors."""
+    """`merge` joins the results of two blocks, in order, and `finish` turns the last result into tensors."""
 
-    merge: Any  # of two results, or None if no axis is reduced
+    merge: Any  # None if no axis is reduced
     finish: Callable[[Any], Sequence[Tensor]]
 
 
 class Fold:
     """A call whose blocks are combined along the axes that its results lack. It is computed whole, once.
 
-    `names` are those of the call's axes, and `links` has one of those for each axis of each result, or None.
+    `names` are those of the call's axes. `links` has, for each axis of each result, the call's axis or None.
     """
 
     def __init__(
@@ -237,25 +234,20 @@ class Fold:
         self.parts = [Folded(self, shape) for shape in shapes]
 
 
-class Folded(Node):
-    """One result of a fold. Once that is done, it holds the numbers, and forgets how they came about."""
+class Folded(Held):
+    """One result of a fold. Computing the fold sets `tensor` and clears `fold`, which frees its graph."""
 
     def __init__(self, fold: Fold, shape: Sequence[int]) -> None:
-        super().__init__(shape, shape, [False] * len(shape))
+        super().__init__(torch.empty(()).expand(shape))
         self.fold: Fold | None = fold
-        self.tensor, self.limit = torch.empty(0), fold.call.limit
-
-    def block(self, region: Region, blocks: list[Any]) -> Tensor:
-        return taken(self.tensor, region)
+        self.limit = fold.call.limit
 
 
 class Part(Node):
-    """One of the tensors that a call gives. `links` has the call's axis for each of ours, or None."""
+    """One of the tensors that a call returns. `links` has the call's axis for each of its own, or None."""
 
     def __init__(self, call: Call, number: int, shape: Sequence[int], links: Sequence[int | None]) -> None:
-        chunks = [
-            size if axis is None else call.chunks[axis] for axis, size in zip(links, shape, strict=True)
-        ]
+        chunks = [size if at is None else call.chunks[at] for at, size in zip(links, shape, strict=True)]
         super().__init__(shape, chunks, [axis is None or call.is_rigid[axis] for axis in links], call)
         self.number, self.links, self.load = number, list(links), call.load
 
@@ -267,7 +259,7 @@ class Part(Node):
         block: Tensor = blocks[0][self.number]
         if list(block.shape) != list(map(len, region)):
             raise RuntimeError(
-                f"an operation gave a chunk of the shape {tuple(block.shape)} in place of "
+                f"an operation returned a chunk of shape {tuple(block.shape)} instead of "
                 f"{tuple(map(len, region))}, so it cannot be lazy. Call compute() on its operands first."
             )
         return block

@@ -1,4 +1,4 @@
-"""The tensor in a lazy value. It has a shape and a dtype, and what only moves its entries stays lazy."""
+"""The tensor in a lazy value. Operations that only move its entries add a node, and the others raise."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from torch import Tensor
 from .._core import Lazy, NotComputedError
 from ._nodes import Held, Joined, Node, Positions, View
 
-_FACTS = {
+_METADATA = {
     *["shape", "dtype", "ndim", "layout", "requires_grad", "grad_fn", "is_meta", "is_leaf", "is_nested"],
     *["size", "dim", "numel", "element_size", "is_floating_point", "is_complex", "__hash__", "__len__"],
 }
@@ -18,7 +18,7 @@ _REMEDY = "the numbers of a lazy value are not in memory. Call .compute() on it 
 
 
 class LazyTensor(Lazy):
-    """It lies on the meta device, so that nothing takes it for numbers, but gives numbers on the CPU."""
+    """It lives on the meta device, so nothing can read it by mistake, but reports the CPU as its device."""
 
     node: Node
     device, is_cpu = torch.device("cpu"), True
@@ -26,7 +26,7 @@ class LazyTensor(Lazy):
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = func.__self__.__name__ if func.__name__ == "__get__" else func.__name__
-        if name in _FACTS:
+        if name in _METADATA:
             return super().__torch_function__(func, (), args, kwargs)  # type: ignore[no-untyped-call]
         view = _VIEWS.get(name)
         if view is None or kwargs or (result := view(*args)) is None:
@@ -63,9 +63,9 @@ def node_of(tensor: Tensor) -> Node:
     if not tensor.is_cpu or (tensor.requires_grad and torch.is_grad_enabled()):
         raise NotComputedError(
             "lazy values are computed on the CPU and record no derivatives, so they cannot meet a value that "
-            "is elsewhere or requires a gradient. Call .compute() on the lazy one first."
+            "is on another device or requires a gradient. Call .compute() on the lazy one first."
         )
-    # A copy, since its owner may change it before it is used. Entries that only repeat are copied once.
+    # Copy it, since its owner may change it before it is used. An expanded axis is copied only once.
     distinct = tensor.detach()[tuple([slice(None if stride else 1) for stride in tensor.stride()])]
     return Held(distinct.clone().expand(tensor.shape))
 
@@ -79,16 +79,15 @@ def _view(
 
 
 def _getitem(x: Any, key: Any) -> LazyTensor | None:
-    """For integers, slices and None, or for slices and one vector of positions."""
+    """Index with integers, slices and None, or with slices and one vector of positions. Otherwise None."""
     parts = list(key) if isinstance(key, tuple) else [key]
     if ellipses := [at for at, part in enumerate(parts) if part is ...]:
         count = x.ndim - sum([part is not None and part is not ... for part in parts])
         parts[ellipses[0] : ellipses[0] + 1] = [slice(None)] * count
     others = [part for part in parts if not isinstance(part, slice)]
     is_vector = len(others) == 1 and type(others[0]) is Tensor and others[0].ndim == 1
-    if not (
-        others[0].dtype == torch.int64 if is_vector else all([type(x) in (int, type(None)) for x in others])
-    ):
+    is_basic = all([part is None or type(part) is int for part in others])
+    if not (is_basic or (is_vector and others[0].dtype == torch.int64)):
         return None
     sources: list[int | None] = []
     picks: dict[int, Positions] = {}
@@ -112,7 +111,7 @@ def _movedim(x: LazyTensor, source: Any, destination: Any) -> LazyTensor:
 
 
 def _reshape(x: LazyTensor, *shape: Any) -> LazyTensor | None:
-    """Only by axes of size 1."""
+    """Add or remove axes of size 1. Returns None for any other reshape."""
     sizes, kept = _sizes(shape), [axis for axis, size in enumerate(x.shape) if size != 1]
     if [size for size in sizes if size != 1] != [x.shape[axis] for axis in kept]:
         return None
@@ -123,9 +122,7 @@ def _reshape(x: LazyTensor, *shape: Any) -> LazyTensor | None:
 def _expand(x: LazyTensor, *shape: Any) -> LazyTensor:
     sizes = torch.empty(x.shape, device="meta").expand(_sizes(shape)).shape
     axes = enumerate(sizes, x.ndim - len(sizes))
-    return _view(
-        x, [axis if axis >= 0 and x.shape[axis] == size else None for axis, size in axes], None, sizes
-    )
+    return _view(x, [at if at >= 0 and x.shape[at] == size else None for at, size in axes], shape=sizes)
 
 
 def _cat(tensors: Sequence[Tensor], axis: int = 0) -> LazyTensor | None:

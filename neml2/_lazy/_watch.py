@@ -1,7 +1,7 @@
-"""Following a chunk through a function, to find the results that come from an operation along a chunked axis.
+"""Following a chunk through a function, to find results that come from an operation along a chunked axis.
 
-Such an operation is not refused as it runs: it may serve only to see that an iteration has converged.
-A Python number made from its result is refused, since nothing shows where that goes.
+Such an operation is not refused as it runs, since it may serve only to test whether an iteration has
+converged. A Python number made from its result is refused, since it cannot be followed any further.
 """
 
 import contextlib
@@ -20,16 +20,16 @@ W = TypeVar("W")
 
 
 class _Mark(NamedTuple):
-    axes: dict[str, str]  # the value's chunked axes, each with the name that it has in the Dataset
+    axes: dict[str, str]  # the value's chunked axes, each with the title that it has in the input
     spoilt_by: str | None = None  # the chunked axis along which it, or any of its sources, was computed
 
 
 class Watch:
-    """What is known of the values that one call derives from its chunk."""
+    """Marks each value that one call of a function derives from its chunk."""
 
     def __init__(self, fields: Mapping[str, Core], split: Sequence[str], by_size: bool) -> None:
         self.sizes = sizes_by_title(fields.values())
-        # With `by_size`, a value of unknown origin is the chunk's along an axis of the same name and size.
+        # With `by_size`, an axis of unknown origin counts as a chunked one if it has its name and size.
         self.presumed = {dim: dim for dim in split} if by_size else {}
         self.marks = WeakIdKeyDictionary()
         self.leaked: str | None = None  # the chunked axis along which a Python number was computed
@@ -54,9 +54,7 @@ class Watch:
                 elif title in titles:
                     heirs = [title]
                 else:  # merged or split, perhaps
-                    heirs = [
-                        new for new in titles if new not in own and (new == dim or new not in self.sizes)
-                    ]
+                    heirs = [x for x in titles if x not in own and (x == dim or x not in self.sizes)]
                 axes |= dict.fromkeys(heirs, dim)
         self.marks[result] = _Mark(axes, next(filter(None, map(self.spoilt_by, sources)), None))
 
@@ -65,7 +63,7 @@ class Watch:
         for position in positions:
             title = titles[position]
             dim = axes.get(title) or self.presumed.get(title)
-            # An unnamed axis is known by its place, which another may have taken.
+            # The title of an unnamed axis comes from its position, which another axis may have taken.
             is_certain = title in axes and value.dims[position] is not None
             if dim is not None and (is_certain or value.shape[position] == self.sizes[dim]):
                 value = moved(value, value._data)
@@ -75,7 +73,7 @@ class Watch:
 
 
 class _Dispatcher:
-    """The one watcher and observer for all threads, so that compiled code sees those lists as constant."""
+    """Forwards to the calling thread's watch. All threads share it, so compiled code sees constant hooks."""
 
     def __init__(self) -> None:
         self.watch: ContextVar[Any] = ContextVar("watch", default=None)
@@ -90,7 +88,7 @@ class _Dispatcher:
         return watch.acting_along(value, positions) if watch else value
 
     def observe(self, operation: str, operands: list[Core], result: object) -> None:
-        """Masks, indices and points are no operands of a rule, but the entry point has them all."""
+        """A rule does not see masks, indices and points, but the entry point reports them as operands."""
         if operation == "item" and isinstance(watch := self.watch.get(), Watch):
             watch.leaked = watch.leaked or watch.spoilt_by(operands[0])
         for value in values_in([result]):
@@ -112,7 +110,7 @@ _dispatcher = _Dispatcher()
 
 @contextlib.contextmanager
 def watching(watch: W) -> Iterator[W]:
-    """Tell a watcher what this thread does."""
+    """Report this thread's operations to `watch`."""
     token = _dispatcher.watch.set(watch)
     _dispatcher.count(1)
     try:

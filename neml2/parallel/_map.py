@@ -1,33 +1,30 @@
-"""A user's own function as a node of lazy values."""
+"""`map_batches`, which runs a user's function on the chunks of lazy values."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, overload
 
 import torch
 import xarray as xr
 
-from .._core import Lazy, relabelled
+from .._core import Lazy
 from .._environment import import_extra
-from .._fields import Fields
-from .._lazy import Combination, call_on_blocks, with_data
+from .._fields import Fields, naming, shared_axes
+from .._lazy import BlockCall, Combination, cut_axes, sizes_by_title, with_data
 from .._mesh import AXES, MeshParts
 from .._xarray import (
     add_mesh,
     as_dataset,
     auto_chunks,
-    check_dims,
-    fields_alone,
     lies_on,
     part_with,
     read_fields,
     read_roles,
     split_mesh,
 )
-from ..axes import axis_titles
+from ..axes import axis_titles, layout_of
 from ..types import Value
-from ._probe import Function, agree, call_on, check_alike, dependence_error, probe_chunking
+from ._probe import Chunk, Function, agree, call_on, check_alike, data_like, dependence_error, probe_chunking
 
 
 @overload
@@ -37,19 +34,23 @@ def map_batches(
     fn: Function, dataset: xr.Dataset | Mapping[str, Value], core_dims: str | Iterable[str] = ()
 ) -> xr.Dataset: ...
 def map_batches(fn: Function, dataset: Any, core_dims: str | Iterable[str] = ()) -> Any:
-    """Run your own code, which may use torch directly, over chunks of the batch axes. It gives lazy `Fields`.
+    """Run your own function, which may use torch directly, on chunks of the batch axes. The result is lazy.
 
-    `fn` must treat the entries of a chunked axis as independent. It is tried at once on small samples, and
-    refused if a result comes from an operation along one, or changes when a sample is split. It needs the
-    extra `parallel`.
+    `fn` must treat the entries of a chunked axis as independent. To check this, `map_batches` first calls it
+    a few times on small samples, some with noise added. So `fn` should have no side effects, and draw no
+    random numbers. Gradients do not flow through `map_batches`. It needs the extra `parallel`.
 
     Args:
-        fn: Takes a dict of typed, labelled values, which is one chunk, and returns such a dict.
-        dataset: `Fields`, whose chunks are used if they are lazy. Anything else gives a `Dataset` on Dask.
-        core_dims: Batch axes that `fn` must see whole. Axes of other roles are never split.
+        fn: takes one chunk, as a dict of values with their labels, and returns a dict of values.
+        dataset: `Fields`, a `Dataset` or a dict of values. Lazy ones keep their chunks.
+        core_dims: batch axes that `fn` must see whole. Axes of other roles are never split.
+
+    Returns:
+        Lazy `Fields` if `dataset` is `Fields`, and otherwise a `Dataset` on Dask.
 
     Raises:
-        AxisError: If a result depends on how an axis is split.
+        AxisError: If a result comes from an operation along a chunked axis, or changes when a sample is
+            split.
 
     Examples:
         >>> import neml2, torch
@@ -72,8 +73,8 @@ def map_batches(fn: Function, dataset: Any, core_dims: str | Iterable[str] = ())
         dataset, mesh = split_mesh(dataset)
         values = _in_chunks(dataset)
     else:
-        values, mesh = dict(dataset), getattr(dataset, "mesh", None)
-        if not any([isinstance(getattr(x, "_data", None), Lazy) for x in values.values()]):
+        values, mesh = dict(Fields(dataset)), getattr(dataset, "mesh", None)
+        if not any([isinstance(x._data, Lazy) for x in values.values()]):
             values = _in_chunks(as_dataset(values, "mandel"))
     results = _mapped(fn, values, core)
     if isinstance(dataset, Fields):
@@ -92,57 +93,35 @@ def _in_chunks(dataset: xr.Dataset) -> dict[str, Value]:
     return read_fields(dataset, None, chunks=auto_chunks(dataset, own | whole))
 
 
-def _mapped(fn: Function, values: dict[str, Value], core: list[str]) -> dict[str, Value]:
-    inputs = as_dataset(values, "mandel")
-    check_dims(inputs, core, "core_dims")
-    free = [str(dim) for dim, role in read_roles(inputs).items() if role == "batch" and dim not in core]
-    operands = list(values.values())
-    chunks = call_on_blocks(list, operands, free, []).call.chunks
-    split = [dim for dim, chunk in zip(free, chunks, strict=True) if chunk < inputs.sizes[dim]]
-    template = probe_chunking(fn, inputs, free, split)
-    labels = {name: axis for x in operands for name, axis in x._labels.items() if name in split}
-    likes = {}
-    for name, x in read_fields(template, None).items():
-        shape = [
-            inputs.sizes[dim] if dim in split else n
-            for dim, n in zip(axis_titles(x._layout), x.shape, strict=True)
-        ]
-        likes[name] = with_data(x, torch.empty(shape, dtype=x.dtype, device="meta"))
-        likes[name] = relabelled(
-            likes[name], x._labels | {dim: labels[dim] for dim in labels if dim in x.dims}
-        )
-    empty = template.isel(dict.fromkeys(split, slice(0)), missing_dims="ignore")
-    blocks = call_on_blocks(
-        _OnChunk(fn, list(values), empty, split, list(likes)), operands, split, list(likes.values())
-    )
+def _mapped(fn: Function, values: Chunk, core: list[str]) -> Chunk:
+    axes = shared_axes("map_batches", values, lambda x: tuple(axis_titles(x._layout)))
+    with naming("core_dims"):
+        for dim in core:
+            layout_of([(title, axis.role) for title, axis in axes.items()]).position(dim)  # raises if unknown
+    free = [dim for dim, axis in axes.items() if axis.role == "batch" and dim not in core]
+    split = cut_axes(operands := list(values.values()), free)
+    likes = {}  # the whole results, without their numbers
+    for name, x in probe_chunking(fn, values, free, split).items():
+        shape = [axes[dim].size if dim in split else size for dim, size in sizes_by_title([x]).items()]
+        labels = {dim: axes[dim].labels for dim in split if dim in x.dims and axes[dim].labels is not None}
+        likes[name] = with_data(x, torch.empty(shape, dtype=x.dtype, device="meta"), x._labels | labels)
+    blocks = BlockCall(partial(_on_chunk, fn, list(values), likes, split), operands, split, [*likes.values()])
     results = {}
     for number, (name, like) in enumerate(likes.items()):
         if absent := [dim for dim in split if dim not in axis_titles(like._layout)]:
-            combination = Combination(
-                partial(_same_for_all_chunks, name, absent, number), partial(_pick, number)
-            )
-            results[name] = with_data(like, blocks.folded(combination, [like])[0])
+            merge, finish = partial(_same_for_all_chunks, name, absent, number), partial(_pick, number)
+            results[name] = with_data(like, blocks.folded(Combination(merge, finish), [like])[0])
         else:
             results[name] = with_data(like, blocks.part(number, like))
     return results
 
 
-@dataclass
-class _OnChunk:
-    fn: Function
-    inputs: list[str]
-    template: xr.Dataset
-    split: Sequence[Hashable]
-    outputs: list[str]
-
-    def __call__(self, values: list[Value]) -> list[torch.Tensor]:
-        chunk = fields_alone(dict(zip(self.inputs, values, strict=True)), "mandel")
-        with torch.enable_grad():  # fn may take derivatives inside
-            result = call_on(self.fn, chunk, self.split)
-        check_alike(self.template, chunk, result, self.split)
-        ordered = {name: result[name].transpose(*x.dims) for name, x in self.template.data_vars.items()}
-        found = read_fields(result.assign(ordered), None, take=True)
-        return [found[name]._data for name in self.outputs]
+def _on_chunk(fn: Function, names: list[str], likes: Chunk, split: list[str], blocks: list[Value]) -> Any:
+    chunk = dict(zip(names, blocks, strict=True))
+    with torch.enable_grad():  # fn may take derivatives inside
+        result = call_on(fn, chunk, split)
+    check_alike(likes, chunk, result, split)
+    return [data_like(result[name], like) for name, like in likes.items()]
 
 
 def _pick(number: int, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
@@ -150,7 +129,7 @@ def _pick(number: int, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
 
 
 def _same_for_all_chunks(name: str, dims: Sequence[str], number: int, first: Any, other: Any) -> Any:
-    """A field without a chunked axis comes once from every chunk, and they must agree."""
+    """Every chunk returns its own copy of a field without a chunked axis. Raise unless they agree."""
     if not agree(first[number].numpy(), other[number].numpy()):
         raise dependence_error(dims, f"field {name!r} differs from chunk to chunk")
     return first

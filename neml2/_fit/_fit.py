@@ -1,4 +1,4 @@
-"""`fit`, and what it gives."""
+"""`fit` and its result."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -10,10 +10,8 @@ from .._report import Cell, counted, shortened, text_table
 from ..axes import warn
 from ..derivatives import as_increment
 from ..types import Scalar, Value
-from ._estimate import Estimate
-from ._residuals import Residuals
-from ._search import minimum
-from ._unknowns import Unknowns
+from ._residuals import Residuals, Unknowns
+from ._search import Estimate, minimum
 
 
 def fit(
@@ -21,17 +19,17 @@ def fit(
     start: Mapping[str, Value | float],
     bounds: Mapping[str, tuple[Value | float | None, Value | float | None]] | None = None,
 ) -> "Fit":
-    """The parameters that give the least sum of squared residuals, and their standard errors.
+    """Find the parameters that minimise the sum of squared residuals, and their standard errors.
 
-    Each physical component of a residual counts once, and gaps in the data, which are NaN, are passed over.
-    The parameters need no scaling. Those that the data do not determine get a warning and infinite errors.
+    Each physical component of a residual counts once. Gaps in the data, which are NaN, are skipped. The
+    parameters need no scaling. Those that the data do not determine get a warning and infinite errors.
 
     Args:
-        residuals: a function of the parameters, as `Fields`, such as the model minus the data. It gives a
-            value, or a mapping of them whose units convert to each other.
-        start: values or numbers by name, or `Parameters`. It is not changed.
-        bounds: by name, the lowest and the highest value, either of which may be None. Equal ones hold an
-            entry fixed.
+        residuals: takes the parameters as `Fields`, and returns the residuals, such as the model minus the
+            data. It returns a value, or a mapping of values whose units convert to each other.
+        start: the initial parameters, as values or numbers by name, or as `Parameters`. It is not changed.
+        bounds: a pair (lowest, highest) for some of the names. Either may be None. Equal bounds hold a
+            parameter fixed.
 
     Raises:
         RuntimeError: If the fit does not converge.
@@ -54,12 +52,12 @@ def fit(
 
 
 class Fit(Mapping[str, Value]):
-    """What `fit` gives. For `save`, it is a mapping of `best/NAME`, `errors/NAME` and `correlation`.
+    """The result of `fit`. `save` takes it, as a mapping of `best/NAME`, `errors/NAME` and `correlation`.
 
     Attributes:
         best: the parameters, in their own types, axes and units.
         errors: their standard errors, from the scatter of the residuals; 0 for those that were held.
-        correlation: of the entries that were not held, on the sub axes `parameter` and `parameter_in`.
+        correlation: the correlations of the entries not held, on the sub axes `parameter` and `parameter_in`.
         undetermined: the names of the entries that the data do not determine.
     """
 

@@ -1,10 +1,11 @@
-"""`Lattice`."""
+"""`Lattice`, and Miller or Miller-Bravais indices as tuples of integers."""
 
+import itertools
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from .._fields import Fields, concat
 from .._kernels import basics
 from .._kernels.components import join
 from ..types import MillerIndex, Vec
-from ._miller import Indices, equivalents, slip_label, slip_pairs, spelt
+
+Indices = tuple[int, ...]
 
 # A plane and a direction of each family.
 _FAMILIES: dict[str, dict[str, tuple[Indices, Indices]]] = {
@@ -34,13 +36,13 @@ _USUAL = {"fcc": ["111"], "bcc": ["110"], "hcp": ["basal", "prismatic", "pyramid
 
 @dataclass(frozen=True)
 class Lattice:
-    """A crystal structure, which turns Miller indices into vectors of the crystal's frame.
+    """A crystal structure, which turns Miller indices into vectors in the crystal frame.
 
-    Cube axes lie along x, y and z. A hexagonal crystal has a1 along x, and c along z.
+    The axes of a cubic crystal lie along x, y and z. A hexagonal crystal has a1 along x, and c along z.
 
     Args:
-        structure: "fcc", "bcc" or "hcp"; or as DAMASK's files have them, "cF", "cI" or "hP".
-        c_over_a: the axial ratio, for "hcp" alone.
+        structure: "fcc", "bcc" or "hcp", or their Pearson symbols "cF", "cI" or "hP", as in DAMASK's files.
+        c_over_a: the axial ratio. "hcp" needs it, and the others take none.
 
     Examples:
         >>> from neml2.crystal import Lattice
@@ -67,7 +69,7 @@ class Lattice:
 
     @property
     def symmetry(self) -> Literal["cubic", "hexagonal"]:
-        """What to give as `symmetry=` for this lattice.
+        """The `symmetry=` argument for this lattice: "cubic" or "hexagonal".
 
         Examples:
             >>> from neml2.crystal import Lattice
@@ -78,7 +80,7 @@ class Lattice:
 
     @entry_point()
     def direction(self, *indices: float | Sequence[float] | MillerIndex) -> Vec:
-        """The unit vector along [uvw], or for hcp along [uvtw]. The indices may come in a `MillerIndex`.
+        """The unit vector along [uvw], or for hcp also [uvtw]. Give the numbers, or a `MillerIndex`.
 
         Examples:
             >>> from neml2.crystal import Lattice
@@ -89,7 +91,7 @@ class Lattice:
 
     @entry_point()
     def normal(self, *indices: float | Sequence[float] | MillerIndex) -> Vec:
-        """The unit normal of the plane (hkl), or for hcp of (hkil). The indices may come in a `MillerIndex`.
+        """The unit normal of the plane (hkl), or for hcp also (hkil). Give the numbers, or a `MillerIndex`.
 
         Examples:
             >>> from neml2.crystal import Lattice
@@ -102,7 +104,8 @@ class Lattice:
     def family(self, *indices: int | Sequence[int]) -> Vec:
         """The unit normals of the planes {hkl}, one of each opposite pair, on a sub axis `plane`.
 
-        Several families, each in a tuple, lie on an axis `family`, with NaN for the planes of the others.
+        For several families, give a tuple of indices for each. The result then has an axis `family` too, and
+        is NaN where a plane does not belong to the family.
 
         Examples:
             >>> from neml2.crystal import Lattice
@@ -114,11 +117,11 @@ class Lattice:
         if indices and not np.isscalar(indices[0]) and indices[1:]:
             return concat([self.family(each) for each in indices], "family", join="outer")
         given: Any = indices[0] if len(indices) == 1 else indices
-        if not all([index.is_integer() for index in self._three("family", given)]):
+        if not all([index.is_integer() for index in self._three_indices("family", given)]):
             raise ValueError(f"family takes whole numbers as indices, not {given!r}.")
         h, k, *_, last = whole = tuple(map(int, given))
-        planes = equivalents((h, k, -h - k, last) if self.structure == "hcp" else whole)
-        coords = {"plane": [f"({spelt(plane)})" for plane in planes], "family": spelt(whole)}
+        planes = _equivalents((h, k, -h - k, last) if self.structure == "hcp" else whole)
+        coords = {"plane": [f"({_as_text(plane)})" for plane in planes], "family": _as_text(whole)}
         normals = torch.stack([self.normal(plane)._data for plane in planes])
         return Vec(normals, 1, dims="plane", coords=coords)
 
@@ -132,37 +135,34 @@ class Lattice:
     ) -> Fields:
         """The unit vectors `direction` and `normal`, on a sub axis `slip` with labels such as "(111)[1-10]".
 
-        The auxiliary coordinate `family` says which each belongs to.
+        The auxiliary coordinate `family` names the family of each system.
 
         Args:
-            family: one or several. fcc has "111". bcc has "110", which is the default, "112" and "123". hcp
-                has "basal", "prismatic", "pyramidal_a" and "pyramidal_ca", which are the default, and the
-                second-order "pyramidal_ca2".
-            dtype: float64 by default.
-            device: where to put them.
+            family: the name of a family, or a list of them. fcc has "111". bcc has "110", which is the
+                default, "112" and "123". hcp has "basal", "prismatic", "pyramidal_a" and "pyramidal_ca",
+                which together are the default, and the second-order "pyramidal_ca2".
+            dtype: the dtype of the vectors. By default float64.
+            device: the device of the vectors.
 
         Examples:
             >>> from neml2.crystal import Lattice
             >>> Lattice("bcc").slip_systems(["110", "112"]).direction.sizes
             {'slip': 24, 'vec': 3}
         """
-        members = {name: slip_pairs(*_FAMILIES[self.structure][name]) for name in self._family_names(family)}
+        members = {name: _slip_pairs(*_FAMILIES[self.structure][name]) for name in self._family_names(family)}
         pairs = [pair for name in members for pair in members[name]]
         coords = {
             "slip": [slip_label(*pair) for pair in pairs],
             "family": ("slip", [name for name in members for _ in members[name]]),
         }
 
-        def on_slip(vectors: list[Vec]) -> Vec:
+        def on_slip(vectors: Iterable[Vec]) -> Vec:
             data = torch.stack([vector._data for vector in vectors])
             return Vec(data, 1, dims="slip", coords=coords, dtype=dtype, device=device)
 
-        return Fields(
-            {
-                "direction": on_slip([self.direction(direction) for _, direction in pairs]),
-                "normal": on_slip([self.normal(plane) for plane, _ in pairs]),
-            }
-        )
+        planes, directions = zip(*pairs, strict=True)
+        direction, normal = on_slip(map(self.direction, directions)), on_slip(map(self.normal, planes))
+        return Fields({"direction": direction, "normal": normal})
 
     def _family_names(self, family: Any) -> list[str]:
         if family is None:
@@ -179,11 +179,10 @@ class Lattice:
     def _vector(self, operation: Operation, indices: Sequence[Any]) -> Vec:
         given = indices[0] if len(indices) == 1 else indices
         if not isinstance(given, MillerIndex):
-            given = MillerIndex(self._three(operation.name, given))
-        vector: Vec = operation(given, c_over_a=self.c_over_a)
-        return vector
+            given = MillerIndex(self._three_indices(operation.name, given))
+        return cast(Vec, operation(given, c_over_a=self.c_over_a))
 
-    def _three(self, function: str, given: Any) -> list[float]:
+    def _three_indices(self, function: str, given: Any) -> list[float]:
         indices = np.asarray(given if isinstance(given, Sequence | np.ndarray) else ())
         shapes = [(3,), (4,)] if self.structure == "hcp" else [(3,)]
         if indices.shape not in shapes or indices.dtype.kind not in "iuf" or not indices.any():
@@ -213,3 +212,32 @@ def _along(indices: torch.Tensor, c_over_a: float | None) -> torch.Tensor:
 def _across(indices: torch.Tensor, c_over_a: float | None) -> torch.Tensor:
     h, k, last = indices.unbind(-1)
     return basics.direction(indices if c_over_a is None else join(h, (h + 2 * k) / 3**0.5, last / c_over_a))
+
+
+def _slip_pairs(plane: Indices, direction: Indices) -> list[tuple[Indices, Indices]]:
+    """Each plane equivalent to `plane`, paired with each equivalent of `direction` that lies in it."""
+    pairs = itertools.product(_equivalents(plane), _equivalents(direction))
+    return [(hkl, uvw) for hkl, uvw in pairs if sum([h * u for h, u in zip(hkl, uvw, strict=True)]) == 0]
+
+
+def slip_label(plane: Indices, direction: Indices) -> str:
+    return f"({_as_text(plane)})[{_as_text(direction)}]"
+
+
+def _as_text(indices: Indices) -> str:
+    """The indices as text, with the sign chosen so that the first one other than 0 is positive."""
+    glue = " " if max(map(abs, indices)) > 9 else ""
+    return glue.join(map(str, max(indices, tuple([-index for index in indices]))))
+
+
+def _equivalents(indices: Indices) -> list[Indices]:
+    """The equivalent indices under cubic or hexagonal symmetry. Of two opposites, only one is listed."""
+    signs = list(itertools.product((1, -1), repeat=len(indices)))
+    if len(indices) == 4:  # the first three add up to zero, so they change sign together
+        signs = [sign for sign in signs if sign[0] == sign[1] == sign[2]]
+    members = {
+        tuple([s * index for s, index in zip(sign, (*order, *indices[3:]), strict=True)])
+        for order in itertools.permutations(indices[:3])
+        for sign in signs
+    }
+    return sorted([member for member in members if member > (0,) * len(indices)], reverse=True)

@@ -2,9 +2,8 @@
 
 from ._check_axes import AxisReport, Remark, check_axes
 from ._explain import Explanation, explain
-from ._log import Log, Step
 from ._nonfinite import find_nonfinite
-from ._trace import trace
+from ._trace import Log, Step, trace
 
 __all__ = [
     "AxisReport",

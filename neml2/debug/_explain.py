@@ -26,13 +26,13 @@ from . import _mistakes
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """What `explain` found. It shows as a table, in text and in HTML.
+    """The result of `explain`. It is displayed as a table, in text and in HTML.
 
     Attributes:
         clashes: why the operands do not fit; empty if they do.
         warnings: likely mistakes in operands that fit.
         patterns: for each operand, the einops pattern that lines it up; empty after a clash.
-        dims: the result's names, or None after a clash.
+        dims: the names of the result's axes, or None after a clash.
         shape: the result's shape, or None after a clash.
         nbytes: the result's size in bytes, or None after a clash. Where the operands' types differ, the
             operation decides the base, so `dims`, `shape` and `nbytes` are those of one component.
@@ -69,10 +69,10 @@ class Explanation:
 
 
 def explain(*operands: Value | complex) -> Explanation:
-    """Show how operands line up, as they would in `a * b`, without computing anything.
+    """Show how values and numbers would line up in `a * b`, without computing anything.
 
-    Operands that do not fit raise nothing: the clashing axes are marked. Values of Argonne's NEML2 count as
-    ours without names.
+    If the operands do not fit, this marks the clashing axes instead of raising. It also takes values of
+    Argonne's NEML2, whose axes count as unnamed.
 
     Examples:
         >>> from neml2.debug import explain
@@ -95,16 +95,15 @@ def explain(*operands: Value | complex) -> Explanation:
         raise wrong_types("explain", ["one or more values and numbers"], operands)
     cls = entrywise_type([type(value) for value in values])
     plan = resolve([value._layout for value in values], broadcast_base=cls is not None)
-    clashes = _clashes(plan, values)
-    sizes = [
-        {n: values[n].shape[axis] for n, axis in plan.facing[row]} for row in range(len(plan.layout.dims))
-    ]
+    sizes = [{n: values[n].shape[axis] for n, axis in row} for row in plan.facing]
+    clashes = _clashes(plan, values, sizes)
     shape = tuple([next((size for size in row.values() if size != 1), 1) for row in sizes])
     table = _axis_table(plan, values, sizes, [None if row in clashes else n for row, n in enumerate(shape)])
     if cls is None:
         bases = [Cell("x".join(map(str, value.base_shape)) or "-", "number") for value in values]
         table.append([Cell("(by type)", "head"), Cell("base", "base"), *bases, Cell("?", "number")])
-    listing = [[Cell(f"operand {n}", "head"), Cell(_described(x), "code")] for n, x in enumerate(values, 1)]
+    described = [value._describe() + _in(value._unit) for value in values]
+    listing = [[Cell(f"operand {n}", "head"), Cell(text, "code")] for n, text in enumerate(described, 1)]
     unit, unit_clash = _unit_of_product(values)
     if clashes or unit_clash:
         messages = (*dict.fromkeys(clashes.values()), *unit_clash)
@@ -125,16 +124,12 @@ def explain(*operands: Value | complex) -> Explanation:
     )
 
 
-def _described(value: Core) -> str:
-    return value._describe() + _in(value._unit)
-
-
 def _in(unit: str | None) -> str:
     return f" in {unit_attrs(unit)['units']}" if unit else ""
 
 
 def _unit_of_product(values: Sequence[Core]) -> tuple[str | None, list[str]]:
-    """The unit of the operands' product, or why there is none."""
+    """The unit of the operands' product, and the message of any error in finding it."""
     if not any([value._unit for value in values]):
         return None, []
     try:
@@ -143,11 +138,10 @@ def _unit_of_product(values: Sequence[Core]) -> tuple[str | None, list[str]]:
         return None, [str(error)]
 
 
-def _clashes(plan: Plan, values: Sequence[Core]) -> dict[int, str]:
+def _clashes(plan: Plan, values: Sequence[Core], sizes: Sequence[dict[int, int]]) -> dict[int, str]:
     """The first reason why the operands do not fit on each axis, by its position in the result."""
     found = [*plan.clashes, *size_clashes(plan, [x._layout for x in values], [x.shape for x in values])]
-    for row, (name, role) in enumerate(zip(plan.layout.dims, plan.layout.roles, strict=True)):
-        facing = {n: values[n].shape[axis] for n, axis in plan.facing[row]}
+    for row, (name, role, facing) in enumerate(zip(plan.layout.dims, plan.layout.roles, sizes, strict=True)):
         kept = [n for n, size in facing.items() if role != "base" or size == max(facing.values())]
         message = name and label_clash(name, [x._labels if n in kept else {} for n, x in enumerate(values)])
         found += [Clash((row,), message)] if message else []
@@ -175,20 +169,16 @@ def _axis_table(
 
 def _pattern(plan: Plan, placement: Placement, whole: bool) -> str:
     """The resolver's pattern, with names in place of its tokens wherever einops accepts them."""
-    dims = plan.layout.dims
-    tokens = {f"a{position}": name for position, name in enumerate(dims)}
+    tokens = {f"a{position}": name for position, name in enumerate(plan.layout.dims)}
     words = []
     for word in placement.pattern.split():
-        name = tokens.get(word)
-        if name and name not in tokens and name.isidentifier() and _einops_accepts(name):
+        name = tokens.get(word) or ""
+        is_valid = name.isidentifier() and name.strip("_") == name and not keyword.iskeyword(name)
+        if is_valid and name not in (*tokens, "axis"):
             words.append(name)
         elif word != "..." or not whole or not placement.positions:
             words.append(word)
     return " ".join(words)
-
-
-def _einops_accepts(name: str) -> bool:
-    return name != "axis" and not keyword.iskeyword(name) and name.strip("_") == name
 
 
 def _warnings(values: Sequence[Core]) -> tuple[str, ...]:

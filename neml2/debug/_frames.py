@@ -18,7 +18,7 @@ _LIBRARIES = tuple([folder + os.sep for folder in _FOLDERS])
 
 
 def is_library(frame: FrameType) -> bool:
-    """Whether a frame stands between the user's line and an operation."""
+    """Whether a frame belongs to this library, torch, einops, numpy or Argonne's NEML2."""
     return frame.f_code.co_filename.startswith(_LIBRARIES)
 
 

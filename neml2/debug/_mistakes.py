@@ -1,4 +1,4 @@
-"""The classic mistakes: operands that fit, but probably not as they were meant to."""
+"""The common mistakes: operands that broadcast, but probably not in the way that was meant."""
 
 import difflib
 import itertools
@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._core import Core, plan_broadcast
-from ..axes import INPUT_SUFFIX, AxisError, Layout
+from .._core import Core
+from ..axes import INPUT_SUFFIX, Layout, resolve, size_clashes
 
-# How many times more entries than any operand count as too many. Batch axes times sub axes is the normal
-# way to grow, so the whole is allowed more than one region is.
+# A result is flagged if it has this many times the entries of the largest operand. Batch axes times sub axes
+# is the normal way to grow, so the limit for the whole is higher than that for one region.
 GROWTH_OF_A_REGION = 10
 GROWTH_OF_THE_WHOLE = 100
 
@@ -19,29 +19,23 @@ Axis = tuple[int, int]  # the number of an operand, from 0, and the position of 
 
 
 class BroadcastAxes(NamedTuple):
-    """The axes before the base when some operands broadcast, and which of theirs make up each."""
+    """The axes of a broadcast's result without its base, and the operands' axes that meet on each."""
 
     layout: Layout
     shape: tuple[int, ...]
-    facing: list[list[Axis]]  # without the unit axes that stretch
+    facing: list[list[Axis]]  # without the axes of size 1
 
 
 def broadcast_axes(operands: Sequence[Core]) -> BroadcastAxes | None:
-    """None if the operands do not broadcast, or if looking at their sizes would fix them in a trace."""
+    """None if the operands do not broadcast, or if their sizes are symbolic, as in traced code."""
     shapes = tuple([operand._data.shape for operand in operands])
     if not operands or not all([type(size) is int for shape in shapes for size in shape]):
         return None
-    try:
-        plan = plan_broadcast(tuple([operand._layout for operand in operands]), shapes, False)
-    except AxisError:
+    plan = resolve(layouts := [operand._layout for operand in operands])
+    if plan.clashes or size_clashes(plan, layouts, shapes):
         return None
-    shape = [1] * len(plan.layout.lead)
-    facing: list[list[Axis]] = [[] for _ in shape]
-    for number, placement in enumerate(plan.placements):
-        for axis, position in enumerate(placement.positions):
-            if shapes[number][axis] != 1:
-                shape[position] = shapes[number][axis]
-                facing[position].append((number, axis))
+    facing = [[(n, axis) for n, axis in row if shapes[n][axis] != 1] for row in plan.facing]
+    shape = [next((shapes[n][axis] for n, axis in row), 1) for row in facing]
     return BroadcastAxes(plan.layout, tuple(shape), facing)
 
 
@@ -63,20 +57,20 @@ def growth(operands: Sequence[Core], meeting: BroadcastAxes) -> Iterator[str]:
 
 
 def similar_names(operands: Sequence[Core]) -> Iterator[str]:
-    for a, b in _strangers(operands):
+    for a, b in _new_pairs(operands):
         if _look_alike(a, b):
             yield _two_axes(a, b, "are nearly the same name")
 
 
 def equal_sizes(operands: Sequence[Core], meeting: BroadcastAxes) -> Iterator[str]:
     sizes = dict(zip(meeting.layout.lead, meeting.shape, strict=True))
-    for a, b in _strangers(operands):
+    for a, b in _new_pairs(operands):
         if sizes[a] == sizes[b] > 1 and not _look_alike(a, b):
             yield _two_axes(a, b, f"both have size {sizes[a]}")
 
 
-def _strangers(operands: Sequence[Core]) -> Iterator[tuple[str, str]]:
-    """The pairs of names that meet here for the first time."""
+def _new_pairs(operands: Sequence[Core]) -> Iterator[tuple[str, str]]:
+    """The pairs of axis names that no single operand has together."""
     name_sets = [operand._layout.lead for operand in operands]
     names = dict.fromkeys([name for own in name_sets for name in own if name is not None])
     # Suffixes such as those of `slip_in`, `grain_2` and `node_j` tell axes apart on purpose.
@@ -107,7 +101,7 @@ def matched_by_size(meeting: BroadcastAxes, position: int, first: Axis, second: 
 
 
 def unnamed_matches(meeting: BroadcastAxes) -> Iterator[tuple[int, Axis, Axis]]:
-    """Each pair of unnamed axes that face each other, after the position of their axis in the result."""
+    """Each pair of unnamed axes that are matched, with the position of their axis in the result."""
     for position, facing in enumerate(meeting.facing):
         if meeting.layout.lead[position] is None:
             for other in facing[1:]:

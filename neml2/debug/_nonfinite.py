@@ -1,4 +1,4 @@
-"""Where the NaNs and infinities are."""
+"""Finding NaNs and infinities."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 
 def find_nonfinite(x: Value | Mapping[str, Value]) -> pd.DataFrame:
-    """A table with one row for each NaN or infinity in a value, or in a mapping of fields.
+    """A table with one row for each NaN or infinity in `x`, which is a value or a mapping of fields.
 
-    There is a column for each axis, which holds labels, or positions where the axis has none. `component`
-    stands for the base axes of a fixed type, `value` holds the number, and a mapping adds `field`. If an
-    axis has one of those three names, the added column takes a trailing underscore. Values of Argonne's
-    NEML2 count as ours without names.
+    Each axis has a column with its labels, or with positions if it has no labels. The base axes of a fixed
+    type share the column `component`. The column `value` holds the number, and for a mapping the column
+    `field` holds the name. If an axis has one of those three names, the added column gets a trailing
+    underscore. It also takes values of Argonne's NEML2, whose axes count as unnamed.
 
     Examples:
         >>> from neml2.debug import find_nonfinite
@@ -67,7 +67,7 @@ def _places(value: Core, indices: Any, component: str, labelled: set[str]) -> di
     columns = {}
     for title, name, positions in zip(axis_titles(value._layout), value.dims, indices, strict=True):
         labels = labels_of(value, name)
-        if labels is None:  # kept apart from the labels that another field has for this axis
+        if labels is None:  # positions must not share a column with the labels of another field
             columns[f"{title}_position" if title in labelled else title] = positions
         elif name in value._layout.base and not isinstance(value, Tensor):
             columns[component] = np.strings.add(columns.get(component, ""), labels[positions])

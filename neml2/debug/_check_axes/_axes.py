@@ -1,4 +1,4 @@
-"""What is known of a plain tensor's axes, and how those of a result follow from its operands'."""
+"""The names of a plain tensor's axes, and how those of a result follow from those of the operands."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ...axes import Role
 
 
 class Axis(NamedTuple):
-    """One axis of a plain tensor. It has no name if the function made or captured it."""
+    """One axis of a plain tensor. It has no name if the function created the axis or captured the tensor."""
 
     size: int
     name: str | None = None
     role: Role | None = None
-    is_whole: bool = True  # and not a slice or an extension of the named axis
+    is_whole: bool = True  # False for a slice or an extension of the named axis
     merged: tuple[Axis, ...] = ()  # the axes that were flattened into it, the slowest first
 
     @property
@@ -26,7 +26,7 @@ class Axis(NamedTuple):
 
     @property
     def is_lead(self) -> bool:
-        """Whether it is a named axis other than a tensor's components."""
+        """Whether it is a named axis other than a base axis."""
         return self.name is not None and self.role != "base"
 
     def __str__(self) -> str:
@@ -56,12 +56,12 @@ def shape_of(axes: Iterable[Axis]) -> tuple[int, ...]:
 
 
 def selection(size: int) -> Axis:
-    """An axis whose size comes from the numbers, and so tells nothing."""
+    """The axis that a mask or `nonzero` creates. Its size depends on the data, so it identifies nothing."""
     return Axis(size, "selected", is_whole=False) if size != 1 else Axis(1)
 
 
 def masked(axes: Axes, mask: Axes, count: int) -> Axes:
-    """The axes once those that a mask covers have become one."""
+    """The axes after indexing with a mask, which replaces those that it covers by one."""
     starts = [n for n in range(len(axes)) if shape_of(axes[n : n + len(mask)]) == shape_of(mask)]
     return (*axes[: starts[0]], selection(count), *axes[starts[0] + len(mask) :]) if starts else axes
 
@@ -75,13 +75,13 @@ def merge(axes: Iterable[Axis]) -> Axis:
 
 
 def facing(operands: Sequence[Axes]) -> list[Axes]:
-    """For each axis of a broadcast, those of the operands that meet there and do not stretch."""
+    """For each axis of a broadcast's result, the operands' axes that meet there and do not have size 1."""
     columns = zip_longest(*map(reversed, operands), fillvalue=Axis(1))
     return [tuple(dict.fromkeys([axis for axis in column if axis.size != 1])) for column in columns][::-1]
 
 
 def best_known(axes: Axes) -> Axis:
-    """Of axes that are one, that which says the most."""
+    """Of some axes that are the same axis, the one about which most is known."""
     return max(axes, key=lambda a: (bool(lead_axes((a,))), a.is_whole, bool(a.name)), default=Axis(1))
 
 
@@ -90,12 +90,12 @@ def broadcast(operands: Sequence[Axes]) -> Axes:
 
 
 def spans(axes: Iterable[Axis]) -> list[tuple[int, int]]:
-    """The stretch of a flat index that each axis takes up: the products of the sizes before and with it."""
+    """For each axis, the product of the sizes before it, and that product times its own size."""
     return list(pairwise(accumulate(shape_of(axes), operator.mul, initial=1)))
 
 
 class Reader:
-    """Names the axes of results. A size that belongs to one named axis alone tells that name."""
+    """Names the axes of results. Each varied axis has a distinct size, so a size identifies its name."""
 
     def __init__(self, varied: Iterable[Axis]) -> None:
         self.varied = {axis.size: axis for axis in varied}
@@ -104,7 +104,7 @@ class Reader:
         return self.varied.get(size, Axis(size))
 
     def resized(self, axis: Axis, size: int) -> Axis:
-        """An axis once it is sliced or extended."""
+        """An axis after it is sliced or extended."""
         if size == axis.size:
             return axis
         if not axis.is_lead or size == 1 or self.read(size).name == axis.name:
@@ -112,7 +112,7 @@ class Reader:
         return axis._replace(size=size, is_whole=False)
 
     def matched(self, operands: Sequence[Axes], shape: Sequence[int], keeps_order: bool = True) -> Axes:
-        """For any operation: each axis is the operands' of the same size, unless they leave a doubt."""
+        """For any operation: match each axis to the operands' axis of its size, unless that is ambiguous."""
         result = []
         for position, size in enumerate(shape):
             runs = {tuple([axis for axis in axes if axis.size == size]) for axes in operands} - {()}
@@ -130,7 +130,7 @@ class Reader:
         return tuple(result)
 
     def viewed(self, axes: Axes, before: Sequence[int], shape: Sequence[int], after: Sequence[int]) -> Axes:
-        """For a view, the strides before and after tell which axis each one runs along."""
+        """For a view: the strides before and after show which old axis each new one runs along."""
         result = list(self.matched([axes], shape))
         for position, (size, step) in enumerate(zip(shape, after, strict=True)):
             along = [
@@ -145,7 +145,7 @@ class Reader:
         return tuple(result)
 
     def repeated(self, axes: Axes, shape: Sequence[int], each_entry: bool) -> Axes:
-        """Copies of a whole axis vary more slowly than it does, and copies of each entry faster."""
+        """For a repeat: copies of a whole axis vary more slowly than it does, and of each entry faster."""
         if len(axes) > len(shape):
             axes = (merge(axes),)
         result = []
@@ -158,7 +158,7 @@ class Reader:
         return tuple(result)
 
     def joined(self, pieces: Axes, size: int) -> Axis:
-        """An axis of pieces that were put end to end, along it or along another."""
+        """For a concatenation: one axis of the result, from that axis of each piece."""
         if pieces[0].size == size:
             return best_known(pieces)
         if len(set(pieces)) == 1 and pieces[0].is_whole:
@@ -168,7 +168,7 @@ class Reader:
         return Axis(size)
 
     def reshaped(self, axes: Axes, shape: Sequence[int]) -> Axes:
-        """Each new axis is made of the old ones, or pieces of them, in its stretch of the flat index."""
+        """For a reshape: each new axis consists of the old ones, or parts of them, that its span covers."""
         factors, result = [factor for axis in axes for factor in axis.factors], []
         for start, end in spans(map(Axis, shape)):
             pieces = [

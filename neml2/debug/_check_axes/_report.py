@@ -1,4 +1,4 @@
-"""What `check_axes` found, and how that is shown."""
+"""The result of `check_axes`, and its display as text and HTML."""
 
 import textwrap
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from .._frames import show_place
 
 
 class Remark(NamedTuple):
-    """A `message` about the line of the user's code that has this `filename`, `line` number and `code`.
+    """A `message` about one line of your code, with that line's `filename`, `line` number and `code`.
 
     Examples:
         >>> from neml2.debug import check_axes
@@ -28,12 +28,12 @@ class Remark(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class AxisReport:
-    """What `check_axes` found. It is true if it has no problems and nothing is unchecked.
+    """The result of `check_axes`. It is true if there are no problems and nothing is unchecked.
 
     Attributes:
-        problems: the mistakes.
-        unchecked: the places where a mistake could have gone unseen.
-        lines: each line that ran, with the axes of its result.
+        problems: a `Remark` for each mistake.
+        unchecked: one for each place where a mistake could have gone unseen.
+        lines: one for each line that ran, with the axes of its result.
 
     Examples:
         >>> from neml2.debug import check_axes

@@ -1,4 +1,4 @@
-"""The mistakes that show in one operation. Each rule gives the end of a sentence about it, or None."""
+"""The mistakes that show in one operation. Most rules return the end of a message, or None."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ def pairs(*axes: object) -> str:
 
 
 def wrong_pair(operands: Sequence[Axes]) -> str | None:
-    """Axes that face each other in a broadcast, and are known to be different ones."""
+    """Find two axes that meet in a broadcast, and are known to be different axes."""
     for column in reversed(facing(operands)):
         for a, b in combinations(column, 2):
             both_named = a.name and b.name and a.is_whole and b.is_whole and (a.is_lead or b.is_lead)
-            # An axis is not the one that it faces if it stands elsewhere in that operand.
+            # If one operand has both axes, in different places, they cannot be the same axis.
             is_misplaced = (a.size != b.size or (a.is_lead and b.is_lead)) and any(
                 [x.is_lead and x in own and y in own for x, y in permutations((a, b)) for own in operands]
             )
@@ -26,7 +26,7 @@ def wrong_pair(operands: Sequence[Axes]) -> str | None:
 
 
 def wrong_order(operands: Sequence[Axes]) -> str | None:
-    """The same axes, flattened in two orders."""
+    """Find two operands in which the same axes were flattened in different orders."""
 
     def places(axis: Axis) -> dict[Axis, tuple[int, int]]:
         return {f: span for f, span in zip(axis.merged, spans(axis.merged), strict=True) if f.is_lead}
@@ -39,7 +39,7 @@ def wrong_order(operands: Sequence[Axes]) -> str | None:
 
 
 def doubled(operands: Sequence[Axes], result: Axes) -> tuple[Axis, bool] | None:
-    """An axis that a result has more often than any operand, and whether a missing axis brought that about.
+    """Find an axis that a result has more often than any operand, and whether a missing axis caused it.
 
     A slice counts as its whole axis, unless it may have been cut to fit an axis without a name.
     """
@@ -57,7 +57,7 @@ def doubled(operands: Sequence[Axes], result: Axes) -> tuple[Axis, bool] | None:
 
 
 def mixed(axes: Axes, result: Axes) -> str | None:
-    """A reshape that cuts through a named axis, other than to split it into equal runs."""
+    """Find a reshape that cuts through a named axis, other than by splitting it into equal parts."""
     factors = [factor for axis in axes for factor in axis.factors if factor.size != 1]
     old, new = spans(factors), spans(result)
     is_swap = sorted(shape_of(factors)) == sorted([size for size in shape_of(result) if size != 1])
@@ -71,7 +71,7 @@ def mixed(axes: Axes, result: Axes) -> str | None:
 
 
 def other_of_size(needed: Axis, operands: Sequence[Axes]) -> Axis | None:
-    """The axis that `needed` must match in size here, if that is surely a different axis."""
+    """The axis whose size `needed` must match in this operation, if that is certainly a different axis."""
     name = needed.name
     if len(operands) < 2 or not any([axis.name == name for axes in operands for axis in axes]):
         return None

@@ -17,6 +17,7 @@ from torch.overrides import TorchFunctionMode
 
 from ..._compat import uncompiled
 from ..._core import Core, to_argonne, wrap
+from ..._lazy import replaced
 from ...axes import INPUT_SUFFIX, AxisError
 from ...types import R2, Quaternion
 from .._frames import is_library, source_line
@@ -42,7 +43,7 @@ class Trial:
         return self.error is None or (went_as_far and self._stack() != failed._stack())
 
     def failure(self) -> Call:
-        """The operation that raised. For an error from outside torch, it has a place and nothing else."""
+        """The operation that raised. For an error from outside torch, only its place is known."""
         assert self.error is not None
         frames = [entry for entry in traceback.walk_tb(self.error.__traceback__) if not is_library(entry[0])]
         place = source_line(*frames[-1]) if frames else user_place()
@@ -60,8 +61,8 @@ class Trials:
         self.function, self.arguments = function, arguments
         self.argonne, self.may_double = argonne, may_double
         self.examples: list[Core] = []
-        _replaced(arguments, self.examples.append)
-        self.axes: dict[str, Axis] = {}  # those that can be given another size, as the examples have them
+        _converted(arguments, self.examples.append)
+        self.axes: dict[str, Axis] = {}  # the axes that can be resized, with their sizes in the examples
         for axis in [axis for value in self.examples for axis in axes_of(value, {}) if axis.is_lead]:
             if (size := self.axes.setdefault(str(axis.name), axis).size) != axis.size or not size:
                 sizes = f"size {size} in one example and {axis.size} in another" if size else "no entries"
@@ -71,13 +72,13 @@ class Trials:
         """Call the function with these sizes, and the examples' own for the other axes."""
         varied = [self.axes[name]._replace(size=size) for name, size in sizes.items()]
         watcher = Watcher(varied, self.may_double, earlier.watcher if earlier else None)
-        args, kwargs = _replaced(self.arguments, lambda value: self._plain(value, sizes, watcher))
+        args, kwargs = _converted(self.arguments, lambda value: self._plain(value, sizes, watcher))
         try:
             function = _copied(self.function)
         except Exception as error:
             raise TypeError(
                 "check_axes runs copies of a module or object, so that its state stays as it is, but this "
-                "one cannot be copied. To run it itself, pass `lambda *args: model(*args)`."
+                "one cannot be copied. To run the original, pass `lambda *args: model(*args)`."
             ) from error
         gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
         python_state, numpy_state = random.getstate(), np.random.get_state()
@@ -92,10 +93,10 @@ class Trials:
             np.random.set_state(numpy_state)
 
     def distinct_sizes(self, names: Sequence[str], taken: set[int]) -> dict[str, int]:
-        """A prime for each axis, from which no size in `taken` or of another axis is easily made.
+        """A different prime for each axis, which divides no size in `taken`.
 
-        Axes only grow, and keep their order of size, so that indices stay within them. No two differ by 2
-        or 6, as an axis does from itself without its ends, or with six components appended.
+        Axes only grow, and keep their order by size, so that indices stay valid. No two sizes differ by 2 or
+        6, since dropping an axis's ends or appending six components would then give another axis's size.
         """
         sizes: dict[str, int] = {}
         for name in sorted(names, key=lambda name: self.axes[name].size):
@@ -109,7 +110,7 @@ class Trials:
         return sizes
 
     def _plain(self, value: Core, sizes: Sizes, watcher: Watcher) -> Any:
-        """An example as the function takes it."""
+        """An example with the given sizes, as a plain tensor or as a value of Argonne's."""
         axes, data = axes_of(value, sizes), value._data.detach().clone(memory_format=torch.contiguous_format)
         if (count := math.prod(shape_of(axes))) > max(_MOST_ENTRIES, 4 * data.numel()):
             raise ValueError(
@@ -122,27 +123,27 @@ class Trials:
         return to_argonne(wrap(type(value), data, value._layout)) if self.argonne else data
 
 
-def _replaced(thing: Any, convert: Callable[[Core], object]) -> Any:
-    """Arguments with their values converted. The rest are copies, which the function may change."""
-    if isinstance(thing, Core):
-        return convert(thing)
-    if isinstance(thing, Mapping):
-        return {key: _replaced(thing[key], convert) for key in thing}
-    if isinstance(thing, list | tuple):
-        return getattr(thing, "_make", type(thing))([_replaced(part, convert) for part in thing])
-    if dataclasses.is_dataclass(type(thing)):
-        thing = copy.copy(thing)
-        for name in [field.name for field in dataclasses.fields(thing) if hasattr(thing, field.name)]:
-            object.__setattr__(thing, name, _replaced(getattr(thing, name), convert))
-        return thing
-    try:
-        return _copied(thing)
-    except Exception:  # such as an open file
-        return thing
+def _converted(arguments: Any, convert: Callable[[Core], object]) -> Any:
+    """Convert the values among some arguments, and copy the rest, so that the function may change them."""
+
+    def leaf(thing: Any) -> Any:
+        if isinstance(thing, Core):
+            return convert(thing)
+        if dataclasses.is_dataclass(type(thing)):
+            thing = copy.copy(thing)
+            for name in [field.name for field in dataclasses.fields(thing) if hasattr(thing, field.name)]:
+                object.__setattr__(thing, name, _converted(getattr(thing, name), convert))
+            return thing
+        try:
+            return _copied(thing)
+        except Exception:  # such as an open file
+            return thing
+
+    return replaced(arguments, leaf, object)
 
 
 class _Detaching(TorchFunctionMode):
-    """Lets `deepcopy` pass the results that a module keeps from its last call, which torch refuses."""
+    """Lets `deepcopy` copy non-leaf tensors, such as the results that a module keeps from its last call."""
 
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
@@ -167,7 +168,7 @@ def axes_of(value: Core, sizes: Sizes) -> Axes:
 
 
 def _stretched(data: torch.Tensor, dim: int, size: int, blends: bool) -> torch.Tensor:
-    """More entries over the same range. Blending keeps times rising, but spoils rotations and indices."""
+    """Resample an axis to `size` entries. Blending keeps times rising, but spoils rotations and indices."""
     if size == data.shape[dim]:
         return data
     at = torch.linspace(0, data.shape[dim] - 1, size, dtype=torch.float64).to(data.device)

@@ -1,14 +1,12 @@
 """Watching the torch operations of one run."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -52,7 +50,7 @@ class Known(NamedTuple):
     axes: Axes
     strides: tuple[int, ...]
     shaped_at: Place  # the line that gave the tensor these axes
-    lost: Mapping[str, Place]  # the named axes that went into it and are gone, with the lines that took them
+    lost: Mapping[str, Place]  # its sources' named axes that it lacks, with the lines that removed them
 
 
 def tensors_in(things: Iterable[object]) -> list[torch.Tensor]:
@@ -75,9 +73,9 @@ def user_place() -> Place:
 
 
 class Watcher(TorchFunctionMode):
-    """Follows the axes through each operation, and notes what is wrong and what it cannot follow."""
+    """Follows the axes through each operation, and records mistakes and what it cannot follow."""
 
-    def __init__(self, varied: Iterable[Axis], may_double: Sequence[str], earlier: Watcher | None) -> None:
+    def __init__(self, varied: Iterable[Axis], may_double: Sequence[str], earlier: Self | None) -> None:
         self.reader, self.may_double = Reader(varied), may_double
         self._sizes_at: dict[tuple[str, Place], set[tuple[int, int]]] = defaultdict(set)
         self._results: dict[Remark, list[Axes]] = defaultdict(list)
@@ -126,7 +124,7 @@ class Watcher(TorchFunctionMode):
         self._tensors[tensor] = self._memories[memory_of(tensor)] = known
 
     def known(self, tensor: torch.Tensor, is_result: bool = False) -> Known:
-        """What is known of a tensor. One that no operation gave is captured, or comes from `torch.func`."""
+        """What is known of a tensor. One that no operation returned was captured, or is from `torch.func`."""
         known: Known | None = self._tensors.get(tensor)
         if known and shape_of(known.axes) == tensor.shape:
             return known
@@ -164,7 +162,7 @@ class Watcher(TorchFunctionMode):
         return reader.matched(operands, shape, keeps_order=operation != "einsum")
 
     def _without_counters(self, call: Call, axes: Axes) -> Axes:
-        """An axis that grows or shrinks in a loop has a named one's size only in passing."""
+        """Unname an axis that grows or shrinks in a loop, and so has a named size only by chance."""
         seen = self._sizes_at[call.operation, call.place]
         seen.update(enumerate(shape_of(axes)))
 
@@ -175,7 +173,7 @@ class Watcher(TorchFunctionMode):
         return tuple([Axis(a.size) if a in own and is_passing(n, a.size) else a for n, a in enumerate(axes)])
 
     def _recalled(self, call: Call, axes: Axes) -> Axes:
-        """The axes with the names that this call gave in the run before, when more sizes were distinct."""
+        """Name the axes as this call did in the previous run, in which more sizes were distinct."""
         key = call.remark("")
         earlier, turn = self._earlier.get(key, []), len(self._results[key])
         if turn < len(earlier) and len(earlier[turn]) == len(axes):
@@ -205,7 +203,7 @@ class Watcher(TorchFunctionMode):
                 doubt = f"to {show(result)} splits an axis of unknown order"
                 self.unchecked.setdefault(place, call.remark(doubt))
         elif len(operands) > 1 and (_broadcasts(operation) or operation in _PRODUCTS):
-            result = result if operation in _PRODUCTS else broadcast(operands)  # which a loss has reduced
+            result = result if operation in _PRODUCTS else broadcast(operands)  # a loss reduces its result
             axis, by_accident = _rules.doubled(operands, result) or (None, False)
             if axis is None or axis.name in self.may_double:
                 return
@@ -218,7 +216,7 @@ class Watcher(TorchFunctionMode):
 
 
 def _name(function: Any) -> str:
-    """An operation's name, the same for a function, a method, an operator and their forms in place."""
+    """An operation's name, which is the same for its function, method, operator and in-place forms."""
     name = getattr(function, "__name__", "operation")
     name = function.__self__.__name__ if name == "__get__" else name
     return str(name).strip("_").removeprefix("linalg_")

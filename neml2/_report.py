@@ -1,16 +1,25 @@
-"""Tables as text and as HTML. Whatever users wrote is escaped here, and nowhere else."""
+"""Tables in text and HTML, and entries in words, for the reprs, the debugging tools and the command.
+
+Text from users is escaped here, and nowhere else.
+"""
 
 import html
-from collections.abc import Sequence
-from typing import NamedTuple, TextIO
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
 
-from ..axes import printable
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ._compat import can_read
+from ._core import Core, computed, is_argonne_value, wrong_types
+from .axes import axis_titles, base_axis, printable, show_label
 
 GAP = "..."
 
 
 class Cell(NamedTuple):
-    """Text with styles: "head", "number" (set to the right), "code", "faint", "alert", "tight" or a role."""
+    """Text with styles: "head", "number" (right-aligned), "code", "faint", "alert", "tight" or a role."""
 
     text: str
     style: str = ""
@@ -115,3 +124,48 @@ def html_page(title: str, beside_title: Sequence[Cell], parts: Sequence[str]) ->
         f'<div class="neml2 tex2jax_ignore mathjax_ignore">{_STYLE}'
         f'<div class="n2-title">{heading}</div>{"".join(parts)}</div>'
     )
+
+
+def labels_of(value: Core, name: str | None) -> NDArray[Any] | None:
+    """An axis's labels, or the names of a base axis's components. None if it has neither."""
+    fixed = base_axis(name)
+    if fixed is not None:
+        return np.array(fixed.labels)
+    return value._labels[name].values if name in value._labelled else None
+
+
+def describe_entry(value: Core, index: Sequence[int]) -> str:
+    """An entry in words, such as `time=0.5, grain[3], sr2='xy'`. Brackets hold positions."""
+    parts = []
+    for title, name, position in zip(axis_titles(value._layout), value.dims, index, strict=True):
+        labels = labels_of(value, name)
+        parts.append(f"{title}[{position}]" if labels is None else f"{title}={show_label(labels[position])}")
+    return ", ".join(parts) or "the only entry"
+
+
+def entry_names(name: str, value: Core) -> Iterator[str]:
+    """A name for each entry in turn, such as `strength[temperature=300]`."""
+    for index in np.ndindex(*value.shape):
+        yield f"{name}[{describe_entry(value, index)}]" if index else name
+
+
+def index_of_largest(scores: torch.Tensor) -> tuple[int, ...]:
+    """The index of the largest score, or of the first in a tie. True is larger than False."""
+    flat = (scores.to(torch.uint8) if scores.dtype == torch.bool else scores).argmax()
+    return tuple([int(position) for position in np.unravel_index(int(flat), scores.shape)])
+
+
+def require_readable(function: str, thing: object) -> Core:
+    """Return `thing`, computed if it is lazy. Raises unless it is a value whose numbers can be read."""
+    if is_argonne_value(thing):
+        raise wrong_types(function, ["our values"], [thing])
+    if not isinstance(thing, Core):
+        remedy = "Use neml2.from_xarray(...)." if hasattr(thing, "dims") else "Wrap it, as in Scalar(...)."
+        raise TypeError(f"{function} takes values or a mapping of them, not {type(thing).__name__}. {remedy}")
+    (thing,) = computed([thing])
+    if not can_read(thing._data):
+        raise ValueError(
+            f"{function} needs numbers, but {thing._describe()} is on the meta device, being traced, or "
+            "inside vmap. Call it on real data, outside torch's transforms."
+        )
+    return thing

@@ -52,10 +52,10 @@ def sliced(values: Mapping[str, Core], keys: Mapping[str, Any]) -> dict[str, Any
 def _with_blocks(values: Sequence[Core], blocks: Sequence[Tensor], keys: Mapping[str, Any]) -> list[Any]:
     """The values with these blocks as their data, and with the labels that `keys` select."""
     # Values that shared an axis's labels still do, so that comparing those stays cheap.
-    axes = {id(axis): (axis, keys[name]) for x in values for name, axis in x._labels.items() if name in keys}
-    labels = {identity: axis[key] for identity, (axis, key) in axes.items()}
+    axes = dict.fromkeys([(name, axis) for x in values for name, axis in x._labels.items() if name in keys])
+    labels = {(name, axis): axis[keys[name]] for name, axis in axes}
     return [
-        with_data(x, block, {name: labels.get(id(axis), axis) for name, axis in x._labels.items()})
+        with_data(x, block, {name: labels.get((name, axis), axis) for name, axis in x._labels.items()})
         for x, block in zip(values, blocks, strict=True)
     ]
 

@@ -292,3 +292,13 @@ def test_a_repr_reads_nothing_and_a_number_or_a_plot_computes():
     )
     axes = von_mises(x).plot(hue="grain")
     np.testing.assert_allclose(axes.lines[1].get_ydata(), expected.sel(grain=2).to_numpy())
+
+
+def test_a_renamed_axis_keeps_its_labels_when_the_original_is_cut():
+    times = np.array([0.0, 1, 3, 6, 10, 15])
+    x = Scalar(np.arange(6.0) ** 2, dims="time", coords={"time": times})
+    pairs, numbers = lazily(x * x.rename(time="later"), 2), np.outer(x.data, x.data)
+    np.testing.assert_allclose(pairs.differentiate("later").to_numpy(), np.gradient(numbers, times, axis=1))
+    np.testing.assert_allclose(pairs.integrate("later").to_numpy(), np.trapezoid(numbers, times))
+    expected = np.stack([np.trapezoid(numbers[:, :end], times[:end]) for end in range(1, 7)], 1)
+    np.testing.assert_allclose(pairs.cumulative_integrate("later").to_numpy(), expected)

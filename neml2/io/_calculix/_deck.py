@@ -1,4 +1,4 @@
-"""The mesh, sets and surfaces of an input deck. CalculiX ignores blanks, and reads names as capitals."""
+"""Parses the mesh, sets and surfaces of an input deck. CalculiX ignores spaces and letter case."""
 
 import re
 from collections import defaultdict
@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from ..._mesh import ELEMENT_TYPES
-from ._columns import Array, find
-from ._model import KINDS, Model, last_of_each
+from ._model import KINDS, Model
+from ._records import Array, find, last_of_each
 
-Cards = defaultdict[str, list[tuple[dict[str, str], str]]]  # by keyword: the parameters and the lines
+Cards = defaultdict[str, list[tuple[dict[str, str], str]]]  # by keyword: parameters and data lines
 _Sets = defaultdict[str, list[Array]]
 
 _INCLUDE = re.compile(r'\n[ \t]*\*[ \t]*INCLUDE[ \t]*,[ \t]*INPUT[ \t]*=[ \t"]*([^"\n,]*).*', re.IGNORECASE)
 
 
-def cards_of(path: Path) -> Cards:
-    text = re.sub(r"\n\*\*.*", "", _text([path]).replace(" ", "").replace("\t", "").upper())
+def read_cards(path: Path) -> Cards:
+    text = re.sub(r"\n\*\*.*", "", _expanded_text([path]).replace(" ", "").replace("\t", "").upper())
     cards: Cards = defaultdict(list)
     for card in text.split("\n*")[1:]:
         line, _, lines = card.partition("\n")
@@ -26,35 +26,33 @@ def cards_of(path: Path) -> Cards:
     return cards
 
 
-def _text(paths: list[Path]) -> str:
-    """That of the last file, which the others include. CalculiX finds each from the job's folder."""
+def _expanded_text(paths: list[Path]) -> str:
+    """The text of `paths[-1]`, with its includes expanded. Their paths start from the job's folder."""
     if not paths[-1].is_file():
         raise ValueError(f"it includes {paths[-1]}, which is missing")
     if any(map(paths[-1].samefile, paths[:-1])):
         raise ValueError(f"{paths[-1]} includes itself")
     text = "\n" + paths[-1].read_text("utf-8-sig", "replace")
-    return _INCLUDE.sub(lambda match: _text([*paths, paths[0].parent / match[1].strip()]), text)
+    return _INCLUDE.sub(lambda match: _expanded_text([*paths, paths[0].parent / match[1].strip()]), text)
 
 
-def doubtful_outputs(cards: Cards) -> dict[str, str]:
-    """A suffix for the fields of a .frd that may not hold global components, of which it says nothing."""
+def local_suffixes(cards: Cards) -> dict[str, str]:
+    """Suffixes, by pattern, for .frd fields that may not be in global axes. The .frd does not say so."""
     nodal = [x for x, _ in cards["NODEFILE"] + cards["NODEOUTPUT"]]
     others = [x for x, _ in cards["ELFILE"] + cards["ELEMENTOUTPUT"]]
     found = {}
     if cards["TRANSFORM"] and any(x.get("GLOBAL") == "NO" for x in nodal):
         found["P?(DISP|FORC|VELO)"] = "_local"
-    is_turned = (
-        cards["ORIENTATION"] or cards["SHELLSECTION"] or cards["BEAMSECTION"] or cards["MEMBRANESECTION"]
-    )
-    if is_turned and any(x.get("GLOBAL") == "NO" for x in others):
+    has_axes = any(cards[x] for x in ("ORIENTATION", "SHELLSECTION", "BEAMSECTION", "MEMBRANESECTION"))
+    if has_axes and any(x.get("GLOBAL") == "NO" for x in others):
         found[".*STR|FLUX"] = "_local"
     if any("SECTIONFORCES" in x for x in others):
         found = {"STRESS": "_section"} | found
     return found
 
 
-def model_of(cards: Cards) -> Model:
-    """Without the elements whose types we lack, such as those of networks."""
+def deck_model(cards: Cards) -> Model:
+    """The deck's mesh, without the elements of unsupported types, such as network elements."""
     node_sets: _Sets = defaultdict(list)
     element_sets: _Sets = defaultdict(list)
     tables, groups = [], []
@@ -77,7 +75,7 @@ def model_of(cards: Cards) -> Model:
 
     for keyword, sets, known in [("NSET", node_sets, node_ids), ("ELSET", element_sets, ids)]:
         for parameters, lines in cards[keyword]:
-            new = _generated(lines, known) if "GENERATE" in parameters else _members(lines, sets)
+            new = _generated_ids(lines, known) if "GENERATE" in parameters else _members(lines, sets)
             sets[parameters[keyword]].append(new)
     surfaces: _Sets = defaultdict(list)
     for parameters, lines in cards["SURFACE"]:
@@ -95,7 +93,7 @@ def model_of(cards: Cards) -> Model:
 
 
 def _nodes(lines: str) -> Array:
-    """Coordinates that are left out are zero."""
+    """Rows of id, x, y and z. A coordinate that is left out is zero."""
     rows = lines.replace("D", "E").split()
     try:
         table = np.loadtxt(rows or ["no rows"], delimiter=",", ndmin=2)[:, :4]
@@ -105,13 +103,13 @@ def _nodes(lines: str) -> Array:
 
 
 def _members(lines: str, sets: _Sets) -> Array:
-    """Ids, and the names of earlier sets."""
+    """The ids in a set, which may be listed directly or by the names of earlier sets."""
     words = lines.replace(",", " ").split()
     named = [ids for word in words if not word.isdigit() for ids in sets.get(word, [])]
     return np.concatenate([np.array([word for word in words if word.isdigit()], int), *named])
 
 
-def _generated(lines: str, known: Array) -> Array:
+def _generated_ids(lines: str, known: Array) -> Array:
     found = [known[:0]]
     for line in lines.split():
         first, last, step, *_ = *map(int, line.replace(",", " ").split()), 1
@@ -121,7 +119,7 @@ def _generated(lines: str, known: Array) -> Array:
 
 
 def _faces(lines: str, sets: _Sets) -> list[Array]:
-    """Faces without a number, such as a shell's SPOS, get 0."""
+    """Rows of element id and face number. A face without a number, such as a shell's SPOS, gets 0."""
     by_face = defaultdict(list)
     for line in lines.split():
         owner, _, face = line.rstrip(",").partition(",")

@@ -1,4 +1,4 @@
-"""A .frd, as text or binary: a mesh, and then a block of nodal values for each field and frame."""
+"""Parses a text or binary .frd, which has a mesh and then a block of nodal values per field and frame."""
 
 import mmap
 import re
@@ -10,30 +10,27 @@ import numpy as np
 from ..._mesh import ELEMENT_TYPES
 from ...axes import warn
 from .._files import Stamp
-from ._columns import Array, Span, floats, integers, lines_of
-from ._frames import Frame, Record
-from ._model import Model, last_of_each
+from ._model import Model
+from ._records import Array, Frame, Record, Span, floats, integers, last_of_each, lines_of, look_up
 
 _NAMES = "hex8 wedge6 tet4 hex20 wedge15 tet10 tri3 tri6 quad4 quad8 bar2 bar3"
 _TYPES = dict(enumerate(_NAMES.split(), 1))
 _COUNTS = {code: len(ELEMENT_TYPES[name].nodes) for code, name in _TYPES.items()}
 _ORDERS = {4: [*range(12), 16, 17, 18, 19, 12, 13, 14, 15], 5: [*range(9), 12, 13, 14, 9, 10, 11]}
 _TENSOR = "xx yy zz xy yz zx"
-# What CalculiX writes of the iteration at which it gives up, as though that were a step.
+# When CalculiX fails to converge, it writes these fields of its last iteration as though that were a step.
 _RESIDUALS = re.compile(r"(?=.*(FORC|RFL))(DISP |NDTEMP |FORC |RFL )+(TOTEMP .*)?")
 
 
 class Frd:
-    """Reads its mesh at once, and its frames when asked."""
-
     def __init__(self, path: Path, data: mmap.mmap, stamp: Stamp) -> None:
         self._path, self._data, self._stamp = path, data, stamp
         names = {}
         while not (line := self._line()).startswith(b"    2C"):
             if line.startswith(b"    1UMAT"):
                 names[int(line[9:14])] = line[14:].decode(errors="replace").strip()
-        span, coding = self._body(count := int(line[24:36]), int(line[73:75]), 3)
-        node_ids, position = _nodal(span, coding, count, 3, slice(None))
+        count, coding = int(line[24:36]), int(line[73:75])
+        node_ids, position = _read_block(self._body(count, coding, 3), coding, count, 3, slice(None))
         if not (line := self._line()).startswith(b"    3C"):
             raise ValueError("it has no elements")
         heads, nodes = self._elements(int(line[24:36]), int(line[73:75]))
@@ -41,7 +38,7 @@ class Frd:
             nodes[heads[:, 1] == code, : _COUNTS[code]] = nodes[heads[:, 1] == code][:, _ORDERS[code]]
         rows, order = last_of_each(node_ids[:, 0]), last_of_each(heads[:, 0])
         ids, codes, _, numbers = heads[order].T
-        types, materials = _looked_up(_TYPES, codes), _looked_up(names, numbers)
+        types, materials = look_up(_TYPES, codes), look_up(names, numbers)
         if not len(ids) or (types == "").any():
             raise ValueError("it has no elements, or some of an unknown type")
         unknown = np.full(len(ids), "")
@@ -53,8 +50,8 @@ class Frd:
             raise EOFError("it ends early")
         return line
 
-    def _body(self, count: int, coding: int, width: int) -> tuple[Span, int]:
-        """The codings are 1 for text, and 2 or 3 for floats of 4 or 8 bytes."""
+    def _body(self, count: int, coding: int, width: int) -> Span:
+        """Skip over a block's numbers. `coding` is 1 for text, 2 for float32 and 3 for float64."""
         if coding not in (1, 2, 3) or count < 0:
             raise ValueError(f"a block declares {count} entries in the format {coding}")
         start = self._data.tell()
@@ -67,28 +64,25 @@ class Frd:
         self._data.seek(end)
         if coding == 1:
             self._line()
-        return Span(self._path, self._stamp, start, end), coding
+        return Span(self._path, self._stamp, start, end)
 
     def _elements(self, count: int, coding: int) -> tuple[Array, Array]:
-        """For each, its id, type, group and material; and its nodes."""
+        """A row of id, type, group and material for each element, and a row of its nodes."""
         if coding == 1:
-            lines = lines_of(self._body(count, 1, 0)[0].read(), 103)
+            lines = lines_of(self._body(count, 1, 0).read(), 103)
             starts = np.flatnonzero(lines[:, 2] == ord("1"))
             heads = np.hstack([integers(lines[starts, 3:13], 10), integers(lines[starts, 13:28], 5)])
-            numbers, starts = (
-                integers(lines[lines[:, 2] == ord("2"), 3:], 10).ravel(),
-                starts - np.arange(len(starts)),
-            )
-            starts *= 10
+            numbers = integers(lines[lines[:, 2] == ord("2"), 3:], 10).ravel()
+            starts = 10 * (starts - np.arange(len(starts)))  # a line has ten nodes
         else:
             first, offsets = self._data.tell(), [0]
-            for _ in range(count):  # each one's length follows from its type
+            for _ in range(count):  # an element's length depends on its type
                 offsets.append(offsets[-1] + 4 + _COUNTS[self._data[first + 4 * offsets[-1] + 4]])
             numbers, starts = np.frombuffer(self._data.read(4 * offsets.pop()), "<i4"), np.array(offsets) + 4
             heads = numbers[starts[:, None] + np.arange(-4, 0)].astype(int)
         if len(heads) != count:
             raise ValueError(f"it declares {count:,} elements, but has {len(heads):,}")
-        counts = _looked_up(_COUNTS, heads[:, 1], 0)
+        counts = look_up(_COUNTS, heads[:, 1], 0)
         is_own = np.arange(counts.max(initial=0)) < counts[:, None]
         return heads, numbers[(starts[:, None] + np.arange(is_own.shape[1])) * is_own].astype(int) * is_own
 
@@ -112,40 +106,33 @@ class Frd:
             is_residual = _RESIDUALS.fullmatch("".join(f"{x.partition('_')[0]} " for x in names[-1]))
             is_doubtful = bool(is_inside or is_residual or set(names[-1]) < set(names[0]))
             if not (frames := frames[: len(frames) - is_doubtful]):
-                raise EOFError("it ends before its first whole step") from None
+                raise EOFError("it ends before its first complete step") from None
             warn(
-                f"{self._path} has no end, so its job failed or is still running."
+                f"{self._path} has no end mark, so its job failed or is still running."
                 + " Its last step is left out, as it is incomplete or may not have converged." * is_doubtful
             )
         return frames
 
     def _records(self, count: int, coding: int, suffixes: dict[str, str]) -> list[Record]:
-        name, lines = (head := self._line())[5:13].decode().strip(), []
+        name = (head := self._line())[5:13].decode().strip()
         lines = [self._line() for _ in range(int(head[13:18]))]
-        stored = [x for x in lines if x[33:38].strip() != b"1"]  # the others are for the viewer to compute
+        stored = [x for x in lines if x[33:38].strip() != b"1"]  # a viewer has to compute the others
         parts = [x[5:13].decode().strip() for x in stored]
-        read = partial(_nodal, *self._body(count, coding, len(parts)), count, len(parts))
+        read = partial(_read_block, self._body(count, coding, len(parts)), coding, count, len(parts))
+        if not count:
+            return []
         is_vector = [x[18:28].split() for x in stored] == [[b"2", b"1"], [b"2", b"2"], [b"2", b"3"]]
-        order = (
-            "x y z" if is_vector else _TENSOR if " ".join(x[-2:].lower() for x in parts) == _TENSOR else None
-        )
+        is_tensor = " ".join(x[-2:].lower() for x in parts) == _TENSOR
         suffix = next((suffixes[x] for x in suffixes if re.match(x, name) and len(parts) > 1), "")
-        if order or len(parts) == 1:
-            order = None if suffix == "_section" else order
-            return [Record(name + suffix, "node", len(parts), order, partial(read, slice(None)))] * (
-                count > 0
-            )
-        names = [x if x.startswith(name) else f"{name}{suffix}_{x}" for x in parts if count]
+        if is_vector or is_tensor or len(parts) == 1:
+            order = {3: "x y z", 6: _TENSOR}.get(len(parts)) if suffix != "_section" else None
+            return [Record(name + suffix, "node", len(parts), order, partial(read, slice(None)))]
+        names = [x if x.startswith(name) else f"{name}{suffix}_{x}" for x in parts]
         return [Record(x, "node", 1, None, partial(read, slice(at, at + 1))) for at, x in enumerate(names)]
 
 
-def _looked_up(table: dict[int, str] | dict[int, int], keys: Array, default: object = "") -> Array:
-    distinct, codes = np.unique(keys, return_inverse=True)
-    return np.array([table.get(key, default) for key in distinct.tolist()])[codes]
-
-
 def _frame(line: bytes, notes: dict[bytes, bytes], last: Frame | None) -> Frame:
-    """The place of the time also serves for a frequency or a buckling factor."""
+    """A new frame from the first line of a block, whose time may be a frequency or a buckling factor."""
     value, code = float(line[12:24]), int(line[56:58])
     if not np.isfinite(value):
         raise ValueError(f"a step has the time {value}")
@@ -153,15 +140,14 @@ def _frame(line: bytes, notes: dict[bytes, bytes], last: Frame | None) -> Frame:
         return Frame("reference", value, [])
     if code in (2, 4) or b"MODE" in notes:
         kind = "buckling" if code == 4 else "mode"
-        return Frame(
-            kind, value, [], int(notes.get(b"MODE", 1 + (last.mode if last and last.kind == kind else 0)))
-        )
-    is_harmonic = code == 1 and notes.get(b"STEP", b"")[12:24].strip() == b"0"  # which has no increments
+        previous = last.mode if last and last.kind == kind else 0
+        return Frame(kind, value, [], int(notes.get(b"MODE", previous + 1)))
+    is_harmonic = code == 1 and notes.get(b"STEP", b"")[12:24].strip() == b"0"  # it has no increments
     return Frame("harmonic" if is_harmonic else "time", value, [])
 
 
-def _nodal(span: Span, coding: int, count: int, width: int, columns: slice) -> tuple[Array, Array]:
-    """Text has six numbers to a line."""
+def _read_block(span: Span, coding: int, count: int, width: int, columns: slice) -> tuple[Array, Array]:
+    """The node ids and the chosen columns of a block. As text, a block has six numbers on each line."""
     if coding > 1:
         rows = np.frombuffer(span.read(), [("id", "<i4", (1,)), ("x", f"<f{4 * (coding - 1)}", (width,))])
         return rows["id"].astype(int), rows["x"][:, columns].astype(float)

@@ -1,4 +1,4 @@
-"""A job's mesh by its ids, as a deck or a .frd states it, and our mesh from that."""
+"""A job's mesh in terms of CalculiX's ids, and its conversion to a `Topology`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,11 +9,11 @@ import numpy as np
 
 from ..._mesh import ELEMENT_TYPES, Block, NodeSet, SideSet, Topology, as_indices, gauss_rule
 from ...axes import Labels, did_you_mean
-from ._columns import Array, find
+from ._records import Array, find, look_up
 
 
 class Kind(NamedTuple):
-    """A type of CalculiX. It prints `layers` times `points` points, where those are known."""
+    """A CalculiX element type, which prints `layers` layers of `points` integration points (0: unknown)."""
 
     type: str
     points: int = 0
@@ -54,32 +54,24 @@ _SIDES = {"hex": "561234", "tet": "4123", "wedge": "45123", "quad": "1234", "tri
 
 
 class Model(NamedTuple):
-    """Ids ascend. A row of `nodes` is in VTK's order, and ends in zeros if others are longer.
-
-    Attributes:
-        spellings: the types as a deck names them, or empty.
-        surfaces: rows of an element and the number of a face.
-    """
-
-    node_ids: Array
+    node_ids: Array  # ascending
     position: Array
-    element_ids: Array
-    nodes: Array
+    element_ids: Array  # ascending
+    nodes: Array  # a row of node ids for each element, in VTK's order and padded with zeros
     types: Array
-    spellings: Array
+    spellings: Array  # the deck's names for the types, such as "C3D8R", or "" without a deck
     materials: Array
     node_sets: Mapping[str, Array] = {}
     element_sets: Mapping[str, Array] = {}
-    surfaces: Mapping[str, Array] = {}
+    surfaces: Mapping[str, Array] = {}  # rows of an element id and a face number
 
     def are(self, pattern: str) -> Array:
-        """For each element, whether its spelling starts like this."""
+        """For each element, whether the deck's name for its type starts with the pattern."""
         return np.isin(self.spellings, [name for name in KINDS if re.match(pattern, name)])
 
     def points(self) -> Array:
-        """For each element, its number of points and of layers."""
-        names, codes = np.unique(self.spellings, return_inverse=True)
-        return np.array([KINDS.get(name, Kind(""))[1:] for name in names])[codes]
+        """For each element, its number of integration points per layer and its number of layers."""
+        return look_up({name: kind[1:] for name, kind in KINDS.items()}, self.spellings, (0, 1))
 
     def has_solids(self) -> bool:
         return any(ELEMENT_TYPES[name].shape.dimension == 3 for name in np.unique(self.types))
@@ -89,13 +81,8 @@ class Model(NamedTuple):
         return bool(is_flat and not self.has_solids() and not self.are(r"S\d|M3D|B3|T3").any())
 
 
-def last_of_each(ids: Array) -> Array:
-    """The positions that put ids in order. Of one that is defined twice, the later counts."""
-    return len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]
-
-
-def block_order(path: Path, model: Model, sets: Sequence[str]) -> list[tuple[str, Array]]:
-    """The name and the elements of each block, which has one material or set, one type and one rule."""
+def group_into_blocks(path: Path, model: Model, sets: Sequence[str]) -> list[tuple[str, Array]]:
+    """The name and the elements of each block. They share a material or set, a type and a point count."""
     names, is_taken = model.materials, np.zeros(len(model.materials), bool)
     for name in dict.fromkeys(sets):
         if name not in model.element_sets:
@@ -119,18 +106,15 @@ def topology_of(model: Model, groups: list[tuple[str, Array]]) -> Topology:
         blocks.append(Block(number, name, kind, nodes, rule=gauss_rule(kind.shape, count) if count else None))
     order = np.concatenate([rows for _, rows in groups])
     ids = Labels(model.node_ids), Labels(model.element_ids[order])
-    sets = _node_sets(model), _side_sets(model, np.argsort(order))
-    return Topology(2 if model.is_plane() else 3, *ids, tuple(blocks), *sets)
-
-
-def _node_sets(model: Model) -> tuple[NodeSet, ...]:
-    found = {name: np.unique(find(model.node_ids, ids)) for name, ids in model.node_sets.items()}
+    found = {name: np.unique(find(model.node_ids, members)) for name, members in model.node_sets.items()}
     kept = [(name, as_indices(at[at >= 0])) for name, at in found.items() if (at >= 0).any()]
-    return tuple(NodeSet(number, *entry) for number, entry in enumerate(kept, 1))
+    node_sets = tuple(NodeSet(number, *entry) for number, entry in enumerate(kept, 1))
+    side_sets = _side_sets(model, np.argsort(order))
+    return Topology(2 if model.is_plane() else 3, *ids, tuple(blocks), node_sets, side_sets)
 
 
 def _side_sets(model: Model, places: Array) -> tuple[SideSet, ...]:
-    """A surface is left out unless all its faces are those of solids, or edges of plane elements."""
+    """A surface is left out unless it consists only of faces of solids or edges of plane elements."""
     sets: list[SideSet] = []
     has_sides = np.append(model.are("D?C"), False)
     for name, faces in model.surfaces.items():

@@ -1,4 +1,4 @@
-"""A result of CalculiX as a lazy Dataset. A field is NaN wherever and whenever it was not written."""
+"""A CalculiX result as a lazy Dataset. A field is NaN wherever and whenever it was not written."""
 
 import re
 from collections.abc import Sequence
@@ -21,70 +21,74 @@ from ...axes import warn
 from ...types.verbs import WEIGHTS_ATTR
 from .._errors import explained
 from .._gather import KNOWN_ORDER
-from ._columns import Array, find
-from ._dat import Dat
-from ._frames import AXES, Frame, Record, chosen_analysis
+from ._dat import TITLE, Dat, Keys
 from ._frd import Frd
-from ._job import mapped, model_of_dat, model_of_frd
-from ._layers import in_midplane
-from ._model import Model, block_order, topology_of
-from ._tables import TITLE
+from ._job import memory_mapped, model_of_dat, model_of_frd
+from ._model import Model, group_into_blocks, topology_of
+from ._records import Array, Frame, Record, find
 
 _FRD = re.compile(rb"    1C.*\n(    1[UP].*\n)*    [12]")
 _DAT = re.compile(r"E I G E N V A L U E   O U T|B U C K L I N G   F A C|S T E P +\d+\s+INCREMENT")
-# In an axisymmetric job, a .dat has these for the sector that is solved.
+# For each kind of frame: its axis, the name of its value, and what messages call it.
+_AXES = {
+    "time": ("time", "time", "times"),
+    "mode": ("mode", "frequency", "modes at the frequencies"),
+    "buckling": ("mode", "buckling_factor", "buckling modes with the factors"),
+    "harmonic": ("frequency", "frequency", "a harmonic response at the frequencies"),
+    "reference": ("time", "time", "the state under a buckling load, at the time"),
+}
+# CalculiX solves an axisymmetric job as a sector of 2°, and a .dat has these quantities for that sector.
 _EXTENSIVE = re.compile(r"force|total_|section_|heat_gen|volume|mass|(internal|kinetic)_energy(_imag)?$")
+_LAYER_ANGLE = np.radians(1) / np.sqrt(3)  # between the sector's midplane and each of two layers of points
+_MATRIX = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])  # the column of a .dat for each component of a tensor
 
 
 class _Axis(NamedTuple):
-    """Ascending ids, with each one's place on the axis. Elements also have their points and layers."""
+    """The nodes or the elements."""
 
-    ids: Array
-    places: Array
-    rules: Array | None = None
-    is_axisymmetric: Array | None = None
+    ids: Array  # ascending
+    positions: Array  # the position of each id on the Dataset's axis
+    rules: Array  # as from `Model.points`, or zeros if unknown
+    is_axisymmetric: Array
 
 
 def recognises(path: Path, head: bytes) -> bool:
     start = head[:2000].decode("latin-1").lstrip()[:200]
-    is_frd = _FRD.match(head) or (head and path.suffix.lower() == ".frd" and head.startswith(b"    1"))
-    return bool(
-        is_frd or _DAT.match(start) or TITLE.match(start) or "for all contact elements and time" in start
-    )
+    is_frd = _FRD.match(head) or (path.suffix.lower() == ".frd" and head.startswith(b"    1"))
+    is_dat = _DAT.match(start) or TITLE.match(start) or "for all contact elements and time" in start
+    return bool(is_frd or is_dat)
 
 
 def read(path: Path, analysis: int | None = None, blocks: str | Sequence[str] = ()) -> xr.Dataset:
-    """The mesh is read now, and each step's numbers when they are needed."""
+    """Reads the mesh now, and the numbers of each step when they are needed."""
     model: Model | None
-    keys: dict[str, list[Array]] = {"qp": []}
-    with mapped(path) as opened:
+    keys: Keys = {"qp": []}
+    with memory_mapped(path) as opened:
         if is_frd := opened[1][:5] == b"    1" and opened[1][5:6].isalpha():
             frd = Frd(*opened)
             model, suffixes = model_of_frd(path, frd.model)
             frames = frd.frames(suffixes)
         else:
-            frames, keys = (dat := Dat(*opened)).frames(), dat.tables.keys
-    frames = chosen_analysis(path, frames, analysis)
+            frames, keys = (dat := Dat(*opened)).frames(), dat.keys
+    frames = _choose_analysis(path, frames, analysis)
     if not is_frd:
         model = model_of_dat(path, keys)
     names = [name.upper() for name in ([blocks] if isinstance(blocks, str) else blocks)]
     if model is None:
         if names or keys["node"] + keys["element"] + keys["qp"]:
-            warn(f"{path} comes without a mesh, which would need the .frd or the .inp of its job beside it.")
-        found = [keys["node"], keys["element"] + keys["qp"]]
-        ids = [np.unique(np.concatenate([np.zeros(0, int), *[x[:, 0] for x in each]])) for each in found]
-        node, element = (_Axis(x, np.arange(len(x))) for x in ids)
+            warn(f"{path} is read without a mesh. To get one, put the .frd or the .inp of its job beside it.")
+        found = [[x[:, 0] for x in some] for some in (keys["node"], keys["element"] + keys["qp"])]
+        node, element = (_plain_axis(np.unique(np.concatenate([np.zeros(0, int), *x]))) for x in found)
         dataset = _dataset(path, frames, node, element, keys["qp"], "")
         if "element" in dataset.variables:
             dataset.variables["element"].attrs[WEIGHTS_ATTR] = "volume"  # so that a mean asks for weights
         return dataset
 
-    groups = block_order(path, model, names)
-    places, is_axisymmetric = np.argsort(np.concatenate([rows for _, rows in groups])), model.are("CAX")
-    node = _Axis(model.node_ids, np.arange(len(model.node_ids)))
-    element = _Axis(model.element_ids, places, model.points(), is_axisymmetric)
+    groups = group_into_blocks(path, model, names)
+    positions, is_axisymmetric = np.argsort(np.concatenate([rows for _, rows in groups])), model.are("CAX")
+    element = _Axis(model.element_ids, positions, model.points(), is_axisymmetric)
     suffix = "_2deg" if is_axisymmetric.any() and not is_frd else ""
-    dataset = _dataset(path, frames, node, element, keys["qp"], suffix)
+    dataset = _dataset(path, frames, _plain_axis(model.node_ids), element, keys["qp"], suffix)
     position = xr.Variable(("node", "vec"), model.position * [1, 1, not model.is_plane()])
     dataset["position"] = position
     dataset["block"] = "element", np.repeat(np.arange(1, len(groups) + 1), [len(x) for _, x in groups])
@@ -98,30 +102,54 @@ def read(path: Path, analysis: int | None = None, blocks: str | Sequence[str] = 
     return dataset
 
 
+def _choose_analysis(path: Path, frames: list[Frame], number: int | None) -> list[Frame]:
+    """An analysis is a sequence of frames of one kind whose times, or mode numbers, rise."""
+    analyses: list[list[Frame]] = []
+    for last, frame in zip([None, *frames], frames, strict=False):
+        if last is None or last.kind != frame.kind or last.label >= frame.label:
+            analyses.append([])
+        analyses[-1].append(frame)
+    usual = [x for x in analyses if x[0].kind != "reference"]
+    if number is None and len(usual) < 2:
+        return usual[0] if usual else []
+    if isinstance(number, int) and 1 <= number <= len(analyses):
+        return analyses[number - 1]
+    entries = [
+        f"analysis={at} for {_AXES[x[0].kind][2]} {x[0].value:g}" + f" to {x[-1].value:g}" * (len(x) > 1)
+        for at, x in enumerate(analyses[:10], 1)
+    ]
+    fault = "holds several analyses" if number is None else f"has no analysis {number!r}"
+    more = f"; and so on to {len(analyses)}" * (len(analyses) > 10)
+    raise ValueError(f"{path} {fault}. Give {'; '.join(entries) or 'none'}{more}.")
+
+
+def _plain_axis(ids: Array) -> _Axis:
+    return _Axis(ids, np.arange(len(ids)), np.zeros((len(ids), 2), int), np.zeros(len(ids), bool))
+
+
 def _dataset(
     path: Path, frames: list[Frame], node: _Axis, element: _Axis, points: list[Array], suffix: str
 ) -> xr.Dataset:
-    coords: dict[str, Any] = {}
-    for name, axis in [("node", node), ("element", element)]:
-        coords |= {name: axis.ids[np.argsort(axis.places)]} if len(axis.ids) else {}
-    along, label, _ = AXES[frames[0].kind if frames else "time"]
+    axes = {"node": node, "element": element}
+    coords: dict[str, Any] = {dim: x.ids[np.argsort(x.positions)] for dim, x in axes.items() if len(x.ids)}
+    along, value_name, _ = _AXES[frames[0].kind if frames else "time"]
     if frames:
         coords[along] = [frame.label for frame in frames]
-    if label != along:
-        coords[label] = xr.Variable(along, [frame.value for frame in frames], with_notes({}, auxiliary=True))
+    if value_name != along:
+        coords[value_name] = xr.Variable(along, [x.value for x in frames], with_notes({}, auxiliary=True))
     series: dict[tuple[str, str, int, str | None], dict[int, list[Record]]] = {}
     for at, frame in enumerate(frames):
         for record in frame.records:
             series.setdefault(record[:4], {}).setdefault(at, []).append(record)
     if any(place == "qp" for _, place, _, _ in series):
-        rules = np.zeros((len(element.ids), 2), int) if element.rules is None else element.rules
-        others = [x[rules[find(element.ids, x[:, 0]), 0] == 0, 1].max(initial=0) for x in points]
-        coords["qp"] = np.arange(1, max(rules[:, 0].max(), *others) + 1)
+        known = element.rules[:, 0]
+        others = [x[known[find(element.ids, x[:, 0])] == 0, 1].max(initial=0) for x in points]
+        coords["qp"] = np.arange(1, max(known.max(), *others) + 1)
     variables = {}
     for (name, place, width, order), records in series.items():
         dims = {"": [], "qp": ["element", "qp"]}.get(place, [place])
         sizes = {dim: len(coords[dim]) for dim in dims} | ({f"component_{width}": width} if width > 1 else {})
-        read_step = partial(_read_step, path, records, node if place == "node" else element, sizes)
+        read_step = partial(_read_step, path, records, axes.get(place, element), sizes)
         variable = stepwise_variable(read_step, {"time": len(frames)} | sizes, float)
         variable.dims, variable.encoding[KNOWN_ORDER] = (along, *sizes), order
         name += suffix if _EXTENSIVE.match(name) else ""
@@ -142,12 +170,30 @@ def _read_step(
                 continue
             if ((at := find(axis.ids, keys[:, 0])) < 0).any() or keys[:, 1:].min(initial=1) < 1:
                 raise ValueError(f"the mesh lacks the row {keys[np.argmin(at)]}")
-            index = [axis.places[at], *(keys[:, 1:] - 1).T]
-            if record.place == "qp" and axis.rules is not None and axis.is_axisymmetric is not None:
-                rules, is_global = axis.rules[at], bool(record.order) and "_local" not in record.name
-                if (rules[:, 1] > 1).any():
-                    kept, values = in_midplane(index[1], values, rules, axis.is_axisymmetric[at] & is_global)
-                    index[1] -= np.where(rules[:, 1] > 1, rules[:, 0], 0)
-                    index, values = [x[kept] for x in index], values[kept]
+            index = [axis.positions[at], *(keys[:, 1:] - 1).T]
+            if record.place == "qp" and (axis.rules[at, 1] > 1).any():
+                rotate = axis.is_axisymmetric[at] & (bool(record.order) and "_local" not in record.name)
+                index, values = _in_midplane(index, values, axis.rules[at], rotate)
             result[tuple(index)] = values if record.width > 1 else values[:, 0]
     return result
+
+
+def _in_midplane(index: list[Array], values: Array, rules: Array, rotate: Array) -> tuple[list[Array], Array]:
+    """Reduce the layers of points of plane elements, which CalculiX solves as bricks or wedges, to one.
+
+    The result is the middle layer of three, or the mean of two. `index` has each row's element and point.
+    `rotate` marks the rows of axisymmetric elements whose global components must be rotated to the midplane.
+    """
+    (elements, points), (size, layers) = index, rules.T
+    layer = points // np.maximum(size, 1)
+    front, back = (layers == 2) & (layer == 0), (layers == 2) & (layer == 1)
+    for rows, angle in [(rotate & front, -_LAYER_ANGLE), (rotate & back, _LAYER_ANGLE)]:
+        axes = np.array([[np.cos(angle), 0, np.sin(angle)], [0, 1, 0], [-np.sin(angle), 0, np.cos(angle)]])
+        if values.shape[1] == 3:
+            values[rows] = values[rows] @ axes.T
+        elif rows.any():
+            tensors = axes @ values[rows][:, _MATRIX] @ axes.T
+            values[rows] = tensors[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+    values[back] = (values[front] + values[back]) / 2
+    kept = (layers == 1) | (layer == 1)
+    return [elements[kept], (points - size * (layers > 1))[kept]], values[kept]

@@ -1,5 +1,6 @@
-"""Numbers in columns of a fixed width, which may touch."""
+"""What the parsers of .frd and .dat files share: frames of records, and numbers in fixed-width columns."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,31 @@ from .._files import Stamp, changed
 Array = NDArray[Any]
 
 
+class Record(NamedTuple):
+    """The numbers of one field in one frame, for some nodes or elements."""
+
+    name: str
+    place: str  # "node", "element", "qp", or "" for a total
+    width: int  # the number of components
+    order: str | None  # the order of the components, if they are those of a vector or a tensor
+    read: Callable[[], tuple[Array, Array]]  # returns each row's key (id, then integration point) and numbers
+
+
+class Frame(NamedTuple):
+    """Everything that a job wrote for one time, frequency or mode."""
+
+    kind: str  # "time", "mode", "buckling", "harmonic", or "reference" for the state under a buckling load
+    value: float  # the time, frequency or buckling factor
+    records: list[Record]
+    mode: int = 0
+
+    @property
+    def label(self) -> float:
+        return self.mode or self.value
+
+
 class Span(NamedTuple):
-    """Bytes that stay in their file until they are needed."""
+    """A range of bytes in a file, to be read later."""
 
     path: Path
     stamp: Stamp
@@ -29,7 +53,7 @@ class Span(NamedTuple):
 
 
 def lines_of(text: bytes, width: int) -> Array:
-    """A row of `width` characters for each line that has an end, cut short or filled with blanks."""
+    """The complete lines of a text as rows of `width` characters, cut short or padded with spaces."""
     characters = np.frombuffer(text.replace(b"\r", b"") + b" " * width, np.uint8)
     ends = np.flatnonzero(characters == ord("\n"))
     starts = np.append(0, ends + 1)[:-1]
@@ -40,7 +64,7 @@ def lines_of(text: bytes, width: int) -> Array:
 
 
 def integers(columns: Array, width: int) -> Array:
-    """Blank columns give 0."""
+    """Parse each row of characters as integers of `width` characters each. A blank one is 0."""
     cells = columns.reshape(len(columns), columns.shape[1] // width, width)
     digits = np.where(cells == ord(" "), 0, cells - ord("0"))
     if (digits > 9).any():
@@ -49,7 +73,7 @@ def integers(columns: Array, width: int) -> Array:
 
 
 def floats(columns: Array, width: int) -> Array:
-    """Fortran leaves out the E of an exponent with three digits, as in 1.0-100."""
+    """Parse floats of `width` characters. Fortran omits the E before a three-digit exponent: 1.0-100."""
     cells = columns.copy().reshape(-1, width)
     is_bare = ((cells[:, -4] == ord("-")) | (cells[:, -4] == ord("+"))) & (cells[:, -5] - ord("0") < 10)
     spelled = np.insert(cells[is_bare], -4, ord("E"), axis=1)
@@ -60,6 +84,16 @@ def floats(columns: Array, width: int) -> Array:
 
 
 def find(ids: Array, wanted: Array) -> Array:
-    """The positions of some ids among ascending ones, and -1 for those that are absent."""
+    """The position of each wanted id in the ascending `ids`, or -1 where it is absent."""
     at = np.searchsorted(ids, wanted)
     return np.where(np.append(ids, -1)[at] == wanted, at, -1)
+
+
+def last_of_each(ids: Array) -> Array:
+    """The positions that sort the ids. If an id occurs twice, only its last position is kept."""
+    return len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]
+
+
+def look_up(table: Mapping[Any, Any], keys: Array, default: object = "") -> Array:
+    distinct, codes = np.unique(keys, return_inverse=True)
+    return np.array([table.get(key, default) for key in distinct.tolist()])[codes]

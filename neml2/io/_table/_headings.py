@@ -1,18 +1,17 @@
-"""The names and units in the lines above a table's numbers."""
+"""Finds the names and units in the lines above a table's numbers."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from ..._units import is_readable, same_unit
-from ._cells import SURE_UNITS, UNITS, is_missing, is_number
-from ._text import WHITESPACE, Row, TableError
+from ._text import SURE_UNITS, UNITS, WHITESPACE, Row, TableError, is_missing, is_number
 
 _BRACKETED = re.compile(r"[(\[](?P<units>(?:[^()\[\]]|\([^()]*\))*)[)\]]")
 _TIME_UNITS = re.compile(r"(?i)[mµμunpf]?s|\w{0,9}se[ck]\w*|min\w*|h|hrs?|hours?|d|days?|a|y|yrs?|years?")
 # Units that pint does not know, or not in these capitals.
 _LOOSE_UNITS = re.compile(rf"(?i){SURE_UNITS.pattern}|[nf]|cycles?|counts?|tons?|mils?|.*[/%‰°^²³√·µμ].*")
-# Brackets may hold units after a space, a component or `time`: not in `max(stress)`, nor in `grain (2)`.
+# A bracket may hold a unit after a space, a component or `time`. `max(stress)` and `grain (2)` do not.
 _NAME_AND_UNITS = re.compile(
     rf"(?i)(?P<name>[^(\[]*[^\s(\[](?: ?\([^()]*\))??)"
     rf"(?:\s+|(?<=[xyz_][xyz])|(?<=time)|(?=.(?:{SURE_UNITS.pattern}).$))"
@@ -28,8 +27,8 @@ def is_time(name: str) -> bool:
     return name.lower() == "time"
 
 
-def shape_of(cell: str) -> str:
-    """What stays the same in a title or a date when its numbers change."""
+def without_digits(cell: str) -> str:
+    """A title or date with its numbers replaced by 0, so that `bar 1` equals `bar 22`. Numbers stay."""
     return cell if is_number(cell) else re.sub(r"\d+", "0", cell)
 
 
@@ -52,7 +51,7 @@ def headings(row: Row, sep: str) -> list[str]:
 
 
 def split_units(cell: str) -> tuple[str, str]:
-    """A name, and what may be its units. In `Load(N)` they must be known symbols, and follow no function."""
+    """Split a name from a bracket that may hold its unit. `Load(N)` is split, but `max(N)` is not."""
     match = _NAME_AND_UNITS.fullmatch(cell) or _NAME_ON_UNITS.fullmatch(cell.translate(_NARROW_BRACKETS))
     return (match["name"].rstrip(), match["units"].strip()) if match else (cell, "")
 
@@ -64,7 +63,7 @@ def is_unit(cell: str) -> bool:
 def names_and_units(
     cells: Sequence[str], below: Sequence[str], given: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """From the header, its row of units, and `names=`, whose units are the last word."""
+    """Each column's name and unit, from the header, the row of units `below` it, and `names=`, which wins."""
     names, units = _split_header(cells, below)
     given_names, given_units = _split_header(given, [""] * len(given))
     for at, beside in enumerate(units):
@@ -73,7 +72,7 @@ def names_and_units(
         elif beside and below[at] not in ("", "-") and not same_unit(beside, below[at]):
             raise TableError(
                 f"column {names[at]!r} is in {beside!r} by its name, but in {below[at]!r} by the row of "
-                "units. Mend the header, or give names= with the right units."
+                "units. Correct the header, or give names= with the right units."
             )
         else:
             units[at] = beside if below[at] == "-" and (beside or is_time(names[at])) else below[at] or beside
@@ -81,25 +80,24 @@ def names_and_units(
 
 
 def _split_header(cells: Sequence[str], below: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Only a unit leaves a name: `stress (true)` stays whole, and so does `stress (min)` beside it."""
+    """Split off only real units: `stress (true)` stays whole, and then so does `stress (min)` beside it."""
     parts = [split_units(cell) for cell in cells]
     stems, qualified = Counter(name for name, _ in parts), set()
     for cell, (name, units), other in zip(cells, parts, below, strict=True):
-        is_own = cell.endswith("]") and stems[name] == 1 and not other  # as `save` writes any unit
-        if units and not (
-            is_own or _is_known_unit(units) or (is_time(name) and _TIME_UNITS.fullmatch(units))
-        ):
+        is_own = cell.endswith("]") and stems[name] == 1 and not other  # `save` writes any unit so
+        if units and not (is_own or _is_known_unit(units, name)):
             qualified.add(name)
     parts = [(cell, "") if part[0] in qualified else part for cell, part in zip(cells, parts, strict=True)]
     return [name for name, _ in parts], [units for _, units in parts]
 
 
-def _is_known_unit(text: str) -> bool:
-    return is_unit(text) or bool(_LOOSE_UNITS.fullmatch(text)) or is_readable(text)
+def _is_known_unit(text: str, name: str) -> bool:
+    is_loose = _LOOSE_UNITS.fullmatch(text) or (is_time(name) and _TIME_UNITS.fullmatch(text))
+    return is_unit(text) or bool(is_loose) or is_readable(text)
 
 
-def in_plain_case(names: list[str], axes: Sequence[str]) -> list[str]:
-    """Undo a style such as `TIME,STRESS_XX`, unless an axis is asked for in it. Symbols such as `T` stay."""
+def lowercase_if_styled(names: list[str], axes: Sequence[str]) -> list[str]:
+    """Turn `TIME,STRESS_XX` into lower case, unless `index=` uses the capitals. Symbols such as `T` stay."""
     plain = [name.lower() if len(name) > 1 else name for name in names]
     styled = any(map(is_time, names)) and not any(name[:1].islower() for name in names)
     is_meant = any(axis in names and axis not in plain for axis in axes)
@@ -110,30 +108,27 @@ def bare_units(cell: str) -> str:
     return match["units"].strip() if (match := _BRACKETED.fullmatch(cell)) else cell
 
 
-def surely_units(cells: Sequence[str], above: Sequence[str]) -> bool:
-    """Whether a row of words gives units for the row above, which is otherwise a title like `Time,12:30`."""
+def are_surely_units(cells: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether a row surely holds units for the row above. If not, that may be a title like `Time,12:30`."""
+    below_time = [cell for name, cell in zip(above, cells, strict=False) if has_time([name, *name.split()])]
     return (
         all(_BRACKETED.fullmatch(cell) or is_missing(cell) for cell in cells)
         or any(map(SURE_UNITS.fullmatch, cells))
-        or any(
-            has_time([name, *name.split()])
-            and (_TIME_UNITS.fullmatch(cell.strip("()[]")) or is_missing(cell))
-            for name, cell in zip(above, cells, strict=False)
-        )
+        or any(_TIME_UNITS.fullmatch(cell.strip("()[]")) or is_missing(cell) for cell in below_time)
     )
 
 
-def comments_units(row: Row, above: Row, sep: str) -> bool:
-    """Whether a comment gives units for the comment above it. Single letters, as in `# m N`, are names."""
+def is_units_comment(row: Row, above: Row, sep: str) -> bool:
+    """Whether a comment holds units for the comment above it. Single letters, as in `# m N`, are names."""
     cells, names = headings(row, sep), headings(above, sep)
     if not (row.is_comment and above.is_comment) or len(cells) != len(names) or any(map(is_number, cells)):
         return False
     are_symbols = all(map(is_unit, cells)) and not all(len(x) == 1 and x.isalpha() for x in cells)
-    return cells != names and (are_symbols or surely_units(cells, names))
+    return cells != names and (are_symbols or are_surely_units(cells, names))
 
 
-def holds_units(cells: Sequence[str], typical: Sequence[str]) -> bool:
-    """Whether the row below the header has no number but the unit 1, and words above a typical row's."""
+def is_units_row(cells: Sequence[str], typical: Sequence[str]) -> bool:
+    """Whether the row below the header holds units: words where a typical row has numbers. `1` is a unit."""
     if "1" in cells and any(is_unit(cell) and not is_missing(cell) for cell in cells):
         cells = ["-" if cell == "1" else cell for cell in cells]
     if any(map(is_number, cells)):
@@ -142,8 +137,8 @@ def holds_units(cells: Sequence[str], typical: Sequence[str]) -> bool:
     return not all(map(is_missing, above_numbers)) or set(cells) <= {"", "-"}
 
 
-def report_names(upper: str, lower: str, width: int) -> list[str] | None:
-    """The names in the two lines that head an Abaqus field report, such as `Int` above `Pt`."""
+def abaqus_names(upper: str, lower: str, width: int) -> list[str] | None:
+    """The column names in the two-line header of an Abaqus field report, such as `Int` above `Pt`."""
     points = _SECTION_POINT.findall(lower)
     ids, rest = width - len(points), lower.partition("@")[0].split()
     words = re.findall(r"\S+(?: (?:Label|Pt|Point|ID)\b)?", upper)
@@ -151,9 +146,7 @@ def report_names(upper: str, lower: str, width: int) -> list[str] | None:
         words = re.split(r"\s{2,}", upper.strip())
     if len(words) != width or not 0 <= ids < width:
         return None
-    names, of_results = (
-        [f"{x} {rest.pop(0)}" if rest and " " not in x else x for x in words[:ids]],
-        words[ids:],
-    )
-    are_several = len(set(of_results)) < len(of_results)
-    return names + [f"{x} {point}" if are_several else x for x, point in zip(of_results, points, strict=True)]
+    names = [f"{x} {rest.pop(0)}" if rest and " " not in x else x for x in words[:ids]]
+    results = words[ids:]
+    are_several = len(set(results)) < len(results)
+    return names + [f"{x} {point}" if are_several else x for x, point in zip(results, points, strict=True)]

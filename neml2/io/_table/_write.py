@@ -1,4 +1,4 @@
-"""A dataset as one table for spreadsheets: a row for each entry and a column for each component."""
+"""Writes a Dataset as one CSV table, with a row for each entry and a column for each component."""
 
 import math
 import re
@@ -18,37 +18,32 @@ from ...axes import AxisError, as_texts, flatten, warn
 from ...types import MRP, Vec
 from .._files import replacing
 from .._format import Output
-from ._cells import escape_text
+from ._text import escape_text
 
 _CELLS_AT_A_TIME = 2**18
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$')
 
 
 def write(path: Path, output: Output) -> None:
-    """Write the labels and the fields. Those that lack an axis of the table repeat along it."""
+    """A field that lacks an axis of the table is repeated along it."""
     dataset = output.dataset
     base = {dim for dim, role in read_roles(dataset).items() if role == "base"}
     fields = {name: v for name, v in dataset.variables.items() if name not in dataset.dims}
     sizes = {dim: dataset.sizes[dim] for dim in _row_axes(fields, base)}
-    # xarray gives an axis without labels its positions.
+    # For an axis without labels, `dataset[dim]` gives the positions.
     variables = {dim: dataset[dim].variable for dim in sizes} | fields
     variables = {name: v.transpose(..., *_base_axes(v, base)) for name, v in variables.items()}
-    columns = [
-        (x, v) for name, v in variables.items() for x in _column_names(dataset, name, _base_axes(v, base))
-    ]
+    columns = [(x, v) for name, v in variables.items() for x in _column_names(dataset, name, v, base)]
     _check(variables, [name for name, _ in columns])
     header = [name + _units(variable) for name, variable in columns]
-    # Excel takes a file for UTF-8 only if it has a byte-order mark, which troubles other programs.
+    # Excel needs a byte-order mark to read UTF-8, but the mark troubles other programs, so ASCII gets none.
     texts: list[Iterable[object]] = [
         header,
         *(v.values.flat for v in variables.values() if v.dtype.kind in "OUT"),
         [v.attrs.get("flag_meanings") for v in variables.values()],
     ]
     encoding = "utf-8" if all(str(text).isascii() for some in texts for text in some) else "utf-8-sig"
-    row_bytes = sum(
-        v.dtype.itemsize * math.prod(map(v.sizes.__getitem__, _base_axes(v, base)))
-        for v in variables.values()
-    )
+    row_bytes = sum(variable.dtype.itemsize for _, variable in columns)
     with (
         replacing(path) as temporary,
         temporary.open("w", encoding=encoding, newline="") as file,
@@ -82,20 +77,19 @@ def _base_axes(variable: xr.Variable, base: set[Hashable]) -> list[Hashable]:
     return sorted(dims, key=lambda dim: str(dim).endswith(("_j", "_in")))
 
 
-def _column_names(dataset: xr.Dataset, name: Hashable, dims: list[Hashable]) -> list[str]:
+def _column_names(dataset: xr.Dataset, name: Hashable, field: xr.Variable, base: set[Hashable]) -> list[str]:
+    dims = _base_axes(field, base)
     if tuple(dims) == MRP.BASE_DIMS:  # plain x y z would be read as a Vec
         name = f"{name}_{dims[0]}"
-    glue = "" if dims == ["r2_i", "r2_j"] else "_"
-    return [
-        column.name for column in flatten(str(name), [dataset[dim].values.tolist() for dim in dims], glue)
-    ]
+    labels = [dataset[dim].values.tolist() for dim in dims]
+    return [column.name for column in flatten(str(name), labels, "" if dims == ["r2_i", "r2_j"] else "_")]
 
 
 def _units(variable: xr.Variable) -> str:
     unit = recorded_unit(variable.attrs)
     if unit is None or variable.dtype.kind not in "iuf":
         return ""
-    return " [-]" if unit == ONE else f" [{unit}]"  # [1] would be an index
+    return " [-]" if unit == ONE else f" [{unit}]"  # `[1]` would be read as part of the name
 
 
 def _check(variables: dict[Hashable, xr.Variable], header: list[str]) -> None:

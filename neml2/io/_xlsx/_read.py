@@ -1,6 +1,6 @@
-"""A sheet as the text of a table, with a line for each of its rows.
+"""Converts a sheet to tab-separated text, with one line per row, and reads that as a table.
 
-The cells come from openpyxl, since `pandas.read_excel` makes gaps of errors and of formulas without a result.
+It uses openpyxl directly, since `pandas.read_excel` turns errors and formulas without a result into NaN.
 """
 
 import contextlib
@@ -41,7 +41,7 @@ _Cells = list[list[str | _Number]]
 
 
 def recognises(path: Path, head: bytes) -> bool:
-    """A damaged workbook comes here by its name, to be told so."""
+    """A damaged zip file is recognised by its suffix, so that it gets a specific error."""
     if not head.startswith(b"PK\x03\x04"):
         return False
     with (
@@ -53,11 +53,11 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def read(path: Path, *, sheet: str | None = None, decimal: str | None = None, **options: Any) -> xr.Dataset:
-    """`decimal` is the mark of the numbers that are stored as text."""
+    """`decimal` applies only to numbers that are stored as text."""
     import_extra("openpyxl", f"Reading {path}", "excel")
     with explained(f"{path} is a damaged workbook"), zipfile.ZipFile(path) as archive:
         require_memory(path, _MEMORY_PER_BYTE * sum(x.file_size for x in archive.infolist()), "its cells")
-        # Programs that cannot calculate leave that to Excel, and may store 0 for each result.
+        # A program that cannot calculate sets this flag for Excel, and may store 0 as every result.
         recalculates = bool(_RECALCULATES.search(archive.read(_WORKBOOK)))
         with _opened(path, data_only=True) as book:
             page = _choose_sheet(path, book, sheet)
@@ -65,12 +65,12 @@ def read(path: Path, *, sheet: str | None = None, decimal: str | None = None, **
             with page._get_source() as source:
                 xml = source.read()
         if any(a >= b for a, b in itertools.pairwise([0, *map(float, _ROW.findall(xml))])):
-            raise ValueError("its rows are out of order")  # and openpyxl would pass over those
+            raise ValueError("its rows are out of order")  # openpyxl would silently skip those
         _fill_merged(cells, xml)
         has_formulas = re.search(rb"<(?:\w+:)?f[ >/]", xml)
-        unknown = _without_result(path, page.title, recalculates) if has_formulas else []
+        unknown = _formulas_without_result(path, page.title, recalculates) if has_formulas else []
     while len(cells) > (unknown[-1].row if unknown else 0) and not any(cells[-1]):
-        cells.pop()  # rows that have only a format
+        cells.pop()  # a formatted but empty row
     try:
         _refuse_formulas(unknown, cells, options.get("skiprows"), options.get("skipfooter"))
         texts = (Row(line, [x for x in row if isinstance(x, str)]) for line, row in enumerate(cells, 1))
@@ -82,7 +82,7 @@ def read(path: Path, *, sheet: str | None = None, decimal: str | None = None, **
 
 @contextlib.contextmanager
 def _opened(path: Path, *, data_only: bool) -> Iterator[Any]:
-    """openpyxl takes a path only with certain suffixes, and warns of what it would lose in saving."""
+    """openpyxl gets a file object, since it checks the suffix of a path. Its warnings are about saving."""
     openpyxl = import_extra("openpyxl", f"Reading {path}", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
@@ -91,7 +91,7 @@ def _opened(path: Path, *, data_only: bool) -> Iterator[Any]:
 
 
 def _rows(path: Path, page: Any) -> Iterator[Any]:
-    page.reset_dimensions()  # what a sheet says of its size is often wrong
+    page.reset_dimensions()  # the size that a sheet declares is often wrong
     count = 0
     for number, row in enumerate(page.iter_rows()):
         if number == _MOST_ROWS:
@@ -101,12 +101,12 @@ def _rows(path: Path, page: Any) -> Iterator[Any]:
 
 
 def _choose_sheet(path: Path, book: Any, name: str | None) -> Any:
-    """The one that is named, or else the only one with numbers. Hidden sheets must be named."""
+    """The sheet with this name, or by default the only visible sheet that has numbers."""
     pages = {page.title: page for page in book.worksheets}
     if name is not None:
         if name not in pages:
             hint = did_you_mean(str(name), list(pages))
-            raise FileFormatError(f"{path} has no sheet {name!r}, but {', '.join(map(repr, pages))}.{hint}")
+            raise FileFormatError(f"{path} has no sheet {name!r}, only {', '.join(map(repr, pages))}.{hint}")
         return pages[name]
     visible = [page for page in pages.values() if page.sheet_state == "visible"]
     found = [page.title for page in visible if _has_numbers(path, page)]
@@ -122,7 +122,7 @@ def _has_numbers(path: Path, page: Any) -> bool:
 
 
 def _content(cell: Any) -> str | _Number:
-    """A number with all its digits, whatever its format shows. A percentage is in %, as in a CSV file."""
+    """A number keeps all its digits, whatever its format shows. A percentage is in %, as in a CSV file."""
     match value := cell.value:
         case None:
             return ""
@@ -140,7 +140,7 @@ def _content(cell: Any) -> str | _Number:
 
 
 def _fill_merged(cells: _Cells, xml: bytes) -> None:
-    """A cell that is merged down over rows of numbers holds for each of them."""
+    """Copy a cell that is merged downwards into each row of numbers that it spans."""
     for letters, top, bottom in _MERGED.findall(xml):
         column = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1])) - 1
         block = cells[int(top) - 1 : int(bottom)]
@@ -150,30 +150,20 @@ def _fill_merged(cells: _Cells, xml: bytes) -> None:
                 row[column] = block[0][column]
 
 
-def _without_result(path: Path, title: str, recalculates: bool) -> list[Any]:
-    """The formulas whose result the file lacks. A result that is empty text has the type of text."""
+def _formulas_without_result(path: Path, title: str, recalculates: bool) -> list[Any]:
+    """The formula cells that have no stored result. Those whose result is empty text do not count."""
     with _opened(path, data_only=False) as formulas, _opened(path, data_only=True) as results:
-        both = zip(
-            *[itertools.chain.from_iterable(_rows(path, x[title])) for x in (formulas, results)], strict=True
-        )
-        return [
-            cell
-            for cell, result in both
-            if cell.data_type == "f"
-            and result.data_type == "n"
-            and (result.value is None or (recalculates and result.value == 0))
-        ]
+        cells = [itertools.chain.from_iterable(_rows(path, book[title])) for book in (formulas, results)]
+        absent = (None, 0) if recalculates else (None,)
+        both = zip(*cells, strict=True)
+        return [x for x, y in both if x.data_type == "f" and y.data_type == "n" and y.value in absent]
 
 
 def _refuse_formulas(unknown: list[Any], cells: _Cells, skiprows: int | None, skipfooter: int | None) -> None:
-    """Unless their rows are left out anyway."""
-    last = len(cells)
+    """Raise for a formula without a result, unless its row is left out anyway."""
+    has_total = skipfooter is None and cells and is_total(str(next(filter(None, cells[-1]), "")))
     for cell in unknown:
-        label = next(filter(None, cells[cell.row - 1]), "")
-        is_footer = cell.row > last - (skipfooter or 0) or (
-            skipfooter is None and cell.row == last and is_total(str(label))
-        )
-        if cell.row > (skiprows or 0) and not is_footer:
+        if (skiprows or 0) < cell.row <= len(cells) - (1 if has_total else skipfooter or 0):
             raise TableError(
                 f"the formula in {cell.coordinate} has no stored result. Open the workbook in a spreadsheet "
                 "program and save it again."
@@ -181,14 +171,12 @@ def _refuse_formulas(unknown: list[Any], cells: _Cells, skiprows: int | None, sk
 
 
 def _as_text(path: Path, cells: _Cells, decimal: str) -> bytes:
-    """Without the empty columns beside the table."""
+    """The cells as tab-separated text, without the empty columns."""
     filled = sorted({at for row in cells for at, cell in enumerate(row) if cell})
     require_memory(path, 16 * len(cells) * len(filled), "its cells")
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for row in cells:
         found = [row[at] if at < len(row) else "" for at in filled]
-        writer.writerow(
-            [x if isinstance(x, str) else x.digits.replace(".", decimal) + x.units for x in found]
-        )
+        writer.writerow(x if isinstance(x, str) else x.digits.replace(".", decimal) + x.units for x in found)
     return decode(text.getvalue().encode(), "utf-8")

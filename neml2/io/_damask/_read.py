@@ -1,4 +1,4 @@
-"""DAMASK's HDF5 results, read lazily. The file keeps its rows by phase, and here they lie in their cells."""
+"""Reads DAMASK's HDF5 results lazily. The file stores rows by phase, and this puts them in cell order."""
 
 import math
 import re
@@ -27,29 +27,28 @@ from ...types.verbs import WEIGHTS_ATTR
 from .._errors import FileFormatError
 from .._files import Stamp
 from .._netcdf import is_hdf5_with
-from ._file import File, in_space, mesh_in, read_position, text, written
-from ._setup import fractions, grains, read_inputs
+from ._file import File, as_3d_points, fractions, grains, read_inputs, read_mesh, read_position, text, written
 
 _INCREMENT = re.compile(r"increment_([0-9]+)")
 _TYPES = {(): {}, (3,): {"vec": 3}, (3, 3): {"r2_i": 3, "r2_j": 3}}
-# Older files do not name the systems, and three basal ones are no vector.
+# Outputs by slip system. Older files do not name the systems, and three basal ones must not become a vector.
 _BY_SYSTEM = re.compile(r".*_(sl|tw|tr)\b.*|(rho|tau|gamma|xi)(_.*)?")
 _SYSTEMS = {"_tw": "twin", "_tr": "transformation"}
-# Our labels may have the opposite direction or plane. These outputs are known to have no sign that tells.
+# Our slip labels may reverse the direction or the plane, so they are safe only for these unsigned outputs.
 _UNSIGNED = ("xi_sl", "gamma_sl")
 _SYSTEM = re.compile(r"\[([-0-9 ]+)\]\(([-0-9 ]+)\)")
-_NO_UNIT = re.compile(r"n/a|.*\bRGB|q_0.*")  # what DAMASK writes in the place of one
+_NO_UNIT = re.compile(r"n/a|.*\bRGB|q_0.*")  # text that DAMASK writes in place of a unit
 
 
 class _Rows(NamedTuple):
-    """Where the rows of one phase or homogenisation belong, among the cells' constituents end to end."""
+    """Maps the rows of one phase or homogenisation to the cells."""
 
-    places: NDArray[np.intp]
-    entries: NDArray[np.intp]
+    places: NDArray[np.intp]  # positions in the flattened (cell, constituent) array
+    entries: NDArray[np.intp]  # the row for each of those
 
 
 class _Output(NamedTuple):
-    """A dataset that some increment has."""
+    """An HDF5 dataset that at least one increment has."""
 
     location: tuple[str, ...]  # below the increment, such as ("phase", "Al", "mechanical", "P")
     shape: tuple[int, ...]  # of a row
@@ -63,7 +62,7 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def read(path: Path) -> xr.Dataset:
-    """The outputs as lazy fields. Their names, the times, the phases and the mesh are read now."""
+    """Reads the times, phases and mesh now, and the outputs when they are needed."""
     file = File(path.absolute(), Stamp.of(path))
     with file.opened() as hdf:
         if "cell_to" not in hdf:
@@ -75,10 +74,10 @@ def read(path: Path) -> xr.Dataset:
         rows |= _mapping(hdf, "homogenization")[2]
         geometry, mesh, constituents = hdf["geometry"], None, codes.shape[1]
         position, is_grid = read_position(geometry, len(codes)), "x_n" not in geometry
-        places = in_space(geometry["x_p"]).reshape(len(codes), 3) if "x_p" in geometry else None
+        places = as_3d_points(geometry["x_p"]).reshape(len(codes), 3) if "x_p" in geometry else None
         inputs = read_inputs(hdf) if is_grid or constituents > 1 else {}
         with warning_if_damaged(path):
-            mesh = mesh_in(geometry, position, codes)
+            mesh = read_mesh(geometry, position, codes)
 
     nodes, cells = len(position), len(mesh.topology.element_ids) if mesh else len(codes)
     sites = {"element": cells} | ({"qp": len(codes) // cells} if len(codes) > cells else {})
@@ -104,26 +103,19 @@ def read(path: Path) -> xr.Dataset:
         labels = np.array([*phases, ""])[codes.reshape(cells, -1)[:, 0]]
         coords["phase"] = xr.Variable("element", labels, with_notes({}, auxiliary=True))
     else:
-        fields.append(
-            ("phase", xr.Variable(tuple(points), codes.reshape(*points.values()), _flags(phases, codes)))
-        )
+        fields.append(("phase", _shaped(codes, points, _flags(phases, codes))))
         if (shares := fractions(path, inputs, phases, codes)) is not None:
-            fields.append(
-                ("fraction", xr.Variable(tuple(points), shares.reshape(*points.values()), {"units": "1"}))
-            )
+            fields.append(("fraction", _shaped(shares, points, {"units": "1"})))
         if shares is None or np.ptp(shares, axis=1).any():
-            coords["constituent"] = xr.Variable(
-                "constituent", np.arange(constituents), {WEIGHTS_ATTR: "fraction"}
-            )
+            weights = {WEIGHTS_ATTR: "fraction"}
+            coords["constituent"] = xr.Variable("constituent", np.arange(constituents), weights)
     fields.append(("position", xr.Variable(("node", "vec"), position, {"units": "m"})))
     if places is not None:
-        fields.append(
-            ("x_p", xr.Variable((*sites, "vec"), places.reshape(*sites.values(), 3), {"units": "m"}))
-        )
+        fields.append(("x_p", _shaped(places, sites | {"vec": 3}, {"units": "m"})))
     dims = [str(dim) for _, variable in fields for dim in variable.dims]
     signed = {x.systems for x in outputs if x.location[-1] not in _UNSIGNED}
     for dim, systems in axes.labels.items():
-        coords[dim] = xr.Variable(dim, list(systems) if systems in signed else _as_in_lattice(systems))
+        coords[dim] = xr.Variable(dim, list(systems if systems in signed else map(_lattice_label, systems)))
     coords |= base_coords(dims)
     names = distinct_names([(name, "_output") for name, _ in fields], [*coords, *dims])
     stated = " and ".join(dict.fromkeys([x for key, x in lattices.items() if key.startswith("lattice_")]))
@@ -133,13 +125,17 @@ def read(path: Path) -> xr.Dataset:
     dataset = write_roles(dataset, {dim: "sub" for dim in dims if dim not in ("time", "element", "node")})
     if mesh:
         add_mesh(dataset, mesh)
-        if is_grid:  # whose cells are alike, so that they need no weights even without the mesh
+        if is_grid:  # its cells have equal volumes, so a mean needs no weights even without the mesh
             del dataset.variables[mesh_variables(dataset)["element_numbers"]].attrs[WEIGHTS_ATTR]
     return dataset
 
 
+def _shaped(values: NDArray[Any], sizes: dict[str, int], attrs: dict[str, Any]) -> xr.Variable:
+    return xr.Variable(tuple(sizes), values.reshape(*sizes.values()), attrs)
+
+
 def _mapping(hdf: Any, kind: str) -> tuple[list[str], NDArray[np.int32], dict[tuple[str, ...], _Rows]]:
-    """The names of the phases; the code of each constituent's, or -1 if it has none; and their rows."""
+    """The names of the phases, each constituent's index into them (-1 for none), and each phase's rows."""
     table = written(hdf["cell_to"][kind])[()]
     labels, entries = np.strings.rstrip(table["label"].astype("S")).ravel(), table["entry"].ravel()
     names, codes, rows = list[str](), np.full(len(labels), -1, np.int32), dict[tuple[str, ...], _Rows]()
@@ -155,27 +151,23 @@ def _mapping(hdf: Any, kind: str) -> tuple[list[str], NDArray[np.int32], dict[tu
 
 
 def _flags(phases: list[str], codes: NDArray[Any]) -> dict[str, Any]:
-    """CF's names for codes, which are single words."""
+    """The CF attrs that name the codes of the phases. CF allows no spaces within a name."""
     words = ["none"] * int(codes.min() < 0) + ["_".join(name.split()) for name in phases]
     values = np.arange(len(phases) - len(words), len(phases), dtype=codes.dtype)
     return {"flag_values": values, "flag_meanings": " ".join(words)}
 
 
 def _outputs(hdf: Any, increments: list[str]) -> tuple[list[_Output], dict[str, Any]]:
-    """Those of all increments, since postprocessing may add to some alone; and the phases' lattices."""
+    """The outputs of all increments, since postprocessing may add to only some; and the lattices."""
     outputs: dict[tuple[str, ...], _Output] = {}
     lattices: dict[str, Any] = {}
     for increment in increments:
         for location, group in _groups(hdf[increment]):
             for name in [name for name in group if (*location, name) not in outputs]:
                 dataset, attrs = written(group[name]), group[name].attrs
-                outputs[*location, name] = _Output(
-                    (*location, name),
-                    () if dataset.shape[1:] == (1,) and "systems" not in attrs else dataset.shape[1:],
-                    dataset.dtype,
-                    _described(name, attrs),
-                    tuple(map(text, np.ravel(attrs.get("systems", [])))),
-                )
+                shape = () if dataset.shape[1:] == (1,) and "systems" not in attrs else dataset.shape[1:]
+                key, systems = (*location, name), tuple(map(text, np.ravel(attrs.get("systems", []))))
+                outputs[key] = _Output(key, shape, dataset.dtype, _output_attrs(name, attrs), systems)
                 for source in (group.parent.attrs, attrs) if location[0] == "phase" else ():
                     if "lattice" in source:
                         lattices[f"lattice_{location[1]}"] = text(source["lattice"])
@@ -184,11 +176,11 @@ def _outputs(hdf: Any, increments: list[str]) -> tuple[list[_Output], dict[str, 
     return list(outputs.values()), lattices
 
 
-def _described(name: str, stored: Any) -> dict[str, str]:
+def _output_attrs(name: str, stored: Any) -> dict[str, str]:
     keys = {"units": "unit", "long_name": "description"}
     attrs = {ours: text(stored[theirs]) for ours, theirs in keys.items() if theirs in stored}
     if name == "O":
-        attrs["units"] = "1"  # the file may list the components there
+        attrs["units"] = "1"  # the file may have the names of the components as its unit
     elif _NO_UNIT.fullmatch(attrs.get("units", "")):
         attrs["comment"] = attrs.pop("units")
     return attrs
@@ -203,7 +195,7 @@ def _groups(increment: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
 
 
 def _fields(outputs: list[_Output]) -> Iterator[tuple[str, list[_Output]]]:
-    """Each field's name and its outputs. Phases share a field only if their outputs are the same thing."""
+    """Each field's name and its outputs. Phases share a field only if its shape and unit are the same."""
     alike: dict[tuple[str, ...], list[_Output]] = {}
     for output in outputs:
         alike.setdefault((output.location[0], *output.location[-2:]), []).append(output)
@@ -223,14 +215,12 @@ def _is_by_system(output: _Output) -> bool:
     return output.location[0] == "phase" and bool(output.systems or is_named_so)
 
 
-def _as_in_lattice(systems: tuple[str, ...]) -> list[str]:
-    """Labels such as "[ 0 -1 -1](-1 -1  1)" as `Lattice` has them, "(11-1)[011]"."""
-
-    def indices(numbers: str) -> tuple[int, ...]:
-        return tuple(map(int, re.findall("-?[0-9]+", numbers)))
-
-    matches = zip(systems, map(_SYSTEM.fullmatch, systems), strict=True)
-    return [slip_label(indices(match[2]), indices(match[1])) if match else own for own, match in matches]
+def _lattice_label(system: str) -> str:
+    """Convert a label such as "[ 0 -1 -1](-1 -1  1)" to the form that `Lattice` uses, "(11-1)[011]"."""
+    if not (match := _SYSTEM.fullmatch(system)):
+        return system
+    direction, plane = (tuple(map(int, re.findall("-?[0-9]+", part))) for part in match.groups())
+    return slip_label(plane, direction)
 
 
 class _Axes:
@@ -269,7 +259,7 @@ def _read_step(
     dtype: Any,
     step: int,
 ) -> NDArray[Any]:
-    """The first `outer` axes of the shape are those of the points."""
+    """The first `outer` axes of `shape` are those of the points, and the rest those of a row."""
     values = np.full(shape, np.nan, dtype)
     rows = values.reshape(math.prod(shape[:outer]), *shape[outer:])
     with file.opened() as hdf:

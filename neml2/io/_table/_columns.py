@@ -90,7 +90,7 @@ def parse_columns(
 ) -> Iterator[Column]:
     """`heads` has the names and units. Integers stay integers only in the `axes` columns or if too long."""
 
-    def parse(columns: Sequence[int], **options: Any) -> Any:
+    def parse(columns: list[int] | range, **options: Any) -> Any:
         options |= {"sep": r"\s+" if sep == WHITESPACE else sep, "skipinitialspace": True, "index_col": False}
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(io.BytesIO(body.data), usecols=columns, keep_default_na=False, **options)

@@ -41,7 +41,7 @@ class Table(NamedTuple):
         return has_enough and not any(row.cells[len(self.names) :])
 
     def is_comment(self, row: Row) -> bool:
-        """A leading `#` is no comment in a column of text, nor in Excel's `####` for a number too wide."""
+        """A leading `#` marks a comment, except in a column of text or in Excel's `####` for a number."""
         if not row.is_comment or len(row.cells) < len(self.names):
             return row.is_comment
         is_hidden = self.sep != WHITESPACE and row.cells[0] != "#" and not row.cells[0].strip("#")
@@ -112,9 +112,8 @@ def find_table(data: bytes, sep: str | None, skiprows: int | None, is_named: boo
     header = next(row for row in trial.sample if row.cells == chosen.cells)  # its first occurrence
     names = headings(header, trial.sep)
     preamble = [x.cells for x in itertools.takewhile(lambda x: x.line < header.line, rows(data, trial.sep))]
-    table = Table(
-        trial.sep, names, [""] * len(names), header.line, [header.cells], preamble, starts_with_number
-    )
+    units = [""] * len(names)
+    table = Table(trial.sep, names, units, header.line, [header.cells], preamble, starts_with_number)
     if below := _row_of_units(table, header, trial):
         table.heading.append(below.cells)
         cells = headings(below, trial.sep) if below.is_comment and header.is_comment else below.cells

@@ -1,7 +1,8 @@
 """The `result.pt` of NEML2's drivers, and any other dict of tensors from `torch.save`."""
 
 from .._format import Format, Option, by_field
-from ._read import read, recognises
+from ._archive import recognises
+from ._read import read
 
 
 def _dims(texts: list[str]) -> list[str] | dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""The tensors in a `torch.save` or TorchScript archive, read as data: nothing in the file is ever run."""
+"""Reads the tensors in a `torch.save` or TorchScript archive as data. Nothing in the file is ever run."""
 
 import io
 import pickle
@@ -32,8 +32,10 @@ _DTYPES = {
 }
 
 
-def is_torch_archive(path: Path, head: bytes) -> bool:
-    """Whether a zip file is torch's. One that is cut short has no index, and is judged by its start."""
+def recognises(path: Path, head: bytes) -> bool:
+    """A truncated zip file has no index, so it is judged by its first bytes."""
+    if not head.startswith(b"PK\x03\x04"):
+        return False
     try:
         with zipfile.ZipFile(path) as archive:
             return _pickle_entry(archive) is not None
@@ -42,11 +44,10 @@ def is_torch_archive(path: Path, head: bytes) -> bool:
 
 
 def read_tensors(path: Path) -> tuple[dict[str, NDArray[Any]], bool]:
-    """Every tensor as a read-only array under its dotted key, and whether they are a `state_dict`."""
+    """Every tensor as a read-only array under its dotted key, and whether the file is a `state_dict`."""
     with explained(f"{path} is a truncated or damaged torch archive"), zipfile.ZipFile(path) as archive:
-        require_memory(
-            path, sum(max(x.file_size, x.compress_size) for x in archive.infolist()), "its tensors"
-        )
+        nbytes = sum(max(entry.file_size, entry.compress_size) for entry in archive.infolist())
+        require_memory(path, nbytes, "its tensors")
         found = list(_walk(root := _Unpickler(path, archive).load(), "", set()))
     if repeated := [key for key, count in Counter([key for key, _ in found]).items() if count > 1]:
         raise FileFormatError(f"{path} has two tensors whose keys both read {repeated[0]!r}. Rename one.")
@@ -67,8 +68,7 @@ class _Unpickler(pickle.Unpickler):
     """Builds dictionaries and arrays, and refuses to look up anything else."""
 
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
-        entry = _pickle_entry(archive)
-        if entry is None:
+        if (entry := _pickle_entry(archive)) is None:
             raise KeyError("it has no data.pkl")
         program = archive.read(entry)
         for step, place, _ in pickletools.genops(program):
@@ -86,13 +86,13 @@ class _Unpickler(pickle.Unpickler):
             return _Module
         if module == "torch" and name in _DTYPES:
             return self._order + _DTYPES[name]
-        # Made anew each time, since a pickle can set attributes on whatever it is handed.
+        # Each call returns a new lambda, since a pickle can set attributes on whatever it is given.
         match module, name:
             case "collections", "OrderedDict":
                 return OrderedDict
             case "torch._utils", "_rebuild_tensor_v2":
                 return lambda *arguments: self._tensor(*arguments)
-            case "torch._utils", "_rebuild_tensor_v3":  # for newer dtypes: plain bytes, and the dtype later
+            case "torch._utils", "_rebuild_tensor_v3":  # newer dtypes: raw bytes, then the dtype
                 return lambda storage, *rest: self._tensor(storage.view(rest[5]), *rest[:5], *rest[6:])
             case "torch.storage", "UntypedStorage":
                 return "u1"
@@ -112,7 +112,7 @@ class _Unpickler(pickle.Unpickler):
         return self._storages[key]
 
     def _tensor(self, storage: NDArray[Any], offset: int, shape: Any, strides: Any, *rest: Any) -> Any:
-        # torch notes `neg` and `conj` beside a view, and leaves the stored numbers as they were.
+        # torch saves a negated or conjugated view as the original numbers plus a flag.
         for flag, apply in (("neg", np.negative), ("conj", np.conjugate)):
             if len(rest) > 2 and rest[2] and rest[2].get(flag):
                 if (key := (storage.ctypes.data, storage.dtype, flag)) not in self._storages:

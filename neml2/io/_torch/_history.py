@@ -16,17 +16,17 @@ Shape = tuple[int, ...]
 
 TIME_NAMES = ("input.t", "input.forces/t", "input.time")
 KEY = re.compile(r"(?P<side>input|output)\.(?:(?P<step>\d{1,18})\.)?(?P<name>.+)")
-_BYTES_PER_STEP = 300  # for a view of a whole history
+_BYTES_PER_STEP = 300  # the size of a numpy view of one step
 
 
 class History(NamedTuple):
-    """A variable's value at each step that has one, shaped so that it broadcasts to `shape`."""
+    """The values of one variable over the steps."""
 
-    values: dict[int, NDArray[Any]]
+    values: dict[int, NDArray[Any]]  # by step, reshaped so that each broadcasts to `shape`
     shape: Shape
-    shapes: set[Shape]  # as they are in the file
+    shapes: set[Shape]  # the shapes in the file
     dtype: np.dtype[Any]
-    flattened: bool  # the last axis holds the whole base, even that of a scalar
+    flattened: bool  # whether the base is flattened into the last axis, even for a scalar, as in NEML2 2.0
 
     def read(self, steps: NDArray[np.int64], shape: Shape, dtype: np.dtype[Any], key: Key) -> NDArray[Any]:
         """A block of the history, with the value at each step reshaped to `shape`."""
@@ -43,22 +43,14 @@ class History(NamedTuple):
 
 
 def has_histories(tensors: Mapping[str, NDArray[Any]]) -> bool:
-    """Whether there are inputs or outputs with step numbers, or else only such as have an axis of steps."""
+    """Whether the file is a result: some key has a step number, or all inputs and outputs have an axis."""
     found = [match for match in map(KEY.fullmatch, tensors) if match]
     has_steps = [tensors[match[0]].ndim and tensors[match[0]].size for match in found]
     return any([match["step"] for match in found]) or (bool(found) and all(has_steps))
 
 
-def as_single_steps(tensors: Mapping[str, NDArray[Any]]) -> dict[str, History]:
-    """The tensors of a file that is no result."""
-    return {
-        key: History({0: x}, x.shape, {x.shape}, x.dtype.newbyteorder("="), False)
-        for key, x in tensors.items()
-    }
-
-
 def sort_into_histories(path: Path, tensors: Mapping[str, NDArray[Any]]) -> dict[str, History]:
-    """Histories under the names `input.<name>` and `output.<name>`. Other keys are passed over."""
+    """The histories, named `input.<name>` and `output.<name>`. Other keys are ignored."""
     by_step: dict[str, dict[int, NDArray[Any]]] = {}
     whole: dict[str, NDArray[Any]] = {}
     for key, tensor in tensors.items():
@@ -74,26 +66,20 @@ def sort_into_histories(path: Path, tensors: Mapping[str, NDArray[Any]]) -> dict
         raise FileFormatError(f"{path}: {min(both)!r} is there both with and without step numbers.")
 
     require_memory(path, _BYTES_PER_STEP * sum(map(len, whole.values())), "its steps")
-    flattened = all(
-        tensor.ndim > 1 and (name not in TIME_NAMES or tensor.shape[-1] == 1)
-        for name, tensor in whole.items()
-    )
+    flattened = all(x.ndim > 1 and (name not in TIME_NAMES or x.shape[-1] == 1) for name, x in whole.items())
     by_step |= {name: dict(enumerate(tensor)) for name, tensor in whole.items()}
-    return {
-        name: _history(path, name, values, flattened and name in whole) for name, values in by_step.items()
-    }
+    return {name: as_history(path, name, x, flattened and name in whole) for name, x in by_step.items()}
 
 
-def _history(path: Path, name: str, values: dict[int, NDArray[Any]], flattened: bool) -> History:
+def as_history(path: Path, name: str, values: dict[int, NDArray[Any]], flattened: bool) -> History:
     first_step = {values[step].shape: step for step in sorted(values, reverse=True)}
     longest, *others = sorted(first_step, key=len, reverse=True)
     full, aligned = longest, {longest: longest}
     for shape in others:
-        fitted = _fit(shape, full)
-        if fitted is None:
+        if (fitted := _fit(shape, full)) is None:
             raise FileFormatError(
                 f"{path}: {name!r} has the shape {shape} at step {first_step[shape]} and {longest} at step "
-                f"{first_step[longest]}, and there is no one way to broadcast them."
+                f"{first_step[longest]}, which do not broadcast in a unique way."
             )
         full, aligned[shape] = np.broadcast_shapes(fitted, full), fitted
     values = {step: np.reshape(value, aligned[value.shape]) for step, value in values.items()}
@@ -102,10 +88,9 @@ def _history(path: Path, name: str, values: dict[int, NDArray[Any]], flattened: 
 
 
 def _fit(shape: Shape, full: Shape) -> Shape | None:
-    """A shape with unit axes put in, so that it broadcasts against `full`.
+    """Insert axes of size 1 into `shape` so that it broadcasts against `full`. None if that is ambiguous.
 
-    Batch axes appear on the left, as in torch. Per-site axes appear between the batch and the base, so
-    a shape that does not fit from the right may fit around them.
+    New batch axes appear on the left, as in torch. New sub axes appear between the batch and the base.
     """
     missing = (1,) * (len(full) - len(shape))
     padded = [shape[:cut] + missing + shape[cut:] for cut in range(len(shape) + 1)]

@@ -1,4 +1,4 @@
-"""VTK's files: one grid, the pieces of one, or a series of either."""
+"""VTK files: a single grid, a grid in pieces, or a time series of either."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ FORMAT = Format(
     recognises,
     read,
     [
-        Option("blocks", "NAME,NAME", "those of a .vtm to read", listed),
+        Option("blocks", "NAME,NAME", "the blocks of a .vtm to read", listed),
         Option("ends_only", None, "look at every step on opening, and not just the first and the last"),
     ],
     writers={".vtu": write_vtu, ".pvd": write_pvd},
@@ -27,6 +27,6 @@ FORMAT = Format(
 
 
 def from_grid(grid: Any) -> xr.Dataset:
-    """A grid of PyVista's, as `open_dataset` would give its file."""
+    """The Dataset of a PyVista grid, as `open_dataset` would return it for the same grid in a file."""
     title = Path(f"the {type(grid).__name__}")
     return mark_units(Gathering(title, FORMAT).applied_to(read_grid(title, grid), ()).copy())

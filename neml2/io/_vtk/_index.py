@@ -1,4 +1,4 @@
-"""Which files hold the steps of a VTK result, and the pieces of each step."""
+"""Finds the files that hold the steps of a VTK result, and the pieces of each step."""
 
 import itertools
 import math
@@ -25,29 +25,22 @@ _HEAD_BYTES, _TAIL_BYTES = 2**16, 2**12
 
 
 class Source(NamedTuple):
-    """A file that holds cells, or a grid in memory.
-
-    Attributes:
-        kind: `LEGACY`, `HDF`, or the type of an XML file.
-        step: which of its own steps is meant, since a VTKHDF file may have several.
-        block: the name of its block, after those of the blocks that hold that one.
-        layer: how many other files come before it at its time and part.
-    """
+    """A file that holds cells, or a grid in memory."""
 
     path: Path
-    kind: str = ""
+    kind: str = ""  # LEGACY, HDF, the type of an XML file, or "" for a grid in memory
     stamp: Stamp | None = None
-    step: int = 0
-    block: tuple[str, ...] = ()
-    layer: int = 0
+    step: int = 0  # the step within a VTKHDF file, which may have several
+    block: tuple[str, ...] = ()  # the names of the nested blocks that hold it, outermost first
+    layer: int = 0  # the number of earlier files in a .pvd with the same time and part
     grid: Any = None
 
 
-Steps = tuple[list[float] | None, list[list[Source]]]  # the rising times, if known, and the pieces of each
+Steps = tuple[list[float] | None, list[list[Source]]]  # the sorted times, if known, and each step's pieces
 
 
 def kind_of(head: bytes) -> str | None:
-    """What a file that begins with these bytes is, if it is VTK's."""
+    """The kind of VTK file that begins with these bytes, or None for any other file."""
     if head[:22].lower() == b"# vtk datafile version":
         return LEGACY
     if match := _XML.match(head[:_HEAD_BYTES]):
@@ -56,12 +49,16 @@ def kind_of(head: bytes) -> str | None:
 
 
 def steps_in(path: Path, time_of: Callable[[Source], float | None]) -> Steps:
-    """Without timesteps, a `.pvd`'s files lie at their own times, or else follow the others of their part."""
+    """The times and the pieces of each step.
+
+    If a `.pvd` gives no timesteps, the times come from its files. If those have none either, the files of
+    each part are consecutive steps.
+    """
     if _kind(path) != "Collection":
         return None, [_pieces(path)]
     entries = [entry.attrib for entry in _entries(path, ".//DataSet")]
     parts = [tuple(entry.get(key, "") for key in ("group", "part", "name")) for entry in entries]
-    files, times = [_listed(path, entry.get("file", "")) for entry in entries], list[float]()
+    files, times = [_listed_pieces(path, entry.get("file", "")) for entry in entries], list[float]()
     is_stated = any("timestep" in entry for entry in entries)
     for entry, pieces in zip(entries, files, strict=True):
         if (time := entry.get("timestep", "") if is_stated else time_of(pieces[0])) is None:
@@ -76,20 +73,20 @@ def steps_in(path: Path, time_of: Callable[[Source], float | None]) -> Steps:
     steps: dict[float, list[Source]] = {time: [] for time in sorted(times)}
     layers = defaultdict[Any, list[list[Source]]](list)
     for time, part, pieces in zip(times, parts, files, strict=True):
-        if pieces not in (earlier := layers[time, part]):  # a restarted run lists again what it wrote again
+        if pieces not in (earlier := layers[time, part]):  # a restarted run may list a file twice
             steps[time] += [piece._replace(layer=len(earlier)) for piece in pieces]
             earlier.append(pieces)
     return list(steps) if has_times else None, list(steps.values())
 
 
-def within(block: tuple[str, ...], name: str | None) -> tuple[str, ...]:
-    """The block of an entry in a block. Kratos and GEOS name a block's pieces after their processes."""
+def child_block(block: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+    """The block of a child of `block`. Kratos and GEOS name pieces like `rank_0`; those are not blocks."""
     is_piece = not name or (block and re.fullmatch(rf"(rank|{re.escape(block[-1])})_[0-9]+", name))
     return block if is_piece else (*block, str(name))
 
 
-def _listed(index: Path, name: str, nested: tuple[str, ...] = ()) -> list[Source]:
-    """The index may be a link, with its files beside either end, and may come from Windows."""
+def _listed_pieces(index: Path, name: str, nested: tuple[str, ...] = ()) -> list[Source]:
+    """The pieces of a file that `index` lists. The index may be a symbolic link, or have Windows paths."""
     folders = Path(os.path.realpath(index)).parent if index.is_symlink() else index.parent, index.parent
     paths = [folder / x for folder in folders for x in (name, name.replace("\\", "/"))]
     if (path := next(filter(Path.is_file, paths), None)) is None:
@@ -98,28 +95,28 @@ def _listed(index: Path, name: str, nested: tuple[str, ...] = ()) -> list[Source
 
 
 def _pieces(path: Path, nested: tuple[str, ...] = ()) -> list[Source]:
-    """`nested` has the kinds of the files that list this one."""
+    """`nested` has the kinds of the files that list this one, to prevent cycles."""
     if (kind := _kind(path)) in (LEGACY, HDF, *_GRIDS):
         return [Source(path.absolute(), kind, Stamp.of(path))]
     if kind not in nested and kind.startswith("P") and kind[1:] in _GRIDS:
         names = dict.fromkeys(entry.get("Source", "") for entry in _entries(path, ".//Piece"))
-        return [piece for name in names for piece in _listed(path, name, (*nested, kind))]
+        return [piece for name in names for piece in _listed_pieces(path, name, (*nested, kind))]
     if nested or kind not in _BLOCKS:
         raise FileFormatError(
             f"{path} is a VTK file of the type {kind!r}, where one mesh is needed. Open the files that it "
             "lists, or merge them in ParaView and save a .vtu."
         )
     with explained(f"{path} is damaged"):
-        _entries(path, ".//DataSet[@file]")
+        _entries(path, ".//DataSet[@file]")  # raises if there are none
         return list(_blocks(path, ElementTree.parse(path).getroot(), ()))
 
 
 def _blocks(index: Path, entry: ElementTree.Element, block: tuple[str, ...]) -> Iterator[Source]:
     if name := entry.get("file"):
-        yield from [piece._replace(block=block) for piece in _listed(index, name, _BLOCKS)]
+        yield from [piece._replace(block=block) for piece in _listed_pieces(index, name, _BLOCKS)]
     for child in entry:
         is_piece = entry.tag in ("Piece", "Partitions", "vtkPartitionedDataSet")
-        yield from _blocks(index, child, block if is_piece else within(block, child.get("name")))
+        yield from _blocks(index, child, block if is_piece else child_block(block, child.get("name")))
 
 
 def _entries(path: Path, pattern: str) -> list[ElementTree.Element]:
@@ -131,16 +128,16 @@ def _entries(path: Path, pattern: str) -> list[ElementTree.Element]:
 
 
 def _kind(path: Path) -> str:
-    """That of a file which must be VTK's. XML that never ends is refused now, and not when it is read."""
+    """The kind of a file that must be VTK. A truncated one raises now, and not when its step is read."""
     with path.open("rb") as file:
         kind = kind_of(head := file.read(_HEAD_BYTES))
         file.seek(-min(len(head), _TAIL_BYTES), os.SEEK_END)
         tail = file.read()
     if kind is None and not is_hdf5_with(head, b""):
-        raise FileFormatError(f"{path} is no VTK file, or is truncated. Copy or write it again.")
+        raise FileFormatError(f"{path} is not a VTK file, or is truncated. Copy or write it again.")
     if kind not in (None, LEGACY, HDF) and not re.search(rb"</VTKFile\s*>", tail):
         raise FileFormatError(f"{path} is truncated: it lacks </VTKFile>. Copy or write it again.")
-    # Text has no length, so a number may be cut.
+    # A text file does not declare its length, so its last number may be truncated.
     if kind == LEGACY and not tail[-1:].isspace() and re.match(rb"(?i).*\n.*\n\s*ASCII", head):
         if b"\nvtk output" in head[:80]:  # VTK's own writer ends every line
             raise FileFormatError(f"{path} is truncated: its last line has no end. Copy or write it again.")

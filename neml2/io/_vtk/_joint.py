@@ -1,4 +1,4 @@
-"""How the pieces of a VTK step make one mesh: without their ghosts, and with what they share once."""
+"""Joins the pieces of a VTK step into one mesh, dropping ghosts and merging what the pieces share."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,48 +10,42 @@ from ._piece import HIDDEN_POINT, POINTS, Cells, Piece
 
 Rows = NDArray[np.intp]
 
-# Of a cell's flags, those for a duplicate, a refined and a hidden one. The others only describe it.
+# VTK's flags for a duplicate, a refined and a hidden cell. Cells with any other flag are kept.
 _GHOST_CELL = 1 | 8 | 32
-_ROUNDING = 1e-14  # of the largest coordinate: FEniCSx computes the points anew for each function
+_ROUNDING = 1e-14  # relative to the largest coordinate; FEniCSx recomputes the points for each function
 _NO_TWINS = np.zeros((2, 0), np.intp)
 
 
 class Joint(NamedTuple):
-    """Rows count on from piece to piece.
+    """How the cells and points of all pieces, numbered end to end as rows, map to elements and nodes."""
 
-    Attributes:
-        rows: those that become the elements, and the nodes. A range stands for all, in order.
-        twins: the row of each cell or point that repeats one of those and is no ghost, above that one's row.
-        nodes: for each point, the position of its node.
-    """
-
-    rows: dict[str, Rows | range]
-    twins: dict[str, Rows]
-    nodes: Rows | range
+    rows: dict[str, Rows | range]  # the rows that become elements and nodes; a range if all do, in order
+    twins: dict[str, Rows]  # shape (2, n): the rows of duplicates that are not ghosts, and of their originals
+    nodes: Rows | range  # the position of each point's node
 
     def cells(self, pieces: Sequence[Piece]) -> Cells:
-        """Those of the elements, by the positions of their nodes."""
-        cells, rows = _end_to_end(pieces), self.rows["element"]
+        """The elements' cells, with the positions of nodes in place of points."""
+        cells, rows = _all_cells(pieces), self.rows["element"]
         cells = cells if isinstance(rows, range) else cells.take(rows)
         return cells if isinstance(self.nodes, range) else cells._replace(points=self.nodes[cells.points])
 
     def blocks(self, pieces: Sequence[Piece]) -> Rows:
-        """For each element, the number of the first piece of its block."""
+        """For each element, the index of the first piece of its block."""
         blocks, rows = _block_of(pieces, "element"), self.rows["element"]
         return blocks if isinstance(rows, range) else blocks[rows]
 
     def kinds(self, pieces: Sequence[Piece]) -> Rows:
-        """For each element, a number for its block and its kind of cell."""
+        """For each element, a code for its block (from bit 40 up) and its kind of cell."""
         return np.asarray((self.blocks(pieces) << 40) + self.cells(pieces).kinds())
 
     def numbers(self, place: str) -> Rows:
-        """Of the elements or nodes, from 1 in the order of the files."""
+        """The default ids of the elements or nodes, counted from 1 in the order of the files."""
         rows = self.rows[place]
         return 1 + (np.arange(len(rows)) if isinstance(rows, range) else np.searchsorted(np.sort(rows), rows))
 
 
 def join(pieces: Sequence[Piece], by_type: bool) -> Joint:
-    """With `by_type`, the cells of each type come together, since a block of a mesh has one type."""
+    """With `by_type`, the cells are grouped by type, since each block of a mesh has one type."""
     flags = {place: np.concatenate([piece.flags(place) for piece in pieces]) for place in ("element", "node")}
     if len(pieces) > 1 or (flags["element"] & _GHOST_CELL).any() or flags["node"].any():
         joint = _merged(pieces, flags)
@@ -69,19 +63,19 @@ def join(pieces: Sequence[Piece], by_type: bool) -> Joint:
 
 
 def _merged(pieces: Sequence[Piece], flags: dict[str, NDArray[Any]]) -> Joint:
-    cells, is_ghost = _end_to_end(pieces), flags["node"] != 0
+    cells, is_ghost = _all_cells(pieces), flags["node"] != 0
     is_real = (flags["element"] & _GHOST_CELL == 0) & ~cells.any(flags["node"] & HIDDEN_POINT != 0)
-    # A point that no cell has at all stays: it may be a particle, or a reference node.
+    # A point that belongs to no cell is kept, since it may be a particle or a reference node.
     is_kept = ~is_ghost
     is_kept[cells.points] = False
     is_kept[cells.points[np.repeat(is_real, np.diff(cells.offsets))]] = True
     kept, owners, repeats = np.flatnonzero(is_kept), np.arange(len(is_kept)), [_NO_TWINS]
     if len(pieces) > 1 and len(kept):
         sites = np.full(len(is_kept), -1)
-        sites[kept], owners[kept] = _sites(pieces, kept, is_ghost)
+        sites[kept], owners[kept] = _merge_points(pieces, kept, is_ghost)
         is_shared = np.bincount(sites[kept])[sites] > 1
         suspects = np.flatnonzero(is_real & cells.any(is_shared) & ~cells.any(~is_shared))
-        for pairs, (points, originals) in _repeats(cells, suspects, _piece_of(pieces, "element"), sites):
+        for pairs, (points, originals) in _duplicates(cells, suspects, _piece_of(pieces, "element"), sites):
             is_real[pairs[0]], owners[points] = False, owners[originals]
             repeats.append(pairs)
         while (owners != owners[owners]).any():
@@ -95,7 +89,7 @@ def _merged(pieces: Sequence[Piece], flags: dict[str, NDArray[Any]]) -> Joint:
     )
 
 
-def _end_to_end(pieces: Sequence[Piece]) -> Cells:
+def _all_cells(pieces: Sequence[Piece]) -> Cells:
     parts = [piece.cells() for piece in pieces]
     if len(parts) == 1:
         return parts[0]
@@ -116,45 +110,45 @@ def _block_of(pieces: Sequence[Piece], place: str) -> Rows:
     return np.repeat([blocks.index(block) for block in blocks], [piece.count(place) for piece in pieces])
 
 
-def _sites(pieces: Sequence[Piece], rows: Rows, is_ghost: NDArray[Any]) -> tuple[Rows, Rows]:
-    """For each of these points, a number for where it lies, and the first there that is no ghost, if any is.
+def _merge_points(pieces: Sequence[Piece], rows: Rows, is_ghost: NDArray[Any]) -> tuple[Rows, Rows]:
+    """For each of these points, a number for its location, and the point into which it is merged.
 
-    Points that lie together within one piece are meant to be apart, as on a crack, so none of those merge.
-    Nor do those of different blocks, which may only touch.
+    That is the first point at the location, preferably not a ghost. Points are not merged where one piece
+    has two of them, as on a crack, nor across blocks, which may only touch.
     """
     places = np.concatenate([piece.arrays[POINTS].values for piece in pieces])[rows]
     rounding, ranks = _ROUNDING * np.fmax.reduce(abs(places), None), []
     for column in places.T:
         distinct, codes = np.unique(column, return_inverse=True)
         ranks.append((~(np.diff(distinct, prepend=np.nan) <= rounding)).cumsum()[codes])
-    sites, _ = _classes(np.transpose(ranks))
-    own, firsts = _classes(np.c_[sites, _block_of(pieces, "node")[rows]], is_ghost[rows])
+    sites, _ = _group_rows(np.transpose(ranks))
+    own, firsts = _group_rows(np.c_[sites, _block_of(pieces, "node")[rows]], is_ghost[rows])
     pairs, counts = np.unique(own * len(pieces) + _piece_of(pieces, "node")[rows], return_counts=True)
     return sites, np.where(np.isin(own, pairs[counts > 1] // len(pieces)), rows, rows[firsts][own])
 
 
-def _repeats(cells: Cells, suspects: Rows, piece_of: Rows, sites: Rows) -> Iterator[tuple[Rows, Rows]]:
-    """For each kind, the cells that lie on one of an earlier piece, above that one; and so their points.
+def _duplicates(cells: Cells, suspects: Rows, piece_of: Rows, sites: Rows) -> Iterator[tuple[Rows, Rows]]:
+    """For each kind of cell, the (duplicate, original) pairs of cells across pieces, and of their points.
 
-    Cells that lie together within one piece are all meant, so the second there repeats only a second.
+    Cells that coincide within one piece are all kept: the second of them can only duplicate another second.
     """
     kinds = cells.kinds()[suspects]
     for kind in np.unique(kinds):
         rows = suspects[kinds == kind]
         points = cells.take(rows).points.reshape(len(rows), -1)
         points = np.take_along_axis(points, np.argsort(sites[points], 1, kind="stable"), 1)
-        shapes, _ = _classes(sites[points])
-        stacks, _ = _classes(np.c_[shapes, piece_of[rows]])
+        shapes, _ = _group_rows(sites[points])
+        stacks, _ = _group_rows(np.c_[shapes, piece_of[rows]])
         order, ranks = np.argsort(stacks, kind="stable"), np.empty_like(stacks)
         ranks[order] = np.arange(len(rows)) - np.searchsorted(stacks[order], stacks[order])
-        classes, firsts = _classes(np.c_[shapes, ranks])
+        classes, firsts = _group_rows(np.c_[shapes, ranks])
         pairs = np.stack([np.arange(len(rows)), firsts[classes]])
         pairs = pairs[:, pairs[0] != pairs[1]]
         yield rows[pairs], points[pairs]
 
 
-def _classes(table: NDArray[Any], *ranks: NDArray[Any]) -> tuple[Rows, Rows]:
-    """A number for each row, which equal rows share, and for each number its first row of the lowest rank."""
+def _group_rows(table: NDArray[Any], *ranks: NDArray[Any]) -> tuple[Rows, Rows]:
+    """Group equal rows. Returns the group of each row, and the first row of lowest rank in each group."""
     order, classes = np.lexsort([*ranks, *table.T]), np.empty(len(table), np.intp)
     is_first = np.r_[True, (table[order[1:]] != table[order[:-1]]).any(1)]
     classes[order] = is_first.cumsum() - 1

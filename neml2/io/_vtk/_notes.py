@@ -1,4 +1,4 @@
-"""What VTK has no place for, such as types, sub axes and units, as JSON in an array of field data."""
+"""Stores what VTK has no place for, such as types, sub axes and units, as JSON in the field data."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -18,31 +18,21 @@ _OUTER = ("time", *AXES)
 
 
 class VtkNotes(NamedTuple):
-    """The description of a saved Dataset, whose keys are part of the file format.
+    """The description of a saved Dataset. The names of these attributes are part of the file format."""
 
-    Attributes:
-        steps: how many were saved together.
-        fields: for each, its place, its arrays, and the sizes of the axes that their columns fill.
-        labels: the axis and the entries of each coordinate of those axes; [] for a scalar one's axis.
-        attrs_of: the attrs of every variable.
-        coordinates: the variables that are no fields.
-        moves: whether the mesh has the axis `time`.
-        rules: of the integration points, for each type of element whose blocks agree on one.
-    """
-
-    steps: int
-    fields: dict[str, dict[str, Any]]
-    labels: dict[str, tuple[Any, Any]]
-    attrs_of: dict[str, dict[Any, Any]]
-    coordinates: list[str]
+    steps: int  # the number of steps that were saved together
+    fields: dict[str, dict[str, Any]]  # each field's place, arrays, and the axes that their columns fill
+    labels: dict[str, tuple[Any, Any]]  # the axis ([] if scalar) and labels of each coordinate of those axes
+    attrs_of: dict[str, dict[Any, Any]]  # by variable
+    coordinates: list[str]  # the variables that are not fields
     attrs: dict[Any, Any]
     position_attrs: dict[str, Any]
-    moves: bool = False
-    rules: dict[str, Any] | None = None
+    moves: bool = False  # whether the mesh has the axis `time`
+    rules: dict[str, Any] | None = None  # the integration points of each element type whose blocks agree
 
     @classmethod
     def of(cls, source: OnMesh, sample: Mapping[str, Value]) -> Self:
-        """`sample` has the fields at one step, as values, whose order of axes is that of the arrays."""
+        """`sample` has the fields at one step, as values. Their order of axes is that of the arrays."""
         dataset, typed = source.dataset, as_dataset(sample, "physical")
         fields = {
             name: _field(name, value, typed.variables[name], dataset.variables[name])
@@ -55,7 +45,7 @@ class VtkNotes(NamedTuple):
         }
         attrs_of = {str(name): x.attrs for name, x in dataset.variables.items() if not component_axis(name)}
         attrs = {key: attr for key, attr in dataset.attrs.items() if key != FORMAT_ATTR}
-        encode_attrs(attrs, "the dataset", False)  # raises for what no file can hold
+        encode_attrs(attrs, "the dataset", False)  # raises for attrs that cannot be stored
         for name, own in attrs_of.items():
             encode_attrs({**own, "values": labels.get(name)}, repr(name), False)
         coordinates = [name for name in attrs_of if name in dataset.coords]
@@ -67,11 +57,8 @@ class VtkNotes(NamedTuple):
                 rules[block.type.name] = None
         return cls(steps, fields, labels, attrs_of, coordinates, attrs, source.position_attrs, moves, rules)
 
-    def encoded(self) -> str:
-        return as_json(self._asdict())
-
-    def meaning(self) -> str:
-        """What must be the same at every step."""
+    def fixed_part(self) -> str:
+        """The part of the notes that must be the same at every step."""
         labels = {name: x for name, x in self.labels.items() if name != "time"}
         return as_json({"": [self.fields, labels, self.attrs_of, self.position_attrs]})
 

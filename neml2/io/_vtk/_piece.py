@@ -1,10 +1,10 @@
-"""One file through VTK's own readers, which only log their errors, and give what they have."""
+"""Reads one file with VTK's own readers, which log their errors instead of raising them."""
 
 import contextlib
-import mmap
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
+from mmap import ACCESS_READ, mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +14,16 @@ from ..._environment import import_extra
 from .._errors import explained
 from .._files import NETCDF_LOCK, Stamp, changed
 from ._index import HDF, LEGACY, Source
-from ._legacy import read_legacy
 from ._notes import VTK_NOTES
-from ._sizes import check_hdf, check_xml
+from ._sizes import check_hdf, check_xml, read_legacy
 
-Name = tuple[str, str]  # of an array: its place, which is "element", "node" or "global", and its own
+Name = tuple[str, str]  # an array's place ("element", "node" or "global") and its name
 
-POINTS: Name = ("node", "\0points")  # no file can have this one
+POINTS: Name = ("node", "\0points")  # no array in a file can have this name
 NOTES: Name = ("global", VTK_NOTES)
-OF_GRID: Name = ("global", "neml2_grid")  # which `to_pyvista` writes
+GRID_NOTES: Name = ("global", "neml2_grid")  # written by `to_pyvista`
 GHOSTS = "vtkGhostType"
-HIDDEN_POINT = 2  # of a point's flags
+HIDDEN_POINT = 2  # a bit in a point's ghost flags
 
 _COMPLAINT = re.compile(r"(ERROR|Warning): In .*\n(?:\w+ \(\w+\): )?(.*)")
 _HARMLESS = re.compile(r"(?i)file version|could not locate key")
@@ -33,12 +32,12 @@ _FLAGS = (GHOSTS, "vtkGhostLevels")
 
 class Array(NamedTuple):
     values: NDArray[Any]  # (row, component)
-    components: tuple[str, ...] = ()  # empty unless each has a name
+    components: tuple[str, ...] = ()  # their names, if all have one
 
 
 class Cells(NamedTuple):
     types: NDArray[np.uint8]
-    offsets: NDArray[Any]  # where the points of each cell start, and where the last's end
+    offsets: NDArray[Any]  # cell i has points[offsets[i] : offsets[i + 1]]
     points: NDArray[Any]
 
     def kinds(self) -> NDArray[Any]:
@@ -57,14 +56,12 @@ class Cells(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A grid of PyVista's, views of the arrays that were read, the names of all, and of those too long."""
-
-    grid: Any
-    arrays: dict[Name, Array]
-    names: list[Name]
+    grid: Any  # a PyVista grid
+    arrays: dict[Name, Array]  # views of the arrays that were read
+    names: list[Name]  # all the arrays in the file, read or not
     block: tuple[str, ...]
     layer: int
-    overlong: Collection[Name]
+    overlong: Collection[Name]  # the arrays that have too many values
 
     @property
     def name(self) -> str:
@@ -78,12 +75,12 @@ class Piece(NamedTuple):
         return int({"element": self.grid.n_cells, "node": self.grid.n_points}.get(place, 1))
 
     def flags(self, place: str) -> NDArray[Any]:
-        """The bits that mark ghosts."""
+        """VTK's ghost flags, or zeros."""
         array = self.arrays.get((place, GHOSTS))
         return np.zeros(self.count(place), np.uint8) if array is None else array.values[:, 0].astype(np.uint8)
 
-    def clock(self) -> Name | None:
-        """The field data that gives the time. In a file of ours, `TIME` is a field."""
+    def time_array(self) -> Name | None:
+        """The field data that holds the time. In a file from `save`, `TIME` is an ordinary field."""
         for name in [("global", "TimeValue"), ("global", "TIME")][: 1 if NOTES in self.arrays else 2]:
             if name in self.arrays and (values := self.arrays[name].values).size == 1:
                 return None if values.dtype.kind == "U" else name
@@ -96,109 +93,97 @@ class Piece(NamedTuple):
             grid = type(self.grid)()
             grid.CopyStructure(self.grid)
             for table in (grid.GetCellData(), grid.GetPointData()):
-                table.Initialize()  # or else hidden cells would lose their points
+                table.Initialize()  # drops the ghost flags, or hidden cells would lose their points
             grid = grid.cast_to_unstructured_grid()
         offsets, points = grid.GetCells().GetOffsetsArray(), grid.GetCells().GetConnectivityArray()
         return Cells(np.array(grid.celltypes), _numbers(offsets), _numbers(points))
 
-    def outline(self) -> tuple[Any, ...]:
-        """What differs if the cells do."""
+    def fingerprint(self) -> tuple[Any, ...]:
+        """A summary of the cells, to compare between steps."""
         cells = self.grid.GetExtent() if self.is_structured else [checksum(x) for x in self.cells()]
         flags = checksum(self.flags("element")), checksum(self.flags("node") & HIDDEN_POINT)
         return self.count("element"), self.count("node"), cells, flags
 
 
 def checksum(array: NDArray[Any]) -> int:
-    """Integers have the same in every width."""
+    """Equal integers have the same checksum in any dtype."""
     return zlib.crc32(np.ascontiguousarray(array, np.int64 if array.dtype.kind in "iu" else None).data)
 
 
 def read_pieces(source: Source, wanted: Collection[Name] | None = None) -> list[Piece]:
-    """The pieces in a file, with at least the arrays that are wanted; by default with all."""
+    """The pieces in a file, with at least the wanted arrays; by default with all."""
     import pyvista
     from vtkmodules import vtkIOHDF, vtkIOXML
 
     with _reading(source) as check:
-        outputs: Iterable[Any] = [source.grid]
+        outputs: Iterable[Any]
         offered, overlong = list[Name](), set[Name]()
-        if source.kind == LEGACY:
-            outputs = [read_legacy(source.path, check)]
-        elif source.kind == HDF:
-            (reader := vtkIOHDF.vtkHDFReader()).SetStep(source.step)
-        elif source.kind:
-            with source.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                overlong, reader = (
-                    check_xml(source.path, data),
-                    getattr(vtkIOXML, f"vtkXML{source.kind}Reader")(),
-                )
-        if source.kind not in ("", LEGACY):
+        if source.kind in ("", LEGACY):
+            outputs = [read_legacy(source.path, check) if source.kind else source.grid]
+        else:
+            if source.kind == HDF:
+                (reader := vtkIOHDF.vtkHDFReader()).SetStep(source.step)
+            else:
+                with source.path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+                    overlong = check_xml(source.path, data)
+                reader = getattr(vtkIOXML, f"vtkXML{source.kind}Reader")()
             reader.SetFileName(str(source.path))
             reader.UpdateInformation()
             check()
-            offered, outputs = _select(reader, wanted), _outputs(reader)
+            offered, outputs = [] if wanted is None else _select(reader, wanted), _outputs(reader)
         pieces = []
         for output in outputs:
             check()
             for part in _partitions(output):
                 arrays = _arrays(part)
                 _check_cells(grid := pyvista.wrap(part))
-                points = Array(np.asarray(grid.points).reshape(-1, 3))
                 names = [name for name in (*arrays, *offered) if name[1] not in _FLAGS]
-                pieces.append(
-                    Piece(grid, {POINTS: points, **arrays}, names, source.block, source.layer, overlong)
-                )
+                arrays = {POINTS: Array(np.asarray(grid.points).reshape(-1, 3)), **arrays}
+                pieces.append(Piece(grid, arrays, names, source.block, source.layer, overlong))
         return pieces
 
 
 def times_in(source: Source) -> list[float]:
-    """Those of a VTKHDF file, if it has steps. Its sizes are checked here, once for all steps."""
+    """The times of a VTKHDF file's steps, if any. Also checks its sizes, once for all steps."""
     h5py = import_extra("h5py", f"Reading {source.path}", "vtk")
     with _reading(source), h5py.File(source.path, "r", locking=False) as file:
         check_hdf(source.path, root := file["VTKHDF"])
-        return (
-            root["Steps/Values"][: np.ravel(root["Steps"].attrs["NSteps"])[0]].tolist()
-            if "Steps" in root
-            else []
-        )
+        steps = root.get("Steps")
+        return [] if steps is None else steps["Values"][: np.ravel(steps.attrs["NSteps"])[0]].tolist()
 
 
 def time_of(source: Source) -> float | None:
-    """That which a file of one state gives as field data."""
-    return next((float(x.arrays[n].values.item()) for x in read_pieces(source, ()) if (n := x.clock())), None)
+    """The time in a file's field data, if any."""
+    times = [x.arrays[name].values for x in read_pieces(source, ()) if (name := x.time_array())]
+    return float(times[0].item()) if times else None
 
 
-@contextlib.contextmanager
-def _reading(source: Source) -> Iterator[Callable[[], None]]:
-    """Gives a function that raises if VTK has complained."""
-    with explained(f"{source.path} is damaged or truncated"), _complaints() as check:
-        if source.stamp and Stamp.of(source.path) != source.stamp:
-            raise changed(source.path)
-        yield check
-
-
-def _select(reader: Any, wanted: Collection[Name] | None) -> list[Name]:
-    """Have only these arrays read, and give the names of all."""
+def _select(reader: Any, wanted: Collection[Name]) -> list[Name]:
+    """Make the reader load only the wanted arrays. Returns the names of all arrays."""
     selections = {"element": reader.GetCellDataArraySelection(), "node": reader.GetPointDataArraySelection()}
     offered = []
-    for place, selection in selections.items() if wanted is not None else ():
+    for place, selection in selections.items():
         offered += [(place, _text(selection.GetArrayName(at))) for at in range(selection.GetNumberOfArrays())]
         selection.DisableAllArrays()
-        for name in [*_FLAGS, *[name for own, name in wanted or () if own == place]]:
+        for name in [*_FLAGS, *[name for own, name in wanted if own == place]]:
             selection.EnableArray(name)
     return offered
 
 
 @contextlib.contextmanager
-def _complaints() -> Iterator[Any]:
-    """Keeps VTK's messages off the terminal. They go to one place for all threads, hence the lock."""
+def _reading(source: Source) -> Iterator[Callable[[], None]]:
+    """Capture VTK's messages, and yield a function that raises if it has logged an error."""
     from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringOutputWindow
 
     def check() -> None:
         for level, complaint in _COMPLAINT.findall(_text(window.GetOutput() or "")):
-            if level == "ERROR" or not _HARMLESS.search(complaint):  # a short read is only a warning
+            if level == "ERROR" or not _HARMLESS.search(complaint):  # VTK only warns of a short read
                 raise ValueError(complaint.strip(" .")[:200])
 
-    with NETCDF_LOCK:  # VTK may share its HDF5 with NetCDF, too
+    # VTK has one log for all threads, and may share its HDF5 library with NetCDF.
+    with explained(f"{source.path} is damaged or truncated"), NETCDF_LOCK:
+        if source.stamp and Stamp.of(source.path) != source.stamp:
+            raise changed(source.path)
         window, former = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
         verbosity, were_on = vtkLogger.GetCurrentVerbosityCutoff(), window.GetGlobalWarningDisplay()
         vtkOutputWindow.SetInstance(window)
@@ -236,7 +221,7 @@ def _partitions(output: Any) -> list[Any]:
 
 
 def _check_cells(grid: Any) -> None:
-    """VTK leaves that to whoever uses them."""
+    """VTK does not check that cells refer to points that exist."""
     kinds = ["Cells"] if grid.IsA("vtkUnstructuredGrid") else ["Verts", "Lines", "Polys", "Strips"]
     for cells in [getattr(grid, f"Get{kind}")() for kind in kinds if hasattr(grid, f"Get{kind}")]:
         if cells and len(points := _numbers(cells.GetConnectivityArray())):
@@ -255,18 +240,14 @@ def _arrays(grid: Any) -> dict[Name, Array]:
             name, rows = _text(array.GetName() or f"array_{number + 1}"), array.GetNumberOfTuples()
             if rows != counts.get(place, rows):
                 raise ValueError(f"{name!r} has {rows:,} entries for {counts[place]:,} {place}s")
-            arrays[place, name] = _array(array)
+            if array.IsNumeric():
+                values = _numbers(array)
+            else:
+                values = np.array([_text(array.GetValue(at)) for at in range(array.GetNumberOfValues())], str)
+            labels = [array.GetComponentName(at) for at in range(array.GetNumberOfComponents())]
+            components = tuple(map(_text, labels)) if all(labels) else ()
+            arrays[place, name] = Array(values.reshape(-1, len(labels)), components)
     return arrays
-
-
-def _array(array: Any) -> Array:
-    width = array.GetNumberOfComponents()
-    names = [array.GetComponentName(number) for number in range(width)]
-    if array.IsNumeric():
-        values = _numbers(array)
-    else:
-        values = np.array([_text(array.GetValue(at)) for at in range(array.GetNumberOfValues())], str)
-    return Array(values.reshape(-1, width), tuple(map(_text, names)) if all(names) else ())
 
 
 def _numbers(array: Any) -> NDArray[Any]:
@@ -276,5 +257,5 @@ def _numbers(array: Any) -> NDArray[Any]:
 
 
 def _text(text: str | bytes) -> str:
-    """VTK gives bytes for what is not UTF-8."""
+    """VTK returns bytes for text that is not UTF-8."""
     return text.decode("latin-1") if isinstance(text, bytes) else str(text)

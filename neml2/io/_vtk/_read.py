@@ -1,5 +1,6 @@
-"""VTK results, read lazily: one grid, the pieces of one, or a series of either."""
+"""Reads a VTK result as a lazy Dataset, with cell data on `element` and point data on `node`."""
 
+import itertools
 import json
 import math
 from collections.abc import Collection, Iterator
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..._environment import import_extra
 from ..._fields import components_of
-from ..._mesh import is_plane
+from ..._mesh import ELEMENT_TYPES, Block, PointRule, Topology, as_indices, is_plane
 from ..._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
@@ -27,27 +28,28 @@ from ..._xarray import (
     with_notes,
     write_roles,
 )
+from ...axes import Labels
 from .._errors import explained
 from .._gather import KNOWN_ORDER, known_order, order_by_names, suffixes_of
-from ._index import HDF, Source, Steps, kind_of, steps_in, within
-from ._mesh import topology_of
+from ._index import HDF, Source, Steps, child_block, kind_of, steps_in
 from ._notes import VTK_NOTES, VtkNotes
-from ._piece import NOTES, OF_GRID, POINTS, Name, time_of, times_in
+from ._piece import GRID_NOTES, NOTES, POINTS, Name, time_of, times_in
 from ._series import Header, Series
 
 _SUFFIXES = (".pvd", ".pvtu", ".vti", ".vtk", ".vtkhdf", ".vtm", ".vtu")
-_PLACES = ("element", "node", "global")  # in the order in which their arrays may claim a name
-_FLAT = 1e-12  # of the mesh's size
+_PLACES = ("element", "node", "global")  # if arrays share a name, the earlier place keeps it
+_FLAT = 1e-12  # relative to the mesh's size
+# Further VTK cell types that match our elements: polygons, pixels, voxels, and from 68 Lagrange cells.
+_ALSO = {2: "point1", 4: "bar2", 7: "tri3 quad4", 8: "quad4", 11: "hex8", 68: "bar2 bar3"}
+_ALSO |= {69: "tri3 tri6 tri7", 70: "quad4 quad9", 71: "tet4 tet10", 72: "hex8 hex27", 73: "wedge6 wedge18"}
+# Our element type for each VTK cell type and number of points.
+_NAMES = {(x.vtk_cell, x.vtk_nodes): x.name for x in ELEMENT_TYPES.values() if x.vtk_nodes == len(x.nodes)}
+_NAMES |= {(cell, len(ELEMENT_TYPES[x].nodes)): x for cell, names in _ALSO.items() for x in names.split()}
+_ORDERS = {8: [0, 1, 3, 2], 11: [0, 1, 3, 2, 4, 5, 7, 6]}  # the order of nodes of pixels and voxels
 
 
 class _Field(NamedTuple):
-    """Some arrays side by side, whose columns fill the axes in `sizes`.
-
-    Attributes:
-        columns: the one for each entry of those axes, unless they are in order.
-        labels: of a plain axis of components.
-        order: of such components, if the program that wrote them is known.
-    """
+    """A field made of VTK arrays side by side, whose columns fill the axes in `sizes`."""
 
     name: str
     place: str
@@ -56,24 +58,23 @@ class _Field(NamedTuple):
     has_time: bool = True
     attrs: Any = None
     dtype: Any = None
-    columns: list[int] | None = None
-    labels: tuple[str, ...] = ()
-    order: str | None = None
+    columns: list[int] | None = None  # the column for each component, if they need reordering
+    labels: tuple[str, ...] = ()  # the names of the components, if they have a plain axis
+    order: str | None = None  # the order of unnamed components, if the program that wrote them is known
 
 
 def recognises(path: Path, head: bytes) -> bool:
-    """A file that is cut inside its first line comes here by its name, to be told so."""
+    """A file truncated within its first line is recognised by its suffix, so that it gets a clear error."""
     return kind_of(head) is not None or (0 < len(head) < 256 and path.suffix.lower() in _SUFFIXES)
 
 
 def read(path: Path, blocks: str | Collection[str] | None = None, ends_only: bool = True) -> xr.Dataset:
-    """Cell data on `element`, point data on `node`, and a series on `time`. Only its ends are read now."""
     import_extra("pyvista", f"Reading {path}", "vtk")
     return _read(Series(path, _steps(path), [blocks] if isinstance(blocks, str) else blocks, ends_only))
 
 
 def read_grid(title: Path, grid: Any) -> xr.Dataset:
-    """As `read`, for a data set or blocks of them in memory."""
+    """Like `read`, for a PyVista data set or multiblock in memory."""
     if not (sources := list(_leaves(Source(title, grid=grid)))):
         raise ValueError(f"{title} has no blocks.")
     return _read(Series(title, (None, [sources]), None, True))
@@ -85,7 +86,7 @@ def _leaves(source: Source) -> Iterator[Source]:
         return
     for number in range(grid.GetNumberOfBlocks()):
         if (child := grid.GetBlock(number)) is not None:
-            block = within(source.block, grid.GetMetaData(number).Get(grid.NAME()))
+            block = child_block(source.block, grid.GetMetaData(number).Get(grid.NAME()))
             yield from _leaves(source._replace(grid=child, block=block))
 
 
@@ -99,35 +100,38 @@ def _steps(path: Path) -> Steps:
 
 
 def _read(series: Series) -> xr.Dataset:
-    labels, of_labels = _labels(series)
-    with explained(f"{series.path} has a damaged array {VTK_NOTES!r} or {OF_GRID[1]!r}"):
+    labels, label_arrays = _labels(series)
+    with explained(f"{series.path} has a damaged array {VTK_NOTES!r} or {GRID_NOTES[1]!r}"):
         notes, steps = VtkNotes(0, {}, {}, {}, [], {}, {}), len(series.steps)
         notes = VtkNotes.parse(series.read(0, [NOTES])[0].item()) if NOTES in series.headers else notes
-        of_grid = json.loads(series.read(0, [OF_GRID])[0].item()) if OF_GRID in series.headers else {}
-        if steps != notes.steps:  # others have made a series of our files
+        grid_notes = (
+            json.loads(series.read(0, [GRID_NOTES])[0].item()) if GRID_NOTES in series.headers else {}
+        )
+        if steps != notes.steps:  # our files have been put into another series
             notes.labels.pop("time", None)
         series.moves |= notes.moves and steps > 1
-        arrays = _without(series.headers, [POINTS, NOTES, *of_labels])
-        noted = list(_noted_fields(notes, arrays, steps))
-        others = _without(arrays, [(field.place, name) for field in noted for name in field.arrays])
-        foreign = list(_foreign_fields(series, others, of_grid.get("bases", {})))
+        arrays = _without(series.headers, [POINTS, NOTES, *label_arrays])
+        saved = list(_saved_fields(notes, arrays, steps))
+        others = _without(arrays, [(field.place, name) for field in saved for name in field.arrays])
+        foreign = list(_foreign_fields(series, others, grid_notes.get("bases", {})))
 
     position = _Field("position", "node", [POINTS[1]], {"vec": 3}, series.moves, notes.position_attrs)
-    dataset = _dataset(series, noted + foreign, position, labels, notes)
-    dataset = write_roles(
-        dataset, {x: "sub" for field in foreign for x in field.sizes if not component_axis(x)}
-    )
+    dataset = _dataset(series, saved + foreign, position, labels, notes)
+    plain = [dim for field in foreign for dim in field.sizes if not component_axis(dim)]
+    dataset = write_roles(dataset, dict.fromkeys(plain, "sub"))
     dataset.set_close(series.close)
-    if noted and not foreign:
+    if saved and not foreign:
         dataset.attrs[FORMAT_ATTR] = FORMAT_VERSION
     with warning_if_damaged(series.path):
         nodes = _variable(series, position._replace(dtype=np.float64), labels)
         times = {dim: dataset.variables[dim] for dim in nodes.dims[:-2] if dim in dataset.variables}
-        topology = topology_of(series, labels, notes.rules or {})
-        # PyVista's filters pass the axis on, even those that take the mesh out of its plane.
-        if (axis := of_grid.get("axis")) in ("x", "y") and not is_plane(
-            torch.tensor(series.read(0, [POINTS])[0])
-        ):
+        blocks = tuple(_blocks(series, notes.rules or {}))
+        dimension = max([series.dimension, *[block.type.shape.dimension for block in blocks if block.type]])
+        node_ids, element_ids = Labels(labels["node"].values), Labels(labels["element"].values)
+        topology = Topology(dimension, node_ids, element_ids, blocks)
+        # PyVista's filters keep the axis of revolution, even those that move the mesh out of its plane.
+        axis = grid_notes.get("axis")
+        if axis in ("x", "y") and not is_plane(torch.tensor(series.read(0, [POINTS])[0])):
             axis = None
         add_topology(dataset, topology, xr.Dataset({"position": nodes}, times)["position"], axis)
     return dataset
@@ -139,15 +143,13 @@ def _without(headers: dict[Name, Header], names: list[Name]) -> dict[Name, Heade
 
 
 def _labels(series: Series) -> tuple[dict[str, xr.Variable], list[Name]]:
-    """Those of time, elements and nodes, and the arrays that gave them. Without ids, entries count from 1."""
+    """The labels of time, elements and nodes, and the arrays that supplied them. Default ids count from 1."""
     labels, times, used = {}, series.times, []
-    if (clock := series.pieces(0, [])[0].clock()) in series.headers and clock:
-        times = times or (None if series.steps[1:] else series.read(0, [clock])[0][0].tolist())
-        used += [clock] if times and clock[1] == "TimeValue" else []
-    if times or series.steps[1:]:  # `_dataset` takes whole numbers for no labels
-        labels["time"] = xr.Variable(
-            "time", np.array(times, np.float64) if times else range(len(series.steps))
-        )
+    if (name := series.pieces(0, [])[0].time_array()) and name in series.headers:
+        times = times or (None if series.steps[1:] else series.read(0, [name])[0][0].tolist())
+        used += [name] if times and name[1] == "TimeValue" else []
+    if times or series.steps[1:]:  # integers stand for steps without times, and `_dataset` drops them
+        labels["time"] = xr.Variable("time", np.array(times, float) if times else range(len(series.steps)))
     for axis in ("element", "node"):
         ids = series.joint.numbers(axis)
         if (header := series.headers.get((axis, axis))) and header.width == 1 and header.dtype.kind != "f":
@@ -159,8 +161,8 @@ def _labels(series: Series) -> tuple[dict[str, xr.Variable], list[Name]]:
     return labels, used
 
 
-def _noted_fields(notes: VtkNotes, present: dict[Name, Header], steps: int) -> Iterator[_Field]:
-    """The fields that `save` wrote, if their arrays are still as it wrote them."""
+def _saved_fields(notes: VtkNotes, present: dict[Name, Header], steps: int) -> Iterator[_Field]:
+    """The fields that `save` wrote, if their arrays still match the notes."""
     for name, entry in notes.fields.items():
         place, arrays, sizes = entry["place"], entry["arrays"], entry["sizes"]
         headers = [present[place, array] for array in arrays if (place, array) in present]
@@ -168,12 +170,12 @@ def _noted_fields(notes: VtkNotes, present: dict[Name, Header], steps: int) -> I
             order = order_by_names(headers[0].components)
             columns = order and [order.columns.index(x) for x in components_of(order.kind)]
             dtype = bool if entry["is_bool"] and headers[0].dtype.kind != "f" else None
-            has_time = entry["has_time"] or steps != notes.steps  # others may make a series of our files
+            has_time = entry["has_time"] or steps != notes.steps  # as when our files form another series
             yield _Field(name, place, arrays, sizes, has_time, notes.attrs_of[name], dtype, columns)
 
 
 def _foreign_fields(series: Series, headers: dict[Name, Header], bases: dict[str, Any]) -> Iterator[_Field]:
-    """Each array as it is, with its components on a plain axis unless `to_pyvista` gave their `bases`."""
+    """A field for each other array. Its components get a plain axis, unless `to_pyvista` gave `bases`."""
     names, sides = {name for _, name in series.names}, np.ptp(series.read(0, [POINTS])[0], 0)
     for (place, name), (width, labels, dtype) in headers.items():
         if dtype.kind == "U":
@@ -201,9 +203,7 @@ def _dataset(
     coords: dict[Any, xr.Variable] = {axis: ids for axis, ids in labels.items() if ids.size}
     if "time" in coords and coords["time"].dtype.kind != "f":
         del coords["time"]
-    coords |= {
-        name: xr.Variable(dim, values) for name, (dim, values) in notes.labels.items() if dim in [*dims, []]
-    }
+    coords |= {name: xr.Variable(dim, x) for name, (dim, x) in notes.labels.items() if dim in [*dims, []]}
     for name in coords.keys() & notes.attrs_of.keys():
         coords[name].attrs = notes.attrs_of[name]
     coords |= {dim: xr.Variable(dim, list(x.labels)) for x in fields if x.labels for dim in x.sizes}
@@ -234,3 +234,21 @@ def _variable(series: Series, field: _Field, labels: dict[str, xr.Variable]) -> 
 def _read_step(series: Series, field: _Field, shape: list[int], step: int) -> NDArray[Any]:
     arrays = series.read(step, [(field.place, name) for name in field.arrays])
     return np.hstack([x if field.columns is None else x[:, field.columns] for x in arrays]).reshape(shape)
+
+
+def _blocks(series: Series, rules: dict[str, Any]) -> Iterator[Block]:
+    """A block for each sequence of cells that have the same type and lie in the same block of the file."""
+    pieces = series.pieces(0, [])
+    cells, kinds = series.joint.cells(pieces), series.joint.kinds(pieces)
+    bounds = [*np.flatnonzero(np.diff(kinds, prepend=-1)).tolist(), len(kinds)]
+    runs = [divmod(int(kinds[start]) % 2**40, 256) for start in bounds[:-1]]
+    types = [ELEMENT_TYPES.get(_NAMES.get((cell, width), "")) for width, cell in runs]
+    given = [pieces[kinds[start] >> 40].name for start in bounds[:-1]]
+    wishes = [name or (kind.name if kind else "") for name, kind in zip(given, types, strict=True)]
+    names = iter(distinct_names([(wish, "") for wish in wishes if wish], []))
+    for at, (start, stop) in enumerate(itertools.pairwise(bounds)):
+        (width, cell), kind = runs[at], types[at]
+        rows = cells.points[cells.offsets[start] : cells.offsets[stop]].reshape(stop - start, width)
+        rows = as_indices(rows[:, _ORDERS[cell]] if kind and cell in _ORDERS else rows)
+        spelling, rule = "" if kind else f"VTK cell {cell}", PointRule.of(kind and rules.get(kind.name))
+        yield Block(at + 1, wishes[at] and next(names), kind, rows, spelling, rule)

@@ -1,4 +1,4 @@
-"""The grids that an XDMF file describes, and where their numbers lie."""
+"""Parses the grids that an XDMF file describes, and locates their numbers."""
 
 import contextlib
 import math
@@ -18,7 +18,7 @@ from .._files import NETCDF_LOCK, Stamp, changed, require_memory
 
 PLACES = {"cell": "element", "node": "node"}
 
-# For each tag and attribute, the values that we understand. The first is the default.
+# For each tag and attribute, the values that can be read. The first is the default.
 _KNOWN = {
     "Grid": {"GridType": ["uniform"]},
     "Time": {"TimeType": ["single"]},
@@ -34,13 +34,13 @@ _POINTER = re.compile(
 
 
 class Item(NamedTuple):
-    """An array in an HDF5 file, or one that the XML holds as `values`."""
+    """An array in an HDF5 file, or one from the XML itself, which is held in `values`."""
 
-    kind: str  # its owner's type, such as "vector" or "xy"
+    kind: str  # the type of the element that holds it, such as "vector" or "xy"
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     values: NDArray[Any] | None
-    source: tuple[Path, Stamp, str] | None = None
+    source: tuple[Path, Stamp, str] | None = None  # the HDF5 file and the dataset in it
 
     def read(self) -> NDArray[Any]:
         if self.source is None:
@@ -58,18 +58,18 @@ class Item(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """One mesh at one time. `counts` are those that its topology declares."""
+    """One mesh at one time."""
 
     name: str
     time: float | None
     topology: Item
-    counts: dict[str, str]
+    counts: dict[str, str]  # the attributes of <Topology>, such as NumberOfElements
     geometry: Item
-    arrays: list[tuple[str, str, Item]]  # each with its name and its axis
+    arrays: list[tuple[str, str, Item]]  # name, axis and array
 
 
 def grids_in(path: Path, names: Sequence[str] | None) -> list[Grid]:
-    """Each array's declared shape is checked against its dataset, which is not read."""
+    """Checks each array's declared shape against its HDF5 dataset, without reading the numbers."""
     with explained(f"{path} is damaged, truncated or still being written"):
         root = parse(path).getroot()
     tops = [x for x in root.findall("Domain/*") if x.tag != "Information"]
@@ -97,7 +97,7 @@ class _Parser:
         if not is_known or any(element.get(key, known[0]).lower() not in known for key, known in values):
             shown = [element.tag.rpartition("}")[2], *[f'{key}="{x}"' for key, x in element.items()]]
             raise FileFormatError(
-                f"{self._path} has <{' '.join(shown)}>, in a form that cannot be read. Name its other grids "
+                f"{self._path} has <{' '.join(shown)}>, in a form that cannot be read. Choose other grids "
                 "with grids=, or save it from ParaView as .vtu or .pvd."
             )
 
@@ -121,7 +121,7 @@ class _Parser:
             yield Grid(name, values[0] if values else None, topology, topologies[0].attrib, geometry, own)
 
     def _resolved(self, child: Element) -> list[Element]:
-        """The element itself, or the parts of a mesh that it includes."""
+        """The element itself or, for an XInclude, the topology and geometry that it points to."""
         match = _POINTER.fullmatch(child.get("xpointer", ""))
         if not match or not child.tag.endswith("XInclude}include") or child.get("href"):
             return [child]
@@ -156,13 +156,13 @@ class _Parser:
             if Path(relative).anchor or not path.is_file():
                 raise FileFormatError(
                     f"{self._path} has its numbers in {relative}, which is missing or not a relative path. "
-                    "Put it beside the XDMF file: meshio leaves that of a series in the working folder."
+                    "Put it beside the XDMF file: meshio writes that of a series to the working folder."
                 )
             self._stack.close()  # a run may have more files than a process may open
             with explained(f"{path} is damaged, truncated or still being written"):
                 self._file = relative, Stamp.of(path), self._stack.enter_context(self._h5py.File(path, "r"))
         _, stamp, file = self._file
-        # HDF5 follows links to any other file, and gives zeros for a dataset that was never written.
+        # HDF5 would follow a link to any other file, and return zeros for a dataset that was never written.
         is_here = (stored := file.get(name)) is not None and stored.id.fileno == file.id.fileno
         if not is_here or stored.external or not stored.id.get_storage_size():
             raise ValueError(f"{relative} holds no numbers at {name}")

@@ -142,7 +142,7 @@ def _frame(line: bytes, notes: dict[bytes, bytes], last: Frame | None) -> Frame:
         kind = "buckling" if code == 4 else "mode"
         previous = last.mode if last and last.kind == kind else 0
         return Frame(kind, value, [], int(notes.get(b"MODE", previous + 1)))
-    is_harmonic = code == 1 and notes.get(b"STEP", b"")[12:24].strip() == b"0"  # it has no increments
+    is_harmonic = code == 1 and notes.get(b"STEP", b"")[12:24].strip() == b"0"  # its increment is 0
     return Frame("harmonic" if is_harmonic else "time", value, [])
 
 

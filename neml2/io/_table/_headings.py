@@ -42,7 +42,7 @@ def headings(row: Row, sep: str) -> list[str]:
     cells = rest if first == "#" and sep == WHITESPACE else [first.removeprefix("#").lstrip() or first, *rest]
     found: list[str] = []
     for cell in cells:
-        # A space also comes between a name and its units.
+        # Rejoin a name and its unit, such as `force (kN)`, which the space has split.
         if sep == WHITESPACE and found and _BRACKETED.fullmatch(cell) and found[-1][-1:] not in ")]":
             found[-1] += f" {cell}"
         else:
@@ -84,7 +84,7 @@ def _split_header(cells: Sequence[str], below: Sequence[str]) -> tuple[list[str]
     parts = [split_units(cell) for cell in cells]
     stems, qualified = Counter(name for name, _ in parts), set()
     for cell, (name, units), other in zip(cells, parts, below, strict=True):
-        is_own = cell.endswith("]") and stems[name] == 1 and not other  # `save` writes any unit so
+        is_own = cell.endswith("]") and stems[name] == 1 and not other  # how `save` writes any unit
         if units and not (is_own or _is_known_unit(units, name)):
             qualified.add(name)
     parts = [(cell, "") if part[0] in qualified else part for cell, part in zip(cells, parts, strict=True)]
@@ -142,7 +142,7 @@ def abaqus_names(upper: str, lower: str, width: int) -> list[str] | None:
     points = _SECTION_POINT.findall(lower)
     ids, rest = width - len(points), lower.partition("@")[0].split()
     words = re.findall(r"\S+(?: (?:Label|Pt|Point|ID)\b)?", upper)
-    if len(words) != width:  # other names have a space too, as `S.Max. Prin` has
+    if len(words) != width:  # some other name contains a space, such as `S.Max. Prin`
         words = re.split(r"\s{2,}", upper.strip())
     if len(words) != width or not 0 <= ids < width:
         return None

@@ -32,7 +32,7 @@ _QUANTITY = re.compile(rf"(.*?[\d.])(?:\s*({SURE_UNITS.pattern})|\s+(?!-)({UNITS
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     point = re.escape(decimal)
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+)"
-    # A bare trailing point is Fortran's way, but a bare trailing comma is punctuation.
+    # Fortran writes numbers such as `1.`, but in `1,` the comma is punctuation.
     fraction = rf"{point}[0-9]{'*' if decimal == '.' else '+'}"
     finite = rf"(?:{whole}(?:{fraction})?|{point}[0-9]+)(?:[ed][-+−]?[0-9]+)?"
     # Fortran omits the E before three digits, but `0.5-100` may be a range. Windows writes `1.#INF`.
@@ -79,7 +79,7 @@ def decode(raw: bytes, encoding: str | None = None) -> bytes:
     """Convert text to UTF-8, with LF line ends and composed (NFC) accents."""
     import ftfy
 
-    if encoding or not raw.isascii():  # ASCII is UTF-8, and the copies would cost as much as parsing
+    if encoding or not raw.isascii():  # ASCII is already UTF-8, and converting it would be slow
         try:
             text = raw.decode(encoding) if encoding else ftfy.guess_bytes(_Bytes(raw))[0]
         except UnicodeDecodeError as error:

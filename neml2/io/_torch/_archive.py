@@ -73,7 +73,7 @@ class _Unpickler(pickle.Unpickler):
         program = archive.read(entry)
         for step, place, _ in pickletools.genops(program):
             if step.name.endswith("PUT") and (place or 0) > len(program):  # pickle would allocate that many
-                raise ValueError(f"it numbers an object {place:,}, and the limit is its own length")
+                raise ValueError(f"it refers to object {place:,}, and the limit is its own length")
         super().__init__(io.BytesIO(program))
         self._path, self._archive = path, archive
         self._folder = entry.removesuffix("data.pkl")

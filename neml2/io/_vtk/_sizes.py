@@ -15,9 +15,9 @@ from .._files import require_memory
 
 _BYTES_PER_POINT, _DEEPEST = 64, 16
 _APPENDED = re.compile(rb"<AppendedData([^>]*)>\s*_?")
-# Fortran's spellings of numbers, which C does not parse, and numbers with no space between them.
+# Fortran's spellings of numbers, which VTK misreads.
 _UNLIKE_C = re.compile(r"[-+Dd#*,](?:(?<![-+])|(?<=[\d.].)\d{3}(?![\d.]))")
-_TOUCHING = re.compile(r"-(?<=[\d.]-)")
+_TOUCHING = re.compile(r"-(?<=[\d.]-)")  # a minus sign directly after the previous number
 _CELL_TAGS = ("Cells", "Verts", "Lines", "Strips", "Polys")
 _COUNTED = {"NumberOfPoints": "Points", "NumberOfCells": "Offsets", "NumberOfConnectivityIds": "Connectivity"}
 _LEGACY_HEAD = re.compile(rb"(?i)(.*\n.*\n\s*(ASCII|BINARY))\s+DATASET\s+(\w+)")

@@ -29,7 +29,7 @@ _MOST_ROWS, _MEMORY_PER_BYTE = 2**20, 5
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _ROW = re.compile(rb'<(?:\w+:)?row\b[^<>]*?\sr="([^"]*)"')
 _RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # in a number format
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # literal text within a number format
 
 
 class _Number(NamedTuple):

@@ -13,7 +13,7 @@ from ._reference import (
     gauss_rule,
     node_points,
     point_rule,
-    shape_functions,
+    shape_values,
     walls,
 )
 from ._rows import FieldRows

@@ -1,6 +1,4 @@
-"""A mesh's state, and the way through its elements."""
-
-from __future__ import annotations
+"""The stored data of a mesh, and iteration over its elements in batches."""
 
 import itertools
 import math
@@ -20,13 +18,13 @@ from ._reference import ElementType, Integrals, is_folded, mend_tetrahedra, quad
 from ._topology import Block, Indices, Topology
 
 T = TypeVar("T")
-# "other" stands for a solver's coordinates that we lack, such as spherical ones. No integral is known then.
+# "other" is a coordinate system that neml2 does not support, such as a spherical one. Integrals then raise.
 Revolution = Literal["x", "y", "other"] | None
 
-# With so many quadrature points in a batch, its temporaries stay in the processor's cache.
-# A power of two would have its rows compete for the same lines there.
+# With this many quadrature points in a batch, its temporary arrays stay in the processor's cache.
+# It is not a power of two, which would make the rows compete for the same cache lines.
 _BATCH_POINTS = 120_000
-# As shares of a mesh's extent: the rounding of double precision, and of positions that were once in single.
+# As fractions of a mesh's extent: the round-off of double precision, and of positions once stored in single.
 _ROUNDING, _OFF_PLANE = 1e-12, 1e-7
 
 
@@ -34,45 +32,35 @@ class ElementBatch(NamedTuple):
     """Some elements of one type."""
 
     kind: ElementType
-    places: slice  # among the elements that were asked for
+    places: slice  # of the batch, within the elements that were asked for
     nodes: Tensor  # (node, element)
-    indices: Indices  # the same in numpy
-    block: Block  # the first, if they are from several with one rule
-    elements: Indices  # in the mesh
+    indices: Indices  # `nodes` as a numpy array
+    block: Block  # the first block, if the batch spans several that share a rule
+    elements: Indices  # their indices in the mesh
 
     def gather(self, table: Tensor) -> Tensor:
-        """From numbers on the mesh's nodes, (..., node, column), those here: (..., column, node, element)."""
+        """Pick this batch's entries from nodal numbers (..., node, column): (..., column, node, element)."""
         columns = table.mT.gather(-1, self.nodes.flatten().expand(*table.mT.shape[:-1], -1))
-        return torch.unflatten(columns, -1, self.nodes.shape).to(
-            torch.promote_types(table.dtype, torch.float64)
-        )
+        dtype = torch.promote_types(table.dtype, torch.float64)
+        return torch.unflatten(columns, -1, self.nodes.shape).to(dtype)
 
 
 class Geometry:
-    """The state of a mesh and what derives from it. `Mesh` adds the behaviour.
+    """The stored data of a mesh, and what follows from it. `Mesh` adds the public methods.
 
     A mesh may have several states, such as one for each time. They are the `...` in the shapes of tensors.
-
-    Attributes:
-        _position: on the axes of the states, and then `node`.
-        _axis: of revolution.
-        _undeformed: the positions before they were displaced, by which inverted elements are known.
     """
 
     _topology: Topology
-    _position: Vec
+    _position: Vec  # the coordinates of the nodes, on the axes of the states and then `node`
     _axis: Revolution
-    _undeformed: Tensor | None
+    _undeformed: Tensor | None  # the positions before any displacement, which reveal inverted elements
 
     @classmethod
     def _of(
-        cls,
-        topology: Topology,
-        position: Vec,
-        axis: Revolution = None,
-        undeformed: Tensor | None = None,
+        cls, topology: Topology, position: Vec, axis: Revolution = None, undeformed: Tensor | None = None
     ) -> Self:
-        """A mesh from parts that are known to fit, which it shares."""
+        """Build a mesh from parts, without checking or copying them."""
         mesh = object.__new__(cls)
         mesh.__setstate__((topology, position, axis, undeformed))
         return mesh
@@ -84,7 +72,7 @@ class Geometry:
         self._topology, position, self._axis, self._undeformed = state
         labels = {**position._labels, "node": self._topology.node_ids}
         self._position = with_name(relabelled(position, labels), "position")
-        self._memory: dict[str, Any] = {}
+        self._cache: dict[str, Any] = {}
 
     @property
     def _states(self) -> tuple[str, ...]:
@@ -93,24 +81,23 @@ class Geometry:
 
     @property
     def _radial(self) -> int | None:
-        """Which coordinate is the radius."""
+        """The index of the radial coordinate, or None if the mesh is not axisymmetric."""
         if self._axis == "other":
             raise ValueError(
                 "the sizes of the elements are not known: the file does not say whether it is axisymmetric, "
-                "or has a coord_type that we lack, such as a spherical one. Give weights of your own, or say "
-                "what holds with Fields(run, mesh=...): mesh.axisymmetric('y'), or mesh.axisymmetric(None) "
-                "for Cartesian coordinates."
+                "or has an unsupported coord_type, such as a spherical one. Give your own weights, or call "
+                "Fields(run, mesh=...) with mesh.axisymmetric('y'), or mesh.axisymmetric(None) if Cartesian."
             )
         return None if self._axis is None else "yx".index(self._axis)
 
-    def _cartesian(self) -> Self:
-        """For what needs the shapes of the elements, and not their sizes."""
-        if self._axis != "other":
-            return self
-        return self._of(self._topology, self._position, None, self._undeformed)
+    def _refuse_degenerate(self, elements: Indices | None) -> None:
+        """Check the shapes of some elements, which is possible even in an unknown coordinate system."""
+        is_known = self._axis != "other"
+        mesh = self if is_known else self._of(self._topology, self._position, None, self._undeformed)
+        mesh._measures(elements)
 
     def _at_states_of(self, value: Any) -> Self:
-        """The mesh at those of its times, say, that a value has as labels or as a scalar coordinate."""
+        """Select the states, such as times, that a value has as labels or as a scalar coordinate."""
         position = self._position
         for name in self._states:
             theirs = value._labelled.get(name) or value._scalars.get(name)
@@ -126,27 +113,26 @@ class Geometry:
         return self._with_states(position)
 
     def _with_states(self, position: Vec) -> Self:
-        """The mesh with other positions of its nodes, or with the same under another unit."""
+        """The same mesh with other node positions."""
         if position is self._position:
             return self
         return self._of(self._topology, position, self._axis, self._undeformed)
 
-    def _remembered(self, name: str, compute: Callable[[], T]) -> T:
-        """What is computed only once, unless derivatives are recorded: a graph serves one backward pass."""
+    def _cached(self, name: str, compute: Callable[[], T]) -> T:
+        """Cache a result, unless derivatives are being recorded: a graph serves only one backward pass."""
         data = self._position._data
         if data.requires_grad or (data.is_cpu and not is_plain(data)):
             return compute()
-        if name not in self._memory:
+        if name not in self._cache:
             with torch.inference_mode(False):
-                self._memory[name] = compute()
-        result: T = self._memory[name]
+                self._cache[name] = compute()
+        result: T = self._cache[name]
         return result
 
     def _batches(self, elements: Indices | None, copies: int = 1) -> Iterator[ElementBatch]:
-        """Elements in their blocks' order, or all, less unknown types. Sized for `copies` of a vector."""
-        for (kind, _), run in itertools.groupby(
-            self._topology.by_block(elements), lambda x: (x[0].type, x[0].rule)
-        ):
+        """Split elements into batches, skipping unknown types. `copies` is the number of vectors per node."""
+        blocks = self._topology.by_block(elements)
+        for (kind, _), run in itertools.groupby(blocks, lambda x: (x[0].type, x[0].rule)):
             if kind is None:
                 continue
             (block, places, rows), *others = parts = list(run)
@@ -160,48 +146,44 @@ class Geometry:
                 mend_tetrahedra(kind, nodes)
                 here = slice(places.start + start, places.start + start + nodes.shape[1])
                 chosen = np.arange(here.start, here.stop) if elements is None else elements[here]
-                yield ElementBatch(
-                    kind, here, torch.from_numpy(nodes).to(self._position.device), nodes, block, chosen
-                )
+                on_device = torch.from_numpy(nodes).to(self._position.device)
+                yield ElementBatch(kind, here, on_device, nodes, block, chosen)
 
-    def _integrals(
-        self, elements: Indices | None, copies: int = 1
-    ) -> Iterator[tuple[ElementBatch, Integrals]]:
-        """The batches with their integrals. An element that has none raises."""
+    def _integrals(self, elements: Indices | None, copies: int) -> Iterator[tuple[ElementBatch, Integrals]]:
+        """Yield each batch with its integrals. Raises for a degenerate element."""
         position, undeformed = self._position._data, self._undeformed
-        span = self._remembered("span", lambda: _span(position))
+        span = self._cached("span", lambda: _span(position))
         span_before = 3 if undeformed is None else _span(undeformed)
         extent = position.amax() - position.amin() if position.numel() else position.sum()
         for batch in self._batches(elements, max(copies, math.prod(position.shape[:-2]))):
             dimension = batch.kind.shape.dimension
             integrals = Integrals(batch.kind, batch.gather(position), span <= dimension, self._radial)
-            if "measures" not in self._memory:  # or all have been found sound
+            if "measures" not in self._cache:  # otherwise all elements have been checked already
                 before = None
                 if undeformed is not None and max(span, span_before) <= dimension:
                     before = Integrals(batch.kind, batch.gather(undeformed), True, None)
                 if (folded := is_folded(batch.kind, batch.indices)).any():
-                    flaw = "repeats nodes in a way that makes no simpler solid"
                     has_it = torch.from_numpy(folded).expand(integrals.measure.shape)
-                    raise self._degenerate(batch, flaw, has_it)
+                    raise self._degenerate(batch, "repeats nodes without forming a simpler solid", has_it)
                 for flaw, has_it in integrals.flaws(extent, before):
                     if any_true(has_it):
                         raise self._degenerate(batch, flaw, has_it)
             yield batch, integrals
 
     def _measures(self, elements: Indices | None = None) -> Tensor:
-        """Of any elements, or of all: (..., element). It is 1 for a point, and NaN for an unknown type."""
+        """The sizes of elements in any order: (..., element). A point gets 1, and an unknown type NaN."""
 
         def measure(elements: Indices | None) -> Tensor:
             count = len(self._topology.element_ids if elements is None else elements)
             position = self._position._data
             measures = position.new_full((*position.shape[:-2], count), math.nan, dtype=torch.float64)
-            for batch, integrals in self._integrals(elements):
+            for batch, integrals in self._integrals(elements, 1):
                 measures[..., batch.places] = integrals.measure
             return measures
 
         if elements is None:
-            return self._remembered("measures", lambda: measure(None))
-        if "measures" in self._memory:
+            return self._cached("measures", lambda: measure(None))
+        if "measures" in self._cache:
             return self._measures()[..., elements]
         ascending, places = np.unique(elements, return_inverse=True)
         return measure(ascending)[..., places]
@@ -214,27 +196,25 @@ class Geometry:
             for name, at in zip(self._states, state, strict=True)
         ]
         return ValueError(
-            f"element {show_label(element)}, a {batch.kind.name}, is "
-            f"degenerate{''.join(when)}: it {flaw}. Check its nodes, which go in "
-            "VTK's order, or leave it out of the field with drop_sel."
+            f"element {show_label(element)}, a {batch.kind.name}, is degenerate{''.join(when)}: it {flaw}. "
+            "Check its nodes, which must be in VTK's order, or leave it out of the field with drop_sel."
         )
 
 
 def is_plane(position: Tensor) -> bool:
-    """Whether some nodes, (..., node, 3), lie in z = 0 but for rounding."""
-    return not position.numel() or not any_true(
-        position[..., 2].abs() > _OFF_PLANE * _spread(position).amax()
-    )
+    """Whether the nodes (..., node, 3) lie in the plane z = 0, to within round-off."""
+    heights = position[..., 2].abs()
+    return not position.numel() or not any_true(heights > _OFF_PLANE * _spread(position).amax())
 
 
 def _spread(position: Tensor) -> Tensor:
-    """For each coordinate, how far from the first node of its state any node lies."""
+    """For each coordinate, the largest distance of any node from the first node of the same state."""
     offsets = (position.detach() - position.detach()[..., :1, :]).abs_().nan_to_num_(0, 0)
     return torch.stack([column.amax() for column in offsets.unbind(-1)])
 
 
 def _span(position: Tensor) -> int:
-    """How many coordinates the nodes need, from x on: the later ones are the same for all."""
+    """The number of coordinates that vary between the nodes: 1 for x alone, 2 for x and y, otherwise 3."""
     if not position.numel():
         return 1
     spread = _spread(position)

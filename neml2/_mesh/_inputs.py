@@ -1,4 +1,4 @@
-"""From what users pass to `Mesh` to its checked parts, and from names or ids to its blocks and sets."""
+"""Checks and converts the arguments of `Mesh` and its methods, and finds blocks and sets by name or id."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from .._core import Core, as_array, as_data
+from .._core import Core, as_array, as_data, axis_labels
 from .._kernels.basics import direction
 from ..axes import XYZ, AxisError, LabelError, Labels, did_you_mean, show_label
 from ..types import Vec
 from ._reference import ELEMENT_TYPES, gauss_rule, point_rule
-from ._topology import Block, Indices, NodeSet, SideSet, Topology, as_indices, title
+from ._topology import AXES, Block, Indices, NodeSet, SideSet, Topology, as_indices, title
 
 G = TypeVar("G", bound=Block | NodeSet | SideSet)
 
@@ -20,7 +20,7 @@ _MOST_LISTED = 20
 
 
 def as_vectors(given: Any, argument: str) -> torch.Tensor:
-    """Numbers whose last axis has 1, 2 or 3 coordinates, with zeros for the rest."""
+    """Convert numbers with 1, 2 or 3 coordinates on their last axis, padding them to 3 with zeros."""
     if isinstance(given, Core):
         raise TypeError(f"{argument} must be a Vec or an array of coordinates, not {given._describe()}.")
     data = as_data(given)
@@ -28,16 +28,15 @@ def as_vectors(given: Any, argument: str) -> torch.Tensor:
         raise AxisError(
             f"{argument} has the shape {tuple(data.shape)}. Give 1, 2 or 3 real coordinates on its last axis."
         )
-    return torch.nn.functional.pad(
-        data if data.is_floating_point() else data.double(), (0, 3 - data.shape[-1])
-    )
+    data = data if data.is_floating_point() else data.double()
+    return torch.nn.functional.pad(data, (0, 3 - data.shape[-1]))
 
 
 def as_points(given: Any) -> Vec:
-    """A `Vec` as it is, or one point, or rows of them, which lie along the axis `point`."""
+    """Convert one point, or rows of points, to a `Vec`. Rows get the axis `point`."""
     points = given if isinstance(given, Vec) else Vec(as_vectors(given, "points"))
     if points._layout.lead.count(None) > 1:
-        raise AxisError("points has several axes without names. Give one row for each, or a Vec with dims.")
+        raise AxisError("points has several axes without names. Give one row per point, or a Vec with dims.")
     return points.named("point") if points._layout.lead == (None,) else points
 
 
@@ -49,7 +48,7 @@ def as_point(given: Any, argument: str) -> torch.Tensor:
 
 
 def as_direction(given: Any, argument: str) -> torch.Tensor:
-    """Of length 1, from a vector or the name of a coordinate."""
+    """Convert a vector, or "x", "y" or "z", to a unit vector."""
     if isinstance(given, str):
         if given not in XYZ:
             raise ValueError(f"{argument} is 'x', 'y', 'z' or a direction, not {given!r}.")
@@ -60,7 +59,7 @@ def as_direction(given: Any, argument: str) -> torch.Tensor:
 
 
 def as_position(given: Any) -> tuple[Vec, int]:
-    """A `Vec` whose last batch axis is `node`, and how many coordinates it was given."""
+    """Return a `Vec` whose last batch axis is `node`, and the number of coordinates that were given."""
     given = given.compute() if isinstance(given, Vec) else given
     dimension = 3
     if not isinstance(given, Vec):
@@ -79,7 +78,26 @@ def as_position(given: Any) -> tuple[Vec, int]:
     return given.transpose(..., "node"), dimension
 
 
-def as_blocks(elements: Mapping[Any, Any], dimension: int) -> tuple[Block, ...]:
+def as_topology(position: Vec, dimension: int, elements: Any, element_ids: Any, node_sets: Any) -> Topology:
+    blocks = _as_blocks(elements, dimension)
+    nodes, count = position.sizes["node"], sum([len(block.connectivity) for block in blocks])
+    node_ids = Labels(position.coords["node"] if "node" in position._labelled else np.arange(1, nodes + 1))
+    element_ids = axis_labels("element", np.arange(1, count + 1) if element_ids is None else element_ids)
+    sets = [
+        NodeSet(number, name, _integers(members, f"node set {name or number!r}").ravel())
+        for (number, name), members in zip(_ids_and_names(node_sets), node_sets.values(), strict=True)
+    ]
+    topology = Topology(dimension, node_ids, element_ids, blocks, tuple(sets))
+    for axis in AXES:
+        ids = np.sort(topology.ids(axis).values)
+        if len(repeats := ids[1:][ids[1:] == ids[:-1]]):
+            raise AxisError(
+                f"the {axis} id {show_label(repeats[0])} is given more than once. Use unique ids."
+            )
+    return topology
+
+
+def _as_blocks(elements: Mapping[Any, Any], dimension: int) -> tuple[Block, ...]:
     if not isinstance(elements, Mapping):
         raise TypeError(
             f"elements must be a mapping, such as {{'hex8': connectivity}}, not a {type(elements).__name__}."
@@ -109,24 +127,11 @@ def as_blocks(elements: Mapping[Any, Any], dimension: int) -> tuple[Block, ...]:
     return tuple(blocks)
 
 
-def as_node_sets(sets: Mapping[Any, Any]) -> tuple[NodeSet, ...]:
-    return tuple(
-        NodeSet(number, name, _integers(nodes, f"node set {name or number!r}").ravel())
-        for (number, name), nodes in zip(_ids_and_names(sets), sets.values(), strict=True)
-    )
-
-
-def refuse_repeated_ids(axis: str, ids: Labels) -> None:
-    ordered = np.sort(ids.values)
-    if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
-        raise AxisError(f"the {axis} id {show_label(repeats[0])} is given more than once. Give each its own.")
-
-
 def _ids_and_names(groups: Mapping[Any, Any]) -> list[tuple[int, str]]:
-    """A key is a name or an id. The groups with names take the lowest ids that are free."""
+    """The id and name of each block or set. Those given by name take the lowest free ids."""
     for key in groups:
         if not isinstance(key, str | int | np.integer):
-            raise TypeError(f"{key!r} cannot stand for a block or a set. Use a name or an integer id.")
+            raise TypeError(f"{key!r} cannot identify a block or a set. Use a name or an integer id.")
     free = (number for number in range(1, len(groups) + 1) if number not in groups)
     return [(next(free), str(key)) if isinstance(key, str) else (int(key), "") for key in groups]
 
@@ -144,24 +149,19 @@ def _integers(given: Any, what: str) -> Indices:
 def elements_of(topology: Topology, keys: Sequence[Any], dimension: int | None) -> Indices:
     if dimension not in (None, 0, 1, 2, 3):
         raise ValueError(f"elements: dimension is 0, 1, 2 or 3, not {dimension!r}.")
-    named = _are_named(topology.blocks, keys)
     is_chosen = [
         is_named and dimension in (None, block.type and block.type.shape.dimension)
-        for block, is_named in zip(topology.blocks, named, strict=True)
+        for block, is_named in zip(topology.blocks, _are_named(topology.blocks, keys), strict=True)
     ]
     return np.flatnonzero(np.repeat(is_chosen, np.diff(topology.starts)))
 
 
 def sets_named(topology: Topology, key: Any, kind: str | None) -> list[NodeSet | SideSet]:
-    """The node sets and then the side sets that have a name or an id."""
-    sets: dict[str | None, Sequence[NodeSet | SideSet]] = {
-        "node": topology.node_sets,
-        "side": topology.side_sets,
-        None: topology.node_sets + topology.side_sets,
-    }
-    if kind not in sets:
+    """The node sets, and then the side sets, whose name or id is `key`."""
+    if kind not in ("node", "side", None):
         raise ValueError(f"the kind of a set is 'node' or 'side', not {kind!r}.")
-    return _named(sets[kind], key, f"{kind or 'node set or side'} set")
+    sets = (() if kind == "side" else topology.node_sets) + (() if kind == "node" else topology.side_sets)
+    return _named(sets, key, f"{kind or 'node set or side'} set")
 
 
 def nodes_of(topology: Topology, keys: Sequence[Any], kind: str | None) -> Indices:
@@ -181,26 +181,23 @@ def nodes_of(topology: Topology, keys: Sequence[Any], kind: str | None) -> Indic
 def with_rule(
     topology: Topology, keys: Sequence[Any], points: Any, order: str | None, weights: Any
 ) -> Topology:
-    """With a rule for some blocks, or all. `points` is their number, or their local coordinates."""
+    """Set the integration points of some blocks, or of all. `points` is a count, or local coordinates."""
     is_count = isinstance(points, int | np.integer)
     if is_count and order is None and points != 1:
         raise ValueError(
             "solvers number their points in different orders, so give order=. It is 'xyz' if the first local "
-            "coordinate runs fastest, 'zyx' if the last does, and 'nodes' if each point is near that node."
+            "coordinate runs fastest, 'zyx' if the last does, and 'nodes' if point i is next to node i."
         )
     if (weights if is_count else order) is not None:
         raise TypeError("order= goes with a number of points, and weights= with their coordinates.")
-    named = _are_named(topology.blocks, keys)
     blocks = []
-    for block, is_named in zip(topology.blocks, named, strict=True):
+    for block, is_named in zip(topology.blocks, _are_named(topology.blocks, keys), strict=True):
         if is_named and block.type and len(block.connectivity):
             try:
-                shape = block.type.shape
-                rule = (
-                    gauss_rule(shape, points, order or "xyz")
-                    if is_count
-                    else point_rule(shape, points, weights)
-                )
+                if is_count:
+                    rule = gauss_rule(block.type.shape, points, order or "xyz")
+                else:
+                    rule = point_rule(block.type.shape, points, weights)
             except ValueError as error:
                 raise ValueError(f"{title(block)}: {error}") from None
             block = block._replace(rule=rule)
@@ -215,14 +212,14 @@ def listing(groups: Sequence[Block | NodeSet | SideSet]) -> str:
 
 
 def _are_named(blocks: Sequence[Block], keys: Sequence[Any]) -> list[bool]:
-    """Whether each block has one of these names or ids. Without any, all count."""
+    """Whether each block has one of these names or ids. If there are no keys, all blocks are chosen."""
     named = {id(block) for key in keys for block in _named(blocks, key, "block")}
     return [not keys or id(block) in named for block in blocks]
 
 
 def _named(groups: Sequence[G], key: Any, what: str) -> list[G]:
     if not isinstance(key, str | int | np.integer):
-        raise TypeError(f"a {what} goes by its name or its id, not by {key!r}. Give several one by one.")
+        raise TypeError(f"a {what} is chosen by its name or id, not by {key!r}. Give several one by one.")
     if found := [group for group in groups if key in (group.id, group.name or None)]:
         return found
     hint = did_you_mean(str(key), [group.name for group in groups if group.name])

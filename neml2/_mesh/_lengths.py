@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from .._core import Core, on_scale_of, unit_product, with_unit
 from .._units import LOST, conversion
-from ..types import Scalar
 from ._geometry import Geometry
 
 
@@ -13,7 +12,11 @@ class MeshUnits(Geometry):
     """The unit of a mesh is that of its `position`."""
 
     def to_units(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
-        """The mesh with its positions, or the labels of its times, converted. See `Value.to_units`.
+        """The mesh with its positions, or the labels of its times, converted to other units.
+
+        Args:
+            units: the new unit of length, or a mapping from coordinates such as "time" to their new units.
+            of_coordinates: the same mapping as keywords, such as `time="h"`.
 
         Examples:
             >>> from neml2 import Mesh
@@ -27,7 +30,9 @@ class MeshUnits(Geometry):
         return self._of(self._topology, position, self._axis, undeformed)
 
     def quantify(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
-        """The mesh with a unit of length, which volumes, integrals and gradients then take up.
+        """The mesh with a unit of length, from which volumes, integrals and gradients get their units.
+
+        This states the unit, and converts no number. The arguments are those of `to_units`.
 
         Examples:
             >>> from neml2 import Mesh
@@ -47,34 +52,28 @@ class MeshUnits(Geometry):
         return self._with_states(self._position.dequantify())
 
     def _on_scale(self, points: Any) -> Any:
-        """Points in the mesh's unit. Bare numbers are in it already."""
+        """Convert points to the mesh's unit. Plain numbers are taken to be in it already."""
         if not isinstance(points, Core):
             return points
         return on_scale_of(self._position._attrs, points, "the nodes' positions and the points")
 
     def _as_distance(self, tolerance: Any) -> float | None:
         if tolerance is not None and not (distance := float(self._on_scale(tolerance))) >= 0:
-            raise ValueError(f"tolerance is a distance, which is 0 or more, and not {distance:g}.")
+            raise ValueError(f"tolerance is a distance, and must be 0 or more, not {distance:g}.")
         return None if tolerance is None else distance
-
-    def _in_unit_of_volume(self, volume: Scalar) -> Scalar:
-        """The elements' measures with their unit. Those of several dimensions have no one unit."""
-        kinds = [block.type for block in self._topology.blocks if block.type is not None]
-        dimensions = {kind.shape.dimension for kind in kinds} - {0}
-        return with_unit(volume, measure_unit(self, dimensions.pop()) if len(dimensions) == 1 else LOST)
 
 
 def length_factor(mesh: Geometry, power: int = 1) -> Core:
-    """A stand-in for a power of the mesh's lengths, as an operand of a rule."""
+    """A value whose unit is a power of the mesh's unit of length, to pass to a `Rule` as an operand."""
     position = mesh._position
     return with_unit(position, unit_product(((position._unit, power),)) if position._unit else None)
 
 
 def measure_factor(mesh: Geometry, dimension: int) -> Core:
-    """The same for the measure of elements, which a revolution gives one more dimension."""
+    """The `length_factor` of the elements' sizes. In an axisymmetric mesh they have one more dimension."""
     return length_factor(mesh, dimension + (mesh._axis is not None))
 
 
 def measure_unit(mesh: Geometry, dimension: int) -> str:
-    """The unit of the elements' sizes. Without one they are still no pure factor."""
+    """The unit of the elements' sizes. `LOST` keeps sizes without a unit from counting as pure numbers."""
     return measure_factor(mesh, dimension)._unit or LOST

@@ -1,4 +1,4 @@
-"""What the axes `element` and `node` of a value ask of the mesh that they know."""
+"""The methods that a field calls on its mesh, which it finds through the labels of `element` or `node`."""
 
 import contextlib
 import copy
@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from .._compat import read_numbers
-from .._core import Core, relabelled, with_name, wrap
-from ..axes import Labels, layout_of, with_coordinates
+from .._core import Core, relabelled, with_name
+from ..axes import Labels, with_coordinates
 from ..types import Scalar, Vec
 from ._geometry import Geometry
 from ._matching import is_same_body, linked, positions_in
@@ -17,37 +17,31 @@ from ._means import volumes
 from ._rows import V
 from ._topology import AXES
 
-_EVEN = 1e-4  # sizes that differ by less are equal, as those of a grid are with nodes in single precision
+_EVEN = 1e-4  # sizes within this ratio count as equal, which allows for grids stored in single precision
 
 
 class MeshOfFields(Geometry):
-    """A mesh as its fields see it. Its own labels do not know it, so that nothing refers to itself."""
+    """The mesh's own labels carry no link to it, so that there is no reference cycle."""
+
+    _is_same_body, _linked = is_same_body, linked
 
     def _fitted(self, name: str, value: V) -> V:
-        """A field on this mesh, with its ids on an axis that has none. One from another mesh raises."""
+        """Link a field to this mesh, and label an unlabelled axis. Raises if it is from another mesh."""
         for axis in [axis for axis in AXES if axis in value.dims]:
             if positions_in(self, value, axis, f"field {name!r}") is None and axis not in value._labelled:
                 value = relabelled(value, with_coordinates(value._labels, {axis: self._topology.ids(axis)}))
         return linked(self, value)
 
-    def _is_same_body(self, other: Geometry) -> bool:
-        return is_same_body(self, other)
-
     def _of_joined(self, position: Vec) -> Self:
-        """The mesh of joined parts. It is none of theirs, whose shapes may each be another body."""
+        """The mesh of a `concat`. Its topology is a copy, so it is not taken for the body of any one part."""
         return self._of(copy.copy(self._topology), position, self._axis, self._undeformed)
 
-    def _linked(self, value: V) -> V:
-        return linked(self, value)
-
     def _is_even(self, ids: Labels) -> bool:
-        """Whether these elements are known to be of one size, in each state."""
+        """Whether these elements are known to have equal sizes, in each state."""
         with contextlib.suppress(ValueError):
-            self._measures()  # which are then remembered for every selection
+            self._measures()  # caches all sizes, for later selections too
+        value = relabelled(Scalar(torch.zeros(()).expand(len(ids)), dims="element"), {"element": ids})
         try:
-            value = wrap(
-                Scalar, torch.zeros(()).expand(len(ids)), layout_of([("element", "batch")]), {"element": ids}
-            )
             sizes = read_numbers(volumes(self, value)._data)
         except ValueError:
             return False
@@ -62,7 +56,7 @@ class MeshOfFields(Geometry):
         return self._axis == other._axis and self._topology == other._topology
 
     def _position_along(self, name: str, part: Any) -> Vec:
-        """The positions for one of the parts that are joined along an axis, with its labels there."""
+        """The node positions for one part of a `concat` along `name`, with that part's labels on the axis."""
         position = self._at_states_of(part)._position
         position = position.drop_vars(position._scalars)
         if name in part.sizes:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from .._compat import any_true
+from .._core import as_array
 from ..axes import Labels
 from ._geometry import ElementBatch, Geometry
 from ._reference import (
@@ -21,35 +22,31 @@ from ._reference import (
     Integrals,
     PointRule,
     collapsed,
-    combined,
     duals,
     fit_functions,
+    interpolated,
     newton_step,
     node_points,
     shape_functions,
+    shape_values,
+    weighted_sums,
 )
 from ._rows import FieldRows
 from ._topology import OWN_NODES, POINTS, Indices, rule_of
 
-_NIL = 1e-12  # a weight that is 0 but for rounding
-_INWARD = 1e-8  # the way to the centre at which a collapsed corner has a gradient
+_NIL = 1e-12  # a weight below this is round-off
+_INWARD = 1e-8  # a collapsed corner has no gradient, so points move this far towards the centre
 
 Evaluator = Callable[[FieldRows[Any], ElementBatch, Tensor], Tensor]
 
 
 class Locations(NamedTuple):
-    """Some points in each of some elements.
+    """The same number of points in each of some elements."""
 
-    Attributes:
-        elements: in the order of their blocks, or None for all.
-        axis: the name of the points' axis, whose size is `size`.
-        coordinates: for a batch, (point, element, direction), with one element if all share them.
-    """
-
-    elements: Indices | None
-    axis: str
+    elements: Indices | None  # in the order of their blocks, or None for all
+    axis: str  # the name of the points' axis
     size: int
-    coordinates: Callable[[ElementBatch], Tensor]
+    coordinates: Callable[[ElementBatch], Tensor]  # (point, element, direction), or one element for all
 
     def labels(self) -> tuple[str, Labels]:
         return self.axis, Labels(np.arange(1, self.size + 1))
@@ -63,7 +60,7 @@ def at_points(mesh: Geometry, elements: Indices | None) -> Locations:
 
 
 def at_own_nodes(mesh: Geometry, elements: Indices | None) -> Locations:
-    """An element with fewer nodes than the others repeats them, so that the axis has no gaps."""
+    """The locations of each element's nodes. Smaller elements repeat theirs, to fill the axis."""
     count = mesh._topology.most_nodes
 
     def coordinates(batch: ElementBatch) -> Tensor:
@@ -73,8 +70,8 @@ def at_own_nodes(mesh: Geometry, elements: Indices | None) -> Locations:
     return Locations(elements, OWN_NODES, count, coordinates)
 
 
-def collect(table: FieldRows[Any], locations: Locations, columns: int, of: Evaluator) -> Tensor:
-    """What a function gives at all the locations, as (..., element, point, column). The rest is NaN."""
+def evaluate(table: FieldRows[Any], locations: Locations, columns: int, of: Evaluator) -> Tensor:
+    """Evaluate `of` at all the locations: (..., element, point, column). Unused entries are NaN."""
     mesh, elements, count = table.mesh, locations.elements, locations.size
     rows = len(mesh._topology.element_ids if elements is None else elements)
     result: Tensor = table.zeros(rows, count * columns).fill_(math.nan).unflatten(-1, (count, columns))
@@ -85,7 +82,7 @@ def collect(table: FieldRows[Any], locations: Locations, columns: int, of: Evalu
 
 
 def values_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor) -> Tensor:
-    """A field as (..., column, point, element). A gap spoils only the points at which it has weight."""
+    """Interpolate a field: (..., column, point, element). A NaN spoils only points where it has weight."""
     numbers = table.within(batch)
     if table.axis == "element" and table.inner is None:
         return numbers.expand(*numbers.shape[:-2], len(coordinates), -1)
@@ -94,7 +91,7 @@ def values_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor) -
     def weighted(weights: Tensor, numbers: Tensor) -> Tensor:
         if weights.ndim > 3:  # each state of the mesh has its own
             return torch.einsum("...per,...cre->...cpe", weights.to(numbers.dtype), numbers)
-        return combined(weights[:, :, None], numbers)[..., 0, :, :, :]
+        return weighted_sums(weights[:, :, None], numbers)[..., 0, :, :, :]
 
     if not any_true(is_gap := numbers.isnan()):
         return weighted(weights, numbers)
@@ -103,7 +100,7 @@ def values_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor) -
 
 
 def weights_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor, position: Tensor) -> Tensor:
-    """The shares of an element's rows in the field at some coordinates: (..., point, element, row)."""
+    """The weights of an element's nodes or points at some local coordinates: (..., point, element, row)."""
     kind = batch.kind
     if table.axis == "node" or table.inner == OWN_NODES:
         return shape_functions(kind, coordinates)[..., 0, :]
@@ -111,42 +108,37 @@ def weights_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor, 
         return coordinates.new_ones(*coordinates.shape[:-1], 1)
     rule = rule_of(batch.block)
     functions = fit_functions(kind.shape, rule, coordinates)
-    if not _misses_curvature(kind, rule):
+    if not _ignores_curvature(kind, rule):
         return functions[..., 0, :]
-    # The polynomial takes the element for a straighter one, so we go on to where that has the point.
+    # The fitted polynomial treats the element as straighter than it is, so correct the coordinates for that.
     nodes = batch.gather(position)
-    points, targets = [
-        combined(shape_functions(kind, x)[..., :1, :], nodes - nodes[..., :1, :])[..., 0, :, :, :]
-        for x in (coordinates.new_tensor(rule.points)[:, None], coordinates)
-    ]
-    step = newton_step(combined(functions, points), targets)
+    offsets = nodes - nodes[..., :1, :]
+    points = interpolated(kind, coordinates.new_tensor(rule.points)[:, None], offsets)
+    step = newton_step(weighted_sums(functions, points), interpolated(kind, coordinates, offsets))
     return functions[..., 0, :] + (step[..., None] * functions[..., 1:, :]).sum(-2)
 
 
 def gradients_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor) -> Tensor:
-    """Those of a nodal field, as (..., 3 × column, point, element)."""
+    """The gradients of a nodal field: (..., 3 × column, point, element)."""
     kind, radial = batch.kind, table.mesh._radial
     if kind.shape == PYRAMID or len(collapsed(kind, batch.indices)):
         coordinates = coordinates.lerp(coordinates.new_tensor(node_points(kind).mean(0)), _INWARD)
     functions = shape_functions(kind, coordinates)
     nodes, nodal = batch.gather(table.mesh._position._data), table.within(batch)
-    tangents, slopes = [combined(functions[..., 1:, :], x - x[..., :1, :]) for x in (nodes, nodal)]
+    tangents, slopes = [weighted_sums(functions[..., 1:, :], x - x[..., :1, :]) for x in (nodes, nodal)]
     gradients = (slopes.unsqueeze(-3) * duals(tangents).unsqueeze(-4)).sum(-5)
     if radial is not None and nodal.shape[-3] == 3:  # z is the hoop direction, along which a vector turns
-        value, position = [combined(functions[..., :1, :], x)[..., 0, :, :, :] for x in (nodal, nodes)]
-        radius = position[..., [radial], :, :]
+        value, radius = [interpolated(kind, coordinates, x) for x in (nodal, nodes[..., [radial], :, :])]
         on_axis = radius <= 1e-6 * nodes[..., [radial], :, :].amax(-2, keepdim=True)
         turned = torch.where(on_axis, gradients[..., radial, :, :], value / radius.masked_fill(on_axis, 1))
         gradients = gradients.clone()
-        gradients[..., 2, 2, :, :], gradients[..., radial, 2, :, :] = (
-            turned[..., radial, :, :],
-            -turned[..., 2, :, :],
-        )
+        gradients[..., 2, 2, :, :] = turned[..., radial, :, :]
+        gradients[..., radial, 2, :, :] = -turned[..., 2, :, :]
     return gradients.flatten(-4, -3) if kind.shape.dimension else gradients.flatten(-4, -3) * math.nan
 
 
 def point_measures(mesh: Geometry, elements: Indices | None) -> Tensor:
-    """What each integration point stands for, in any elements: (..., element, point), with 0 for padding."""
+    """The volume of each integration point, for unsorted elements: (..., element, point). Padding is 0."""
     ascending, places = (None, slice(None)) if elements is None else np.unique(elements, return_inverse=True)
     wholes = mesh._measures(ascending)
     measures = wholes.new_zeros(*wholes.shape, mesh._topology.most_points)
@@ -160,16 +152,12 @@ def point_measures(mesh: Geometry, elements: Indices | None) -> Tensor:
 
 
 @functools.cache
-def _misses_curvature(kind: ElementType, rule: PointRule) -> bool:
-    """Whether the polynomial through the points has a gradient, but is not exact for the position.
+def _ignores_curvature(kind: ElementType, rule: PointRule) -> bool:
+    """Whether the polynomial through the points is at least linear, but cannot fit a curved element.
 
-    Quadrilaterals and hexahedra with reduced integration stay as the solvers extrapolate them.
+    Quadrilaterals and hexahedra with reduced integration are exempt, to match how solvers extrapolate.
     """
-    nodes, points = [
-        torch.tensor(x, dtype=torch.float64, device="cpu") for x in (node_points(kind), rule.points)
-    ]
-    fit = fit_functions(kind.shape, rule, nodes)[:, 0]
-    is_exact = torch.allclose(
-        fit @ shape_functions(kind, points)[:, 0], torch.eye(len(nodes)).to(fit), atol=1e-9
-    )
-    return bool(kind.shape.simplex) and not is_exact and torch.allclose(fit @ points, nodes, atol=1e-9)
+    nodes, points = node_points(kind), np.array(rule.points)
+    fit = as_array(fit_functions(kind.shape, rule, torch.from_numpy(nodes))[:, 0])
+    is_exact = np.allclose(fit @ shape_values(kind, points), np.eye(len(nodes)), atol=1e-9)
+    return bool(kind.shape.simplex) and not is_exact and np.allclose(fit @ points, nodes, atol=1e-9)

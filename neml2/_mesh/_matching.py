@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 def mesh_operation(method: Callable[P, T]) -> Callable[P, T]:
-    """Mark an operation of a mesh. `torch.compile` steps around it, but what that computed has no ids."""
+    """Decorate a method of `Mesh`. It runs outside `torch.compile`, and its result is linked to the mesh."""
 
     def uncompiled(*args: P.args, **kwargs: P.kwargs) -> T:
         for value in values_in([args, kwargs]):
@@ -38,14 +38,14 @@ def mesh_operation(method: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         chosen: Callable[P, T] = torch.compiler.disable(uncompiled) if is_compiler_on() else method
         result = chosen(*args, **kwargs)
-        is_ours = isinstance(result, Core) and method.__name__ != "probe"  # whose axes are the points'
+        is_ours = isinstance(result, Core) and method.__name__ != "probe"  # which has the points' axes
         return cast(T, linked(args[0], cast(Core, result))) if is_ours else result
 
     return entry_point()(call)
 
 
 def field_operation(method: Callable[P, T]) -> Callable[P, T]:
-    """Mark an operation of a mesh on a field, which then takes `Fields` too."""
+    """Decorate a method of `Mesh` that takes a field, so that it also accepts `Fields`."""
     on_one: Any = mesh_operation(method)
     argument = list(inspect.signature(method).parameters)[1]
 
@@ -54,16 +54,14 @@ def field_operation(method: Callable[P, T]) -> Callable[P, T]:
         args = args or ((kwargs.pop(argument),) if argument in kwargs else ())
         if not (args and isinstance(args[0], mesh._FIELDS)):
             return on_one(mesh, *args, **kwargs)
-        average = kwargs.get("average", True)
-        return args[0]._through(
-            mesh, method.__name__, lambda x: on_one(mesh, x, *args[1:], **kwargs), average
-        )
+        name, average = method.__name__, kwargs.get("average", True)
+        return args[0]._through(mesh, name, lambda x: on_one(mesh, x, *args[1:], **kwargs), average)
 
     return cast(Callable[P, T], call)
 
 
 def linked(mesh: Any, value: CoreT) -> CoreT:
-    """The value, whose elements and nodes now know this mesh."""
+    """The value, with the labels of `element` and `node` linked to this mesh."""
     link, labels = MeshLink(mesh), value._labelled
     new = {
         axis: labels[axis].on_mesh(link)
@@ -74,7 +72,7 @@ def linked(mesh: Any, value: CoreT) -> CoreT:
 
 
 def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
-    """Whether a field lies on the elements or on the nodes."""
+    """The mesh axis of a field: "element" or "node". Raises unless it has exactly one of them."""
     if not isinstance(value, Core):
         raise TypeError(f"{verb} takes one value, such as run['stress'], not a {type(value).__name__}.")
     axes = [axis for axis in AXES if axis in value._layout.lead]
@@ -91,11 +89,11 @@ def axis_of(verb: str, value: object, wanted: str | None = None) -> str:
 
 
 def positions_in(mesh: Geometry, value: Core, axis: str, field: str = "the field") -> Indices | None:
-    """The position in the mesh of each entry of an axis. None if they are the whole mesh's, in order."""
+    """The index in the mesh of each entry of an axis, or None if the axis is the whole mesh in order."""
     ids, size, labels = mesh._topology.ids(axis), value.sizes[axis], value._labelled.get(axis)
     if labels is not None and (theirs := labels.mesh) is not None and not is_same_body(mesh, theirs):
         raise AxisError(
-            f"{field} is from another mesh, with other elements or nodes in other places. Use the mesh "
+            f"{field} is from another mesh, whose elements or node positions differ. Use the mesh "
             f"that it came with, or if its ids are those of this one, use .assign_coords({axis}=ids)."
         )
     if size == len(ids) and (labels is None or labels.equals(ids)):
@@ -109,17 +107,17 @@ def positions_in(mesh: Geometry, value: Core, axis: str, field: str = "the field
     if len(absent := labels.values[positions < 0]):
         raise LabelError(
             f"{field} is from another mesh: this one has no {axis} {show_label(absent[0])}, and lacks "
-            f"{len(absent):,} of its {len(labels):,}. Use the mesh that it came with."
+            f"{len(absent):,} of the field's {len(labels):,} ids. Use the mesh that it came with."
         )
     return positions
 
 
 def is_same_body(ours: Geometry, theirs: Geometry) -> bool:
-    """Whether one mesh came from the other, as a displaced one does, or they agree on what both have."""
+    """Whether one mesh derives from the other, as a displaced one does, or they agree on all shared ids."""
     if ours._topology is theirs._topology:
         return True
     key = f"same body as {id(theirs)}"
-    if key not in ours._memory or ours._memory[key]() is not theirs:
+    if key not in ours._cache or ours._cache[key]() is not theirs:
         ids = [mesh._topology.node_ids.values for mesh in (ours, theirs)]
         _, our_nodes, their_nodes = np.intersect1d(ids[0], ids[1], return_indices=True)
         a, b = _shapes(ours, our_nodes, ours), _shapes(theirs, their_nodes, ours)
@@ -128,12 +126,12 @@ def is_same_body(ours: Geometry, theirs: Geometry) -> bool:
         has_a_shape = any(np.allclose(x, y, 0, margin, equal_nan=True) for x, y in pairs)
         if not (has_a_shape and ours._topology.has_elements_of(theirs._topology)):
             return False
-        ours._memory[key] = weakref.ref(theirs)
+        ours._cache[key] = weakref.ref(theirs)
     return True
 
 
 def _shapes(mesh: Geometry, nodes: Indices, other: Geometry) -> list[NDArray[Any]]:
-    """Some nodes' positions before any displacement and in each state, in another mesh's unit."""
+    """The positions of some nodes, undeformed and then in each state, in the unit of the other mesh."""
     position = mesh._position
     units = position._unit, other._position._unit
     change = conversion(units[0], units[1]) if units[0] and units[1] else UNCHANGED

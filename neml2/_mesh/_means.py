@@ -8,19 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .. import types
-from .._core import BETWEEN, INTEGRAL, labels_without, wrap
+from .._core import BETWEEN, INTEGRAL, PRODUCT, labels_without, named_after, with_unit, wrap
 from .._engines import refuse_rotations
 from .._kernels import statistics
+from .._units import LOST
 from ..axes import SCALARS, AxisError, layout_of
+from ..types import Scalar
 from ._geometry import Geometry
 from ._lengths import measure_factor, measure_unit
 from ._locations import point_measures
 from ._reference import Integrals
 from ._rows import FieldRows, V
-from ._topology import OWN_NODES, POINTS, Indices, Topology, title, unknown_type
+from ._topology import OWN_NODES, POINTS, Indices
 
-_MEASURES = ("points", "lengths", "areas", "volumes")
+_Integrator = Callable[[Integrals, Tensor], Tensor]  # from nodal numbers to (..., column, element)
 
 
 def mean(table: FieldRows[V], skipna: bool) -> V:
@@ -34,31 +35,45 @@ def integral(table: FieldRows[V], skipna: bool) -> V:
     if dimension == 0 and table.inner != POINTS:
         raise AxisError("points have no length, area or volume. Add up their values with .sum('element').")
     total = statistics.total(data, (data.ndim - 2,), measures, skipna, None)
-    return table.result(INTEGRAL, total, factors=[measure_factor(table.mesh, dimension or 0)])
+    result = table.result(INTEGRAL, total, factors=[measure_factor(table.mesh, dimension or 0)])
+    return named_after("integrate", [table.value], result)
 
 
-def volumes(mesh: Geometry, value: Any) -> types.Scalar:
-    """The measures of a field's elements or of their points, on its axes and those of the mesh's states."""
+def element_volumes(mesh: Geometry) -> Scalar:
+    """`Mesh.volume`. It has no unit if the elements have several dimensions."""
+    topology, position = mesh._topology, mesh._position
+    topology.warn_of_unknown(None, "are NaN")
+    measures = mesh._measures().clone()
+    for block, places, _ in topology.by_block(None):
+        if block.type and not block.type.shape.dimension:
+            measures[..., places] = 0
+    layout = position._layout.with_base(()).renamed([*mesh._states, "element"])
+    labels = {**labels_without(position, ["node"]), "element": topology.element_ids}
+    volume: Scalar = PRODUCT.result([position], measures, layout, labels, Scalar)
+    dimensions = {block.type.shape.dimension for block in topology.blocks if block.type} - {0}
+    return with_unit(volume, measure_unit(mesh, dimensions.pop()) if len(dimensions) == 1 else LOST)
+
+
+def volumes(mesh: Geometry, value: Any) -> Scalar:
+    """The sizes of a field's elements or integration points, on those axes and the mesh's states."""
     table = FieldRows("weights", mesh, value, "element")
     if table.inner == OWN_NODES:
         raise AxisError("an element's nodes have no volume. Use mesh.mean(x) or mesh.integrate(x).")
     of_points = table.inner == POINTS
     mesh, names = table.mesh, ["element", POINTS] if of_points else ["element"]
-    dimension = common_dimension(mesh._topology, None if table.rows is None else np.unique(table.rows))
+    dimension = mesh._topology.common_dimension(None if table.rows is None else np.unique(table.rows))
     data = _point_weights(table, table.rows) if of_points else mesh._measures(table.rows)
-    states = mesh._position._layout.batch[:-1]
-    layout = layout_of([(name, "batch") for name in (*states, *names)])
+    layout = layout_of([(name, "batch") for name in (*mesh._states, *names)])
     labels = labels_without(mesh._position, ["node", SCALARS]) | {"element": value._labels["element"]}
     if of_points and POINTS in value._labelled:
         data = data[..., np.argsort(np.argsort(value._labelled[POINTS].values))]
     unit = measure_unit(mesh, dimension) if dimension else None
-    return wrap(types.Scalar, data, layout, labels, unit=unit).retag(
-        {x: value.roles[value.dims.index(x)] for x in names}
-    )
+    roles = {name: value.roles[value.dims.index(name)] for name in names}
+    return wrap(Scalar, data, layout, labels, unit=unit).retag(roles)
 
 
 def element_means(table: FieldRows[V], elements: Indices | None) -> Tensor:
-    """The mean of a field on the nodes or the points over each of some ascending elements."""
+    """The mean over each element of a field on the nodes or on the integration points."""
 
     def integrate(integrals: Integrals, nodal: Tensor) -> Tensor:
         return (nodal * integrals.of_values().unsqueeze(-3)).sum(-2)
@@ -72,32 +87,27 @@ def element_means(table: FieldRows[V], elements: Indices | None) -> Tensor:
 
 
 def _point_weights(table: FieldRows[V], elements: Indices | None) -> Tensor:
-    """They are 0 for the points that an element lacks, at which the field is NaN."""
+    """The volumes of the integration points, padded with 0 where an element has fewer than the axis."""
     measures = point_measures(table.mesh, elements)
     return torch.nn.functional.pad(measures, (0, table.width - measures.shape[-1]))
 
 
 def _without_padding(data: Tensor, measures: Tensor) -> tuple[Tensor, Tensor]:
-    """The data with 0 for the points that weigh nothing, and their weights."""
+    """Return the data with 0 in place of the NaN at padded points, and the weights."""
     weights = _as_weights(measures, data)
     return torch.where(weights == 0, 0, data), weights
 
 
 def _as_weights(measures: Tensor, data: Tensor) -> Tensor:
-    """With as many axes as the data, whose last is that of the columns."""
+    """Give sizes the rank of the data, whose last axis holds the columns."""
     return measures[(*[None] * (data.ndim - measures.ndim - 1), ..., None)]
 
 
-def means_of(
-    table: FieldRows[V],
-    elements: Indices | None,
-    columns: int,
-    integrate: Callable[[Integrals, Tensor], Tensor],
-) -> Tensor:
-    """From an integral of nodal values that is (..., column, element), its mean over each element."""
+def means_of(table: FieldRows[V], elements: Indices | None, columns: int, integrate: _Integrator) -> Tensor:
+    """Integrate over each element with `integrate`, and divide by the element's size."""
     mesh = table.mesh
-    means = table.zeros(len(mesh._topology.element_ids if elements is None else elements), columns)
-    means.fill_(math.nan)
+    count = len(mesh._topology.element_ids if elements is None else elements)
+    means = table.zeros(count, columns).fill_(math.nan)
     for batch, integrals in mesh._integrals(elements, table.copies):
         totals = integrate(integrals, table.within(batch))
         means[..., batch.places, :] = (totals / integrals.measure.unsqueeze(-2)).mT
@@ -105,29 +115,12 @@ def means_of(
 
 
 def _weighted(table: FieldRows[V]) -> tuple[Tensor, Tensor, int | None]:
-    """A field on its points or its means on the elements, their measures alike, and their dimension."""
+    """Return the numbers to sum, per integration point or per element, their weights and the dimension."""
     elements = table.covered()
-    dimension = common_dimension(table.mesh._topology, elements)
+    dimension = table.mesh._topology.common_dimension(elements)
     if table.inner == POINTS:
         return *_without_padding(table.data, _point_weights(table, table.rows).flatten(-2)), dimension
     is_nodal = table.axis == "node" or table.inner is not None
     measures = table.mesh._measures(elements if is_nodal else table.rows)
     data = element_means(table, elements) if is_nodal else table.data
     return data, _as_weights(measures, data), dimension
-
-
-def common_dimension(topology: Topology, elements: Indices | None) -> int | None:
-    """The dimension of some elements whose measures are to be added."""
-    examples = {}
-    for block, _, _ in topology.by_block(elements):
-        if block.type is None:
-            raise unknown_type(block, "so their size is not known. Select other blocks with mesh.elements")
-        examples[block.type.shape.dimension] = f"{title(block)} ({block.type.name})"
-    if len(examples) > 1:
-        low, high = min(examples), max(examples)
-        raise AxisError(
-            f"the field covers {examples[high]} and {examples[low]}, and {_MEASURES[high]} are never added "
-            f"to {_MEASURES[low]}. Select one kind, as in x.sel(element=mesh.elements(dimension={high})); "
-            "for a field on the nodes, do so after mesh.to_elements(x)."
-        )
-    return next(iter(examples), None)

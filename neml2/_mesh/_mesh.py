@@ -1,8 +1,7 @@
-"""The mesh that users see."""
+"""The public class `Mesh`."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -10,45 +9,21 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import (
-    PRODUCT,
-    SAME,
-    as_array,
-    axis_labels,
-    labels_without,
-    moved,
-    named_after,
-    on_scale_of,
-    relabelled,
-    with_name,
-    with_unit,
-    wrong_types,
-)
-from .._units import same_unit, unit_attrs
+from .._core import SAME, moved, on_scale_of, relabelled, with_name, with_unit, wrong_types
+from .._units import same_unit
 from ..axes import AxisError, Labels
 from ..types import Scalar, Value, Vec
 from . import _means, _transfer
 from ._conversion import MeshConversion
 from ._cylindrical import cylindrical
 from ._geometry import is_plane
-from ._inputs import (
-    as_blocks,
-    as_node_sets,
-    as_point,
-    as_points,
-    as_position,
-    elements_of,
-    nodes_of,
-    refuse_repeated_ids,
-    with_rule,
-)
+from ._inputs import as_point, as_points, as_position, as_topology, elements_of, nodes_of, with_rule
 from ._lengths import MeshUnits
 from ._links import MeshOfFields
 from ._matching import axis_of, field_operation, linked, mesh_operation, positions_in
-from ._probe import probe, refuse_shared_axes
-from ._reference import ELEMENT_TYPES
+from ._probe import line_points, probe, refuse_shared_axes
 from ._rows import FieldRows
-from ._topology import AXES, OWN_NODES, Topology
+from ._topology import OWN_NODES
 
 if TYPE_CHECKING:
     from .._fields import Fields
@@ -57,21 +32,21 @@ F = TypeVar("F", bound="Value | Fields")
 
 
 class Mesh(MeshUnits, MeshOfFields, MeshConversion):
-    """Nodes and the elements between them, with which fields have true means, gradients and pictures.
+    """A finite element mesh, which gives fields their means by volume, integrals, gradients and pictures.
 
-    A field is a value of any type with the axis `element` or `node`. Its entries are found by their labels,
-    which are the ids, so it may be a selection. One on the elements may also have the axis `qp`, of their
-    integration points. Its other axes stay. Results are in double precision. An operation on `Fields` acts
-    on each.
+    A field is a value of any type that has the axis `element` or `node`. The labels of that axis are ids, so
+    a field may cover only part of the mesh. A field on the elements may also have the axis `qp`, for their
+    integration points. The methods keep all other axes, such as `time`, and compute in double precision.
+    Given `Fields`, they act on each field.
 
     Args:
-        position: a row of 1, 2 or 3 coordinates for each node, or a `Vec` on the axis `node`, whose labels
-            are the nodes' ids. Otherwise those count from 1.
+        position: a row of 1, 2 or 3 coordinates for each node, or a `Vec` on the axis `node`. The labels of
+            that axis become the node ids, which otherwise count from 1.
         elements: the blocks, as `{"hex8": connectivity}`, or by name or id, as
-            `{"steel": ("hex8", connectivity)}`. A row of a connectivity holds the positions of an element's
-            nodes, from 0, in VTK's order.
-        element_ids: one for each element, block after block. By default they count from 1.
-        node_sets: by name or id, the positions of each set's nodes.
+            `{"steel": ("hex8", connectivity)}`. Each row of a connectivity lists one element's nodes in
+            VTK's order, as indices into `position` that count from 0.
+        element_ids: the id of each element, block after block. By default they count from 1.
+        node_sets: a mapping from each set's name or id to the indices of its nodes.
 
     Examples:
         >>> Mesh([[0, 0], [2, 0], [2, 1], [0, 3]], {"tri3": [[0, 1, 2], [0, 2, 3]]})
@@ -80,7 +55,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
           types   2 tri3
     """
 
-    _FIELDS: ClassVar[type[Fields]]  # set by its own package, which lies above this one
+    _FIELDS: ClassVar[type[Fields]]  # set by the package `_fields`, which lies above this one
 
     def __init__(
         self,
@@ -91,17 +66,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         node_sets: Mapping[Any, ArrayLike] | None = None,
     ) -> None:
         position, dimension = as_position(position)
-        blocks = as_blocks(elements, dimension)
-        nodes, count = position.sizes["node"], sum([len(block.connectivity) for block in blocks])
-        topology = Topology(
-            dimension,
-            Labels(position.coords["node"] if "node" in position._labelled else np.arange(1, nodes + 1)),
-            axis_labels("element", np.arange(1, count + 1) if element_ids is None else element_ids),
-            blocks,
-            as_node_sets(node_sets or {}),
-        )
-        for axis in AXES:
-            refuse_repeated_ids(axis, topology.ids(axis))
+        topology = as_topology(position, dimension, elements, element_ids, node_sets or {})
         self.__setstate__((topology, moved(position, position._data.clone()), None, None))
 
     def __eq__(self, other: object) -> bool:
@@ -121,7 +86,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @property
     def position(self) -> Vec:
-        """Where each node is. The coordinates that a mesh in 1 or 2 dimensions lacks are 0.
+        """The coordinates of each node. In a 1-D or 2-D mesh, the missing coordinates are 0.
 
         Examples:
             >>> Mesh([[0], [2]], {"bar2": [[0, 1]]}).position.sel(node=2).data.tolist()
@@ -138,16 +103,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> Mesh([[0, 0], [3, 4]], {"bar2": [[0, 1]]}).volume.item()
             5.0
         """
-        topology, position = self._topology, self._position
-        _transfer.warn_of_unknown(topology, None, "are NaN")
-        measures = self._measures().clone()
-        for block, (start, stop) in zip(topology.blocks, itertools.pairwise(topology.starts), strict=True):
-            if block.type == ELEMENT_TYPES["point1"]:
-                measures[..., start:stop] = 0
-        layout = position._layout.with_base(()).renamed([*self._states, "element"])
-        labels = {**labels_without(position, ["node"]), "element": topology.element_ids}
-        volume: Scalar = PRODUCT.result([position], measures, layout, labels, Scalar)
-        return with_name(self._in_unit_of_volume(volume), "volume")
+        return with_name(_means.element_volumes(self), "volume")
 
     @property
     def centroid(self) -> Vec:
@@ -161,7 +117,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @property
     def connectivity(self) -> Scalar:
-        """The ids of each element's nodes, in VTK's order. One with fewer than the others repeats them.
+        """The node ids of each element, in VTK's order. An element with fewer nodes than others repeats them.
 
         Examples:
             >>> mesh = Mesh([[0], [1], [3]], {"bar2": [[0, 1], [1, 2]]})
@@ -169,16 +125,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             (('element', 'local_node'), array([2, 3]))
         """
         topology, places = self._topology, np.arange(self._topology.most_nodes)
-        rows = [
-            x.connectivity[:, places % max(x.connectivity.shape[1], 1)]
-            for x in topology.blocks
-            if x.connectivity.size
-        ]
-        ids = Scalar(
-            topology.node_ids.values[np.concatenate(rows) if rows else np.zeros((0, 0), int)],
-            1,
-            dims=("element", OWN_NODES),
-        )
+        tables = [block.connectivity for block in topology.blocks if block.connectivity.size]
+        rows = np.concatenate([x[:, places % x.shape[1]] for x in tables] or [np.zeros((0, 0), int)])
+        ids = Scalar(topology.node_ids.values[rows], 1, dims=("element", OWN_NODES))
         labels = {"element": topology.element_ids, OWN_NODES: Labels(places + 1)}
         return linked(self, with_name(relabelled(ids, labels), "node"))
 
@@ -189,15 +138,16 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         order: Literal["xyz", "zyx", "nodes"] | None = None,
         weights: ArrayLike | None = None,
     ) -> Mesh:
-        """The mesh that knows where the entries of the axis `qp` lie in the elements of some blocks, or all.
+        """The mesh with its integration points defined, which fields with the axis `qp` need.
 
         Args:
-            points: their number in Gauss's rule, or a row of local coordinates for each. Those run from −1
-                to 1, or from 0 to 1 within a triangle or a tetrahedron.
-            blocks: their names or ids.
-            order: for a number, "xyz" if the first local coordinate runs fastest, as in Abaqus and CalculiX;
-                "zyx" if the last does; "nodes" if each point lies nearest to the node of its number.
-            weights: for coordinates. By default they are those of the polynomial through the points.
+            points: the number of points in a Gauss rule, or a row of local coordinates for each point. Local
+                coordinates run from −1 to 1, or from 0 to 1 in a triangle or a tetrahedron.
+            blocks: the names or ids of the blocks that have these points. By default, all blocks.
+            order: the numbering of a Gauss rule: "xyz" if the first local coordinate runs fastest, as in
+                Abaqus and CalculiX; "zyx" if the last does; "nodes" if point i is the one nearest to node i.
+            weights: a weight for each row of coordinates. By default, the weights that integrate the
+                polynomial through the points exactly.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -210,7 +160,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @mesh_operation
     def displaced(self, u: Vec) -> Mesh:
-        """The mesh with every node moved by `u`, at each time, or on any other axis, that `u` has.
+        """The mesh with its nodes moved by the displacement `u`.
+
+        If `u` has other axes than `node`, such as `time`, the new mesh has a shape for each of their entries.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -240,9 +192,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         return result if self._axis == "other" else result.axisymmetric(self._axis)
 
     def axisymmetric(self, axis: Literal["x", "y"] | None) -> Mesh:
-        """The body that a mesh in the plane z = 0 sweeps out about an axis, so that it is weighted by 2πr.
+        """Treat a mesh in the plane z = 0 as a body of revolution, so that integrals are weighted by 2πr.
 
-        `None` gives the plane mesh back.
+        `axis` is the axis of revolution, "x" or "y". `None` gives the plane mesh back.
 
         Examples:
             >>> square = Mesh([[0, 0], [1, 0], [1, 1], [0, 1]], {"quad4": [[0, 1, 2, 3]]})
@@ -252,14 +204,14 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         if axis not in ("x", "y", None):
             raise ValueError(f"axisymmetric: the axis of revolution is 'x' or 'y', not {axis!r}.")
         if axis is not None and not is_plane(self._position._data):
-            raise ValueError("an axisymmetric mesh lies in the plane z = 0, and its displacement has no z.")
+            raise ValueError("an axisymmetric mesh must lie in the plane z = 0, even after a displacement.")
         return Mesh._of(self._topology, self._position, axis, self._undeformed)
 
     def elements(self, *blocks: str | int, dimension: int | None = None) -> NDArray[Any]:
         """The ids of the elements in some blocks, or in all, as labels for `sel`.
 
         Args:
-            blocks: their names or ids.
+            blocks: the names or ids of the blocks.
             dimension: keeps only solids (3), surfaces (2), bars (1) or points (0).
 
         Examples:
@@ -273,8 +225,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         """The ids of the nodes in some node sets or side sets, or of all nodes, as labels for `sel`.
 
         Args:
-            sets: their names or ids.
-            kind: which is meant, where a node set and a side set with other nodes share a name or an id.
+            sets: the names or ids of the sets.
+            kind: "node" or "side". It is needed only if a node set and a different side set have the
+                same name or id.
 
         Examples:
             >>> Mesh([[0], [1], [3]], {"bar2": [[0, 1], [1, 2]]}, node_sets={"ends": [0, 2]}).nodes("ends")
@@ -284,9 +237,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @field_operation
     def mean(self, x: F, *, skipna: bool = False) -> F:
-        """The mean of a field, by volume, over its elements, or over those of which it has every node.
+        """The mean of the field `x` over the elements that it covers, weighted by volume.
 
-        `skipna` passes over the elements in which it is NaN.
+        A nodal field covers an element if it has all its nodes. `skipna` leaves out the entries that are NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -298,22 +251,21 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @field_operation
     def integrate(self, x: F, *, skipna: bool = False) -> F:
-        """The integral of a field, over the same elements as its `mean`.
+        """The integral of the field `x` over the elements that it covers. `skipna` is as in `mean`.
 
         Examples:
             >>> mesh = Mesh([[0], [1], [4]], {"bar2": [[0, 1], [1, 2]]})
             >>> mesh.integrate(mesh.position.component("x")).item()
             8.0
         """
-        table = FieldRows[Any]("integrate", self, x)
-        return named_after("integrate", [table.value], _means.integral(table, skipna))
+        return _means.integral(FieldRows[Any]("integrate", self, x), skipna)
 
     @field_operation
     def to_nodes(self, x: F, *, average: bool = True) -> F:
-        """At each node of a field's elements, the mean by volume of what those around it have there.
+        """Transfer the field `x` to the nodes. Each node gets the mean by volume of the elements around it.
 
-        A field on `qp` is first extrapolated from the points. With `average=False` each element keeps its
-        own values, on the axes `element` and `local_node`.
+        A field on `qp` is first extrapolated to each element's nodes. With `average=False`, each element
+        keeps its own nodal values, on the axes `element` and `local_node`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -325,7 +277,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @field_operation
     def to_elements(self, x: F) -> F:
-        """The mean over each element of a field on `qp`, or on the nodes if it has all of the element's.
+        """The mean of the field `x` over each element that it covers. `x` is on the nodes or on `qp`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -337,7 +289,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
 
     @field_operation
     def to_qp(self, x: F) -> F:
-        """A field at the integration points. `mesh.to_qp(mesh.position)` is where they lie.
+        """Evaluate the field `x` at the integration points. Their positions are `to_qp(mesh.position)`.
 
         Examples:
             >>> mesh = Mesh([[-1], [1]], {"bar2": [[0, 1]]}).with_quadrature(2, order="xyz")
@@ -350,11 +302,16 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
     def gradient(
         self, u: Value | Fields, at: Literal["element", "qp", "node"] = "element", *, average: bool = True
     ) -> Any:
-        """∂uᵢ/∂xⱼ of a nodal field: its mean over each element, at the points, or as `to_nodes` has it.
+        """The gradient ∂uᵢ/∂xⱼ of a nodal field.
 
         A `Scalar` gives a `Vec`, a `Vec` an `R2`, and any other type a `Tensor` with a last axis `vec_in`.
         In a shell or a bar it is the gradient along the element. On an axisymmetric mesh z is the hoop
-        direction, so that the `zz` of a displacement is uᵣ/r.
+        direction, so the `zz` component for a displacement is uᵣ/r.
+
+        Args:
+            u: the field, on the nodes.
+            at: "element" for the mean over each element, "qp" for the integration points, or "node".
+            average: with `at="node"`, whether to average over the elements at each node, as in `to_nodes`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -362,8 +319,7 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.gradient(Scalar([0, 6, 5], dims="node")).to_numpy()
             array([[3., 5., 0.]])
         """
-        table = FieldRows[Any]("gradient", self, u)
-        return named_after("gradient", [table.value], _transfer.gradient(table, at, average))
+        return _transfer.gradient(FieldRows[Any]("gradient", self, u), at, average)
 
     @field_operation
     def probe(
@@ -374,14 +330,14 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         fill_value: Any = None,
         tolerance: float | Scalar | None = None,
     ) -> F:
-        """A field at some points: from the nodes, from the integration points, or that of the element.
+        """Interpolate a field at arbitrary points. A field with one value per element gives that value.
 
         Args:
             x: the field.
-            points: one point, rows of them, which give the axis `point`, or a `Vec` with any axes.
-            fill_value: what stands for the field outside its elements. By default a point there raises.
-            tolerance: the distance within which a point outside takes the value at the nearest point of
-                the mesh. By default a hundredth of the element's size.
+            points: one point; rows of points, which give the axis `point`; or a `Vec` with any axes.
+            fill_value: the result at a point outside the field's elements. By default such a point raises.
+            tolerance: how far outside a point may lie and still get the value at the nearest point of the
+                mesh. By default, a hundredth of the element's size.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -405,7 +361,9 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         fill_value: Any = None,
         tolerance: float | Scalar | None = None,
     ) -> F:
-        """`probe` at `n` evenly spaced points from `start` to `end`, on the axis `distance`.
+        """Probe the field `x` at `n` evenly spaced points from `start` to `end`, on the axis `distance`.
+
+        `fill_value` and `tolerance` are those of `probe`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -414,15 +372,8 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> profile.coords["distance"], profile.to_numpy().round(9)
             (array([0., 1., 2.]), array([0., 3., 6.]))
         """
-        if not isinstance(n, int | np.integer) or n < 2:
-            raise ValueError(f"line: n is the number of points, which is at least 2, not {n!r}.")
-        first = as_point(self._on_scale(start), "start").double()
-        last = as_point(self._on_scale(end), "end").to(first)
-        fractions = np.linspace(0, 1, n)
-        units = unit_attrs(self._position._unit)
-        distance = np.linspace(0, np.linalg.norm(as_array(last - first)), n), units
-        points = torch.lerp(first, last, first.new_tensor(fractions)[:, None])
-        refuse_shared_axes(x, at := Vec(points, dims="distance", coords={"distance": distance}))
+        first, last = as_point(self._on_scale(start), "start"), as_point(self._on_scale(end), "end")
+        refuse_shared_axes(x, at := line_points(first, last, n, self._position._unit))
         return self.probe(x, at, fill_value=fill_value, tolerance=tolerance)
 
     @field_operation
@@ -432,10 +383,10 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
         axis: str | Vec | ArrayLike | None = None,
         origin: Vec | ArrayLike = (0, 0, 0),
     ) -> Fields:
-        """A field's components in a cylindrical frame, at its nodes, points or elements' centroids.
+        """The components of a field in a cylindrical frame, at its nodes, integration points or centroids.
 
-        They are `r`, `t` and `z` for a `Vec`, `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an `SR2`, all nine
-        for an `R2`, and `zt`, `rz` and `tr` for a `WR2`.
+        It returns the `Fields` `r`, `t` and `z` for a `Vec`; `rr`, `tt`, `zz`, `tz`, `rz` and `rt` for an
+        `SR2`; all nine for an `R2`; and `zt`, `rz` and `tr` for a `WR2`.
 
         Args:
             x: the field.
@@ -447,7 +398,6 @@ class Mesh(MeshUnits, MeshOfFields, MeshConversion):
             >>> mesh.cylindrical(mesh.position)["r"].to_numpy()
             array([5., 2.])
         """
-        origin = self._on_scale(origin)
         own = self._axis if self._axis in ("x", "y") else "z"
-        components = cylindrical(self, x, own if axis is None else axis, origin)
+        components = cylindrical(self, x, own if axis is None else axis, self._on_scale(origin))
         return self._FIELDS(components, mesh=self)

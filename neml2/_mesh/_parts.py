@@ -1,7 +1,7 @@
-"""A mesh as the code for xarray and files needs it: its parts, and where a field's entries lie in it."""
+"""The parts of a mesh, for the code that converts it to xarray and to files."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -9,17 +9,18 @@ import torch
 from .._core import relabelled
 from ..axes import Labels
 from ..types import Scalar, Vec
+from ._geometry import Revolution
 from ._matching import positions_in
 from ._mesh import Mesh
 from ._topology import Indices, Topology
 
 
 class MeshParts(NamedTuple):
-    """All that a mesh is made of. The position lies on the axes of the mesh's states, if any, and `node`."""
+    """Everything that makes up a mesh. `position` has the axes of the mesh's states, if any, and `node`."""
 
     topology: Topology
     position: Vec
-    axis_of_revolution: Literal["x", "y", "other"] | None = None
+    axis_of_revolution: Revolution = None
 
     @classmethod
     def of(cls, mesh: Mesh) -> Self:
@@ -33,21 +34,18 @@ class MeshParts(NamedTuple):
         return tuple(self.position.sizes)[:-2]
 
     def at(self, labels: Mapping[str, Any]) -> Self:
-        """At one state, such as `{"time": 4.0}`."""
+        """Select one state, such as `{"time": 4.0}`."""
         return self.of(self.mesh()._at_states_of(Scalar(0, coords=labels)))
 
     def part(self, elements: Indices, nodes: Indices | None = None) -> Self:
-        """As `Topology.part`."""
+        """Keep some elements and nodes, as `Topology.part` does."""
         topology, nodes = self.topology.part(elements, nodes)
         return self._replace(topology=topology, position=self.position.isel(node=nodes))
 
     def rows(self, axis: str, size: int, ids: Labels | None, owner: str) -> Indices | None:
-        """Where some entries of `element` or `node` lie. None if they are all the mesh's, in order."""
-        if (
-            ids is not None
-            and ids.mesh is None
-            and np.array_equal(self.topology.ids(axis).values, ids.values)
-        ):
+        """The index in the mesh of each entry of `element` or `node`, or None for the whole mesh in order."""
+        all_ids = self.topology.ids(axis).values
+        if ids is not None and ids.mesh is None and np.array_equal(all_ids, ids.values):
             return None
         field = Scalar(torch.zeros(()).expand(size), dims=axis)
         field = field if ids is None else relabelled(field, {axis: ids})

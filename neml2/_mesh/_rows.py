@@ -1,4 +1,4 @@
-"""A field as plain numbers that line up with its mesh, and the way back to a value."""
+"""A field as a plain tensor that lines up with its mesh, and the conversion of results back to values."""
 
 import functools
 import math
@@ -23,17 +23,17 @@ V = TypeVar("V", bound=Core)
 
 
 class FieldRows(Generic[V]):
-    """A field with a row for each of its nodes or elements, whose entries may be weighted and added.
+    """A field as a table with a row for each node or element, in a form that can be weighted and added.
 
     Attributes:
         axis: "node" or "element".
         inner: `qp` or `local_node`, if a field on the elements has that axis. Each element then has `width`
             rows of data, one after the other.
-        mesh: at the states that the field has.
-        rows: where each lies in the mesh; None if they are the whole mesh's, in order.
+        mesh: the mesh, at the states that the field has.
+        rows: the index in the mesh of each node or element, or None if the field has all of them in order.
         data: (..., row, column). The mesh's states come last among the leading axes, so that they broadcast.
-            The columns are the stored components, or for a rotation q qᵀ, which is the same for q and −q.
-        others: the data of further operands, with the same leading axes.
+            The columns are the stored components. For a rotation they are q qᵀ, which is equal for q and −q.
+        others: the data of any further operands, with the same leading axes.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class FieldRows(Generic[V]):
         self.data = data.reshape(*data.shape[: lead + 1], math.prod(data.shape[lead + 1 :]))
 
     def _in_order(self, name: str, data: Tensor, axis: int) -> Tensor:
-        """The data with each element's points in the order of their labels, once their number is checked."""
+        """Sort each element's points by their labels, and check that there is the right number of them."""
         topology, labels = self.mesh._topology, self.inner_labels
         if labels is not None and labels.values.dtype.kind in "iu" and len(labels):
             self.inner_labels = labels[order := np.argsort(labels.values)]
@@ -88,13 +88,13 @@ class FieldRows(Generic[V]):
         return data
 
     def _rows_in(self, block: Block) -> int:
-        """How many of an element's rows count."""
+        """The number of rows that each element of a block uses. Any further rows are padding."""
         if self.inner == POINTS:
             return len(rule_of(block).weights)
         return block.connectivity.shape[1] if self.inner else 1
 
     def covered(self) -> Indices | None:
-        """The ascending elements that the field has, or of which it has every node. None for all."""
+        """The sorted elements that the field has, or whose nodes it all has. None stands for all."""
         topology, rows = self.mesh._topology, self.rows
         refuse_repeats(topology, self.axis, rows)
         if rows is None or self.axis == "element":
@@ -114,22 +114,22 @@ class FieldRows(Generic[V]):
         return batch.nodes.new_tensor(batch.elements.astype(np.int64) * self.width + within)
 
     def within(self, batch: ElementBatch) -> Tensor:
-        """The numbers in those rows: (..., column, row, element)."""
+        """The numbers of the elements in a batch: (..., column, row, element)."""
         return batch._replace(nodes=self.rows_of(batch)).gather(self.in_mesh_order)
 
     @property
     def copies(self) -> int:
-        """How many vectors' worth of numbers there are in a row."""
+        """The amount of data in a row, counted in vectors of three numbers. It sets the size of batches."""
         return math.prod(self.data.shape[:-2]) * self.data.shape[-1] // 3
 
     def zeros(self, rows: int, columns: int) -> Tensor:
-        """Room for a result."""
+        """Allocate a result, with the leading axes and the dtype that the field and mesh give together."""
         nothing = self.data[..., :0, :1] * self.mesh._position._data[..., :0, :1].double()
         return nothing.new_zeros(*nothing.shape[:-2], rows, columns)
 
     @functools.cached_property
     def in_mesh_order(self) -> Tensor:
-        """The data with a row for every node or element of the mesh, which is 0 where the field has none."""
+        """The data with a row for every node or element of the mesh. Rows that the field lacks are 0."""
         if self.rows is None:
             return self.data
         *lead, _, columns = self.data.shape
@@ -138,7 +138,7 @@ class FieldRows(Generic[V]):
         return whole.flatten(-3, -2)
 
     def in_layout_order(self, data: Tensor) -> Tensor:
-        """Numbers with the leading axes of `data`, in the order that a result has them."""
+        """Move the leading axes from their order in `data` to their order in a result."""
         return data.movedim(self._last, self._found)
 
     def result(
@@ -149,12 +149,12 @@ class FieldRows(Generic[V]):
         factors: Sequence[Core] = (),
         base: tuple[type[Core], Names, Sequence[int]] | None = None,
     ) -> V:
-        """A value from numbers that are laid out like `data`.
+        """Wrap numbers that are laid out like `data` as a value.
 
         Args:
-            along: the axes that take the place of the field's, if the numbers have rows.
+            along: the axes that replace the field's mesh axes, with their labels. Empty after a reduction.
             factors: the other operands of the rule.
-            base: the type, and the names and sizes of its axes, if they are not the field's.
+            base: the result's type and the names and sizes of its base axes, if they differ from the field's.
         """
         value = self.value
         cls, names, shape = base or (type(value), value._layout.base, value.base_shape)
@@ -165,17 +165,12 @@ class FieldRows(Generic[V]):
         layout, labels = self._layout.with_base(names), self._labels
         own = value._layout.position(self.axis)
         for name, entries in along:
-            role = "sub" if name in (POINTS, OWN_NODES) else value.roles[own]
             if name in (POINTS, OWN_NODES):
-                role = value.roles[value.dims.index(name)] if name in value.dims else role
+                role = value.roles[value.dims.index(name)] if name in value.dims else "sub"
                 place = layout.region(role).index("element") + 1 if "element" in layout.region(role) else 0
             else:
-                followers = [
-                    x
-                    for x in value.dims[own + 1 : value._layout.span(role).stop]
-                    if x is None or x != self.inner
-                ]
-                place = len(layout.region(role)) - len(followers)
+                later = value.dims[own + 1 : value._layout.span(role := value.roles[own]).stop]
+                place = len(layout.region(role)) - sum([x is None or x != self.inner for x in later])
             layout, labels = layout.with_axes(role, place, [name]), with_labels(labels, name, entries)
         sources = range(len(self._layout.lead), len(layout.lead))
         data = data.movedim(tuple(sources), tuple([layout.position(name) for name, _ in along]))
@@ -184,6 +179,6 @@ class FieldRows(Generic[V]):
 
 
 def _mean_quaternion(moments: Tensor) -> Tensor:
-    """The principal vector of a sum of q qᵀ. It is that of the square too, and so the mean of its rows."""
+    """The principal eigenvector of a sum of q qᵀ. The matrix's square shares it, so it is the rows' mean."""
     weights = (moments * moments).sum(-1, keepdim=True)
     return rotation_mean(moments.masked_fill(weights == 0, 1), (moments.ndim - 2,), weights, False)

@@ -1,4 +1,4 @@
-"""The passage of fields between nodes, elements and integration points, and their gradients."""
+"""The transfer of fields between nodes, elements and integration points, and their gradients."""
 
 import math
 from typing import Any
@@ -7,26 +7,18 @@ import torch
 from torch import Tensor
 
 from .. import types
-from .._core import BETWEEN, DERIVATIVE, is_scalar
+from .._core import BETWEEN, DERIVATIVE, is_scalar, named_after
 from .._engines import refuse_rotations
-from ..axes import INPUT_SUFFIX, Labels, warn
+from ..axes import INPUT_SUFFIX, Labels
 from ..types import R2, Vec
 from ._geometry import Geometry
 from ._lengths import length_factor
-from ._locations import (
-    Evaluator,
-    Locations,
-    at_own_nodes,
-    at_points,
-    collect,
-    gradients_at,
-    values_at,
-)
+from ._locations import Evaluator, Locations, at_own_nodes, at_points, evaluate, gradients_at, values_at
 from ._matching import axis_of
-from ._means import common_dimension, element_means, means_of
+from ._means import element_means, means_of
 from ._reference import Integrals, collapsed, is_first
 from ._rows import FieldRows, V
-from ._topology import OWN_NODES, POINTS, Indices, Topology, unknown_type
+from ._topology import OWN_NODES, POINTS, Indices
 
 _Placed = tuple[Tensor, list[tuple[str, Labels]]]  # numbers, and the axes of their rows
 
@@ -34,8 +26,8 @@ _Placed = tuple[Tensor, list[tuple[str, Labels]]]  # numbers, and the axes of th
 def to_elements(table: FieldRows[V]) -> V:
     if table.inner is None:
         axis_of("to_elements", table.value, "node")
-    warn_of_unknown(table.mesh._topology, elements := table.covered(), "are NaN")
-    return table.result(BETWEEN, element_means(table, elements), [along(table.mesh, "element", elements)])
+    table.mesh._topology.warn_of_unknown(elements := table.covered(), "are NaN")
+    return table.result(BETWEEN, element_means(table, elements), [_ids(table.mesh, "element", elements)])
 
 
 def to_points(table: FieldRows[V]) -> V:
@@ -70,44 +62,38 @@ def gradient(table: FieldRows[V], at: str, average: bool) -> Any:
             slopes[..., 2, 2, :], slopes[..., radial, 2, :] = turned[..., radial, :], -turned[..., 2, :]
         return slopes.flatten(-3, -2)
 
-    warn_of_unknown(mesh._topology, elements, "are NaN")
+    mesh._topology.warn_of_unknown(elements, "are NaN")
     columns = 3 * table.data.shape[-1]
     if at == "element":
-        data, axes = means_of(table, elements, columns, integrate), [along(mesh, "element", elements)]
+        data, axes = means_of(table, elements, columns, integrate), [_ids(mesh, "element", elements)]
     else:
         mesh._measures(elements)  # which refuses degenerate elements
-        data, axes = (
-            _at_nodes(table, average, columns, gradients_at)
-            if at == "node"
-            else _at(table, at_points(mesh, elements), columns, gradients_at)
-        )
+        if at == "node":
+            data, axes = _at_nodes(table, average, columns, gradients_at)
+        else:
+            data, axes = _at(table, at_points(mesh, elements), columns, gradients_at)
     cls: Any = Vec if is_scalar(value) else R2 if isinstance(value, Vec) else types.Tensor
     names = getattr(cls, "BASE_DIMS", (*value._layout.base, "vec" + INPUT_SUFFIX))
-    return table.result(DERIVATIVE, data, axes, [length_factor(mesh)], (cls, names, (*value.base_shape, 3)))
+    result = table.result(DERIVATIVE, data, axes, [length_factor(mesh)], (cls, names, (*value.base_shape, 3)))
+    return named_after("gradient", [value], result)
 
 
-def warn_of_unknown(topology: Topology, elements: Indices | None, fate: str) -> None:
-    for block, _, _ in topology.by_block(elements):
-        if block.type is None:
-            warn(str(unknown_type(block, f"so they {fate}")))
-
-
-def along(mesh: Geometry, axis: str, positions: Indices | None) -> tuple[str, Labels]:
+def _ids(mesh: Geometry, axis: str, positions: Indices | None) -> tuple[str, Labels]:
     ids = mesh._topology.ids(axis)
     return axis, ids if positions is None else ids[positions]
 
 
 def _at(table: FieldRows[V], locations: Locations, columns: int, of: Evaluator) -> _Placed:
-    axes = [along(table.mesh, "element", locations.elements), locations.labels()]
-    return collect(table, locations, columns, of), axes
+    axes = [_ids(table.mesh, "element", locations.elements), locations.labels()]
+    return evaluate(table, locations, columns, of), axes
 
 
 def _at_nodes(table: FieldRows[V], average: bool, columns: int, of: Evaluator) -> _Placed:
-    """Each element's numbers at its own nodes, or at each node the mean of those by volume."""
+    """Evaluate `of` at each element's own nodes. With `average`, take the mean by volume at each node."""
     mesh, locations = table.mesh, at_own_nodes(table.mesh, elements := table.covered())
     if not average:
         return _at(table, locations, columns, of)
-    common_dimension(mesh._topology, elements)
+    mesh._topology.common_dimension(elements)
     measures, count = mesh._measures(elements), len(mesh._topology.node_ids)
     # A row for each column, since torch scatters several times faster along the last axis.
     sums, shares = table.zeros(columns, count), measures.new_zeros(*measures.shape[:-1], 1, count)
@@ -127,4 +113,4 @@ def _at_nodes(table: FieldRows[V], average: bool, columns: int, of: Evaluator) -
         sums, shares = sums[..., used], shares[..., used]
     is_alone = shares == 0
     means = sums.div_(shares.masked_fill(is_alone, 1)).masked_fill_(is_alone, math.nan)
-    return means.mT, [along(mesh, "node", used)]
+    return means.mT, [_ids(mesh, "node", used)]

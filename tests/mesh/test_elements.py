@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from neml2 import Mesh
 from neml2._mesh import ELEMENT_TYPES
-from neml2._mesh._boxes import OVERSHOOT
 from neml2._mesh._reference import clamped, node_points, shape_functions
+from neml2._mesh._search import OVERSHOOT
 from neml2.io._exodus._elements import exodus_name, exodus_order, from_exodus
 from neml2.types import R2, Scalar, Vec
 from tests.mesh.meshes import TYPES, dimension_of, distorted, is_quadratic, shaken, unit_box

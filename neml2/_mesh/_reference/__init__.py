@@ -1,9 +1,8 @@
-"""Elements apart from any mesh: their types, shape functions, integration points and integrals."""
+"""Reference elements: their types, shape functions, integration points and integrals. No mesh is needed."""
 
 from ._elements import (
     BAR,
     ELEMENT_TYPES,
-    HEX,
     PYRAMID,
     QUAD,
     TRI,
@@ -15,7 +14,26 @@ from ._elements import (
     is_folded,
     mend_tetrahedra,
 )
-from ._functions import Array, clamped, degree, from_cube, node_points, quadrature, shape_functions, walls
+from ._functions import (
+    Array,
+    clamped,
+    degree,
+    from_cube,
+    node_points,
+    quadrature,
+    shape_functions,
+    shape_values,
+    walls,
+)
 from ._integrals import Integrals
-from ._mapping import combined, distances, duals, invert, nearest, newton_step, with_derivatives
+from ._mapping import (
+    distances,
+    duals,
+    interpolated,
+    invert,
+    nearest,
+    newton_step,
+    weighted_sums,
+    with_derivatives,
+)
 from ._rules import PointRule, face_rule, fit_functions, gauss_rule, point_rule

@@ -13,44 +13,41 @@ Corners = tuple[int, ...]
 class Shape(NamedTuple):
     """A reference element within the unit cube.
 
-    Attributes:
-        corners: for each, the factors of its linear shape function. Of the coordinates x, y and z, the
-            capitals are 1 − x, 1 − y and 1 − z, and `t` is 1 less the sum of those that span a simplex.
-        simplex: how many of the coordinates span a triangle or a tetrahedron.
-        sides: their corners, in the order of Exodus, and anticlockwise from outside.
+    A corner is written as the factors of its linear shape function. `x`, `y` and `z` are the coordinates,
+    `X` is 1 − x and so on, and `t` is 1 − x − y in a triangle or 1 − x − y − z in a tetrahedron.
     """
 
     name: str
     dimension: int
-    simplex: int
+    simplex: int  # how many of the coordinates span a triangle or a tetrahedron
     corners: tuple[str, ...]
-    sides: tuple[Corners, ...]
+    sides: tuple[Corners, ...]  # in Exodus's order, each with its corners anticlockwise from outside
 
 
 class ElementType(NamedTuple):
-    """A shape with its nodes.
-
-    Attributes:
-        nodes: for each, the corners in whose middle it lies.
-        vtk_cell: VTK's number for the cell that has the first `vtk_nodes` nodes, which are not always all.
-    """
+    """A shape with its nodes."""
 
     shape: Shape
-    nodes: tuple[Corners, ...]
-    vtk_cell: int
-    vtk_nodes: int
+    nodes: tuple[Corners, ...]  # the corners that each lies midway between: (0, 1) is on the first edge
+    vtk_cell: int  # VTK's number for the cell type
+    vtk_nodes: int  # how many of the nodes that cell uses, which is not always all
 
     @property
     def name(self) -> str:
         return f"{self.shape.name}{len(self.nodes)}"
 
+    @property
+    def linear(self) -> "ElementType":
+        """The type of the same shape that has only corner nodes."""
+        return ELEMENT_TYPES[f"{self.shape.name}{len(self.shape.corners)}"]
+
     def nodes_on(self, corners: Corners) -> list[int]:
         """The nodes of the side or edge that has these corners."""
         return [node for node, around in enumerate(self.nodes) if set(around) <= set(corners)]
 
-    @functools.cache  # noqa: B019, since the types are few and last
+    @functools.cache  # noqa: B019, since the types are few and are never freed
     def side(self, corners: Corners) -> tuple["ElementType", list[int]]:
-        """A face, an edge or the end of a bar as an element of its own, with its nodes."""
+        """The element type of the face, edge or end point that has these corners, and its nodes."""
         ours = [set(around) for around in self.nodes]
         for kind in reversed(ELEMENT_TYPES.values()):
             if kind.shape == (POINT, BAR, TRI, QUAD)[len(corners) - 1]:
@@ -75,7 +72,7 @@ QUAD = _shape("quad", 2, 0, "XY xY xy Xy", "01 12 23 30")
 TET = _shape("tet", 3, 3, "t x y z", "013 123 032 021")
 WEDGE = _shape("wedge", 3, 2, "tZ xZ yZ tz xz yz", "0143 1254 0352 021 345")
 HEX = _shape("hex", 3, 0, "XYZ xYZ xyZ XyZ XYz xYz xyz Xyz", "0154 1265 2376 0473 0321 4567")
-# A cube whose top has shrunk to a point. W is Z again: with both, the base's edges are quadratic in z.
+# A cube whose top has shrunk to a point. W is a second 1 − z, so the base's edges are quadratic in z.
 PYRAMID = _shape("pyramid", 3, 0, "XYZ xYW xyZ XyW z", "014 124 234 304 0321")
 
 _EDGES = {
@@ -89,7 +86,7 @@ _EDGES = {
 
 
 def _type(shape: Shape, further: str, vtk_cell: int, vtk_nodes: int | None = None) -> ElementType:
-    """`further` lists the nodes after the corners."""
+    """`further` lists the nodes that follow the corners, each by the corners that it lies between."""
     corners = "0123456789"[: len(shape.corners)]
     further = further.replace("edges", _EDGES.get(shape, "")).replace("centre", corners)
     nodes = _corners(f"{' '.join(corners)} {further}")
@@ -136,7 +133,7 @@ ELEMENT_TYPES = {
 
 
 def collapsed(kind: ElementType, nodes: NDArray[Any]) -> NDArray[Any]:
-    """Of elements as (node, element), the places of those that repeat a node to stand for a simpler shape."""
+    """The indices of the elements that repeat a node to get a simpler shape. `nodes` is (node, element)."""
     has_one = np.zeros(nodes.shape[1], bool)
     for start, end in _edges(kind.shape):
         has_one |= nodes[start] == nodes[end]
@@ -144,19 +141,19 @@ def collapsed(kind: ElementType, nodes: NDArray[Any]) -> NDArray[Any]:
 
 
 def mend_tetrahedra(kind: ElementType, nodes: NDArray[Any]) -> None:
-    """LS-DYNA's a b c d d d d d would fill half of its tetrahedron, and a b c c d d d d fills it all."""
+    """Rewrite LS-DYNA's tetrahedron a b c d d d d d, which would get half its volume, as a b c c d d d d."""
     if kind.name in ("hex8", "pyramid5") and len(places := np.flatnonzero(nodes[3] == nodes[4])):
         places = places[(nodes[4:, places] == nodes[3, places]).all(0)]
         nodes[3, places] = nodes[2, places]
 
 
 def is_first(nodes: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether a node is not among the earlier ones of its element."""
+    """For each entry of (node, element), whether it is the first mention of that node in its element."""
     return np.array([(nodes[:at] != row).all(0) for at, row in enumerate(nodes)])
 
 
 def is_folded(kind: ElementType, nodes: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether two faces have three corners in common, so that they bound no solid that was meant."""
+    """Whether two faces of an element share three corners, so that it is not a valid collapsed solid."""
     folded, places = np.zeros(nodes.shape[1], bool), collapsed(kind, nodes)
     if kind.shape.dimension == 3 and len(places):
         corners = nodes[: len(kind.shape.corners), places]

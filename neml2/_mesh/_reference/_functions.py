@@ -10,19 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from ..._core import as_array
 from ._elements import PYRAMID, ElementType, Shape
 
 Array = NDArray[np.float64]
 
 
 class Quadrature(NamedTuple):
-    """An element type at the points of a rule, which form a grid.
+    """The shape functions of an element type at the points of a rule. The points form a grid.
 
-    The slopes in one direction are often the same along some axes of the grid. `distinct_slopes` has just
-    one row for those, direction after direction, and `grids` the shape of each direction's rows.
+    The derivatives in one direction are often constant along some axes of the grid. `distinct_slopes` omits
+    those repeats and stacks the directions, and `grids` gives the shape of each direction's rows.
     """
 
     grid: tuple[int, ...]
@@ -34,12 +35,17 @@ class Quadrature(NamedTuple):
 
 
 def shape_functions(kind: ElementType, points: Tensor) -> Tensor:
-    """At points of the reference element, the values and then the slopes: (..., 1 + direction, node)."""
+    """The shape functions and their derivatives at some local coordinates: (..., 1 + direction, node)."""
     return polynomials_at(*_polynomials(kind), points)
 
 
+def shape_values(kind: ElementType, points: ArrayLike) -> Array:
+    """The values of the shape functions at some local coordinates, in numpy: (..., node)."""
+    return as_array(shape_functions(kind, torch.tensor(np.asarray(points), device="cpu"))[..., 0, :])
+
+
 def polynomials_at(powers: NDArray[np.intp], coefficients: Array, points: Tensor) -> Tensor:
-    """The sums of monomials whose coefficients are (monomial, row, column): (..., row, column)."""
+    """Evaluate polynomials whose coefficients are (monomial, row, column). Returns (..., row, column)."""
     terms: dict[tuple[int, ...], Tensor] = {(0,) * points.shape[-1]: points.new_ones(points.shape[:-1])}
     columns = points.movedim(-1, 0).contiguous()
     for power in map(tuple, powers[1:].tolist()):  # each is an earlier one times a coordinate
@@ -51,7 +57,7 @@ def polynomials_at(powers: NDArray[np.intp], coefficients: Array, points: Tensor
 
 
 def with_slopes(powers: NDArray[np.intp], values: NDArray[np.floating]) -> Array:
-    """From coefficients (monomial, function), the slopes' too: (monomial, 1 + direction, function)."""
+    """Append those of the derivatives to polynomials' coefficients: (monomial, 1 + direction, function)."""
     steps = np.eye(powers.shape[1], dtype=int)
     slopes = [((powers[:, None] == powers - step).all(-1) * (powers @ step)) @ values for step in steps]
     return np.stack([values, *slopes], 1)
@@ -59,7 +65,7 @@ def with_slopes(powers: NDArray[np.intp], values: NDArray[np.floating]) -> Array
 
 @functools.cache
 def node_points(kind: ElementType) -> Array:
-    """Where the nodes lie in the reference element."""
+    """The local coordinates of the nodes."""
     shape = kind.shape
     corners = np.array([[axis in corner for axis in "xyz"[: shape.dimension]] for corner in shape.corners])
     points = np.array([corners[list(around)].mean(0) for around in kind.nodes])
@@ -74,8 +80,8 @@ def node_points(kind: ElementType) -> Array:
 def quadrature(kind: ElementType, is_flat: bool) -> Quadrature:
     """Gauss's rule on a cube, collapsed onto the element.
 
-    It is exact for a shape function times the measure, and times a radius. The measure of a bar or a shell
-    that is not flat is a square root, which more points take to some nine digits.
+    It integrates a shape function times the Jacobian and a radius exactly. The Jacobian of a curved bar or
+    shell is a square root, so these get more points, which give about nine digits.
     """
     shape, count = kind.shape, 2 * max(degree(kind), 1)
     if not is_flat and len(kind.nodes) > shape.dimension + 1:
@@ -93,7 +99,7 @@ def sampled(kind: ElementType, points: Array, weights: Array, grid: tuple[int, .
 
 
 def gauss_points(shape: Shape, count: int) -> tuple[Array, Array]:
-    """So many points along each edge of a cube, which is collapsed onto the shape, and their weights."""
+    """Gauss points and weights, with `count` along each edge of a cube that is collapsed onto the shape."""
     roots, factors = np.polynomial.legendre.leggauss(count)
     grid = np.array(list(itertools.product(range(count), repeat=shape.dimension)), int)
     points, weights = (roots[grid] + 1) / 2, (factors[grid] / 2).prod(-1)
@@ -103,7 +109,7 @@ def gauss_points(shape: Shape, count: int) -> tuple[Array, Array]:
 
 
 def from_cube(shape: Shape, points: Array) -> Array:
-    """Where points of the unit cube lie once it is collapsed onto the shape."""
+    """Map points of the unit cube onto the shape, by collapsing the cube."""
     points = points.copy()
     for axis in range(1, shape.simplex):
         points[..., :axis] *= 1 - points[..., [axis]]
@@ -112,7 +118,7 @@ def from_cube(shape: Shape, points: Array) -> Array:
 
 @functools.cache
 def walls(shape: Shape) -> tuple[Array, Array]:
-    """The rows a and the numbers b with which a·x ≤ b bounds the reference element."""
+    """The matrix A and the vector b such that the reference element is the set A x ≤ b."""
     axes, size = np.eye(shape.dimension), shape.simplex
     upper = [*([axes[:size].sum(0)] if size else []), *axes[size:]]
     return np.vstack([-axes, *upper]), np.array([0.0] * len(axes) + [1.0] * len(upper))
@@ -140,14 +146,14 @@ def _affine(shape: Shape, factor: str) -> tuple[int, Array]:
     axes = np.eye(shape.dimension)
     if factor in "xyz":
         return 0, axes["xyz".index(factor)]
-    return 1, -(
-        axes[: shape.simplex].sum(0) if factor == "t" else axes["XYZ".index(factor.replace("W", "Z"))]
-    )
+    if factor == "t":
+        return 1, -axes[: shape.simplex].sum(0)
+    return 1, -axes["XYZ".index(factor.replace("W", "Z"))]
 
 
 @functools.cache
 def degree(kind: ElementType) -> int:
-    """The highest power of a coordinate of the cube. The last of a simplex's enters all the others."""
+    """The highest power of any one coordinate, once the shape functions are written on the unit cube."""
     simplex = kind.shape.simplex
     counts = [0]
     for factors in filter(None, _factors(kind)):
@@ -158,7 +164,7 @@ def degree(kind: ElementType) -> int:
 
 @functools.cache
 def _polynomials(kind: ElementType) -> tuple[NDArray[np.intp], Array]:
-    """The powers in each monomial, and its coefficients in the shape functions and in their slopes."""
+    """The exponents of each monomial, and its coefficients in the shape functions and their derivatives."""
     dimension, size = kind.shape.dimension, degree(kind) + 1
     powers = np.array(list(itertools.product(range(size), repeat=dimension)), int)
     products = []

@@ -18,7 +18,7 @@ from ._rules import PointRule
 
 Vector = Sequence[Tensor]  # by components
 
-# A measure below this share of what the element's extent could span is round-off.
+# A volume below this fraction of the cube of the element's extent is round-off. Likewise for an area.
 _NOISE = 1e-12
 
 
@@ -28,8 +28,8 @@ class Integrals:
     Args:
         nodes: their positions, as (..., 3, node, element).
         is_flat: whether the elements lie along just as many coordinate axes as they have dimensions.
-        radial: which coordinate is the radius, if they stand for bodies of revolution.
-        points: a solver's, in place of those that are exact.
+        radial: the index of the radial coordinate, if the mesh is axisymmetric.
+        points: a solver's integration points, to use in place of the exact rule.
     """
 
     def __init__(
@@ -47,14 +47,14 @@ class Integrals:
         )
         self.weights, self.values = nodes.new_tensor(rule.weights), nodes.new_tensor(rule.values)
         self.offsets = nodes - nodes[..., :1, :]  # or small elements far from the origin would lose digits
-        # One product, of tensors of equal rank, is twice as fast as the plain way to write this.
+        # A single product of tensors of equal rank is twice as fast as one that broadcasts.
         rows = nodes.new_tensor(rule.distinct_slopes).expand(*nodes.shape[:-2], -1, -1) @ self.offsets
         parts = rows.split([math.prod(grid) for grid in rule.grids], -2)
         self.tangents = [
             [component.unflatten(-2, grid) for component in part.unbind(-3)]
             for part, grid in zip(parts, rule.grids, strict=True)
         ]
-        # The volume, normal or tangent that a unit of the reference element maps to; if flat, just a number.
+        # The signed Jacobian, which for a shell or a bar that is not flat is the normal or the tangent.
         match self.tangents:
             case [a, b, c]:
                 oriented: Vector = [dot(_cross(a, b), c)]
@@ -79,7 +79,7 @@ class Integrals:
 
     def of_gradients(self) -> Tensor:
         """The integral of each shape function's gradient along the element: (..., 3, node, element)."""
-        # Where an element has collapsed at a point of the rule, what this scales vanishes too.
+        # Where an element has collapsed at a point of the rule, the duals vanish too, so any divisor will do.
         scale = self.density / self.stretch.masked_fill(self.stretch == 0, 1) ** 2
         if not self.tangents:
             return torch.stack([scale * math.nan] * 3, -3)
@@ -90,12 +90,12 @@ class Integrals:
         return torch.stack([weighted @ torch.cat([scale * x for x in each], -2) for each in components], -3)
 
     def flaws(self, extent: Tensor, undeformed: "Integrals | None") -> Iterator[tuple[str, Tensor]]:
-        """What may be wrong with an element, and with which it is. Either hand is sound, if it is kept.
+        """Yield each possible defect, with a mask of the elements that have it.
 
-        `extent` is one that no element exceeds.
+        A negative Jacobian is fine if it never changes sign. `extent` bounds the size of any element.
         """
         dimension = len(self.tangents)
-        # Most batches pass at a glance, which saves a fifth of the time.
+        # Most batches pass this one cheap test, which saves a fifth of the time.
         if len(self.oriented) > 1 or any_true(~(self.oriented[0].amin() > _NOISE * extent**dimension)):
             size, noise = self.weights @ self.stretch, _NOISE * self.offsets.abs().amax((-3, -2)) ** dimension
             yield "has no size, or a node that is not finite", ~(size > noise)
@@ -109,13 +109,13 @@ class Integrals:
             yield "reaches a negative radius", self.radius.amin(-2) < -1e-6 * self.radius.amax(-2)
 
     def _at_every_point(self, vector: Vector) -> Vector:
-        """From components that broadcast against the grid of points, ones that are (..., point, element)."""
+        """Broadcast components over the grid of points, and flatten the grid: (..., point, element)."""
         *states, _, _, count = self.offsets.shape
         return [x.expand(*states, *self.rule.grid, count).reshape(*states, -1, count) for x in vector]
 
 
 def dual_directions(tangents: Sequence[Vector]) -> Sequence[Vector]:
-    """The basis that is dual to the tangents, but for a common factor."""
+    """The dual basis of the tangents, up to a common factor."""
     match tangents:
         case [a, b, c]:
             return [_cross(b, c), _cross(c, a), _cross(a, b)]

@@ -18,11 +18,11 @@ from ._functions import Array, clamped, from_cube, shape_functions, walls
 from ._integrals import Vector, dot, dual_directions
 
 _NEWTON_STEPS, _FEW_STEPS = 30, 8
-_SETTLED = 1e-6  # a step of Newton's that leaves an error of its square
+_SETTLED = 1e-6  # a Newton step this small ends the search, since the error left is about its square
 
 
-def combined(functions: Tensor, nodal: Tensor) -> Tensor:
-    """The sums of functions (point, element, row, node) times numbers: (..., row, column, point, element)."""
+def weighted_sums(functions: Tensor, nodal: Tensor) -> Tensor:
+    """Sum functions (point, element, row, node) times nodal numbers: (..., row, column, point, element)."""
     functions = functions.to(nodal.dtype)
     if functions.shape[1] == 1:
         return functions[:, 0].transpose(0, 1)[:, None] @ nodal.unsqueeze(-4)
@@ -35,10 +35,15 @@ def combined(functions: Tensor, nodal: Tensor) -> Tensor:
     return total
 
 
+def interpolated(kind: ElementType, coordinates: Tensor, nodal: Tensor) -> Tensor:
+    """Interpolate numbers on the nodes at some local coordinates: (..., column, point, element)."""
+    return weighted_sums(shape_functions(kind, coordinates)[..., :1, :], nodal)[..., 0, :, :, :]
+
+
 def duals(tangents: Tensor) -> Tensor:
     """The gradients of the local coordinates, (..., direction, 3, point, element), from the tangents.
 
-    In a shell or a bar they lie along the element. They are finite where it has collapsed.
+    In a shell or a bar they are tangent to the element. They stay finite at a collapsed corner.
     """
     if not tangents.shape[-4]:
         return tangents
@@ -46,12 +51,12 @@ def duals(tangents: Tensor) -> Tensor:
     return torch.stack([torch.stack(list(row), -3) for row in rows], -4) / size[..., None, None, :, :]
 
 
-def newton_step(mapped: Tensor, points: Tensor) -> Tensor:
-    """The change of coordinates that comes closest to points (..., 3, point, element), to first order.
+def newton_step(local: Tensor, points: Tensor) -> Tensor:
+    """One Newton step in the local coordinates, towards points of shape (..., 3, point, element).
 
-    `mapped` has the positions and then the tangents, as `combined` gives them.
+    `local` has the positions and then the tangents, as `weighted_sums` gives them.
     """
-    (position, *tangents), steps = [x.unbind(-3) for x in mapped.unbind(-4)], [mapped[..., :0, 0, :, :]]
+    (position, *tangents), steps = [x.unbind(-3) for x in local.unbind(-4)], [local[..., :0, 0, :, :]]
     gap = [x - y for x, y in zip(points.unbind(-3), position, strict=True)]
     if tangents:
         rows, size = _adjugate(tangents)
@@ -62,14 +67,14 @@ def newton_step(mapped: Tensor, points: Tensor) -> Tensor:
 def invert(
     kind: ElementType, nodes: Tensor, points: Tensor, start: Tensor, *, gives_up: bool = False
 ) -> Tensor:
-    """The coordinates of points (3, point, element), up to a little outside their elements.
+    """The local coordinates of points (3, point, element). They may lie a little outside the element.
 
-    With `gives_up`, the search ends for a point that is settling outside, or is slow to settle.
+    With `gives_up`, the search ends for a point that converges outside its element, or converges slowly.
     """
     points, nodes = points - nodes[:, :1], nodes - nodes[:, :1]
     found, moving = start.new_empty(*points.shape[1:], start.shape[-1]), torch.arange(nodes.shape[-1])
     for _ in range(_FEW_STEPS if gives_up else _NEWTON_STEPS):
-        step = newton_step(combined(shape_functions(kind, start), nodes), points)
+        step = newton_step(weighted_sums(shape_functions(kind, start), nodes), points)
         found[:, moving] = after = (start + step.nan_to_num()).clamp(-0.3, 1.3)
         change, start = (after - start).abs().sum((0, -1)), after
         is_moving = change > _SETTLED
@@ -77,26 +82,22 @@ def invert(
             is_moving &= (after - clamped(kind.shape, after)).abs().sum((0, -1)) < 2 * change
         if is_moving.sum() <= 0.8 * len(moving):
             kept = is_moving.nonzero()[:, 0]
-            moving, start, nodes, points = (
-                moving[kept.cpu()],
-                start[:, kept],
-                nodes[..., kept],
-                points[..., kept],
-            )
+            moving, start = moving[kept.cpu()], start[:, kept]
+            nodes, points = nodes[..., kept], points[..., kept]
         if not len(moving):
             break
     return found
 
 
 def nearest(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> tuple[Tensor, Tensor]:
-    """The coordinates that come nearest to the points, and the distances: those found, or some on a side."""
+    """The local coordinates nearest to the points, among `found` and the boundary, and the distances."""
     least = distances(kind, nodes, points, found)
     for centre, directions in _facets(kind.shape):
         place, along = nodes.new_tensor(centre).expand_as(found), nodes.new_tensor(directions)
         for _ in range(_FEW_STEPS if len(along) else 0):
-            mapped = combined(shape_functions(kind, before := place), nodes)
-            mapped = torch.cat([mapped[:1], torch.tensordot(along, mapped[1:], 1)])
-            place = (place + newton_step(mapped, points).nan_to_num() @ along).clamp(-0.01, 1.01)
+            local = weighted_sums(shape_functions(kind, before := place), nodes)
+            local = torch.cat([local[:1], torch.tensordot(along, local[1:], 1)])
+            place = (place + newton_step(local, points).nan_to_num() @ along).clamp(-0.01, 1.01)
             if (place - before).abs().max() < _SETTLED:
                 break
         gaps = distances(kind, nodes, points, place := clamped(kind.shape, place))
@@ -105,15 +106,15 @@ def nearest(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> 
 
 
 def distances(kind: ElementType, nodes: Tensor, points: Tensor, coordinates: Tensor) -> Tensor:
-    """From one point for each element to its coordinates there."""
-    return combined(shape_functions(kind, coordinates)[..., :1, :], nodes - points)[0].square().sum(0).sqrt()
+    """For one point per element, its distance from the position at the given local coordinates."""
+    return interpolated(kind, coordinates, nodes - points).square().sum(0).sqrt()
 
 
 def with_derivatives(kind: ElementType, nodes: Tensor, points: Tensor, found: Tensor) -> Tensor:
-    """Coordinates with their derivatives by the points and the nodes, from a last step that is nil."""
+    """Make `found` differentiable in the points and the nodes, by adding a Newton step whose value is 0."""
     if is_plain(nodes) and is_plain(points):
         return found
-    step = newton_step(combined(shape_functions(kind, found), nodes), points)
+    step = newton_step(weighted_sums(shape_functions(kind, found), nodes), points)
     return found + (step - step.detach())
 
 
@@ -131,7 +132,7 @@ def _facets(shape: Shape) -> list[tuple[Array, Array]]:
 
 
 def _adjugate(tangents: Sequence[Vector]) -> tuple[Sequence[Vector], Tensor]:
-    """The dual basis but for a divisor, which is 1 where it would be 0."""
+    """The unscaled dual basis and its divisor. A divisor of 0 is replaced by 1."""
     rows = dual_directions(tangents)
     size = dot(tangents[0], rows[0])
     return rows, size.masked_fill(size == 0, 1)

@@ -17,27 +17,27 @@ _MOST_DEGREE = 4
 
 
 class PointRule(NamedTuple):
-    """The points of the axis `qp`, in its order, in the reference element within the unit cube."""
+    """The integration points in the order of the axis `qp`, in local coordinates from 0 to 1."""
 
     points: tuple[tuple[float, ...], ...]
     weights: tuple[float, ...]
 
     @staticmethod
     def of(stored: Any) -> "PointRule | None":
-        """From the lists that JSON makes of one."""
+        """Read a rule back from its JSON lists."""
         return _rule(np.array(stored[0], float), np.array(stored[1], float)) if stored else None
 
 
 @functools.cache
 def gauss_rule(shape: Shape, count: int, order: str = "xyz") -> PointRule:
-    """The usual rule with so many points. With the order "xyz", the first coordinate runs fastest."""
+    """The usual rule with `count` points. With the order "xyz", the first coordinate runs fastest."""
     if order not in _ORDERS:
         raise ValueError(f"the order of the points is one of {', '.join(map(repr, _ORDERS))}, not {order!r}.")
     rules = {math.prod([len(x[0]) for x in factors]): factors for factors in _usual_rules(shape)}
     if count not in rules:
         raise ValueError(
             f"the usual rules of a {shape.name} have {', '.join(map(str, sorted(rules)))} points, and not "
-            f"{count}. Give the points' local coordinates, or the blocks that are meant."
+            f"{count}. Give the points' local coordinates, or name only the blocks that have this rule."
         )
     step = 1 if order == "zyx" else -1
     rows = [row[::step] for row in itertools.product(*[zip(*x, strict=True) for x in rules[count][::step]])]
@@ -50,7 +50,7 @@ def gauss_rule(shape: Shape, count: int, order: str = "xyz") -> PointRule:
 
 
 def point_rule(shape: Shape, coordinates: ArrayLike, weights: ArrayLike | None = None) -> PointRule:
-    """From local coordinates that run from −1 to 1, or from 0 to 1 within a triangle or a tetrahedron.
+    """A rule from local coordinates that run from −1 to 1, or from 0 to 1 in a triangle or a tetrahedron.
 
     Only the ratios of the weights count. By default they integrate the polynomial through the points.
     """
@@ -67,7 +67,7 @@ def point_rule(shape: Shape, coordinates: ArrayLike, weights: ArrayLike | None =
     if weights is None:
         powers, coefficients = _fit(shape, _rule(points, points[:, 0]).points)
         if len(powers) < len(points):
-            raise ValueError(f"these {len(points)} points do not tell their own weights. Give weights=.")
+            raise ValueError(f"these {len(points)} points do not determine their weights. Give weights=.")
         weights = factors @ monomials(exact, powers) @ coefficients[:, 0]
     weights = np.array(weights, float)
     if weights.shape != points.shape[:1] or not 0 < weights.sum() < math.inf:
@@ -77,9 +77,9 @@ def point_rule(shape: Shape, coordinates: ArrayLike, weights: ArrayLike | None =
 
 @functools.cache
 def face_rule(kind: ElementType, order: int) -> PointRule:
-    """For a face, with as many points on a triangle as on a quadrilateral, so that they share an axis.
+    """The rule for a face. Triangles get as many points as quadrilaterals, so that both fit one axis.
 
-    It is exact for the position times the normal, and on an edge times a radius, up to the given degree.
+    It integrates position times normal exactly, and on an edge times a radius too, up to the given order.
     """
     return _rule(*gauss_points(kind.shape, math.ceil(1.5 * max(degree(kind), order, 1))))
 
@@ -94,9 +94,9 @@ def _rule(points: Array, weights: Array) -> PointRule:
 
 
 def _usual_rules(shape: Shape) -> list[list[tuple[Array, Array]]]:
-    """Each as its factors: the rule of a triangle or a tetrahedron, and those along the other coordinates."""
+    """Each rule as the factors of a product: a triangle's or tetrahedron's rule, and 1-D rules."""
     lines = [gauss_points(ELEMENT_TYPES["bar2"].shape, count) for count in range(1, 6)]
-    if shape == PYRAMID:  # on whose rules the solvers do not agree
+    if shape == PYRAMID:  # solvers disagree on its larger rules
         return [[(np.array([[0.5, 0.5, 0.25]]), np.ones(1))]]
     if not (size := shape.simplex):
         return [[line] * shape.dimension for line in lines]
@@ -112,11 +112,11 @@ def _usual_rules(shape: Shape) -> list[list[tuple[Array, Array]]]:
 
 
 def _nearest_nodes(shape: Shape, points: Array) -> NDArray[np.intp]:
-    """For each node of the type that has as many, the point that is nearest to it."""
+    """The index of the point nearest to each node, in the element type with as many nodes as points."""
     kind = ELEMENT_TYPES.get(f"{shape.name}{len(points)}")
     if len(points) > 1 and (kind is None or (len(points) > len(shape.corners) and shape.dimension == 3)):
         raise ValueError(
-            f"order='nodes' does not settle the order of {len(points)} points in a {shape.name}. Give their "
+            f"order='nodes' does not fix the order of {len(points)} points in a {shape.name}. Give their "
             "local coordinates."
         )
     nodes = points if kind is None else node_points(kind)
@@ -125,7 +125,7 @@ def _nearest_nodes(shape: Shape, points: Array) -> NDArray[np.intp]:
 
 @functools.cache
 def _fit(shape: Shape, rows: tuple[tuple[float, ...], ...]) -> tuple[NDArray[np.intp], Array]:
-    """The polynomial of the highest degree that the points determine, by least squares if they are more."""
+    """The polynomial of highest degree that the points determine, by least squares if some are spare."""
     points, size = np.array(rows), shape.simplex
     layers = [len(np.unique(column.round(4))) for column in points.T[size:]]
     candidates = []

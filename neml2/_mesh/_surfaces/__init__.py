@@ -1,7 +1,5 @@
 """The outside of a mesh, its sides and its sections."""
 
-from ._boundary import boundary
-from ._cells import cubes_in, polygons
-from ._outside import Patch, outside, solids_among
-from ._section import near_plane, section
+from ._boundary import Patch, boundary, outside, solids_among
+from ._section import cubes_in, near_plane, polygons, section
 from ._surface import Surface

@@ -1,4 +1,4 @@
-"""A surface within a mesh: a mesh of its own, whose integration points are locations in the first."""
+"""A surface within a mesh. It is a mesh itself, whose integration points are locations in the original."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,36 +11,30 @@ from ..._core import BETWEEN, as_array, relabelled, with_unit
 from ...axes import Labels
 from ...types import Vec
 from .._geometry import ElementBatch, Geometry
-from .._locations import Evaluator, Locations, collect, values_at
-from .._reference import ElementType, PointRule, combined, duals, shape_functions, walls
+from .._locations import Evaluator, Locations, evaluate, values_at
+from .._reference import ElementType, PointRule, duals, shape_functions, walls, weighted_sums
 from .._rows import FieldRows, V
 from .._topology import POINTS, Block, Indices, Topology, as_indices
 from .._transfer import to_points
 
 
 class Faces(NamedTuple):
-    """Faces of one type, or the lines of a plane mesh.
-
-    Attributes:
-        connectivity: rows of the surface's nodes.
-        parents: the element that each lies in.
-        coordinates: of their integration points there, (point, face, direction).
-    """
+    """Faces of one type, or the lines of a plane mesh."""
 
     kind: ElementType
     rule: PointRule
-    connectivity: Indices
-    parents: Indices
-    coordinates: Tensor
+    connectivity: Indices  # rows of the surface's nodes
+    parents: Indices  # the element that each face lies in
+    coordinates: Tensor  # of the integration points, within the parent: (point, face, direction)
 
 
 class Surface:
-    """Some faces, on nodes with these positions and ids.
+    """A surface made of `faces` of the mesh `body`, on nodes with the given positions and ids.
 
-    They are sides of elements, unless they lie in a plane with the normal `plane`.
+    The faces are sides of elements, or if `plane` is given, they lie in a plane with that normal.
 
     Attributes:
-        mesh: with a block for each of the body's, and each type of face.
+        mesh: the faces as a mesh, with a block for each block of the body and each type of face.
     """
 
     def __init__(
@@ -51,7 +45,7 @@ class Surface:
         node_ids: Labels,
         plane: Tensor | None = None,
     ) -> None:
-        faces = [_off_the_axis(body, x, position._data) for x in faces]
+        faces = [_without_lines_on_axis(body, x, position._data) for x in faces]
         kinds = {x.kind: x.rule for x in faces}
         parents = np.concatenate([x.parents for x in faces])
         if not len(parents):
@@ -64,31 +58,27 @@ class Surface:
         for chosen in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
             number, at = divmod(int(groups[chosen[0]]), len(kinds))
             block, kind = body._topology.blocks[number], list(kinds)[at]
-            blocks.append(
-                Block(
-                    block.id, block.name, kind, as_indices(rows[chosen, : len(kind.nodes)]), rule=kinds[kind]
-                )
-            )
+            connectivity = as_indices(rows[chosen, : len(kind.nodes)])
+            blocks.append(Block(block.id, block.name, kind, connectivity, rule=kinds[kind]))
         self._body, self._plane, self.parents = body, plane, parents[order]
         ids = Labels(np.arange(1, len(self.parents) + 1))
         topology = Topology(body._topology.dimension, node_ids, ids, tuple(blocks))
         topology, nodes = topology.part(np.arange(len(ids)))
         self.mesh = body._of(topology, position.isel(node=nodes), body._axis)
-        coordinates = torch.cat([x.coordinates for x in faces], 1)[:, order]
-        self._locations = Locations(
-            self.parents, POINTS, len(coordinates), lambda x: coordinates[:, x.places]
-        )
+        points = torch.cat([x.coordinates for x in faces], 1)[:, order]
+        self._locations = Locations(self.parents, POINTS, len(points), lambda x: points[:, x.places])
 
     def position(self) -> Vec:
         return to_points(FieldRows("position", self.mesh, self.mesh._position))
 
     def normal(self) -> Vec:
-        """Of length 1. On the edge of a shell it lies within the shell."""
+        """The unit normal at the integration points. On the edge of a shell it is tangent to the shell."""
 
         def normals(table: FieldRows[Vec], batch: ElementBatch, coordinates: Tensor) -> Tensor:
             if self._plane is not None and batch.kind.shape.dimension == 3:
                 return self._plane[:, None, None].expand(3, *coordinates.shape[:2])
-            tangents = combined(shape_functions(batch.kind, coordinates)[..., 1:, :], table.within(batch))
+            derivatives = shape_functions(batch.kind, coordinates)[..., 1:, :]
+            tangents = weighted_sums(derivatives, table.within(batch))
             if self._plane is None:
                 rows, bounds = [tangents.new_tensor(part) for part in walls(batch.kind.shape)]
                 slopes = rows[(coordinates.mean(0) @ rows.T - bounds).argmax(-1)].T[:, None, None]
@@ -100,33 +90,30 @@ class Surface:
         return self._result(FieldRows("normal", self._body, with_unit(self._body._position, None)), normals)
 
     def field(self, table: FieldRows[V], value: Any) -> V:
-        """At the integration points. Whole numbers on the elements, such as ids, stay as they are."""
+        """Evaluate a field at the integration points. Integer element data, such as ids, stays per face."""
         if table.axis == "node" or table.inner or value.dtype.is_floating_point or value.dtype.is_complex:
             return self._result(table, values_at)
         picked: V = value.isel(element=self.rows_in(table))
         return relabelled(picked, picked._labels | {"element": self.mesh._topology.element_ids})
 
     def rows_in(self, table: FieldRows[Any]) -> Indices:
-        """Each face's element among those of a field."""
+        """For each face, the index of its parent element along the field's axis `element`."""
         if table.rows is None:
             return self.parents
         order = np.argsort(table.rows)
         return order[np.searchsorted(table.rows, self.parents, sorter=order)]
 
     def _result(self, table: FieldRows[V], of: Evaluator) -> V:
-        data = collect(table, self._locations, table.data.shape[-1], of)
+        data = evaluate(table, self._locations, table.data.shape[-1], of)
         axes = [("element", self.mesh._topology.element_ids), self._locations.labels()]
         return table.result(BETWEEN, data, axes)
 
 
-def _off_the_axis(body: Geometry, faces: Faces, position: Tensor) -> Faces:
-    """A line on the axis of revolution sweeps out no surface."""
+def _without_lines_on_axis(body: Geometry, faces: Faces, position: Tensor) -> Faces:
+    """Drop the lines that lie on the axis of revolution, since they sweep out no area."""
     if body._axis not in ("x", "y") or not len(faces.parents):
         return faces
     radii = as_array(position[..., body._radial]).reshape(-1, position.shape[-2]).max(0)
     kept = radii[faces.connectivity].max(1) > 1e-7 * as_array(body._position._data[..., body._radial].amax())
-    return faces._replace(
-        connectivity=faces.connectivity[kept],
-        parents=faces.parents[kept],
-        coordinates=faces.coordinates[:, kept],
-    )
+    kind, rule, connectivity, parents, coordinates = faces
+    return Faces(kind, rule, connectivity[kept], parents[kept], coordinates[:, kept])

@@ -1,5 +1,4 @@
 """Charts, pole figures and pictures of meshes."""
 
-from ._field_plots import plot_fields
 from ._mesh_plot import plot_mesh
-from ._plot import Plot
+from ._plot import Plot, plot_fields

@@ -1,6 +1,6 @@
 """What all plots share: panels, axis titles, ticks, and colours with their key.
 
-matplotlib loads inside functions, since the reprs of this package must work without it.
+matplotlib is imported inside functions, since the reprs must work without it.
 """
 
 from __future__ import annotations
@@ -15,14 +15,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import is_scalar, on_scale_of
+from ..._core import is_scalar
 from ..._engines import LATTICE
 from ..._environment import import_extra
 from ..._units import ONE, unit_attrs, unit_in
 from ...axes import AxisError, base_axis
 from ...types import Value
 from ..reprs import short_labels
-from ..scene import colour_numbers, label_colour
+from ..scene import colour_numbers, label_colour, plain_limit
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,13 +33,15 @@ if TYPE_CHECKING:
 MOST_PANELS = 36
 MOST_LEGEND_ENTRIES = 20
 MOST_TICKS = 24
-CLASSES = "<classes>"  # marks labels such as phases, of which equal ones make one series
+CLASSES = "<classes>"  # an attr that marks labels such as phases, where equal labels make one series
+_FORMULA = re.compile(r"\$\S(?:[^$]*[^\s$])?\$(?!\d)")
+_STRAY_DOLLARS = re.compile(r"\$[^$]*(\s\$|\$\d)|\$\s[^$]*\$")
 
 
 class Canvas:
     """The axes to draw on in a `with` block: one, or one for each entry along `col`.
 
-    It takes the keywords that concern the figure and the axes, which are xarray's, out of `style`.
+    It removes xarray's keywords for the figure and the axes, such as `figsize`, from `style`.
     """
 
     def __init__(
@@ -63,7 +65,7 @@ class Canvas:
             raise ValueError(f"plot: col_wrap is the number of panels in a row, not {wrap!r}.")
         self.columns = min(count, wrap or (3 if count in (5, 6, 9) else 4))
         if ax is not None and (size is not None or wrap is not None):
-            raise ValueError("plot: figsize and col_wrap shape a new figure. Leave out either them or ax.")
+            raise ValueError("plot: figsize and col_wrap apply to a new figure, so they cannot go with ax.")
         self.axes: list[Axes] = self._new_axes(count, size, panel_size) if ax is None else list(np.ravel(ax))
         if len(self.axes) != count or not all([isinstance(axes, _pyplot().Axes) for axes in self.axes]):
             raise ValueError(f"plot: ax must hold one matplotlib Axes for each panel, which makes {count}.")
@@ -74,7 +76,7 @@ class Canvas:
         self._title_with_scalars(array)
 
     def _title_with_scalars(self, array: xr.DataArray) -> None:
-        """Such as "time = 4 s". Of several plots, what holds for all stays. So does the user's title."""
+        """Write a title such as "time = 4 s". Overlaid plots keep what they share. A user's title stays."""
         scalars = {str(name): x for name, x in array.coords.items() if not x.ndim and name != LATTICE}
         texts = [_equation(x, tick_texts(x.expand_dims(name), name)[0]) for name, x in scalars.items()]
         if self.col is not None:
@@ -102,7 +104,7 @@ class Canvas:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is None:
-            _spell_out_broken_math(self.figure)
+            _disable_accidental_tex(self.figure)
             return
         if self.is_ours:  # or a notebook would show it, half drawn
             _pyplot().close(self.figure)
@@ -119,19 +121,23 @@ class Canvas:
         return [(axes, array.isel({self.col: number})) for number, axes in enumerate(self.axes)]
 
     def finish(self, x_title: str, y_title: str) -> None:
-        """Scale and title the axes. In a grid of our own, only those at the left and bottom get titles."""
+        """Set the axes' scales, limits and titles. In our own grid, only the outer panels get titles."""
         for number, axes in enumerate(self.axes):
             at_left = not self.is_ours or number % self.columns == 0
             at_bottom = not self.is_ours or number + self.columns >= len(self.axes)
-            x, y = _title_for(axes.xaxis, x_title), _title_for(axes.yaxis, y_title)
-            limits = {
-                key: plain_limit(self.limits[key], _units[axis])
-                for key, axis in (("xlim", axes.xaxis), ("ylim", axes.yaxis))
-                if self.limits[key] is not None
-            }
-            axes.set(xlabel=x if at_bottom else "", ylabel=y if at_left else "", **self.scales, **limits)
+            settings = {"xlabel": x_title if at_bottom else "", "ylabel": y_title if at_left else ""}
+            settings |= self.scales
+            for key, axis, title in (("xlim", axes.xaxis, x_title), ("ylim", axes.yaxis, y_title)):
+                earlier = _units.get(axis) if axis.get_label_text() else None
+                _units[axis] = getattr(title, "unit", None) or earlier
+                if self.limits[key] is not None:
+                    settings[key] = plain_limit(self.limits[key], _units[axis])
+            axes.set(**settings)
             if self.is_ours:
                 axes.tick_params(labelleft=at_left, labelbottom=at_bottom)
+
+    def colour_bar(self, mappable: Any, title: str, extend: str | None = None) -> Any:
+        return self.figure.colorbar(mappable, ax=self.axes, label=title, aspect=30, extend=extend)
 
     @property
     def result(self) -> Any:
@@ -139,7 +145,7 @@ class Canvas:
 
 
 class HueSeries:
-    """The entries along the `hue` axes, with a colour each. A few get a legend and many a colour bar."""
+    """The entries along the `hue` axes, each with a colour. A few get a legend, and many a colour bar."""
 
     def __init__(self, array: xr.DataArray, hue: Sequence[str]) -> None:
         self.members: list[Any] = [[row] for row in range(math.prod([array.sizes[dim] for dim in hue]))]
@@ -177,99 +183,78 @@ class HueSeries:
             return
         title = ", ".join([axis_title(self.array, dim) for dim in self.hue if not base_axis(dim)])
         if self.scale is not None:
-            bar = canvas.figure.colorbar(self.scale, ax=canvas.axes, label=title, aspect=30)
+            bar = canvas.colour_bar(self.scale, title)
             if not self.is_numeric:
                 name_ticks(bar.ax.yaxis, self.names, most=10)
             elif self.array[self.hue[0]].dtype.kind != "f":
                 bar.locator = _pyplot().MaxNLocator(integer=True)
         elif canvas.is_ours and canvas.col is not None:
-            canvas.figure.legend(
-                handles, self.names, title=title, loc="outside right upper", frameon=False, **look
-            )
+            look["loc"] = "outside right upper"
+            canvas.figure.legend(handles, self.names, title=title, frameon=False, **look)
         elif canvas.is_ours or outside:
-            place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-            canvas.axes[-1].legend(handles, self.names, title=title, frameon=False, **place, **look)
+            look |= {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+            canvas.axes[-1].legend(handles, self.names, title=title, frameon=False, **look)
         else:
             canvas.axes[-1].legend(handles, self.names, title=title, ncols=math.ceil(len(handles) / 4))
 
 
 def _cycle_colour(number: int) -> str:
-    """The colour that a mesh gives the same label, unless the user has chosen other colours for curves."""
+    """The colour that a mesh plot gives the same label, unless the user has set their own colour cycle."""
     plt = _pyplot()
     is_default = plt.rcParams["axes.prop_cycle"] == plt.rcParamsDefault["axes.prop_cycle"]
     return label_colour(number) if is_default or number >= 10 else f"C{number}"
 
 
-def _spell_out_broken_math(figure: Any) -> None:
-    """Text between dollar signs is typeset only if it is TeX, unlike that in "cost $5 to $6"."""
+def _disable_accidental_tex(figure: Any) -> None:
+    """Turn off TeX for text whose dollar signs are not a formula, such as "cost $5 to $6"."""
     from matplotlib.mathtext import MathTextParser
 
     for text in figure.findobj(_pyplot().Text):
         try:
             for line in filter(lambda line: "$" in line, text.get_text().splitlines()):
                 MathTextParser("path").parse(line)
-                if re.search(
-                    r"\$[^$]*(\s\$|\$\d)|\$\s[^$]*\$", re.sub(r"\$\S(?:[^$]*[^\s$])?\$(?!\d)", "", line)
-                ):
+                if _STRAY_DOLLARS.search(_FORMULA.sub("", line)):
                     text.set_parse_math(False)
         except ValueError:
             text.set_parse_math(False)
 
 
 class Title(str):
-    """The title of a scale, which knows its unit even where it leaves that out."""
+    """The title of an axis or a colour bar. It records the unit, even if the text omits it."""
 
     unit: str | None = None
 
 
 _titles: WeakKeyDictionary[Axes, list[str]] = WeakKeyDictionary()  # the scalar coordinates in each title
-_units: WeakKeyDictionary[Axis, str | None] = WeakKeyDictionary()  # of each scale that we have titled
+_units: WeakKeyDictionary[Axis, str | None] = WeakKeyDictionary()  # the unit of each axis that we titled
 
 
 def quantity_title(attrs: Any, fallback: str) -> str:
-    """`long_name [units]`, as far as the attrs say."""
+    """`long_name [units]`, leaving out whatever the attrs lack."""
     name, unit = attrs.get("long_name") or attrs.get("standard_name") or fallback, unit_in(attrs)
-    is_bare = unit is None or (unit == ONE and name)
-    title = Title(
-        name if is_bare else f"{name} [{'–' if unit == ONE else unit_attrs(unit)['units']}]".lstrip()
-    )
+    if unit is not None and not (unit == ONE and name):
+        name = f"{name} [{'–' if unit == ONE else unit_attrs(unit)['units']}]".lstrip()
+    title = Title(name)
     title.unit = unit
     return title
 
 
 def value_title(value: Value) -> str:
-    """What to write on the scale of a value's numbers. Without a name, that is its unit alone."""
+    """The title for a value's numbers. If the value has no name, it is just the unit."""
     kind = "" if is_scalar(value) else f"{type(value).__name__} component"
     return quantity_title(value._attrs, value.name or kind)
 
 
-def plain_limit(limit: Any, unit: str | None) -> Any:
-    """An end of a scale, or a pair of them, as numbers in that scale's unit."""
-    if isinstance(limit, list | tuple):
-        return [plain_limit(end, unit) for end in limit]
-    if not isinstance(limit, Value):
-        return limit
-    return on_scale_of({"units": unit}, limit, "the scale and its limits").item()
-
-
 def in_unit_of_scale(ax: Any, scale: str, value: Value, coordinate: str | None = None) -> Value:
-    """The value, or its labels, in the unit that the "xaxis" or "yaxis" of the given `Axes` has already."""
+    """Convert the value, or its labels, to the unit already shown on the "xaxis" or "yaxis" of `ax`."""
     given = [axes for axes in np.ravel(ax) if hasattr(axes, scale)]
-    shared = [
-        each for axes in given for each in getattr(axes, f"get_shared_{scale[0]}_axes")().get_siblings(axes)
-    ]
+    shared = [x for axes in given for x in getattr(axes, f"get_shared_{scale[0]}_axes")().get_siblings(axes)]
     units = [_units.get(getattr(axes, scale)) for axes in shared if getattr(axes, scale).get_label_text()]
     unit = next(filter(None, units), None)
     if coordinate is None:
         return value.to_units(unit) if unit and value._unit else value
     has_unit = coordinate in value._labels and unit_in(value._labels[coordinate].attrs)
     return value.to_units({coordinate: unit}) if unit and has_unit else value
-
-
-def _title_for(axis: Axis, title: str) -> str:
-    """The title, whose unit the scale then remembers."""
-    _units[axis] = getattr(title, "unit", None) or (_units.get(axis) if axis.get_label_text() else None)
-    return title
 
 
 def axis_title(array: xr.DataArray, dim: str) -> str:
@@ -279,7 +264,7 @@ def axis_title(array: xr.DataArray, dim: str) -> str:
 
 
 def _equation(labels: xr.DataArray, text: str) -> str:
-    """Such as "time = 4 s", for the tick text of one of the labels."""
+    """Format one label with its name and unit, as in "time = 4 s"."""
     unit = "s" if labels.dtype.kind == "m" else labels.attrs.get("units", "")
     return f"{labels.name} = {text} {unit}".strip()
 
@@ -289,18 +274,17 @@ def tick_texts(array: xr.DataArray, dim: str) -> list[str]:
 
 
 def abscissa(array: xr.DataArray, dim: str, axis: Axis, *, as_cells: bool = False) -> NDArray[Any]:
-    """Where an axis's entries go: at their labels if those are numbers or dates, else one after another.
+    """The positions of an axis's entries: their labels if those are numbers or dates, else 0, 1, 2...
 
-    Cells also go one after another if their labels repeat or are not finite, which would hide some.
+    The cells of a heat map also go at 0, 1, 2... if labels repeat or are not finite, which would hide some.
     """
     labels = _labels(array, dim)
     if labels.dtype.kind not in "iufM" or (as_cells and len(set(labels[np.isfinite(labels)])) < len(labels)):
         name_ticks(axis, tick_texts(array, dim))
         return np.arange(len(labels))
     if labels.dtype.kind in "iu" and axis.get_scale() == "linear":
-        axis.set_major_locator(
-            _pyplot().MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-        )
+        locator = _pyplot().MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        axis.set_major_locator(locator)
     return labels
 
 
@@ -318,7 +302,7 @@ def name_ticks(axis: Axis, names: Sequence[str], most: int = MOST_TICKS) -> None
 
 
 def styled(colour: Any, name: str, style: dict[str, Any], **defaults: Any) -> dict[str, Any]:
-    """Keywords for drawing one series. The caller's win, under whichever alias they are given."""
+    """The keywords for drawing one series. The caller's override ours, even if given under an alias."""
     ours = {**defaults, "color": colour, "label": name} if name else defaults
     aliases = {"c": "color", "lw": "linewidth", "linewidths": "linewidth", "ec": "edgecolor"}
     chosen = [aliases.get(keyword) for keyword in style]

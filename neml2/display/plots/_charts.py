@@ -1,7 +1,7 @@
-"""The drawing itself, from physical components whose axes already have their places.
+"""Draws lines, bars, histograms, heat maps and matrices, once each axis has been assigned its place.
 
 xarray draws the heat maps. Its lines and histograms cannot pair two arrays by component, key hundreds of
-curves with a colour bar, keep components apart or put panels on given axes, so those go to matplotlib.
+curves with a colour bar, keep components apart or use given axes, so those use matplotlib directly.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._units import unit_in
-from ..scene import centred_limit
-from ._canvas import Canvas, HueSeries, abscissa, axis_title, name_ticks, plain_limit, styled, tick_texts
+from ..scene import centred_limit, plain_limit
+from ._canvas import Canvas, HueSeries, abscissa, axis_title, name_ticks, styled, tick_texts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -84,18 +84,13 @@ def heat_map(canvas: Canvas, array: xr.DataArray, x: str, y: str, title: str, st
         if dim in array.coords and array[dim].dtype.kind in "iufMm":
             array = array.sortby(dim)
     colours, extend = colour_scale(array, unit_in(array.attrs), style)
-    options = {"rasterized": True, **colours, **canvas.scales}
+    options = {"rasterized": True, "add_colorbar": False, "add_labels": False, **colours, **canvas.scales}
     for axes, panel in canvas.panels(array):
-        places = {
-            x: abscissa(array, x, axes.xaxis, as_cells=True),
-            y: abscissa(array, y, axes.yaxis, as_cells=True),
-        }
+        xs, ys = abscissa(array, x, axes.xaxis, as_cells=True), abscissa(array, y, axes.yaxis, as_cells=True)
         # xarray finds the edges of the cells, on logarithmic and date axes too.
-        mesh = panel.assign_coords(places).plot.pcolormesh(
-            x=x, y=y, ax=axes, add_colorbar=False, add_labels=False, **options
-        )
+        mesh = panel.assign_coords({x: xs, y: ys}).plot.pcolormesh(x=x, y=y, ax=axes, **options)
         mesh.set(**style)  # xarray would accept keywords that the shared scale then overrules
-    canvas.figure.colorbar(mesh, ax=canvas.axes, label=title, aspect=30, extend=extend)
+    canvas.colour_bar(mesh, title, extend)
     canvas.finish(axis_title(array, x), axis_title(array, y))
 
 
@@ -114,7 +109,7 @@ def matrix(
         axes.tick_params(length=0)
         if width <= 6 and height <= 12:
             _write_entries(axes, image, entries, "small" if canvas.col is None else "xx-small")
-    canvas.figure.colorbar(image, ax=canvas.axes, label=title, aspect=30, extend=extend)
+    canvas.colour_bar(image, title, extend)
     canvas.finish(axis_title(array, columns), axis_title(array, rows))
 
 
@@ -129,19 +124,16 @@ def _write_entries(axes: Any, image: Any, entries: NDArray[Any], size: str) -> N
 
 
 def _three_digits(number: float) -> str:
-    return (
-        f"{number:.0f}"
-        if 100 <= abs(number) < 1e4
-        else f"{number:.3g}".replace("e+0", "e").replace("e-0", "e-")
-    )
+    text = format(number, ".0f" if 100 <= abs(number) < 1e4 else ".3g")
+    return text.replace("e+0", "e").replace("e-0", "e-")
 
 
 def colour_scale(
     numbers: Any, unit: str | None, style: dict[str, Any], diverging: bool = False
 ) -> tuple[dict[str, Any], str]:
-    """One scale for all panels, from keywords that it takes out of `style`, and which ends cut numbers off.
+    """One colour scale for all panels. Returns matplotlib's `norm` and `cmap`, and the bar's `extend`.
 
-    Unless limits are given, it diverges from zero if the numbers have both signs, round-off aside.
+    It removes the colour keywords from `style`. Without limits, it is centred on zero if both signs occur.
     """
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import BoundaryNorm, LogNorm
@@ -178,7 +170,7 @@ def colour_scale(
 
 
 def _levels(levels: Any, scale: Any, is_centred: bool) -> Any:
-    """The ends of the bands of one colour. A number gives about so many round ones."""
+    """The boundaries of the colour bands. An integer gives about that many round numbers."""
     from matplotlib.colors import LogNorm
     from matplotlib.ticker import MaxNLocator
 

@@ -1,4 +1,4 @@
-"""Which axis goes where in a plot, and the error when some are left over."""
+"""Assigns each axis of a value its place in a plot: `x`, `y`, `hue` or `col`. Raises if any is left over."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ MOST_LINES = 9
 
 
 class Subject:
-    """A value's physical components, and those of its axes that have no place in the plot yet."""
+    """A value to plot. `free` lists the axes that have no place yet: `components` and the `lead` axes."""
 
     def __init__(self, value: Value, **places: str | None) -> None:
         _check_drawable(value)
@@ -65,9 +65,6 @@ class Subject:
             return False
         return not self.lead or any([dim.endswith(INPUT_SUFFIX) for dim in self.free])
 
-    def has_few_components(self) -> bool:
-        return math.prod([self.sizes[dim] for dim in self.components]) <= MOST_LINES
-
     def check_free(self, count: int, kind: str) -> None:
         if len(self.free) > count:
             raise self.too_many(kind, self.free[: len(self.free) - count])
@@ -95,7 +92,7 @@ class Subject:
 
 
 def _swaps(value: Value, places: Mapping[str, str | None]) -> dict[str, str]:
-    """The axes that auxiliary coordinates stand in for, since the plot gives those a place."""
+    """For each auxiliary coordinate that is given a place, map its axis to its name, for `swap_dims`."""
     swaps: dict[str, str] = {}
     for argument, name in places.items():
         if isinstance(name, str) and (found := value._auxiliary.get(name)):
@@ -108,9 +105,7 @@ def _swaps(value: Value, places: Mapping[str, str | None]) -> dict[str, str]:
 
 
 def _check_drawable(value: Value) -> None:
-    if isinstance(
-        value._data, Lazy
-    ):  # so that the plot starts again, with all its operands computed together
+    if isinstance(value._data, Lazy):  # the entry point then computes all operands together, and tries again
         raise NotComputedError("plot needs the numbers of a lazy value. Call .compute() on it first.")
     require_readable("plot", value)
     if value.dtype.is_complex or 0 in value.shape:
@@ -119,7 +114,7 @@ def _check_drawable(value: Value) -> None:
 
 
 def paired(y: Value, x: Value) -> tuple[Value, Value]:
-    """Two values on the same axes, for plotting one against the other. A `Scalar` meets every component."""
+    """Broadcast two values, to plot one against the other. A `Scalar` is paired with every component."""
     if not (is_scalar(x) or is_scalar(y) or (type(x) is type(y) and x._layout.base == y._layout.base)):
         raise wrong_types("plot(x=...)", ["values of one type", "a value and a Scalar"], [y, x])
     _check_drawable(y)
@@ -143,7 +138,7 @@ def is_discrete(subject: Subject, dim: str) -> bool:
 
 
 def has_few_series(subject: Subject) -> bool:
-    """Whether a `Scalar`'s second axis lists a few things, such as principal values, along its first."""
+    """Whether a `Scalar`'s second axis is a short list, such as principal values, to draw as curves."""
     if len(subject.free) != 2 or subject.components:
         return False
     along, hue = subject.free
@@ -151,7 +146,7 @@ def has_few_series(subject: Subject) -> bool:
 
 
 def place_cells(subject: Subject, x: str | None, y: str | None) -> tuple[str, str]:
-    """A heat map's axes across and up. The first goes across, unless its name or CF attrs say it is y."""
+    """The x and y axes of a heat map. The first is x, unless its name or its CF attrs say that it is y."""
     subject.check_free([x, y].count(None), "a heat map")
     ups = [name for name, axis in subject.value._labels.items() if str(axis.attrs.get("axis")) == "Y"]
     free = sorted(subject.free, key=lambda dim: dim in ("y", *ups))
@@ -163,7 +158,7 @@ def place_cells(subject: Subject, x: str | None, y: str | None) -> tuple[str, st
 
 
 def only_axis(against: Value, taken: Sequence[str | None]) -> str | None:
-    """The axis that curves must run along, if the value on the abscissa varies along one alone."""
+    """The axis for curves to run along, if the value on the x axis varies along only one."""
     taken = [*taken, *[found.axis for name, found in against._auxiliary.items() if name in taken]]
     names = [dim for dim in against._layout.lead if dim is None or dim not in taken]
     return names[0] if len(names) == 1 else None
@@ -172,7 +167,7 @@ def only_axis(against: Value, taken: Sequence[str | None]) -> str | None:
 def place_lines(
     subject: Subject, along: str | None, hue: str | None, col: str | None
 ) -> tuple[str, list[str], str | None]:
-    """The axes that curves run along, that colour them, and that make panels."""
+    """The axis that curves run along, the axes that set their colours, and the axis of the panels."""
     lead = subject.lead
     if along is None:
         if not lead:
@@ -188,8 +183,8 @@ def place_lines(
 def place_components(
     subject: Subject, hue: str | None, col: str | None, kind: str
 ) -> tuple[list[str], str | None]:
-    """Components take the colours, or else the panels."""
-    if hue is None and subject.has_few_components():
+    """Components get a colour each, or a panel each if `hue` already sets the colours."""
+    if hue is None and math.prod([subject.sizes[dim] for dim in subject.components]) <= MOST_LINES:
         return subject.components, col
     if hue is not None and not subject.components:
         return [hue], col

@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 from ..._core import line_up, moved, wrong_types
 from ...axes import AxisError
 from ...types import Scalar, Value
-from . import _density
 from ._canvas import Canvas, HueSeries, styled, value_title
 from ._charts import colour_scale
 from ._choices import Subject
-from ._planes import equivalents
-from ._sectors import Sector
+from ._sectors import Sector, equivalents
 
 if TYPE_CHECKING:
     import xarray as xr
 
-# Poles this close to the equator lie on it, in single precision too, and show on both sides.
+# Poles this close to the equator count as on it, even in single precision, and are drawn on both sides.
 EQUATOR = 1e-6
+_CELLS = 128  # across the equal-area disc, so that one is about 1.3° wide
+_HALFWIDTHS = (3, 45)  # in degrees. A narrower bell would show the cells.
 
 
 class PoleFigure:
-    """A value whose entries each stand for some poles in a sector. All axes without a place are pooled."""
+    """Draws each entry of a value as poles in a sector. Axes other than `hue` and `col` are pooled."""
 
     def __init__(self, value: Value, sector: Sector, title: str, hue: str | None, col: str | None) -> None:
         self.subject = Subject(value, hue=hue, col=col)
@@ -80,11 +80,10 @@ class PoleFigure:
             colours = colours if is_rgb else colours[:, 0]
             points = self._scatter(axes, rows, colours, {"plotnonfinite": not is_rgb, **scale, **style})
         if not is_rgb:
-            title = value_title(color)
-            canvas.figure.colorbar(points, ax=canvas.axes, label=title, aspect=30, extend=extend)
+            canvas.colour_bar(points, value_title(color), extend)
 
     def _scatter(self, axes: Any, rows: NDArray[Any], colours: Any, style: dict[str, Any]) -> Any:
-        """The poles of some rows, with a colour or a number for each row if they are given."""
+        """Draw the poles of some rows. `colours` may give a colour or a number for each row."""
         poles = self.sector.poles(rows)
         shown = poles[..., 2] > -EQUATOR
         panels = 1 if self.col is None else self.array.sizes[self.col]
@@ -99,7 +98,7 @@ class PoleFigure:
         return axes.scatter(*self.sector.projected(poles[shown]), **styled(None, "", style, **look))
 
     def _density(self, canvas: Canvas, weights: Any, halfwidth: float, style: dict[str, Any]) -> None:
-        least, most = _density.HALFWIDTHS
+        least, most = _HALFWIDTHS
         if not least <= halfwidth <= most:
             raise ValueError(f"plot: halfwidth is in degrees, from {least} to {most}, not {halfwidth!r}.")
         grid, densities = self.sector.grid(min(halfwidth / 3, 2.5)), []
@@ -108,27 +107,23 @@ class PoleFigure:
             poles, shares = self.sector.poles(rows), panel.values.ravel()
             known = np.isfinite(poles).all((1, 2)) & ~np.isnan(shares)
             if (shares < 0).any() or not 0 < shares[known].sum() < math.inf:
-                raise ValueError(
-                    "plot: a density needs finite weights of 0 or more, and a pole that has some."
-                )
-            poles, shares = _density.pooled(poles[known].reshape(-1, 3), shares[known].repeat(poles.shape[1]))
+                raise ValueError("plot: a density needs finite weights of 0 or more, and not all 0.")
+            poles, shares = _pooled(poles[known].reshape(-1, 3), shares[known].repeat(poles.shape[1]))
             images = equivalents(poles, self.sector.laue)
-            densities.append(_density.density(grid, images, np.resize(shares, len(images)), halfwidth))
+            densities.append(_smoothed(grid, images, np.resize(shares, len(images)), halfwidth))
         if "norm" not in style:
             style.setdefault("vmin", 0)
         scale, extend = colour_scale(densities, None, style)
         for axes, density in zip(canvas.axes, densities, strict=True):
             options = {"shading": "gouraud", "rasterized": True, **scale, **style}
             mesh = axes.pcolormesh(*self.sector.projected(grid), density, **options)
-        canvas.figure.colorbar(mesh, ax=canvas.axes, label="multiples of random", aspect=30, extend=extend)
+        canvas.colour_bar(mesh, "multiples of random", extend)
 
     def _rows(self, canvas: Canvas) -> list[tuple[Any, NDArray[Any]]]:
-        return [
-            (axes, panel.values.reshape(-1, panel.shape[-1])) for axes, panel in canvas.panels(self.array)
-        ]
+        return [(axes, x.values.reshape(-1, x.shape[-1])) for axes, x in canvas.panels(self.array)]
 
     def _per_entry(self, scalar: Any, argument: str) -> xr.DataArray:
-        """A number for each entry of the value, on its axes."""
+        """Broadcast a `Scalar` to the axes of the orientations."""
         if not isinstance(scalar, Scalar):
             raise wrong_types("a pole figure", [f"a Scalar as {argument}="], [scalar])
         value = self.value
@@ -140,3 +135,20 @@ class PoleFigure:
                 "Select or reduce along it, or rename it to the one that is meant."
             )
         return self.subject.array(moved(scalar, numbers.expand(shape), layout, labels))
+
+
+def _pooled(poles: NDArray[Any], weights: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Merge the poles in each small cell of the disc into one, at their mean, and add up their weights."""
+    poles = np.where(poles[:, 2:] < 0, -poles, poles)
+    x, y = ((poles[:, :2] / np.sqrt(1 + poles[:, 2:]) + 1) * (_CELLS / 2)).astype(int).T
+    cells = x * (_CELLS + 1) + y
+    totals = np.bincount(cells, weights)
+    centres = np.stack([np.bincount(cells, weights * component) for component in poles.T], -1)[totals > 0]
+    return centres / np.linalg.norm(centres, axis=-1, keepdims=True), totals[totals > 0]
+
+
+def _smoothed(at: NDArray[Any], poles: NDArray[Any], weights: NDArray[Any], halfwidth: float) -> NDArray[Any]:
+    """The density on a grid. Each pole spreads as exp(κ |cos θ|), which falls to half at `halfwidth`."""
+    kappa = math.log(2) / (1 - math.cos(math.radians(halfwidth)))
+    shares = weights / weights.sum() * kappa / -math.expm1(-kappa)
+    return np.stack([np.exp(kappa * (np.abs(row @ poles.T) - 1)) @ shares for row in at])

@@ -1,49 +1,50 @@
-"""The parts of the sphere that pole figures show: the upper half, and the sector of a symmetry."""
-
-from __future__ import annotations
+"""The geometry of pole figures: the hemisphere, the sector of a symmetry, and the normals of planes."""
 
 import math
 import re
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..._core import wrong_types
 from ..._kernels import quaternions, symmetry
-from ..._kernels.symmetry import SYMMETRIES, LaueClass
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ._canvas import Canvas
+from ..._kernels.symmetry import SYMMETRIES, LaueClass, laue_class
+from ...crystal import Lattice
+from ...types import MillerIndex, Vec, inverse, rotate, unit
+from ._canvas import Canvas
 
 Projection = Literal["stereographic", "equal-area"]
-PROJECTIONS = get_args(Projection)
 
-# Of the corners on a sector's rim, by their angle from x in degrees.
+# The Miller indices of the corners on a sector's rim, by their angle from x in degrees.
 _CORNERS = {
     "cubic": {0: "101", 45: "111", 90: "011"},
     "hexagonal": {0: "2-1-10", 30: "10-10", 60: "11-20", 90: "01-10", 120: "-12-10"},
     "tetragonal": {0: "100", 45: "110", 90: "010"},
     "orthorhombic": {0: "100", 90: "010"},
 }
+Pole = Sequence[float] | MillerIndex | Vec
+
+# We lack the cell of these systems. For the planes normal to these axes, the cell makes no difference.
+_SURE_AXES = {"triclinic": (2,), "monoclinic": (1, 2), "orthorhombic": (0, 1, 2)}
 
 
 class Sector:
-    """A symmetry's sector, seen from +z. Its poles are one direction of the crystal for each orientation."""
+    """The standard sector of a symmetry, seen from +z, as an inverse pole figure shows it."""
 
     def __init__(self, projection: str, laue: LaueClass) -> None:
-        if projection not in PROJECTIONS:
-            raise ValueError(f"plot: projection is one of {PROJECTIONS}, not {projection!r}.")
+        if projection not in get_args(Projection):
+            raise ValueError(f"plot: projection is one of {get_args(Projection)}, not {projection!r}.")
         self.projection, self.laue = projection, laue
 
     def poles(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """For each row of numbers, the unit vectors that it stands for."""
+        """The unit vectors to draw for each row of numbers: (row, pole, 3)."""
         return symmetry.sector_direction(*self._places(rows), self.laue).numpy()[:, None]
 
     def colours(self, rows: NDArray[Any]) -> NDArray[Any] | None:
-        """What the poles of each row look like, unless they are told otherwise."""
+        """The default colour for the poles of each row."""
         return symmetry.sector_color(*self._places(rows)).numpy()
 
     def _places(self, directions: NDArray[Any]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -63,7 +64,7 @@ class Sector:
         outward, across = torch.meshgrid(*sides, indexing="ij")
         return outward, across
 
-    def draw_frame(self, axes: Axes, size: str = "medium") -> None:
+    def draw_frame(self, axes: Any, size: str = "medium") -> None:
         rim = np.array(self.projected(self.grid(1)[-1]))
         outline = rim if self.laue.width == 360 else np.pad(rim, ((0, 0), (1, 1)))
         axes.plot(*outline, color=axes.spines["left"].get_edgecolor(), linewidth=1)
@@ -76,7 +77,7 @@ class Sector:
         xlim, ylim = [(side.min() - margin, side.max() + margin) for side in outline]
         axes.set(xlim=xlim, ylim=ylim, aspect="equal", frame_on=False, xticks=[], yticks=[])
 
-    def _name_corners(self, axes: Axes, rim: NDArray[Any], size: str) -> None:
+    def _name_corners(self, axes: Any, rim: NDArray[Any], size: str) -> None:
         laue, names = self.laue, _CORNERS[self.laue.system]
         corners: dict[str, Any] = {
             "0001" if laue.system == "hexagonal" else "001": (0, 0),
@@ -98,7 +99,7 @@ class Sector:
 
 
 class Hemisphere(Sector):
-    """The upper half of the sample's frame. Its poles are some normals of the crystal, for each rotation."""
+    """The upper hemisphere of a pole figure. Each rotation is drawn as the rotated `normals`."""
 
     def __init__(self, projection: str, normals: NDArray[Any]) -> None:
         super().__init__(projection, SYMMETRIES["-1"])
@@ -112,6 +113,86 @@ class Hemisphere(Sector):
     def colours(self, rows: NDArray[Any]) -> None:
         return None
 
-    def draw_frame(self, axes: Axes, size: str = "medium") -> None:
+    def draw_frame(self, axes: Any, size: str = "medium") -> None:
         super().draw_frame(axes, size)
         axes.plot([-1, 1, np.nan, 0, 0], [0, 0, np.nan, -1, 1], color="gray", linewidth=0.5, alpha=0.6)
+
+
+def plane_normals(pole: Pole, symmetry: str | None, c_over_a: float | None) -> NDArray[Any]:
+    """The distinct unit normals of a plane and its equivalents in the crystal's frame, in both senses."""
+    laue = None if symmetry is None else laue_class("pole_figure", symmetry)
+    system = "cubic" if laue is None else laue.system
+    if c_over_a is not None and (system not in ("hexagonal", "tetragonal") or not c_over_a > 0):
+        raise ValueError(
+            "pole_figure: c_over_a is a positive number, and needs symmetry='hexagonal' or another with a "
+            "three-, four- or six-fold axis."
+        )
+    indices = _indices(pole, system)
+    normal = np.array(indices if isinstance(pole, Vec) else _normal(indices, system, c_over_a))
+    normals = normal[None] / np.linalg.norm(normal)
+    if laue is not None:
+        normals = equivalents(normals, laue)
+    normals = np.concatenate([normals, -normals])
+    is_repeat = np.tril(np.linalg.norm(normals[:, None] - normals, axis=-1) < 1e-9, -1).any(axis=1)
+    return np.compress(~is_repeat, normals, axis=0)
+
+
+def equivalents(vectors: NDArray[Any], laue: LaueClass) -> NDArray[Any]:
+    """Apply each rotation of the Laue class to all the rows, one rotation after another."""
+    data = torch.tensor(vectors, device="cpu")
+    return (data @ quaternions.to_matrix(laue.rotations.like(data)).mT).reshape(-1, 3).numpy()
+
+
+def plane_title(pole: Pole, symmetry: str | None) -> str:
+    """Write {111} for a family of planes, (111) for one plane, and [111] for a normal."""
+    texts = [f"{float(index) + 0:g}" for index in _numbers(pole)]
+    plane = ("" if all([len(text) == 1 for text in texts]) else " ").join(texts)
+    return plane.join("[]" if isinstance(pole, Vec) else "()" if symmetry is None else "{}")
+
+
+def in_crystals(direction: Vec, orientations: Any) -> Vec:
+    """A direction of the sample as a unit vector in each crystal's frame."""
+    if not isinstance(direction, Vec):
+        raise wrong_types("inverse_pole_figure", ["a Vec", "three numbers as the direction"], [direction])
+    return unit(rotate(direction, inverse(orientations.to(torch.float64))))
+
+
+def direction_title(direction: Vec) -> str:
+    if direction.ndim > 1:
+        return "sample direction"
+    return f"sample direction ({', '.join([f'{x:.3g}' for x in direction._data.tolist()])})"
+
+
+def _numbers(pole: Pole) -> Any:
+    return pole._data.tolist() if isinstance(pole, MillerIndex | Vec) else pole
+
+
+def _indices(pole: Pole, system: str) -> list[float]:
+    """Three Miller indices, or the four of Miller and Bravais."""
+    try:
+        indices = np.array(_numbers(pole), dtype=float)
+    except (TypeError, ValueError):
+        indices = np.zeros(0)
+    counts = [(3,), (4,)] if system == "hexagonal" else [(3,)]
+    if indices.shape not in counts or not indices.any() or not np.isfinite(indices).all():
+        raise ValueError(
+            "pole_figure: the pole must be one plane's three indices, not all zero, such as (1, 1, 1), "
+            f"or four with symmetry='hexagonal'. It is {pole!r}."
+        )
+    if len(indices) == 4 and abs(indices[:3].sum()) > 1e-12:
+        raise ValueError(f"pole_figure: in (h, k, i, l), i must be -(h + k), but the pole is {pole!r}.")
+    return [float(index) for index in indices]
+
+
+def _normal(indices: Sequence[float], system: str, c_over_a: float | None) -> Sequence[float]:
+    h, k, *_, last = indices
+    if system in _SURE_AXES and math.hypot(*indices) not in [abs(indices[x]) for x in _SURE_AXES[system]]:
+        raise ValueError(
+            f"pole_figure: this plane's normal depends on the {system} cell. Give the normal itself, as a "
+            "Vec in the crystal's frame."
+        )
+    if system in ("hexagonal", "tetragonal") and c_over_a is None and last and (h or k):
+        raise ValueError("pole_figure: a pyramidal plane's normal depends on the lattice. Give c_over_a.")
+    if system == "hexagonal":
+        return Lattice("hcp", float(c_over_a or 1)).normal(indices)._data.tolist()
+    return h, k, last / float(c_over_a or 1)

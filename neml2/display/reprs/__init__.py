@@ -2,5 +2,4 @@
 
 from ._describe import statistics_table
 from ._fields import fields_as_html, fields_as_text
-from ._summary import short_labels
-from ._values import as_html, as_text
+from ._values import as_html, as_text, short_labels

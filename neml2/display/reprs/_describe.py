@@ -25,53 +25,37 @@ def statistics_table(fields: Mapping[str, Value]) -> pd.DataFrame:
 
     names, rows = [], []
     for name, value in fields.items():
-        require_readable("describe", value)
-        turns = is_rotation(value)
+        require_readable("describe", value := value.detach())
         needed = set(needed_weights(value).values())
         mean = "mean_by_volume" if needed else "mean"
-        means = components(name, _mean(fields, value.detach(), needed)) if turns or needed else {}
-        for column, part in components(name, value.detach()).items():
-            numbers = part.to_numpy()
-            missing = np.isnan(numbers)
+        means = components(name, _mean(fields, value, needed)) if is_rotation(value) or needed else {}
+        for column, part in components(name, value).items():
+            missing = np.isnan(numbers := part.to_numpy())
             row = {"units": str(value._attrs.get("units", "")), "nan": int(missing.sum())}
             row |= {"min": math.nan, "min_at": "", "max": math.nan, "max_at": "", "mean": math.nan}
-            if not (turns or missing.all()):
-                row |= _extremes(part, numbers) if numbers.dtype.kind != "c" else {}
+            if not (is_rotation(value) or value.dtype.is_complex or missing.all()):
+                for key, extreme in (("min", np.nanmin(numbers)), ("max", np.nanmax(numbers))):
+                    index = list(map(int, np.unravel_index((numbers == extreme).argmax(), numbers.shape)))
+                    row |= {key: float(extreme), f"{key}_at": describe_entry(part, index) if index else ""}
             if means:
                 row[mean] = means[column].item()
             elif not missing.all():
                 row[mean] = np.nanmean(numbers, dtype=np.result_type(numbers, np.float64))
             names.append(column)
             rows.append(row)
-    return pd.DataFrame(
-        rows, names, [key for key in COLUMNS if key != "mean_by_volume" or any([key in row for row in rows])]
-    )
+    has_weights = any(["mean_by_volume" in row for row in rows])
+    return pd.DataFrame(rows, names, [key for key in COLUMNS if key != "mean_by_volume" or has_weights])
 
 
 def _mean(fields: Any, value: Any, needed: set[str]) -> Any:
-    """The mean with the weights that it needs; NaN for elements of several dimensions, or for crystals."""
+    """The weighted mean. It is NaN if undefined: for elements of mixed dimension, or crystal orientations."""
     try:
-        if needed == {"volume"}:  # elements of another kind, which lack the field
+        if needed == {"volume"}:  # leave out elements of another kind, on which the field is all NaN
             value = value.dropna("element", how="all")
-        weights: list[Any] = [
-            as_weights(value, "volume") if name == "volume" else fields[name] for name in needed
-        ]
+        weights: Any = [as_weights(value, "volume") if x == "volume" else fields[x] for x in needed]
         factor = math.prod(weights, start=1)
         return value.retag(dict.fromkeys(value._layout.k, "batch")).mean(weights=factor, skipna=True)
     except ValueError:
-        return (
-            type(value).full(fill_value=math.nan)
-            if hasattr(value, "BASE_DIMS")
-            else value.dequantify().max() * math.nan
-        )
-
-
-def _extremes(part: Value, numbers: Any) -> dict[str, Any]:
-    row: dict[str, Any] = {}
-    for column, extreme in (("min", np.nanmin(numbers)), ("max", np.nanmax(numbers))):
-        index = np.unravel_index((numbers == extreme).argmax(), numbers.shape)
-        row |= {
-            column: float(extreme),
-            f"{column}_at": describe_entry(part, list(map(int, index))) if index else "",
-        }
-    return row
+        if hasattr(value, "BASE_DIMS"):
+            return type(value).full(fill_value=math.nan)
+        return value.dequantify().max() * math.nan

@@ -20,10 +20,9 @@ from ..._report import (
     text_table,
 )
 from ...types import Value
-from ._summary import attr_rows, axis_rows, scalar_rows
-from ._values import axes_section
+from ._values import attr_rows, attrs_section, axes_section, axis_rows, scalar_rows
 
-MOST_FIELDS = 30  # before the list folds
+MOST_FIELDS = 30  # a longer list is shortened
 SHOWN_WHEN_FOLDED = 20
 MOST_IN_HTML = 2000
 
@@ -44,9 +43,8 @@ def fields_as_text(fields: Fields) -> str:
 def fields_as_html(fields: Fields) -> str:
     if not _holds_values(fields):
         return element("pre", Cell(fields_as_text(fields)))
-    axes, attrs, (names, rest) = _axes(fields), attr_rows(fields.attrs, fields._labels), _folded(fields)
-    layout, sizes = fields._layout.with_base(()), fields.sizes
-    sections = [axes_section(axes, len(layout.dims))] if axes else []
+    layout, sizes, (names, rest) = fields._layout.with_base(()), fields.sizes, _folded(fields)
+    sections = axes_section(_axes(fields), len(layout.dims))
     if fields.mesh is not None:
         sections.append(element("p", Cell(repr(fields.mesh).splitlines()[0], "code")))
     if names:
@@ -56,16 +54,13 @@ def fields_as_html(fields: Fields) -> str:
         note = f"({len(rest):,})" if shown == rest else f"(the first {len(shown):,} of {len(rest):,})"
         sections.append(html_section("More fields", note, _field_table(fields, shown), is_open=False))
     sections += [element("p", Cell(hint, "faint")) for hint in _hints(fields)]
-    if attrs:
-        sections.append(html_section("Attributes", f"({len(attrs)})", html_table(attrs), is_open=False))
-    chips = [
-        Cell(f"{dim}={sizes[str(dim)]}", role) for dim, role in zip(layout.dims, layout.roles, strict=True)
-    ]
+    sections += attrs_section(attr_rows(fields.attrs, fields._labels))
+    chips = [Cell(f"{x}={sizes[str(x)]}", role) for x, role in zip(layout.dims, layout.roles, strict=True)]
     return html_page("Fields", [*chips, Cell(_totals(fields), "faint")], sections)
 
 
 def _holds_values(fields: Fields) -> bool:
-    """A pytree's leaves can be anything."""
+    """Whether every field holds a tensor. After `tree_map`, the leaves can be anything."""
     return all([isinstance(x, Value) and isinstance(x._data, torch.Tensor) for x in fields.values()])
 
 
@@ -91,7 +86,7 @@ def _axes(fields: Fields) -> list[Row]:
 def _totals(fields: Fields) -> str:
     count = counted(len(fields), "field")
     if not all([type(size) is int for value in fields.values() for size in value.shape]):
-        return count  # arithmetic on a symbolic size could fix it
+        return count  # arithmetic could make a symbolic size static
     return f"{count}, {show_bytes(sum([math.prod(x.shape) * x.dtype.itemsize for x in fields.values()]))}"
 
 

@@ -1,10 +1,8 @@
-"""What static pictures and the viewer both draw: faces, edges, colours and the view. No matplotlib here."""
+"""What static plots and the viewer share: faces, edges, colours and the view. It needs no matplotlib."""
 
-from ._camera import camera_for
 from ._colours import (
     DIVERGING,
     SEQUENTIAL,
-    Swatches,
     centred_limit,
     colour_numbers,
     colour_table,
@@ -13,8 +11,8 @@ from ._colours import (
     has_colours,
     is_id,
     label_colour,
+    plain_limit,
     swatches,
 )
-from ._edges import Edges, edges_of
-from ._patches import Array, cells_of, divisions_for, weights_at
+from ._patches import Array, camera_for, cells_of, divisions_for, edges_of, visible_part
 from ._surface import Skin, Surface

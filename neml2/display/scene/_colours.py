@@ -1,15 +1,15 @@
-"""Which colour stands for a number, and which for a label."""
+"""The colours for numbers and for labels."""
 
 import colorsys
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._core import is_scalar, relabelled
+from ..._core import is_scalar, on_scale_of, relabelled
 from ...axes import Labels, meanings_in
 from ...types import Scalar, Value
 from ..reprs import short_labels
@@ -25,23 +25,32 @@ _LABELS = """1f77b4 ff7f0e 2ca02c d62728 9467bd 8c564b e377c2 23305e bcbd22 17be
 aec7e8 ffbb78 98df8a ff9896 c5b0d5 c49c94 f7b6d2 7080c0 dbdb8d 9edae5""".split()  # noqa: SIM905
 _FEW = 20
 
-_given: dict[str, dict[str, int]] = {}  # by the name of an axis or a field, the colour of each label
+_given: dict[str, dict[str, int]] = {}  # for each axis or field, the colour that each label last had
 
 
 def colour_table(anchors: str) -> NDArray[np.uint8]:
-    """256 rows of red, green and blue."""
+    """Interpolate some hexadecimal colours to 256 rows of red, green and blue."""
     known = np.frombuffer(bytes.fromhex(anchors), np.uint8).reshape(-1, 3)
     places = np.linspace(0, len(known) - 1, 256)
     return np.stack([np.interp(places, range(len(known)), x) for x in known.T], 1).round().astype(np.uint8)
 
 
 def centred_limit(low: float, high: float) -> float | None:
-    """The end of a scale that diverges from zero, if the numbers have both signs, round-off aside."""
+    """The limit of a colour scale centred on zero, or None unless both signs occur beyond round-off."""
     return max(-low, high) if low < 0 < high and 1e-12 < -low / high < 1e12 else None
 
 
+def plain_limit(limit: Any, unit: str | None) -> Any:
+    """Convert a limit, or a list of limits, to plain numbers in the given unit."""
+    if isinstance(limit, list | tuple):
+        return [plain_limit(end, unit) for end in limit]
+    if not isinstance(limit, Value):
+        return limit
+    return on_scale_of({"units": unit}, limit, "the scale and its limits").item()
+
+
 def colour_numbers(name: str, labels: Sequence[Any]) -> list[int]:
-    """Another colour for each label. A label keeps the one that it had in the last picture with this name."""
+    """A distinct colour index for each label. A label keeps its colour between plots of the same `name`."""
     given, texts = _given.setdefault(name, {}), [str(label) for label in labels]
     holders = {given[text]: text for text in texts if text in given}
     uses = Counter(given.values())
@@ -60,7 +69,7 @@ def label_colour(number: int) -> str:
 
 
 def is_id(value: Value) -> bool:
-    """Whether a field's numbers name classes of elements, as those of `block` or of a mask do."""
+    """Whether a field's numbers identify groups of elements, as those of `block` or of a mask do."""
     dtype = value.dtype
     if not is_scalar(value) or "element" not in value.dims:
         return False
@@ -82,27 +91,19 @@ def entries_of(axis: str, ids: Labels) -> Scalar:
 
 
 def coordinate_field(axis: str, ids: Labels, coordinate: Labels) -> tuple[Scalar, NDArray[Any] | None]:
-    """A coordinate as a field: of its real numbers, or else of positions in the labels that come too."""
+    """A coordinate as a field. Unless it holds floats, the field holds indices into the returned labels."""
     if coordinate.values.dtype.kind != "f":
         return entries_of(axis, ids).assign_attrs(coordinate.attrs), coordinate.values
     numbers = Scalar(torch.tensor(coordinate.values.astype(float)), dims=axis, attrs=coordinate.attrs)
     return relabelled(numbers, {axis: ids}), None
 
 
-class Swatches(NamedTuple):
-    """Entries as positions among their distinct labels, which have a name and a colour each."""
-
-    codes: Array
-    names: list[str]
-    colours: list[str]
-
-
-def swatches(name: str, entries: NDArray[Any], attrs: Mapping[str, Any]) -> Swatches:
-    """`attrs` may say which text each number stands for."""
+def swatches(name: str, entries: NDArray[Any], attrs: Any) -> tuple[Array, list[str], list[str]]:
+    """Each entry's index among the distinct labels, and the text and the colour of each label."""
     import pandas as pd
 
     codes, labels = pd.factorize(entries.ravel(), sort=True)
     if meanings := meanings_in(attrs):
         labels = np.array([meanings.get(code, code) for code in labels.tolist()], object)
     colours = [label_colour(number) for number in colour_numbers(name, labels.tolist())]
-    return Swatches(np.where(codes < 0, np.nan, codes).reshape(entries.shape), short_labels(labels), colours)
+    return np.where(codes < 0, np.nan, codes).reshape(entries.shape), short_labels(labels), colours

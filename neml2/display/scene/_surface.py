@@ -1,4 +1,4 @@
-"""A field on what can be seen of a mesh, as triangles and segments."""
+"""A field on the visible part of a mesh, as triangles and segments."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,24 +9,17 @@ from numpy.typing import NDArray
 
 from ..._mesh import OWN_NODES, FieldRows, Mesh, Patch, Topology, near_plane, node_points, outside, section
 from ...types import Scalar, Vec
-from ._edges import edges_of
-from ._patches import Array, cells_of, divisions_for, interpolated
+from ._patches import Array, cells_of, divisions_for, edges_of, interpolated
 
 
 class Skin(NamedTuple):
-    """Patches in one state, and a field on them.
-
-    Attributes:
-        values: (row, local node, component). A row is an entry of `axis`.
-        axis: "node", "element" or "local_node", whose rows are elements too.
-        parents: for the faces of a section, the element that each lies in.
-    """
+    """The visible patches of a mesh in one state, and a field on them."""
 
     patches: Sequence[Patch]
     position: Array
-    values: Array
-    axis: str
-    parents: NDArray[Any] | None = None
+    values: Array  # (node or element, local node, component)
+    axis: str  # where the field lies: "node", "element" or "local_node"
+    parents: NDArray[Any] | None = None  # for the faces of a section, the element that each lies in
 
     def at_nodes(self, patch: Patch) -> Array:
         """The positions and then the field: (face, node, column)."""
@@ -35,7 +28,7 @@ class Skin(NamedTuple):
         return np.dstack([self.position[patch.nodes], self.values[rows, places]])
 
     def cap(self, topology: Topology, solids: NDArray[Any], origin: Array, normal: Array) -> list["Skin"]:
-        """The field on a plane's section of some solid elements, if it passes any."""
+        """The field on a plane's section through some solid elements. Empty if the plane misses them."""
         body = Mesh._of(topology, Vec(torch.tensor(self.position), dims="node"))
         if not len(near_plane(body, solids, (origin - self.position) @ normal)[0]):
             return []
@@ -55,7 +48,7 @@ class Skin(NamedTuple):
 
 
 class Surface:
-    """A skin with its first component, less what lies in front of a plane. Rows are x, y, z and the field.
+    """A skin cut into flat cells, without what lies in front of a plane. Columns are x, y, z and the field.
 
     Attributes:
         triangles: (triangle, corner, 4).
@@ -72,10 +65,7 @@ class Surface:
             if skin.axis == "element":  # exactly, and not as a sum of shape functions
                 pieces[..., 3] = nodal[:, :1, None, 3]
             (triangles if cells.shape[1] == 3 else bars).append(pieces.reshape(-1, cells.shape[1], 4))
-        self.triangles, self.bars = (
-            self._behind(np.concatenate(triangles)),
-            self._behind(np.concatenate(bars)),
-        )
+        self.triangles, self.bars = [self._behind(np.concatenate(x)) for x in (triangles, bars)]
 
     def samples(self) -> Array:
         """A row of the position and all components for each node, or else for the middle of each face."""
@@ -112,13 +102,12 @@ class Surface:
         count, size = (heights > 0).sum(1), cells.shape[1]
 
         def piece(behind: int, *corners: tuple[int, int]) -> Array:
-            """Where so many corners are behind: on the way from one corner to another, the plane."""
+            """Cut the cells that have so many corners behind. (a, b) is where that edge meets the plane."""
             points, own = cells[count == behind], heights[count == behind, :, None]
-            ends = [
-                points[:, a]
-                + (a != b and own[:, a] / (own[:, a] - own[:, b])) * (points[:, b] - points[:, a])
-                for a, b in corners
-            ]
+            ends = []
+            for a, b in corners:
+                share = 0 if a == b else own[:, a] / (own[:, a] - own[:, b])
+                ends.append(points[:, a] + share * (points[:, b] - points[:, a]))
             return np.stack(ends, 1)
 
         parts = [cells[count == size]]

@@ -1,4 +1,4 @@
-"""`run.explore()`: what the page is told at first, and the answers to what it asks."""
+"""`run.explore()`: the data that the page starts with, and the answers to its requests."""
 
 import os
 import re
@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import on_scale_of
 from ..._environment import import_extra
 from ..._fields import Fields, closest
 from ..._mesh import OWN_NODES
 from ..._report import show_bytes
 from ...axes import LabelError
 from ...types import Value
-from ..scene import DIVERGING, SEQUENTIAL, camera_for, colour_table
+from ..scene import DIVERGING, SEQUENTIAL, camera_for, colour_table, plain_limit
 from ._geometry import Body, cube_polygons
 from ._page import asset, framed, narrowed, pack, page
-from ._quantities import EXTRAPOLATED, Quantities, Quantity, shown_unit
-from ._tables import table_of
+from ._quantities import EXTRAPOLATED, Quantities, Quantity, shown_unit, table_of
 
 MOST_EMBEDDED, MOST_SAVED = 8e6, 200e6  # bytes, before compression
 _TABLES_KEPT = 8  # enough for a field, the positions and a displacement
@@ -26,7 +24,7 @@ _DISPLACEMENT = re.compile(r"disp.*|u(_n)?", re.IGNORECASE)
 
 
 class Explorer:
-    """A viewer of some fields, which `Fields.explore` gives. A notebook shows it.
+    """An interactive viewer of some fields, returned by `Fields.explore`. A notebook displays it.
 
     Examples:
         >>> import neml2
@@ -58,7 +56,7 @@ class Explorer:
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the viewer with all its data as one HTML file, which needs neither Python nor a network.
 
-        A page that another program wrote is replaced only with `overwrite`.
+        `path` must end in `.html`. If it holds a page from another program, `overwrite=True` is needed.
 
         Examples:
             >>> import neml2, tempfile
@@ -89,7 +87,7 @@ class Explorer:
         try:
             return self._widget()._repr_mimebundle_()
         except ImportError as error:
-            return {"text/plain": f"{error}\nA smaller result needs nothing. {self._remedy()}"}
+            return {"text/plain": f"{error}\nA smaller result needs no extra. {self._remedy()}"}
 
     def _widget(self) -> Any:
         base = import_extra("anywidget", "exploring a result of this size", "viewer").AnyWidget
@@ -108,7 +106,7 @@ class Explorer:
         return widget
 
     def _answer(self, request: dict[str, Any], rows: Any = b"") -> Any:
-        """One call of a `Source` in source.js."""
+        """Answer one call of a `Source` in source.js."""
         body: Any = self._body
         match request:
             case {"call": "scale", "quantity": number}:
@@ -131,7 +129,7 @@ class Explorer:
         return {"description": self._description(), "tables": tables, **geometry}
 
     def _scale(self, number: int) -> dict[str, Any]:
-        """With each extreme as the page marks it: its entry on each slider, and its spot in the mesh."""
+        """The colour scale, with the slider entries and the location of the minimum and the maximum."""
         table, on = self._table(number), self._quantities.items[number].on
         extremes = [
             {"index": index, "spot": self._body.spot(on, row) if self._body and on else None}
@@ -185,28 +183,27 @@ class Explorer:
         return max([firsts[name] for name in names], key=lambda number: _interest(items[number]))
 
     def _displacement(self, deformed: bool | str) -> int:
-        """Its position among those that there are, or -1."""
+        """The index of the chosen displacement in `Quantities.displacements`, or -1 for none."""
         names = list(self._quantities.displacements)
         if deformed is False:
             return -1
         found = [x for x in names if (_DISPLACEMENT.fullmatch(x) if deformed is True else x == deformed)]
         if len(found) != 1:
             raise ValueError(
-                f"explore: deformed= names a Vec on the nodes in the mesh's unit of length, and {deformed!r} "
-                f"does not single one out. There are {', '.join(map(repr, names)) or 'none'}."
+                f"explore: deformed= must single out one displacement, a Vec on the nodes, and {deformed!r} "
+                f"does not. There are {', '.join(map(repr, names)) or 'none'}."
             )
         return names.index(found[0])
 
     def _limit(self, number: int, limit: Any) -> float | None:
         if isinstance(limit, Value):
-            unit = self._quantities.items[number].compute()._attrs
-            limit = on_scale_of(unit, limit, "the scale and its limits").item()
+            limit = plain_limit(limit, self._quantities.items[number].compute()._unit)
         if limit is not None and not np.isfinite(limit):
             raise ValueError(f"explore: the colour scale cannot end at {limit}.")
         return None if limit is None else float(limit)
 
     def _size(self) -> int:
-        """About how many bytes `_everything` has."""
+        """The approximate size of `_everything`, in bytes."""
         blocks = self._body.topology.blocks if self._body else ()
         return 4 * self._quantities.count_numbers() + 6 * sum([block.connectivity.size for block in blocks])
 
@@ -225,7 +222,7 @@ class Explorer:
 
 
 def _interest(quantity: Quantity) -> tuple[bool, ...]:
-    """What makes a field the one to open with, from the most weighty."""
+    """A sort key that picks the field to show first. Earlier entries matter more."""
     return (
         quantity.on is not None,
         quantity.field != "position",

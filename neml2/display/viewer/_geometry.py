@@ -1,4 +1,4 @@
-"""Faces and solids for the page, with the weights by which it interpolates within them."""
+"""The faces and solids that the page draws, with the weights by which it interpolates within them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,55 +18,45 @@ from ..._mesh import (
     node_points,
     outside,
     polygons,
+    shape_values,
     solids_among,
     walls,
 )
-from ..scene import cells_of, divisions_for, edges_of, weights_at
+from ..scene import cells_of, divisions_for, edges_of, visible_part
 
 _MOST_DIVISIONS = 4
 
 
 class Body:
-    """The elements that some fields have. Creases are those of the mesh's first state."""
+    """The elements that some fields cover. Sharp edges are found from the mesh's first state."""
 
     def __init__(self, run: Fields, mesh: Mesh) -> None:
         self.topology = mesh._topology
         self.mesh = Mesh._of(self.topology, mesh._position.isel(dict.fromkeys(mesh._states, 0)))
         self.position = self.mesh._position.to_numpy().astype(float)
         axis = next((axis for axis in AXES if axis in run.sizes), None)
-        self.elements = (
-            None if axis is None else FieldRows("explore", self.mesh, run._frame([axis])).covered()
-        )
-        self.blocks = np.arange(len(self.topology.blocks), dtype=np.int32).repeat(
-            np.diff(self.topology.starts)
-        )
-        self.outside = outside(self.topology, self.elements)
-        if not self.outside:
-            raise ValueError("explore: there is no element to draw. Select some of a type that neml2 knows.")
-        self.drawn = self.position[np.concatenate([patch.nodes.ravel() for patch in self.outside])]
-        if not np.isfinite(self.drawn).all():
-            raise ValueError("explore: some nodes are not at finite positions. Check the displacement.")
+        frame = None if axis is None else run._frame([axis])
+        self.elements = None if frame is None else FieldRows("explore", self.mesh, frame).covered()
+        sizes = np.diff(self.topology.starts)
+        self.blocks = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
+        self.outside, self.drawn = visible_part("explore", self.topology, self.elements, self.position)
         self.divisions = min(divisions_for(self.outside, True), _MOST_DIVISIONS)
 
     def faces(self, hidden: Sequence[int] | None) -> list[dict[str, Any]]:
-        """The outside without some blocks. With None, that of each block, so that the page can hide any."""
+        """The outside, without the `hidden` blocks. None gives each block's own, so the page can hide any."""
         is_whole = len(self.topology.blocks) == 1 if hidden is None else not hidden
         patches = self.outside if is_whole else outside(self.topology, self._shown(hidden), hidden is None)
         faces = [patch for patch in patches if patch.kind.shape.dimension == 2]
         creases = edges_of(faces, self.position, self.blocks if hidden is None else None).is_crease
         found, start = [], 0
         for patch in patches:
-            sides = np.array(
-                patch.kind.shape.sides if patch.kind.shape.dimension == 2 else np.zeros((0, 2), int)
-            )
-            first, last = node_points(patch.kind)[sides.T]
+            kind, cells = patch.kind, cells_of(patch.kind, self.divisions)
+            sides = np.array(kind.shape.sides if kind.shape.dimension == 2 else np.zeros((0, 2), int))
+            first, last = node_points(kind)[sides.T]
             steps = np.linspace(first, last, self.divisions + 1, axis=1)
             own = creases[start : (start := start + len(sides) * len(patch.nodes))]
-            lines = weights_at(patch.kind, np.stack([steps[:, :-1], steps[:, 1:]], 2)) if len(sides) else own
-            found.append(
-                self._described(patch, cells_of(patch.kind, self.divisions))
-                | {"lines": lines, "creases": own}
-            )
+            lines = shape_values(kind, np.stack([steps[:, :-1], steps[:, 1:]], 2)) if len(sides) else own
+            found.append(self._described(patch, cells) | {"lines": lines, "creases": own})
         return found
 
     def solids(self, hidden: Sequence[int] | None = None, heights: Any = None) -> list[dict[str, Any]]:
@@ -96,11 +86,11 @@ class Body:
             "elements": patch.elements.astype(np.int32),
             "places": patch.places.astype(np.uint8),
             "blocks": self.blocks[patch.elements],
-            "weights": weights_at(patch.kind, points),
+            "weights": shape_values(patch.kind, points),
         }
 
     def spot(self, on: str, row: int) -> dict[str, Any]:
-        """Where a row of a quantity lies, as a `Spot` of types.d.ts."""
+        """The location of one row of a quantity, as a `Spot` of types.d.ts."""
         if on == "node":
             return {"element": -1, "block": -1, "nodes": [row], "places": [0], "weights": [1]}
         element, place = divmod(row, self.topology.most_nodes if on == OWN_NODES else 1)
@@ -112,7 +102,7 @@ class Body:
 
 
 def cube_polygons() -> list[list[Any]]:
-    """For each set of a cube's corners that may lie behind a plane, the polygons, as lists of its edges."""
+    """The marching-cubes table: for each set of corners behind a plane, its polygons as lists of edges."""
     table: list[list[Any]] = [[] for _ in range(256)]
     for cases, loops in polygons(3):
         for case, loop in zip(cases, loops.tolist(), strict=True):

@@ -28,16 +28,10 @@ class Measure(NamedTuple):
 
 
 def measures_of(name: str, value: Value, attrs: Mapping[str, Any]) -> list[Measure]:
-    """The first is what users most often look at. `attrs` are those of the whole result."""
-    parts = [
-        Measure(title, partial(_component, labels), f"{{}}.component({', '.join(map(repr, labels))})")
-        for title, labels in component_labels(value).items()
-    ]
+    """The measures of a field, the most commonly wanted first. `attrs` are those of the whole `Fields`."""
+    parts = [_component(title, labels) for title, labels in component_labels(value).items()]
     if value.dtype.is_complex:
-        return [
-            Measure(f"modulus {x.title}".strip(), partial(_modulus, x.function), f"abs({x.code})")
-            for x in parts or [_WHOLE]
-        ]
+        return list(map(_modulus, parts or [_WHOLE]))
     if not (parts and value.dtype.is_floating_point):
         return parts or [_WHOLE]
     if value._ROTATION:
@@ -56,24 +50,21 @@ def _call(title: str, function: Callable[[Any], Value]) -> Measure:
     return Measure(title, function, f"{function.__name__}({{}})")
 
 
-def _component(labels: tuple[Any, ...], value: Value) -> Value:
-    return value.component(*labels)
+def _component(title: str, labels: tuple[Any, ...]) -> Measure:
+    return Measure(title, lambda x: x.component(*labels), f"{{}}.component({', '.join(map(repr, labels))})")
 
 
-def _modulus(function: Callable[[Any], Value], value: Value) -> Value:
-    return abs(function(value))
+def _modulus(part: Measure) -> Measure:
+    return Measure(f"modulus {part.title}".strip(), lambda x: abs(part.function(x)), f"abs({part.code})")
 
 
 def _principal(number: int) -> Measure:
-    return Measure(
-        f"principal {number}",
-        lambda value: types.principal_values(value).sel(principal=number, drop=True),
-        f"principal_values({{}}).sel(principal={number})",
-    )
+    title, code = f"principal {number}", f"principal_values({{}}).sel(principal={number})"
+    return Measure(title, lambda x: types.principal_values(x).sel(principal=number, drop=True), code)
 
 
 def _equivalents(name: str, value: Value) -> list[Measure]:
-    """Those of a stress and a strain differ by half, so what could be either starts with its norm."""
+    """Equivalent stress and strain differ by a factor of 1.5, so an ambiguous field starts with its norm."""
     of_stress = [_call("von Mises", types.von_mises), _call("Tresca", types.tresca)]
     of_stress.append(_call("pressure", types.pressure))
     of_strain = [_call("equivalent strain", types.equivalent_strain), _call("trace", types.tr)]
@@ -83,7 +74,7 @@ def _equivalents(name: str, value: Value) -> list[Measure]:
 
 
 def _is_symmetric(value: Value) -> bool:
-    """Judged by some entries. If another is not, its measures say so."""
+    """Check a sample of the entries. If another entry is not symmetric, the measures raise."""
     for position, size in enumerate(value.shape[:-2]):
         value = pick(value, position, slice(None, None, max(size // _SAMPLE, 1)))
     rows = value.compute()._data.detach().reshape(-1, 3, 3).nan_to_num()
@@ -100,11 +91,9 @@ def _colours(value: Value, attrs: Mapping[str, Any]) -> Iterator[Measure]:
             by_symmetry.setdefault(symmetry, []).append(phase)
     for symmetry, phases in by_symmetry.items():
         for axis, direction in {"z": (0, 0, 1), "x": (1, 0, 0), "y": (0, 1, 0)}.items():
-            yield Measure(
-                f"IPF {axis} of {', '.join(phases)}",
-                partial(_ipf, phases, direction, symmetry),
-                f"ipf_color({{}}.sel(phase={phases!r}), {direction}, {symmetry!r})",
-            )
+            title = f"IPF {axis} of {', '.join(phases)}"
+            code = f"ipf_color({{}}.sel(phase={phases!r}), {direction}, {symmetry!r})"
+            yield Measure(title, partial(_ipf, phases, direction, symmetry), code)
 
 
 def _ipf(phases: list[str], direction: Any, symmetry: Any, orientation: Any) -> Value:

@@ -1,4 +1,4 @@
-"""The viewer as one page of HTML, and the form in which it gets its data."""
+"""Builds the viewer as one HTML page, and packs the data that it receives."""
 
 import base64
 import gzip
@@ -19,20 +19,20 @@ def asset(name: str) -> str:
 
 
 def page(message: Any) -> str:
-    """A page that needs no other file. Users' text is in the data alone, which the script shows as text."""
+    """A self-contained page. Users' text is only in the packed data, so it is never parsed as HTML."""
     data = base64.b64encode(gzip.compress(pack(message), 4, mtime=0)).decode()
     parts = {"style": asset("viewer.css"), "script": "".join(_modules("main.js", {}).values()), "data": data}
     return re.sub(r"/\* (\w+) \*/", lambda mark: parts[mark[1]], asset("viewer.html"))
 
 
 def framed(page: str) -> str:
-    """A frame keeps the notebook's styles and keyboard shortcuts out."""
+    """Wrap the page in an iframe, which keeps out the notebook's styles and keyboard shortcuts."""
     style = "width: 100%; height: 600px; border: 0; display: block"
     return f'<iframe title="neml2 viewer" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
-    """A module after those that it imports. They become one, so their top-level names all differ."""
+    """The text of a module, after those it imports. They are joined, so top-level names must be unique."""
     for other in _IMPORT.findall(text := asset(name)):
         if other not in found:
             _modules(other, found)
@@ -41,14 +41,13 @@ def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
 
 
 def pack(message: Any) -> bytes:
-    """The length of some JSON, that JSON, and the arrays that it refers to, at multiples of 8 bytes."""
+    """Serialise as the JSON's length, the JSON, and the arrays that it refers to, aligned to 8 bytes."""
     buffers, size = [], 0
 
     def refer(array: NDArray[Any]) -> dict[str, Any]:
         nonlocal size
-        array = array.astype(
-            np.uint8 if array.dtype == bool else array.dtype.newbyteorder("<"), "C", copy=False
-        )
+        dtype = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("<")
+        array = array.astype(dtype, "C", copy=False)
         reference = {"dtype": array.dtype.name, "offset": size, "length": array.size}
         buffers.extend([array.tobytes(), bytes(-array.nbytes % 8)])
         size += array.nbytes + -array.nbytes % 8
@@ -60,7 +59,7 @@ def pack(message: Any) -> bytes:
 
 
 def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
-    """In single precision, unless that would spoil whole numbers, small differences or extreme ones."""
+    """Convert to single precision, unless that would spoil integers, small differences or extreme values."""
     numbers = numbers.astype(float, copy=False)
     with np.errstate(over="ignore", invalid="ignore"):
         single = numbers.astype(np.float32)

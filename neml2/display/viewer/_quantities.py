@@ -1,4 +1,4 @@
-"""Everything that the viewer can show of some fields. Nothing is computed until it is asked for."""
+"""Lists everything that the viewer can show of some fields, and computes each item on request."""
 
 import keyword
 import math
@@ -19,7 +19,7 @@ from ..._units import ONE, UnitError, unit_attrs, unit_in
 from ...axes import Labels, axis_titles
 from ...types import Value, Vec
 from ..reprs import short_labels
-from ..scene import coordinate_field, has_colours
+from ..scene import centred_limit, coordinate_field, entries_of, has_colours, is_id, swatches
 from ._measures import Measure, measures_of
 
 EXTRAPOLATED = ", extrapolated"
@@ -27,25 +27,16 @@ _NOT_KEYWORDS = {*keyword.kwlist, "self", "indexers", "method", "tolerance", "dr
 
 
 class Quantity(NamedTuple):
-    """One number for each entry of some axes, and for each row.
+    """A component or measure of a field: one number for each entry of some axes and for each row."""
 
-    Attributes:
-        on: the rows are the mesh's "node"s, "element"s, or each element's "local_node"s. None for one row.
-        axes: positions in `Quantities.axes`.
-        labels: what the numbers stand for, if they are positions in this.
-        field: empty for what only the page uses, such as positions.
-        code: the Python that computes it from `run`, before and after the selection of an entry.
-        caption: its scalar coordinates.
-    """
-
-    on: str | None
-    axes: list[int]
+    on: str | None  # what the rows are: "node", "element" or "local_node". None for a single row.
+    axes: list[int]  # indices into `Quantities.axes`
     compute: Callable[[], Value]
-    labels: NDArray[Any] | None = None
-    field: str = ""
+    labels: NDArray[Any] | None = None  # if given, the numbers are indices into these
+    field: str = ""  # empty for data that only the page uses, such as positions
     measure: str = ""
-    code: tuple[str, str] = ("", "")
-    caption: str = ""
+    code: tuple[str, str] = ("", "")  # the Python that computes it, before and after a selection
+    caption: str = ""  # its scalar coordinates, as text
     is_whole: bool = False
 
     def described(self) -> dict[str, Any]:
@@ -53,7 +44,7 @@ class Quantity(NamedTuple):
 
 
 class Quantities:
-    """The quantities of some fields, with the axes that they have beside those of the mesh.
+    """The quantities of some fields, and their axes other than `node` and `element`.
 
     Attributes:
         places: for "node" and "element", the quantities that give the id and the coordinates of each.
@@ -66,10 +57,9 @@ class Quantities:
         self.axes: list[dict[str, Any]] = []
         self.displacements: dict[str, dict[str, Any]] = {}
         for name, value in run.items():
-            if (
-                0
-                not in (value if isinstance(value._data, Lazy) else require_readable("explore", value)).shape
-            ):
+            if not isinstance(value._data, Lazy):
+                require_readable("explore", value)
+            if 0 not in value.shape:
                 self._add_field(name, value, run.attrs)
         if self.mesh is None:
             return
@@ -111,14 +101,12 @@ class Quantities:
             self._add_displacement(name, value, [numbers[x] for x in "xyz"])
 
     def _add_measures(self, field: Quantity, code: str, measures: Sequence[Measure]) -> dict[str, int]:
-        def measured(measure: Measure) -> Quantity:
-            return field._replace(
-                compute=lambda: measure.function(field.compute()),
-                measure=measure.title,
-                code=(measure.code.replace("{}", code, 1), ""),
-            )
+        def add(measure: Measure) -> int:
+            text = measure.code.replace("{}", code, 1)
+            quantity = field._replace(measure=measure.title, code=(text, ""))
+            return self._add(quantity._replace(compute=lambda: measure.function(field.compute())))
 
-        return {measure.title: self._add(measured(measure)) for measure in measures}
+        return {measure.title: add(measure) for measure in measures}
 
     def _add_displacement(self, name: str, value: Value, xyz: list[int]) -> None:
         try:
@@ -134,16 +122,17 @@ class Quantities:
             return Quantity(axis, self._axes_of(self.mesh._position), lambda: place().component(name))
 
         ids = self.mesh._topology.ids(axis)
-        # Whole ids go as numbers, since a list of labels would be long.
+        # Integer ids are sent as numbers, since a list of labels would be long.
         numbers = Labels(ids.values.astype(float)) if ids.values.dtype.kind in "iu" else ids
         return {"xyz": [self._add(along(x)) for x in "xyz"], "id": self._add(_coordinate(axis, ids, numbers))}
 
     def _extrapolated(self, field: Quantity, value: Value) -> Quantity | None:
         if POINTS not in value.dims or self.mesh._topology.most_points < 2 or has_colours(value):
             return None
+        blank = moved(value, torch.zeros((), dtype=value.dtype, device=value.device).expand(value.shape))
         try:
-            states = self._axes_of(FieldRows("explore", self.mesh, _without_numbers(value)).mesh._position)
-        except ValueError:  # the field lacks some of the points, or their places are not known
+            states = self._axes_of(FieldRows("explore", self.mesh, blank).mesh._position)
+        except ValueError:  # the field lacks some of the points, or their locations are not known
             return None
         return field._replace(
             on=OWN_NODES,
@@ -162,7 +151,7 @@ class Quantities:
         return OWN_NODES if has_own_nodes else axes[0]
 
     def _axes_of(self, value: Value) -> list[int]:
-        """Those that get a slider."""
+        """The axes of a value that get a slider, as indices into `axes`."""
         on = self._on(value)
         drawn = {on, "element"} if on == OWN_NODES else {on}
         if on == "element" and has_colours(value):
@@ -177,10 +166,6 @@ class Quantities:
         is_keyword = name.isascii() and name.isidentifier() and name not in _NOT_KEYWORDS
         self.axes.append({"name": name, "size": size, "isKeyword": is_keyword, **_describe_labels(labels)})
         return len(self.axes) - 1
-
-
-def _without_numbers(value: Value) -> Value:
-    return moved(value, torch.zeros((), dtype=value.dtype, device=value.device).expand(value.shape))
 
 
 def _coordinate(axis: str, ids: Any, entries: Labels) -> Quantity:
@@ -199,7 +184,7 @@ def shown_unit(attrs: Any) -> str:
 
 
 def _describe_labels(labels: Labels | None) -> dict[str, Any]:
-    """`numbers` or `texts` to show, and whether `sel` finds one entry by them."""
+    """The labels as `numbers` or `texts`. `byLabel` says whether each selects exactly one entry."""
     if labels is None:
         return {"unit": "", "byLabel": False}
     values, entries = labels.values, labels.values.tolist()
@@ -210,3 +195,62 @@ def _describe_labels(labels: Labels | None) -> dict[str, Any]:
     if all([isinstance(entry, str) for entry in entries]):
         return described | {"texts": entries}
     return described | {"texts": short_labels(values), "byLabel": False}
+
+
+class Table(NamedTuple):
+    """The computed numbers of a quantity, in the order of the mesh, and how to colour them."""
+
+    numbers: NDArray[Any]  # (..., row), with NaN in the rows that the field lacks
+    scale: dict[str, Any]  # a `Scale` of types.d.ts, without its extremes
+    extremes: list[list[int]]  # the indices of the minimum and the maximum, if there are any
+
+
+def table_of(quantities: Quantities, number: int) -> Table:
+    quantity = quantities.items[number]
+    shape = quantities.shape(quantity)
+    try:
+        with torch.no_grad():
+            value = quantity.compute().compute()
+        names = [*[quantities.axes[axis]["name"] for axis in quantity.axes], *AXES, OWN_NODES, "rgb"]
+        order = [value.dims.index(name) for name in dict.fromkeys(names) if name in value.dims]
+        numbers, key = _coded(quantity, value, value.to_numpy().transpose(order))
+        if quantity.on is not None:
+            numbers = _in_mesh_order(quantities.mesh, value, numbers, len(quantity.axes))
+    except ValueError as error:  # a field that cannot be shown must not stop the others
+        return Table(np.broadcast_to(np.nan, shape), {"error": str(error)}, [])
+    numbers, scale = numbers.reshape(shape), {"unit": shown_unit(value._attrs), "isWhole": quantity.is_whole}
+    return Table(numbers, scale | key, []) if key or not quantity.field else _with_range(numbers, scale)
+
+
+def _coded(quantity: Quantity, value: Value, numbers: NDArray[Any]) -> tuple[NDArray[Any], dict[str, Any]]:
+    """Encode colours as 24-bit integers and labels as indices. Also returns the key to decode them."""
+    if quantity.on == "element" and has_colours(value):
+        return (255 * numbers.clip(0, 1)).round() @ [2**16, 2**8, 1], {"isColour": True}
+    if quantity.labels is None and not (quantity.on == "element" and is_id(value)):
+        return numbers, {}
+    entries = numbers if quantity.labels is None else quantity.labels[numbers]
+    codes, names, colours = swatches(quantity.field, entries, value._attrs)
+    return codes, {"labels": names, "colours": colours}
+
+
+def _in_mesh_order(mesh: Any, value: Value, numbers: NDArray[Any], place: int) -> NDArray[Any]:
+    """`place` is the position of the axis `node` or `element` in `numbers`."""
+    axis = "node" if "node" in value.dims else "element"
+    if (rows := FieldRows("explore", mesh, entries_of(axis, value._labels[axis])).rows) is None:
+        return numbers
+    numbers = np.moveaxis(numbers, place, 0)
+    whole = np.full((len(mesh._topology.ids(axis)), *numbers.shape[1:]), np.nan)
+    whole[rows] = numbers
+    return np.moveaxis(whole, 0, place)
+
+
+def _with_range(numbers: NDArray[Any], scale: dict[str, Any]) -> Table:
+    low, high = np.fmin.reduce(numbers, None), np.fmax.reduce(numbers, None)
+    if np.isnan(low):
+        return Table(numbers, scale | {"low": 0, "high": 0}, [])
+    extremes = [list(map(int, np.unravel_index(np.argmax(numbers == x), numbers.shape))) for x in (low, high)]
+    if np.isinf([low, high]).any():
+        finite = numbers[np.isfinite(numbers)]
+        low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+    limit = centred_limit(low := float(low), high := float(high))
+    return Table(numbers, scale | {"low": -limit if limit else low, "high": limit or high}, extremes)

@@ -1,39 +1,31 @@
-// An orthographic view: three directions, a shift and a magnification.
+// An orthographic camera: three directions, a target and a zoom.
 
 /** @param {ArrayLike<number>} a @param {ArrayLike<number>} b */
 function dot(a, b, first = 0) {
   return a[0] * b[first] + a[1] * b[first + 1] + a[2] * b[first + 2];
 }
 
-/** Right, up and towards the eye, for a view from the positive side of x, y or z. */
+const X = [1, 0, 0];
+const Y = [0, 1, 0];
+const Z = [0, 0, 1];
+
+/** The directions right, up and towards the eye, for a view from the positive side of x, y or z. */
 export const VIEWS = [
-  [
-    [0, 1, 0],
-    [0, 0, 1],
-    [1, 0, 0],
-  ],
-  [
-    [-1, 0, 0],
-    [0, 0, 1],
-    [0, 1, 0],
-  ],
-  [
-    [1, 0, 0],
-    [0, 1, 0],
-    [0, 0, 1],
-  ],
+  [Y, Z, X],
+  [[-1, 0, 0], Z, Y],
+  [X, Y, Z],
 ];
 
 export class Camera {
   frame = VIEWS[2];
-  /** The point of the view in its middle, which turning keeps there. */
+  /** The point in the middle of the view, about which the body turns. */
   target = [0, 0, 0];
-  /** Pixels for a length of 1. */
+  /** Pixels per unit length. */
   zoom = 1;
   width = 1;
   height = 1;
 
-  /** A point's pixel from the top left, and its nearness to the eye. @param {ArrayLike<number>} positions */
+  /** A point's pixel, from the top left, and its depth towards the eye. @param {ArrayLike<number>} positions */
   project(positions, first = 0) {
     const [right, up, eye] = this.frame;
     return [
@@ -43,14 +35,14 @@ export class Camera {
     ];
   }
 
-  /** The same for WebGL, by columns. @param {number} reach how far from the origin anything lies */
+  /** `project` as a column-major matrix for WebGL. @param {number} reach a bound on all coordinates */
   matrix(reach) {
     const scales = [(2 * this.zoom) / this.width, (2 * this.zoom) / this.height, -1 / reach];
     const columns = [0, 1, 2].flatMap((axis) => [...this.frame.map((row, at) => row[axis] * scales[at]), 0]);
     return [...columns, ...[0, 1].map((at) => -dot(this.frame[at], this.target) * scales[at]), 0, 1];
   }
 
-  /** Shows all of some layers. @param {Layer[]} layers */
+  /** Zooms and pans so that all the layers are in view. @param {Layer[]} layers */
   fit(layers) {
     const extents = this.frame.map((direction) => {
       let [low, high] = [Infinity, -Infinity];

@@ -3,15 +3,14 @@
 import { byId, make } from "./dom.js";
 import { showNumber, ticksBetween } from "./format.js";
 
-/** @typedef {{title: string, values: ArrayLike<number>, names?: string[]}} Series `names` stand for 0, 1, 2... */
+/** @typedef {{title: string, values: ArrayLike<number>, names?: string[]}} Series `names` label 0, 1, 2... */
 
-/** The ticks of a series, and the share of the way along its scale at which a number lies.
+/** The ticks for a series, and a function that gives a number's position along the scale, from 0 to 1.
  * @param {Series} series @param {number} count */
 function scaleFor({ values, names }, count) {
   const finite = Array.from(values).filter(Number.isFinite);
-  const [low, high] = [Math.min, Math.max].map((extreme) =>
-    finite.reduce((a, b) => extreme(a, b), finite[0] ?? 0),
-  );
+  const low = finite.reduce((a, b) => Math.min(a, b), finite[0] ?? 0);
+  const high = finite.reduce((a, b) => Math.max(a, b), low);
   const isConstant = !(high - low > 1e-12 * Math.abs(high));
   const ticks = ticksBetween(low, isConstant ? low : high, count).filter((x) => !names || x in names);
   return {
@@ -40,14 +39,12 @@ export function showChart(x, y, entry, choose) {
     ...up.ticks.map(({ at }) => `M${left} ${toY(at)}H${right}`),
     ...across.ticks.map(({ at }) => `M${toX(at)} ${top}V${bottom}`),
   ];
+  /** @param {number} x @param {number} y @param {string} text */
+  const label = (x, y, text, anchor = "middle") => make("text", { x, y, "text-anchor": anchor }, text);
   chart.replaceChildren(
     make("path", { class: "grid", d: grid.join("") }),
-    ...up.ticks.map(({ at, text }) =>
-      make("text", { x: left - 6, y: toY(at) + 4, "text-anchor": "end" }, text),
-    ),
-    ...across.ticks.map(({ at, text }) =>
-      make("text", { x: toX(at), y: bottom + 15, "text-anchor": "middle" }, text),
-    ),
+    ...up.ticks.map(({ at, text }) => label(left - 6, toY(at) + 4, text, "end")),
+    ...across.ticks.map(({ at, text }) => label(toX(at), bottom + 15, text)),
     make("text", { class: "title", x: 0, y: 12 }, y.title),
     make("text", { class: "title", x: (left + right) / 2, y: height - 5, "text-anchor": "middle" }, x.title),
     make("path", { class: "curve", d: steps.join("") }),
@@ -56,9 +53,8 @@ export function showChart(x, y, entry, choose) {
   );
   chart.onclick = ({ clientX, clientY }) => {
     const corner = chart.getBoundingClientRect();
-    const distances = points.map(
-      ([a, b]) => Math.hypot(a + corner.left - clientX, b + corner.top - clientY) || Infinity,
-    );
+    const [clickX, clickY] = [clientX - corner.left, clientY - corner.top];
+    const distances = points.map(([a, b]) => Math.hypot(a - clickX, b - clickY) || Infinity);
     choose(distances.indexOf(distances.reduce((a, b) => Math.min(a, b))));
   };
 }

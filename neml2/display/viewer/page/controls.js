@@ -3,17 +3,15 @@
 import { byId, control, fill, make, offer, onNumber } from "./dom.js";
 import { showNumber } from "./format.js";
 
-/** How many places the slider of a cut has, beside its first. */
+/** The number of steps of the slider that moves a cut. */
 const CUT_STEPS = 200;
 
-/** Wires the pickers up, and gives the function that shows the state in them.
+/** Sets up the pickers. Returns a function that updates them from the state.
  * @param {Description} description @param {State} state @param {Change} change */
 export function makePickers({ quantities }, state, change) {
   const fields = [...new Set(quantities.map(({ field }) => field).filter(Boolean))];
   const numbersOf = (/** @type {string} */ name) =>
     quantities.flatMap(({ field }, at) => (field === name ? [at] : []));
-  byId("field").onchange = () => change({ quantity: numbersOf(fields[Number(control("field").value)])[0] });
-  byId("measure").onchange = () => change({ quantity: Number(control("measure").value) });
   ["low", "high"].forEach((id, end) => {
     onNumber(id, (number) => {
       const limits = (state.limits[state.quantity] ?? [null, null]).with(end, number);
@@ -23,18 +21,15 @@ export function makePickers({ quantities }, state, change) {
   byId("automatic").onclick = () => change({ limits: { ...state.limits, [state.quantity]: [null, null] } });
   byId("copy").onclick = () => {
     getSelection()?.selectAllChildren(byId("code"));
-    document.execCommand("copy"); // the newer call is refused in frames and files
+    document.execCommand("copy"); // the Clipboard API is refused in frames and local files
   };
   return (/** @type {number[]} */ range) => {
     const { field } = quantities[state.quantity];
-    const measures = numbersOf(field).map((number) => [String(number), quantities[number].measure]);
-    offer(
-      "field",
-      fields.map((name, at) => [String(at), name]),
-      String(fields.indexOf(field)),
-    );
-    offer("measure", measures, String(state.quantity));
-    byId("measure").hidden = !measures[0][1];
+    const numbers = numbersOf(field);
+    const measures = numbers.map((number) => quantities[number].measure);
+    offer("field", fields, fields.indexOf(field), (at) => change({ quantity: numbersOf(fields[at])[0] }));
+    offer("measure", measures, numbers.indexOf(state.quantity), (at) => change({ quantity: numbers[at] }));
+    byId("measure").hidden = !measures[0];
     fill("low", showNumber(range[0]));
     fill("high", showNumber(range[1]));
     control("automatic").disabled = !state.limits[state.quantity]?.some((limit) => limit !== null);
@@ -57,7 +52,6 @@ export function makeOptions(mesh, source, state, change, camera) {
   const moveCut = (/** @type {Partial<Plane>} */ changes) =>
     change({ cut: state.cut && { ...state.cut, ...changes } });
   byId("edges").onchange = () => change({ edges: control("edges").checked });
-  byId("deformed").onchange = () => change({ deformed: Number(control("deformed").value) });
   onNumber("scale", (scale) => change({ scale: scale ?? 1 }));
   byId("exaggerate").onclick = async () => {
     const { xyz, factor } = displacements[state.deformed];
@@ -66,10 +60,8 @@ export function makeOptions(mesh, source, state, change, camera) {
     const size = Math.max(...low.map((x, axis) => high[axis] - x));
     change({ scale: most > 0 ? Number(((0.1 * size) / most).toPrecision(2)) : 1 });
   };
-  byId("cut").onchange = () => {
-    const axis = Number(control("cut").value);
-    change({ cut: axis < 0 ? null : cutFacing(axis, between(axis, 0.5), camera.frame[2]) });
-  };
+  const startCut = (/** @type {number | undefined} */ axis) =>
+    change({ cut: axis === undefined ? null : cutFacing(axis, between(axis, 0.5), camera.frame[2]) });
   control("cut-place").max = String(CUT_STEPS);
   byId("cut-place").oninput = () =>
     moveCut({ offset: between(state.cut?.axis ?? 0, control("cut-place").valueAsNumber / CUT_STEPS) });
@@ -85,21 +77,17 @@ export function makeOptions(mesh, source, state, change, camera) {
     change({ hidden: control("all-blocks").checked ? [] : boxes.map((x) => x.number) });
   byId("blocks").hidden = boxes.length < 2;
   byId("deformation").hidden = !displacements.length;
-  const cuts = [..."xyz"].flatMap((name, axis) =>
-    high[axis] - low[axis] > 0 && (mesh.camera || axis < 2) ? [[String(axis), name]] : [],
-  );
+  const cutAxes = [0, 1, 2].filter((axis) => high[axis] > low[axis] && (mesh.camera || axis < 2));
+  const cutNames = ["none", ...cutAxes.map((axis) => "xyz"[axis])];
+  const displacementNames = ["none", ...displacements.map(({ name }) => name)];
 
   return () => {
     const { cut, hidden } = state;
     control("edges").checked = !!state.edges;
-    offer(
-      "deformed",
-      [["-1", "none"], ...displacements.map(({ name }, at) => [String(at), name])],
-      String(state.deformed),
-    );
+    offer("deformed", displacementNames, state.deformed, (deformed) => change({ deformed }), -1);
     byId("scaling").hidden = state.deformed < 0;
     fill("scale", showNumber(state.scale));
-    offer("cut", [["-1", "none"], ...cuts], String(cut?.axis ?? -1));
+    offer("cut", cutNames, cutAxes.indexOf(cut?.axis ?? -1), (at) => startCut(cutAxes[at]), -1);
     byId("cutting").hidden = byId("cut-place").hidden = !cut;
     if (cut) {
       control("cut-place").valueAsNumber =
@@ -108,9 +96,7 @@ export function makeOptions(mesh, source, state, change, camera) {
       byId("cut-unit").textContent = mesh.unit;
     }
     for (const { box, number } of boxes) box.checked = !hidden.includes(number);
-    Object.assign(control("all-blocks"), {
-      checked: !hidden.length,
-      indeterminate: hidden.length % boxes.length > 0,
-    });
+    control("all-blocks").checked = !hidden.length;
+    control("all-blocks").indeterminate = hidden.length % boxes.length > 0;
   };
 }

@@ -1,11 +1,8 @@
-// A plane's cut. The cubes and their polygons are those of the library's `section`, which sends them.
+// Cuts solids with a plane, by marching cubes. Python sends the same tables that its `section` uses.
 
-/**
- * The faces of the cut through some solids, and the edges of the elements in it.
+/** The faces of the cut through some solids, and the edges of the elements in it.
  * @param {Patch} patch @param {Numbers} coordinates those of its nodes along the plane's axis
- * @param {Plane} plane @param {MeshDescription["polygons"]} polygons @param {Set<number>} hidden
- * @returns {Piece[]}
- */
+ * @param {Plane} plane @param {MeshDescription["polygons"]} polygons @param {Set<number>} hidden */
 export function cutThrough(patch, coordinates, plane, polygons, hidden) {
   const { width, weights, walls } = patch;
   /** @type {number[]} */
@@ -25,10 +22,8 @@ export function cutThrough(patch, coordinates, plane, polygons, hidden) {
     for (let first = 0; first < walls.length; first += 8) {
       let behind = 0;
       for (let corner = 0; corner < 8; corner++) {
-        corners[corner] = depths.reduce(
-          (sum, x, node) => sum + x * weights[(first + corner) * width + node],
-          0,
-        );
+        const row = (first + corner) * width;
+        corners[corner] = depths.reduce((sum, x, node) => sum + x * weights[row + node], 0);
         if (corners[corner] > 0) behind |= 1 << corner;
       }
       for (const polygon of polygons[behind]) {
@@ -36,11 +31,9 @@ export function cutThrough(patch, coordinates, plane, polygons, hidden) {
         const onWalls = polygon.map(([a, b]) => walls[first + a] & walls[first + b]);
         polygon.forEach(([a, b], at) => {
           const share = corners[a] / (corners[a] - corners[b]);
-          for (let node = 0; node < width; node++) {
-            found.push(
-              (1 - share) * weights[(first + a) * width + node] + share * weights[(first + b) * width + node],
-            );
-          }
+          const [from, to] = [(first + a) * width, (first + b) * width];
+          for (let node = 0; node < width; node++)
+            found.push((1 - share) * weights[from + node] + share * weights[to + node]);
           const next = (at + 1) % polygon.length;
           if (at > 0 && next > 0) add(faces, member, start, start + at, start + next);
           if (onWalls[at] & onWalls[next]) add(edges, member, start + at, start + next);

@@ -1,4 +1,4 @@
-// The page's elements. Text only ever becomes text nodes.
+// Helpers for the page's elements. Text is always inserted as text nodes, never as HTML.
 
 /** @param {string} id */
 export function byId(id) {
@@ -20,14 +20,16 @@ export function make(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** Fills a select, unless it has these options already. @param {string} id @param {string[][]} options @param {string} chosen */
-export function offer(id, options, chosen) {
+/** Fills a select, unless it has these options already. They are numbered from `first`.
+ * @param {string} id @param {string[]} names @param {number} chosen @param {(number: number) => void} choose */
+export function offer(id, names, chosen, choose, first = 0) {
   const select = control(id);
-  const key = JSON.stringify(options);
+  const key = JSON.stringify([first, names]);
   if (select.dataset.options !== key)
-    select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
+    select.replaceChildren(...names.map((name, at) => new Option(name, String(first + at))));
   select.dataset.options = key;
-  select.value = chosen;
+  select.value = String(chosen);
+  select.onchange = () => choose(Number(select.value));
 }
 
 /** Sets an input, unless the user is typing in it. @param {string} id @param {string} value */
@@ -35,7 +37,7 @@ export function fill(id, value) {
   if (!control(id).dataset.isEdited) control(id).value = value;
 }
 
-/** Calls back with what is entered in a box for a number: null if it is empty, and nothing if it is no number.
+/** Calls `accept` when a number is entered in a box, or with null if it is emptied. Other text is refused.
  * @param {string} id @param {(number: number | null) => void} accept */
 export function onNumber(id, accept) {
   const input = control(id);
@@ -52,7 +54,7 @@ export function onNumber(id, accept) {
   });
 }
 
-/** Takes the theme of the notebook around the page, or else the system's, and gives the frame the page's height.
+/** Follows the theme of the surrounding notebook, or else the system's, and sizes the frame to the page.
  * @param {() => void} redraw */
 export function fitIn(redraw) {
   const [root, frame] = [document.documentElement, /** @type {HTMLElement | null} */ (frameElement)];
@@ -65,7 +67,7 @@ export function fitIn(redraw) {
     redraw();
   };
   follow();
-  setInterval(follow, 500); // notebooks share no event for a new theme
+  setInterval(follow, 500); // notebooks have no common event for a change of theme
   root.classList.toggle("framed", parent !== window);
   new ResizeObserver(() => {
     if (frame && document.body.offsetHeight) frame.style.height = `${document.body.offsetHeight}px`;

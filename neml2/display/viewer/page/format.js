@@ -23,7 +23,7 @@ export function showEntry({ numbers, texts, unit }, entry) {
   return `${texts?.[entry] ?? (numbers ? showLabel(numbers, entry) : `[${entry}]`)} ${unit}`.trim();
 }
 
-/** In full if it is whole, or if six digits would make it look like a neighbour. @param {Numbers} numbers @param {number} entry */
+/** In full if it is an integer, or if six digits would not tell it from a neighbour. @param {Numbers} numbers @param {number} entry */
 function showLabel(numbers, entry) {
   const [number, short] = [numbers[entry], showNumber(numbers[entry])];
   const isAlike = (/** @type {number} */ x) => x !== number && showNumber(x) === short;
@@ -39,7 +39,7 @@ export function showValue({ labels, isColour, isWhole, unit }, value) {
   return `${isWhole && Number.isSafeInteger(value) ? value : showNumber(value)} ${unit}`.trim();
 }
 
-/** About so many round numbers. @param {number} low @param {number} high @param {number} count */
+/** About `count` round numbers in a range. @param {number} low @param {number} high @param {number} count */
 export function ticksBetween(low, high, count) {
   const rough = (high - low) / Math.max(count, 2);
   if (!(rough > 1e-12 * Math.abs(high))) return [low];
@@ -49,9 +49,7 @@ export function ticksBetween(low, high, count) {
   return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-/** @typedef {{name: string, key: string | number, byLabel: boolean, isKeyword: boolean}} Pick */
-
-/** The calls of `sel` and `isel` that pick one entry, in Python. @param {Pick[]} picks */
+/** The calls of `sel` and `isel` that pick one entry, in Python. @param {Selector[]} picks */
 export function showSelection(picks) {
   return ["sel", "isel"].map((verb) => {
     const own = picks.filter(({ byLabel }) => byLabel === (verb === "sel"));

@@ -14,7 +14,7 @@ import { Stage } from "./stage.js";
 const { description, source } = await openData(byId("data").textContent ?? "");
 const { axes, quantities, mesh, start } = description;
 
-/** It starts at the last time, where something has happened. @type {State} */
+/** It starts at the last time, since the first is usually unloaded. @type {State} */
 const state = {
   quantity: start.quantity,
   at: axes.map(({ name, size }) => (["time", "step"].includes(name) ? size - 1 : 0)),
@@ -38,7 +38,7 @@ function change(changes) {
   isStale = true;
   document.body.ariaBusy = "true";
   updating ??= (async () => {
-    await null; // the rest of the event that made the change
+    await null; // let the event that made the change finish first
     while (isStale) {
       isStale = false;
       await update({ ...state }).catch((error) => tell(error.message));
@@ -67,10 +67,9 @@ async function update(now) {
   const range = rangeOf(scale, now.limits[now.quantity]);
   const palette = paletteOf(description, range);
   const isDrawn = !!(scene && stage && quantity.on);
-  const moving = isDrawn
-    ? (scene?.terms(now)[0] ?? []).flatMap((term) => quantities[term.quantity].axes)
-    : [];
-  const layers = isDrawn ? await scene?.layers(now, scale, range) : undefined;
+  const terms = isDrawn ? scene.terms(now)[0] : [];
+  const moving = terms.flatMap((term) => quantities[term.quantity].axes);
+  const layers = isDrawn ? await scene.layers(now, scale, range) : undefined;
   const marker = layers && now.picked && (await markerOf(now, now.picked));
   state.edges ??= now.edges;
 
@@ -101,12 +100,10 @@ async function pointsOf(now, spot) {
 async function markerOf(now, spot) {
   const points = await pointsOf(now, spot);
   if (quantities[now.quantity].on !== "element") return points[nearestNode(spot)];
-  return [0, 1, 2].map((axis) =>
-    points.reduce((sum, point, node) => sum + spot.weights[node] * point[axis], 0),
-  );
+  return [0, 1, 2].map((axis) => points.reduce((sum, x, node) => sum + spot.weights[node] * x[axis], 0));
 }
 
-/** Goes to the least or the greatest number, and cuts the body open if it hides that. @param {number} which */
+/** Goes to the minimum (0) or maximum (1), and cuts the body open if that is hidden. @param {number} which */
 async function goToExtreme(which) {
   const { index, spot } = (await source.scale(state.quantity)).extremes[which];
   const own = quantities[state.quantity].axes;

@@ -34,15 +34,13 @@ void main() {
   else colour = texelFetch(palette, ivec2(clamp(x * 256.0, 0.0, 255.0), 0), 0);
 }`;
 
-/** Colours with their alpha multiplied in. Each edge is drawn by both of its faces. */
+/** Colours with premultiplied alpha. Each edge is drawn by both of its faces. */
 const INKS = { edges: [0.07, 0.07, 0.07, 0.3], outline: [0.1, 0.1, 0.1, 0.9] };
 /** Each kind is drawn a pixel nearer than the one before, so that faces do not hide their own edges. */
 const ORDER = ["faces", "edges", "outline", "bars", "points"];
 
-/**
- * Its canvas is not on the page, which shows a copy. A browser allows about 16 contexts and takes the oldest
- * away, so a notebook with more viewers keeps their pictures, and each gets a new painter when it needs one.
- */
+/** Draws off screen, and the page shows a copy. A browser allows about 16 contexts and drops the oldest.
+ * With copies, a notebook with more viewers keeps their pictures, and each gets a new painter on demand. */
 export class Painter {
   canvas = document.createElement("canvas");
   /** @type {Map<Float32Array, WebGLBuffer>} */
@@ -51,18 +49,12 @@ export class Painter {
   /** @param {boolean} antialias */
   constructor(antialias) {
     const gl = this.canvas.getContext("webgl2", { antialias });
-    if (!gl)
-      throw new Error(
-        "This browser has no WebGL 2, which the picture needs. Turn on its graphics acceleration, or use mesh.plot.",
-      );
+    if (!gl) throw new Error("This browser has no WebGL 2. Turn on graphics acceleration, or use mesh.plot.");
     this.gl = gl;
     this.program = gl.createProgram();
-    for (const [type, text] of /** @type {const} */ ([
-      [gl.VERTEX_SHADER, VERTEX_SHADER],
-      [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
-    ])) {
+    for (const type of [gl.VERTEX_SHADER, gl.FRAGMENT_SHADER]) {
       const shader = /** @type {WebGLShader} */ (gl.createShader(type));
-      gl.shaderSource(shader, text);
+      gl.shaderSource(shader, type === gl.VERTEX_SHADER ? VERTEX_SHADER : FRAGMENT_SHADER);
       gl.compileShader(shader);
       gl.attachShader(this.program, shader);
     }
@@ -96,9 +88,8 @@ export class Painter {
       (2 * Math.hypot(view[2], view[6], view[10])) / Math.hypot(view[0], view[4], view[8]) / width;
     const earlier = this.buffers;
     this.buffers = new Map();
-    for (const { kind, positions, paint, isClipped } of ORDER.flatMap((x) =>
-      layers.filter(({ kind }) => kind === x),
-    )) {
+    const sorted = layers.toSorted((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
+    for (const { kind, positions, paint, isClipped } of sorted) {
       this.bind(0, 3, positions, earlier);
       this.bind(1, 1, paint, earlier);
       const ink = kind === "edges" || kind === "outline" ? INKS[kind] : null;
@@ -109,16 +100,12 @@ export class Painter {
       gl.uniform4fv(uniform("ink"), ink ?? [0, 0, 0, 0]);
       gl.uniform4fv(uniform("plane"), (isClipped && clip) || [0, 0, 0, 1]);
       const mode = kind === "faces" ? gl.TRIANGLES : kind === "points" ? gl.POINTS : gl.LINES;
+      const nearer = -pixelDepth * ORDER.indexOf(kind);
       // WebGL's lines are one pixel wide, so a bar is drawn several times.
       const reach = kind === "bars" ? Math.round(2 * devicePixelRatio) : 0;
       for (let x = -reach; x <= reach; x++) {
         for (const y of x ? [0] : Array.from({ length: 2 * reach + 1 }, (_, i) => i - reach)) {
-          gl.uniform3f(
-            uniform("shift"),
-            (2 * x) / width,
-            (2 * y) / height,
-            -pixelDepth * ORDER.indexOf(kind),
-          );
+          gl.uniform3f(uniform("shift"), (2 * x) / width, (2 * y) / height, nearer);
           gl.drawArrays(mode, 0, positions.length / 3);
         }
       }
@@ -126,11 +113,9 @@ export class Painter {
     for (const [numbers, buffer] of earlier) if (!this.buffers.has(numbers)) gl.deleteBuffer(buffer);
   }
 
-  /**
-   * Gives an attribute its numbers, which are sent only once.
+  /** Binds numbers to an attribute. Those that are in `earlier` are not uploaded again.
    * @param {number} location @param {number} size @param {Float32Array | undefined} numbers
-   * @param {Map<Float32Array, WebGLBuffer>} earlier
-   */
+   * @param {Map<Float32Array, WebGLBuffer>} earlier */
   bind(location, size, numbers, earlier) {
     const { gl } = this;
     gl[numbers ? "enableVertexAttribArray" : "disableVertexAttribArray"](location);

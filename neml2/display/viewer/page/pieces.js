@@ -1,10 +1,8 @@
-// Patches as vertices, and numbers on their nodes as numbers at those vertices.
+// Turns patches into vertices, and interpolates nodal numbers at those vertices.
 
-/**
- * The vertices of a patch whose members are chosen for each of some equal runs of rows.
+/** The vertices of a patch. `weights` has `runs` equal groups of rows, such as one per side, to choose from.
  * @param {Patch} patch @param {Kind} kind @param {Numbers} weights @param {number} runs
- * @param {(member: number, run: number) => boolean} isChosen @returns {Piece}
- */
+ * @param {(member: number, run: number) => boolean} isChosen @returns {Piece} */
 function pieceOf(patch, kind, weights, runs, isChosen) {
   const length = weights.length / patch.width / runs;
   const owners = new Int32Array(patch.elements.length * runs * length);
@@ -30,21 +28,16 @@ export function piecesOf(patch, hidden, hasEdges) {
   const pieces = [pieceOf(patch, kind, patch.weights, 1, isShown)];
   const sides = creases.length / blocks.length;
   if (sides) {
-    const isCrease = (/** @type {number} */ face, /** @type {number} */ side) =>
-      creases[side * blocks.length + face];
-    pieces.push(
-      pieceOf(patch, "outline", lines, sides, (face, side) => !!isCrease(face, side) && isShown(face)),
-    );
+    /** @param {number} face @param {number} side */
+    const isOutline = (face, side) => !!creases[side * blocks.length + face] && isShown(face);
+    pieces.push(pieceOf(patch, "outline", lines, sides, isOutline));
     if (hasEdges) pieces.push(pieceOf(patch, "edges", lines, sides, isShown));
   }
   return pieces;
 }
 
-/**
- * Writes the weighted sums of numbers on a patch's nodes to every `step`th place. A NaN spoils only the
- * vertices at which it has weight.
- * @param {Piece} piece @param {Numbers} nodal @param {Float32Array} into
- */
+/** Interpolates into every `step`th entry of `into`. A NaN spoils only vertices where it has weight.
+ * @param {Piece} piece @param {Numbers} nodal @param {Float32Array} into */
 export function interpolate({ patch: { width }, owners, rows, weights }, nodal, into, first = 0, step = 1) {
   for (let vertex = 0; vertex < owners.length; vertex++) {
     const [row, own] = [rows[vertex] * width, owners[vertex] * width];
@@ -72,10 +65,8 @@ export function rowsOf({ nodes, elements, places, width }, on, localNodes) {
   return on === "node" ? nodes : elements;
 }
 
-/**
- * The point between some vertices of a piece.
- * @param {Piece} piece @param {number} first @param {number[]} shares @returns {Spot}
- */
+/** The point with the given weights on the vertices from `first` on.
+ * @param {Piece} piece @param {number} first @param {number[]} shares @returns {Spot} */
 export function spotIn({ patch, owners, rows, weights }, first, shares) {
   const [member, { width }] = [owners[first], patch];
   const nodes = [...patch.nodes.subarray(member * width, (member + 1) * width)];

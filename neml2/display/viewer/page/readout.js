@@ -1,12 +1,12 @@
 // The picked entry: its id, place and value, its curve, and the Python that selects it.
 
 import { showChart } from "./chart.js";
-import { byId, control, make, offer } from "./dom.js";
+import { byId, make, offer } from "./dom.js";
 import { showNumber, showSelection, showValue, titleOf, withUnit } from "./format.js";
 import { nearestNode } from "./pick.js";
 
-/** @typedef {{row: number, owner: number, place: number}} Rows a quantity's row, that of its node or element, and its local node */
-/** @typedef {(quantity: number, row: number, whole?: number) => Promise<Numbers>} Take at the sliders, or all along one axis */
+/** @typedef {{row: number, owner: number, place: number}} Rows `owner` is the node or element, `place` the local node */
+/** @typedef {(quantity: number, row: number, whole?: number) => Promise<Numbers>} Take reads at the sliders' entries, or all along `whole` */
 /** @typedef {{description: Description, source: Source, state: State, scale: Scale, rows: Rows, take: Take}} Picked */
 
 /** @param {Spot | null} spot @param {On} on @param {number} localNodes @returns {Rows | null} */
@@ -41,12 +41,9 @@ async function showFacts(picked) {
   const { axes, code } = description.quantities[state.quantity];
   const { facts, picks } = await placeOf(picked);
   facts.value = showValue(scale, (await take(state.quantity, rows.row))[0]);
-  byId("facts").replaceChildren(
-    ...Object.entries(facts).flatMap(([name, text]) => [
-      make("dt", {}, name),
-      make("dd", { "data-fact": name }, text),
-    ]),
-  );
+  byId("facts").replaceChildren();
+  for (const [name, text] of Object.entries(facts))
+    byId("facts").append(make("dt", {}, name), make("dd", { "data-fact": name }, text));
   const sliders = axes.map((number) => {
     const [axis, entry] = [description.axes[number], state.at[number]];
     const labels = axis.byLabel ? (axis.numbers ?? axis.texts) : undefined;
@@ -56,11 +53,8 @@ async function showFacts(picked) {
   byId("code").replaceChildren(...parts.flatMap((part) => [part, make("wbr")]));
 }
 
-/**
- * The id and the coordinates of the node or element, and what selects it.
- * @param {Picked} picked
- * @returns {Promise<{facts: Record<string, string>, picks: import("./format.js").Pick[]}>}
- */
+/** The id and the coordinates of the picked node or element, and the selectors that pick it in Python.
+ * @param {Picked} picked @returns {Promise<{facts: Record<string, string>, picks: Selector[]}>} */
 async function placeOf({ description: { quantities, mesh }, source, state, rows, take }) {
   const { on } = quantities[state.quantity];
   if (!on || !mesh) return { facts: {}, picks: [] };
@@ -69,7 +63,7 @@ async function placeOf({ description: { quantities, mesh }, source, state, rows,
   const [[number], ...place] = await Promise.all([id, ...xyz].map((x) => take(x, rows.owner)));
   const key = (await source.scale(id)).labels?.[number] ?? number;
   const facts = { [name]: String(key) };
-  /** @type {import("./format.js").Pick[]} */
+  /** @type {Selector[]} */
   const picks = [{ name, key, byLabel: true, isKeyword: true }];
   if (on === "local_node") {
     facts["local node"] = String(rows.place + 1);
@@ -89,9 +83,8 @@ async function showHistory({ description, source, state, scale, rows, take }, ch
   const chosen = choices.find((x) => x.quantity === quantity && x.axis === axis) ?? choices[0];
   byId("history").hidden = !chosen || !!scale.isColour;
   if (byId("history").hidden) return;
-  const options = choices.map(({ title }, at) => [String(at), title]);
-  offer("against", options, String(choices.indexOf(chosen)));
-  byId("against").onchange = () => change({ against: choices[Number(control("against").value)] });
+  const titles = choices.map(({ title }) => title);
+  offer("against", titles, choices.indexOf(chosen), (at) => change({ against: choices[at] }));
 
   /** @param {number} number @param {Scale} scale */
   const series = async (number, { unit, labels }) => ({
@@ -108,11 +101,9 @@ async function showHistory({ description, source, state, scale, rows, take }, ch
   showChart(x, y, state.at[chosen.axis], (entry) => change({ at: state.at.with(chosen.axis, entry) }));
 }
 
-/**
- * What a quantity's curve can be drawn against: its axes, time first, and other quantities along the first.
+/** What a quantity's curve can be drawn against: its axes, time first, and other quantities along the first.
  * @param {Description} description @param {number} number
- * @returns {{title: string, axis: number, quantity?: number}[]}
- */
+ * @returns {{title: string, axis: number, quantity?: number}[]} */
 function abscissas({ axes, quantities }, number) {
   const own = quantities[number];
   const isTime = (/** @type {number} */ axis) => Number(["time", "step"].includes(axes[axis].name));

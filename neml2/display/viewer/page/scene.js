@@ -6,10 +6,10 @@ import { interpolate, piecesOf, positionsOf, rowsOf } from "./pieces.js";
 
 /** With more faces than this, the edges are off at first. */
 const MOST_WITH_EDGES = 20000;
-/** The share of the mesh's size by which a cut lies behind its plane, so that faces in the plane do not flicker. */
+/** A cut lies this fraction of the mesh's size behind its plane, so that faces in the plane do not flicker. */
 const NUDGE = 2e-6;
 
-/** A function that repeats its last result while its key stays the same. @template T */
+/** A cache of one result, which is recomputed when its key changes. @template T */
 function cached() {
   /** @type {{key: string, result: T} | undefined} */
   let last;
@@ -20,7 +20,7 @@ function cached() {
   };
 }
 
-/** Positions are measured from the middle of the mesh, in its size, since WebGL has single precision. */
+/** Positions are centred on the mesh and divided by its size, since WebGL has single precision. */
 export class Scene {
   /** @param {Description} description @param {MeshDescription} mesh @param {Source} source */
   constructor(description, mesh, source) {
@@ -44,7 +44,7 @@ export class Scene {
     return this.description.quantities[quantity].axes.map((axis) => state.at[axis]);
   }
 
-  /** What adds up to each coordinate of the nodes. @param {State} state @returns {Term[][]} */
+  /** The terms of each nodal coordinate: position plus displacement. @param {State} state @returns {Term[][]} */
   terms(state) {
     const moved = this.mesh.displacements[state.deformed];
     const parts = [{ xyz: this.mesh.places.node.xyz, factor: 1 }];
@@ -104,13 +104,11 @@ export class Scene {
       const pieces = cutThrough(patch, xyz[plane.axis], plane, this.mesh.polygons, new Set(state.hidden));
       return pieces.filter(({ kind }) => state.edges || kind === "faces").map((x) => layerOf(x, xyz, false));
     });
+    /** @type {Layer[]} */
     const rims = outside
       .filter(({ kind }) => kind === "faces")
-      .map(({ positions }) => rimOf(positions, plane));
-    return [
-      ...(await Promise.all(caps)).flat(),
-      ...rims.map((positions) => /** @type {Layer} */ ({ kind: "outline", positions, isClipped: false })),
-    ];
+      .map(({ positions }) => ({ kind: "outline", positions: rimOf(positions, plane), isClipped: false }));
+    return [...(await Promise.all(caps)).flat(), ...rims];
   }
 
   /** @param {Layer} layer @param {State} state @param {Scale} scale @param {number[]} range */

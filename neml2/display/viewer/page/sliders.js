@@ -3,13 +3,11 @@
 import { byId, make } from "./dom.js";
 import { showEntry } from "./format.js";
 
-/** The least time for a step, and the most for all, in milliseconds. */
+/** When playing, the usual time for one step and the longest for the whole axis, in milliseconds. */
 const [STEP, WHOLE] = [120, 12000];
 
-/**
- * Makes the sliders, and gives the function that shows those of some axes.
- * @param {Axis[]} axes @param {State} state @param {Change} change
- */
+/** Makes the sliders. Returns a function that updates them, and shows only those of some axes.
+ * @param {Axis[]} axes @param {State} state @param {Change} change */
 export function makeSliders(axes, state, change) {
   /** The axis that is being played. @type {{number: number} | null} */
   let playing = null;

@@ -21,10 +21,8 @@ export async function openData(base64) {
   return { description: data.description, source: data.tables ? embedded(data) : kernel() };
 }
 
-/**
- * @param {{description: Description, tables: {values: Numbers, scale: Scale}[], faces: Patch[], solids: Patch[]}} data
- * @returns {Source}
- */
+/** @param {{description: Description, tables: {values: Numbers, scale: Scale}[], faces: Patch[], solids: Patch[]}} data
+ * @returns {Source} */
 function embedded({ description, tables, faces, solids }) {
   return {
     scale: async (quantity) => tables[quantity].scale,
@@ -94,7 +92,7 @@ function kernel() {
   };
 }
 
-/** Faces share nodes, for which one question is enough. `answers` is room for each quantity's last. @param {Int32Array} rows */
+/** Faces share nodes, so ask for each row once. `answers` caches each quantity's last reply. @param {Int32Array} rows */
 function withoutRepeats(rows) {
   const numbers = new Map();
   const places = rows.map((row) => numbers.get(row) ?? numbers.set(row, numbers.size).size - 1);

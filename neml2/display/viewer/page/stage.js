@@ -8,7 +8,7 @@ import { pickAt } from "./pick.js";
 /** @type {Record<string, number[]>} */
 const ARROWS = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
 
-/** Smoothing the lines of a larger layer is slow without a graphics card, and hardly shows. */
+/** Antialiasing is off for larger layers, where it is slow without a graphics card and hardly shows. */
 const MOST_SMOOTHED = 500000;
 
 export class Stage {
@@ -47,12 +47,8 @@ export class Stage {
     this.canvas.onkeydown = (event) => this.press(event);
     this.canvas.onwheel = (event) => {
       // In a notebook the wheel scrolls, until the picture has been clicked.
-      if (
-        parent !== window &&
-        !event.ctrlKey &&
-        !(document.hasFocus() && document.activeElement === this.canvas)
-      )
-        return;
+      const hasFocus = document.hasFocus() && document.activeElement === this.canvas;
+      if (parent !== window && !event.ctrlKey && !hasFocus) return;
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
       this.move(() => this.camera.magnify(2 ** (-pixels / 400), event.offsetX, event.offsetY));
@@ -89,10 +85,8 @@ export class Stage {
     const { key } = event;
     const { camera } = this;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (key in ARROWS)
-      this.move(() =>
-        camera[this.isPlane || event.shiftKey ? "pan" : "turn"](ARROWS[key][0], ARROWS[key][1]),
-      );
+    const [x, y] = ARROWS[key] ?? [];
+    if (key in ARROWS) this.move(() => camera[this.isPlane || event.shiftKey ? "pan" : "turn"](x, y));
     else if (["+", "=", "-"].includes(key)) this.move(() => camera.magnify(key === "-" ? 0.8 : 1.25));
     else if (key === "Enter") this.pick(camera.width / 2, camera.height / 2);
     else if (key === "Escape") this.change({ picked: null });
@@ -106,7 +100,7 @@ export class Stage {
     if (this.picture) this.change({ picked: pickAt(this.picture, this.camera, x, y)?.spot ?? null });
   }
 
-  /** Whether nothing hides a point, and no cut has taken it away. @param {Vector} point */
+  /** Whether a point is visible: neither hidden nor cut away. @param {Vector} point */
   shows(point) {
     const { picture, camera } = this;
     const plane = picture?.plane;
@@ -159,12 +153,8 @@ export class Stage {
 
 /** @param {CanvasRenderingContext2D} context @param {Camera} camera */
 function drawTriad(context, { frame: [right, up], height }) {
-  Object.assign(context, {
-    lineWidth: 2,
-    font: "600 12px system-ui, sans-serif",
-    textAlign: "center",
-    textBaseline: "middle",
-  });
+  context.font = "600 12px system-ui, sans-serif";
+  Object.assign(context, { lineWidth: 2, textAlign: "center", textBaseline: "middle" });
   ["#e5484d", "#2f9e5b", "#3d8be0"].forEach((colour, axis) => {
     if (Math.hypot(right[axis], up[axis]) < 0.1) return;
     context.strokeStyle = context.fillStyle = colour;
@@ -177,11 +167,6 @@ function drawTriad(context, { frame: [right, up], height }) {
 function drawMarker(context, [x, y]) {
   context.beginPath();
   context.arc(x, y, 7, 0, 2 * Math.PI);
-  for (const [lineWidth, strokeStyle] of [
-    [4, "#111"],
-    [2, "#fff"],
-  ]) {
-    Object.assign(context, { lineWidth, strokeStyle });
-    context.stroke();
-  }
+  Object.assign(context, { lineWidth: 4, strokeStyle: "#111" }).stroke();
+  Object.assign(context, { lineWidth: 2, strokeStyle: "#fff" }).stroke();
 }

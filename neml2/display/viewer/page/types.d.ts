@@ -26,10 +26,13 @@ type Quantity = {
   axes: number[];
 };
 
-/** A point in an element, as a weighted sum of some of its nodes. `places` are theirs in the element. */
+/** One argument of `sel` or `isel`. */
+type Selector = { name: string; key: string | number; byLabel: boolean; isKeyword: boolean };
+
+/** A point in an element, as a weighted sum of some of its nodes. `places` are their local numbers. */
 type Spot = { element: number; block: number; nodes: number[]; places: number[]; weights: number[] };
 
-/** How to colour a quantity: by a range, by `labels` of which its numbers are positions, or as it is. */
+/** How to colour a quantity: by a range, by `labels` that its numbers index, or as RGB colours. */
 type Scale = {
   unit: string;
   low?: number;
@@ -70,7 +73,7 @@ type Patch = {
   elements: Int32Array;
   places: Uint8Array;
   blocks: Int32Array;
-  /** The nodes' shares at each corner of the triangles, segments or cubes that divide one. */
+  /** The shape functions at each corner of the triangles, segments or cubes that subdivide a member. */
   weights: Numbers;
   /** Of faces: the same for the segments along their sides, and which sides are creases. */
   lines: Numbers;
@@ -93,7 +96,7 @@ type Term = { quantity: number; index: number[]; factor: number };
 
 type Source = {
   scale(quantity: number): Promise<Scale>;
-  /** A quantity at one entry of each of its axes, or at all of that whose entry is null. */
+  /** A quantity at one entry of each of its axes. An entry of null takes the whole axis. */
   take(quantity: number, index: (number | null)[], rows: Int32Array): Promise<Numbers>;
   faces(hidden: number[]): Promise<Patch[]>;
   /** At least the solids in which the sum of the terms passes through `offset`. */

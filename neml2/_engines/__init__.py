@@ -4,12 +4,18 @@ The verbs find those positions by name, and the views by counting within a regio
 """
 
 from ._arrange import renamed, reordered, with_new_axes, with_sub_rank
-from ._entries import holds_rotations, in_common_dtype, in_dtype, inexact, is_rotation, refuse_rotations
+from ._entries import (
+    LATTICE,
+    holds_rotations,
+    in_common_dtype,
+    in_dtype,
+    inexact,
+    is_rotation,
+    refuse_rotations,
+    require_symmetry,
+)
 from ._fill import choose, fill_unless, laid_along, reindex
-from ._index import pick, pick_by_name, pick_together, select
+from ._index import as_table, partition, pick, pick_by_name, pick_together, select, take, with_unit_base
 from ._interpolate import Segments, find_segments
 from ._join import join
-from ._lattice import LATTICE, require_symmetry
-from ._partition import partition
 from ._reduce import Kernel, difference, reduce
-from ._tables import as_table, take, with_unit_base

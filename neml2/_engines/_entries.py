@@ -1,4 +1,4 @@
-"""How verbs see a value's entries: as physical numbers, or as rotations."""
+"""What the entries of a value are (numbers, rotations or codes for text), and which verbs suit them."""
 
 from collections.abc import Sequence
 
@@ -50,3 +50,17 @@ def refuse_rotations(value: Core, verb: str) -> None:
             f"{verb} has no meaning for the rotations in a {type(value).__name__}. Use mean or interp, "
             "which respect them, or work on a Scalar such as dist(a, b) or .component(...)."
         )
+
+
+LATTICE = "lattice"  # a scalar coordinate, since that survives every conversion and file
+
+
+def require_symmetry(function: str, orientations: Sequence[object], symmetry: object) -> None:
+    """Without symmetry, two equivalent orientations of a crystal would count as far apart."""
+    for value in orientations if symmetry is None else ():
+        if isinstance(value, Core) and LATTICE in value._scalars:
+            raise ValueError(
+                f"{function}: these are orientations of crystals with the lattice "
+                f"{value._scalars[LATTICE].values[0]}, so it needs symmetry=, such as 'cubic', "
+                "for one phase at a time. For plain rotations, use .drop_vars('lattice')."
+            )

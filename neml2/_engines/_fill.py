@@ -66,12 +66,9 @@ def reindex(
     data = on_bits(lambda x: x.index_select(position, index.clamp(min=0)), data)
     if name in value._labels:
         labels = labels.with_auxiliary(auxiliary_at(value._labels[name], sources))
-    stays = np.array_equal(sources, np.arange(value.shape[position]))
-    picked = moved(
-        value if stays else acting_along(value, (position,)),
-        data,
-        labels=with_labels(labels_without(value, [name]), name, labels),
-    )
+    if not np.array_equal(sources, np.arange(value.shape[position])):
+        value = acting_along(value, (position,))
+    picked = moved(value, data, labels=with_labels(labels_without(value, [name]), name, labels))
     if (sources >= 0).all():
         return picked
     return fill_unless(verb, picked, laid_along(picked, position, index >= 0), fill)

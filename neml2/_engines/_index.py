@@ -1,8 +1,11 @@
 """Picking entries by position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from .._compat import can_read, eager_cache, is_compiling, read_numbers
 from .._core import (
@@ -11,16 +14,17 @@ from .._core import (
     Core,
     CoreT,
     acting_along,
+    labels_on,
     labels_without,
     line_up,
     moved,
     with_labels,
     with_whole_axes,
     without_reserved_name,
+    wrap,
 )
 from .._kernels.dtypes import computable, on_bits
 from ..axes import AxisError, Labels, Layout, Names, PositionError, Positions, merge_labels, with_entry
-from ._tables import as_table, take
 
 
 @eager_cache
@@ -59,14 +63,14 @@ def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:
     else:
         key = _checked(value, position, key)
         index = torch.where(key < 0, key + data.shape[position], key).to(data.device)
-        data = entries_at(data, position, index)
+        data = _entries_at(data, position, index)
     labels, axis = labels_without(value, [name]), value._labels.get(name or "")
     if axis is not None and (isinstance(key, slice) or can_read(key)):
         labels = with_labels(labels, name, axis[key if isinstance(key, slice) else read_numbers(key)])
     return moved(value, data, without_reserved_name(value._layout, position), labels)
 
 
-def entries_at(data: torch.Tensor, position: int, index: torch.Tensor) -> torch.Tensor:
+def _entries_at(data: torch.Tensor, position: int, index: torch.Tensor) -> torch.Tensor:
     if is_compiling() or data.is_contiguous():
         return on_bits(lambda x: x.index_select(position, index), data)
     # There, index_select would first copy the whole.
@@ -85,12 +89,8 @@ def pick_by_name(value: CoreT, positions: Sequence[int], indices: Sequence[Core]
         if axis is not None and axis.auxiliary and index.ndim == 1 and can_read(index._data):
             picked = Labels.blank(len(axis)).with_auxiliary(axis.auxiliary)[read_numbers(index._data)]
             labels = merge_labels([labels, with_labels({}, index.dims[0], picked)])
-    return moved(
-        value,
-        take(table, [index.to(table.device) for index in checked]),
-        layout.with_base(value._layout.base).checked(),
-        labels,
-    )
+    data = take(table, [index.to(table.device) for index in checked])
+    return moved(value, data, layout.with_base(value._layout.base).checked(), labels)
 
 
 def pick_together(value: CoreT, positions: Sequence[int], indices: Sequence[torch.Tensor]) -> CoreT:
@@ -113,11 +113,8 @@ def pick_together(value: CoreT, positions: Sequence[int], indices: Sequence[torc
     key: list[slice | torch.Tensor] = [slice(None)] * target
     key += [_checked(value, position, index) for position, index in zip(positions, indices, strict=True)]
     layout, _ = without_axes(value._layout, tuple(positions))
-    return moved(
-        acting_along(value, positions),
-        data[tuple(key)],
-        layout.with_axes(role, target - start, (None,) * rank),
-    )
+    layout = layout.with_axes(role, target - start, (None,) * rank)
+    return moved(acting_along(value, positions), data[tuple(key)], layout)
 
 
 def _checked(value: Core, position: int, index: torch.Tensor) -> torch.Tensor:
@@ -134,3 +131,67 @@ def _out_of_range(value: Core, position: int, index: int) -> PositionError:
     remedy = f"Give one from {-size} to {size - 1} as the index, or use sel for labels."
     axis = f"{value._layout.show(position)} of size {size}"
     return PositionError(f"{axis} has no position {index}. {remedy if size else 'It is empty.'}")
+
+
+def as_table(value: Core, positions: Sequence[int]) -> Core:
+    """The value with these axes at the front of its base, where lining up leaves them alone."""
+    layout = value._layout.without(positions)
+    lead = len(layout.lead)
+    data = value._data.movedim(tuple(positions), tuple(range(lead, lead + len(positions))))
+    base = (None,) * len(positions) + layout.base
+    return wrap(Core, data, layout.with_base(base), labels_on(value, layout))
+
+
+def take(table: torch.Tensor, indices: Sequence[torch.Tensor]) -> torch.Tensor:
+    """One entry of a lined-up table for each entry of the indices, which have one axis per leading axis."""
+    lead = indices[0].ndim
+    if lead == 0:  # torch would read a 0-d index as a Python number, which cannot be traced
+        return table[tuple([index[None] for index in indices])][0]
+    own = [
+        torch.arange(table.shape[axis], device=table.device).reshape(-1, *[1] * (lead - axis - 1))
+        for axis in range(lead)
+    ]
+    return table[(*own, *indices)]
+
+
+def with_unit_base(data: torch.Tensor, base_ndim: int) -> torch.Tensor:
+    """A lined-up `Scalar`'s data, ready to broadcast against a base."""
+    return data[(..., *[None] * base_ndim)]
+
+
+def partition(value: CoreT, name: str, parts: Sequence[NDArray[np.intp]]) -> Iterator[CoreT]:
+    """The entries at each set of positions. To `map_batches` a part is a smaller chunk, and mixes nothing."""
+    data, position, axis = value._data, value._layout.position(name), value._labels.get(name)
+    if data.requires_grad and parts:
+        # Picked one by one, each part would pass back a gradient of the size of the whole.
+        together = _Gather.apply(data, position, np.concatenate(parts))  # type: ignore[no-untyped-call]
+        pieces = together.split([len(part) for part in parts], position)
+        tensors = (piece.clone(memory_format=torch.contiguous_format) for piece in pieces)
+    else:
+        tensors = (_entries_at(data, position, torch.tensor(part, device=data.device)) for part in parts)
+    for part, tensor in zip(parts, tensors, strict=True):
+        labels = value._labels if axis is None else with_labels(value._labels, name, axis[part])
+        yield moved(value, tensor, labels=labels)
+
+
+class _Gather(torch.autograd.Function):
+    """`index_select`, whose index outlives a `backward`, so that each part may have one of its own."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(data: torch.Tensor, position: int, index: NDArray[np.intp]) -> torch.Tensor:
+        return data.index_select(position, torch.tensor(index, device=data.device))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        ctx.shape, ctx.position, ctx.index = inputs[0].shape, *inputs[1:]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        index = torch.tensor(ctx.index, device=gradient.device)
+        return gradient.new_zeros(ctx.shape).index_add(ctx.position, index, gradient), None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: torch.Tensor, *_: None) -> torch.Tensor:
+        return _Gather.forward(tangent, ctx.position, ctx.index)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 
-from ._tables import take, with_unit_base
+from ._index import take, with_unit_base
 
 
 class Segments(NamedTuple):

@@ -38,12 +38,9 @@ def join(
         broadcast: whether the other axes broadcast, or else must be the same.
     """
     name, role, at = axis
-    parts = [
-        part if own is None else acting_along(part, (own,))
-        for part, own in zip(parts, positions, strict=True)
-    ]
+    parts = [x if own is None else acting_along(x, (own,)) for x, own in zip(parts, positions, strict=True)]
     check_traced_labels(parts)
-    rests = [_behind_the_base(part, position) for part, position in zip(parts, positions, strict=True)]
+    rests = [_with_joined_axis_last(part, position) for part, position in zip(parts, positions, strict=True)]
     data, layout, labels = line_up(rests, broadcast_base=True)
     if broadcast:
         data = expand_lead(data, layout)
@@ -59,7 +56,7 @@ def join(
     return result if all([part.name == result.name for part in parts]) else with_name(result, None)
 
 
-def _behind_the_base(part: Core, position: int | None) -> Core:
+def _with_joined_axis_last(part: Core, position: int | None) -> Core:
     """A stand-in whose data has the joined axis last, where it rides along while the others are lined up."""
     if position is None:
         return wrap(Core, part._data.unsqueeze(-1), part._layout, part._labels)

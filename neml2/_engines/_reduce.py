@@ -4,15 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from .._core import (
-    BETWEEN,
-    SPREAD,
-    Core,
-    CoreT,
-    Rule,
-    acting_along,
-    labels_without,
-)
+from .._core import BETWEEN, SPREAD, Core, CoreT, Rule, acting_along, labels_without
 from .._kernels.dtypes import STORAGE_ONLY, computable, widened
 from ..axes import Positions
 from ._index import pick, without_axes

@@ -5,12 +5,12 @@ import typing as _typing
 from . import functions as functions
 from ._fixed import PrimitiveTensor as PrimitiveTensor
 from ._fixed import TensorWrapper as TensorWrapper
-from ._mrp import MRP as MRP
-from ._quaternion import Quaternion as Quaternion
+from ._matrices import R2 as R2
+from ._matrices import SR2 as SR2
+from ._matrices import WR2 as WR2
+from ._rotations import MRP as MRP
+from ._rotations import Quaternion as Quaternion
 from ._scalar import Scalar as Scalar
-from ._second_order import R2 as R2
-from ._second_order import SR2 as SR2
-from ._second_order import WR2 as WR2
 from ._ssr4 import SSR4 as SSR4
 from ._tensor import Tensor as Tensor
 from ._value import Value as Value

@@ -176,14 +176,10 @@ def _broadcast(
     values: Sequence[Core], cores: Sequence[Sequence[str]]
 ) -> tuple[list[torch.Tensor], Layout, torch.Size, AxisLabels]:
     """Each value's data with the loop axes stretched to one shape, and then its core axes."""
-    tables = [
-        as_table(x, [x._layout.position(name) for name in core])
-        for x, core in zip(values, cores, strict=True)
-    ]
-    bases = [
-        (x._layout.base[len(core) :], x.base_shape[len(core) :])
-        for x, core in zip(tables, cores, strict=True)
-    ]
+    tables, bases = [], []
+    for value, core in zip(values, cores, strict=True):
+        tables.append(table := as_table(value, [value._layout.position(name) for name in core]))
+        bases.append((table._layout.base[len(core) :], table.base_shape[len(core) :]))
     base, base_shape = next((own for own in bases if own[0]), bases[0])
     for names, sizes in bases:
         if names and (names, sizes) != (base, base_shape):

@@ -31,7 +31,7 @@ from ..axes import AmbiguousTruthError, LabelError, did_you_mean, meanings_in, r
 
 if TYPE_CHECKING:
     from . import R2, SR2, SSR4, Scalar, Vec
-    from ._matrix import SecondOrder
+    from ._matrices import SecondOrder
 
     Number = complex | torch.Tensor
 

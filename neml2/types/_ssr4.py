@@ -12,9 +12,8 @@ from .._compat import any_true
 from .._core import SAME, SCALED, Device, Operation, entry_point
 from .._kernels.components import join_matrix
 from ..axes import MANDEL_WEIGHTS, SYMMETRIC, BaseAxis
-from ._matrix import Matrix
+from ._matrices import MandelTensor, Matrix
 from ._scalar import Scalar
-from ._voigt import MandelTensor
 
 Entry = TypeVar("Entry")
 

@@ -363,9 +363,8 @@ class Tensor(Value):
             return self
         if not self._layout.base:
             raise AxisError("there is no base axis to merge the sub axes into. Use flatten_sub_batch().")
-        return self._reshaped(
-            (), (math.prod(self.sub_batch_shape) * self.base_shape[0], *self.base_shape[1:])
-        )
+        first, *rest = self.base_shape
+        return self._reshaped((), (math.prod(self.sub_batch_shape) * first, *rest))
 
     def _reshaped(self, sub: Names, base_shape: tuple[int, ...]) -> Self:
         """The value with these sub axes, which are all of its own or none, and the rest as a new base."""

@@ -53,8 +53,7 @@ class View(RegionOf, Generic[CoreT]):
             >>> SR2.zeros(4, 8).dynamic_batch.ndim
             2
         """
-        span = self._span
-        return span.stop - span.start
+        return len(self.shape)
 
     @property
     def _span(self) -> slice:

@@ -21,7 +21,7 @@ def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None)
     layout, result = value._layout, value
     positions, indices = [], []
     position = original = start  # of the next axis, in the result so far and in the value
-    for entry in _spelt_out(value, start, stop, key):
+    for entry in _expanded_key(value, start, stop, key):
         if entry is None:
             its_role = role or _new_axis_role(layout, original)
             result = with_new_axes(result, its_role, position - result._layout.span(its_role).start, [None])
@@ -38,7 +38,7 @@ def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None)
     return pick_together(result, positions, indices) if indices else result
 
 
-def _spelt_out(value: Core, start: int, stop: int, key: Any) -> list[Any]:
+def _expanded_key(value: Core, start: int, stop: int, key: Any) -> list[Any]:
     """The key as None, integers, slices and integer tensors, without an ellipsis or masks."""
     given = [_as_entry(entry) for entry in (key if isinstance(key, tuple) else (key,))]
     if len([entry for entry in given if entry is Ellipsis]) > 1:
@@ -75,9 +75,7 @@ def _as_entry(entry: Any) -> Any:
         return entry
     if isinstance(entry, slice):
         ends = [entry.start, entry.stop, entry.step]
-        return slice(
-            *[end if end is None or isinstance(end, torch.SymInt) else _as_position(end) for end in ends]
-        )
+        return slice(*[x if x is None or isinstance(x, torch.SymInt) else _as_position(x) for x in ends])
     if isinstance(entry, list | tuple | range) and not any([isinstance(item, str) for item in entry]):
         entry = torch.tensor(entry) if len(entry) else torch.zeros(0, dtype=torch.int64)
     elif isinstance(entry, np.ndarray) and entry.dtype.kind in "biuf":

@@ -140,9 +140,8 @@ class ShapedView(IndexedView[CoreT]):
             return value
         data = torch.nn.functional.pad(value._data, [0, 0] * (value.ndim - position - 1) + [before, after])
         labels = labels_without(value, [value._layout.dims[position]])
-        return SAME.result(
-            [acting_along(value, (position,))], data, without_reserved_name(value._layout, position), labels
-        )
+        layout = without_reserved_name(value._layout, position)
+        return SAME.result([acting_along(value, (position,))], data, layout, labels)
 
     @entry_point()
     def set(self, key: Any, other: CoreT) -> CoreT:

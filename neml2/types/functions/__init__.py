@@ -9,11 +9,9 @@ from ._conversions import *
 from ._elementary import *
 from ._entrywise import *
 from ._finite_strain import *
-from ._joining import *
 from ._matrix_functions import *
 from ._measures import *
 from ._rotate import *
-from ._rotation_derivatives import *
 from ._rotations import *
 from ._tables import *
 
@@ -26,10 +24,8 @@ if not _typing.TYPE_CHECKING:  # mypy reads only a literal list; without one, it
     __all__ += _elementary.__all__
     __all__ += _entrywise.__all__
     __all__ += _finite_strain.__all__
-    __all__ += _joining.__all__
     __all__ += _matrix_functions.__all__
     __all__ += _measures.__all__
     __all__ += _rotate.__all__
-    __all__ += _rotation_derivatives.__all__
     __all__ += _rotations.__all__
     __all__ += _tables.__all__

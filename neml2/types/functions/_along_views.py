@@ -1,6 +1,6 @@
-"""Functions of region views that reduce an axis or lay out a new one. They count axes by position."""
+"""Functions of views, which reduce, create or join along an axis that is given by its position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -9,8 +9,10 @@ from ..._core import (
     BETWEEN,
     CHOSEN,
     DIMENSIONLESS,
+    JOINED,
     PRODUCT,
     SAME,
+    Core,
     CoreT,
     Entrywise,
     as_rank,
@@ -24,32 +26,34 @@ from ..._core import (
     wrap,
     wrong_types,
 )
-from ..._engines import difference, inexact, reduce, reordered, with_new_axes
+from ..._engines import difference, inexact, join, reduce, reordered, with_new_axes
 from ...axes import AxisError
 from .._tensor import Tensor
 from .._value import Value, ValueT
-from .._views import ShapedView, SubBatchView, TensorBaseView
+from .._views import IndexedView, KView, ShapedView, SubBatchView, TensorBaseView, View
 
 __all__ = [
     "align_sub_batch",
+    "cat",
     "diff",
     "dot",
     "linspace",
     "logspace",
     "mean",
     "norm_sq",
+    "stack",
     "sum",
     "sum_sub_batch",
 ]
 
 _Dims = int | Sequence[int] | None
 
-SHAPED_VIEWS = ["the view x.dynamic_batch", "x.sub_batch", "a Tensor's x.batch or x.base"]
+_SHAPED_VIEWS = ["the view x.dynamic_batch", "x.sub_batch", "a Tensor's x.batch or x.base"]
 
 
 def _checked(function: str, view: ShapedView[CoreT]) -> CoreT:
     if not isinstance(view, ShapedView):
-        raise wrong_types(function, SHAPED_VIEWS, [view])
+        raise wrong_types(function, _SHAPED_VIEWS, [view])
     return view._value
 
 
@@ -142,8 +146,7 @@ def logspace(
         >>> logspace(Scalar(0).sub_batch, Scalar(2).sub_batch, 3).data
         tensor([  1.,  10., 100.], dtype=torch.float64)
     """
-    exponents = _spaced("logspace", start, end, nstep, dim)
-    return _exponential(base, exponents)
+    return _exponential(base, _spaced("logspace", start, end, nstep, dim))
 
 
 _exponential = Entrywise("logspace", DIMENSIONLESS, torch.pow)
@@ -193,14 +196,8 @@ def align_sub_batch(*wrappers: Value) -> tuple[tuple[Any, ...], int]:
 def _in_sub_order(value: ValueT, order: tuple[str | None, ...]) -> ValueT:
     layout = value._layout
     present = [name for name in order if name in layout.sub]
-    result = reordered(
-        value,
-        [
-            *range(layout.span("sub").start),
-            *map(layout.dims.index, present),
-            *range(len(layout.lead), value.ndim),
-        ],
-    )
+    before, base = range(layout.span("sub").start), range(len(layout.lead), value.ndim)
+    result = reordered(value, [*before, *map(layout.dims.index, present), *base])
     for at, name in enumerate(order):
         if name not in present:
             result = with_new_axes(result, "sub", at, [None])
@@ -240,3 +237,75 @@ def norm_sq(view: TensorBaseView[Tensor]) -> Tensor:
     if not isinstance(view, TensorBaseView):
         raise wrong_types("norm_sq", ["the view x.base of a Tensor"], [view])
     return dot(view, view)
+
+
+@entry_point()
+def stack(views: Iterable[ShapedView[CoreT]], dim: int = 0) -> CoreT:
+    """Values of one type and shape, on a new, unnamed axis of the viewed region.
+
+    Examples:
+        >>> from neml2.types import Vec, stack
+        >>> stack([Vec.zeros(4).sub_batch, Vec.ones(4).sub_batch]).shape
+        torch.Size([4, 2, 3])
+    """
+    views = list(views)
+    values = _operands("stack", views, (ShapedView,))
+    at = views[0]._position(dim, new_axes=1) - views[0]._span.start
+    return join(values, [None] * len(values), (None, views[0]._ROLE, at), broadcast=False)
+
+
+@entry_point()
+def cat(views: Iterable[IndexedView[CoreT] | KView[CoreT]], dim: int = -1) -> CoreT:
+    """Values of one type, end to end along an axis of the viewed region. Their labels are joined too.
+
+    `dim` counts in the first view. If that axis has a name, it is found in the others by name.
+
+    Examples:
+        >>> from neml2.types import Scalar, cat
+        >>> cat([Scalar([1, 2]).dynamic_batch, Scalar([3]).dynamic_batch]).data
+        tensor([1., 2., 3.], dtype=torch.float64)
+    """
+    views = list(views)
+    values = _operands("cat", views, (IndexedView, KView))
+    position = views[0]._position(dim)
+    role = values[0].roles[position]
+    name, positions = _joined_axis(values, position)
+    at = position - values[0]._layout.span(role).start
+    return join(values, positions, (name, role, at), broadcast=False)
+
+
+def _operands(function: str, views: Sequence[View[CoreT]], kinds: tuple[type, ...]) -> Sequence[CoreT]:
+    if not views:
+        raise AxisError("there is nothing to join. Give at least one view.")
+    first = views[0]
+    for view in views:
+        if not isinstance(view, kinds):
+            raise wrong_types(function, _SHAPED_VIEWS, [view])
+        if type(view) is not type(first) or type(view._value) is not type(first._value):
+            raise TypeError(f"{function} takes the same view of values of one type, not {first} and {view}.")
+        if [len(names) for names in view._value._layout] != [len(names) for names in first._value._layout]:
+            raise AxisError(
+                "the values differ in their numbers of k, batch, sub or base axes. "
+                "Give them the same axes first, with retag, expand or broadcast_like."
+            )
+    return promote(convert_operands(JOINED, [view._value for view in views]))
+
+
+def _joined_axis(values: Sequence[Core], position: int) -> tuple[str | None, list[int]]:
+    """The name of the joined axis, and its position in each value."""
+    at_position = [value._layout.dims[position] for value in values]
+    names = [name for name in at_position if name is not None]
+    name = names[0] if names else None
+    role = values[0]._layout.roles[position]
+    if role == "base":  # base axes go by position, and keep a name only if they agree on it
+        return name if set(at_position) <= {name, None} else None, [position] * len(values)
+    positions = []
+    for number, value in enumerate(values, 1):
+        dims = value._layout.dims
+        axis = dims.index(name) if name is not None and name in dims else position
+        if dims[axis] not in (name, None) or value._layout.roles[axis] != role:
+            raise AxisError(
+                f"operand {number} has no {role} axis {name!r} to join. Rename or retag its axis."
+            )
+        positions.append(axis)
+    return name, positions

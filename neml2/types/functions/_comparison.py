@@ -74,12 +74,12 @@ def allclose(
         (x, y), weights = weighted_alike(values, line_up(values, broadcast_base=True)[0])
         if is_inexact(x) and weights is not None:
             x, y = x / weights, y / weights
-        return bool(is_close(x, y, rtol, atol, equal_nan).all())
-    x, y = _bare_pair("allclose", a, b)
-    if any([m != n and m != 1 and n != 1 for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
-        raise AxisError(
-            f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Compare like with like."
-        )
+    else:
+        x, y = _bare_pair("allclose", a, b)
+        if any([m != n and 1 not in (m, n) for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False)]):
+            raise AxisError(
+                f"the shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast. Reshape one."
+            )
     return bool(is_close(x, y, rtol, atol, equal_nan).all())
 
 

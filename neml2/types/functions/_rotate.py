@@ -1,18 +1,19 @@
 """Turning vectors and tensors."""
+# mypy: disable-error-code="empty-body"
 
 from collections.abc import Callable
 from typing import TypeVar
 
 import torch
 
-from ..._core import PRODUCT, SCALED, Operation, entry_point
+from ..._core import PRODUCT, SCALED, Operation
 from ..._kernels import basics, quaternions, rodrigues, tensors
 from .._fixed import TensorWrapper
-from .._mrp import MRP
-from .._quaternion import Quaternion
-from .._second_order import R2, SR2, WR2
+from .._matrices import R2, SR2, WR2
+from .._rotations import MRP, Quaternion
 from .._ssr4 import SSR4
 from .._vectors import Vec
+from ._define import calls
 
 __all__ = ["jvp_rotate", "rotate"]
 
@@ -34,7 +35,7 @@ _declare(WR2, tensors.rotate_axial)
 _declare(SSR4, tensors.rotate_fourth_order)
 
 
-@entry_point()
+@calls(_rotate)
 def rotate(x: Rotatable, R: R2 | MRP | Quaternion) -> Rotatable:
     """x turned actively by R: R v for a vector, R A Rᵀ for a tensor, and R on each index of an `SSR4`.
 
@@ -46,7 +47,6 @@ def rotate(x: Rotatable, R: R2 | MRP | Quaternion) -> Rotatable:
         >>> rotate(SR2.fill(1, 2, 3), quarter_turn_about_z).data[:3].tolist()
         [2.0, 1.0, 3.0]
     """
-    return _rotate(x, R)
 
 
 _jvp_rotate = Operation("jvp_rotate", PRODUCT.where(pure=[1]))
@@ -78,7 +78,7 @@ def _of_fourth_order(mandel: torch.Tensor, matrix: torch.Tensor, change: torch.T
     return _of_full(mandel, tensors.mandel_product(matrix, matrix), mandel_change)
 
 
-@entry_point()
+@calls(_jvp_rotate)
 def jvp_rotate(x: Rotatable, R: R2, dR: R2) -> Rotatable:
     """The derivative of `rotate(x, R)` along dR, which may be any matrix, with x held fixed.
 
@@ -87,4 +87,3 @@ def jvp_rotate(x: Rotatable, R: R2, dR: R2) -> Rotatable:
         >>> jvp_rotate(SR2.fill(1, 2, 3), R2.identity(), R2.identity()).data[:3].tolist()
         [2.0, 4.0, 6.0]
     """
-    return _jvp_rotate(x, R, dR)

@@ -149,11 +149,8 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
             f"the labels of {'axis ' * (dim == name)}{name!r} are of dtype {labels.dtype}, and a Scalar "
             f"holds only numbers. {remedy}"
         )
-    dtype = (
-        np.int64
-        if labels.dtype.kind == "u" and labels.max(initial=0) < 2**63
-        else labels.dtype.newbyteorder("=")
-    )
+    fits_int64 = labels.dtype.kind == "u" and labels.max(initial=0) < 2**63
+    dtype = np.int64 if fits_int64 else labels.dtype.newbyteorder("=")
     data = torch.from_numpy(labels.astype(dtype)).to(value.device)
     own, attrs = labels_on(value, layout), without_unit(entries.attrs)
     return wrap(FIXED_TYPES[()], data, layout, own, attrs, unit=unit_in(entries.attrs))

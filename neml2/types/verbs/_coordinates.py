@@ -1,22 +1,11 @@
 """Assigning, renaming and swapping coordinates."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from ..._core import Core, CoreT, as_labels, moved, relabelled, with_auxiliary_axes
+from ..._core import Core, CoreT, moved, relabelled
 from ..._engines import renamed
-from ...axes import AxisError, Labels, check_name, with_coordinates, without_scalars
-from ._arguments import axis_position, by_name, check_coords
-
-
-def with_assigned(value: CoreT, coords: Mapping[str, Any] | None, keywords: dict[str, Any]) -> CoreT:
-    given = by_name(coords and with_auxiliary_axes(coords), keywords)
-    new = {name: entries(value) if callable(entries) else entries for name, entries in given.items()}
-    labels = as_labels(new, value._layout, value._data.shape)
-    for name, entries in new.items():
-        if name not in value.dims and getattr(entries, "dims", None):  # entries must not land on other labels
-            check_coords(value, entries)
-    return relabelled(value, with_coordinates(value._labels, labels))
+from ...axes import AxisError, Labels, check_name, without_scalars
+from ._arguments import axis_position
 
 
 def without_new_scalars(result: CoreT, value: Core) -> CoreT:

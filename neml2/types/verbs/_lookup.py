@@ -28,14 +28,14 @@ def as_index(labels: NDArray[Any]) -> Any:
 
 def index_of(labels: Labels) -> Any:
     """The pandas index of some labels. It builds its hash table at the first search, and is kept."""
-    return _kept(labels, "index", as_index)
+    return _cached(labels, "index", as_index)
 
 
 def _snapped(key: Any, labels: Labels) -> NDArray[Any]:
-    return _kept(labels, "rounding", Rounding).snapped(key)
+    return _cached(labels, "rounding", Rounding).snapped(key)
 
 
-def _kept(labels: Labels, name: str, build: Callable[[NDArray[Any]], T]) -> T:
+def _cached(labels: Labels, name: str, build: Callable[[NDArray[Any]], T]) -> T:
     if name not in labels.cache:
         labels.cache[name] = build(labels.values)
     return labels.cache[name]
@@ -93,7 +93,7 @@ def find_labels(
     return positions if method is None else np.where(targets.isna(), -1, positions)  # nothing is near NaN
 
 
-def named_by(
+def label_mask(
     name: str, labels: Labels, key: Any, must_exist: bool, by_value: bool = False
 ) -> NDArray[np.bool_]:
     """Which entries carry one of the labels in `key`, or lie in its slice.
@@ -104,7 +104,7 @@ def named_by(
         mask = np.zeros(len(labels), dtype=bool)
         mask[_locate_slice(name, labels, key, by_value)] = True
         return mask
-    wanted = _snapped(in_kind_of(labels.values, key), labels).ravel()
+    wanted = _snapped(as_dates_if_needed(labels.values, key), labels).ravel()
     index, targets = index_of(labels), as_index(wanted)
     mask = np.asarray(index.isin(targets))
     absent = ~targets.isin(index[mask])
@@ -113,7 +113,7 @@ def named_by(
     return mask
 
 
-def in_kind_of(labels: NDArray[Any], key: Any) -> NDArray[Any]:
+def as_dates_if_needed(labels: NDArray[Any], key: Any) -> NDArray[Any]:
     """The key as an array: of dates or durations if the labels are, and text or objects can be read so."""
     wanted = np.asarray(key)
     if labels.dtype.kind in "mM" and wanted.dtype.kind in "UO":
@@ -140,9 +140,13 @@ def _locate_slice(name: str, labels: Labels, key: slice, by_value: bool = False)
             return found
     # By value, in the axis's order.
     low, high = bounds[::-1] if (key.step or 1) < 0 else bounds
-    order, ascending = _kept(labels, "sorted", _in_ascending_order)
+    order, ascending = _cached(labels, "sorted", _in_ascending_order)
     chosen = order[_sorted_slice(name, ascending, [low, high], None)]
-    is_reversed = low is not None and high is not None and in_kind_of(values, low) > in_kind_of(values, high)
+    is_reversed = (
+        low is not None
+        and high is not None
+        and as_dates_if_needed(values, low) > as_dates_if_needed(values, high)
+    )
     if is_reversed and not len(chosen) and not descends:
         raise LabelError(
             f"the labels of axis {name!r} are not sorted, so a slice selects those between its bounds, and "
@@ -215,9 +219,8 @@ def _closest(labels: NDArray[Any], label: Any, suggest_nearest: bool) -> str:
     known = labels[labels == labels]
     try:
         target = np.datetime64(label) if labels.dtype.kind == "M" else label
-        closest = known[
-            np.abs((known if labels.dtype.kind in "mM" else known.astype(float)) - target).argmin()
-        ]
+        distances = np.abs((known if labels.dtype.kind in "mM" else known.astype(float)) - target)
+        closest = known[distances.argmin()]
     except (TypeError, ValueError):  # a label of another kind, or no labels at all
         return ""
     if target != target:

@@ -30,10 +30,7 @@ def at_positions(value: CoreT, keys: Mapping[str, Any]) -> CoreT:
             value = _pick_array(value, name, _mask_along(value, name, key))
         else:
             pointwise[name] = scalar_argument(key, f"the index of {name!r}")
-    if not pointwise:
-        return value
-    _check_apart(pointwise, [name for name in keys if name not in pointwise])
-    return _pick_pointwise(value, pointwise)
+    return _pick_pointwise(value, pointwise, [x for x in keys if x not in pointwise]) if pointwise else value
 
 
 def _checked_slice(name: str, key: slice) -> slice:
@@ -89,18 +86,15 @@ def _mask_along(value: Core, name: str, mask: Core) -> torch.Tensor:
     return mask._data
 
 
-def _check_apart(pointwise: Mapping[str, Core], others: Sequence[str]) -> None:
-    """An index made for each grain would be paired with other grains once those are selected too."""
-    for name, index in pointwise.items():
+def _pick_pointwise(value: CoreT, keys: Mapping[str, Core], others: Sequence[str]) -> CoreT:
+    # An index that was made for each grain would be paired with the wrong grains if those were selected too.
+    for name, index in keys.items():
         for other in others:
             if other in index.dims:
                 raise AxisError(
                     f"the index of {name!r} lies along {other!r}, which is being selected too. "
                     f"Select along {name!r} first, and along {other!r} in a second call."
                 )
-
-
-def _pick_pointwise(value: CoreT, keys: Mapping[str, Core]) -> CoreT:
     positions = [axis_position(value._layout, name) for name in keys]
     for name, key in keys.items():
         if is_inexact(key._data):

@@ -58,7 +58,7 @@ class Units(Core):
             >>> force.to_numpy(), force.coords["time"]
             (array([1000., 2000.]), array([0. , 0.5]))
         """
-        unit, wanted = _split("to_units", units, of_coordinates)
+        unit, wanted = _unit_arguments("to_units", units, of_coordinates)
         if unit is None and not wanted:
             raise TypeError("to_units needs a unit, as in x.to_units('MPa') or x.to_units(time='h').")
         result = _with_coordinates(self, wanted, _converted_labels)
@@ -76,7 +76,7 @@ class Units(Core):
             >>> total.item(), total.units
             (2.0, 'MPa')
         """
-        stated, wanted = _split("quantify", units, of_coordinates)
+        stated, wanted = _unit_arguments("quantify", units, of_coordinates)
         if not (stated or wanted or self._unit):
             raise UnitError(
                 "the value has no unit. State it, as in .quantify('MPa'), or '1' for a pure number."
@@ -96,12 +96,11 @@ class Units(Core):
         return with_unit(self, None)
 
 
-def _split(
+def _unit_arguments(
     verb: str, units: str | Mapping[str, str] | None, of_coordinates: dict[str, str]
 ) -> tuple[str | None, Mapping[str, str]]:
-    own, wanted = (
-        (None, by_name(units, of_coordinates)) if isinstance(units, Mapping) else (units, of_coordinates)
-    )
+    own = None if isinstance(units, Mapping) else units
+    wanted = by_name(units, of_coordinates) if isinstance(units, Mapping) else of_coordinates
     for unit in [*wanted.values(), *[own] * (own is not None)]:
         if not isinstance(unit, str) or not unit.strip():
             raise TypeError(f"{verb} takes a unit as text, such as 'MPa' or '1', not {unit!r}.")
@@ -137,9 +136,8 @@ def _converted_labels(name: str, labels: Labels, unit: str) -> Labels:
         )
     change = conversion(source, unit)
     numbers = labels.values if change == UNCHANGED else _round_if_close(change.of(labels.values))
-    converted = Labels(
-        numbers, _attrs_after(labels.attrs, source, unit) | unit_attrs(keeping_difference(source, unit))
-    )
+    attrs = _attrs_after(labels.attrs, source, unit) | unit_attrs(keeping_difference(source, unit))
+    converted = Labels(numbers, attrs)
     converted.origin.update(labels.origin)
     return converted.with_auxiliary(labels.auxiliary)
 
@@ -163,15 +161,11 @@ def in_same_coordinate_units(parts: Sequence[Any]) -> list[Any]:
     units: dict[str, str] = {}
     results = []
     for part in parts:
-        found = {
-            **part._labelled,
-            **{name: x.entries for name, x in part._auxiliary.items()},
-            **part._scalars,
-        }
-        own = {name: unit for name, labels in found.items() if (unit := unit_in(labels.attrs))}
-        wanted = {
-            name: units[name] for name in own if not same_unit(units.setdefault(name, own[name]), own[name])
-        }
+        auxiliary = {name: x.entries for name, x in part._auxiliary.items()}
+        wanted = {}
+        for name, labels in {**part._labelled, **auxiliary, **part._scalars}.items():
+            if (unit := unit_in(labels.attrs)) and not same_unit(units.setdefault(name, unit), unit):
+                wanted[name] = units[name]
         results.append(part.to_units(wanted) if wanted else part)
     return results
 

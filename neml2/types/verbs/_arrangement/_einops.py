@@ -99,9 +99,7 @@ def _plan(layout: Layout, pattern: str) -> _Rearrangement:
             axes.append((placed[slot].name, role))
             after.append([slot_of[part] for part in placed[slot].parts])
             intact.append((whole.get(placed[slot].parts), placed[slot].name))
-    before = [
-        [slot for slot in range(len(slots)) if slots[slot][2] == axis] for axis in range(len(layout.dims))
-    ]
+    before = [[n for n, slot in enumerate(slots) if slot[2] == axis] for axis in range(len(layout.dims))]
     return _Rearrangement(
         layout_of(axes).checked(),
         f"{_side(before)} -> {_side(after)}",
@@ -154,9 +152,8 @@ def _terms(side: str, pattern: str) -> list[_Term]:
         length = words.index(")") + 1 if words[0] == "(" and ")" in words else 1
         term, words = words[:length], words[length:]
         names = term if length == 1 else term[1:2] + term[3:-1]
-        if (length > 1 and (length < 5 or term[2] != ":")) or any(
-            [name in ("(", ")", ":") for name in names]
-        ):
+        is_bad_group = length > 1 and (length < 5 or term[2] != ":")
+        if is_bad_group or any([name in ("(", ")", ":") for name in names]):
             raise AxisError(
                 f"{' '.join(term)!r} in {pattern!r} is neither a name nor a group '(name: parts)'. {_USAGE}"
             )

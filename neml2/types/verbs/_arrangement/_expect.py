@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...._compat import eager_cache
 from ...._core import Core
-from ....axes import AxisError, Layout, Names, Role, did_you_mean
+from ....axes import ROLES, AxisError, Layout, Names, Role, did_you_mean
 
 
 class _Item(NamedTuple):
@@ -31,8 +31,7 @@ def check_pattern(value: Core, pattern: str, sizes: Mapping[str, int]) -> None:
 @eager_cache
 def _match(pattern: str, layout: Layout) -> list[tuple[int, int]]:
     """Check the names, and give the (position, size) pairs that are left to check."""
-    batch, sub = _parse(pattern)
-    regions: list[tuple[Role, list[_Item]]] = [("batch", batch), ("sub", sub)]
+    regions = list(zip(ROLES[1:3], _parse(pattern), strict=True))
     for role, items in regions:
         for item in items:
             if item.name is not None:
@@ -40,19 +39,13 @@ def _match(pattern: str, layout: Layout) -> list[tuple[int, int]]:
     sizes = []
     for role, items in regions:
         names = layout.region(role)
-        spread = _spread(items, len(names))
+        wildcards = [_Item(None)] * (len(names) - len(items) + 1)
+        spread = [each for item in items for each in (wildcards if item.many else [item])]
         if len(spread) != len(names) or any([i.name not in (None, names[n]) for n, i in enumerate(spread)]):
             raise _other_names(role, items, names, pattern)
         start = layout.span(role).start
         sizes += [(start + n, item.size) for n, item in enumerate(spread) if item.size is not None]
     return sizes
-
-
-def _spread(items: list[_Item], rank: int) -> list[_Item]:
-    spread = []
-    for item in items:
-        spread += [_Item(None)] * (rank - len(items) + 1) if item.many else [item]
-    return spread
 
 
 def _check_role(name: str, role: Role, layout: Layout, pattern: str) -> None:

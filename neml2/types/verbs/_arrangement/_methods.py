@@ -11,6 +11,7 @@ from ...._compat import is_compiling, untraced
 from ...._core import (
     Core,
     as_attrs,
+    as_labels,
     axis_labels,
     entry_point,
     expand_lead,
@@ -20,13 +21,14 @@ from ...._core import (
     named_layout,
     relabelled,
     with_attrs,
+    with_auxiliary_axes,
     with_labels,
     with_name,
 )
 from ...._engines import renamed, reordered, select, with_new_axes, with_sub_rank
-from ....axes import ROLES, AxisError, Layout, Role, base_axis, without_coordinates
-from .._arguments import Dim, as_tuple, axis_positions, by_name, coordinate, one_of
-from .._coordinates import swapped, with_assigned, with_renamed_auxiliary, without_new_scalars
+from ....axes import ROLES, AxisError, Layout, Role, base_axis, with_coordinates, without_coordinates
+from .._arguments import Dim, as_tuple, axis_positions, by_name, check_coords, coordinate, one_of
+from .._coordinates import swapped, with_renamed_auxiliary, without_new_scalars
 from ._einops import rearranged
 from ._expect import check_pattern
 
@@ -68,9 +70,8 @@ class Arrangement(Core):
         for old, new in of_axes.items():
             position = self._layout.position(old)
             # A reserved name says what the stored numbers mean, so it neither comes nor goes.
-            if position >= len(self._layout.lead) and (
-                hasattr(self, "BASE_DIMS") or _kind(old) != _kind(new)
-            ):
+            is_base = position >= len(self._layout.lead)
+            if is_base and (hasattr(self, "BASE_DIMS") or _kind(old) != _kind(new)):
                 raise AxisError(
                     f"base axis {old!r} cannot become {new!r}, since its name says what its components are. "
                     "Rename other axes only; Tensor(x.data, ...) reinterprets the stored numbers."
@@ -146,7 +147,10 @@ class Arrangement(Core):
             >>> SR2.zeros(41, 8).named("time", "grain").transpose("grain", ...).dims
             ('grain', 'time', 'sr2')
         """
-        return reordered(self, _order(self._layout, dims) if dims else _reversed(self._layout))
+        if dims:
+            return reordered(self, _order(self._layout, dims))
+        k, batch, sub, base = [list(range(self.ndim))[self._layout.span(role)] for role in ROLES]
+        return reordered(self, k + batch[::-1] + sub[::-1] + base)
 
     @entry_point()
     def rearrange(self, pattern: str, sizes: Mapping[str, int] | None = None, /, **part_sizes: int) -> Self:
@@ -231,16 +235,15 @@ class Arrangement(Core):
             ('grain', 'sr2')
         """
         positions = axis_positions(self._layout, dim)
-        units = tuple([position for position in positions if self.shape[position] == 1])
-        for position in positions:
-            if position not in units and dim is not None and dim is not ...:
+        for position in positions if dim is not None and dim is not ... else ():
+            if self.shape[position] != 1:
                 raise AxisError(
                     f"axis {self.dims[position]!r} has size {self.shape[position]}, not 1. "
                     "Select one entry with isel or sel, or reduce the axis."
                 )
         result = self
-        for position in reversed(units):
-            result = select(result, position, 0)
+        for position in reversed(positions):
+            result = select(result, position, 0) if self.shape[position] == 1 else result
         return without_new_scalars(result, self) if drop else result
 
     @entry_point()
@@ -274,7 +277,13 @@ class Arrangement(Core):
             >>> x.assign_coords(stage=("time", ["load", "hold"])).sel(stage="hold").item()
             2.0
         """
-        return with_assigned(self, coords, labels)
+        given = by_name(coords and with_auxiliary_axes(coords), labels)
+        new = {name: entries(self) if callable(entries) else entries for name, entries in given.items()}
+        checked = as_labels(new, self._layout, self._data.shape)
+        for name, entries in new.items():
+            if name not in self.dims and getattr(entries, "dims", None):
+                check_coords(self, entries)  # otherwise its entries could land beside other labels
+        return relabelled(self, with_coordinates(self._labels, checked))
 
     @entry_point()
     def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
@@ -331,12 +340,6 @@ class Arrangement(Core):
 def _kind(name: str) -> str | None:
     axis = base_axis(name)
     return None if axis is None else axis.kind
-
-
-def _reversed(layout: Layout) -> list[int]:
-    positions = list(range(len(layout.dims)))
-    steps: dict[Role, int] = {"k": 1, "batch": -1, "sub": -1, "base": 1}
-    return [axis for role in ROLES for axis in positions[layout.span(role)][:: steps[role]]]
 
 
 def _order(layout: Layout, dims: tuple[str | EllipsisType, ...]) -> list[int]:

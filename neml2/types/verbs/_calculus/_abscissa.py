@@ -53,9 +53,8 @@ def as_curves(value: Core, name: str, over: object, datetime_unit: str | None = 
         (data, x), layout, labels = line_up([value, abscissa])
         layout = layout.with_base(value._layout.base).checked()
     axis, x = layout.position(name), with_unit_base(x, len(layout.base))
-    return Curves(
-        moved(value, data, layout, labels), abscissa, axis, data.movedim(axis, 0), x.movedim(axis, 0)
-    )
+    value = moved(value, data, layout, labels)
+    return Curves(value, abscissa, axis, data.movedim(axis, 0), x.movedim(axis, 0))
 
 
 def with_abscissa(
@@ -73,9 +72,8 @@ def with_abscissa(
         abscissa = scalar_argument(over, "over")
         if name not in abscissa.dims:
             raise AxisError(f"over= has no axis {name!r}. Give the abscissa of every entry along that axis.")
-        return in_dtype(value, common_dtype([value, abscissa])), inexact(
-            acting_along(abscissa, (abscissa.dims.index(name),))
-        )
+        value = in_dtype(value, common_dtype([value, abscissa]))
+        return value, inexact(acting_along(abscissa, (abscissa.dims.index(name),)))
     labels = required_labels(value, name).values
     numbers = torch.tensor(as_numbers(name, labels, labels, datetime_unit), device=value.device)
     unit = _unit_of_labels(value._labels[name], datetime_unit)

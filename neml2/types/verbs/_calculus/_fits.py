@@ -50,12 +50,10 @@ def fitted(value: CoreT, dim: str, degree: int, over: object, skipna: bool) -> C
     layout = curves.value._layout.without([curves.axis]).with_axes("batch", 0, ["degree"]).checked()
     powers = None if is_compiling() else Labels(np.arange(degree, -1, -1))
     labels = with_labels(labels_without(curves.value, [dim]), "degree", powers)
-    # Over a dimension, each coefficient would have another unit. Only the first has the zero of °C.
-    unit = (
-        value._unit
-        if not degree or (is_pure and value._unit == as_difference(value._unit or ""))
-        else value._unit and LOST
-    )
+    # If the abscissa has a dimension, each coefficient has a different unit, so the result gets none. That
+    # also holds for a value in °C, where the constant term is a temperature and the others are differences.
+    has_one_unit = not degree or (is_pure and value._unit == as_difference(value._unit or ""))
+    unit = value._unit if has_one_unit else value._unit and LOST
     data = coefficients.movedim(0, len(layout.k))
     return CHOSEN.result([curves.value], data, layout, labels, also=[curves.abscissa], unit=unit)
 
@@ -67,9 +65,10 @@ def with_gaps_filled(
         check_count(limit, "limit", 0)
     if not isinstance(use_coordinate, bool):
         raise TypeError("use_coordinate is True or False. Another abscissa goes in over=, as a Scalar.")
-    turns = holds_rotations(value, "interpolate_na")
+    has_rotations = holds_rotations(value, "interpolate_na")
     if over is None and not use_coordinate:
-        over = _positions(value, dim)
+        positions = torch.arange(value.shape[axis_position(value._layout, dim)], device=value.device)
+        over = wrap(FIXED_TYPES[()], positions, value._layout.only([dim]))
     curves = as_curves(value, dim, over)
     f, x = torch.broadcast_tensors(curves.f, curves.x)
     steps = curves.x.diff(dim=0)
@@ -78,9 +77,9 @@ def with_gaps_filled(
             f"the abscissa along {dim!r} neither ascends nor descends, so a gap has no two sides. "
             "Use sortby or drop_duplicates first, or give use_coordinate=False."
         )
-    if turns:
+    if has_rotations:
         x = x[..., :1]
-    present = ~f.isnan().any(-1, keepdim=True) if turns else ~f.isnan()
+    present = ~f.isnan().any(-1, keepdim=True) if has_rotations else ~f.isnan()
     before, after = calculus.last_present(present), calculus.next_present(present)
     fills = ~present & (before >= 0) & (after < len(f))
     if limit is not None:
@@ -97,14 +96,9 @@ def with_gaps_filled(
     if method == "nearest":
         filled = torch.where(torch.where(start < end, fraction <= 0.5, fraction < 0.5), a, b)
     else:
-        filled = (slerp if turns else torch.lerp)(a, b, fraction.to(a.dtype))
+        filled = (slerp if has_rotations else torch.lerp)(a, b, fraction.to(a.dtype))
     data = torch.where(fills, filled, f).movedim(0, curves.axis)
     return MOVED.result([curves.value], data, also=[curves.abscissa])
-
-
-def _positions(value: Core, dim: str) -> Core:
-    numbers = torch.arange(value.shape[axis_position(value._layout, dim)], device=value.device)
-    return wrap(FIXED_TYPES[()], numbers, value._layout.only([dim]))
 
 
 def _as_distance(value: Core, dim: str, gap: Any, over: object) -> float:

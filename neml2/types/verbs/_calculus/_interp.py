@@ -36,7 +36,7 @@ from ....axes import (
     with_entry,
 )
 from .._arguments import as_key, scalar_argument
-from .._lookup import in_kind_of
+from .._lookup import as_dates_if_needed
 from ._abscissa import as_numbers, repeated_abscissa, with_abscissa
 
 _Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
@@ -85,14 +85,14 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     ]
     outside = below | above
     if can_read(x) and can_read(t):
-        _check(value, name, over, ordered, t, outside if fill_value is None else None)
+        _check_knots_and_range(value, name, over, ordered, t, outside if fill_value is None else None)
     if not extrapolate:  # so that what is filled in below leaves no trace in gradients
         t = torch.where(outside, first, t)
     segments = find_segments(x, order, t, len(value._layout.base))
     data = _between(table, segments, None if method == "nearest" else blend)
     layout = layout.with_base(value._layout.base).checked()
-    own, onto = value._labels.get(name), _sole_axis(points.at) if isinstance(points.at, Core) else name
-    between = None
+    dims = points.at.dims if isinstance(points.at, Core) else (name,)
+    own, onto, between = value._labels.get(name), dims[0] if len(dims) == 1 else None, None
     if own is not None and own.auxiliary and can_read(t):
         unknown = torch.zeros_like(outside) if extrapolate else outside
         count = 1 if onto is None else unknown.shape[layout.position(onto)]
@@ -100,17 +100,12 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     if onto is not None:
         labels = merge_labels([labels, with_labels({}, onto, between)])
     elif points.labels is not None:  # of a single point
-        labels = with_entry(
-            labels, name, points.labels.with_auxiliary(between.auxiliary if between else {}), 0
-        )
+        point = points.labels.with_auxiliary(between.auxiliary if between else {})
+        labels = with_entry(labels, name, point, 0)
     result = BETWEEN.result([value], data, layout, labels, also=[abscissa])
     if extrapolate:
         return result
     return fill_unless("interp", result, ~outside, math.nan if fill_value is None else fill_value)
-
-
-def _sole_axis(value: Core) -> str | None:
-    return value.dims[0] if value.ndim == 1 else None
 
 
 def _auxiliary_between(axis: Labels, segments: Segments, unknown: torch.Tensor, method: str) -> Labels:
@@ -179,12 +174,12 @@ def _as_tensor(
     if over is not None:
         return as_data(given.copy(), over.dtype), given
     labels = value.coords[name]
-    given = in_kind_of(labels, given)
+    given = as_dates_if_needed(labels, given)
     points = given.astype(labels.dtype) if labels.dtype.kind == given.dtype.kind == "f" else given
     return torch.tensor(as_numbers(name, points, labels)), given
 
 
-def _check(
+def _check_knots_and_range(
     value: Core, name: str, over: object, x: torch.Tensor, t: torch.Tensor, outside: torch.Tensor | None
 ) -> None:
     if x.isnan().any() or (x[..., 1:] == x[..., :-1]).any():

@@ -25,7 +25,7 @@ from ...._engines import difference, reduce, refuse_rotations
 from ...._kernels import calculus
 from ...._kernels.dtypes import computable
 from ....axes import AxisError
-from .._arguments import Dim, as_tuple, axis_position, axis_positions, by_name, one_of
+from .._arguments import Dim, as_tuple, axis_position, axis_positions, by_name, check_count, one_of
 from ._abscissa import Curves, as_curves, repeated_abscissa
 from ._fits import fitted, with_gaps_filled
 from ._interp import interpolated
@@ -70,8 +70,7 @@ class Calculus(Core):
         refuse_rotations(self, "diff")
         one_of(label, "label", ("upper", "lower"))
         axis = axis_position(self._layout, dim)
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise ValueError(f"n counts differences, so give an integer from 0 up, not {n!r}.")
+        check_count(n, "n", 0)
         return named_after("diff", [self], difference(self, axis, n, upper=label == "upper"))
 
     @entry_point()
@@ -113,9 +112,8 @@ class Calculus(Core):
         # Where the abscissa differs from point to point, a point that stands still spoils only itself.
         if (curves.abscissa.ndim == 1 and any_true(h == 0)) or (over is None and any_true(h[1:] == -h[:-1])):
             raise repeated_abscissa(coord)
-        return named_after(
-            "differentiate", [self], curves.result(DERIVATIVE, calculus.derivative(f, h, edge_order))
-        )
+        slopes = calculus.derivative(f, h, edge_order)
+        return named_after("differentiate", [self], curves.result(DERIVATIVE, slopes))
 
     @entry_point()
     @untraced

@@ -1,4 +1,4 @@
-"""A value split into groups, and their reductions."""
+"""`GroupBy`: a value split into groups, and the reductions of those groups."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ import functools
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Concatenate, Generic, ParamSpec
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.compiler import is_dynamo_compiling
 
 from ...._compat import untraced
 from ...._core import (
@@ -22,18 +23,63 @@ from ...._core import (
     CoreT,
     RegionOf,
     entry_point,
+    labels_on,
     labels_without,
     line_up,
+    moved,
     relabelled,
     wrap,
 )
-from ...._engines import partition, pick, reindex
-from ....axes import AxisError, AxisLabels, Labels
+from ...._engines import partition, pick, reindex, reordered
+from ....axes import AxisError, AxisLabels, Labels, Names, Role, merge_labels
 from .._arguments import Dim, as_tuple, axis_position
-from .._concat import concat
+from .._joining import concat
 from .._positions import at_positions
 from .._statistics import Statistics, as_weights, weights_for
-from ._stack import Stack, split
+
+
+class Stack:
+    """Some axes of a value, merged into one of the first's role, with the last varying fastest."""
+
+    def __init__(self, value: Core, dims: Sequence[str]) -> None:
+        self.dims = tuple([name for name in value._layout.lead if name is not None and name in dims])
+        self.name = self.dims[0] if len(dims) == 1 else "_".join(["stacked", *self.dims])
+        self.roles: dict[str, Role] = {name: value.roles[value.dims.index(name)] for name in self.dims}
+        self.shape = tuple([value.sizes[name] for name in self.dims])
+        axes = value._layout.only(dims)
+        self._axes = wrap(Core, torch.empty(()).expand(self.shape), axes, labels_on(value, axes))
+
+    def merged(self, value: Any) -> Any:
+        """A value on the one axis. It is repeated along those of the axes that it lacks, if it has any."""
+        if len(self.dims) == 1 or not set(self.dims) & set(value.dims):
+            return value
+        role = self.roles[self.dims[0]]
+        value = value.broadcast_like(self._axes).retag(dict.fromkeys(self.dims, role))
+        start = min(map(value.dims.index, self.dims))
+        others = [at for at, name in enumerate(value.dims) if name not in self.dims]
+        value = reordered(value, [*others[:start], *map(value.dims.index, self.dims), *others[start:]])
+        span = range(start, start + len(self.dims))
+        place = start - value._layout.span(role).start
+        layout = value._layout.without(span).with_axes(role, place, [self.name]).checked()
+        return moved(value, value._data.flatten(span[0], span[-1]), layout)
+
+    def restored(self, value: Any, order: Names) -> Any:
+        """The inverse of `merged`. Its axes come in `order`, if it has just those."""
+        value = split(value, self.name, self.dims, self.shape).retag(self.roles)
+        if set(value.dims) == set(order) and None not in order:
+            value = reordered(value, [value.dims.index(name) for name in order])
+        return relabelled(value, merge_labels([value._labels, self._axes._labels]))
+
+
+def split(value: CoreT, dim: str, names: Sequence[str], shape: Sequence[int]) -> CoreT:
+    """The value with several axes, which have no labels yet, in place of one."""
+    position = value._layout.position(dim)
+    role = value.roles[position]
+    place = position - value._layout.span(role).start
+    layout = value._layout.without([position]).with_axes(role, place, names).checked()
+    labels = {name: axis for name, axis in value._labels.items() if name != dim}
+    return moved(value, torch.unflatten(value._data, position, tuple(shape)), layout, labels)
+
 
 # The groups' axis goes by this name while the split axis, whose name it may take, is still there.
 _GROUP = "<group>"
@@ -52,9 +98,7 @@ def _of_each_group(
     def reduction(self: GroupBy[CoreT], /, *args: P.args, **kwargs: P.kwargs) -> CoreT:
         _, *options = signature.bind(self, *args, **kwargs).arguments.items()
         # Groups are counted in numpy, which the compiler cannot follow.
-        reduce = (
-            torch.compiler.disable(self._reduce) if torch.compiler.is_dynamo_compiling() else self._reduce
-        )
+        reduce = torch.compiler.disable(self._reduce) if is_dynamo_compiling() else self._reduce
         return reduce(verb.__name__, empty, **dict(options))
 
     return entry_point()(untraced(reduction))
@@ -173,9 +217,9 @@ class GroupBy(RegionOf, Generic[CoreT]):
             weights = self._stack.merged(weights)
         is_weighted = weights is not None and self._dim in weights.dims
         pads = options.get("symmetry") is not None and (is_weighted or weights is None)
-        sizes = (
-            np.where(self._sizes > 1, 2 ** np.frexp(self._sizes - 1)[1], self._sizes) if pads else self._sizes
-        )
+        sizes = self._sizes
+        if pads:
+            sizes = np.where(sizes > 1, 2 ** np.frexp(sizes - 1)[1], sizes)
         results, order = [], []
         for size in np.unique(sizes[sizes > 0]).tolist() or [1]:
             groups = np.flatnonzero(sizes == size)
@@ -185,7 +229,8 @@ class GroupBy(RegionOf, Generic[CoreT]):
             if is_weighted:
                 options["weights"] = _as_block(weights, self._dim, members)
             if pads:
-                mask = _as_mask(is_member, block, self._dim)
+                layout = block._layout.only([_GROUP, self._dim])
+                mask = wrap(FIXED_TYPES[()], torch.tensor(is_member, device=block.device), layout)
                 options["weights"] = options["weights"] * mask if is_weighted else mask
             results.append(getattr(block, verb)(dim=reduced, **options))
             order.append(groups)
@@ -223,8 +268,3 @@ def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
     unlabelled = relabelled(value, labels_without(value, [dim]))
     rows = pick(unlabelled, value._layout.position(dim), torch.tensor(members.ravel()))
     return split(rows, dim, [_GROUP, dim], members.shape)
-
-
-def _as_mask(truths: NDArray[np.bool_], block: Core, dim: str) -> Core:
-    """A `Scalar` on a block's groups and their members."""
-    return wrap(FIXED_TYPES[()], torch.tensor(truths, device=block.device), block._layout.only([_GROUP, dim]))

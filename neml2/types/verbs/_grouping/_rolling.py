@@ -1,7 +1,5 @@
 """Moving windows along some axes, and their reductions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, Generic
@@ -12,7 +10,7 @@ from ...._core import Core, CoreT, RegionOf, acting_along, entry_point, labels_w
 from ...._engines import choose, inexact, pick
 from ....axes import AxisError
 from .._arguments import axis_position, check_count
-from .._concat import concat
+from .._joining import concat
 
 _ENTRIES_AT_A_TIME = 2**22  # windows overlap, so all of them at once would take their size times the memory
 

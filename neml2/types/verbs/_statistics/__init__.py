@@ -2,4 +2,4 @@
 
 from ._extremes import labels_at
 from ._methods import Statistics
-from ._weights import WEIGHTS_ATTR, as_weights, needed_weights, weights_for
+from ._weighted import WEIGHTS_ATTR, as_weights, dot, needed_weights, weights_for

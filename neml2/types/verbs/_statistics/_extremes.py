@@ -18,9 +18,7 @@ class Place(dict[str, Any]):
     """Positions or labels by axis. Single ones print as numbers."""
 
     def __repr__(self) -> str:
-        is_single = all(
-            [not isinstance(x, Core) or (not x.ndim and can_read(x._data)) for x in self.values()]
-        )
+        is_single = all([not x.ndim and can_read(x._data) for x in self.values() if isinstance(x, Core)])
         return repr({name: x.item() if is_single and is_scalar(x) else x for name, x in self.items()})
 
 

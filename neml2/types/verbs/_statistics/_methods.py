@@ -29,11 +29,10 @@ from ...._kernels.averages import rotation_mean
 from ...._kernels.symmetry import Symmetry, laue_class
 from .._arguments import Dim, Several, axis_positions, one_of
 from ._extremes import extreme_of, label_of_extreme, position_of_extreme
-from ._reductions import QuantileMethod, check_spread, quantiles_of, reduce_weighted
-from ._weights import as_weights, weights_for
+from ._weighted import QuantileMethod, as_weights, check_spread, quantiles_of, reduce_weighted, weights_for
 
 if TYPE_CHECKING:
-    from ._weights import Weights
+    from ._weighted import Weights
 
 
 class Statistics(Core):
@@ -206,7 +205,7 @@ class Statistics(Core):
             >>> Scalar([1, float("nan"), 3], dims="grain").count().item()
             2
         """
-        return _tallied(self, "count", dim, statistics.count)
+        return _counting_reduction(self, "count", dim, statistics.count)
 
     @entry_point()
     def any(self, dim: Dim = None) -> Self:
@@ -217,7 +216,7 @@ class Statistics(Core):
             >>> (Scalar([1, 5], dims="grain") > 3).any().item()
             True
         """
-        return _tallied(self, "any", dim, lambda data, axes: data.bool().any(axes))
+        return _counting_reduction(self, "any", dim, lambda data, axes: data.bool().any(axes))
 
     @entry_point()
     def all(self, dim: Dim = None) -> Self:
@@ -228,7 +227,7 @@ class Statistics(Core):
             >>> (Scalar([1, 5], dims="grain") > 3).all().item()
             False
         """
-        return _tallied(self, "all", dim, lambda data, axes: data.bool().all(axes))
+        return _counting_reduction(self, "all", dim, lambda data, axes: data.bool().all(axes))
 
     @overload
     def argmin(self, dim: str | None = None, *, skipna: bool = False) -> Self: ...
@@ -305,5 +304,5 @@ class Statistics(Core):
         return label_of_extreme(self, "idxmax", dim, skipna, largest=True)
 
 
-def _tallied(value: CoreT, verb: str, dim: Dim, kernel: Kernel) -> CoreT:
+def _counting_reduction(value: CoreT, verb: str, dim: Dim, kernel: Kernel) -> CoreT:
     return named_after(verb, [value], reduce(value, axis_positions(value._layout, dim), kernel, COMPARED))

@@ -1,4 +1,4 @@
-"""`MRP`."""
+"""The types that hold rotations: `Quaternion` and `MRP`."""
 
 from __future__ import annotations
 
@@ -8,24 +8,40 @@ from typing import Any, Self, overload
 import torch
 
 from .._compat import can_read
-from .._core import (
-    DIMENSIONLESS,
-    Device,
-    Operation,
-    component_data,
-    entry_point,
-    in_unit,
-    with_unit,
-)
+from .._core import DIMENSIONLESS, Device, Operation, component_data, entry_point, in_unit, with_unit
 from .._kernels import basics, quaternions, tensors
 from .._kernels.components import join
 from .._kernels.constants import EYE
 from ..axes import XYZ, BaseAxis, Labels
 from ._fixed import PrimitiveTensor
-from ._quaternion import Quaternion
+from ._matrices import R2
 from ._scalar import Scalar
-from ._second_order import R2
 from ._vectors import Vec
+
+
+class Quaternion(PrimitiveTensor, base=[BaseAxis("quaternion", "quaternion", ("w", *XYZ))]):
+    """An active rotation as a quaternion w, x, y, z.
+
+    Examples:
+        >>> from neml2.types import Quaternion
+        >>> Quaternion.zeros(8).named("grain").dims
+        ('grain', 'quaternion')
+    """
+
+    __slots__ = ()
+    _ROTATION = "quaternion"
+
+    @classmethod
+    def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
+        """No rotation.
+
+        Examples:
+            >>> from neml2.types import Quaternion
+            >>> Quaternion.identity().data.tolist()
+            [1.0, 0.0, 0.0, 0.0]
+        """
+        return cls._constant([1, 0, 0, 0], dtype, device)
+
 
 # How far R Rᵀ may be from the unit matrix. A rotation printed with two decimals passes.
 _ORTHOGONALITY = 0.02

@@ -1,34 +1,49 @@
-"""The methods that select and reorder entries."""
+"""The methods that select and reorder entries, and pick components."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from ...._compat import untraced
-from ...._core import Core, entry_point
-from ....axes import AxisError, LabelError
-from .._arguments import (
+from ..._compat import untraced
+from ..._core import (
+    BETWEEN,
+    FIXED_TYPES,
+    Core,
+    as_array,
+    entry_point,
+    moved,
+    on_scale_of,
+    order_remedy,
+    points_on_scale,
+    with_name,
+)
+from ..._kernels.dtypes import is_inexact
+from ...axes import AxisError, LabelError, Labels, as_texts, base_axis, did_you_mean
+from ._arguments import (
     along_one_axis,
     any_coordinate,
+    as_key,
     as_tuple,
     by_name,
+    coordinate,
     labels_as_scalar,
     one_of,
     required_labels,
+    scalar_argument,
 )
-from .._coordinates import without_new_scalars
-from .._lookup import METHODS, index_of
-from .._positions import at_positions
-from ._by_label import at_labels, without_labels
-from ._components import component_of
+from ._coordinates import without_new_scalars
+from ._lookup import METHODS, index_of, label_mask, positions_of
+from ._positions import at_positions
 
 if TYPE_CHECKING:
-    from ... import Scalar
+    from .. import Scalar
 
 
 class Selection(Core):
@@ -92,7 +107,14 @@ class Selection(Core):
         one_of(method, "method", METHODS)
         if tolerance is not None and method is None:
             raise ValueError("tolerance needs a method. Add method='nearest'.")
-        result = at_labels(self, by_name(indexers, keys), method, tolerance)
+        result, keys = self, by_name(indexers, keys)
+        # Auxiliary coordinates select first and one by one, since several may lie along one axis.
+        for name in [name for name in keys if name not in self.dims]:
+            result = at_positions(result, _positions_for(result, name, keys[name], method, tolerance))
+        positions: dict[str, Any] = {}
+        for name in [name for name in keys if name in self.dims]:
+            positions |= _positions_for(result, name, keys[name], method, tolerance)
+        result = at_positions(result, positions)
         return without_new_scalars(result, self) if drop else result
 
     @entry_point()
@@ -114,7 +136,13 @@ class Selection(Core):
             [2.0]
         """
         one_of(errors, "errors", ("raise", "ignore"))
-        return without_labels(self, by_name(labels, keys), must_exist=errors == "raise")
+        kept: dict[str, Any] = {}
+        for name, key in by_name(labels, keys).items():
+            dim, entries = coordinate(self, name)
+            wanted = _as_labels(self, dim, entries, key)
+            dropped = label_mask(name, entries, wanted, must_exist=errors == "raise", by_value=dim != name)
+            kept[dim] = kept.get(dim, True) & ~dropped
+        return at_positions(self, kept)
 
     @entry_point()
     @untraced
@@ -130,9 +158,7 @@ class Selection(Core):
             [6.0, 7.0]
         """
         one_of(keep, "keep", ("first", "last", False))
-        names = (
-            [name for name in self._labelled if name in self._layout.lead] if dim is ... else as_tuple(dim)
-        )
+        names = [x for x in self._labelled if x in self._layout.lead] if dim is ... else as_tuple(dim)
         repeats = {name: index_of(required_labels(self, name)).duplicated(keep) for name in names}
         return at_positions(self, {name: ~mask for name, mask in repeats.items()})
 
@@ -152,9 +178,8 @@ class Selection(Core):
             name, entries = along_one_axis(self, variable, "a sort key")
             codes, distinct = index_of(entries).factorize(sort=True)
             ranks.setdefault(name, []).insert(0, np.where(codes < 0, len(distinct), codes))  # NaN goes last
-        return at_positions(
-            self, {name: np.lexsort(keys)[:: 1 if ascending else -1] for name, keys in ranks.items()}
-        )
+        step = 1 if ascending else -1
+        return at_positions(self, {name: np.lexsort(keys)[::step] for name, keys in ranks.items()})
 
     @entry_point()
     def component(self, *labels: str | int) -> Scalar:
@@ -169,7 +194,19 @@ class Selection(Core):
             >>> SR2.fill(1, 2, 3, 4, 5, 6).component("xy").item()
             6.0
         """
-        return component_of(self, labels)
+        base, lead = self._layout.base, len(self._layout.lead)
+        keys = _one_per_axis(self, labels)
+        data, squared_weight = self._data, 1
+        for name, key in zip(base, keys, strict=True):
+            position = _component_position(self, name, key, data.shape[lead])
+            data = data.select(lead, position)
+            if (axis := base_axis(name)) is not None and axis.weights is not None:
+                squared_weight *= round(axis.weights[position] ** 2)
+        if squared_weight != 1 and is_inexact(data):
+            data = data / math.sqrt(squared_weight)
+        result: Scalar = BETWEEN.result([self], data, self._layout.with_base(()), cls=FIXED_TYPES[()])
+        glue = "" if all(map(base_axis, base)) else "_"
+        return with_name(result, self.name and f"{self.name}_{glue.join(map(str, keys))}")
 
     @entry_point("[]")
     def __getitem__(self, name: str) -> Scalar:
@@ -194,3 +231,78 @@ class Selection(Core):
 
     def _ipython_key_completions_(self) -> list[str]:
         return [name for name in self.coords if name not in self._layout.base]
+
+
+def _positions_for(value: Core, name: str, key: Any, method: str | None, tolerance: Any) -> dict[str, Any]:
+    if isinstance(key, Core) and key.dtype == torch.bool and name in value._layout.dims:
+        return {name: key}
+    dim, labels = coordinate(value, name)
+    wanted = _as_labels(value, dim, labels, key)
+    if isinstance(tolerance, Core):
+        scaled: Any = on_scale_of(labels.attrs, tolerance, f"the labels of {dim!r} and the tolerance", True)
+        tolerance = scaled.item()
+    if dim != name and isinstance(wanted, np.ndarray) and wanted.dtype == bool != labels.values.dtype:
+        return {dim: key}  # a mask
+    if dim != name and (isinstance(key, slice) or not index_of(labels).is_unique):
+        if method is not None and labels.values.dtype.kind in "iufmM":
+            distinct = Labels(np.unique(labels.values[labels.values == labels.values]))
+            wanted = distinct.values[positions_of(name, distinct, wanted, method, tolerance)]
+        # A class such as a phase keeps its axis, even if it has one member.
+        return {dim: label_mask(name, labels, wanted, must_exist=True, by_value=True)}
+    found = positions_of(name, labels, wanted, method, tolerance)
+    return {dim: moved(key, torch.from_numpy(found)) if isinstance(key, Core) and key.ndim else found}
+
+
+def _as_labels(value: Core, dim: str, labels: Labels, key: Any) -> Any:
+    """A key as an array, or as a slice between such."""
+    if isinstance(key, slice):
+        ends = [None if x is None else _as_labels(value, dim, labels, x) for x in (key.start, key.stop)]
+        return slice(ends[0], ends[1], key.step)
+    key = points_on_scale(labels.attrs, key, f"the labels of {dim!r} and the key")
+    if isinstance(key, Core):
+        numbers = as_array(scalar_argument(key, f"the labels of {dim!r}")._data)
+        return as_texts(numbers, key._attrs) if labels.values.dtype.kind in "UTO" else numbers
+    if isinstance(key, torch.Tensor):
+        return as_array(key)
+    return as_key(value, dim, key)
+
+
+def _one_per_axis(value: Core, labels: Sequence[str | int]) -> Sequence[str | int]:
+    if not (base := value._layout.base):
+        remedy = order_remedy([value]) or " Use the value as it is."
+        raise AxisError(f"there are no base axes, so there are no components.{remedy}")
+    if len(labels) == len(base):
+        return labels
+    axes = [axis for axis in map(base_axis, base) if axis is not None]
+    if len(labels) == 1 and isinstance(labels[0], str) and len(axes) == len(base):
+        rest, parts = labels[0], []
+        for axis in axes:
+            width = len(axis.labels[0])
+            parts.append(rest[:width])
+            rest = rest[width:]
+        if not rest and all(parts):
+            return parts
+    example = ", ".join([repr(axis.labels[0]) if axis else "0" for axis in map(base_axis, base)])
+    raise AxisError(
+        f"{tuple(labels)} does not name one component. "
+        f"Give a label or position for each base axis, as in .component({example})."
+    )
+
+
+def _component_position(value: Core, name: str | None, key: Any, size: int) -> int:
+    axis = base_axis(name)
+    labels: Sequence[Any] = () if axis is None else axis.labels
+    if name in value._labelled:
+        labels = value._labels[name].values.tolist()
+    if axis is not None and axis.kind == "sr2" and isinstance(key, str) and key[::-1] in labels:
+        key = key[::-1]  # yx is xy
+    if key in labels:
+        return labels.index(key)
+    numbered = any([not isinstance(label, str) for label in labels])  # then 1 would be ambiguous
+    if isinstance(key, int | np.integer) and -size <= key < size and not numbered:
+        return int(key)
+    choices = ", ".join(map(repr, labels)) if labels else f"the positions 0 to {size - 1}"
+    raise LabelError(
+        f"there is no component {key!r} on base axis {name!r}. Choose among {choices}."
+        + did_you_mean(str(key), map(str, labels))
+    )

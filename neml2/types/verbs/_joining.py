@@ -1,17 +1,21 @@
-"""Joining values along an axis."""
+"""Putting several values together: `align` gives them the same labels, and `concat` joins them."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ... import _engines
+from ..._compat import untraced
 from ..._core import (
     JOINED,
     Core,
     CoreT,
     as_labels,
+    axis_attrs,
     convert_operands,
     entry_point,
     promote,
@@ -27,13 +31,109 @@ from ...axes import (
     Labels,
     MeshLink,
     Role,
+    first_difference,
+    merge_labels,
+    on_common_mesh,
     require_same_codes,
+    snapped,
     with_coordinates,
     without_coordinates,
 )
-from ._align import Join, align
-from ._arguments import axis_position, one_of
+from ._arguments import as_tuple, axis_position, one_of, require_axis, required_labels
+from ._lookup import find_labels, index_of
 from ._units import in_same_coordinate_units
+
+Join = Literal["inner", "outer", "left", "right", "exact", "override"]
+
+
+@entry_point()
+@untraced
+def align(
+    *values: Any, join: Join, fill_value: Any = math.nan, exclude: str | Iterable[str] = ()
+) -> tuple[Any, ...]:
+    """`neml2.align` of values."""
+    one_of(join, "join", get_args(Join))
+    if not all([isinstance(value, Core) for value in values]):
+        raise wrong_types("align", ["values"], values)
+    excluded = as_tuple(exclude)
+    results = in_same_coordinate_units(values)
+    for dim in excluded:
+        require_axis(values, dim)
+    for name in dict.fromkeys([name for value in values for name in value._layout.lead]):
+        sharing = [number for number, value in enumerate(values) if name in value._layout.lead]
+        if name is not None and name not in excluded and len(sharing) > 1:
+            results = _merge_rounded_labels(results, name, join)
+            if join == "exact":
+                merge_labels([{name: v._labels[name]} if name in v._labels else {} for v in results])
+            aligned = _align_axis([results[number] for number in sharing], name, join, fill_value)
+            for number, value in zip(sharing, aligned, strict=True):
+                results[number] = value
+    return tuple(results)
+
+
+def _merge_rounded_labels(values: Sequence[Core], name: str, join: str) -> list[Core]:
+    """The values with labels that differ by rounding made equal: to those that are kept, or the finest."""
+    axes = list({value._labels[name]: None for value in values if name in value._labelled})
+    if all([axis.equals(axes[0]) for axis in axes]):
+        return list(values)
+    axes = axes[::-1] if join == "right" else axes
+    if join in ("inner", "outer"):
+        axes.sort(key=lambda axis: -axis.values.itemsize)
+    earlier: dict[np.dtype[Any], NDArray[Any]] = {}  # apart, since rounding depends on the dtype
+    changed = {}
+    for axis in [axis for axis in axes if axis.values.dtype.kind in "iuf"]:
+        own = axis.values
+        for known in earlier.values():
+            labels = snapped(own, known)
+            if first_difference(labels, own) is not None:
+                _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+                own = np.where(counts[places] > 1, own, labels)  # two that are near one label stay apart
+                changed[axis] = Labels(own, axis.attrs)
+        earlier[own.dtype] = np.union1d(earlier.get(own.dtype, own), own)
+    return [
+        _with_labels(value, name, changed[value._labels[name]])
+        if value._labels.get(name) in changed
+        else value
+        for value in values
+    ]
+
+
+def _align_axis(values: Sequence[Core], name: str, join: str, fill_value: Any) -> Sequence[Core]:
+    axes = [value._labels[name] for value in values if name in value._labelled]
+    sizes = [value.sizes[name] for value in values]
+    same_size = all([size == sizes[0] for size in sizes])
+    if same_size and not axes:
+        return values
+    if same_size and join == "override":
+        return [_with_labels(value, name, axes[0]) for value in values]
+    if same_size and all([axes[0].equals(axis) for axis in axes]):
+        labels = on_common_mesh(name, axes[0].with_attrs(axis_attrs(name, axes)), axes)
+        return [_with_labels(value, name, labels) for value in values]
+    if join in ("exact", "override"):
+        raise AxisError(
+            f"axis {name!r} has the sizes {', '.join(map(str, sizes))}, and join={join!r} moves no entries. "
+            "Use 'inner', 'outer', 'left' or 'right'."
+        )
+    axes = [required_labels(value, name) for value in values]
+    attrs = axis_attrs(name, axes)
+    labels = on_common_mesh(name, Labels(_joined_labels(axes, join), attrs), axes)
+    return [
+        reindex("align", value, name, find_labels(name, axis, labels.values), labels, fill_value)
+        for value, axis in zip(values, axes, strict=True)
+    ]
+
+
+def _joined_labels(axes: Sequence[Labels], join: str) -> Any:
+    if join in ("left", "right"):
+        return axes[0 if join == "left" else -1].values
+    indexes = [index_of(axis) for axis in dict.fromkeys(axes)]
+    joined = functools.reduce(lambda a, b: a.union(b) if join == "outer" else a.intersection(b), indexes)
+    dtypes = [axis.values.dtype for axis in axes]
+    return np.asarray(joined, dtypes[0] if len(set(dtypes)) == 1 and dtypes[0].kind in "iu" else None)
+
+
+def _with_labels(value: Core, name: str, labels: Labels) -> Core:
+    return relabelled(value, with_coordinates(value._labels, {name: labels.with_auxiliary({})}))
 
 
 @entry_point()
@@ -48,28 +148,23 @@ def concat(
     """`neml2.concat` of values."""
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
-    _check_alike(parts)
+    _check_joinable(parts)
     require_same_codes([part._attrs for part in parts])
     parts = in_same_coordinate_units(convert_operands(JOINED, parts))
     name, coords = name_and_coords(dim)
     its_role, at = _place(parts, name, role)
-    mesh = joined_mesh([mesh_of(part) for part in parts], parts, dim, join)
+    meshes = [next(filter(None, [axis.mesh for axis in part._labels.values()]), None) for part in parts]
+    mesh = joined_mesh(meshes, parts, dim, join)
     parts = [with_mesh_link(part, mesh) for part in _with_scalars_along(parts, name, its_role)]
     if join is not None:
         parts = _aligned(parts, name, join, fill_value)
     if coords is not None:
         parts = [relabelled(part, without_coordinates(part._labels, [name])) for part in parts]
-    _check_labelled_alike(parts, name)
+    _check_all_or_none_labelled(parts, name)
     positions = [part.dims.index(name) if name in part.dims else None for part in parts]
     joined = _engines.join(promote(in_common_dtype(parts)), positions, (name, its_role, at), broadcast=True)
-    return relabelled(
-        joined, with_coordinates(joined._labels, as_labels(coords, joined._layout, joined.shape))
-    )
-
-
-def mesh_of(value: Core) -> Any:
-    """The mesh that a value's elements or nodes know, if any."""
-    return next(filter(None, [axis.mesh for axis in value._labels.values()]), None)
+    given = as_labels(coords, joined._layout, joined.shape)
+    return relabelled(joined, with_coordinates(joined._labels, given))
 
 
 def with_mesh_link(value: CoreT, mesh: Any) -> CoreT:
@@ -101,9 +196,7 @@ def _with_scalars_along(parts: Sequence[Any], name: str, role: Role) -> list[Any
     """As in xarray, the scalar coordinate `name` labels the axis, and those that differ lie along it."""
     if not any([part._scalars for part in parts]):
         return list(parts)
-    along: list[set[str]] = [
-        {name, *x._labels[name].auxiliary} if name in x._labels else set() for x in parts
-    ]
+    along = [{name, *x._labels[name].auxiliary} if name in x._labels else set[str]() for x in parts]
     everywhere = set.intersection(*[{*part._scalars, *own} for part, own in zip(parts, along, strict=True)])
     first = parts[0]._scalars
     fixed = {
@@ -124,7 +217,7 @@ def _with_scalars_along(parts: Sequence[Any], name: str, role: Role) -> list[Any
     return results
 
 
-def _check_alike(parts: Sequence[Core]) -> None:
+def _check_joinable(parts: Sequence[Core]) -> None:
     if not parts:
         raise ValueError("concat needs at least one value.")
     first = parts[0]
@@ -194,7 +287,7 @@ def _place(parts: Sequence[Core], name: str, asked: Role | None) -> tuple[Role, 
     return role, having[0].region(role).index(name) if having else 0
 
 
-def _check_labelled_alike(parts: Sequence[Core], name: str) -> None:
+def _check_all_or_none_labelled(parts: Sequence[Core], name: str) -> None:
     some = any([name in part._labelled for part in parts])
     for number, part in enumerate(parts, 1):
         if some and name not in part._labelled:

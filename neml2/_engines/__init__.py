@@ -6,11 +6,13 @@ The verbs find those positions by name, and the views by counting within a regio
 from ._arrange import renamed, reordered, with_new_axes, with_sub_rank
 from ._entries import (
     LATTICE,
+    holds_codes,
     holds_rotations,
     in_common_dtype,
     in_dtype,
     inexact,
     is_rotation,
+    refuse_codes,
     refuse_rotations,
     require_symmetry,
 )

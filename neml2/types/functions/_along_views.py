@@ -26,7 +26,7 @@ from ..._core import (
     wrap,
     wrong_types,
 )
-from ..._engines import difference, inexact, join, reduce, reordered, with_new_axes
+from ..._engines import difference, inexact, join, reduce, refuse_codes, reordered, with_new_axes
 from ...axes import AxisError
 from .._tensor import Tensor
 from .._value import Value, ValueT
@@ -54,6 +54,7 @@ _SHAPED_VIEWS = ["the view x.dynamic_batch", "x.sub_batch", "a Tensor's x.batch 
 def _checked(function: str, view: ShapedView[CoreT]) -> CoreT:
     if not isinstance(view, ShapedView):
         raise wrong_types(function, _SHAPED_VIEWS, [view])
+    refuse_codes(view._value, function)
     return view._value
 
 

@@ -20,7 +20,7 @@ from ...._core import (
     with_labels,
     wrap,
 )
-from ...._engines import holds_rotations, refuse_rotations
+from ...._engines import holds_rotations, is_rotation, refuse_rotations
 from ...._kernels import calculus
 from ...._kernels.averages import slerp
 from ...._units import LOST, ONE
@@ -65,7 +65,7 @@ def with_gaps_filled(
         check_count(limit, "limit", 0)
     if not isinstance(use_coordinate, bool):
         raise TypeError("use_coordinate is True or False. Another abscissa goes in over=, as a Scalar.")
-    has_rotations = holds_rotations(value, "interpolate_na")
+    has_rotations = holds_rotations(value, "interpolate_na") if method == "linear" else is_rotation(value)
     if over is None and not use_coordinate:
         positions = torch.arange(value.shape[axis_position(value._layout, dim)], device=value.device)
         over = wrap(FIXED_TYPES[()], positions, value._layout.only([dim]))

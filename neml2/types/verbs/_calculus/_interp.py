@@ -12,6 +12,7 @@ from ...._compat import can_read, is_compiling
 from ...._core import (
     BETWEEN,
     FIXED_TYPES,
+    MOVED,
     Core,
     CoreT,
     as_array,
@@ -22,7 +23,7 @@ from ...._core import (
     with_labels,
     wrap,
 )
-from ...._engines import Segments, as_table, fill_unless, find_segments, holds_rotations, take
+from ...._engines import Segments, as_table, fill_unless, find_segments, holds_codes, holds_rotations, take
 from ...._kernels.averages import slerp
 from ...._units import unit_attrs
 from ....axes import (
@@ -50,7 +51,9 @@ class _Targets(NamedTuple):
 
 
 def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, fill_value: Any) -> CoreT:
-    blend: _Blend = slerp if holds_rotations(value, "interp") else torch.lerp
+    blend: _Blend | None = None
+    if method == "linear":
+        blend = slerp if holds_rotations(value, "interp") else torch.lerp
     value, abscissa = with_abscissa(value, name, over)
     position = value._layout.position(name)
     points = _as_points(value, name, target, None if over is None else abscissa)
@@ -89,7 +92,7 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     if not extrapolate:  # so that what is filled in below leaves no trace in gradients
         t = torch.where(outside, first, t)
     segments = find_segments(x, order, t, len(value._layout.base))
-    data = _between(table, segments, None if method == "nearest" else blend)
+    data = _between(table, segments, blend)
     layout = layout.with_base(value._layout.base).checked()
     dims = points.at.dims if isinstance(points.at, Core) else (name,)
     own, onto, between = value._labels.get(name), dims[0] if len(dims) == 1 else None, None
@@ -102,7 +105,7 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
     elif points.labels is not None:  # of a single point
         point = points.labels.with_auxiliary(between.auxiliary if between else {})
         labels = with_entry(labels, name, point, 0)
-    result = BETWEEN.result([value], data, layout, labels, also=[abscissa])
+    result = (MOVED if holds_codes(value) else BETWEEN).result([value], data, layout, labels, also=[abscissa])
     if extrapolate:
         return result
     return fill_unless("interp", result, ~outside, math.nan if fill_value is None else fill_value)

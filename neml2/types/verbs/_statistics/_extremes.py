@@ -6,8 +6,19 @@ from typing import Any
 import torch
 
 from ...._compat import can_read, is_compiling
-from ...._core import BETWEEN, COMPARED, Core, CoreT, is_scalar, moved, named_after, relabelled, with_attrs
-from ...._engines import inexact, reduce, refuse_rotations, take
+from ...._core import (
+    BETWEEN,
+    COMPARED,
+    MOVED,
+    Core,
+    CoreT,
+    is_scalar,
+    moved,
+    named_after,
+    relabelled,
+    with_attrs,
+)
+from ...._engines import holds_codes, inexact, reduce, refuse_rotations, take
 from ...._kernels.statistics import extreme, extreme_position
 from ....axes import AxisError, Labels, Positions, code_attrs
 from .._arguments import Dim, axis_positions, labels_as_scalar, required_labels
@@ -25,7 +36,8 @@ class Place(dict[str, Any]):
 def extreme_of(value: CoreT, verb: str, dim: Dim, skipna: bool, largest: bool) -> CoreT:
     refuse_rotations(value, verb)
     positions = axis_positions(value._layout, dim)
-    return reduce(value, positions, lambda data, axes: extreme(data, axes, skipna, largest), BETWEEN)
+    rule = MOVED if holds_codes(value) else BETWEEN  # codes keep the attrs that give their texts
+    return reduce(value, positions, lambda data, axes: extreme(data, axes, skipna, largest), rule)
 
 
 def position_of_extreme(value: Core, verb: str, dim: Dim, skipna: bool, largest: bool) -> Any:

@@ -62,8 +62,7 @@ class Statistics(Core):
             >>> Scalar([[1, 2], [3, 4]], dims=("time", "grain")).sum("grain").data.tolist()
             [3.0, 7.0]
         """
-        if self._ROTATION:
-            refuse_rotations(self, "sum")
+        refuse_rotations(self, "sum")
         factor = None if weights is None else as_weights(self, weights)
         if factor is None and not skipna and not min_count:
             return reduce(self, axis_positions(self._layout, dim), torch.sum, SAME)

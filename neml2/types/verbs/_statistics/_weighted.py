@@ -211,7 +211,8 @@ def dot(a: Core, b: Core, dim: Dim = None) -> Core:
         error = wrong_types("dot", ["a Scalar and a value"], [a, b])
         raise TypeError(f"{error} To contract components too, use inner(a, b).sum(dim) or (a @ b).sum(dim).")
     typed = b if is_scalar(a) else a
-    refuse_rotations(typed, "dot")
+    for factor in (a, b):
+        refuse_rotations(factor, "dot")
     data, layout, labels = line_up(promote(in_common_dtype([a, b])))
     layout = layout.with_base(typed._layout.base).checked()
     if dim is None:

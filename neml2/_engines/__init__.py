@@ -1,6 +1,6 @@
-"""One engine each to index, reduce, join, interpolate and fill. They take axes by position.
+"""The code that indexes, reduces, joins, interpolates, fills and rearranges values.
 
-The verbs find those positions by name, and the views by counting within a region.
+These functions take axes by position. Verbs find those positions by name, and views count within a region.
 """
 
 from ._arrange import renamed, reordered, with_new_axes, with_sub_rank

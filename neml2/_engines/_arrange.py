@@ -1,4 +1,4 @@
-"""Giving axes other names, roles and places. No entry changes."""
+"""Changing the names, roles and order of axes, without changing any entry."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ def renamed(value: CoreT, layout: Layout) -> CoreT:
 
 
 def reordered(value: CoreT, order: Sequence[int], roles: Sequence[Role] | None = None) -> CoreT:
-    """The value with its axes in this order, as a view. `roles` are new ones, in the old order."""
+    """The value with its axes in this order, without a copy. `roles` are listed in the old order."""
     plan = _reorder(value._layout, tuple(order), tuple(roles or value._layout.roles))
     return moved(value, place(value._data, plan.placements[0]), plan.layout, value._labels)
 
@@ -24,14 +24,14 @@ _reorder = eager_cache(reorder)
 
 
 def with_new_axes(value: CoreT, role: Role, at: int, names: Sequence[str | None]) -> CoreT:
-    """The value with more axes of size 1, which come after `at` others in their region."""
+    """The value with new axes of size 1, inserted at position `at` within the region `role`."""
     start = value._layout.span(role).start + at
     data = value._data[(*[slice(None)] * start, *[None] * len(names))]
     return moved(value, data, value._layout.with_axes(role, at, names).checked(), value._labels)
 
 
 def with_sub_rank(value: CoreT, rank: int) -> CoreT:
-    """The value with the boundary between batch and sub axes moved, and nothing else."""
+    """The value whose last `rank` batch and sub axes are its sub axes. No axis moves."""
     k, batch, sub, base = value._layout
     names = batch + sub
     boundary = len(names) - as_rank(rank, "the number of sub axes")

@@ -19,7 +19,7 @@ _ARITHMETIC_VERBS = {
 
 
 def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:
-    """The same physical components in a wider dtype. Booleans and counts gain their Mandel weights here."""
+    """The same physical components in a wider dtype. Integers that become floats get their Mandel weights."""
     data = value._data
     if data.dtype == dtype:
         return value
@@ -28,7 +28,7 @@ def in_dtype(value: CoreT, dtype: torch.dtype) -> CoreT:
 
 
 def inexact(value: CoreT) -> CoreT:
-    """The value in a dtype that holds fractions and NaN."""
+    """The value itself if it is floating or complex, and otherwise the value in float64."""
     return value if is_inexact(value._data) else in_dtype(value, torch.float64)
 
 
@@ -38,7 +38,7 @@ def in_common_dtype(values: Sequence[CoreT]) -> list[CoreT]:
 
 
 def is_rotation(value: Core) -> bool:
-    """Whether the entries are rotations. Tangents, booleans and counts are not: they add up like vectors."""
+    """Whether the entries are rotations. Tangents, booleans and counts of a rotation type are not."""
     return value._ROTATION is not None and not value._layout.k and is_inexact(value._data)
 
 
@@ -81,7 +81,7 @@ def refuse_rotations(value: Core, verb: str) -> None:
 
 
 def require_symmetry(function: str, orientations: Sequence[object], symmetry: object) -> None:
-    """Without symmetry, two equivalent orientations of a crystal would count as far apart."""
+    """Raise if orientations have a lattice but no symmetry: equivalent ones would seem far apart."""
     for value in orientations if symmetry is None else ():
         if isinstance(value, Core) and LATTICE in value._scalars:
             raise ValueError(

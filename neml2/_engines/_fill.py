@@ -1,4 +1,4 @@
-"""Putting other entries in place of some. A number or `Scalar` stands for every physical component."""
+"""Replacing some entries. A number or `Scalar` as the fill stands for every physical component."""
 
 from typing import Any
 
@@ -44,24 +44,24 @@ def choose(verb: str, value: CoreT, keep: Core, other: object) -> CoreT:
 
 
 def fill_unless(verb: str, value: CoreT, keep: torch.Tensor, other: object) -> CoreT:
-    """`choose` for a plain mask that broadcasts against the axes before the base."""
+    """`choose` with a plain tensor as the mask, which must broadcast against the axes before the base."""
     layout = value._layout.with_base(())
     mask = keep.expand(value.shape[: len(layout.lead)])
     return choose(verb, value, wrap(FIXED_TYPES[()], mask, layout), other)
 
 
 def laid_along(value: Core, position: int, vector: torch.Tensor) -> torch.Tensor:
-    """A vector laid along one of the axes before the base, to broadcast against them."""
+    """A vector reshaped so that it lies along the axis `position` and broadcasts against the others."""
     return vector[(slice(None), *[None] * (len(value._layout.lead) - position - 1))]
 
 
 def reindex(
     verb: str, value: CoreT, name: str, sources: NDArray[np.intp], labels: Labels, fill: Any
 ) -> CoreT:
-    """The value on new labels, each with the entry at its source position, or `fill` where that is -1."""
+    """The value with new labels on an axis. Entry i is the old entry `sources[i]`, or `fill` for -1."""
     position, data = value._layout.position(name), value._data
     index = torch.tensor(sources, dtype=torch.int64, device=data.device)
-    if data.shape[position] == 0:  # something to pick, and then replace
+    if data.shape[position] == 0:  # index_select needs an entry, which the fill then replaces
         data = data.new_zeros((*data.shape[:position], 1, *data.shape[position + 1 :]))
     data = on_bits(lambda x: x.index_select(position, index.clamp(min=0)), data)
     if name in value._labels:

@@ -29,16 +29,16 @@ from ..axes import AxisError, Labels, Layout, Names, PositionError, Positions, m
 
 @eager_cache
 def without_axes(layout: Layout, positions: Positions) -> tuple[Layout, Names]:
-    """The layout that is left when some axes go, and their names."""
+    """The layout without the axes at `positions`, and the names of those axes."""
     return with_whole_axes(layout.without(positions)), tuple([layout.dims[axis] for axis in positions])
 
 
 def select(value: CoreT, position: int, index: int) -> CoreT:
-    """One entry of an axis, which goes. Its labels stay, as scalar coordinates."""
+    """One entry of an axis. The axis is removed, and the entry's labels become scalar coordinates."""
     layout, gone = without_axes(value._layout, (position,))
     try:
         data = value._data.select(position, index) if position else value._data[index]
-    except (IndexError, ValueError):  # the second for an integer beyond 64 bits
+    except (IndexError, ValueError):  # ValueError is for an integer beyond 64 bits
         raise _out_of_range(value, position, index) from None
     source = acting_along(value, (position,))
     result = MOVED.result((source,), data, layout, labels := labels_without(value, gone))
@@ -48,7 +48,7 @@ def select(value: CoreT, position: int, index: int) -> CoreT:
 
 
 def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:
-    """The entries of an axis in a slice, or at a vector of positions. Their labels come with them."""
+    """The entries of an axis at a slice or at a vector of positions, together with their labels."""
     if not isinstance(key, slice) or (key.start, key.stop, key.step) != (None, None, None):
         value = acting_along(value, (position,))
     data, name = value._data, value._layout.dims[position]
@@ -73,12 +73,12 @@ def pick(value: CoreT, position: int, key: slice | torch.Tensor) -> CoreT:
 def _entries_at(data: torch.Tensor, position: int, index: torch.Tensor) -> torch.Tensor:
     if is_compiling() or data.is_contiguous():
         return on_bits(lambda x: x.index_select(position, index), data)
-    # There, index_select would first copy the whole.
+    # On data that is not contiguous, index_select would first copy the whole tensor.
     return on_bits(lambda x: x[(*[slice(None)] * position, index)].contiguous(), data)
 
 
 def pick_by_name(value: CoreT, positions: Sequence[int], indices: Sequence[Core]) -> CoreT:
-    """One entry for each point of some `Scalar`s, which line up with the other axes as in arithmetic."""
+    """Pointwise indexing by integer `Scalar`s, which broadcast by name against the other axes."""
     value = acting_along(value, positions)
     (table, *lined_up), layout, labels = line_up([as_table(value, positions), *indices])
     checked = [_checked(value, position, index) for position, index in zip(positions, lined_up, strict=True)]
@@ -94,11 +94,11 @@ def pick_by_name(value: CoreT, positions: Sequence[int], indices: Sequence[Core]
 
 
 def pick_together(value: CoreT, positions: Sequence[int], indices: Sequence[torch.Tensor]) -> CoreT:
-    """One entry for each point of some tensors, which broadcast and give unnamed axes, as in torch."""
+    """Indexing by several integer tensors, as in torch: they broadcast, and give unnamed axes."""
     role = value._layout.roles[positions[0]]
     if value._layout.roles[positions[-1]] != role:
         raise AxisError(
-            "the index picks from batch and sub axes together, so its result would have no role. "
+            "the index picks from batch and sub axes together, so the new axes would have no role. "
             "Give the axes one role with retag first, or index one region at a time."
         )
     try:
@@ -106,7 +106,7 @@ def pick_together(value: CoreT, positions: Sequence[int], indices: Sequence[torc
     except RuntimeError:
         shapes = [tuple(index.shape) for index in indices]
         raise IndexError(f"indices of shapes {shapes} do not broadcast against each other.") from None
-    # As in torch, separated indices put their axes first: here, first in their region.
+    # As in torch, the axes of indices that are not adjacent come first, but here within their region.
     start = value._layout.span(role).start
     target = positions[0] if positions[-1] - positions[0] == len(positions) - 1 else start
     data = value._data.movedim(tuple(positions), tuple(range(target, target + len(positions))))
@@ -134,7 +134,7 @@ def _out_of_range(value: Core, position: int, index: int) -> PositionError:
 
 
 def as_table(value: Core, positions: Sequence[int]) -> Core:
-    """The value with these axes at the front of its base, where lining up leaves them alone."""
+    """The value with these axes moved to the front of its base, so that `line_up` does not align them."""
     layout = value._layout.without(positions)
     lead = len(layout.lead)
     data = value._data.movedim(tuple(positions), tuple(range(lead, lead + len(positions))))
@@ -143,7 +143,7 @@ def as_table(value: Core, positions: Sequence[int]) -> Core:
 
 
 def take(table: torch.Tensor, indices: Sequence[torch.Tensor]) -> torch.Tensor:
-    """One entry of a lined-up table for each entry of the indices, which have one axis per leading axis."""
+    """Look up table entries point by point. The indices broadcast against the table's leading axes."""
     lead = indices[0].ndim
     if lead == 0:  # torch would read a 0-d index as a Python number, which cannot be traced
         return table[tuple([index[None] for index in indices])][0]
@@ -155,15 +155,15 @@ def take(table: torch.Tensor, indices: Sequence[torch.Tensor]) -> torch.Tensor:
 
 
 def with_unit_base(data: torch.Tensor, base_ndim: int) -> torch.Tensor:
-    """A lined-up `Scalar`'s data, ready to broadcast against a base."""
+    """The data of a `Scalar` with trailing axes of size 1, so that it broadcasts against a base."""
     return data[(..., *[None] * base_ndim)]
 
 
 def partition(value: CoreT, name: str, parts: Sequence[NDArray[np.intp]]) -> Iterator[CoreT]:
-    """The entries at each set of positions. To `map_batches` a part is a smaller chunk, and mixes nothing."""
+    """Yield the entries at each set of positions. `map_batches` sees each part as a smaller chunk."""
     data, position, axis = value._data, value._layout.position(name), value._labels.get(name)
     if data.requires_grad and parts:
-        # Picked one by one, each part would pass back a gradient of the size of the whole.
+        # If each part were indexed separately, each would allocate a gradient the size of the whole.
         together = _Gather.apply(data, position, np.concatenate(parts))  # type: ignore[no-untyped-call]
         pieces = together.split([len(part) for part in parts], position)
         tensors = (piece.clone(memory_format=torch.contiguous_format) for piece in pieces)
@@ -175,7 +175,7 @@ def partition(value: CoreT, name: str, parts: Sequence[NDArray[np.intp]]) -> Ite
 
 
 class _Gather(torch.autograd.Function):
-    """`index_select`, whose index outlives a `backward`, so that each part may have one of its own."""
+    """`index_select` that keeps its index after `backward`, so that each part can run its own `backward`."""
 
     generate_vmap_rule = True
 

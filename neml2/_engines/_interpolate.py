@@ -8,7 +8,7 @@ from ._index import take, with_unit_base
 
 
 class Segments(NamedTuple):
-    """Where points fall among the knots. Beyond them, a point belongs to the segment at that end."""
+    """The segment between two knots that each point lies in. Points outside get the first or last one."""
 
     lower: torch.Tensor  # the position of the smaller knot, for `take`
     upper: torch.Tensor
@@ -17,7 +17,7 @@ class Segments(NamedTuple):
 
 
 def find_segments(knots: torch.Tensor, order: torch.Tensor, points: torch.Tensor, base_ndim: int) -> Segments:
-    """For lined-up tensors. The knots lie on one more axis, along which `order` sorts them."""
+    """Locate `points` among `knots`, which have one more axis, the last. `order` sorts that axis."""
     last = knots.shape[-1] - 1
     rank = (_search(knots.detach().gather(-1, order), points.detach()) - 1).clamp(0, max(last - 1, 0))
     lower, upper = take(order, [rank]), take(order, [(rank + 1).clamp(max=last)])
@@ -27,7 +27,7 @@ def find_segments(knots: torch.Tensor, order: torch.Tensor, points: torch.Tensor
 
 
 def _search(x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
-    """How many of the sorted `x` are at most `t`. The axes that only `t` has are searched as one row."""
+    """Count the sorted knots `x` that are at most `t`. Points with the same knots share a search."""
     t = t.expand(torch.broadcast_shapes(x.shape[:-1], t.shape))
     own = [axis for axis in range(t.ndim) if x.shape[axis] != 1]
     shared = [axis for axis in range(t.ndim) if axis not in own]

@@ -29,13 +29,13 @@ def join(
     *,
     broadcast: bool,
 ) -> CoreT:
-    """Values of one type and dtype, end to end. The joined axis has labels if every part brings some.
+    """Concatenate values of one type and dtype. The joined axis has labels if all the parts have.
 
     Args:
         parts: the values.
-        positions: where each has the axis; None for one that counts as a single entry on it.
-        axis: the name and role of the joined axis, and its place in that region.
-        broadcast: whether the other axes broadcast, or else must be the same.
+        positions: the position of the axis in each part, or None if the part lacks it and is a single entry.
+        axis: the name and role of the joined axis, and its position within that region.
+        broadcast: whether the other axes broadcast. If not, they must be the same in all parts.
     """
     name, role, at = axis
     parts = [x if own is None else acting_along(x, (own,)) for x, own in zip(parts, positions, strict=True)]
@@ -57,7 +57,7 @@ def join(
 
 
 def _with_joined_axis_last(part: Core, position: int | None) -> Core:
-    """A stand-in whose data has the joined axis last, where it rides along while the others are lined up."""
+    """The part with the joined axis last in its data and absent from its layout, for `line_up`."""
     if position is None:
         return wrap(Core, part._data.unsqueeze(-1), part._layout, part._labels)
     others = part._layout.without([position])

@@ -19,6 +19,6 @@ from ._vectors import Vec as Vec
 from ._views import AxisKind as AxisKind
 from .functions import *
 
-if not _typing.TYPE_CHECKING:  # as in functions
-    del dot, norm_sq, sum_sub_batch  # NEML2 keeps these in functions alone, and neml2.dot is another
+if not _typing.TYPE_CHECKING:  # mypy cannot read a computed __all__
+    del dot, norm_sq, sum_sub_batch  # as in NEML2, these are only in `functions`; neml2.dot is different
     __all__ = [name for name in dir() if not name.startswith("_") and name != "verbs"]

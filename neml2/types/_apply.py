@@ -1,4 +1,4 @@
-"""Lifting a function of plain tensors onto named values."""
+"""`apply`, which calls a function of plain tensors on named values."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
@@ -42,24 +42,25 @@ def apply(
     packing: Literal["physical", "mandel"] = "physical",
     kwargs: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Call a function of torch tensors on values, lined up by name, and name its results.
+    """Call a function of torch tensors on values that are aligned by name, and name its results.
 
-    As in xarray's `apply_ufunc`, `fn` gets each value with its core axes last, in the order given. The other
-    axes, those of the base included, are broadcast and come first, and `fn` must leave them as they are.
-    Gradients flow. A result's type is read from its base axes; labels are kept and attrs are dropped.
-    `fn` gets pure numbers for percentages and degrees, and operands of one dimension in the first one's unit.
-    Results have no unit, since nothing says what `fn` does to it.
+    As in xarray's `apply_ufunc`, `fn` gets each value with its core axes last, in the order given. All other
+    axes, including base axes, are broadcast and come first, and `fn` must not change them. Gradients flow.
+    The type of a result follows from its base axes. Labels are kept, and attrs are dropped.
+
+    Percentages and degrees are converted to pure numbers first, and operands of the same dimension to the
+    unit of the first of them. The results have no unit, because `apply` cannot know what `fn` computes.
 
     Args:
-        fn: a function that gives a tensor or a tuple of tensors.
-        values: values, and numbers, which `fn` gets as they are.
-        core_dims: the axes that `fn` works on, which may be base axes: names, of which each value brings
-            those that it has, or one sequence of names for each value.
-        output_core_dims: the last axes of the result, or a sequence of them for each result. By default
-            none or all of the core axes, whichever fits. A new name makes a batch axis, and a reserved one
-            such as `vec` a base axis. An axis whose size changes loses its labels.
-        packing: whether `fn` takes and gives physical components or Mandel storage.
-        kwargs: keywords for `fn`.
+        fn: a function that returns a tensor or a tuple of tensors.
+        values: the arguments of `fn`. Plain numbers are passed on unchanged.
+        core_dims: the axes that `fn` works on, which may be base axes. Give one list of names, of which each
+            value uses those that it has, or a separate list for each value.
+        output_core_dims: the names of the result's last axes, or a list of them for each result. The default
+            is all of the core axes or none, whichever fits the result's shape. A new name makes a batch axis,
+            and a reserved one such as `vec` a base axis. An axis whose size changes loses its labels.
+        packing: whether `fn` takes and returns "physical" or "mandel" components.
+        kwargs: keyword arguments for `fn`.
 
     Examples:
         >>> import torch
@@ -157,7 +158,7 @@ _CoreAxes = dict[str, tuple[Role, int]]
 
 
 def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreAxes:
-    """The core axes, once those that values share are found to agree."""
+    """The role and size of each core axis. Raises if two values disagree on them."""
     axes: _CoreAxes = {}
     for value, core in zip(values, cores, strict=True):
         for name in core:
@@ -175,7 +176,7 @@ def _core_axes(values: Sequence[Core], cores: Sequence[Sequence[str]]) -> _CoreA
 def _broadcast(
     values: Sequence[Core], cores: Sequence[Sequence[str]]
 ) -> tuple[list[torch.Tensor], Layout, torch.Size, AxisLabels]:
-    """Each value's data with the loop axes stretched to one shape, and then its core axes."""
+    """Each value's data, with the other axes broadcast to one shape and the core axes last."""
     tables, bases = [], []
     for value, core in zip(values, cores, strict=True):
         tables.append(table := as_table(value, [value._layout.position(name) for name in core]))
@@ -213,7 +214,7 @@ def _result_dims(
 def _in_role_order(
     output: torch.Tensor, loop: Layout, names: Sequence[str], known: _CoreAxes, values: Sequence[Core]
 ) -> tuple[torch.Tensor, Layout]:
-    """The output with each of its core axes in its region, and where it was if that is known."""
+    """Move each core axis of the output into its region, at the position that it had in an operand."""
     axes = list(zip(loop.dims, loop.roles, range(len(loop.dims)), strict=True))
     places = []
     for offset, name in enumerate(names):

@@ -1,4 +1,4 @@
-"""The methods that leave the world of values. They alone reach up to higher layers, on first use."""
+"""The methods that convert a value to something else. They import the higher layers on first use."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class ValueConversion(Core):
     __slots__ = ()
 
     def compute(self) -> Self:
-        """The value in memory, if it came lazily from `read(chunks=...)`. Any other value is given back.
+        """Compute a lazy value from `read(chunks=...)`. A value in memory is returned as it is.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -53,7 +53,7 @@ class ValueConversion(Core):
         return self._data.item()
 
     def __float__(self) -> float:
-        # The math module calls this unasked, and the derivative would come out as zero.
+        # Functions such as math.exp call this implicitly, which would silently give a zero derivative.
         if not is_compiling() and unpack_dual(self._data).tangent is not None:
             raise TypeError(
                 "a Python float cannot carry the derivative that is being taken. Use the functions of "
@@ -97,7 +97,7 @@ class ValueConversion(Core):
     # Without this, Python would iterate by calling __getitem__ with 0, 1, 2...
     def __iter__(self) -> NoReturn:
         raise TypeError(
-            f"{self._describe()} is not iterable, since no axis comes first by right. "
+            f"{self._describe()} is not iterable, because it is not clear which axis to loop over. "
             "Loop over positions with .isel(...), or over .groupby(...); .data is the torch tensor."
         )
 
@@ -105,8 +105,8 @@ class ValueConversion(Core):
         """A detached copy on the CPU, as a `DataArray` with labelled components.
 
         Args:
-            packing: "physical" gives the tensor's components; "mandel" keeps the stored numbers, on base
-                axes with the suffix `_mandel`.
+            packing: "physical" for physical components, or "mandel" for the stored Mandel components, whose
+                base axes then have the suffix `_mandel`.
 
         Examples:
             >>> from neml2.types import SR2
@@ -118,7 +118,7 @@ class ValueConversion(Core):
         return value_to_xarray(self, packing)
 
     def to_neml2(self) -> Any:
-        """The value as Argonne's NEML2 has it: the same data, regions and gradients, without names or labels.
+        """Convert to Argonne's NEML2 type. Data, regions and gradients stay; names and labels do not.
 
         Examples:
             >>> import neml2, neml2_named
@@ -150,7 +150,7 @@ class ValueConversion(Core):
 
     @property
     def plot(self: Any) -> Plot:
-        """Plots of the physical components: call it for a default, or pick a kind, as in `x.plot.hist()`.
+        """Plot the physical components. `x.plot()` chooses a kind of plot, and `x.plot.hist()` names one.
 
         Examples:
             >>> from neml2.types import Scalar

@@ -45,20 +45,20 @@ from ._views import BaseView, BatchView
 
 
 class TensorWrapper(Value):
-    """The abstract base of the types whose base shape is fixed.
+    """The abstract base class of the types whose base shape is fixed, such as `Scalar` and `SR2`.
 
     Args:
-        data: a tensor or array, which keeps its dtype and is not copied; Python numbers, which give
-            float64; or a value of this type, ours or Argonne's, whose axes and labels are inherited.
+        data: a tensor or array, which keeps its dtype and is not copied; Python numbers, which give float64;
+            or a value of this type, from this package or Argonne's, whose axes and labels are inherited.
         sub_batch_ndim: how many of the axes just before the base are sub axes.
         k_ndim: how many of the first axes are k axes.
         dims: a name, or None, for each axis before the base.
-        coords: labels for named axes, each a 1-D sequence or a pair of labels and attrs.
+        coords: the labels of named axes, each as a 1-D sequence or as a pair `(labels, attrs)`.
         attrs: metadata, such as `units`.
         dtype: a dtype to convert to.
         device: a device to move to.
-        packing: whether the shears of an `SR2` or `SSR4` are "physical" components or in "mandel" form.
-            A torch tensor is in Mandel form unless this says otherwise. Other data with shears must say.
+        packing: whether the data of an `SR2` or `SSR4` holds "physical" or "mandel" components. For a torch
+            tensor the default is "mandel". An array or list with shear components has no default.
 
     Examples:
         >>> import torch
@@ -185,7 +185,9 @@ def _fixed_layout(
 
 
 class PrimitiveTensor(TensorWrapper):
-    """The factories that every fixed type has. They give float64 unless told otherwise.
+    """The factory methods of every fixed type.
+
+    Each takes `dtype`, which is float64 by default, and `device`. `batch` is the sizes of the batch axes.
 
     Examples:
         >>> from neml2.types import PrimitiveTensor, Vec
@@ -264,11 +266,11 @@ class PrimitiveTensor(TensorWrapper):
     @classmethod
     @entry_point()
     def zeros_like(cls, template: Value, *, sub_batch_shape: Sequence[int] | None = None) -> Self:
-        """Zeros of this type with the k, batch and sub axes, labels, dtype and device of any value.
+        """Zeros of this type with the k, batch and sub axes, labels, dtype and device of `template`.
 
         Args:
-            template: the value to follow.
-            sub_batch_shape: sizes of unnamed sub axes to take the place of the template's.
+            template: a value of any type.
+            sub_batch_shape: the sizes of unnamed sub axes that replace those of `template`.
 
         Examples:
             >>> from neml2.types import SR2, Scalar
@@ -306,10 +308,11 @@ class PrimitiveTensor(TensorWrapper):
     def from_components(
         cls, *, dtype: torch.dtype | None = None, device: Device | None = None, **components: Any
     ) -> Self:
-        """A value from physical components by name: numbers or `Scalar`s, which broadcast. The rest are zero.
+        """Build a value from physical components given by name. The others are zero.
 
-        The names are the labels of the base axes, joined: `x` for a `Vec`, `xy` for an `R2` or `SR2`, and
-        `xxyy` for an `SSR4`. They are converted to the first one's unit.
+        A name is the labels of the base axes joined together: `x` for a `Vec`, `xy` for an `R2` or `SR2`, and
+        `xxyy` for an `SSR4`. Each component is a number or a `Scalar`. They broadcast, and are converted to
+        the unit of the first.
 
         Examples:
             >>> from neml2.types import SR2, Scalar
@@ -337,7 +340,7 @@ class PrimitiveTensor(TensorWrapper):
 
 
 def _entries_by_name(function: str, base: Names, components: Mapping[str, Any]) -> list[Any]:
-    """One entry per component in storage order, zero where none is given. In a symmetric pair, yx is xy."""
+    """The components in storage order, with 0 for those not given. For symmetric types, yx means xy."""
     axes = [axis for axis in map(base_axis, base) if axis is not None]
     if not axes:
         raise TypeError(f"{function}: a Scalar has no components. Use Scalar(...).")

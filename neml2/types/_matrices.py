@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from . import Scalar
     from ._operators import Number
 
-# Their formulas lie with the other algebra.
+# For operands of two different types. The formulas are in functions/_algebra.py.
 add_unlike, subtract_unlike = Operation("add", ADDED), Operation("subtract", SUBTRACTED)
 
 
@@ -30,7 +30,7 @@ class Matrix(PrimitiveTensor):
     @property
     @entry_point()
     def T(self) -> Self:
-        """The transposed matrix; of an `SSR4`, C_klij. The other axes stay as they are.
+        """The transposed matrix, or C_klij for an `SSR4`. The axes before the base do not change.
 
         Examples:
             >>> from neml2.types import R2
@@ -41,7 +41,7 @@ class Matrix(PrimitiveTensor):
         return with_name(SAME.result([result], result._data), self.name and f"{self.name}.T")
 
     def transpose(self, *dims: str | EllipsisType) -> Self:
-        """Reorder axes within their roles, as for any value. It needs names, since `T` may be meant.
+        """Reorder the axes named in `dims`, as `Value.transpose` does. For the transposed matrix, use `T`.
 
         Examples:
             >>> from neml2.types import R2
@@ -60,7 +60,7 @@ class Matrix(PrimitiveTensor):
 
 
 class SecondOrder(Matrix):
-    """`R2`, `SR2` and `WR2`. The sum or difference of two kinds is an `R2`."""
+    """The base class of `R2`, `SR2` and `WR2`. Adding or subtracting two different ones gives an `R2`."""
 
     __slots__ = ()
 
@@ -89,19 +89,19 @@ Shear = Literal["tensor", "engineering"]
 
 
 class MandelTensor(PrimitiveTensor):
-    """The types that are stored in Mandel form, and their Voigt forms."""
+    """The base class of the types that store Mandel components, with their Voigt conversions."""
 
     __slots__ = ()
 
     @entry_point()
     def to_voigt(self, order: Order = "voigt", shear: Shear = "tensor") -> torch.Tensor:
-        """The physical components as a bare tensor, in another program's order.
+        """The physical components as a plain torch tensor, in the order that another program uses.
 
         Args:
-            order: after xx yy zz, "voigt" has yz xz xy; "abaqus" and "sfepy" have xy xz yz; "vumat",
-                "ansys", "vtk", "lsdyna" and "nastran" have xy yz xz.
-            shear: "engineering" doubles each shear index, as strains and compliances need. It is never
-                implied by the order. Stresses and stiffnesses take "tensor".
+            order: the order of the shears, which follow xx yy zz. "voigt" has yz xz xy; "abaqus" and "sfepy"
+                have xy xz yz; "vumat", "ansys", "vtk", "lsdyna" and "nastran" have xy yz xz.
+            shear: "tensor" for stresses and stiffnesses. "engineering" applies a factor of 2 for each shear
+                index, as strains and compliances need. `order` never implies it.
 
         Examples:
             >>> from neml2.types import SR2
@@ -117,13 +117,13 @@ class MandelTensor(PrimitiveTensor):
     @classmethod
     @entry_point()
     def from_voigt(cls, data: Any, order: Order = "voigt", shear: Shear = "tensor", **options: Any) -> Self:
-        """A value from the components that `to_voigt` gives for the same `order` and `shear`.
+        """Build a value from components in Voigt form. This is the inverse of `to_voigt`.
 
         Args:
             data: a tensor, array or list whose last axes hold the components.
-            order: a program's, as in `to_voigt`.
-            shear: "engineering" if each shear index is doubled, as in strains and compliances.
-            **options: the constructor's keywords, such as `dims`, `coords` and `attrs`.
+            order: the program whose order of components `data` has, as in `to_voigt`.
+            shear: "engineering" if `data` has a factor of 2 for each shear index, as engineering strains do.
+            **options: keyword arguments of the constructor, such as `dims`, `coords` and `attrs`.
 
         Examples:
             >>> from neml2.types import SR2
@@ -211,7 +211,9 @@ class SR2(MandelTensor, SecondOrder, base=[BaseAxis("sr2", "sr2", SYMMETRIC, MAN
     @classmethod
     @entry_point()
     def fill(cls, *components: Any, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
-        """A tensor from physical components: (a) is a·I, (xx, yy, zz) is diagonal, or xx, yy, zz, yz, xz, xy.
+        """Build a tensor from 1, 3 or 6 physical components, which are numbers or `Scalar`s.
+
+        One component a gives a·I, three give the diagonal, and six are xx, yy, zz, yz, xz, xy.
 
         Examples:
             >>> from neml2.types import SR2

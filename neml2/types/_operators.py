@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
     Number = complex | torch.Tensor
 
-matmul = Operation("matmul", PRODUCT)  # its formulas lie with the other algebra
+matmul = Operation("matmul", PRODUCT)  # its formulas are in functions/_algebra.py
 absolute = Entrywise("abs", SAME, torch.abs, widens=True, scaling="alike")
 
 _operator = functools.partial(Entrywise, takes_numbers=True)
@@ -54,7 +54,7 @@ _at_least = _operator(">=", COMPARED, operator.ge, real=True)
 
 
 def _arithmetic(operation: Operation, a: Core, b: object) -> Any:
-    """`Fields` answer for themselves."""
+    """Apply the operation, unless `b` is a mapping: `Fields` have their own reflected operators."""
     return NotImplemented if not isinstance(b, Core) and isinstance(b, Mapping) else operation.apply((a, b))
 
 
@@ -160,7 +160,7 @@ class Operators(Core):
         return matmul.apply((self, other))
 
     @entry_point("matmul")
-    def __rmatmul__(self, other: NoReturn) -> Self:  # only to say what @ takes
+    def __rmatmul__(self, other: NoReturn) -> Self:  # exists only to raise a clear error
         return matmul.apply((other, self))
 
     @entry_point("negate")

@@ -33,7 +33,7 @@ class Quaternion(PrimitiveTensor, base=[BaseAxis("quaternion", "quaternion", ("w
 
     @classmethod
     def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
-        """No rotation.
+        """The rotation by zero.
 
         Examples:
             >>> from neml2.types import Quaternion
@@ -61,7 +61,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
 
     @classmethod
     def identity(cls, *, dtype: torch.dtype | None = None, device: Device | None = None) -> Self:
-        """No rotation.
+        """The rotation by zero.
 
         Examples:
             >>> from neml2.types import MRP
@@ -84,7 +84,9 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
     @classmethod
     @entry_point()
     def from_axis_angle(cls, n: Vec, theta: Scalar | float) -> MRP:
-        """The rotation by theta radians about n, which need not be a unit vector. The angle is not wrapped.
+        """The rotation by `theta` radians about the axis `n`, which need not be a unit vector.
+
+        The angle is not wrapped, so the norm of the result exceeds 1 beyond half a turn.
 
         Examples:
             >>> import math
@@ -110,10 +112,10 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
     @classmethod
     @entry_point()
     def from_matrix(cls, M: R2) -> MRP:
-        """The parameters, of norm at most 1, of a rotation matrix.
+        """Convert the rotation matrix `M` to parameters whose norm is at most 1.
 
         Raises:
-            ValueError: for a reflection, or a matrix that is far from orthogonal. Traced code gives NaN.
+            ValueError: if `M` is a reflection or is far from orthogonal. Compiled code gives NaN instead.
 
         Examples:
             >>> from neml2.types import MRP, R2
@@ -125,7 +127,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
     @classmethod
     @entry_point()
     def from_quaternion(cls, q: Quaternion) -> MRP:
-        """The parameters, of norm at most 1, of a quaternion, which is normalised first.
+        """Convert the quaternion `q`, which is normalised first, to parameters whose norm is at most 1.
 
         Examples:
             >>> from neml2.types import MRP, Quaternion
@@ -137,7 +139,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
     @classmethod
     @entry_point()
     def rotation_from_to(cls, v1: Vec, v2: Vec) -> MRP:
-        """The shortest rotation that turns v1 to point along v2; for opposite vectors, one of the half turns.
+        """The shortest rotation that turns `v1` to point along `v2`. Opposite vectors give a half turn.
 
         Examples:
             >>> from neml2.types import MRP, Vec
@@ -162,11 +164,12 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
     @classmethod
     @entry_point()
     def from_euler(cls, *args: Any, **kwargs: Any) -> Any:
-        """The rotation from crystal to sample for Bunge angles: scipy's intrinsic "ZXZ".
+        """The rotation from the crystal to the sample frame for Bunge angles (scipy's intrinsic "ZXZ").
 
-        Give φ1, Φ and φ2 as three `Scalar`s or numbers, which broadcast and keep their labels, or as the one
-        `Scalar` that `euler_angles` gives. Or give `angles`, a tensor, array or list with the three on its
-        last axis. All are radians unless `degrees` is set. Other keywords, such as `dims`, go to `MRP`.
+        Give `phi1`, `Phi` and `phi2` as three `Scalar`s or numbers, which broadcast and keep their labels. Or
+        give one argument `angles`: the `Scalar` that `euler_angles` returns, or a tensor, array or list with
+        the three angles on its last axis. Angles without a unit are in radians, or in degrees if
+        `degrees=True`. Other keyword arguments, such as `dims`, go to the constructor.
 
         Examples:
             >>> from neml2.types import MRP, Scalar
@@ -184,7 +187,9 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
 
     @entry_point()
     def euler_angles(self, degrees: bool = False) -> Scalar:
-        """The angles of `to_euler`, on a new last sub axis `angle` with the labels phi1, Phi and phi2.
+        """The Bunge angles as a `Scalar`, on a new last sub axis `angle` labelled phi1, Phi and phi2.
+
+        They are in radians, or in degrees if `degrees=True`. Their ranges are those of `to_euler`.
 
         Examples:
             >>> from neml2.types import MRP
@@ -197,9 +202,10 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
 
     @entry_point()
     def to_euler(self, degrees: bool = False) -> torch.Tensor:
-        """The Bunge angles φ1, Φ, φ2 on the last axis of a bare tensor, in [0, 2π), [0, π] and [0, 2π).
+        """The Bunge angles φ1, Φ and φ2, on the last axis of a plain torch tensor.
 
-        Where Φ is 0 or π only the sum or difference of the others is fixed, and φ2 is given as 0.
+        They lie in [0, 2π), [0, π] and [0, 2π), and are converted to degrees if `degrees=True`. Where Φ is 0
+        or π, the rotation fixes only the sum or difference of the other two, and φ2 is returned as 0.
 
         Examples:
             >>> from neml2.types import MRP
@@ -210,7 +216,7 @@ class MRP(PrimitiveTensor, base=[BaseAxis("mrp", "mrp", XYZ)]):
 
 
 def _in_degrees(function: str, degrees: bool) -> bool:
-    # Any text is true, be it "radians" or a name that was meant for dims.
+    # Any string would count as True, even "radians" or a name that was meant for dims.
     if degrees not in (True, False):
         raise TypeError(f"{function} takes degrees=True or degrees=False, not {degrees!r}.")
     return degrees
@@ -254,7 +260,7 @@ _ANGLES = ("phi1", "Phi", "phi2")
 
 _from_euler = Operation("MRP.from_euler", DIMENSIONLESS, real=True)
 _euler_angles = Operation("euler_angles", DIMENSIONLESS, real=True, new_axis=("angle", Labels(_ANGLES)))
-_to_euler = Operation("to_euler", DIMENSIONLESS, real=True)  # a Vec carries the angles, and needs no name
+_to_euler = Operation("to_euler", DIMENSIONLESS, real=True)  # returns a Vec, so it needs no new axis
 
 
 @_from_euler.formula(Scalar, Scalar, Scalar, gives=MRP, expand=True)
@@ -274,7 +280,7 @@ def _from_three_angles(
     cls: type[MRP], phi1: Any, Phi: Any, phi2: Any, degrees: bool = False, **options: Any
 ) -> MRP:
     taken = "degrees" if _in_degrees("MRP.from_euler", degrees) else "radians"
-    # A unit says more than the flag does.
+    # An angle's own unit takes precedence over `degrees`.
     angles = [
         with_unit(in_unit(x, taken), None) if getattr(x, "_unit", None) else x for x in (phi1, Phi, phi2)
     ]

@@ -13,7 +13,7 @@ from ._value import Value, ValueT
 
 
 class _WithAnyType(Protocol):
-    """For type checkers: with a `Scalar` on the left, the result has the type of the right operand."""
+    """Tells type checkers that `Scalar * x`, and the like, has the type of `x`."""
 
     @overload
     def __call__(self, other: ValueT, /) -> ValueT: ...
@@ -35,7 +35,9 @@ class Scalar(PrimitiveTensor, base=()):
 
     @classmethod
     def from_value(cls, x: Any, *, like: Value) -> Self:
-        """A number as a `Scalar` with the dtype and device of another value, if that dtype holds it.
+        """Make a `Scalar` from the number `x`, with the dtype and device of the value `like`.
+
+        If that dtype cannot hold `x`, as an integer dtype cannot hold 0.5, the result keeps the dtype of `x`.
 
         Examples:
             >>> import torch
@@ -64,7 +66,7 @@ class Scalar(PrimitiveTensor, base=()):
         dtype: torch.dtype | None = None,
         device: Device | None = None,
     ) -> Self:
-        """Evenly spaced numbers on one batch axis, as `torch.arange` gives them.
+        """The numbers from `start` up to but not including `end`, `step` apart, as in `torch.arange`.
 
         Examples:
             >>> from neml2.types import Scalar

@@ -126,10 +126,10 @@ class SSR4(
         dtype: torch.dtype | None = None,
         device: Device | None = None,
     ) -> SSR4:
-        """The isotropic stiffness for a Young's modulus and a Poisson's ratio, which broadcast.
+        """The isotropic stiffness for Young's modulus `E` and Poisson's ratio `nu`, which broadcast.
 
         Raises:
-            ValueError: unless −1 < nu < ½. Traced code gives NaN.
+            ValueError: unless −1 < nu < ½. Compiled code gives NaN instead.
 
         Examples:
             >>> from neml2.types import SSR4
@@ -197,9 +197,10 @@ class SSR4(
         dtype: torch.dtype | None = None,
         device: Device | None = None,
     ) -> SSR4:
-        """The stiffness for three planes of symmetry normal to x, y and z, from Voigt constants, row by row.
+        """The stiffness with planes of symmetry normal to x, y and z, from Voigt constants.
 
-        C44 is C_yzyz, C55 is C_xzxz and C66 is C_xyxy. Other programs use other orders, so give them by name.
+        C44 is C_yzyz, C55 is C_xzxz and C66 is C_xyxy. Other programs list the constants in other orders, so
+        it is safest to pass them as keywords.
 
         Examples:
             >>> from neml2.types import SSR4

@@ -49,10 +49,10 @@ FixedT = TypeVar("FixedT", bound=TensorWrapper)
 class Tensor(Value):
     """A value with any base shape, such as a Jacobian block.
 
-    The axes are `k_ndim` k axes, `batch_ndim` batch axes and `sub_batch_ndim` sub axes; the rest are the
-    base. The ranks default to 0, or to those of a `Tensor` that is wrapped again. `dims` names the axes
-    before the base, or all of them. A base axis with a reserved name, such as `sr2` or `sr2_in`, has that
-    type's size, labels and Mandel weights. The other arguments are those of `TensorWrapper`.
+    The axes of `data` are `k_ndim` k axes, `batch_ndim` batch axes, `sub_batch_ndim` sub axes and then the
+    base. These counts default to 0, or to those of `data` if it is a `Tensor`. `dims` names either the axes
+    before the base or all axes. A base axis with a reserved name, such as `sr2` or `sr2_in`, has that type's
+    size, labels and Mandel weights. The other arguments are those of `TensorWrapper`.
 
     Examples:
         >>> import torch
@@ -213,11 +213,12 @@ class Tensor(Value):
     @classmethod
     @entry_point()
     def from_typed(cls, wrapper: Value, *, batch_ndim: int | None = None) -> Self:
-        """A typed value as a `Tensor`, with the same data, axes and labels.
+        """Convert a value of a fixed type to a `Tensor` with the same data, axes and labels.
 
         Args:
             wrapper: the value.
-            batch_ndim: another number of batch axes. The sub axes keep their number, and the rest are base.
+            batch_ndim: a different number of batch axes. The number of sub axes stays the same, and the axes
+                after those become the base.
 
         Examples:
             >>> from neml2.types import SR2, Tensor
@@ -236,10 +237,11 @@ class Tensor(Value):
 
     @entry_point()
     def as_typed(self, cls: type[FixedT]) -> FixedT:
-        """The same data as a fixed type, whose base shape it must have.
+        """The same data as the fixed type `cls`, such as `SR2`. The base shapes must be equal.
 
-        A base axis with a reserved name must hold the right kind of components: `sr2` and `sr2_in` make an
-        `SSR4`, but `wr2` makes no `Vec`. Any other axis is taken to hold the type's stored numbers.
+        A base axis with a reserved name must hold the right kind of components: `sr2` and `sr2_in` can become
+        an `SSR4`, but `wr2` cannot become a `Vec`. An axis with any other name is assumed to hold the numbers
+        that the type stores, which for `SR2` and `SSR4` are Mandel components.
 
         Examples:
             >>> import torch
@@ -279,10 +281,11 @@ class Tensor(Value):
 
     @entry_point()
     def inv(self) -> Self:
-        """The inverse of a square block, whose two sides trade places, labels included.
+        """The inverse of a square block. Its rows and columns swap their names and labels.
 
-        The columns are the axes that end in `_in`, and the rows are the other sub and base axes. If the base
-        alone is square, each site has its own matrix. A singular one raises `torch.linalg.LinAlgError`.
+        The columns are the axes whose names end in `_in`, and the rows are the other sub and base axes. If
+        the base alone is square, the matrix at each entry of the sub axes is inverted separately. A singular
+        matrix raises `torch.linalg.LinAlgError`.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -294,9 +297,10 @@ class Tensor(Value):
 
     @entry_point()
     def diagonal(self) -> Any:
-        """The entries at which each axis equals its twin with `_in`: of a covariance, the variances.
+        """The diagonal of a block, such as the variances of a covariance matrix.
 
-        They are those of the physical components, as a `Scalar` or whichever type has the base that is left.
+        Each axis `name` is paired with the axis `name_in`. The result holds physical components. It is a
+        `Scalar`, or the type whose base axes remain.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -308,7 +312,7 @@ class Tensor(Value):
 
     @entry_point()
     def flatten_base(self) -> Self:
-        """The base axes as one, in row-major order. A merged axis is unnamed and holds stored numbers.
+        """Merge the base axes in row-major order. The merged axis is unnamed, and keeps any Mandel weights.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -319,7 +323,7 @@ class Tensor(Value):
 
     @entry_point()
     def unflatten_base(self, *shape: Any) -> Self:
-        """The base in another shape, of which one size may be -1. Split and merged axes are unnamed.
+        """Reshape the base to `shape`, in which one size may be -1. Split and merged axes are unnamed.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -338,7 +342,7 @@ class Tensor(Value):
 
     @entry_point()
     def flatten_sub_batch(self) -> Self:
-        """The sub axes, if there are any, as one new first base axis. A single one keeps its name.
+        """Merge the sub axes, if any, into a new first base axis. A single sub axis keeps its name.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -367,7 +371,7 @@ class Tensor(Value):
         return self._reshaped((), (math.prod(self.sub_batch_shape) * first, *rest))
 
     def _reshaped(self, sub: Names, base_shape: tuple[int, ...]) -> Self:
-        """The value with these sub axes, which are all of its own or none, and the rest as a new base."""
+        """Reshape the base to `base_shape`. `sub` is the current sub axes, or () to include them."""
         k, batch = self._layout.k, self._layout.batch
         lead, shape = len(k) + len(batch) + len(sub), self._data.shape
         names = without_half_pairs(names_after_reshape(self._layout.dims[lead:], shape[lead:], base_shape))

@@ -75,7 +75,7 @@ def inverse_of(block: CoreT) -> CoreT:
 
 
 def diagonal_of(block: Core, tensor: type[Core]) -> Core:
-    """`tensor` is the type for a base that is no fixed type's."""
+    """The diagonal of a block. `tensor` is the class of the result if no fixed type has its base."""
     rows, columns = _sides(block)
     layout, dims = block._layout, block.dims
     if _is_input(dims[columns[0]]):
@@ -86,7 +86,7 @@ def diagonal_of(block: Core, tensor: type[Core]) -> Core:
     if len(pairs) != len(columns):
         raise AxisError(
             f"the columns {[dims[axis] for axis in columns]} are not the rows' own axes with the suffix "
-            f"{INPUT_SUFFIX!r}. Rename them if they run over the same things."
+            f"{INPUT_SUFFIX!r}. If they do match the rows, rename them, as in p and p_in."
         )
     data = acting_along(block, [*pairs, *pairs.values()])._physical()
     for column, row in pairs.items():
@@ -98,7 +98,7 @@ def diagonal_of(block: Core, tensor: type[Core]) -> Core:
 
 
 def _sides(block: Core) -> tuple[list[int], list[int]]:
-    """The positions of the axes that make up the rows of a block's matrix, and of those for its columns."""
+    """The positions of the axes that form the rows of a block, and of those that form its columns."""
     layout, positions = block._layout, range(block.ndim)
     sub, base = list(positions[layout.span("sub")]), list(positions[layout.span("base")])
     if columns := [axis for axis in sub + base if _is_input(layout.dims[axis])]:
@@ -107,8 +107,8 @@ def _sides(block: Core) -> tuple[list[int], list[int]]:
         return rows if is_per_site else [axis for axis in sub + base if axis not in columns], columns
     if len(base) != 2:
         raise AxisError(
-            f"this is no matrix. That takes two base axes, or sub or base axes that end in {INPUT_SUFFIX!r}, "
-            "as in a block from jacobian. Retag batch axes as sub."
+            f"this is no matrix. A matrix has two base axes, or sub or base axes that end in "
+            f"{INPUT_SUFFIX!r}, as a block from jacobian has. Retag batch axes as sub first."
         )
     return base[:1], base[1:]
 

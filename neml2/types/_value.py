@@ -1,4 +1,4 @@
-"""`Value`, which every type derives from: its views, and how it follows torch's dtypes and autograd."""
+"""`Value`, the base class of every type, with its views and its methods for dtypes and autograd."""
 
 from collections.abc import Mapping
 from typing import Any, Self, TypeVar
@@ -57,7 +57,7 @@ class Value(
         attrs: Mapping[str, Any] | None,
         source: object,
     ) -> None:
-        """Finish construction. `data` came from `source`, from which a value inherits what is not given."""
+        """Finish construction. If `source`, the user's argument, is a value, inherit its metadata."""
         self._data = data
         self._layout = layout
         self._stored_labels = NO_LABELS if coords is None else as_labels(coords, layout, data.shape)
@@ -108,7 +108,7 @@ class Value(
 
     @entry_point()
     def to(self, *args: Any, **kwargs: Any) -> Self:
-        """The value in another dtype or on another device. Takes what `torch.Tensor.to` takes, or a value.
+        """Convert to another dtype or device. Takes the arguments of `torch.Tensor.to`, or a value to match.
 
         Examples:
             >>> import torch
@@ -140,7 +140,7 @@ class Value(
 
     @property
     def requires_grad(self) -> bool:
-        """Whether autograd follows the data.
+        """Whether autograd records operations on the data.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -150,7 +150,7 @@ class Value(
         return self._data.requires_grad
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Have autograd follow the data, in place as in torch, and return the value.
+        """Set `requires_grad` on the data in place, as in torch, and return the value.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -173,7 +173,7 @@ class Value(
 
     @property
     def grad(self) -> Self | None:
-        """What `backward` has accumulated, with this value's type, axes and labels; None before that.
+        """The gradient that `backward` has accumulated, with this value's type, axes and labels, or None.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -189,7 +189,10 @@ class Value(
     def backward(
         self, gradient: Self | None = None, retain_graph: bool | None = None, create_graph: bool = False
     ) -> None:
-        """Accumulate gradients, as in torch. More than one entry needs a `gradient` of the same type.
+        """Accumulate gradients, as `torch.Tensor.backward` does.
+
+        A value with more than one entry needs `gradient`, a value of the same type that weights the entries.
+        `retain_graph` and `create_graph` are as in torch.
 
         Examples:
             >>> from neml2.types import Scalar

@@ -14,7 +14,7 @@ AxisKind = Literal["batch", "sub_batch", "base"]
 
 
 class View(RegionOf, Generic[CoreT]):
-    """Some axes of a value, counted from 0 or from -1 within their region.
+    """The axes of one region of a value. Positions count from the start of the region, or from -1 at its end.
 
     Examples:
         >>> from neml2.types import SR2
@@ -60,7 +60,7 @@ class View(RegionOf, Generic[CoreT]):
         return self._value._layout.span(self._ROLE)
 
     def _position(self, dim: int, new_axes: int = 0) -> int:
-        """The place in `data.shape` of the region's axis `dim`, once it has `new_axes` more."""
+        """The position in `data.shape` of the region's axis `dim`, allowing for `new_axes` inserted axes."""
         if type(dim) is not int and (isinstance(dim, bool) or not hasattr(dim, "__index__")):
             raise TypeError(
                 f"dim counts axes within {self._NAME}, so it is an integer, not {dim!r}. "
@@ -103,7 +103,10 @@ class BaseView(View[CoreT]):
 
     @entry_point("base.transpose")
     def transpose(self, dim0: int = -2, dim1: int = -1) -> CoreT:
-        """Swap two base axes. A `Tensor`'s names move too, except a type's own pair, such as `r2_i`, `r2_j`.
+        """Swap the base axes `dim0` and `dim1`.
+
+        On a `Tensor` the names move with the axes, unless they are the pair of a fixed type, such as `r2_i`
+        and `r2_j`.
 
         Examples:
             >>> from neml2.types import R2
@@ -120,7 +123,7 @@ class BaseView(View[CoreT]):
         own_pairs = [
             tuple([f"{name}{end}" for name in base]) for base in FIXED_TYPES for end in ("", INPUT_SUFFIX)
         ]
-        # A type's own names stay, or else reading by name would undo the transposition.
+        # A fixed type's names stay in place. If they moved, reading by name would undo the transposition.
         is_own = (dims[min(first, second)], dims[max(first, second)]) in own_pairs
         return moved(value, swapped._data) if is_own else swapped
 

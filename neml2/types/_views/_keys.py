@@ -1,4 +1,4 @@
-"""A view's index, read as torch reads it, in terms of the engine's steps."""
+"""Indexing a view with torch's rules."""
 
 import operator
 from typing import Any
@@ -15,7 +15,7 @@ _ALL = slice(None)
 
 
 def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None) -> CoreT:
-    """Index the axes from `start` to `stop`. They have one `role`, or None for batch and sub together."""
+    """Index the axes from `start` to `stop`. `role` is their role, or None if they are batch and sub axes."""
     if type(key) is int and start < stop:
         return select(value, start, key)
     layout, result = value._layout, value
@@ -39,7 +39,7 @@ def index_axes(value: CoreT, start: int, stop: int, key: Any, role: Role | None)
 
 
 def _expanded_key(value: Core, start: int, stop: int, key: Any) -> list[Any]:
-    """The key as None, integers, slices and integer tensors, without an ellipsis or masks."""
+    """The key as a list of None, integers, slices and integer tensors, with no ellipsis or mask."""
     given = [_as_entry(entry) for entry in (key if isinstance(key, tuple) else (key,))]
     if len([entry for entry in given if entry is Ellipsis]) > 1:
         raise IndexError("an index can hold only one ellipsis (...).")
@@ -103,7 +103,7 @@ def _axes_used(entry: Any) -> int:
 
 
 def _scalar_as_index(value: Core, position: int, index: Core) -> torch.Tensor:
-    """A `Scalar`'s numbers, once its names are found to agree with the axes that it indexes."""
+    """The data of a `Scalar` index. Raises if its names conflict with the axes that it indexes."""
     stop = position + _axes_used(index)
     faced, names = value._layout.dims[position:stop], index._layout.dims
     if index.dtype != torch.bool:

@@ -87,7 +87,7 @@ class ShapedView(IndexedView[CoreT]):
 
     @entry_point()
     def broadcast_to(self, *shape: Any) -> CoreT:
-        """As `expand`, but without a copy. An axis that is stretched loses its labels.
+        """Broadcast the region to `shape` as `expand` does, without a copy. Stretched axes lose labels.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -128,7 +128,7 @@ class ShapedView(IndexedView[CoreT]):
 
     @entry_point()
     def pad(self, dim: int = 0, *, before: int = 0, after: int = 0) -> CoreT:
-        """Add zeros at the ends of the axis `dim`, which loses its labels.
+        """Add zeros to the axis `dim`, `before` at its start and `after` at its end. It loses its labels.
 
         Examples:
             >>> from neml2.types import Tensor
@@ -164,7 +164,7 @@ class ShapedView(IndexedView[CoreT]):
                 "Expand the value first, or reduce the new entries."
             )
         (_, new), _ = weighted_alike([target, source], [slots, new])
-        # Indexing the entries' own numbers tells where any kind of key points.
+        # Apply the key to a tensor of flat positions, to learn which entries it selects.
         count = math.prod(self.shape)
         numbers = torch.arange(count, device=value.device).reshape(self.shape)
         region = Layout().with_region(self._ROLE, value._layout.region(self._ROLE))
@@ -191,7 +191,7 @@ class DynamicBatchView(ShapedView[CoreT]):
 
 
 class TensorBaseView(ShapedView[CoreT], BaseView[CoreT]):
-    """`x.base` on a `Tensor`. An axis that loses or reorders a type's components loses its reserved name.
+    """`x.base` on a `Tensor`. An axis loses a reserved name such as `sr2` if it is sliced or reordered.
 
     Examples:
         >>> from neml2.types import Tensor
@@ -252,7 +252,7 @@ class SubBatchView(ShapedView[CoreT]):
 
     @entry_point()
     def diagonalize(self) -> CoreT:
-        """Spread the last sub axis along the diagonal of itself and a new axis, `<name>_in`.
+        """Turn the last sub axis into a diagonal matrix, whose columns are a new axis `<name>_in`.
 
         Examples:
             >>> from neml2.types import Scalar

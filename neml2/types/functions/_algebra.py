@@ -45,7 +45,7 @@ _AS_FULL: dict[type[TensorWrapper], Callable[[torch.Tensor], torch.Tensor]] = {
 }
 
 
-# Large fields are multiplied without forming those matrices.
+# Large fields are multiplied component by component, without forming the full matrices.
 _ENTRIES: dict[type[TensorWrapper], Callable[[torch.Tensor], components.Components]] = {
     Vec: lambda vector: vector.unbind(-1),
     R2: components.entries,
@@ -146,7 +146,7 @@ _inv.formula(SSR4, gives=SSR4)(lambda a: torch.linalg.inv_ex(a).inverse)
 
 @calls(_inv)
 def inv(A: Invertible) -> Invertible:
-    """The inverse; of a stiffness, the compliance. A singular tensor gives inf or NaN, and no error.
+    """The inverse, such as the compliance of a stiffness. A singular tensor gives inf or NaN, not an error.
 
     Examples:
         >>> from neml2.types import SR2, inv
@@ -165,7 +165,7 @@ def _length(entries: torch.Tensor, eps: float) -> torch.Tensor:
 
 
 def _declare_on_stored_numbers(cls: type[TensorWrapper]) -> None:
-    """The functions that treat a base of any shape as one vector."""
+    """Declare `inner`, `norm` and `unit`, which treat the base of `cls` as one flat vector."""
     rank = cls.BASE_NDIM
     base = tuple(range(-rank, 0))
 
@@ -206,9 +206,10 @@ def norm(A: TensorWrapper, eps: float = 0.0) -> Scalar: ...
 def norm(A: TensorBaseView[Tensor], eps: float = 0.0) -> Tensor: ...
 @entry_point()
 def norm(A: TensorWrapper | TensorBaseView[Tensor], eps: float = 0.0) -> Scalar | Tensor:
-    """√(inner(A, A) + eps): a vector's length, or a tensor's Frobenius norm. Its slope at zero is 0.
+    """The length of a vector or the Frobenius norm of a tensor, √(inner(A, A) + eps).
 
-    The view `x.base` of a `Tensor` gives a `Tensor`: the norm over all its base axes.
+    A positive `eps` smooths the norm near zero. Without it, the derivative at zero is taken as 0. For a
+    `Tensor`, pass the view `x.base` to get the norm over all base axes, as a `Tensor`.
 
     Examples:
         >>> from neml2.types import Vec, norm
@@ -243,7 +244,7 @@ def unit(A: Fixed, eps: float = 0.0) -> Fixed:
 
 @calls(_inner)
 def inner(A: Fixed, B: Fixed) -> Scalar:
-    """The sum of the products of the stored numbers: A:B for tensors, and half of that for `WR2`.
+    """The dot product of vectors, or A:B for tensors. For `WR2` it is that of the axial vectors, A:B/2.
 
     Examples:
         >>> from neml2.types import SR2, inner

@@ -69,7 +69,10 @@ def _positions(view: ShapedView[Any], dims: _Dims) -> tuple[int, ...]:
 
 @entry_point()
 def sum(view: ShapedView[CoreT], dims: _Dims = 0, keepdim: bool = False) -> CoreT:
-    """The sum over some axes of a region: one, a list, or None for all. Kept axes are unnamed.
+    """The sum over axes of a view, such as `x.sub_batch`.
+
+    `dims` is a position in the view, a list of positions, or None for all. With `keepdim`, the summed axes
+    stay as unnamed axes of size 1.
 
     Examples:
         >>> from neml2.types import Scalar, sum
@@ -86,7 +89,9 @@ def sum(view: ShapedView[CoreT], dims: _Dims = 0, keepdim: bool = False) -> Core
 
 @entry_point()
 def mean(view: ShapedView[CoreT], dim: _Dims = 0) -> CoreT:
-    """The mean of the stored numbers over some axes of a region. For rotations, use the method `mean`.
+    """The mean over the axes `dim` of a view: a position, a list of positions, or None for all.
+
+    It averages each stored component. For rotations, use the method `x.mean(...)` instead.
 
     Examples:
         >>> from neml2.types import Scalar, mean
@@ -98,7 +103,7 @@ def mean(view: ShapedView[CoreT], dim: _Dims = 0) -> CoreT:
 
 @entry_point()
 def sum_sub_batch(t: ValueT, axis: int) -> ValueT:
-    """The sum over one sub axis.
+    """The sum of the value `t` over the sub axis at position `axis`.
 
     Examples:
         >>> from neml2.types import Tensor
@@ -113,7 +118,7 @@ def sum_sub_batch(t: ValueT, axis: int) -> ValueT:
 
 @entry_point()
 def diff(view: ShapedView[CoreT], n: int = 1, dim: int = 0) -> CoreT:
-    """The `n`-th difference along an axis of a region. Each result takes the later entry's label.
+    """The `n`-th difference along the axis `dim` of a view. Each result has the later entry's label.
 
     Examples:
         >>> from neml2.types import Scalar, diff
@@ -126,7 +131,10 @@ def diff(view: ShapedView[CoreT], n: int = 1, dim: int = 0) -> CoreT:
 
 @entry_point()
 def linspace(start: ShapedView[Any], end: ShapedView[CoreT], nstep: int, dim: int = 0) -> CoreT:
-    """`nstep` evenly spaced values from `start` to `end`, on a new axis of the viewed region.
+    """`nstep` evenly spaced values from `start` to `end`, on a new axis at position `dim`.
+
+    `start` and `end` are the same view of two values, such as `a.sub_batch` and `b.sub_batch`. The new axis
+    goes into that region.
 
     Examples:
         >>> from neml2.types import Scalar, linspace
@@ -173,9 +181,10 @@ def _spaced(function: str, start: ShapedView[Any], end: ShapedView[CoreT], nstep
 
 @entry_point()
 def align_sub_batch(*wrappers: Value) -> tuple[tuple[Any, ...], int]:
-    """The values with their sub axes lined up for their `.data` to broadcast, and the number of those axes.
+    """Give values matching sub axes, so that their `.data` tensors broadcast.
 
-    Missing axes are added, unnamed and of size 1. Named axes are put in one order.
+    Missing axes are added, unnamed and of size 1, and named axes are put in the same order. Returns the
+    values and their number of sub axes.
 
     Examples:
         >>> from neml2.types import Scalar, align_sub_batch
@@ -242,7 +251,9 @@ def norm_sq(view: TensorBaseView[Tensor]) -> Tensor:
 
 @entry_point()
 def stack(views: Iterable[ShapedView[CoreT]], dim: int = 0) -> CoreT:
-    """Values of one type and shape, on a new, unnamed axis of the viewed region.
+    """Stack the same view of several values along a new, unnamed axis at position `dim` of the region.
+
+    The values must have the same type and shape.
 
     Examples:
         >>> from neml2.types import Vec, stack
@@ -257,9 +268,9 @@ def stack(views: Iterable[ShapedView[CoreT]], dim: int = 0) -> CoreT:
 
 @entry_point()
 def cat(views: Iterable[IndexedView[CoreT] | KView[CoreT]], dim: int = -1) -> CoreT:
-    """Values of one type, end to end along an axis of the viewed region. Their labels are joined too.
+    """Concatenate the same view of several values of one type, and their labels, along the axis `dim`.
 
-    `dim` counts in the first view. If that axis has a name, it is found in the others by name.
+    `dim` is a position in the first view. If that axis has a name, it is found in the others by name.
 
     Examples:
         >>> from neml2.types import Scalar, cat

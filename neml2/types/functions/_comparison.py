@@ -28,10 +28,10 @@ __all__ = ["allclose", "equal"]
 
 @entry_point()
 def equal(a: Value | torch.Tensor | float, b: Value | torch.Tensor | float) -> bool:
-    """Whether two values have the same type, axes and numbers, and no labels that disagree.
+    """Whether two values have the same type, axes and numbers, and no conflicting labels.
 
-    Named axes may stand in any order, but nothing broadcasts. A bare tensor is compared with `data`,
-    unless that is in Mandel form.
+    Named axes may be in any order, but nothing broadcasts. One argument may be a plain torch tensor, which is
+    compared with `data`. That raises for `SR2` and `SSR4`, whose `data` holds Mandel components.
 
     Examples:
         >>> from neml2.types import WR2, Vec, equal
@@ -60,7 +60,8 @@ def allclose(
 ) -> bool:
     """Whether two values have the same type, and |a − b| ≤ atol + rtol |b| in every physical component.
 
-    They broadcast as in `a - b`, and axes that do not fit raise. A bare tensor is taken as in `equal`.
+    They broadcast as in `a - b`, so axes that do not fit raise. With `equal_nan`, NaN equals NaN. A plain
+    torch tensor is treated as in `equal`.
 
     Examples:
         >>> from neml2.types import Scalar, allclose
@@ -88,7 +89,7 @@ def _bare_pair(function: str, a: Any, b: Any) -> tuple[torch.Tensor, torch.Tenso
     is_mandel = any([isinstance(x, Core) and is_weighted(x._layout) and is_inexact(x._data) for x in (a, b)])
     if is_mandel and any([isinstance(x, torch.Tensor) and x.ndim > 0 for x in (a, b)]):
         raise TypeError(
-            f"{function} cannot tell whether a bare tensor holds physical components or Mandel storage. "
+            f"{function} cannot tell whether a bare tensor holds physical components or Mandel components. "
             "Wrap it in the value's type, or compare it with .data or .to_voigt()."
         )
     pair = [a, b] if has_tensor else convert_operands(COMPARED, [a, b])  # a number has no dimension

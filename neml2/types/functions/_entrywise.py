@@ -102,7 +102,7 @@ def _power(name: str, a: object, n: object) -> Any:
 
 @entry_point()
 def pow(a: ValueT, n: Scalar | float) -> ValueT:
-    """Each component to the power n. This is no matrix power.
+    """Each component of `a` to the power `n`. For the matrix power, use `powm`.
 
     Examples:
         >>> from neml2.types import Scalar, pow
@@ -128,7 +128,7 @@ def opaque_pow(a: ValueT, n: Scalar | float) -> ValueT:
 def clamp(
     a: ValueT, lo: ValueT | Scalar | float | None = None, hi: ValueT | Scalar | float | None = None
 ) -> ValueT:
-    """Each component limited to [lo, hi]. One bound may be left out; where they cross, `hi` holds.
+    """Limit each component of `a` to [lo, hi]. One bound may be None. Where lo > hi, the result is `hi`.
 
     Examples:
         >>> from neml2.types import Scalar, clamp
@@ -143,7 +143,7 @@ def clamp(
 
 @calls(Entrywise("gt", COMPARED, operator.gt, real=True, scaling="alike"))
 def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
-    """Whether each component of a is greater than b's, as booleans in a's type.
+    """Whether each component of `a` is greater than that of `b`, as booleans in the type of `a`.
 
     Examples:
         >>> from neml2.types import Vec, gt
@@ -154,7 +154,7 @@ def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
 
 @calls(Entrywise("lt", COMPARED, operator.lt, real=True, scaling="alike"))
 def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
-    """Whether each component of a is less than b's, as booleans in a's type.
+    """Whether each component of `a` is less than that of `b`, as booleans in the type of `a`.
 
     Examples:
         >>> from neml2.types import Vec, lt
@@ -165,12 +165,12 @@ def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
 
 @entry_point()
 def where(c: Value, a: ValueT | float, b: ValueT | float) -> ValueT:
-    """a where the condition holds, and b elsewhere.
+    """Take `a` where the condition `c` is true, and `b` elsewhere.
 
     Args:
-        c: booleans, as a `Scalar` or in the type of the result.
-        a: a value, or a number that stands for every physical component.
-        b: a value of a's type, or such a number.
+        c: a boolean `Scalar`, or a boolean value of the same type as the result.
+        a: a value, or a number that is used for every physical component.
+        b: a value of the same type as `a`, or a number.
 
     Examples:
         >>> from neml2.types import Scalar, where

@@ -27,9 +27,9 @@ _left_stretch.formula(R2, R2, gives=SR2, blocked=True)(kinematics.left_stretch)
 
 @entry_point()
 def polar(F: R2, side: Literal["right", "left"] = "right") -> tuple[R2, SR2]:
-    """The rotation and the stretch: (R, U) of F = R U, or with `side="left"` (R, V) of F = V R.
+    """The polar decomposition of `F`: returns (R, U) with F = R U, or for `side="left"` (R, V) with F = V R.
 
-    Both are NaN where the determinant of F is not positive.
+    Both are NaN where det F is not positive.
 
     Examples:
         >>> from neml2.types import R2, polar
@@ -88,9 +88,9 @@ def almansi_strain(F: R2) -> SR2:
 
 @defined_by(SCALED, kinematics.cauchy_stress, real=True, blocked=True)
 def cauchy_stress(P: R2, F: R2) -> SR2:
-    """The true stress of a first Piola stress: the symmetric part of P Fᵀ / det F.
+    """The Cauchy (true) stress for the first Piola stress `P`: the symmetric part of P Fᵀ / det F.
 
-    It is NaN where det F is not positive.
+    `F` is the deformation gradient. The result is NaN where det F is not positive.
 
     Examples:
         >>> from neml2.types import R2, cauchy_stress

@@ -14,7 +14,7 @@ __all__ = ["expm", "logm", "powm", "sqrtm"]
 
 @defined_by(power(0.5), lambda a: matrix_functions.power(a, 0.5), real=True, blocked=True)
 def sqrtm(A: SR2) -> SR2:
-    """The square root of the tensor, not of its components. A negative principal value gives NaN.
+    """The matrix square root. A negative principal value gives NaN.
 
     Examples:
         >>> from neml2.types import SR2, sqrtm
@@ -25,7 +25,7 @@ def sqrtm(A: SR2) -> SR2:
 
 @defined_by(DIMENSIONLESS, matrix_functions.logarithm, real=True, blocked=True)
 def logm(A: SR2) -> SR2:
-    """The natural logarithm of a positive definite tensor. That of any other is not finite.
+    """The matrix logarithm. The result is not finite unless the tensor is positive definite.
 
     Examples:
         >>> from neml2.types import SR2, logm
@@ -36,7 +36,7 @@ def logm(A: SR2) -> SR2:
 
 @defined_by(DIMENSIONLESS, matrix_functions.exponential, real=True, blocked=True)
 def expm(A: SR2) -> SR2:
-    """The exponential of the tensor, I + A + A²/2 + ..., which undoes `logm`.
+    """The matrix exponential I + A + A²/2 + ..., which is the inverse of `logm`.
 
     Examples:
         >>> from neml2.types import SR2, expm
@@ -53,7 +53,7 @@ _whole_powm.formula(SR2, Scalar, gives=SR2)(lambda a, _, n: matrix_functions.who
 
 @entry_point()
 def powm(A: SR2, n: Scalar | float) -> SR2:
-    """The tensor to the power n. Unless n is a whole number, a negative principal value gives NaN.
+    """The matrix power Aⁿ. A negative principal value gives NaN, unless `n` is a whole number.
 
     Examples:
         >>> from neml2.types import SR2, powm

@@ -131,8 +131,8 @@ _principal = functools.partial(_measure, real=True, new_axis=("principal", Label
 def principal_values(A: SR2 | R2) -> Scalar:
     """The eigenvalues, largest first, on a new last sub axis `principal` with the labels 1, 2, 3.
 
-    They are accurate to rounding, relative to the norm of A, and their gradients are finite, also where
-    they are repeated. There, the repeated values share the gradient of their sum equally.
+    Their error is at the level of rounding, relative to the norm of A. Gradients are finite even for repeated
+    eigenvalues, each of which gets an equal share of the gradient of their sum.
 
     Examples:
         >>> from neml2.types import SR2, principal_values
@@ -144,10 +144,10 @@ def principal_values(A: SR2 | R2) -> Scalar:
 
 @calls(_principal("principal_directions", COMPARED, spectral.principal_directions, Vec))
 def principal_directions(A: SR2 | R2) -> Vec:
-    """The unit eigenvectors, on the axis `principal` of `principal_values`.
+    """The unit eigenvectors, on the same axis `principal` as `principal_values`.
 
-    They form a right-handed frame, in which the largest component of the first two is positive. Where
-    values are repeated, the frame is one of the many that fit.
+    They form a right-handed frame. The signs of the first two are chosen so that their largest component is
+    positive. For repeated eigenvalues the directions are not unique, and one valid frame is returned.
 
     Examples:
         >>> from neml2.types import SR2, principal_directions

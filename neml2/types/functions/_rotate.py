@@ -1,4 +1,4 @@
-"""Turning vectors and tensors."""
+"""Rotating vectors and tensors."""
 # mypy: disable-error-code="empty-body"
 
 from collections.abc import Callable
@@ -37,9 +37,9 @@ _declare(SSR4, tensors.rotate_fourth_order)
 
 @calls(_rotate)
 def rotate(x: Rotatable, R: R2 | MRP | Quaternion) -> Rotatable:
-    """x turned actively by R: R v for a vector, R A Rᵀ for a tensor, and R on each index of an `SSR4`.
+    """Rotate `x` actively by `R`: R v for a vector, R A Rᵀ for a tensor, and R on each index of an `SSR4`.
 
-    An `R2` is used as it is, whether or not it is orthogonal.
+    If `R` is an `R2`, it is not checked to be orthogonal.
 
     Examples:
         >>> from neml2.types import R2, SR2, rotate
@@ -80,7 +80,7 @@ def _of_fourth_order(mandel: torch.Tensor, matrix: torch.Tensor, change: torch.T
 
 @calls(_jvp_rotate)
 def jvp_rotate(x: Rotatable, R: R2, dR: R2) -> Rotatable:
-    """The derivative of `rotate(x, R)` along dR, which may be any matrix, with x held fixed.
+    """The directional derivative of `rotate(x, R)` for a change `dR` of `R`. `dR` may be any matrix.
 
     Examples:
         >>> from neml2.types import R2, SR2, jvp_rotate

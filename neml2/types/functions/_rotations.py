@@ -42,7 +42,7 @@ Rotation = TypeVar("Rotation", MRP, Quaternion)
 
 @defined_by(DIMENSIONLESS, rodrigues.to_matrix, real=True, blocked=True)
 def euler_rodrigues(r: MRP) -> R2:
-    """The matrix of an active rotation.
+    """The rotation matrix of `r`, which rotates actively.
 
     Examples:
         >>> from neml2.types import MRP, euler_rodrigues
@@ -79,10 +79,10 @@ def _unit_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 
 @defined_by(DIMENSIONLESS, {MRP: rodrigues.compose, Quaternion: _unit_product}, real=True, blocked=True)
 def compose(r1: Rotation, r2: Rotation) -> Rotation:
-    """The rotation r2 and then r1, whose matrix is R(r1) R(r2).
+    """The rotation that applies `r2` first and then `r1`. Its matrix is R(r1) R(r2).
 
-    The norm of an `MRP` may come out above 1. Where it would pass 1000, near a full turn, the shadow is
-    given. Quaternions are normalised first.
+    The norm of a resulting `MRP` may exceed 1. Near a full turn, where it would exceed 1000, its `shadow` is
+    returned instead. Quaternions are normalised first.
 
     Examples:
         >>> from neml2.types import MRP, compose
@@ -108,7 +108,7 @@ def inverse(r: Rotation) -> Rotation:
 
 @defined_by(DIMENSIONLESS, rodrigues.shadow, real=True)
 def shadow(r: MRP) -> MRP:
-    """The other parameters of the same rotation, −r/(r·r). Those of the identity do not exist, and are NaN.
+    """The other parameters of the same rotation, −r/(r·r). They are NaN for the identity, which has none.
 
     Examples:
         >>> from neml2.types import MRP, shadow
@@ -186,13 +186,13 @@ for _takes in itertools.product((MRP, Quaternion), repeat=2):
 def misorientation(
     a: MRP | Quaternion, b: MRP | Quaternion, symmetry: symmetries.Symmetry | None = None
 ) -> Scalar:
-    """The least angle, in radians, that turns one crystal into the other.
+    """The smallest angle, in radians, of a rotation from one crystal orientation to another.
 
     Args:
-        a: an orientation, which takes crystal vectors to the sample frame.
-        b: another.
-        symmetry: that of both crystals: "cubic", "hexagonal" or a Laue class such as "4/mmm". Cube axes
-            lie along x, y and z; a hexagonal crystal has c along z, and an a axis along x.
+        a: an orientation, which rotates crystal vectors into the sample frame.
+        b: the other orientation.
+        symmetry: the symmetry of both crystals: "cubic", "hexagonal" or a Laue class such as "4/mmm". The
+            cube axes lie along x, y and z. A hexagonal crystal has c along z, and an a axis along x.
 
     Examples:
         >>> from neml2.types import MRP, misorientation
@@ -218,7 +218,7 @@ def dexp_map(w: WR2) -> R2:
 
 @defined_by(PRODUCT.where(pure=[0]), rodrigues.exponential_tangent, real=True, blocked=True)
 def jvp_exp_map(w: WR2, dw: WR2) -> MRP:
-    """The derivative of `exp_map(w)` along dw.
+    """The directional derivative of `exp_map(w)` for a change `dw` of `w`.
 
     Examples:
         >>> from neml2.types import WR2, jvp_exp_map
@@ -229,7 +229,7 @@ def jvp_exp_map(w: WR2, dw: WR2) -> MRP:
 
 @defined_by(PRODUCT.where(pure=[0]), rodrigues.matrix_tangent, real=True, blocked=True)
 def jvp_euler_rodrigues(r: MRP, dr: MRP) -> R2:
-    """The derivative of `euler_rodrigues(r)` along dr.
+    """The directional derivative of `euler_rodrigues(r)` for a change `dr` of `r`.
 
     Examples:
         >>> from neml2.types import MRP, jvp_euler_rodrigues
@@ -240,7 +240,7 @@ def jvp_euler_rodrigues(r: MRP, dr: MRP) -> R2:
 
 @defined_by(DIMENSIONLESS, lambda r1, r2: rodrigues.compose_by_first(r2, r1), real=True, blocked=True)
 def drotate(r1: MRP, r2: MRP) -> R2:
-    """The derivative of r1 turned by r2, which is `compose(r2, r1)`, by r2.
+    """The Jacobian of `compose(r2, r1)`, which is `r1` rotated by `r2`, with respect to `r2`.
 
     Examples:
         >>> from neml2.types import MRP, drotate
@@ -251,7 +251,7 @@ def drotate(r1: MRP, r2: MRP) -> R2:
 
 @defined_by(DIMENSIONLESS, lambda r1, r2: rodrigues.compose_by_second(r2, r1), real=True, blocked=True)
 def drotate_self(r1: MRP, r2: MRP) -> R2:
-    """The derivative of r1 turned by r2, which is `compose(r2, r1)`, by r1.
+    """The Jacobian of `compose(r2, r1)`, which is `r1` rotated by `r2`, with respect to `r1`.
 
     Examples:
         >>> from neml2.types import MRP, drotate_self
@@ -271,7 +271,7 @@ def _composed_tangent(a: torch.Tensor, b: torch.Tensor, da: torch.Tensor, db: to
 
 @entry_point()
 def jvp_compose(r1: MRP, r2: MRP, *, dr1: MRP | None = None, dr2: MRP | None = None) -> MRP:
-    """The derivative of `compose(r1, r2)` along dr1 for r1 and dr2 for r2. One that is left out is zero.
+    """The directional derivative of `compose(r1, r2)` for the changes `dr1` and `dr2`. None means zero.
 
     Examples:
         >>> from neml2.types import MRP, jvp_compose
@@ -280,6 +280,6 @@ def jvp_compose(r1: MRP, r2: MRP, *, dr1: MRP | None = None, dr2: MRP | None = N
     """
     if dr1 is None and dr2 is None:
         raise ValueError("jvp_compose needs a direction. Give dr1, dr2 or both.")
-    # Booleans are the one dtype that never widens another.
+    # A boolean zero never promotes the dtype of the other operands.
     zero = with_unit(MRP.zeros(dtype=torch.bool), getattr(dr2 if dr1 is None else dr1, "_unit", None))
     return _jvp_compose(r1, r2, zero if dr1 is None else dr1, zero if dr2 is None else dr2)

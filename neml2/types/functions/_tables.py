@@ -38,10 +38,11 @@ TypedT = TypeVar("TypedT", bound=TensorWrapper)
 @entry_point()
 @at_least_float32
 def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -> TypedT:
-    """The piecewise linear function through the table (`abscissa`, `ordinate`), at `argument`.
+    """Interpolate linearly in the table (`abscissa`, `ordinate`) at the points `argument`.
 
-    The knots lie along the abscissa's last axis, in ascending or descending order. The ordinate has that
-    axis by name, or else last before its base. All other axes broadcast.
+    The knots lie along the last axis of `abscissa`, in ascending or descending order. In `ordinate` they lie
+    along the axis of the same name, or else along the last axis before the base. All other axes broadcast.
+    Outside the table, the first or last segment is extended.
 
     Examples:
         >>> from neml2.types import Scalar, linear_interpolation
@@ -59,7 +60,9 @@ def linear_interpolation(argument: Scalar, abscissa: Scalar, ordinate: TypedT) -
 def jvp_linear_interpolation(
     argument: Scalar, abscissa: Scalar, ordinate: TypedT, dargument: Scalar
 ) -> TypedT:
-    """The derivative of `linear_interpolation` along `dargument`. At a knot, the slope is that on its right.
+    """The directional derivative of `linear_interpolation` for a change `dargument` of `argument`.
+
+    At a knot, it uses the slope of the segment on the right.
 
     Examples:
         >>> from neml2.types import Scalar, jvp_linear_interpolation
@@ -80,9 +83,10 @@ def jvp_linear_interpolation(
 def bilinear_interpolation(
     arg1: Scalar, arg2: Scalar, abscissa1: Scalar, abscissa2: Scalar, ordinate: TypedT
 ) -> TypedT:
-    """The piecewise bilinear function on the grid `abscissa1` × `abscissa2`, at (`arg1`, `arg2`).
+    """Interpolate `ordinate`, given on the grid `abscissa1` × `abscissa2`, at (`arg1`, `arg2`).
 
-    The ordinate has the grid's axes by name, or else as its last two before the base.
+    The grid's axes are found in `ordinate` by name, or else are its last two before the base. Outside the
+    grid, the nearest cell is extended.
 
     Examples:
         >>> from neml2.types import Scalar, bilinear_interpolation
@@ -121,7 +125,7 @@ def bilinear_interpolation_slopes(
 
 
 class _Lookup:
-    """A table lined up with its arguments. `table` has the ordinate's knots just before the base."""
+    """A table aligned with the points to look up. In `table`, the knot axes come just before the base."""
 
     def __init__(
         self, function: str, arguments: list[Scalar], abscissae: list[Scalar], ordinate: Core
@@ -135,7 +139,7 @@ class _Lookup:
         ):
             raise wrong_types(function, ["Scalars, and an ordinate of any fixed type"], given)
         count = len(arguments)
-        for number in range(count):  # so that slopes are by the abscissa's unit
+        for number in range(count):  # use the abscissa's unit, so that slopes are per that unit
             abscissa, argument = convert_operands(CHOSEN, [abscissae[number], arguments[number]])
             values[count + number] = abscissa if isinstance(abscissa, Core) else values[count + number]
             values[number] = argument if isinstance(argument, Core) else values[number]
@@ -153,7 +157,7 @@ class _Lookup:
         self.segments = [find_segments(x, _order(x), argument, len(base)) for argument, x in pairs]
 
     def result(self, data: torch.Tensor, slope_along: int | None = None) -> Any:
-        """A value of the ordinate, or of its slope along one abscissa."""
+        """Wrap interpolated data, or its slope along the abscissa with the number `slope_along`."""
         if slope_along is None:
             return BETWEEN.result([self.ordinate], data, self.layout, self.labels, also=self.abscissae)
         operands = [self.ordinate, self.abscissae[slope_along]]
@@ -195,7 +199,7 @@ def _knot_axes(abscissae: Sequence[Core], ordinate: Core) -> list[int]:
 
 
 def _order(knots: torch.Tensor) -> torch.Tensor:
-    """The positions that sort knots which ascend or descend."""
+    """The positions that sort the knots. Raises unless they strictly ascend or descend."""
     steps = knots.detach().diff()
     if any_true(~(((steps > 0).all(-1) | (steps < 0).all(-1)) & knots.isfinite().all(-1))):
         raise AxisError(

@@ -1,4 +1,4 @@
-"""What every verb asks of its arguments: which axes are meant, and what their labels are."""
+"""Checking the arguments of verbs, and finding the axes and labels that they refer to."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ Several = list[str] | tuple[str, ...] | EllipsisType
 
 
 def by_name(mapping: Mapping[str, Any] | None, keywords: dict[str, Any]) -> dict[str, Any]:
-    """Arguments given per axis as keywords, or as a mapping for names that are not identifiers."""
+    """Merge per-axis arguments from keywords and from a mapping, in which any name is allowed."""
     if mapping is None:
         return keywords
     if not isinstance(mapping, Mapping):
@@ -90,7 +90,7 @@ def require_axis(values: Sequence[Core], name: str) -> None:
 def _not_a_name(thing: object) -> AxisError:
     if isinstance(thing, Core):
         return AxisError(
-            f"{thing._describe()} stands where the name of an axis belongs. "
+            f"{thing._describe()} was given where the name of an axis is expected. "
             "Give the name; an abscissa goes in over=, and weights in weights=."
         )
     return AxisError(
@@ -100,7 +100,7 @@ def _not_a_name(thing: object) -> AxisError:
 
 
 def required_labels(value: Core, name: str) -> Labels:
-    """The labels of an axis, for a verb that cannot do without."""
+    """The labels of an axis. Raises if it has none."""
     axis_position(value._layout, name)
     labels = value._labels.get(name)
     if labels is None or labels.is_blank:
@@ -117,10 +117,10 @@ def required_labels(value: Core, name: str) -> Labels:
 
 
 def coordinate(value: Core, name: str) -> tuple[str, Labels]:
-    """The axis that a coordinate lies along, and its entries: the axis's own labels, or auxiliary ones."""
+    """The axis and the entries of the coordinate `name`, which is an axis or an auxiliary coordinate."""
     if isinstance(name, str) and name in value._scalars:
         raise AxisError(
-            f"{name!r} is a scalar coordinate, since one entry of its axis has been picked already. "
+            f"{name!r} is a scalar coordinate, because a single entry of that axis was selected earlier. "
             f"Use the value from before that, or make it an axis again with .expand_dims({name!r})."
         )
     if not isinstance(name, str) or name in value._layout.dims or not (auxiliary := value._auxiliary):
@@ -135,12 +135,12 @@ def coordinate(value: Core, name: str) -> tuple[str, Labels]:
 
 
 def any_coordinate(value: Core, name: str) -> tuple[str, Labels]:
-    """The same for a scalar coordinate too, which lies along the hidden axis `SCALARS`."""
+    """Like `coordinate`, but also finds a scalar coordinate, whose axis is the hidden `SCALARS`."""
     return (SCALARS, value._scalars[name]) if name in value._scalars else coordinate(value, name)
 
 
 def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
-    """A coordinate with its attrs, on its axis. `remedy` says what to do if it holds no numbers."""
+    """A coordinate as a `Scalar` with its attrs. `remedy` ends the error if it is not numeric."""
     dim, entries = any_coordinate(value, name)
     layout = value._layout.only([dim])
     labels = entries.values if layout.dims else entries.values.reshape(())
@@ -157,7 +157,7 @@ def labels_as_scalar(value: Core, name: str, remedy: str) -> Scalar:
 
 
 def as_key(value: Core, name: str, key: Any) -> NDArray[Any]:
-    """Positions, labels or points for one axis as an array. They may be a `DataArray` on that axis."""
+    """Convert positions, labels or points for one axis to an array. A `DataArray` must lie on that axis."""
     if hasattr(key, "dims") and key.dims not in ((), (name,)):
         raise TypeError(
             f"the key for {name!r} is a {type(key).__name__} on other axes. "
@@ -203,7 +203,7 @@ def check_count(count: object, argument: str, least: int) -> None:
 
 
 def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
-    """One of the value's axes and an entry for each position on it, from a coordinate or an array."""
+    """The axis and the entries of a key: the name of a coordinate, or a 1-D `Scalar` or `DataArray`."""
     if isinstance(key, str):
         return coordinate(value, key)
     if not hasattr(key, "dims"):
@@ -225,7 +225,7 @@ def along_one_axis(value: Core, key: Any, argument: str) -> tuple[str, Labels]:
 
 
 def keys_along(value: Core, name: str, keys: Any) -> Labels:
-    """One key for each entry of an axis."""
+    """`keys` as `Labels`. Raises unless there is one for each entry of the axis `name`."""
     size, entries = value.shape[axis_position(value._layout, name)], axis_labels(name, keys)
     if len(entries) != size:
         raise AxisError(f"axis {name!r} has size {size} but {len(entries)} keys. Give one for each entry.")

@@ -9,14 +9,17 @@ from ._arguments import axis_position
 
 
 def without_new_scalars(result: CoreT, value: Core) -> CoreT:
-    """For `drop=True`. Those in angle brackets are our own, by which a mesh follows."""
+    """Implement `drop=True`: remove the scalar coordinates that `result` has and `value` lacks.
+
+    Names in angle brackets stay. They are internal, and record which state of a mesh was selected.
+    """
     new = [name for name in result._scalars if name not in value._scalars and not name.startswith("<")]
     return relabelled(result, without_scalars(result._labels, new))
 
 
 def with_renamed_auxiliary(value: CoreT, names: Mapping[str, str]) -> tuple[CoreT, Mapping[str, str]]:
-    """The value with its other coordinates renamed, and the names that are left for its axes."""
-    if value._scalars:  # they give way to what takes their name
+    """Rename auxiliary and scalar coordinates. Also returns the rest of `names`, which is for axes."""
+    if value._scalars:  # a scalar coordinate is dropped if something else takes its name
         value = relabelled(value, without_scalars(value._labels, set(names.values()) - names.keys()))
     auxiliary = [*value._auxiliary, *value._scalars]
     if not auxiliary:

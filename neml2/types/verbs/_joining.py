@@ -51,7 +51,7 @@ Join = Literal["inner", "outer", "left", "right", "exact", "override"]
 def align(
     *values: Any, join: Join, fill_value: Any = math.nan, exclude: str | Iterable[str] = ()
 ) -> tuple[Any, ...]:
-    """`neml2.align` of values."""
+    """The implementation of `neml2.align` for values."""
     one_of(join, "join", get_args(Join))
     if not all([isinstance(value, Core) for value in values]):
         raise wrong_types("align", ["values"], values)
@@ -72,14 +72,17 @@ def align(
 
 
 def _merge_rounded_labels(values: Sequence[Core], name: str, join: str) -> list[Core]:
-    """The values with labels that differ by rounding made equal: to those that are kept, or the finest."""
+    """Make labels equal that differ only by rounding.
+
+    A left or right join keeps the labels of that side. Other joins keep those of the highest precision.
+    """
     axes = list({value._labels[name]: None for value in values if name in value._labelled})
     if all([axis.equals(axes[0]) for axis in axes]):
         return list(values)
     axes = axes[::-1] if join == "right" else axes
     if join in ("inner", "outer"):
         axes.sort(key=lambda axis: -axis.values.itemsize)
-    earlier: dict[np.dtype[Any], NDArray[Any]] = {}  # apart, since rounding depends on the dtype
+    earlier: dict[np.dtype[Any], NDArray[Any]] = {}  # by dtype, since rounding depends on it
     changed = {}
     for axis in [axis for axis in axes if axis.values.dtype.kind in "iuf"]:
         own = axis.values
@@ -87,7 +90,7 @@ def _merge_rounded_labels(values: Sequence[Core], name: str, join: str) -> list[
             labels = snapped(own, known)
             if first_difference(labels, own) is not None:
                 _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-                own = np.where(counts[places] > 1, own, labels)  # two that are near one label stay apart
+                own = np.where(counts[places] > 1, own, labels)  # never merge two labels of one axis
                 changed[axis] = Labels(own, axis.attrs)
         earlier[own.dtype] = np.union1d(earlier.get(own.dtype, own), own)
     return [
@@ -145,7 +148,7 @@ def concat(
     join: Join | None = None,
     fill_value: Any = math.nan,
 ) -> CoreT:
-    """`neml2.concat` of values."""
+    """The implementation of `neml2.concat` for values."""
     parts = list(values)
     one_of(role, "role", (None, *ROLES[:-1]))
     _check_joinable(parts)
@@ -168,14 +171,14 @@ def concat(
 
 
 def with_mesh_link(value: CoreT, mesh: Any) -> CoreT:
-    """The value with another mesh in place of the one that it knows. None is one that is not at hand."""
+    """Link the value's element and node labels to `mesh`. None marks the mesh as unavailable."""
     link = MeshLink(mesh)
     labels = {name: axis.on_mesh(link) for name, axis in value._labels.items() if MESH in axis.origin}
     return relabelled(value, value._labels | labels) if labels else value
 
 
 def joined_mesh(meshes: Sequence[Any], parts: Sequence[Any], dim: Any, join: Join | None) -> Any:
-    """The mesh of some parts once they are joined. If its nodes differ between them, it gains their axis."""
+    """The mesh of the concatenated parts. If the node positions differ, the mesh gets the axis `dim`."""
     known, name = [mesh for mesh in meshes if mesh is not None], name_and_coords(dim)[0]
     if not known or (name not in known[0]._states and all([mesh == known[0] for mesh in known])):
         return next(iter(known), None)
@@ -185,7 +188,7 @@ def joined_mesh(meshes: Sequence[Any], parts: Sequence[Any], dim: Any, join: Joi
         return whole if all([np.isin(own, whole._topology.ids(name).values).all() for own in ids]) else None
     if len(known) < len(meshes) or name in ("element", "node") or not all(map(known[0]._has_rows_of, known)):
         raise AxisError(
-            "the parts lie on different meshes, so one id of an element or a node means several things. "
+            "the parts lie on different meshes, so the same element or node id means different places. "
             "Bring each to common axes first, with mesh.mean or mesh.probe, or leave such fields out."
         )
     positions = [mesh._position_along(name, part) for mesh, part in zip(meshes, parts, strict=True)]
@@ -193,7 +196,10 @@ def joined_mesh(meshes: Sequence[Any], parts: Sequence[Any], dim: Any, join: Joi
 
 
 def _with_scalars_along(parts: Sequence[Any], name: str, role: Role) -> list[Any]:
-    """As in xarray, the scalar coordinate `name` labels the axis, and those that differ lie along it."""
+    """Turn scalar coordinates into coordinates along the joined axis, as xarray's `concat` does.
+
+    The one called `name` becomes the axis's labels, and those that differ between the parts become auxiliary.
+    """
     if not any([part._scalars for part in parts]):
         return list(parts)
     along = [{name, *x._labels[name].auxiliary} if name in x._labels else set[str]() for x in parts]
@@ -225,7 +231,7 @@ def _check_joinable(parts: Sequence[Core]) -> None:
         if not isinstance(part, Core) or type(part) is not type(first):
             raise wrong_types("concat", ["values of one type"], [first, part])
         if part._layout.base != first._layout.base or part.base_shape != first.base_shape:
-            raise AxisError("the bases differ in their names or sizes. Join values whose entries are alike.")
+            raise AxisError("the bases differ in their names or sizes. Give all values the same base axes.")
         if part.k_ndim != first.k_ndim:
             raise AxisError("the values differ in their number of k axes. Join tangents only with tangents.")
 
@@ -244,7 +250,7 @@ def _aligned(parts: Sequence[CoreT], joined: str, join: Join, fill_value: Any) -
 
 
 def _padded(parts: Sequence[CoreT], joined: str, fill_value: Any) -> list[CoreT]:
-    """The parts with each axis that none of them labels at its greatest size."""
+    """Pad each axis that has no labels in any part to the largest size that it has."""
     labelled = {name for part in parts for name in part._labelled} | {joined}
     sizes: dict[str, int] = {}
     for part in parts:
@@ -275,7 +281,7 @@ def name_and_coords(dim: Any) -> tuple[str, Mapping[str, Any] | None]:
 
 
 def _place(parts: Sequence[Core], name: str, asked: Role | None) -> tuple[Role, int]:
-    """The role of the axis, and its place within that region."""
+    """The role of the joined axis, and its position within that region."""
     having = [part._layout for part in parts if name in part._layout.dims]
     roles = [layout.roles[axis_position(layout, name)] for layout in having] + ([asked] if asked else [])
     for role in roles:

@@ -1,4 +1,4 @@
-"""From labels to positions. pandas does the searching, as it does for xarray, and loads on first use."""
+"""Finding the positions of labels. pandas does the searching, as in xarray, and is imported on first use."""
 
 import contextlib
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def as_index(labels: NDArray[Any]) -> Any:
 
 
 def index_of(labels: Labels) -> Any:
-    """The pandas index of some labels. It builds its hash table at the first search, and is kept."""
+    """The pandas index of the labels. It is cached, so that its hash table is built only once."""
     return _cached(labels, "index", as_index)
 
 
@@ -42,7 +42,7 @@ def _cached(labels: Labels, name: str, build: Callable[[NDArray[Any]], T]) -> T:
 
 
 def positions_of(name: str, labels: Labels, key: Any, method: str | None, tolerance: Any) -> Any:
-    """What to give `isel` for a label, an array of labels, a mask or an inclusive slice."""
+    """Translate a label, an array of labels, a mask or an inclusive slice to a key for `isel`."""
     if isinstance(key, slice):
         if method is not None:
             raise AxisError(f"method={method!r} does not apply to a slice of {name!r}. Leave it out.")
@@ -60,7 +60,7 @@ def positions_of(name: str, labels: Labels, key: Any, method: str | None, tolera
 
 
 def _locate(name: str, labels: Labels, label: NDArray[Any]) -> Any:
-    """A position; or a slice or a mask where the label is repeated, or is a date that spans several."""
+    """The position of a label. A repeated label, or a date such as "2024-01", gives a slice or a mask."""
     with contextlib.suppress(KeyError, TypeError):
         return index_of(labels).get_loc(label.item() if label.dtype.kind == "U" else label[()])
     with contextlib.suppress(KeyError, TypeError):
@@ -76,7 +76,7 @@ def find_labels(
     if not index.is_unique:
         raise AxisError(
             f"axis {name!r} has the label {show_label(labels.values[index.duplicated().argmax()])} more "
-            "than once, so labels do not tell its entries apart. Use isel, drop_duplicates or groupby."
+            "than once, so a label does not identify one entry. Use isel, drop_duplicates or groupby."
         )
     if method is not None and not (index.is_monotonic_increasing or index.is_monotonic_decreasing):
         raise AxisError(
@@ -96,9 +96,9 @@ def find_labels(
 def label_mask(
     name: str, labels: Labels, key: Any, must_exist: bool, by_value: bool = False
 ) -> NDArray[np.bool_]:
-    """Which entries carry one of the labels in `key`, or lie in its slice.
+    """A mask of the entries whose label is in `key`, or lies within it if `key` is a slice.
 
-    `by_value` is for labels that descend by chance, if at all, so that a slice must not follow their order.
+    With `by_value`, a slice runs from its low to its high bound even if the labels happen to descend.
     """
     if isinstance(key, slice):
         mask = np.zeros(len(labels), dtype=bool)
@@ -114,7 +114,7 @@ def label_mask(
 
 
 def as_dates_if_needed(labels: NDArray[Any], key: Any) -> NDArray[Any]:
-    """The key as an array: of dates or durations if the labels are, and text or objects can be read so."""
+    """The key as an array. If the labels are dates or durations, text is parsed as such."""
     wanted = np.asarray(key)
     if labels.dtype.kind in "mM" and wanted.dtype.kind in "UO":
         with contextlib.suppress(ValueError):
@@ -138,7 +138,7 @@ def _locate_slice(name: str, labels: Labels, key: slice, by_value: bool = False)
         found = _descending_slice(name, labels, bounds, key.step)
         if len(values[found]) or any([bound is None for bound in bounds]):
             return found
-    # By value, in the axis's order.
+    # Select the labels between the bounds, and keep them in the order of the axis.
     low, high = bounds[::-1] if (key.step or 1) < 0 else bounds
     order, ascending = _cached(labels, "sorted", _in_ascending_order)
     chosen = order[_sorted_slice(name, ascending, [low, high], None)]
@@ -163,7 +163,7 @@ def _in_ascending_order(values: NDArray[Any]) -> tuple[NDArray[np.intp], Labels]
 def _descending_slice(name: str, labels: Labels, bounds: list[Any], step: Any) -> Any:
     if labels.values.dtype.kind != "M" or (step or 1) < 0:
         return _sorted_slice(name, labels, bounds, step)
-    # pandas takes text for a date only where dates ascend.
+    # pandas accepts text as a date bound only if the dates ascend, so search them in reverse.
     return np.arange(len(labels))[::-1][_sorted_slice(name, labels[::-1], bounds[::-1], None)][::-1][::step]
 
 
@@ -202,7 +202,7 @@ def _listing(labels: NDArray[Any]) -> str:
 
 
 def _shortlist(labels: NDArray[Any], wanted: str) -> list[str]:
-    """The labels that share most pairs of letters with the wanted one. difflib takes 10 µs for each."""
+    """The labels that share the most letter pairs with `wanted`. difflib is too slow to rank them all."""
     if len(labels) <= _MOST_COMPARED:
         return list(map(str, labels))
     text = labels if labels.dtype.kind == "U" else np.array(list(map(str, labels)))

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 
 class Masking(Core):
-    """Masking entries by a condition, and dealing with the gaps."""
+    """Masking entries by a condition, and handling NaN."""
 
     __slots__ = ()
 
@@ -51,12 +51,13 @@ class Masking(Core):
     def where(
         self, cond: Scalar | Self | Callable[[Self], Scalar | Self], other: Any = math.nan, drop: bool = False
     ) -> Self:
-        """Keep the entries where `cond` is true, and put `other` elsewhere.
+        """Keep the entries where `cond` is true, and replace the others with `other`.
 
         Args:
-            cond: a boolean `Scalar`, a boolean value of this type, or a function that gives one.
-            other: a value of this type; or a number or `Scalar` for every physical component.
-            drop: whether to leave out the positions on each axis of `cond` where it is false throughout.
+            cond: a boolean `Scalar`, a boolean value of this type, or a function of this value that returns
+                one.
+            other: a value of this type, or a number or `Scalar` that is used for every physical component.
+            drop: whether to remove, on each axis of `cond`, the entries at which `cond` is false everywhere.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -71,7 +72,7 @@ class Masking(Core):
             raise wrong_types("where", ["a Scalar", "a value of the same type as its condition"], [given])
         if mask.dtype != torch.bool:
             raise TypeError(f"where takes a boolean condition, not {mask.dtype}. Compare first, as in x > 0.")
-        if drop and isinstance(mask._data, Lazy):  # its numbers decide the shape
+        if drop and isinstance(mask._data, Lazy):  # the result's shape depends on the mask
             return self.where(computed([given])[0], other, drop)
         result = choose("where", self, mask, other(self) if callable(other) else other)
         if not drop:
@@ -105,7 +106,7 @@ class Masking(Core):
 
     @entry_point()
     def isin(self, test_elements: Any) -> Self:
-        """Which physical components equal one of some numbers, which may be a sequence, set or `Scalar`.
+        """Which physical components are among `test_elements`: a sequence, set or `Scalar` of numbers.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -120,9 +121,9 @@ class Masking(Core):
 
     @entry_point()
     def fillna(self, value: Any) -> Self:
-        """Replace NaN by a value of this type, or by a number or `Scalar` as the physical component.
+        """Replace NaN with `value`: a value of this type, or a number or `Scalar` as the physical component.
 
-        A rotation with any NaN in it is replaced whole.
+        A rotation that has NaN in any component is replaced as a whole.
 
         Examples:
             >>> from neml2.types import SR2
@@ -135,9 +136,10 @@ class Masking(Core):
 
     @entry_point()
     def dropna(self, dim: str, *, how: Literal["any", "all"] = "any", thresh: int | None = None) -> Self:
-        """Leave out the positions along `dim` where any, or all, of the numbers are NaN.
+        """Remove the entries along the axis `dim` that contain NaN.
 
-        With `thresh`, those positions stay that have at least so many numbers that are not NaN.
+        With `how="all"`, an entry is removed only if all its numbers are NaN. With `thresh`, an entry stays
+        if at least that many of its numbers are not NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -150,9 +152,10 @@ class Masking(Core):
     def shift(
         self, /, shifts: Mapping[str, int] | None = None, *, fill_value: Any = math.nan, **steps: int
     ) -> Self:
-        """Move entries along axes, towards the end for a positive count, while the labels stay.
+        """Move the entries along axes, as in `x.shift(time=1)`, while the labels stay in place.
 
-        The places left empty get `fill_value`, which may be anything that `fillna` takes.
+        A positive count moves entries towards the end. The counts are keywords, or the mapping `shifts`. The
+        positions left empty get `fill_value`, which may be anything that `fillna` takes.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -169,11 +172,11 @@ class Masking(Core):
             shifted = relabelled(pick(result, position, source.clamp(0, size - 1)), result._labels)
             inside = laid_along(shifted, position, (source >= 0) & (source < size))
             result = fill_unless("shift", shifted, inside, fill_value)
-        return MOVED.result([result], result._data, also=[self])  # whose labels compiled code then knows
+        return MOVED.result([result], result._data, also=[self])  # `also` tells compiled code the labels
 
 
 def complete_positions(values: Sequence[Core], dim: str, how: str, thresh: int | None) -> torch.Tensor:
-    """Which positions `dropna` keeps, counting the numbers of all these values."""
+    """A mask of the entries along `dim` that `dropna` keeps, counting NaN in all the values together."""
     one_of(how, "how", ("any", "all"))
     rows = [_rows(~value._data.isnan(), axis_position(value._layout, dim)) for value in values]
     least = thresh if thresh is not None else sum([row.shape[1] for row in rows]) if how == "any" else 1
@@ -206,5 +209,5 @@ def _is_among(value: Core, numbers: Any) -> torch.Tensor:
 
 
 def _rows(data: torch.Tensor, axis: int) -> torch.Tensor:
-    """One row of everything for each position on an axis."""
+    """The data as a matrix with one row for each entry of `axis`."""
     return data.movedim(axis, 0)[..., None].flatten(1)

@@ -1,4 +1,4 @@
-"""The keys of `isel`, in terms of the engine's steps."""
+"""The implementation of `isel`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ _BOUNDS = (int, type(None), np.integer, torch.SymInt)
 
 
 def at_positions(value: CoreT, keys: Mapping[str, Any]) -> CoreT:
-    """The entries at these positions. `Scalar` keys pick together, pointwise; the others pick alone."""
+    """Select by position. `Scalar` keys select pointwise, and other keys act on each axis separately."""
     pointwise = {}
     for name, key in keys.items():
         if type(key) is int:

@@ -53,13 +53,13 @@ class Selection(Core):
 
     @entry_point()
     def isel(self, /, indexers: Mapping[str, Any] | None = None, *, drop: bool = False, **keys: Any) -> Self:
-        """Select by position.
+        """Select by position, as in `x.isel(time=-1)`.
 
         Args:
-            indexers: the same as `keys`, for names that are not identifiers.
-            drop: whether to forget the label of a single entry, which otherwise stays as a scalar coordinate.
-            keys: for each axis an integer, which removes it; a slice, list or mask; or an integer
-                `Scalar`, which picks pointwise and whose axes take the place of the indexed one.
+            indexers: the same as `keys`, as a mapping, for names that are not identifiers.
+            drop: whether to discard the label of a single entry. By default it becomes a scalar coordinate.
+            keys: for each axis, an integer, which removes the axis; a slice, list or mask; or an integer
+                `Scalar`, which selects pointwise and whose axes replace the indexed one.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -84,17 +84,18 @@ class Selection(Core):
         drop: bool = False,
         **keys: Any,
     ) -> Self:
-        """Select by label.
+        """Select by label, as in `x.sel(time=0.5)`.
 
         Args:
-            indexers: the same as `keys`, for names that are not identifiers.
-            method: how to match a label that is not there. By default that is an error.
-            tolerance: the furthest that `method` may look.
-            drop: whether to forget the label of a single entry, which otherwise stays as a scalar coordinate.
-            keys: for each axis a label, a list of labels, a mask, a slice that includes both its ends,
-                or a `Scalar` of labels, which picks pointwise. Floats match if they differ by rounding.
-                An auxiliary coordinate selects along its axis. If its entries repeat, as phases do, it
-                keeps all those that match, in their order.
+            indexers: the same as `keys`, as a mapping, for names that are not identifiers.
+            method: what to take for a label that is absent: the "nearest" one, the previous ("pad", "ffill")
+                or the next ("backfill", "bfill"). By default an absent label raises.
+            tolerance: the largest distance at which `method` accepts a label.
+            drop: whether to discard the label of a single entry. By default it becomes a scalar coordinate.
+            keys: for each axis, a label, a list of labels, a mask, a slice that includes both its ends, or a
+                `Scalar` of labels, which selects pointwise. Floats match if they differ only by rounding. The
+                name of an auxiliary coordinate selects along its axis. If that coordinate has repeats, as
+                `phase` does, all matching entries are kept in their order.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -127,7 +128,10 @@ class Selection(Core):
         errors: Literal["raise", "ignore"] = "raise",
         **keys: Any,
     ) -> Self:
-        """Leave out the entries with these labels. With `errors="ignore"`, absent labels are passed over.
+        """Remove the entries with the given labels, as in `x.drop_sel(grain=[3, 7])`.
+
+        Give the labels as keywords, or as the mapping `labels`. An absent label raises, unless
+        `errors="ignore"`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -149,7 +153,9 @@ class Selection(Core):
     def drop_duplicates(
         self, dim: str | Iterable[str] | EllipsisType, *, keep: Literal["first", "last", False] = "first"
     ) -> Self:
-        """Of the entries with one label, keep the first, the last or (with False) none.
+        """Remove entries with repeated labels along `dim`: a name, several, or `...` for all axes.
+
+        `keep` says which of the repeats stays: the "first", the "last", or none if it is False.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -165,7 +171,9 @@ class Selection(Core):
     @entry_point()
     @untraced
     def sortby(self, variables: str | Scalar | Sequence[str | Scalar], ascending: bool = True) -> Self:
-        """Sort by a coordinate, or by a `Scalar` or `DataArray` on one axis. The first key counts most.
+        """Sort by `variables`: the name of a coordinate, a 1-D `Scalar` or `DataArray`, or a list of those.
+
+        In a list, later keys break the ties of earlier ones. `ascending=False` reverses the order.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -183,11 +191,11 @@ class Selection(Core):
 
     @entry_point()
     def component(self, *labels: str | int) -> Scalar:
-        """One physical component as a `Scalar`, free of Mandel weights.
+        """One physical component as a `Scalar`. Shears have no factor of √2.
 
         Args:
-            labels: a label or position for each base axis. Labels may be run together, so that
-                `"xy"` is `"x", "y"` on an `R2` and `"xxyy"` is `"xx", "yy"` on an `SSR4`.
+            labels: a label or position for each base axis. Labels may be written together: `"xy"` means `"x",
+                "y"` on an `R2`, and `"xxyy"` means `"xx", "yy"` on an `SSR4`.
 
         Examples:
             >>> from neml2.types import SR2
@@ -234,6 +242,7 @@ class Selection(Core):
 
 
 def _positions_for(value: Core, name: str, key: Any, method: str | None, tolerance: Any) -> dict[str, Any]:
+    """Translate the `sel` key for the coordinate `name` to an `isel` key for its axis."""
     if isinstance(key, Core) and key.dtype == torch.bool and name in value._layout.dims:
         return {name: key}
     dim, labels = coordinate(value, name)
@@ -247,14 +256,14 @@ def _positions_for(value: Core, name: str, key: Any, method: str | None, toleran
         if method is not None and labels.values.dtype.kind in "iufmM":
             distinct = Labels(np.unique(labels.values[labels.values == labels.values]))
             wanted = distinct.values[positions_of(name, distinct, wanted, method, tolerance)]
-        # A class such as a phase keeps its axis, even if it has one member.
+        # Selecting a category such as a phase keeps the axis, even if only one entry matches.
         return {dim: label_mask(name, labels, wanted, must_exist=True, by_value=True)}
     found = positions_of(name, labels, wanted, method, tolerance)
     return {dim: moved(key, torch.from_numpy(found)) if isinstance(key, Core) and key.ndim else found}
 
 
 def _as_labels(value: Core, dim: str, labels: Labels, key: Any) -> Any:
-    """A key as an array, or as a slice between such."""
+    """Convert a key to an array in the unit of the labels. In a slice, convert both bounds."""
     if isinstance(key, slice):
         ends = [None if x is None else _as_labels(value, dim, labels, x) for x in (key.start, key.stop)]
         return slice(ends[0], ends[1], key.step)
@@ -298,7 +307,7 @@ def _component_position(value: Core, name: str | None, key: Any, size: int) -> i
         key = key[::-1]  # yx is xy
     if key in labels:
         return labels.index(key)
-    numbered = any([not isinstance(label, str) for label in labels])  # then 1 would be ambiguous
+    numbered = any([not isinstance(label, str) for label in labels])  # then 1 could be a label or a position
     if isinstance(key, int | np.integer) and -size <= key < size and not numbered:
         return int(key)
     choices = ", ".join(map(repr, labels)) if labels else f"the positions 0 to {size - 1}"

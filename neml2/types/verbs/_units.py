@@ -28,7 +28,7 @@ _RANGES = ("actual_range", "valid_range", "valid_min", "valid_max")
 
 
 class Units(Core):
-    """A value's unit, which goes through the mathematics."""
+    """Stating, converting and dropping the unit of a value or of its labels."""
 
     __slots__ = ()
 
@@ -45,11 +45,12 @@ class Units(Core):
 
     @entry_point()
     def to_units(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
-        """Convert the numbers, or the labels of some axes.
+        """Convert the numbers, or the labels of some axes, to another unit.
 
         Args:
-            units: the value's new unit; or the same as `of_coordinates`, for names that are not identifiers.
-            of_coordinates: the new unit of an axis's labels, or of an auxiliary coordinate.
+            units: the value's new unit. A mapping means the same as `of_coordinates`, and allows names that
+                are not identifiers.
+            of_coordinates: the new unit for the labels of an axis, or for an auxiliary coordinate.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -68,7 +69,8 @@ class Units(Core):
     def quantify(self, units: str | Mapping[str, str] | None = None, /, **of_coordinates: str) -> Self:
         """State the unit that the numbers, or the labels of some axes, are in. No number changes.
 
-        The arguments are as in `to_units`. A unit that is there already cannot be replaced by another.
+        `units` is the value's unit, and keywords such as `time="s"` give the units of labels. It raises if
+        there is a different unit already: convert with `to_units`, or call `dequantify` first.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -122,7 +124,7 @@ def _converted(value: CoreT, unit: str) -> CoreT:
 
 
 def _attrs_after(attrs: Attrs, source: str, unit: str) -> Attrs:
-    """The other attrs that still hold after a conversion."""
+    """The attrs that remain valid after a conversion: not the unit, nor ranges in the old unit."""
     stale = () if conversion(source, unit) == UNCHANGED else _RANGES
     return {key: attr for key, attr in without_unit(attrs).items() if key not in stale}
 
@@ -143,7 +145,7 @@ def _converted_labels(name: str, labels: Labels, unit: str) -> Labels:
 
 
 def _round_if_close(labels: NDArray[Any]) -> NDArray[Any]:
-    """Labels must be equal to meet, and 1.1 h times 3600 is a little more than 3960 s."""
+    """Remove the rounding error of a conversion, so that 1.1 h matches the label 3960 s exactly."""
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(9 - np.floor(np.log10(abs(labels.astype(float)))), 0, 22)
         rounded = (np.rint(labels * scale) / scale).astype(labels.dtype)
@@ -155,7 +157,7 @@ def _stated_labels(name: str, labels: Labels, unit: str) -> Labels:
 
 
 def in_same_coordinate_units(parts: Sequence[Any]) -> list[Any]:
-    """Values or `Fields`, with each coordinate in the unit of the first part that has one for it."""
+    """Convert each coordinate of several values or `Fields` to the first unit that it has."""
     if is_compiling():
         return list(parts)
     units: dict[str, str] = {}

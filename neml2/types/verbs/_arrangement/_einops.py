@@ -17,7 +17,7 @@ _USAGE = "Merge with '(cell: element qp)', and split with 'cell -> element qp' a
 
 
 class _Term(NamedTuple):
-    """An axis and the parts that it is made of, slowest first. A plain axis is its own only part."""
+    """An axis and the parts that it is made of, slowest first. A plain axis has itself as its one part."""
 
     name: str
     parts: tuple[str, ...]
@@ -26,7 +26,7 @@ class _Term(NamedTuple):
 class _Rearrangement(NamedTuple):
     layout: Layout
     pattern: str  # for einops, in generated tokens, since it refuses many valid names
-    tokens: tuple[tuple[str, str], ...]  # of each part of a mentioned axis
+    tokens: tuple[tuple[str, str], ...]  # the einops token for each part that the pattern mentions
     sources: tuple[_Term, ...]
     old_names: Names  # of the axes that keep their entries
     new_names: Names
@@ -65,7 +65,7 @@ def _check_sizes(term: _Term, size: int, given: Mapping[str, int]) -> None:
 def _plan(layout: Layout, pattern: str) -> _Rearrangement:
     sources, targets = _parse(pattern)
     split = {axis_position(layout, term.name): term for term in sources}
-    # Every elementary axis in order, with its role; None in place of a name marks one that is not mentioned.
+    # One slot (part, role, source axis) for each axis after splitting. The part is None if not mentioned.
     slots: list[tuple[str | None, Role, int]] = []
     for axis, role in enumerate(layout.roles):
         slots += [(part, role, axis) for part in (split[axis].parts if axis in split else (None,))]
@@ -115,7 +115,7 @@ def _side(groups: Sequence[Sequence[int]]) -> str:
 
 
 def _parse(pattern: str) -> tuple[list[_Term], list[_Term]]:
-    """The axes that a pattern takes and those that it gives, made of the same parts."""
+    """The input axes and the output axes of a pattern. Both lists consist of the same parts."""
     sides = [_terms(side, pattern) for side in pattern.split("->")]
     if len(sides) > 2 or not all(sides):
         raise AxisError(f"{pattern!r} is not of the form 'axes' or 'axes -> axes'. {_USAGE}")

@@ -30,7 +30,7 @@ def check_pattern(value: Core, pattern: str, sizes: Mapping[str, int]) -> None:
 
 @eager_cache
 def _match(pattern: str, layout: Layout) -> list[tuple[int, int]]:
-    """Check the names, and give the (position, size) pairs that are left to check."""
+    """Check the names against the pattern. Returns the (position, size) pairs that remain to be checked."""
     regions = list(zip(ROLES[1:3], _parse(pattern), strict=True))
     for role, items in regions:
         for item in items:

@@ -40,9 +40,9 @@ class Arrangement(Core):
 
     @entry_point()
     def named(self, *dims: str | Sequence[str | None] | None) -> Self:
-        """Name the axes before the base, in order. None leaves an axis unnamed.
+        """Name the axes before the base, in order. None in `dims` leaves an axis unnamed.
 
-        Labels follow their axes. On a `Tensor`, the names may go on to cover the base.
+        Labels stay with their axes. On a `Tensor`, further names may follow for the base axes.
 
         Examples:
             >>> from neml2.types import SR2
@@ -54,7 +54,9 @@ class Arrangement(Core):
 
     @entry_point()
     def rename(self, names: Mapping[str, str] | str | None = None, /, **new_names: str) -> Self:
-        """Give axes or coordinates other names, as `old="new"`. Labels follow. A string names the value.
+        """Rename axes or coordinates, as in `x.rename(old="new")`. Labels stay with their axes.
+
+        `names` is the same as a mapping, or a string, which sets the `name` of the value itself.
 
         Examples:
             >>> from neml2.types import SR2
@@ -69,7 +71,7 @@ class Arrangement(Core):
         dims = list(self._layout.dims)
         for old, new in of_axes.items():
             position = self._layout.position(old)
-            # A reserved name says what the stored numbers mean, so it neither comes nor goes.
+            # A reserved name says what the stored numbers mean, so renaming must not add or remove one.
             is_base = position >= len(self._layout.lead)
             if is_base and (hasattr(self, "BASE_DIMS") or _kind(old) != _kind(new)):
                 raise AxisError(
@@ -82,7 +84,9 @@ class Arrangement(Core):
     @entry_point()
     @untraced
     def swap_dims(self, dims_dict: Mapping[str, str] | None = None, /, **new_names: str) -> Self:
-        """Name and label an axis by one of its auxiliary coordinates. Its old labels become one of those.
+        """Make an auxiliary coordinate the name and labels of its axis, as in `swap_dims(time="strain")`.
+
+        The old labels become an auxiliary coordinate. `dims_dict` takes the same pairs as a mapping.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -97,7 +101,10 @@ class Arrangement(Core):
 
     @entry_point()
     def retag(self, roles: Mapping[str, Role] | None = None, /, **roles_by_name: Role) -> Self:
-        """Give axes new roles: "k", "batch" or "sub". Each moves to the near edge of its region, as a view.
+        """Give axes new roles ("k", "batch" or "sub"), as keywords or as the mapping `roles`.
+
+        An axis moves to the nearer end of its new region: a batch axis that becomes a sub axis is the first
+        sub axis. The data is not copied.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -114,7 +121,7 @@ class Arrangement(Core):
         for name, role in {**(roles or {}), **roles_by_name}.items():
             position = self._layout.position(name)
             if role not in ROLES:
-                raise AxisError(f"{role!r} is no role for axis {name!r}. Use 'k', 'batch' or 'sub'.")
+                raise AxisError(f"{role!r} is not a valid role for axis {name!r}. Use 'k', 'batch' or 'sub'.")
             if "base" in (role, new_roles[position]):
                 raise AxisError(
                     f"axis {name!r} cannot be retagged to or from the base, which the type fixes. "
@@ -137,10 +144,11 @@ class Arrangement(Core):
 
     @entry_point()
     def transpose(self, *dims: str | EllipsisType) -> Self:
-        """Reorder axes within their roles, as a view. `...` stands for the axes not mentioned.
+        """Put the axes in the order of `dims`, without a copy. `...` stands for the axes not listed.
 
-        With no names, the batch axes and the sub axes are each reversed. Base axes stay last and k axes
-        first, and need no mention. A matrix needs names, since `T` may be meant.
+        Axes move only within their role. The k axes stay first and the base axes last, so neither need be
+        listed. With no names, the batch axes and the sub axes are each reversed. On a matrix type that
+        raises, since `T` may have been meant.
 
         Examples:
             >>> from neml2.types import SR2
@@ -156,13 +164,14 @@ class Arrangement(Core):
     def rearrange(self, pattern: str, sizes: Mapping[str, int] | None = None, /, **part_sizes: int) -> Self:
         """Merge, split and reorder axes within their region. Axes that are not mentioned stay as they are.
 
-        `(cell: element qp)` is an axis `cell` made of `element` and `qp`, the last varying fastest. On the
-        left of `->` it splits `cell`; on the right, or with no arrow, it merges the two. For one split or
-        merge, `cell -> element qp` and `element qp -> cell` will do. Merged and split axes lose their labels.
+        `(cell: element qp)` means an axis `cell` made of `element` and `qp`, of which the last varies
+        fastest. On the left of `->` it splits `cell`. On the right, or without an arrow, it merges the two. A
+        single split or merge can be written `cell -> element qp` or `element qp -> cell`. Merged and split
+        axes lose their labels.
 
         Args:
-            pattern: which axes to turn into which.
-            sizes: the same as `part_sizes`, for names that are not identifiers.
+            pattern: the axes before and after, as described above.
+            sizes: the same as `part_sizes`, as a mapping, for names that are not identifiers.
             part_sizes: the sizes of all but one of the parts of a split axis.
 
         Examples:
@@ -185,12 +194,12 @@ class Arrangement(Core):
         role: Literal["k", "batch", "sub"] = "batch",
         **new_axes: Any,
     ) -> Self:
-        """Add named axes along which the value repeats, as a view.
+        """Add named axes along which the value repeats. The data is not copied.
 
         Args:
-            dim: names for axes of size 1, or the same as `new_axes`. A scalar coordinate of such a name
-                becomes the axis's label.
-            axis: where the new axes go among those of their role: first by default, and last for -1.
+            dim: the names of new axes of size 1, or the same as `new_axes` as a mapping. If a scalar
+                coordinate has such a name, it becomes the label of the new axis.
+            axis: the position of the new axes among those of their role: 0 for first, and -1 for last.
             role: the role of the new axes.
             new_axes: for each new axis, its size or its labels.
 
@@ -205,7 +214,7 @@ class Arrangement(Core):
         region = self._layout.region(role)
         if not isinstance(axis, int) or not -len(region) - 1 <= axis <= len(region):
             raise AxisError(
-                f"axis={axis!r} is no place among {len(region)} {role} axes. Give 0 to {len(region)}."
+                f"axis={axis!r} is out of range for {len(region)} {role} axes. Give 0 to {len(region)}."
             )
         at = axis % (len(region) + 1)
         padded, labels = with_new_axes(self, role, at, list(new)), self._labels
@@ -227,7 +236,9 @@ class Arrangement(Core):
 
     @entry_point()
     def squeeze(self, dim: Dim = None, drop: bool = False) -> Self:
-        """Remove axes of size 1: those named, or else all such batch and sub axes. `drop` is as in `isel`.
+        """Remove the axes `dim`, which must have size 1, or by default all batch and sub axes of size 1.
+
+        Their labels become scalar coordinates, unless `drop=True`.
 
         Examples:
             >>> from neml2.types import SR2
@@ -248,7 +259,7 @@ class Arrangement(Core):
 
     @entry_point()
     def broadcast_like(self, other: Core) -> Self:
-        """Repeat the value along the k, batch and sub axes of another, of any type, as a view.
+        """Repeat the value along the k, batch and sub axes of `other`, without a copy.
 
         Examples:
             >>> from neml2.types import SR2, Scalar
@@ -263,11 +274,12 @@ class Arrangement(Core):
 
     @entry_point()
     def assign_coords(self, /, coords: Mapping[str, Any] | None = None, **labels: Any) -> Self:
-        """Give axes labels: a sequence, a `Scalar`, a pair of labels and attrs, or a function of the value.
+        """Set the labels of axes, or other coordinates, as keywords or as the mapping `coords`.
 
-        Any other name is an auxiliary coordinate: a `Scalar` on one axis, `(axis, entries)` or
-        `(axis, entries, attrs)`. Its entries may be text, and follow those of the axis through every verb.
-        A single label, as in `time=4` without such an axis, is a scalar coordinate.
+        Labels are a sequence, a `Scalar`, a pair `(labels, attrs)`, or a function of the value that returns
+        one of those. A name that is not an axis makes an auxiliary coordinate, from a 1-D `Scalar`, `(axis,
+        entries)` or `(axis, entries, attrs)`. Its entries may be text, and are selected and sorted along with
+        the axis. A single label, as in `time=4` when there is no axis `time`, makes a scalar coordinate.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -287,7 +299,7 @@ class Arrangement(Core):
 
     @entry_point()
     def assign_attrs(self, attrs: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
-        """Add or replace attrs.
+        """Add or replace attrs, given as keywords or as the mapping `attrs`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -298,7 +310,7 @@ class Arrangement(Core):
 
     @entry_point()
     def drop_vars(self, names: str | Iterable[str], *, errors: Literal["raise", "ignore"] = "raise") -> Self:
-        """Remove labels or auxiliary coordinates. With `errors="ignore"`, absent ones are passed over.
+        """Remove the labels or coordinates called `names`. Absent ones raise, unless `errors="ignore"`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -314,16 +326,17 @@ class Arrangement(Core):
 
     @entry_point()
     def expect(self, pattern: str, /, **sizes: int) -> Self:
-        """Assert the batch names and, after a bar, the sub names, in order. Returns the value itself.
+        """Assert the names and order of the batch and sub axes, and return the value itself.
 
         Args:
-            pattern: names between spaces or commas, each with an optional size, as in `slip=12`. `...`
-                stands for any number of axes and `_` for any one. Quote a name that holds a space.
-                Without a bar there must be no sub axes. The k and base axes are left out.
-            sizes: the sizes of axes, by name.
+            pattern: the batch names, then `|` and the sub names, separated by spaces or commas. A name may
+                have a size, as in `slip=12`, and needs quotes if it contains a space. `...` matches any
+                number of axes, and `_` any one. Without `|`, there must be no sub axes. The k and base axes
+                are not listed.
+            sizes: the expected sizes of axes, by name.
 
         Raises:
-            AxisError: if the axes are not as stated.
+            AxisError: if the axes do not match.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -343,7 +356,7 @@ def _kind(name: str) -> str | None:
 
 
 def _order(layout: Layout, dims: tuple[str | EllipsisType, ...]) -> list[int]:
-    """The permutation that `dims` asks for, once it is found to keep every axis in its region."""
+    """The permutation for `transpose(*dims)`. Raises if it would move an axis out of its region."""
     given = [layout.position(name) for name in dims if name is not ...]
     if len(set(given)) < len(given) or len(dims) > len(given) + 1:
         raise AxisError(f"{dims} repeats an entry. Give each axis once, and ... at most once.")

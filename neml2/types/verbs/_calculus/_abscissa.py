@@ -27,7 +27,7 @@ from .._lookup import as_index
 
 
 class Curves(NamedTuple):
-    """A value lined up with its abscissa. `f` and `x` are their numbers, with the axis first."""
+    """A value aligned with its abscissa. `f` and `x` are their data, with the abscissa's axis first."""
 
     value: Any
     abscissa: Core
@@ -44,7 +44,7 @@ class Curves(NamedTuple):
 
 def as_curves(value: Core, name: str, over: object, datetime_unit: str | None = None) -> Curves:
     value, abscissa = with_abscissa(value, name, over, datetime_unit)
-    if abscissa._unit is not None:  # only its steps count
+    if abscissa._unit is not None:  # only differences of the abscissa are used
         abscissa = with_unit(abscissa, as_difference(abscissa._unit))
     if over is None:
         data, layout, labels = value._data, value._layout, value._labels
@@ -62,7 +62,8 @@ def with_abscissa(
 ) -> tuple[CoreT, Core]:
     """The value in the result's dtype, and the abscissa as a `Scalar` that has the axis `name`.
 
-    Labels come in float64 but never widen the value: steps are taken first and then rounded.
+    Labels are converted to float64, but do not widen the value. Their differences are taken in float64 and
+    then rounded to its dtype.
     """
     position = axis_position(value._layout, name)
     value = inexact(acting_along(value, (position,)))
@@ -94,14 +95,14 @@ def _check_datetime_unit(value: Core, name: str, over: object, unit: object) -> 
     if over is not None or required_labels(value, name).values.dtype.kind not in "mM":
         raise AxisError(
             f"datetime_unit is for dates and durations, which the abscissa along {name!r} is not. "
-            "Leave it out, and scale numbers yourself."
+            "Leave it out. To change the unit of numeric labels, use to_units."
         )
 
 
 def as_numbers(
     name: str, points: NDArray[Any], labels: NDArray[Any], unit: str | None = None
 ) -> NDArray[Any]:
-    """Points on an axis as float64. Dates and durations count from its first label, in `unit`."""
+    """Convert points on an axis to float64. Dates and durations count from the first label, in `unit`."""
     if labels.dtype.kind in "mM" and points.dtype.kind == labels.dtype.kind:
         index = as_index(labels)
         labels = np.asarray(index)  # in seconds or finer, since months and years are no fixed steps
@@ -122,6 +123,6 @@ def as_numbers(
 
 def repeated_abscissa(name: str) -> AxisError:
     return AxisError(
-        f"the abscissa along {name!r} has NaN or repeated entries, so it gives no one value at a point. "
+        f"the abscissa along {name!r} has NaN or repeated entries, so the value at a point is ambiguous. "
         f"Leave those out with .drop_duplicates({name!r}) or isel, or merge repeated labels with groupby."
     )

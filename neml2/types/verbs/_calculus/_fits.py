@@ -1,4 +1,4 @@
-"""Fitting polynomials to curves, and bridging their gaps."""
+"""The implementations of `polyfit` and `interpolate_na`."""
 
 import math
 from typing import Any
@@ -74,7 +74,7 @@ def with_gaps_filled(
     steps = curves.x.diff(dim=0)
     if any_true((steps <= 0).any(0) & (steps >= 0).any(0)):
         raise AxisError(
-            f"the abscissa along {dim!r} neither ascends nor descends, so a gap has no two sides. "
+            f"the abscissa along {dim!r} neither ascends nor descends, so gaps cannot be interpolated. "
             "Use sortby or drop_duplicates first, or give use_coordinate=False."
         )
     if has_rotations:
@@ -90,7 +90,7 @@ def with_gaps_filled(
         fills &= (end - start).abs() <= _as_distance(value, dim, max_gap, over)
     fills &= ~(x + start + end).isnan()
 
-    # What is not filled is kept out of the arithmetic, where its NaN would reach the gradients.
+    # Keep the entries that are not filled out of the arithmetic, or their NaN would reach the gradients.
     a, b = [torch.where(fills, f.gather(0, side.expand_as(f)), 1) for side in ends]
     fraction = torch.where(fills, x - start, 0) / torch.where(fills, end - start, 1)
     if method == "nearest":
@@ -102,7 +102,7 @@ def with_gaps_filled(
 
 
 def _as_distance(value: Core, dim: str, gap: Any, over: object) -> float:
-    """A distance on the abscissa, which for dates is a duration such as "3h"."""
+    """Convert `max_gap` to a distance on the abscissa. For dates it is a duration such as "3h"."""
     if over is None and (labels := required_labels(value, dim).values).dtype.kind in "mM":
         import pandas as pd
 

@@ -1,4 +1,4 @@
-"""Interpolation along one named axis, at points of any kind."""
+"""The implementation of `interp` along one axis."""
 
 import math
 from collections.abc import Callable
@@ -44,7 +44,7 @@ _Blend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 
 
 class _Targets(NamedTuple):
-    """Where to interpolate: pointwise at a `Scalar`, or else at a vector that replaces the axis."""
+    """The points to interpolate at: a `Scalar` (pointwise), or a vector that replaces the axis."""
 
     at: Core | torch.Tensor
     labels: Labels | None = None
@@ -112,7 +112,7 @@ def interpolated(value: CoreT, name: str, target: Any, over: Any, method: str, f
 
 
 def _auxiliary_between(axis: Labels, segments: Segments, unknown: torch.Tensor, method: str) -> Labels:
-    """Coordinates at the points, as in xarray: numbers are interpolated, and others are the nearest's."""
+    """The auxiliary coordinates at the points. As in xarray, those that are not numeric take the nearest."""
     lower, upper, fraction = [as_array(x).ravel() for x in (*segments[:2], segments.fraction)]
     is_unknown = as_array(unknown).ravel() | np.isnan(fraction)
     found = auxiliary_at(axis, np.where(is_unknown, -1, np.where(fraction <= 0.5, lower, upper)))
@@ -124,18 +124,18 @@ def _auxiliary_between(axis: Labels, segments: Segments, unknown: torch.Tensor, 
 
 
 def _axis_alone(value: Core, name: str) -> Core:
-    """A stand-in with just one axis of a value, by which its role, size and labels can be checked."""
+    """A dummy value with just one axis of `value`, for `line_up` to check its role, size and labels."""
     layout = value._layout.only([name])
     return wrap(Core, value._data.new_empty(value.sizes[name]), layout, labels_on(value, layout))
 
 
 def _between(table: torch.Tensor, segments: Segments, blend: _Blend | None) -> torch.Tensor:
-    """The table's entries within the segments. No blend: the nearer end."""
+    """Interpolate within the segments with `blend`, or take the nearer knot if `blend` is None."""
     a, b, fraction = take(table, [segments.lower]), take(table, [segments.upper]), segments.fraction
     if blend is None:
         return torch.where(fraction <= 0.5, a, b).masked_fill(fraction.isnan(), math.nan)
     result = blend(a, b, fraction.to(a.dtype))
-    # An entry is itself at its own point, even beside a NaN.
+    # A point exactly on a knot gets that knot's entry, even if the neighbour is NaN.
     on_entry = (fraction == 0) | (fraction == 1)
     return torch.where(on_entry & result.isnan(), torch.where(fraction == 0, a, b), result)
 
@@ -163,9 +163,10 @@ def _as_points(value: Core, name: str, target: Any, over: Core | None) -> _Targe
 def _as_tensor(
     value: Core, name: str, target: Any, over: Core | None
 ) -> tuple[torch.Tensor, NDArray[Any] | None]:
-    """Points on the scale of the abscissa, and as they were given unless that was a tensor.
+    """The points as a tensor on the scale of the abscissa, and as given (None if they were a tensor).
 
-    Those that are not tensors take the abscissa's precision, so that 0.1 is within a float32 range up to 0.1.
+    Points that are not tensors are rounded to the abscissa's dtype, so that 0.1 lies within a float32 range
+    that ends at 0.1.
     """
     if isinstance(target, torch.Tensor):
         if over is None:
@@ -196,5 +197,5 @@ def _check_knots_and_range(
         point, shown = "a point", [None, labels.min(), labels.max()]
     raise AxisError(
         f"{point} is outside the range {show_label(shown[1])} to {show_label(shown[2])} of axis {name!r}. "
-        "Nothing is extrapolated unasked: give fill_value=float('nan'), another number, or 'extrapolate'."
+        "To allow such points, give fill_value=float('nan'), another number, or 'extrapolate'."
     )

@@ -42,7 +42,9 @@ class Calculus(Core):
     @entry_point()
     @at_least_float32
     def cumsum(self, dim: Dim = None, *, skipna: bool = False) -> Self:
-        """The running sum along an axis, or along several in turn. With `skipna`, NaN counts as 0.
+        """The running sum along `dim`: a name, several, or by default every batch and sub axis.
+
+        With `skipna`, NaN counts as 0.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -59,7 +61,9 @@ class Calculus(Core):
 
     @entry_point()
     def diff(self, dim: str, n: int = 1, *, label: Literal["upper", "lower"] = "upper") -> Self:
-        """The `n`-th difference of neighbours. Each takes the label of the later one, or the earlier.
+        """The `n`-th difference of neighbouring entries along the axis `dim`.
+
+        Each difference has the label of the later entry, or of the earlier one if `label="lower"`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -88,10 +92,10 @@ class Calculus(Core):
 
         Args:
             coord: the axis, whose labels are the abscissa.
-            edge_order: the order of the one-sided differences at the ends.
-            datetime_unit: the unit of time, such as "h", where the labels are dates or durations. By
-                default their own resolution, but no coarser than seconds.
-            over: an abscissa to use in place of the labels. It may differ from point to point.
+            edge_order: the order of the one-sided differences at the two ends.
+            datetime_unit: the unit of time, such as "h", if the labels are dates or durations. The default is
+                their own resolution, or seconds if that is coarser.
+            over: a `Scalar` to use as the abscissa instead of the labels. It may vary along other axes too.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -109,7 +113,7 @@ class Calculus(Core):
                 f"axis {coord!r} has size {f.shape[0]}, and differences of order {edge_order} need "
                 f"{edge_order + 1} entries. Select more of them."
             )
-        # Where the abscissa differs from point to point, a point that stands still spoils only itself.
+        # If the abscissa varies along other axes, a zero step affects only its own curve, so do not raise.
         if (curves.abscissa.ndim == 1 and any_true(h == 0)) or (over is None and any_true(h[1:] == -h[:-1])):
             raise repeated_abscissa(coord)
         slopes = calculus.derivative(f, h, edge_order)
@@ -126,10 +130,11 @@ class Calculus(Core):
         over: Scalar | None = None,
         skipna: bool = False,
     ) -> Self:
-        """The integral along an axis, or several, by the trapezoidal rule. See `differentiate`.
+        """The integral by the trapezoidal rule along the axis `coord`, or along several.
 
-        With `skipna`, each curve is integrated over the points at which neither it nor `over` is NaN.
-        One without any gives NaN.
+        The abscissa is the axis's labels, or the `Scalar` given as `over`. `datetime_unit` is as in
+        `differentiate`. With `skipna`, each curve is integrated over the points where neither it nor `over`
+        is NaN, and gives NaN if there are none.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -163,9 +168,9 @@ class Calculus(Core):
         over: Scalar | None = None,
         skipna: bool = False,
     ) -> Self:
-        """The integral from the first entry, where it is 0, up to each entry. See `integrate`.
+        """The integral along the axis `coord` from the first entry, where it is 0, to each entry.
 
-        It is NaN at the entries that `skipna` passes over.
+        The arguments are those of `integrate`. The result is NaN at the entries that `skipna` skips.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -185,10 +190,12 @@ class Calculus(Core):
     @untraced
     @at_least_float32
     def polyfit(self, dim: str, deg: int, *, over: Scalar | None = None, skipna: bool = False) -> Self:
-        """The least-squares polynomial along an axis, for each component and each point on the other axes.
+        """Fit a polynomial of degree `deg` along the axis `dim` by least squares.
 
-        Its coefficients lie on a first batch axis `degree`, labelled from `deg` down to 0. They are NaN where
-        there are too few distinct points. `over` and `skipna` are as in `integrate`.
+        Each component, and each entry of the other axes, is fitted separately. The coefficients lie on a new
+        first batch axis `degree`, labelled from `deg` down to 0. They are NaN where there are too few
+        distinct points. The abscissa is the labels or `over`, and `skipna` leaves out the points that are
+        NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -211,15 +218,16 @@ class Calculus(Core):
         *,
         over: Scalar | None = None,
     ) -> Self:
-        """Fill NaN from the entries on both sides along an axis. Those at the ends stay.
+        """Fill gaps of NaN along an axis by interpolation. NaN at the two ends is not filled.
 
         Args:
-            dim: the axis, whose labels are the abscissa. It must ascend or descend.
-            method: as in `interp`.
-            limit: the most entries to fill at the start of each gap.
-            use_coordinate: False to take the entries as evenly spaced, whatever their labels.
-            max_gap: the furthest apart on the abscissa that the two sides of a gap may be.
-            over: an abscissa to use in place of the labels.
+            dim: the axis, whose labels are the abscissa. They must ascend or descend.
+            method: "linear", or "nearest" to take the nearer neighbour.
+            limit: the largest number of entries to fill in each gap, counted from its start.
+            use_coordinate: False to ignore the labels, and treat the entries as evenly spaced.
+            max_gap: fill a gap only if the entries on its two sides are at most this far apart on the
+                abscissa.
+            over: a `Scalar` to use as the abscissa instead of the labels.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -244,17 +252,17 @@ class Calculus(Core):
         kwargs: Mapping[str, Any] | None = None,
         **points: Any,
     ) -> Self:
-        """Interpolate onto new points along some axes. Rotations turn the shorter way at a steady rate.
+        """Interpolate at new points along axes. Rotations are interpolated spherically (slerp).
 
         Args:
-            coords: the same as `points`, for names that are not identifiers.
-            method: straight lines between neighbours, or the nearest of the two.
-            fill_value: what points out of range get: anything that `fillna` takes, or "extrapolate".
-                By default they are an error, and NaN in compiled code, which cannot raise it.
-            over: an abscissa to use in place of the labels. It may differ from point to point.
-            kwargs: xarray's spelling, `{"fill_value": ...}`.
-            points: for each axis a number, which removes it; a sequence, which becomes its labels; or a
-                `Scalar`, which is read pointwise and whose axes take its place, with their labels.
+            coords: the same as `points`, as a mapping, for names that are not identifiers.
+            method: "linear", or "nearest" to take the nearer neighbour.
+            fill_value: the result for points out of range: anything that `fillna` takes, or "extrapolate". By
+                default such points raise, or give NaN in compiled code.
+            over: a `Scalar` to use as the abscissa instead of the labels. It may vary along other axes too.
+            kwargs: `{"fill_value": ...}`, which is how xarray takes that argument.
+            points: for each axis, a number, which removes the axis; a sequence, which becomes its labels; or
+                a `Scalar`, which interpolates pointwise and whose axes and labels replace the axis.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -281,7 +289,7 @@ class Calculus(Core):
 
 
 def _trapezoids(curves: Curves, skipna: bool) -> tuple[torch.Tensor, torch.Tensor | None]:
-    """The area up to each entry from the one before, and with `skipna` which entries count."""
+    """The area between each pair of neighbours. With `skipna`, also a mask of the entries that are used."""
     if skipna:
         return calculus.trapezoids_over_gaps(curves.f, curves.x)
     return calculus.trapezoids(curves.f, curves.steps()), None

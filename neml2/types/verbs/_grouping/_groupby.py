@@ -39,7 +39,7 @@ from .._statistics import Statistics, as_weights, weights_for
 
 
 class Stack:
-    """Some axes of a value, merged into one of the first's role, with the last varying fastest."""
+    """Several axes of a value merged into one, so that groups can span them. The last varies fastest."""
 
     def __init__(self, value: Core, dims: Sequence[str]) -> None:
         self.dims = tuple([name for name in value._layout.lead if name is not None and name in dims])
@@ -50,7 +50,7 @@ class Stack:
         self._axes = wrap(Core, torch.empty(()).expand(self.shape), axes, labels_on(value, axes))
 
     def merged(self, value: Any) -> Any:
-        """A value on the one axis. It is repeated along those of the axes that it lacks, if it has any."""
+        """Merge the axes in `value`. If it has only some of them, it is first repeated along the others."""
         if len(self.dims) == 1 or not set(self.dims) & set(value.dims):
             return value
         role = self.roles[self.dims[0]]
@@ -64,7 +64,7 @@ class Stack:
         return moved(value, value._data.flatten(span[0], span[-1]), layout)
 
     def restored(self, value: Any, order: Names) -> Any:
-        """The inverse of `merged`. Its axes come in `order`, if it has just those."""
+        """The inverse of `merged`. The axes are put in `order` if that lists exactly the result's axes."""
         value = split(value, self.name, self.dims, self.shape).retag(self.roles)
         if set(value.dims) == set(order) and None not in order:
             value = reordered(value, [value.dims.index(name) for name in order])
@@ -72,7 +72,7 @@ class Stack:
 
 
 def split(value: CoreT, dim: str, names: Sequence[str], shape: Sequence[int]) -> CoreT:
-    """The value with several axes, which have no labels yet, in place of one."""
+    """Split the axis `dim` into several axes without labels."""
     position = value._layout.position(dim)
     role = value.roles[position]
     place = position - value._layout.span(role).start
@@ -81,7 +81,7 @@ def split(value: CoreT, dim: str, names: Sequence[str], shape: Sequence[int]) ->
     return moved(value, torch.unflatten(value._data, position, tuple(shape)), layout, labels)
 
 
-# The groups' axis goes by this name while the split axis, whose name it may take, is still there.
+# The temporary name of the axis of groups. Its final name may be that of the grouped axis.
 _GROUP = "<group>"
 
 
@@ -91,7 +91,7 @@ P = ParamSpec("P")
 def _of_each_group(
     verb: Callable[Concatenate[Any, P], Any], empty: Any = math.nan
 ) -> Callable[Concatenate[GroupBy[CoreT], P], CoreT]:
-    """The method of `GroupBy` for a reduction, with its arguments. `empty` is what an empty bin gives."""
+    """Make a method of `GroupBy` from a reduction of values. `empty` is the result for an empty bin."""
     signature = inspect.signature(verb)
 
     @functools.wraps(verb)
@@ -105,13 +105,15 @@ def _of_each_group(
 
 
 class GroupBy(RegionOf, Generic[CoreT]):
-    """A value split into groups, as `groupby` and `groupby_bins` give it.
+    """A value split into groups. `groupby` and `groupby_bins` return it.
 
-    It has the reductions `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `count`, `any` and
-    `all`. Each takes the arguments of the value's own. It reduces the split axis, or else the axes in
-    `dim`, which must include it, and puts the groups' axis in its place. An empty bin gives NaN, but a
-    `count` of 0. Iterating gives each label with its part of the value. If the keys lie along several axes,
-    a part has one in their place, such as `stacked_time_grain`.
+    Its reductions are `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `count`, `any` and
+    `all`, with the same arguments as on a value. They reduce the grouped axis, and replace it with an axis
+    that has one entry per group. `dim` may list further axes to reduce, but must include the grouped one. An
+    empty bin gives NaN, or a `count` of 0.
+
+    Iterating yields `(label, part)` for each group. If the keys lie along several axes, each part has those
+    merged into one, with a name such as `stacked_time_grain`.
 
     Examples:
         >>> from neml2.types import Scalar
@@ -125,7 +127,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
     __slots__ = ("_axes", "_dim", "_members", "_sizes", "_stack", "_starts")
 
     def __init__(self, value: CoreT, stack: Stack, codes: NDArray[np.intp], axes: AxisLabels) -> None:
-        """`codes` has the group of each entry of the stack, counted through the labels in `axes`, or -1."""
+        """`codes` has, for each entry of the stack, the flat index of its group in `axes`, or -1 for none."""
         split_axes = [value.dims.index(dim) for dim in stack.dims]
         value._layout.without(split_axes).with_axes("batch", 0, list(axes)).checked()
         self._value, self._stack, self._dim, self._axes = value, stack, stack.name, axes
@@ -134,7 +136,7 @@ class GroupBy(RegionOf, Generic[CoreT]):
         self._starts = self._sizes.cumsum() - self._sizes
 
     def _of(self, value: Any) -> GroupBy[Any]:
-        """The same groups of another value that has the split axes."""
+        """The same grouping applied to another value that has the grouped axes."""
         twin = copy.copy(self)
         twin._value = value
         return twin
@@ -173,9 +175,10 @@ class GroupBy(RegionOf, Generic[CoreT]):
     @entry_point(calls_user_code=True)
     @untraced
     def map(self, func: Callable[[CoreT], Any]) -> Any:
-        """Call a function on each group in turn, and join the results.
+        """Call `func` on each group, and join the results.
 
-        Results that keep the split axis go back to their entries' places; others lie along the groups' axis.
+        If the results keep the grouped axis, their entries go back to their original positions. Otherwise the
+        results are stacked along an axis with one entry per group.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -200,10 +203,10 @@ class GroupBy(RegionOf, Generic[CoreT]):
         return JOINED.result(results, placed._data, placed._layout, placed._labels)
 
     def _reduce(self, verb: str, empty: Any, dim: Dim = None, **options: Any) -> CoreT:
-        """Groups of one size form a block that the value's own verb reduces. There are under √(2n) sizes.
+        """Reduce all groups of the same size in one call. For n entries there are under √(2n) sizes.
 
-        A mean with symmetry is dear for each block, so its groups are filled up to a power of two with
-        entries that weigh nothing.
+        A mean with symmetry costs a lot per call, so its groups are padded with entries of zero weight to a
+        power of two, which leaves fewer sizes.
         """
         weights: Any
         value, reduced, weights = self._stack.merged(self._value), self._reduced(dim), options.get("weights")
@@ -250,21 +253,21 @@ class GroupBy(RegionOf, Generic[CoreT]):
         return (self._dim, *[name for name in names if name not in dims])
 
     def _on_all_groups(self, result: CoreT, groups: NDArray[np.intp], empty: Any) -> CoreT:
-        """A result for some of the groups, in their order, spread over all of them."""
+        """Expand a result for the given `groups` to all groups, with `empty` for the others."""
         spread = _spread(result, _GROUP, groups, len(self._sizes), empty)
         spread = split(spread, _GROUP, list(self._axes), [len(axis) for axis in self._axes.values()])
         return relabelled(spread, {**spread._labels, **self._axes})
 
 
 def _spread(value: CoreT, dim: str, places: NDArray[np.intp], size: int, empty: Any) -> CoreT:
-    """The entries along an axis at these places on a longer one."""
+    """Put the entries along `dim` at the positions `places` of an axis of length `size`."""
     sources = np.full(size, -1)
     sources[places] = np.arange(len(places))
     return reindex("groupby", value, dim, sources, Labels.blank(size), empty)
 
 
 def _as_block(value: CoreT, dim: str, members: NDArray[np.intp]) -> CoreT:
-    """The value with `dim` replaced by a row of members for each of some groups."""
+    """Replace `dim` with two axes: the groups, and their members, whose positions are in `members`."""
     unlabelled = relabelled(value, labels_without(value, [dim]))
     rows = pick(unlabelled, value._layout.position(dim), torch.tensor(members.ravel()))
     return split(rows, dim, [_GROUP, dim], members.shape)

@@ -49,12 +49,13 @@ class Grouping(Core):
         center: bool | Mapping[str, bool] = False,
         **windows: int,
     ) -> Rolling[Self]:
-        """A moving window along some axes, to reduce. It ends at each entry, or with `center` lies around it.
+        """Make moving windows along axes, as in `x.rolling(time=5).mean()`.
 
         Args:
-            dim: the same as `windows`, for names that are not identifiers.
-            min_periods: the fewest numbers that give a result. By default a whole window.
-            center: whether windows are centred, for all axes or for each.
+            dim: the same as `windows`, as a mapping, for names that are not identifiers.
+            min_periods: how many numbers other than NaN a window needs to give a result. By default, all.
+            center: whether a window is centred on its entry, or else ends at it. A mapping sets this per
+                axis.
             windows: for each axis, the number of entries in a window.
 
         Examples:
@@ -68,14 +69,17 @@ class Grouping(Core):
     @entry_point()
     @untraced
     def groupby(self, /, group: Keys | Sequence[Keys] | None = None, **named: Any) -> GroupBy[Self]:
-        """Split the entries into groups, to reduce each. The groups come sorted, and NaN is in none.
+        """Split the entries into groups by their keys, as in `x.groupby("phase").mean()`.
+
+        The groups are sorted by key. Entries whose key is NaN are left out. If the keys are codes with the
+        attrs `flag_values` and `flag_meanings`, the groups are labelled with the texts.
 
         Args:
-            group: the name of a coordinate; a `Scalar` on one axis or several, which gives an axis `group`,
-                or a `DataArray`, which gives one of its own name; or new names mapped to such keys or to
-                pairs of an axis and one key per entry. A list of keys gives an axis for each. Codes with
-                the attrs `flag_values` and `flag_meanings` label their groups by those meanings.
-            named: that mapping as keywords.
+            group: the keys. Give the name of a coordinate; a `Scalar` on one or more axes, for which the new
+                axis is called `group`; or a `DataArray`, whose name it takes. A list of keys makes an axis
+                for each. A mapping means the same as `named`.
+            named: for the name of each new axis, keys as above, or a pair `(axis, keys)` with one key per
+                entry.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -102,13 +106,13 @@ class Grouping(Core):
         *,
         include_lowest: bool = False,
     ) -> GroupBy[Self]:
-        """Group by the interval that each key lies in, on an axis with the suffix `_bins`.
+        """Group entries by the interval that their key lies in. The new axis has the suffix `_bins`.
 
         Args:
-            group: the keys, as for `groupby`. Those in no bin are left out.
-            bins: the edges of the bins, or a number of equal bins over the keys' range.
-            right: whether a bin includes its right edge, or else its left.
-            labels: a label for each bin. By default its midpoint, which can be saved and plotted.
+            group: the keys, as for `groupby`. Entries whose key is in no bin are left out.
+            bins: the edges of the bins, or a number of equal bins that span the range of the keys.
+            right: whether a bin includes its right edge. If False, it includes its left edge.
+            labels: a label for each bin. The default is its midpoint, which can be saved and plotted.
             include_lowest: whether the first bin includes its left edge too.
 
         Examples:
@@ -122,10 +126,10 @@ class Grouping(Core):
 
 
 class _Keys(NamedTuple):
-    name: str  # of the groups' axis
+    name: str  # of the new axis
     dims: tuple[str, ...]
     entries: Labels  # one for each entry of those axes, with the last varying fastest
-    labels: AxisLabels  # that the keys bring for those axes
+    labels: AxisLabels  # the labels that the keys have on those axes and the value lacks
 
 
 class _Classes(NamedTuple):
@@ -135,7 +139,7 @@ class _Classes(NamedTuple):
 
 
 def _with_texts_for_codes(codes: Labels) -> Labels:
-    """The words that CF's `flag_values` and `flag_meanings` give for some codes, if each has one."""
+    """Replace codes with their texts from `flag_values` and `flag_meanings`, if each has one."""
     meanings, found = meanings_in(codes.attrs), codes.values.tolist()
     if found and all([code in meanings for code in found]):
         attrs = {key: attr for key, attr in codes.attrs.items() if key not in CODE_ATTRS}
@@ -170,7 +174,7 @@ def by_bins(
         raise AxisError(
             f"the keys along {dim!r} cannot be binned ({error}). Give numeric keys and increasing edges."
         ) from None
-    # The intervals in `cut` are rounded for show.
+    # pandas rounds the intervals in `cut` for display, so rebuild them from the edges.
     intervals = edges if isinstance(edges, pd.IntervalIndex) else pd.IntervalIndex.from_breaks(edges)
     if len(intervals) == 0:
         raise AxisError("a bin needs two edges. Give at least two, or the number of bins as a bare integer.")
@@ -181,8 +185,8 @@ def by_bins(
 
 
 def _grouped(value: CoreT, classes: Sequence[_Classes]) -> GroupBy[CoreT]:
-    """The value in a group for each combination of labels."""
-    # So that weights are checked against the labels of the keys too.
+    """Make one group for each combination of the labels in `classes`."""
+    # Add the labels of the keys, so that weights are later checked against them too.
     value = relabelled(value, merge_labels([value._labels, *[each.keys.labels for each in classes]]))
     stack = Stack(value, list({dim: None for each in classes for dim in each.keys.dims}))
     codes = np.zeros(stack.shape, np.intp).ravel()

@@ -12,14 +12,15 @@ from ....axes import AxisError
 from .._arguments import axis_position, check_count
 from .._joining import concat
 
-_ENTRIES_AT_A_TIME = 2**22  # windows overlap, so all of them at once would take their size times the memory
+_ENTRIES_AT_A_TIME = 2**22  # windows overlap, so reducing all at once would multiply the memory
 
 
 class Rolling(RegionOf, Generic[CoreT]):
-    """A window around each entry of a value, as `rolling` gives it.
+    """A moving window at each entry of a value. `rolling` returns it.
 
-    Its reductions keep the value's axes and labels. They pass over NaN, as in xarray, and give NaN where a
-    window has fewer than `min_periods` other numbers. By default that is wherever it lacks any.
+    Its reductions are `sum`, `mean`, `std`, `var`, `min`, `max`, `median` and `count`. They keep the value's
+    axes and labels. As in xarray, they skip NaN, and give NaN where fewer than `min_periods` numbers remain
+    in a window. By default a window must be complete. The divisor of `std` and `var` is N − `ddof`.
 
     Examples:
         >>> from neml2.types import Scalar
@@ -97,7 +98,7 @@ class Rolling(RegionOf, Generic[CoreT]):
         return relabelled(concat(parts, dim), self._value._labels)
 
     def _in_windows(self) -> tuple[Core, list[str]]:
-        """A view of the value, padded with NaN, with one more axis for each window; and their names."""
+        """The value, padded with NaN and with an extra axis for each window, and the names of those axes."""
         positions = [self._value.dims.index(dim) for dim in self._windows]
         value = inexact(acting_along(self._value, positions))
         data, lead = value._data, len(value._layout.lead)
@@ -106,7 +107,7 @@ class Rolling(RegionOf, Generic[CoreT]):
             widths = [0, 0] * (data.ndim - position - 1) + [before, size - before]
             data = torch.nn.functional.pad(data, widths, value=math.nan)
         for number, (size, position) in enumerate(zip(self._windows.values(), positions, strict=True)):
-            # The one window too many is what lets an empty axis unfold.
+            # The padding makes one window too many, so that `unfold` also works on an empty axis.
             data = data.unfold(position, size, 1).narrow(position, 0, value.shape[position])
             data = data.movedim(-1, lead + number)
         names = [f"<window of {dim}>" for dim in self._windows]

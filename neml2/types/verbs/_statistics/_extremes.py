@@ -1,4 +1,4 @@
-"""The smallest and largest entries along some axes, and where those of a `Scalar` lie."""
+"""The smallest and largest entries along axes, and their positions and labels."""
 
 import math
 from typing import Any
@@ -26,7 +26,7 @@ from .._lookup import index_of
 
 
 class Place(dict[str, Any]):
-    """Positions or labels by axis. Single ones print as numbers."""
+    """A dict from axis names to positions or labels, whose repr shows single entries as plain numbers."""
 
     def __repr__(self) -> str:
         is_single = all([not x.ndim and can_read(x._data) for x in self.values() if isinstance(x, Core)])
@@ -78,7 +78,7 @@ def _axes(value: Core, verb: str, dim: Dim) -> Positions:
     axes = axis_positions(value._layout, dim)
     if not axes or (dim is None and len(axes) > 1):
         raise AxisError(
-            f"this works along one axis or several. Say which, as in dim='time'; {verb}(...) takes them all."
+            f"the axis to search is not clear. Say which, as in dim='time'; {verb}(...) takes them all."
         )
     return axes
 
@@ -101,7 +101,7 @@ def _positions(value: CoreT, axes: Positions, skipna: bool, largest: bool) -> li
 
 
 def labels_at(value: Core, verb: str, name: str, index: Core, undefined: torch.Tensor) -> Core:
-    """The labels at some positions, or codes for them if they are text."""
+    """The labels of the axis `name` at `index`, and NaN where `undefined`. Text labels become codes."""
     remedy = (
         f"x.coords[{name!r}][x.{verb.replace('idx', 'arg')}({name!r})] gives them as an array, "
         f"and x.to_xarray().{verb}({name!r}) as a DataArray."

@@ -52,10 +52,10 @@ class Statistics(Core):
         """The sum over some axes.
 
         Args:
-            dim: a name or several. By default every batch and sub axis, never k or base.
+            dim: the name of an axis, or several. The default is every batch and sub axis.
             weights: a `Scalar` that multiplies the entries, or "volume" for the sizes of a mesh's elements.
-            skipna: whether to pass over NaN, which otherwise propagates.
-            min_count: a sum of fewer entries than this, not counting NaN, is NaN.
+            skipna: whether to skip NaN. By default any NaN makes the result NaN.
+            min_count: the result is NaN if fewer than this many entries are not NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -81,14 +81,18 @@ class Statistics(Core):
         skipna: bool = False,
         symmetry: Symmetry | None = None,
     ) -> Self:
-        """The mean, with the arguments of `sum`. Weights need not add up to 1.
+        """The mean over some axes.
 
-        Over a mesh's elements that differ in size, `weights` must be "volume", a `Scalar`, or 1 to count each
-        alike. The same holds for `std`, `var`, `median` and `quantile`.
+        The mean of rotations is the rotation with the least squared chordal distance to them, as in scipy.
 
-        The mean of rotations is the rotation closest to them all in the chordal sense, as in scipy. For
-        crystals give `symmetry`: "cubic", "hexagonal" or a Laue class. Each then counts as its equivalent
-        closest to the mean, which comes as the equivalent with the least angle.
+        Args:
+            dim: the name of an axis, or several. The default is every batch and sub axis.
+            weights: a `Scalar`, which need not add up to 1; "volume" for the sizes of a mesh's elements; or 1
+                to count all entries equally. It is required over elements that differ in size.
+            skipna: whether to skip NaN. By default any NaN makes the result NaN.
+            symmetry: for crystal orientations, "cubic", "hexagonal" or a Laue class. Each orientation is
+                replaced by its symmetric equivalent nearest to the mean. Of the equivalents of the mean, the
+                one with the smallest rotation angle is returned.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -109,7 +113,7 @@ class Statistics(Core):
 
     @entry_point()
     def std(self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False, ddof: float = 0) -> Self:
-        """The standard deviation of each physical component, with the arguments of `var`.
+        """The standard deviation of each physical component. The arguments are those of `var`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -123,7 +127,10 @@ class Statistics(Core):
     @entry_point()
     @at_least_float32
     def var(self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False, ddof: float = 0) -> Self:
-        """The variance of each physical component, with the arguments of `mean`. The divisor is N − `ddof`.
+        """The variance of each physical component.
+
+        `dim`, `weights` and `skipna` are as in `mean`. The divisor is N − `ddof`, so `ddof=1` gives the
+        sample variance. `ddof` cannot be combined with weights.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -137,7 +144,7 @@ class Statistics(Core):
 
     @entry_point()
     def min(self, dim: Dim = None, *, skipna: bool = False) -> Self:
-        """The smallest of each component.
+        """The minimum of each component over `dim`, by default all batch and sub axes. `skipna` skips NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -148,7 +155,7 @@ class Statistics(Core):
 
     @entry_point()
     def max(self, dim: Dim = None, *, skipna: bool = False) -> Self:
-        """The largest of each component.
+        """The maximum of each component over `dim`, by default all batch and sub axes. `skipna` skips NaN.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -160,7 +167,9 @@ class Statistics(Core):
     @entry_point()
     @at_least_float32
     def median(self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False) -> Self:
-        """The median of each component: of an even number of entries, the midpoint of the middle two.
+        """The median of each component. For an even number of entries, it is the mean of the middle two.
+
+        `dim`, `weights` and `skipna` are as in `mean`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -181,9 +190,11 @@ class Statistics(Core):
         method: QuantileMethod = "linear",
         skipna: bool = False,
     ) -> Self:
-        """Quantiles of each component. A sequence of levels `q` gives a first batch axis, `quantile`.
+        """The quantiles of each component at the level `q`, from 0 to 1.
 
-        `method` says, as in numpy, what to take between two entries. With `weights` they are xarray's.
+        A sequence of levels gives a new first batch axis `quantile`. `method` says what to return between two
+        entries, as in numpy. `dim`, `weights` and `skipna` are as in `mean`. Weighted quantiles are defined
+        as in xarray, and need `method="linear"`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -197,7 +208,7 @@ class Statistics(Core):
 
     @entry_point()
     def count(self, dim: Dim = None) -> Self:
-        """How many entries of each component are not NaN.
+        """How many entries of each component are not NaN, over `dim` or else all batch and sub axes.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -208,7 +219,7 @@ class Statistics(Core):
 
     @entry_point()
     def any(self, dim: Dim = None) -> Self:
-        """Whether any entry is true, for each component.
+        """Whether any entry is true, for each component, over `dim` or else all batch and sub axes.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -219,7 +230,7 @@ class Statistics(Core):
 
     @entry_point()
     def all(self, dim: Dim = None) -> Self:
-        """Whether every entry is true, for each component.
+        """Whether every entry is true, for each component, over `dim` or else all batch and sub axes.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -234,7 +245,7 @@ class Statistics(Core):
     def argmin(self, dim: Several, *, skipna: bool = False) -> dict[str, Self]: ...
     @entry_point()
     def argmin(self, dim: Dim = None, *, skipna: bool = False) -> Any:
-        """The position of a `Scalar`'s smallest entry. See `argmax`.
+        """The position of a `Scalar`'s smallest entry along `dim`. It works as `argmax` does.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -249,10 +260,11 @@ class Statistics(Core):
     def argmax(self, dim: Several, *, skipna: bool = False) -> dict[str, Self]: ...
     @entry_point()
     def argmax(self, dim: Dim = None, *, skipna: bool = False) -> Any:
-        """The position of a `Scalar`'s largest entry, as an integer `Scalar` that `isel` takes.
+        """The position of a `Scalar`'s largest entry along `dim`, as an integer `Scalar` for `isel`.
 
-        Of equal entries the first counts. Unless `skipna` is set, a NaN counts as the extreme, so that
-        `x.isel(time=x.argmax("time"))` is `x.max("time")`. Several axes, or `...` for all, give a dict.
+        If `dim` is several axes, or `...` for all, the result is a dict of positions by axis. In a tie, the
+        first entry wins. Unless `skipna` is set, NaN counts as the largest, so that
+        `x.isel(time=x.argmax("time"))` always equals `x.max("time")`.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -270,7 +282,7 @@ class Statistics(Core):
     @entry_point()
     @untraced
     def idxmin(self, dim: Dim = None, *, skipna: bool = False) -> Any:
-        """The label of a `Scalar`'s smallest entry. See `idxmax`.
+        """The label of a `Scalar`'s smallest entry along `dim`. It works as `idxmax` does.
 
         Examples:
             >>> from neml2.types import Scalar
@@ -286,11 +298,14 @@ class Statistics(Core):
     @entry_point()
     @untraced
     def idxmax(self, dim: Dim = None, *, skipna: bool = False) -> Any:
-        """The label of a `Scalar`'s largest entry, in the axis's units; NaN where `max` is NaN.
+        """The label of a `Scalar`'s largest entry along `dim`, in the unit of that axis.
 
-        Several axes, or `...` for all, give a dict that `sel` takes. A single text or date comes as it is.
-        Many texts come as integer codes with the attrs `flag_values` and `flag_meanings`, which `sel`,
-        `groupby` and `==` read as the texts.
+        If `dim` is several axes, or `...` for all, the result is a dict for `sel`. The result is NaN where
+        `max`, with the same `skipna`, is NaN.
+
+        A single text or date label is returned as it is. A `Scalar` cannot hold text, so many text labels are
+        returned as integer codes, with the texts in the attrs `flag_values` and `flag_meanings`. `sel`,
+        `groupby`, `==` and `to_pandas` treat the codes as those texts, and statistics such as `mean` raise.
 
         Examples:
             >>> from neml2.types import Scalar

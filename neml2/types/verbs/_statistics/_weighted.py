@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     Weights = Scalar | Literal["volume", 1] | None
     from ... import Scalar
 
-WEIGHTS_ATTR = "weights"  # of an axis whose entries differ in size: the field that holds their shares
+WEIGHTS_ATTR = "weights"  # an attr of an axis whose entries differ in size; it names the weights field
 
 
 def as_weights(value: Core, weights: Weights) -> Scalar | None:
@@ -56,7 +56,7 @@ def as_weights(value: Core, weights: Weights) -> Scalar | None:
 
 
 def weights_for(value: Core, dim: Dim, weights: Weights) -> Scalar | None:
-    """The weights of a mean, a spread or a quantile, which must cover each axis of unequal entries."""
+    """The weights for a mean, spread or quantile. Raises if an axis of unequal entries has none."""
     given = as_weights(value, weights)
     labels = traced_labels(value) if is_dynamo_compiling() else value._labels
     if labels and (weights is None or given is not None):
@@ -92,7 +92,7 @@ def _weights_of(name: str, axis: Labels) -> str | None:
 
 
 def needed_weights(value: Core) -> dict[str, str]:
-    """The axes whose entries differ in size, each with the name of its weights."""
+    """For each axis whose entries differ in size, the name of the weights that it needs."""
     return {name: wanted for name, axis in value._labelled.items() if (wanted := _weights_of(name, axis))}
 
 
@@ -106,8 +106,8 @@ def _volumes(value: Core) -> Any:
         )
     for name in [name for name in mesh._states if name in value.dims and name not in value._labelled]:
         raise AxisError(
-            f"the mesh changes along {name!r}, and without labels nothing says which of its states the value "
-            "has. Label that axis, or reduce the Fields, whose mesh follows them."
+            f"the mesh changes along {name!r}, and without labels on that axis the value cannot be matched "
+            "to it. Label that axis, or reduce the Fields, whose mesh follows them."
         )
     return mesh._volumes_of(value)
 
@@ -137,7 +137,7 @@ def reduce_weighted(
     positions = axis_positions(layout, dim)
     _check_weights_apply(value._layout, weights._layout, [layout.dims[axis] for axis in positions])
     factors = with_unit_base(computable(factors.real), len(layout.base))
-    if "qp" in weights.dims and not value._ROTATION:  # the points that an element lacks weigh nothing
+    if "qp" in weights.dims and not value._ROTATION:  # ignore the NaN that pads integration points
         data = torch.where(factors == 0, 0, data)
 
     def weighted(data: torch.Tensor, axes: Positions) -> torch.Tensor:
@@ -149,7 +149,7 @@ def reduce_weighted(
 
 
 def _check_weights_apply(value: Layout, weights: Layout, reduced: Sequence[str | None]) -> None:
-    """Weights on a misspelt axis would broadcast, and leave a result that is not weighted at all."""
+    """Raise for weights on a misspelt axis, which would broadcast and leave the result unweighted."""
     foreign = [name for name in weights.batch + weights.sub if name is not None and name not in value.dims]
     if foreign and reduced and not any([name in reduced and name in value.dims for name in weights.dims]):
         raise AxisError(
@@ -180,7 +180,7 @@ def quantiles_of(value: CoreT, q: Any, dim: Dim, weights: Scalar | None, method:
     elif method == "linear":
         result = reduce_weighted(value, dim, weights, statistics.weighted_quantiles, BETWEEN, at, skipna)
     else:
-        raise ValueError(f"a quantile with weights has the method 'linear' alone, not {method!r}.")
+        raise ValueError(f"a quantile with weights supports only the method 'linear', not {method!r}.")
     if not several:
         return moved(result, result._data[..., 0])
     layout = result._layout.with_axes("batch", 0, ["quantile"]).checked()
@@ -195,10 +195,10 @@ def dot(a: CoreT, b: Scalar, dim: Dim = None) -> CoreT: ...
 @entry_point()
 @at_least_float32
 def dot(a: Core, b: Core, dim: Dim = None) -> Core:
-    """`(a * b).sum(dim)` for a `Scalar` and a value of any type, without forming the product.
+    """`(a * b).sum(dim)` for a `Scalar` and a value of any type, without storing the product.
 
-    By default `dim` is the batch and sub axes that both have, and `...` is all of them. Base axes are never
-    contracted: that is what `inner` and `@` do.
+    `dim` is a name or several, or `...` for all batch and sub axes. The default is the batch and sub axes
+    that both operands have. To contract base axes, use `inner` or `@`.
 
     Examples:
         >>> import neml2
@@ -217,7 +217,7 @@ def dot(a: Core, b: Core, dim: Dim = None) -> Core:
     layout = layout.with_base(typed._layout.base).checked()
     if dim is None:
         if None in layout.batch + layout.sub:
-            raise AxisError("unnamed axes do not say whether they are shared. Give dim=, or use .named(...).")
+            raise AxisError("it is unclear which unnamed axes to sum over. Give dim=, or use .named(...).")
         dim = [name for name in layout.batch + layout.sub if name and name in a.dims and name in b.dims]
     axes = axis_positions(layout, dim)
     x, y = [widened(tensor) for tensor in data]

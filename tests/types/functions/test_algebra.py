@@ -213,7 +213,7 @@ def test_numpy_numbers_compare_with_values():
 
 def test_operands_may_be_keywords_in_any_order():
     x, y = Vec.fill(1, 0, 0), Vec.fill(0, 1, 0)
-    assert cross(b=y, a=x).data.tolist() == cross(x, b=y).data.tolist() == [0, 0, 1]
+    assert T.cross(b=y, a=x).data.tolist() == T.cross(x, b=y).data.tolist() == [0, 0, 1]
     for args, kwargs in [((x,), {}), ((x, y, y), {}), ((x,), {"a": y}), ((x, y), {"c": y})]:
         with pytest.raises(TypeError, match=r"cross\(\) .*argument"):
-            cross(*args, **kwargs)
+            T.cross(*args, **kwargs)

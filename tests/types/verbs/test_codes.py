@@ -53,3 +53,10 @@ def test_lazy_codes_are_refused_too(governing, tmp_path):
     neml2.save(tmp_path / "a.nc", {"governing": governing})
     with pytest.raises(ValueError, match="codes that stand for the texts"):
         neml2.read(tmp_path / "a.nc", chunks={"x": 2})["governing"].mean("x")
+
+
+@pytest.mark.parametrize("method", ["mean", "integrate"])
+def test_a_mesh_refuses_them_too(governing, method):
+    mesh = neml2.Mesh([[0], [1], [2], [3], [4]], {"bar2": [[0, 1], [1, 2], [2, 3], [3, 4]]})
+    with pytest.raises(ValueError, match="codes that stand for the texts"):
+        getattr(mesh, method)(governing.drop_vars("x").rename(x="element"))

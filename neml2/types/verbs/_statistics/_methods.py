@@ -42,12 +42,7 @@ class Statistics(Core):
 
     @entry_point()
     def sum(
-        self,
-        dim: Dim = None,
-        *,
-        weights: Weights = None,
-        skipna: bool = False,
-        min_count: int | None = None,
+        self, dim: Dim = None, *, weights: Weights = None, skipna: bool = False, min_count: int | None = None
     ) -> Self:
         """The sum over some axes.
 

@@ -1,6 +1,5 @@
-"""Values and meshes to and from xarray, the convention that they follow there, and lazy variables."""
+"""Conversion of values and meshes to and from xarray, the convention for that, and lazy variables."""
 
-from ._add_mesh import add_mesh, add_topology
 from ._chunks import CHUNK_BYTES, auto_chunks, check_dims, requested_chunks
 from ._compare import find_difference
 from ._convention import (
@@ -26,41 +25,44 @@ from ._convention import (
     write_roles,
 )
 from ._convert import as_fields, fields_alone, from_xarray, to_xarray, value_to_xarray
-from ._from_xarray import (
-    all_coordinates,
-    field_variables,
-    numeric_fields,
-    own_coordinates,
-    read_fields,
-    user_attrs,
-)
+from ._from_xarray import all_coordinates, field_variables, own_coordinates, read_fields, user_attrs
 from ._lazy import (
     BLOCK_BYTES,
+    STEPWISE,
     Key,
     block_shape,
     blocks,
+    cast,
     chunks_touched,
+    is_stepwise,
+    key_shape,
     lazy_like,
     lazy_variable,
     map_entries,
     pick,
     stacked,
+    stepwise_variable,
     stored_chunks,
     unindexed,
 )
 from ._mesh import (
     LazyMesh,
+    add_mesh,
+    add_topology,
+    described_topology,
     lies_on,
     linked_mesh,
     mesh_dimension,
     part_with,
+    read_mesh,
+    rows_in,
     split_mesh,
     state_dims,
+    warning_if_damaged,
+    with_link,
     without_lost_mesh,
     without_mesh,
 )
 from ._packing import known_positions, repack
-from ._read_mesh import described_topology, read_mesh, rows_in, warning_if_damaged, with_link
-from ._stepwise import STEPWISE, is_stepwise, stepwise_variable
 from ._to_xarray import as_dataset
 from ._units import file_unit_attrs, mark_units, recorded_unit, without_stale_units

@@ -1,4 +1,4 @@
-"""Cutting a Dataset into Dask chunks that are alike in all variables."""
+"""Choosing chunk sizes that are the same in all variables of a Dataset."""
 
 import math
 import numbers
@@ -18,34 +18,30 @@ def check_dims(dataset: xr.Dataset | xr.DataArray, dims: Collection[Hashable], a
     for dim in dims:
         if dim not in dataset.dims:
             known = [str(name) for name in dataset.dims]
-            raise AxisError(
-                f"{argument} names {dim!r}, but the axes are {', '.join(map(repr, known))}."
-                + did_you_mean(str(dim), known)
-            )
+            listing, hint = ", ".join(map(repr, known)), did_you_mean(str(dim), known)
+            raise AxisError(f"{argument} names {dim!r}, but the axes are {listing}.{hint}")
 
 
 def auto_chunks(dataset: xr.Dataset, fixed: Mapping[Hashable, int]) -> dict[Hashable, int]:
-    """A chunk size for every dimension: those in `fixed`, and for the rest what suits the largest fields."""
+    """A chunk size for every axis. Those that are not in `fixed` are chosen to suit the largest fields."""
     sizes = dict(fixed)
     for variable in sorted(dataset.variables.values(), key=lambda variable: -variable.nbytes):
         free = {dim: size for dim, size in variable.sizes.items() if dim not in sizes}
         entry = variable.dtype.itemsize * math.prod(sizes[dim] for dim in variable.dims if dim in sizes)
-        sizes |= zip(
-            free, block_shape(free, CHUNK_BYTES // max(1, entry), stored_chunks(variable)), strict=True
-        )
+        block = block_shape(free, CHUNK_BYTES // max(1, entry), stored_chunks(variable))
+        sizes |= zip(free, block, strict=True)
         check_block_count(variable.sizes, [sizes[dim] for dim in variable.sizes])
     return sizes
 
 
 def requested_chunks(dataset: xr.Dataset, chunks: Any, has_mesh: bool = False) -> dict[Hashable, Any]:
-    """What `chunks=` means for each dimension. Unless named, only batch axes are cut.
+    """The chunk sizes for every axis that the argument `chunks=` asks for.
 
-    Nor are those of a mesh by default, since it is in memory itself, and its operations need them whole.
+    Only batch axes are cut, unless others are named. "auto" also leaves a mesh's elements and nodes whole,
+    because the mesh is in memory anyway and its operations need all of them.
     """
-    has_mesh = has_mesh and chunks in ("auto", {})
-    batch = [
-        dim for dim, role in read_roles(dataset).items() if role == "batch" and not (has_mesh and dim in AXES)
-    ]
+    uncut = AXES if has_mesh and chunks in ("auto", {}) else ()
+    batch = [dim for dim, role in read_roles(dataset).items() if role == "batch" and dim not in uncut]
     if isinstance(chunks, Mapping):
         check_dims(dataset, chunks, "chunks")
         wanted = dict(chunks) or dict.fromkeys(batch, "auto")
@@ -62,8 +58,8 @@ def requested_chunks(dataset: xr.Dataset, chunks: Any, has_mesh: bool = False) -
             exact[dim] = max(1, min(int(size), whole))
         elif size != "auto":
             raise ValueError(
-                f"chunks must be 'auto', a positive size, sizes that add up to an axis's, -1 for a whole "
-                f"axis, or a dict of these by axis, not {chunks!r}."
+                "chunks must be 'auto', a positive size, sizes that add up to the length of an axis, -1 for "
+                f"a whole axis, or a dict of these by axis, not {chunks!r}."
             )
     largest = {dim: max(size) if isinstance(size, tuple) else size for dim, size in exact.items()}
     return auto_chunks(dataset, largest) | exact

@@ -11,7 +11,7 @@ from ._units import recorded_unit
 
 
 def find_difference(expected: xr.Dataset, found: xr.Dataset, along: Collection[Hashable]) -> str | None:
-    """The first way in which `found` differs, in words. Sizes and labels may differ on the axes `along`."""
+    """Describe the first difference in structure. Sizes and labels may differ on the axes `along`."""
     for name in [*expected.data_vars, *found.data_vars]:
         if name not in found.data_vars or name not in expected.data_vars:
             return f"field {name!r} is {'new' if name in found.data_vars else 'missing'}"
@@ -30,25 +30,22 @@ def find_difference(expected: xr.Dataset, found: xr.Dataset, along: Collection[H
             return f"axis {dim!r} has size {found.sizes[dim]}, not {expected.sizes[dim]}"
         if (dim in expected.coords) != (dim in found.coords):
             return f"axis {dim!r} has {'gained' if dim in found.coords else 'lost its'} labels"
-        if dim in expected.coords:
-            old, new = expected.variables[dim], found.variables[dim]
-            position = None if dim in along else first_difference(old.values, new.values)
-            if position is not None:
-                return (
-                    f"axis {dim!r} has the label {show_label(new.values[position])} at position {position}, "
-                    f"not {show_label(old.values[position])}"
-                )
+        if dim in expected.coords and dim not in along:
+            was, now = expected.variables[dim].values, found.variables[dim].values
+            if (at := first_difference(was, now)) is not None:
+                label = show_label(now[at])
+                return f"axis {dim!r} has the label {label} at position {at}, not {show_label(was[at])}"
     for name in [name for name in (*expected.coords, *found.coords) if name not in old_roles]:
         if name not in expected.coords or name not in found.coords:
             return f"coordinate {name!r} is {'new' if name in found.coords else 'missing'}"
         old, new = expected.variables[name], found.variables[name]
-        is_fixed = not set(old.dims) & set(along)
+        is_fixed = set(old.dims).isdisjoint(along)
         if old.dims != new.dims or (
             is_fixed and first_difference(old.values.ravel(), new.values.ravel()) is not None
         ):
             return f"coordinate {name!r} has changed"
     for name, variable in expected.variables.items():
-        before, now = recorded_unit(variable.attrs), recorded_unit(found.variables.get(name, variable).attrs)
-        if not same_unit(before, now) and (name in expected.data_vars or (before and now)):
-            return f"{name!r} has the unit {now!r}, not {before!r}"
+        before, after = (recorded_unit(x.attrs) for x in (variable, found.variables.get(name, variable)))
+        if not same_unit(before, after) and (name in expected.data_vars or (before and after)):
+            return f"{name!r} has the unit {after!r}, not {before!r}"
     return None

@@ -1,8 +1,8 @@
-"""How types and roles are written on xarray objects: the file format, without the file."""
+"""How types and roles are recorded in xarray objects. Files use the same convention."""
 
 import json
 from collections import Counter
-from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import xarray as xr
@@ -16,7 +16,7 @@ FORMAT_VERSION = 2
 FORMAT_ATTR = "neml2_format"  # on the dataset
 NOTES_ATTR = "neml2"  # on a variable: a JSON object
 ROLE_ATTR = "neml2_role"  # on a coordinate
-AXIS_ATTR = "neml2_axis"  # on a coordinate of components: its name when written, which gives away a rename
+AXIS_ATTR = "neml2_axis"  # on a coordinate of components: its original name, to detect a rename
 UNITS_ATTR = "neml2_units"  # on a variable: its unit, in our own spelling
 ADDED_ATTR = "neml2_added"  # a JSON object: the attributes that are in a file only for other programs
 CONVENTION_ATTRS = (NOTES_ATTR, ROLE_ATTR, AXIS_ATTR, UNITS_ATTR, ADDED_ATTR)
@@ -33,7 +33,7 @@ def component_axis(dim: Hashable) -> BaseAxis | None:
 
 
 def packed_name(dim: str, packing: Packing) -> str:
-    """A dimension's name under a packing. Only axes with Mandel weights have two names."""
+    """A dimension's name under a packing, such as `sr2` or `sr2_mandel`. Most have only one name."""
     axis = component_axis(dim)
     if axis is None or axis.weights is None:
         return dim
@@ -50,17 +50,14 @@ def base_coords(dims: Sequence[Hashable]) -> dict[Hashable, xr.Variable]:
 
 
 def read_notes(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    """The JSON object in a variable's attribute `neml2`; empty if there is none."""
+    """A variable's notes, which are the JSON object in its attribute `neml2`. Empty if it has none."""
     text = attrs.get(NOTES_ATTR, "{}")
     try:
         notes = json.loads(text)
     except (TypeError, ValueError):
         notes = None
-    if not (
-        isinstance(notes, dict)
-        and isinstance(notes.get("roles", {}), dict)
-        and isinstance(notes.get("base", []), list)
-    ):
+    kinds = {"roles": dict, "base": list}
+    if not isinstance(notes, dict) or not all(isinstance(notes[x], kinds[x]) for x in kinds if x in notes):
         raise ValueError(
             f"the attribute {NOTES_ATTR!r} should be a JSON object that records the roles of axes, "
             f"but is {text!r}. Delete it and state the roles with roles=."
@@ -83,56 +80,47 @@ def with_renamed_axes(attrs: Mapping[Any, Any], names: Mapping[Any, str]) -> dic
 
 
 def with_added(attrs: Mapping[Any, Any], **defaults: str) -> dict[Any, Any]:
-    """A copy of `attrs` with those of the defaults that it lacks, which reading takes out again."""
+    """A copy of `attrs` with those `defaults` that it lacks. They are listed, so reading can remove them."""
     new = {key: default for key, default in defaults.items() if key not in attrs}
     added = json.loads(attrs.get(ADDED_ATTR, "{}")) | new
     return {**attrs, **new, ADDED_ATTR: json.dumps(added)} if added else dict(attrs)
 
 
 def without_added(attrs: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Undo `with_added`, except where somebody has changed an attribute since."""
+    """Undo `with_added`, except for attributes that have been changed since."""
     added = json.loads(attrs.get(ADDED_ATTR, "{}"))
-    return {
-        key: x for key, x in attrs.items() if key != ADDED_ATTR and (key not in added or str(x) != added[key])
-    }
+    unchanged = [key for key in added if key in attrs and str(attrs[key]) == added[key]]
+    return {key: x for key, x in attrs.items() if key not in (ADDED_ATTR, *unchanged)}
 
 
 def mesh_variables(obj: xr.Dataset | xr.DataArray) -> dict[str, Hashable]:
     """The name of the variable that holds each part of the mesh, such as "connectivity".
 
-    What xarray computes from such a variable has its notes too, so the first counts, and coordinates lead.
+    Results that xarray computes from one inherit its notes, so the first match counts, coordinates first.
     """
     fields = {} if isinstance(obj, xr.DataArray) else obj.variables
     parts: dict[str, Hashable] = {}
     for name, variable in {**obj.coords.variables, **fields}.items():
-        if '"mesh"' in str(variable.attrs.get(NOTES_ATTR)) and (
-            part := read_notes(variable.attrs).get("mesh")
-        ):
+        may_be_part = '"mesh"' in str(variable.attrs.get(NOTES_ATTR))  # cheaper than parsing
+        if may_be_part and (part := read_notes(variable.attrs).get("mesh")):
             parts.setdefault(str(part), name)
     return parts
 
 
 def distinct_names(wishes: Sequence[tuple[str, str]], taken: Iterable[Hashable] = ()) -> list[str]:
-    """A name for each (name, suffix): the first to ask gets it, and later ones add their suffix."""
-    used = set(taken)
-    granted: list[str | None] = []
-    for name, _ in wishes:
-        granted.append(name if _is_free(name, used) else None)
-        used.add(name)
-    names, numbers = [], Counter[str]()
-    for (name, suffix), result in zip(wishes, granted, strict=True):
-        if result is None:
-            result = stem = name + suffix
-            while not _is_free(result, used):
+    """A unique name for each (name, suffix). A name that is taken gets the suffix, then a number too."""
+    claimed, names, numbers = set(taken), [], Counter[str]()
+    used = claimed | {name for name, _ in wishes}
+    for name, suffix in wishes:
+        if name in claimed or role_in_name(name):
+            name = stem = name + suffix
+            while name in used or role_in_name(name):
                 numbers[stem] += 1
-                result = f"{stem}_{numbers[stem] + 1}"
-            used.add(result)
-        names.append(result)
+                name = f"{stem}_{numbers[stem] + 1}"
+            used.add(name)
+        claimed.add(name)
+        names.append(name)
     return names
-
-
-def _is_free(name: str, used: Collection[Hashable]) -> bool:
-    return name not in used and not role_in_name(name)
 
 
 def role_in_name(dim: Hashable) -> Role | None:
@@ -141,7 +129,7 @@ def role_in_name(dim: Hashable) -> Role | None:
 
 
 def write_roles(dataset: xr.Dataset, roles: Mapping[str, Role]) -> xr.Dataset:
-    """A shallow copy of `dataset` with every role other than `batch` on its coordinate and its variables."""
+    """A shallow copy that records each role other than `batch` on the axis's coordinate and variables."""
     dataset = dataset.copy()
     written = {dim: role for dim, role in roles.items() if role != "batch" and role_in_name(dim) is None}
     for name, variable in dataset.variables.items():
@@ -154,7 +142,7 @@ def write_roles(dataset: xr.Dataset, roles: Mapping[str, Role]) -> xr.Dataset:
 
 
 def read_roles(obj: xr.Dataset | xr.DataArray, skip: Container[Hashable] = ()) -> dict[Hashable, Role]:
-    """The role of each dimension not in `skip`: by its name, else its coordinate, else the notes."""
+    """The role of each dimension not in `skip`, from its name, else its coordinate, else the notes."""
     variables = [obj.variable] if isinstance(obj, xr.DataArray) else list(obj.variables.values())
     noted: dict[Hashable, Any] = {}
     for variable in variables:
@@ -185,7 +173,7 @@ def check_distinct_dims(dims: Sequence[Hashable], owner: str) -> None:
 
 
 def usual_base_order(dims: Sequence[str]) -> list[str]:
-    """The order that base axes have unless a variable notes another: by name, with inputs last."""
+    """The default order of base axes: alphabetical, with the input axes (`_in`) last."""
 
     def rank(dim: str) -> tuple[bool, int, str]:
         name = dim.removesuffix(MANDEL_SUFFIX)
@@ -196,7 +184,7 @@ def usual_base_order(dims: Sequence[str]) -> list[str]:
 
 
 def lone_half(dims: Sequence[str]) -> tuple[str, str] | None:
-    """An axis such as `r2_i` whose partner is not among `dims`, and that partner."""
+    """Find an axis such as `r2_i` whose partner `r2_j` is not in `dims`. Returns both names."""
     names = [dim.removesuffix(MANDEL_SUFFIX) for dim in dims]
     for dim, name in zip(dims, names, strict=True):
         stem = name.removesuffix(INPUT_SUFFIX)

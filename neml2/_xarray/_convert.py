@@ -1,4 +1,4 @@
-"""`to_xarray` and `from_xarray`: values with their mesh."""
+"""`to_xarray` and `from_xarray`, which convert values together with their mesh."""
 
 import contextlib
 from collections.abc import Mapping
@@ -12,22 +12,23 @@ from .._fields import Fields, check_fields
 from .._mesh import Mesh, MeshParts
 from ..axes import AxisError
 from ..types import Value
-from ._add_mesh import add_mesh
 from ._convention import FORMAT_ATTR, Packing, without_added
 from ._from_xarray import Roles, ValueReader, all_coordinates, is_numeric, own_coordinates, read_fields
-from ._mesh import linked_mesh, part_with, split_mesh, without_lost_mesh
+from ._mesh import add_mesh, linked_mesh, part_with, split_mesh, without_lost_mesh
 from ._to_xarray import as_dataset
 from ._units import without_stale_units
 
 
 def to_xarray(fields: Mapping[str, Value], packing: Packing = "physical") -> xr.Dataset:
-    """Named values as one `Dataset`: detached copies on the CPU, with their types, roles and labels.
+    """Convert named values to one `Dataset` with their types, roles and labels.
+
+    The numbers are detached from autograd and copied to the CPU.
 
     Args:
-        fields: Values by name. Axes of one name are one axis, and must agree in size, role and labels.
-            The attrs of `Fields` become the Dataset's, and their mesh becomes coordinates.
-        packing: "physical" gives the tensors' components; "mandel" keeps the stored numbers, on base axes
-            with the suffix `_mandel`.
+        fields: `Fields`, or a dict of values. Axes with the same name must agree in size, role and labels.
+            The attrs of `Fields` become the Dataset's attrs, and their mesh becomes coordinates.
+        packing: "physical" gives the tensors' real components. "mandel" keeps the stored numbers, whose
+            shears are multiplied by √2, on base axes such as `sr2_mandel`.
 
     Examples:
         >>> import neml2
@@ -74,16 +75,16 @@ def from_xarray(obj: xr.DataArray, roles: Roles = None) -> Value: ...
 @overload
 def from_xarray(obj: xr.Dataset, roles: Roles = None) -> dict[str, Value]: ...
 def from_xarray(obj: xr.DataArray | xr.Dataset, roles: Roles = None) -> Value | dict[str, Value]:
-    """A value from a `DataArray`, or a dict of values from a `Dataset`. The numbers are copied.
+    """Convert a `DataArray` to a value, or a `Dataset` to a dict of values. The numbers are copied.
 
-    The type is read from the names of the base axes and the components from their labels, both in any order.
-    Scalar coordinates are kept. Our own auxiliary coordinates come back as such; others become fields of
-    a `Dataset`. Variables that are not numbers are skipped with a warning.
+    The names of the base axes, such as `sr2`, give the type, and their labels identify the components. Both
+    may be in any order. Scalar coordinates and the auxiliary coordinates from `to_xarray` are kept. A
+    Dataset's other auxiliary coordinates become fields, and non-numeric variables are skipped with a warning.
 
     Args:
-        obj: The xarray object.
-        roles: What some axes are, overriding what is recorded: "k", "batch", "sub" or "base", or a reserved
-            base axis such as "sr2" for components under another name.
+        obj: The `DataArray` or `Dataset`.
+        roles: A role by axis name, which overrides the recorded one: "k", "batch", "sub" or "base". It may
+            also be a reserved base axis: `{"comp": "sr2"}` says that `comp` holds the components of an `SR2`.
 
     Examples:
         >>> import neml2, xarray as xr
@@ -108,6 +109,6 @@ def as_fields(
     attrs = {key: attr for key, attr in without_added(dataset.attrs).items() if key != FORMAT_ATTR}
     fields = Fields(read_fields(dataset, roles, take, all_coordinates(dataset), chunks), attrs)
     fields._link(mesh)
-    with contextlib.suppress(AxisError):  # a file may repeat an id, and is readable all the same
+    with contextlib.suppress(AxisError):  # a file that repeats an id must still be readable
         fields._attach(mesh)
     return fields

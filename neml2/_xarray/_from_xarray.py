@@ -39,9 +39,8 @@ from ._convention import (
     usual_base_order,
     without_added,
 )
-from ._lazy import is_in_memory
-from ._numbers import Axis, lazy_numbers, stored_numbers
-from ._stepwise import load_stepwise
+from ._lazy import load_stepwise
+from ._packing import Axis, lazy_numbers, stored_numbers
 from ._units import recorded_unit
 
 Roles = Mapping[str, str] | None
@@ -54,16 +53,19 @@ def read_fields(
     coordinates: Collection[Hashable] | None = None,
     chunks: Mapping[Hashable, Any] | None = None,
 ) -> dict[str, Value]:
-    """A Dataset's fields. With `take`, nobody else has the Dataset, so its arrays are not copied.
+    """A Dataset's fields as values. They are lazy if `chunks` is given, which has a size for every axis.
 
-    With `chunks`, which has a length for every dimension, they are lazy.
+    `take` says that nobody else holds the Dataset, so that its arrays need not be copied.
     """
     coordinates = own_coordinates(dataset) if coordinates is None else coordinates
     reader = ValueReader(dataset, roles, coordinates)
-    variables = numeric_fields(dataset, coordinates)
+    variables = {name: x for name, x in field_variables(dataset).items() if name not in coordinates}
+    if skipped := [name for name, variable in variables.items() if not is_numeric(variable)]:
+        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
+        variables = {name: variable for name, variable in variables.items() if name not in skipped}
     if chunks is not None:
         return {
-            str(name): reader.value(name, x, take, None if take and is_in_memory(x) else chunks)
+            str(name): reader.value(name, x, take, None if take and x._in_memory else chunks)
             for name, x in variables.items()
         }
     # Computed together, so that work which fields share is done once.
@@ -80,33 +82,25 @@ def read_fields(
 
 
 def own_coordinates(obj: xr.Dataset | xr.DataArray) -> list[Hashable]:
-    """The auxiliary coordinates that values had when they were written, if their axis is still there."""
+    """The names of the auxiliary coordinates that we wrote, if their axis is still there."""
     marked = [name for name, x in obj.coords.variables.items() if read_notes(x.attrs).get("auxiliary")]
     return _along_an_axis(obj, marked)
 
 
 def all_coordinates(dataset: xr.Dataset) -> list[Hashable]:
-    """Those, and whatever else lies along one axis and is not numbers."""
+    """The names of our own auxiliary coordinates, and of all text and dates along one axis."""
     others = [name for name, variable in dataset.variables.items() if variable.dtype.kind in "OSTUmM"]
     return list(dict.fromkeys([*own_coordinates(dataset), *_along_an_axis(dataset, others)]))
 
 
 def _along_an_axis(obj: xr.Dataset | xr.DataArray, names: list[Hashable]) -> list[Hashable]:
-    """Those of the variables that lie along one named axis of a field, which can carry them."""
+    """Those `names` that can be auxiliary coordinates, because they lie along one named axis of a field."""
     if not names:
         return []
     fields = {None: obj.variable} if isinstance(obj, xr.DataArray) else field_variables(obj)
     dims = {dim for name, x in fields.items() if name not in names and is_numeric(x) for dim in x.dims}
     axes = [(dim,) for dim in dims if role_in_name(dim) is None]
     return [name for name in names if name not in obj.dims and obj[name].dims in axes]
-
-
-def numeric_fields(dataset: xr.Dataset, coordinates: Collection[Hashable]) -> dict[Hashable, xr.Variable]:
-    """The variables that become values, with one warning for those that are neither that nor coordinates."""
-    variables = {name: x for name, x in field_variables(dataset).items() if name not in coordinates}
-    if skipped := [name for name, variable in variables.items() if not is_numeric(variable)]:
-        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
-    return {name: variable for name, variable in variables.items() if name not in skipped}
 
 
 def field_variables(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
@@ -127,7 +121,7 @@ def is_numeric(variable: xr.Variable) -> bool:
 
 
 def _as_field(labels: xr.Variable, dtype: str) -> xr.Variable:
-    """Labels in the dtype of the field that equalled them, unless they have changed since."""
+    """Cast labels back to the dtype of the field that they came from, if that is exact."""
     if not is_numeric(labels):
         return labels
     with np.errstate(all="ignore"):
@@ -136,10 +130,8 @@ def _as_field(labels: xr.Variable, dtype: str) -> xr.Variable:
 
 
 def user_attrs(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    """The attrs without those of our convention, and with a unit in its own spelling."""
-    own = copy.deepcopy(
-        {key: value for key, value in without_added(attrs).items() if key not in CONVENTION_ATTRS}
-    )
+    """The attrs without those of our convention, and with the unit in our own spelling."""
+    own = copy.deepcopy({key: x for key, x in without_added(attrs).items() if key not in CONVENTION_ATTRS})
     return without_unit(own) | unit_attrs(recorded_unit(attrs)) if UNITS_ATTR in attrs else own
 
 
@@ -147,7 +139,7 @@ def _as_labels(variable: xr.Variable) -> Labels:
     entries = np.atleast_1d(variable.values)
     if entries.dtype.kind == "S":
         entries = np.strings.decode(entries, errors="replace")
-    if read_notes(variable.attrs).get("gaps"):  # which a file holds as empty text
+    if read_notes(variable.attrs).get("gaps"):  # missing entries, which a file holds as empty text
         entries = np.where(entries == "", np.nan, entries.astype(object))
     return Labels(entries, user_attrs(variable.attrs))
 
@@ -166,7 +158,7 @@ class ValueReader:
         self._coords = obj.coords.variables
         self._auxiliary = {name: obj[name].variable for name in auxiliary}
         self._axes: dict[Hashable, Axis] = {}
-        self._scalars = {  # each with the fields that have it, if not all do
+        self._scalars = {  # scalar coordinates, each with the fields that own it unless all do
             name: (_as_labels(x), read_notes(x.attrs).get("of"))
             for name, x in self._coords.items()
             if isinstance(name, str) and not x.ndim and role_in_name(name) is None
@@ -182,9 +174,7 @@ class ValueReader:
             axes = [self._axes[dim] for dim in dims]
             layout = layout_of([(axis.name, axis.role) for axis in axes]).checked()
         except AxisError as error:
-            sizes = ", ".join(
-                f"{dim}={size}" for dim, size in zip(variable.dims, variable.shape, strict=True)
-            )
+            sizes = ", ".join(f"{dim}={n}" for dim, n in zip(variable.dims, variable.shape, strict=True))
             error._add_context("from_xarray", [f"{'DataArray' if name is None else name}[{sizes}]"])
             raise
         if chunks is None:
@@ -206,16 +196,23 @@ class ValueReader:
         ):
             coordinate = None  # the levels of a stacked axis are auxiliary coordinates
         stated = self._stated.get(dim)
-        if stated is None:
-            _check_not_renamed(dim, coordinate)
-        elif stated not in ROLES and component_axis(stated) is None:
+        written = str(dim if coordinate is None else coordinate.attrs.get(AXIS_ATTR, dim))
+        is_mandel = written.endswith(MANDEL_SUFFIX)
+        is_renamed = component_axis(dim) is None or is_mandel != str(dim).endswith(MANDEL_SUFFIX)
+        if stated is None and component_axis(written) and is_renamed:
+            raise AxisError(
+                f"axis {dim!r} is the base axis {written!r} under another name. Rename it back, or say what "
+                f"it is: roles={{{dim!r}: {written!r}}} for those components, or 'batch' for plain numbers."
+            )
+        if stated not in (None, *ROLES) and component_axis(stated) is None:
             raise AxisError(
                 f"roles gives axis {dim!r} the role {stated!r}. Use 'k', 'batch', 'sub' or 'base', or a "
                 "reserved base axis such as 'sr2'."
             )
         role: Any = stated or self._roles[dim]
-        if role not in ROLES:
-            return _component_axis(dim, _packed_as(role, dim, coordinate), size, coordinate, by_position=True)
+        if role not in ROLES:  # Mandel components stay Mandel, whichever base axis they are put on
+            packed = role.removesuffix(MANDEL_SUFFIX) + MANDEL_SUFFIX if is_mandel else role
+            return _component_axis(dim, packed, size, coordinate, by_position=True)
         name: Any = dim
         if component_axis(dim):
             try:
@@ -243,7 +240,7 @@ class ValueReader:
         return [dim for region in regions.values() for dim in _with_unnamed_in_place(region)] + base
 
     def _ordered_base(self, dims: list[Any]) -> list[Any]:
-        # An axis goes by the name that it will have, so that roles= can say which of a pair it is.
+        # Sort by the names in the value, so that roles= can say which axis is `r2_i` and which `r2_j`.
         names = [str(self._axes[dim].name or dim) for dim in dims]
         usual = usual_base_order(names)
         half = lone_half(names)
@@ -253,38 +250,17 @@ class ValueReader:
                 f"roles={{{dim!r}: 'base'}} for a Tensor."
             )
         if tuple(usual) not in FIXED_TYPES and any(dim in self._stated for dim in dims):
-            return dims  # the caller made this base, in the order that they see
+            return dims  # a Tensor whose base axes come from roles= keeps the variable's order
         return sorted(dims, key=lambda dim: usual.index(names[dims.index(dim)]))
 
 
 def _with_unnamed_in_place(dims: list[Any]) -> list[Any]:
-    """A region's axes, with each `batch_1` back where its name puts it, counting from the right."""
+    """Move each unnamed axis such as `batch_1` to the position that its number gives, from the right."""
     numbers = {dim: int(dim.rpartition("_")[2]) for dim in dims if placeholder_role(str(dim))}
     ordered = [dim for dim in dims if dim not in numbers]
     for dim in sorted(numbers, key=numbers.__getitem__):
         ordered.insert(max(0, len(ordered) - numbers[dim]), dim)
     return ordered
-
-
-def _written_as(dim: Hashable, coordinate: xr.Variable | None) -> str:
-    return str(dim if coordinate is None else coordinate.attrs.get(AXIS_ATTR, dim))
-
-
-def _check_not_renamed(dim: Hashable, coordinate: xr.Variable | None) -> None:
-    written = _written_as(dim, coordinate)
-    if component_axis(written) is None:
-        return
-    if component_axis(dim) is None or written.endswith(MANDEL_SUFFIX) != str(dim).endswith(MANDEL_SUFFIX):
-        raise AxisError(
-            f"axis {dim!r} is the base axis {written!r} under another name. Rename it back, or say what "
-            f"it is: roles={{{dim!r}: {written!r}}} for those components, or 'batch' for plain numbers."
-        )
-
-
-def _packed_as(stated: str, dim: Hashable, coordinate: xr.Variable | None) -> str:
-    """The stated base axis. Numbers known to be Mandel's stay so, whichever axis they are put on."""
-    is_mandel = _written_as(dim, coordinate).endswith(MANDEL_SUFFIX)
-    return stated.removesuffix(MANDEL_SUFFIX) + MANDEL_SUFFIX if is_mandel else stated
 
 
 def _component_axis(
@@ -305,22 +281,19 @@ def _component_axis(
     if size != axis.size or set(positions) != set(range(size)):
         assert coordinate is not None
         counts = {label: positions.count(position) for position, label in enumerate(axis.labels)}
+        unknown = [
+            str(x) for x, position in zip(coordinate.values, positions, strict=True) if position is None
+        ]
         faults = {
             "lacks": [label for label, count in counts.items() if count == 0],
             "repeats": [label for label, count in counts.items() if count > 1],
-            "has the unknown": [
-                str(x) for x, p in zip(coordinate.values, positions, strict=True) if p is None
-            ],
+            "has the unknown": unknown,
         }
-        listing = " and ".join(
-            f"{fault} {' '.join(labels[:9])}" for fault, labels in faults.items() if labels
-        )
+        listing = " and ".join(f"{fault} {' '.join(found[:9])}" for fault, found in faults.items() if found)
         raise AxisError(
             f"axis {dim!r} needs each of {' '.join(axis.labels)} once, but {listing}. Select them all, or "
             f"pass roles={{{dim!r}: 'batch'}} to read the entries as plain numbers."
         )
     order = [positions.index(position) for position in range(size)]
-    is_physical = axis.weights is not None and not name.endswith(MANDEL_SUFFIX)
-    return Axis(
-        axis.name, "base", None, None if order == sorted(order) else order, axis if is_physical else None
-    )
+    unweighted = None if axis.weights is None or name.endswith(MANDEL_SUFFIX) else axis
+    return Axis(axis.name, "base", order=None if order == sorted(order) else order, unweighted=unweighted)

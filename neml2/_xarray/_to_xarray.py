@@ -21,7 +21,6 @@ from ._convention import (
     FORMAT_VERSION,
     Packing,
     base_coords,
-    check_packing,
     lone_half,
     packed_name,
     usual_base_order,
@@ -34,12 +33,11 @@ from ._units import file_unit_attrs, mark_units
 
 
 def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
-    """A Dataset that reads from the values' own memory when it is read. Lazy values become Dask arrays."""
-    check_packing(packing)
+    """A lazy Dataset that reads from the values' own memory. Lazy values become Dask arrays."""
     check_fields(fields)
     for name, value in fields.items():
         if value.data.layout != torch.strided:
-            raise TypeError(f"field {name!r} is sparse, which files and xarray are not. Use data.to_dense().")
+            raise TypeError(f"field {name!r} is sparse, which xarray cannot hold. Use data.to_dense().")
     axes = shared_axes("to_xarray", fields, _exported_dims)
     coordinate_fields = [name for name in fields if name in axes or packed_name(name, "mandel") in axes]
     for name in coordinate_fields:
@@ -48,23 +46,17 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
     coords: dict[Hashable, xr.Variable] = base_coords(list(axes))
     for dim, axis in axes.items():
         if axis.labels is not None and not axis.labels.is_blank:
-            attrs = _own_attrs(axis.labels.attrs, f"axis {dim!r}")
-            if dim in coordinate_fields:
-                attrs = with_notes(attrs, field=_numpy_dtype(dim, fields[dim]).name)
-            link = {MESH: axis.labels.origin[MESH]} if MESH in axis.labels.origin else None
-            coords[dim] = xr.Variable((dim,), _label_array(dim, axis.labels), attrs, link)
+            dtype = dim in coordinate_fields and _numpy_dtype(dim, fields[dim]).name
+            coords[dim] = _coordinate(dim, (dim,), axis.labels, field=dtype)
+            coords[dim].encoding = {MESH: axis.labels.origin[MESH]} if MESH in axis.labels.origin else {}
     labels = {dim: axis.labels for dim, axis in axes.items() if axis.labels is not None}
     check_names_apart(fields, auxiliary := auxiliaries(labels, axes))
     for name, (dim, entries) in auxiliary.items():
         has_gaps = entries.values.dtype.kind == "O" and bool((entries.values != entries.values).any())
-        attrs = with_notes(_own_attrs(entries.attrs, f"coordinate {name!r}"), auxiliary=True, gaps=has_gaps)
-        coords[name] = xr.Variable((dim,), _label_array(dim, entries), attrs)
+        coords[name] = _coordinate(name, (dim,), entries, auxiliary=True, gaps=has_gaps)
     for name, entry in shared_scalars(fields).items():
         owners = [field for field, value in fields.items() if name in value._scalars]
-        attrs = with_notes(
-            _own_attrs(entry.attrs, f"coordinate {name!r}"), of=len(owners) < len(fields) and owners
-        )
-        coords[name] = xr.Variable((), _label_array(name, entry).reshape(()), attrs)
+        coords[name] = _coordinate(name, (), entry, of=len(owners) < len(fields) and owners)
     variables = {name: _variable(name, value) for name, value in fields.items() if name not in axes}
     if lazy := [name for name in variables if isinstance(fields[name]._data, Lazy)]:
         for name, array in zip(lazy, as_dask([fields[name] for name in lazy]), strict=True):
@@ -75,7 +67,7 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
 
 
 def _exported_dims(value: Value) -> tuple[str, ...]:
-    """The names of the axes that hold the stored numbers. Unnamed ones are counted from the right."""
+    """The dimension names of the stored numbers. Unnamed axes are numbered from the right: `batch_0`."""
     return tuple(
         f"{role}_{len(names) - 1 - position}" if name is None else packed_name(name, "mandel")
         for role, names in zip(ROLES, value._layout, strict=True)
@@ -88,10 +80,8 @@ def _add_coordinate_field(axes: dict[str, SharedAxis], name: str, fields: Mappin
     value = fields[name]
     problem = f"field {name!r} is named like an axis, so xarray would take it for that axis's labels"
     if not isinstance(value, Scalar) or value.dims != (name,):
-        raise AxisError(
-            f"{problem}, but it is {value._describe()}. Give the field another name, such as "
-            f"{f'{name}_values'!r}."
-        )
+        remedy = f"Give the field another name, such as {f'{name}_values'!r}."
+        raise AxisError(f"{problem}, but it is {value._describe()}. {remedy}")
     supplied = Labels(np.asarray(_variable(name, value)), value._attrs)
     axis = axes[name]
     if axis.labels is not None and not axis.labels.is_blank:
@@ -106,14 +96,15 @@ def _add_coordinate_field(axes: dict[str, SharedAxis], name: str, fields: Mappin
     axes[name] = axis._replace(labels=supplied.with_auxiliary(axis.labels.auxiliary if axis.labels else {}))
 
 
-def _label_array(dim: str, labels: Labels) -> NDArray[Any]:
-    values = labels.values
+def _coordinate(name: str, dims: tuple[str, ...], labels: Labels, **notes: Any) -> xr.Variable:
+    values, owner = labels.values, f"{'axis' if dims == (name,) else 'coordinate'} {name!r}"
     if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] in ("ps", "fs", "as"):
         raise TypeError(
-            f"axis {dim!r} has labels of dtype {values.dtype}, which xarray would round to nanoseconds. "
+            f"{owner} has labels of dtype {values.dtype}, which xarray would round to nanoseconds. "
             "Label it with plain numbers, and state their units."
         )
-    return values.copy()
+    attrs = with_notes(_own_attrs(labels.attrs, owner), **notes)
+    return xr.Variable(dims, values.copy() if dims else values.reshape(()).copy(), attrs)
 
 
 def _variable(name: str, value: Value) -> xr.Variable:

@@ -1,8 +1,8 @@
 """Units on xarray objects.
 
-xarray keeps attrs through `x ** 2` and `xr.concat`, which makes a unit stale. So a unit that we hand out is
-marked by an attr, and comes back only while the variable has the `encoding` that arithmetic drops, and has
-not grown.
+xarray keeps attrs through `x ** 2` and `xr.concat`, so the unit in them can be stale. We therefore mark the
+units that we hand out. A marked unit is trusted only while the variable still has its `encoding`, which
+arithmetic drops, and has not grown.
 """
 
 import math
@@ -20,18 +20,18 @@ _SHAPE = "original_shape"  # in the encoding, where xarray's NetCDF readers put 
 
 
 class _HandedOut(str):
-    """Tells a unit that we have put in attrs from the same text that the user has put there since."""
+    """A unit that we put in attrs, as opposed to the same text put there later by the user."""
 
 
 def file_unit_attrs(unit: str | None) -> dict[str, Any]:
-    """The attrs to write for a unit, which is spelt for UDUNITS, and kept as it is too."""
+    """The attrs that record a unit: `units` spelt for UDUNITS, and `neml2_units` in our own spelling."""
     if not unit:
         return {}
     return {"units": udunits(unit), **(DIFFERENCE if is_difference(unit) else {}), UNITS_ATTR: unit}
 
 
 def recorded_unit(attrs: Mapping[Any, Any]) -> str | None:
-    """The unit that some attrs state: in our own spelling, unless their `units` has been changed since."""
+    """The unit that attrs record: `neml2_units`, unless `units` has been changed since."""
     return str(attrs[UNITS_ATTR]) if _is_ours(attrs) else unit_in(attrs)
 
 
@@ -51,7 +51,7 @@ def mark_units(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def without_stale_units(obj: XarrayT) -> XarrayT:
-    """A user's object, without the units of what xarray has computed."""
+    """Remove the unit of each variable that xarray has computed since we handed it out."""
     if not any(map(_is_stale, _variables(obj))):
         return obj
     obj = obj.copy(deep=False)

@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import argparse
+import contextlib
 import math
 from typing import Any, NoReturn
 
@@ -8,7 +9,7 @@ from .. import __version__
 from .._fields import naming
 from ..io import FORMATS, GATHERING, listing, writers
 
-# Zarr's options are NetCDF's.
+# By name, since formats share options: Zarr has those of NetCDF.
 OPTIONS = {x.name: x for options in (GATHERING, *[each.options for each in FORMATS]) for x in options}
 
 
@@ -34,42 +35,26 @@ def build_parser() -> argparse.ArgumentParser:
 
     explore = add_command("explore", "write a viewer of a file as one web page, which works offline")
     explore.add_argument("file", metavar="FILE")
-    explore.add_argument(
-        "target", metavar="OUT", nargs="?", help="default: FILE's name with .html, in this folder"
-    )
+    explore.add_argument("target", metavar="OUT", nargs="?", help="default: FILE's name with .html, here")
 
     convert = add_command("convert", "write a file in another format", "OUT's suffix selects the format.")
     convert.add_argument("source", metavar="IN")
     convert.add_argument("target", metavar="OUT", help=listing(writers()))
-    convert.add_argument(
-        "--packing", choices=("physical", "mandel"), help="of symmetric tensors (default: as read)"
-    )
+    convert.add_argument("--packing", choices=("physical", "mandel"), help="of shears (default: as read)")
     for command in (explore, convert):
-        command.add_argument(
-            "--overwrite", action="store_true", help="replace a file that another program wrote"
-        )
+        command.add_argument("--overwrite", action="store_true", help="replace another program's file")
     convert.add_argument("--split", action="store_true", help="one variable per component, for CF readers")
-    convert.add_argument(
-        "--compression", type=int, choices=range(10), metavar="LEVEL", help="from 0 (none) to 9 (smallest)"
-    )
+    convert.add_argument("--compression", type=int, choices=range(10), metavar="LEVEL", help="0 (none) to 9")
 
-    diff = add_command(
-        "diff",
-        "compare two files",
-        "Numbers agree if |a - b| <= atol + rtol * |b|. Exit status: 0 same, 1 different, 2 trouble.",
-    )
+    rule = "Numbers agree if |a - b| <= atol + rtol * |b|. Exit status: 0 same, 1 different, 2 trouble."
+    diff = add_command("diff", "compare two files", rule)
     diff.add_argument("a", metavar="A")
     diff.add_argument("b", metavar="B")
     diff.add_argument("--rtol", type=_tolerance, default=0.0, help="relative tolerance (default: 0)")
     diff.add_argument("--atol", type=_tolerance, default=0.0, help="absolute tolerance (default: 0)")
 
     for command in (show, explore, convert, diff):
-        command.add_argument(
-            "--field",
-            action="append",
-            metavar="NAME",
-            help="only this field; may be repeated, and may hold *",
-        )
+        command.add_argument("--field", action="append", metavar="NAME", help="only this; repeat, or use *")
         _add_reader_flags(command)
     return parser
 
@@ -96,10 +81,7 @@ def reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _tolerance(text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a finite number of at least 0")
-    return number
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a finite number of at least 0")

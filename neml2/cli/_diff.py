@@ -21,9 +21,9 @@ from .._xarray import (
 from ..axes import first_difference, show_label
 from ._fields import NUMBER_KINDS, fields_of, parts, type_name
 
-# A number agrees to 2 ulp with its twin in another packing or unit, so between such files that is equality.
+# Converting the packing or the unit changes a number by up to 2 ulp, which does not count as a difference.
 _ROUNDING_ULPS = 2
-# --atol is in the units of the fields, so for labels it covers rounding only: this share of the largest.
+# --atol is in the units of the fields, so for labels it is capped at this fraction of the largest label.
 _LABEL_ROUNDING = 1e-6
 
 
@@ -34,7 +34,7 @@ class _Tolerance(NamedTuple):
 
 
 class _Mismatch(NamedTuple):
-    """The largest difference that is beyond the tolerance, and the number of those that are."""
+    """The largest difference that exceeds the tolerance, and how many entries exceed it."""
 
     gap: float  # infinite for a NaN against a number, and for text
     where: dict[Hashable, int]
@@ -69,7 +69,7 @@ def differences(a: xr.Dataset, b: xr.Dataset, files: tuple[str, str], rtol: floa
                 lines += contrast(f"axis {dim}: units", *_units(a[dim].variable, b[dim].variable))
         else:
             file, holder = (files[0], fields[0]) if dim in a.dims else (files[1], fields[1])
-            if not any(dim in variable.dims for variable in holder.values()):  # else a field tells
+            if not any(dim in variable.dims for variable in holder.values()):  # else a field is reported
                 lines.append(f"axis {dim}: only in {file}")
 
     mismatches = {}
@@ -108,26 +108,23 @@ def _comparable(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def _units(a: xr.Variable, b: xr.Variable) -> list[str]:
-    """Two texts that are equal if the units are."""
+    """The two units as text, or two empty strings if they are the same."""
     units = [variable.attrs.get("units") for variable in (a, b)]
     return ["", ""] if same_unit(*units) else ["none" if unit is None else repr(unit) for unit in units]
 
 
 def _conversion(old: str | None, new: str | None) -> Conversion | None:
-    """Between two units of one dimension."""
+    """The conversion between two units, or None if one is missing or their dimensions differ."""
     try:
         return conversion(old, new) if old and new else None
     except UnitError:
         return None
 
 
-def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tolerance) -> tuple[str, str]:
-    """Two texts that are equal if the labels agree. The tolerance is for times and places, not for ids."""
+def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tolerance) -> list[str]:
+    """Two descriptions that differ if the labels do. The tolerance applies to floats only, not to ids."""
     if dim not in a.variables or dim not in b.variables:
-        return (
-            "labels" if dim in a.variables else "no labels",
-            "labels" if dim in b.variables else "no labels",
-        )
+        return ["labels" if dim in dataset.variables else "no labels" for dataset in (a, b)]
     x, y = a.variables[dim].values, b.variables[dim].values
     kinds = {x.dtype.kind, y.dtype.kind}
     if "f" in kinds and kinds <= set(NUMBER_KINDS):
@@ -137,8 +134,8 @@ def _label_contrast(a: xr.Dataset, b: xr.Dataset, dim: Hashable, tolerance: _Tol
     else:
         position = first_difference(x, y)
     if position is None:
-        return "", ""
-    return f"label {position} is {show_label(x[position])}", show_label(y[position])
+        return ["", ""]
+    return [f"label {position} is {show_label(x[position])}", show_label(y[position])]
 
 
 def _compare(a: xr.Variable, b: xr.Variable, tolerance: _Tolerance, change: Conversion) -> _Mismatch | None:
@@ -158,8 +155,7 @@ def _compare(a: xr.Variable, b: xr.Variable, tolerance: _Tolerance, change: Conv
 
 def _gaps(a: NDArray[Any], b: NDArray[Any], tolerance: _Tolerance) -> NDArray[np.float64]:
     """|a - b| where that is beyond the tolerance, and 0 elsewhere. NaN agrees with NaN."""
-    if a.dtype.kind == "S" or b.dtype.kind == "S":
-        a, b = (np.char.decode(x, errors="replace") if x.dtype.kind == "S" else x for x in (a, b))
+    a, b = (np.char.decode(x, errors="replace") if x.dtype.kind == "S" else x for x in (a, b))
     unequal = (a != b) & ((a == a) | (b == b))
     gaps = np.where(unequal, np.inf, 0.0)
     if a.dtype.kind in NUMBER_KINDS and unequal.any():
@@ -194,7 +190,7 @@ def _describe(dataset: xr.Dataset, mismatch: _Mismatch) -> str:
 
 
 def mesh_differences(meshes: list[Mesh | None], files: tuple[str, str], rtol: float) -> list[str]:
-    """Formats differ in what they keep of blocks and sets, so only the elements and their nodes count."""
+    """Compare the elements and nodes of two meshes, but not blocks and sets, which depend on the format."""
     if meshes[0] is None or meshes[1] is None:
         return []
     a, b = MeshParts.of(meshes[0]), MeshParts.of(meshes[1])

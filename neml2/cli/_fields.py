@@ -1,4 +1,4 @@
-"""A dataset's fields as `show` and `diff` see them: typed, and read a block at a time."""
+"""Helpers by which `show` and `diff` list a Dataset's fields, name their types, and read them in blocks."""
 
 from collections.abc import Hashable, Iterator, Mapping
 
@@ -24,5 +24,5 @@ def type_name(variable: xr.Variable, roles: Mapping[Hashable, Role]) -> str:
 
 
 def parts(variable: xr.Variable) -> Iterator[dict[Hashable, slice]]:
-    """Selections that cover a variable in pieces of bounded size."""
+    """Selections that cover a variable in blocks of bounded size."""
     return blocks(variable.sizes, BLOCK_BYTES // max(8, variable.dtype.itemsize), stored_chunks(variable))

@@ -39,7 +39,7 @@ def summary(file: str, dataset: xr.Dataset, *, stats: bool) -> list[str]:
 
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:
-    """A column that is empty throughout is left out."""
+    """Format a table, leaving out the columns that are empty in every row."""
     filled = [at for at in range(len(header)) if any([row[at] for row in rows])]
     return text_table([[Cell(row[at]) for at in filled] for row in (header, *rows)])
 
@@ -53,7 +53,7 @@ def _labels(axis: xr.DataArray) -> tuple[str, str]:
 
 
 def _range(variable: xr.Variable) -> list[str]:
-    """The least and the greatest entry that is not NaN, and the number that are."""
+    """The minimum and the maximum, ignoring NaN, and the number of NaN."""
     if variable.dtype.kind not in "biuf" or not variable.size:
         return ["", "", ""]
     extremes, gaps = [], 0

@@ -1,10 +1,10 @@
-"""Values to and from files. Each format has a folder, and a line in `_formats.py`."""
+"""Reading and writing files. Each format has a folder here, and a line in `_formats.py`."""
 
 from .._xarray import from_xarray, to_xarray
 from ._errors import FileFormatError
 from ._files import as_path, replacing
 from ._format import Option
-from ._formats import FORMATS, listing, refuse_foreign, writers
+from ._formats import FORMATS, find_format, listing, refuse_foreign, writers
 from ._gather import GATHERING
 from ._open import open_dataset, open_run, options_of
 from ._read import load, read

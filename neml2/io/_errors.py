@@ -1,4 +1,4 @@
-"""Errors about files, and about the optional packages that some of them need."""
+"""Errors about files."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from .._environment import IMPORT_NAME
 
 
 class FileFormatError(ValueError):
-    """A file cannot be read. The message names the file and the cause.
+    """Raised when a file is damaged or in an unknown format. The message names the file and the cause.
 
     Examples:
         >>> import neml2, tempfile
@@ -25,13 +25,13 @@ class FileFormatError(ValueError):
 
 @contextlib.contextmanager
 def explained(fault: str, remedy: str = "Copy or write it again.") -> Iterator[None]:
-    """Report what another library raises in the block as this fault of a file. Their errors are legion."""
+    """Turn any error that another library raises in the block into a `FileFormatError` with this text."""
     try:
         yield
     except (FileFormatError, MemoryError, PermissionError, Warning):
         raise
     except UnicodeDecodeError as error:
-        raise FileFormatError(f"{fault}: {error.object[:80]!r} is not UTF-8. Spell it in UTF-8.") from error
+        raise FileFormatError(f"{fault}: {error.object[:80]!r} is not UTF-8. Save it as UTF-8.") from error
     except Exception as error:
         raise FileFormatError(f"{fault} ({getattr(error, 'strerror', None) or error}). {remedy}") from error
 

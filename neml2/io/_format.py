@@ -1,4 +1,4 @@
-"""What a format declares of itself. Reading, saving, the command and their messages follow from this."""
+"""The description of a format. Reading, saving, the command and their messages are all driven by it."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -9,16 +9,16 @@ import xarray as xr
 
 from .._mesh import MeshParts
 
-# For which tensors a format's components xx to xy are known to be plain ones, and not Mandel's or doubled.
+# The tensors whose shears a format is known to store as physical components, not times √2 or 2.
 PlainShears = Literal["all", "stresses", "none"]
 
 
 class Option(NamedTuple):
-    """A keyword of `read`, and its flag in the command.
+    """A keyword argument of `read`, and its flag on the command line.
 
     Attributes:
-        metavar: None for a switch that is on by default, whose flag is `--no-NAME`.
-        parse: makes the value from the texts given with the flag, which may be repeated.
+        metavar: The flag's placeholder in the help. None for a switch that `--no-NAME` turns off.
+        parse: Makes the argument from the flag's texts, of which there are several if it is repeated.
     """
 
     name: str
@@ -45,16 +45,14 @@ class Format(NamedTuple):
     """A file format.
 
     Attributes:
-        recognises: is given the path and the file's first bytes, or none for a folder.
-        read: takes the path and the options. It gives a lazy Dataset under the file's own names, with
-            the mesh as variables.
-        writers: by suffix.
-        write_options: those of "mandel", "split" and "compression" that the writers take.
-        needs_mesh: whether the writers do.
-        own_mark: a pattern that only files from `save` hold. Without one, any file is written over.
-        cuts_names: whether a name of 32 characters may be the start of a longer one, as in Exodus and
-            whatever was converted from it.
-        join_pieces: makes one Dataset of the files of a parallel run, which are named like `out.e.4.0`.
+        recognises: Tells whether a file has this format, from its path and first bytes (none for a folder).
+        read: Takes the path and the options. Returns a lazy Dataset with the file's own names and the mesh.
+        writers: The function that writes each suffix.
+        write_options: Which of "mandel", "split" and "compression" the writers support.
+        needs_mesh: Whether the writers need a mesh.
+        own_mark: A byte pattern that only files from `save` hold. Without one, any file may be overwritten.
+        cuts_names: Whether names may be truncated to 32 characters, as in Exodus and files converted from it.
+        join_pieces: Makes one Dataset of the files of a parallel run, which are named like `out.e.4.0`.
     """
 
     name: str
@@ -71,7 +69,7 @@ class Format(NamedTuple):
 
 
 def by_field(texts: list[str]) -> str | dict[str, str]:
-    """The value of a flag such as `--shear tensor`, or `--shear strain=engineering,stress=tensor`."""
+    """Parse a flag such as `--shear tensor` or `--shear strain=engineering,stress=tensor`."""
     pairs = [re.fullmatch(r"\s*([^= ]+)\s*=\s*(.*)", entry) for entry in ",".join(texts).split(",")]
     if len(pairs) > 1 and not all(pairs):
         raise ValueError("give NAME=VALUE for each field, or one VALUE for all.")

@@ -1,4 +1,4 @@
-"""The one way in: a format's reader, and then one pass that gathers components."""
+"""Opening a file as a Dataset: the format's reader runs, and then components are gathered into types."""
 
 import contextlib
 import os
@@ -19,14 +19,14 @@ from ._runs import PathLike, Run, find_run
 
 
 def open_dataset(path: PathLike, chunks: Any = None, **options: Any) -> xr.Dataset:
-    """A file as a `Dataset` in our convention, lazy where the format allows. Close it when done.
+    """Open a file as an xarray `Dataset`, lazily where the format allows. Close it when done.
 
-    It has the fields of `read`, and the mesh as coordinates, so `Fields(dataset)` is what `read` gives.
+    It has the same fields as `read` returns, and the mesh as coordinates. `Fields(dataset)` converts it.
 
     Args:
-        path: As in `read`, but only one file or one parallel run.
-        chunks: Back the data with Dask: "auto", a size for every batch axis, or sizes by axis.
-        **options: `gather`, `shear`, `order` and the format's own, as in `read`.
+        path: One file, or a pattern for the pieces of one parallel run, such as `out.e.4.*`.
+        chunks: Makes the variables Dask arrays: "auto", one size for all batch axes, or a dict by axis.
+        **options: `gather`, `shear`, `order` and the format's own options, as in `read`.
 
     Examples:
         >>> import neml2, tempfile
@@ -43,44 +43,34 @@ def open_dataset(path: PathLike, chunks: Any = None, **options: Any) -> xr.Datas
         dataset, mesh = opened, {x: opened.variables[x] for x in mesh_variables(opened).values()}
         if chunks is not None:
             sizes = requested_chunks(dataset := without_mesh(opened), chunks)
-            # A name of its own keeps Dask from taking this file for an earlier one at the same path.
-            dataset = dataset.chunk(sizes, name_prefix="open-", token=os.urandom(16).hex()).assign_coords(
-                mesh
-            )
+            # A random token keeps Dask from reusing the chunks of an earlier file at the same path.
+            dataset = dataset.chunk(sizes, name_prefix="open-", token=os.urandom(16).hex())
+            dataset = dataset.assign_coords(mesh)
         dataset = with_link(dataset, LazyMesh(opened) if mesh else None)
     dataset.set_close(opened.close)
     return dataset
 
 
-def options_of(run: Run, given: Collection[str]) -> list[str]:
-    """Those that `open_run` takes for this run."""
-    return _option_names(find_format(run.files[0], given))
-
-
-def _option_names(file_format: Format) -> list[str]:
+def options_of(file_format: Format) -> list[str]:
+    """The names of the options that `open_run` takes for a format."""
     return [option.name for option in (*file_format.options, *GATHERING)]
 
 
 def open_run(run: Run, options: Mapping[str, Any], keep: Collection[str] = ()) -> xr.Dataset:
-    """A run's Dataset, gathered. The components that are named in `keep` also stay as they were."""
+    """Open a run and gather its components. Those named in `keep` also stay as separate variables."""
     file_format = find_format(run.files[0], options)
-    known = _option_names(file_format)
+    known = options_of(file_format)
     if option := next((option for option in options if option not in known), None):
         raise TypeError(
             f"the option {option!r} does not apply to {run.name}, whose format takes {', '.join(known)}."
             + did_you_mean(option, known)
         )
     own = dict(options)
-    gathering = Gathering(
-        run.name, file_format, **{x.name: own.pop(x.name) for x in GATHERING if x.name in own}
-    )
+    common = {option.name: own.pop(option.name) for option in GATHERING if option.name in own}
+    gathering, join = Gathering(run.name, file_format, **common), file_format.join_pieces
     with contextlib.ExitStack() as stack:
         pieces = [stack.enter_context(file_format.read(file, **own)) for file in run.files]
-        raw = (
-            file_format.join_pieces(run.files, pieces)
-            if file_format.join_pieces and pieces[1:]
-            else pieces[0]
-        )
+        raw = join(run.files, pieces) if join and len(pieces) > 1 else pieces[0]
         dataset = mark_units(gathering.applied_to(raw, keep).copy())
         dataset.set_close(partial(_close, pieces))
         stack.pop_all()

@@ -1,39 +1,61 @@
-"""`read` and `load`: a file, a part of one or many of them, as `Fields`."""
+"""`read` and `load`, which give a file, a selection from it, or many files as `Fields`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from .._core import axis_labels
 from .._environment import import_extra
-from .._fields import Fields, joined, naming
+from .._fields import Fields, closest, joined, naming
 from .._resources import require_available
 from .._units import UnitError
 from .._xarray import (
+    all_coordinates,
     as_fields,
     field_variables,
     read_mesh,
+    read_roles,
     requested_chunks,
+    role_in_name,
     state_dims,
     without_lost_mesh,
     without_mesh,
 )
-from ..axes import AxisError
+from ..axes import AxisError, LabelError
 from ..types import Value
 from ..types.verbs import Join, as_tuple, by_name, name_and_coords
 from ._files import bytes_to_read
 from ._open import open_run
-from ._runs import PathLike, Run, find_runs, in_certain_order
-from ._selection import Selection, positions_of, selected
+from ._runs import PathLike, Run, find_runs, in_certain_order, short_names
 
 FILE_COORDINATE = "file"
 _IF_TOO_LARGE = (
     'Work on it lazily with neml2.read(path, chunks="auto"), or read a part with fields= and sel=.'
 )
+
+
+class _Selection(NamedTuple):
+    fields: str | Iterable[str] | None
+    isel: Mapping[str, Any]
+    sel: Mapping[str, Any]
+    method: str | None
+    tolerance: Any = None
+
+    def split(self, names: Collection[str]) -> tuple["_Selection", "_Selection"]:
+        """Two selections: one with the keys for these axes or coordinates, and one with all other keys."""
+
+        def with_keys(are_among: bool) -> _Selection:
+            isel, sel = [{k: x[k] for k in x if (k in names) == are_among} for x in (self.isel, self.sel)]
+            return self._replace(isel=isel, sel=sel)
+
+        return with_keys(True), with_keys(False)
+
+    def of(self, fields: Fields) -> Fields:
+        return fields.isel(self.isel).sel(self.sel, method=self.method, tolerance=self.tolerance)
 
 
 def read(
@@ -52,35 +74,37 @@ def read(
     gather: bool = True,
     **options: Any,
 ) -> Fields:
-    """The fields of a file, or of several, with their mesh if they have one.
+    """Read the fields of one file or of several, with their mesh if they have one.
 
-    Text along one axis becomes a coordinate.
+    Text along one axis becomes an auxiliary coordinate of that axis.
 
     Args:
-        path: A file, whose content tells its format; a list of them; or a pattern such as `runs/*.e`, whose
-            matches are sorted with digits as numbers. A path that exists is never a pattern. The pieces of a
-            parallel run, `out.e.4.*`, count as one file, and are joined by their ids.
-        roles: What some axes are, as in `from_xarray`.
-        fields: The fields to read. By default all.
-        sel: The entries to read, as `Fields.sel` takes them.
-        isel: The same by position, which comes first.
-        method: How `sel` matches a label that is not there, such as "nearest". With `along`, a
-            coordinate says which label was taken from each file.
-        tolerance: The furthest that `method` may look.
-        along: The axis on which to join several files: a new one, or one that they have and continue. A
-            mapping such as `{"rate": [0.1, 1]}` labels it. A coordinate `file` names each entry's source.
-        join: How to bring the files onto the same labels on other axes, as in `concat`. By default they must
-            be equal. "outer" pads with NaN, and "pad" lets each file keep its own times.
-        preprocess: A function from the `Fields` of one file, as selected, to those that are to be joined. It
-            brings runs with their own times, units or meshes to common axes, with one in memory at a time.
-        chunks: Leave the numbers in the file until they are needed: "auto", a size for every batch axis, or
-            sizes by axis. It needs the extra `parallel`. See `Fields.compute`.
+        path: A file, a list of files, or a pattern such as `runs/*.e`. The content tells the format. Matches
+            are sorted by their numbers, so `run2` precedes `run10`. An existing path is never taken as a
+            pattern. The pieces of a parallel run, `out.e.4.*`, are joined by their ids and count as one file.
+        roles: The roles of some axes, such as `{"slip": "sub"}`. See `from_xarray`.
+        fields: The names of the fields to read. By default all are read.
+        sel: The entries to read, by label, such as `{"time": 0.5}`. See `Fields.sel`.
+        isel: The entries to read, by position, such as `{"time": -1}`. It is applied before `sel`.
+        method: How `sel` matches a label that the file lacks, such as "nearest". With `along`, a
+            coordinate records the label that was taken from each file.
+        tolerance: The largest distance between a wanted label and the one that `method` finds.
+        along: The axis on which to join several files: a new axis, or one that each file continues. A dict
+            such as `{"rate": [0.1, 1]}` also labels it. The coordinate `file` names each entry's source.
+        join: What to do if the files' labels differ on another axis, as in `concat`. By default that raises.
+            "outer" fills the gaps with NaN, and "pad" lets each file keep its own times.
+        preprocess: A function that takes the selected `Fields` of one file, and returns those to be joined.
+            Use it to bring different times, units or meshes to common axes, with one run in memory at a time.
+        chunks: Makes the fields lazy, so that numbers are read only when needed: "auto", one size for all
+            batch axes, or a dict by axis. It needs the extra `parallel`. See `Fields.compute`.
         gather: Whether to join components such as `stress_xx` or `S11` into types, and integration points
-            into a sub axis `qp`. With False, the names are the file's. A file from `save` stays as it is.
-        **options: `shear` and `order`, which say what a file's components are, and the format's own.
+            into a sub axis `qp`. False keeps the file's own names. A file from `save` is left as it is.
+        **options: The format's own options, and two for all formats. `shear` says whether the file's shears
+            are "tensor" (physical), "mandel" (times √2) or "engineering" (times 2). `order` names an array's
+            unnamed components, as in "xx yy zz xy yz xz". Each may also be a dict by field.
 
     Raises:
-        MemoryError: Before anything is allocated, if what is to be read from a file does not fit.
+        MemoryError: If what is to be read from a file does not fit in memory. Nothing has been allocated.
 
     Examples:
         >>> import neml2, tempfile
@@ -93,14 +117,13 @@ def read(
     """
     names = fields if fields is None or isinstance(fields, str) else tuple(fields)
     runs = find_runs(path)
-    selection = Selection(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
+    selection = _Selection(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
     if chunks is not None:
         import_extra("dask", "chunks=")
     # Each file needs the options anew, so an iterator becomes a list.
     options = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
-    read_one = partial(
-        _read_one, roles=roles, options={"gather": gather, **options}, preprocess=preprocess, chunks=chunks
-    )
+    options["gather"] = gather
+    read_one = partial(_read_one, roles=roles, options=options, preprocess=preprocess, chunks=chunks)
     if along is not None:
         return _read_along(runs, isinstance(path, str | os.PathLike), along, join, selection, read_one)
     if len(runs) > 1:
@@ -112,7 +135,7 @@ def read(
 
 
 def load(path: PathLike, roles: Mapping[str, str] | None = None, **options: Any) -> dict[str, Value]:
-    """The fields that `read` gives, in a plain dict.
+    """Read a file into a plain dict of values. It is `dict(read(path, roles, **options))`; see `read`.
 
     Examples:
         >>> import neml2, tempfile
@@ -127,18 +150,18 @@ def load(path: PathLike, roles: Mapping[str, str] | None = None, **options: Any)
 
 def _read_one(
     run: Run,
-    selection: Selection,
+    selection: _Selection,
     roles: Mapping[str, str] | None,
     options: Mapping[str, Any],
     preprocess: Callable[[Fields], Mapping[str, Value]] | None,
     chunks: Any,
 ) -> Fields:
     with open_run(run, options, keep=as_tuple(selection.fields or ())) as whole:
-        picks = positions_of(without_mesh(whole), selection)
+        picks = _positions_of(without_mesh(whole), selection)
         # A selection keeps the whole mesh, at the states that were chosen.
         states = {dim: np.atleast_1d(picks[dim]) for dim in picks.keys() & state_dims(whole)}
         mesh = read_mesh(whole.isel(states), run.name)
-        dataset = selected(without_mesh(whole) if mesh else without_lost_mesh(whole), selection, picks)
+        dataset = _selected(without_mesh(whole) if mesh else without_lost_mesh(whole), selection, picks)
         if chunks is None:
             nbytes = bytes_to_read(field_variables(dataset).values())
             require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
@@ -148,49 +171,44 @@ def _read_one(
             roles = {dim: role for dim, role in roles.items() if dim in dataset.dims or dim not in whole.dims}
         fields = as_fields(dataset, roles, take=True, mesh=mesh, chunks=chunks)
     single = [dim for dim, positions in picks.items() if not positions.ndim and dim in fields.sizes]
-    return fields.squeeze(single) if preprocess is None else _processed(preprocess(fields.squeeze(single)))
-
-
-def _processed(result: Any) -> Fields:
-    """What `preprocess` gave, without a mesh that no field lies on."""
-    if not isinstance(result, Mapping):
-        raise TypeError(
-            f"preprocess gave a {type(result).__name__}. It must give Fields, or a dict of values."
-        )
-    fields = Fields(result)
+    if preprocess is None:
+        return fields.squeeze(single)
+    if not isinstance(result := preprocess(fields.squeeze(single)), Mapping):
+        raise TypeError(f"preprocess gave a {type(result).__name__}, but must return Fields or a dict.")
+    fields = Fields(result)  # which keeps its mesh only if a field still lies on it
     return fields if {"element", "node"} & fields.sizes.keys() else Fields(dict(fields), fields.attrs)
 
 
 def _read_along(
     sources: list[Run],
-    are_matches: bool,
+    is_pattern: bool,
     along: Any,
     join: str | None,
-    selection: Selection,
-    read_one: Callable[[Run, Selection], Fields],
+    selection: _Selection,
+    read_one: Callable[[Run, _Selection], Fields],
 ) -> Fields:
     dim, labels = name_and_coords(along)
     of_the_whole, of_each = selection.split([dim, FILE_COORDINATE])
-    if are_matches and labels is not None:
+    if is_pattern and labels is not None:
         sources = in_certain_order(sources, axis_labels(dim, labels[dim]).values.tolist())
     runs: list[Fields] = []
     for source in sources:
         with naming(str(source.name)):
             run = read_one(source, of_each)
         if runs and run.mesh == runs[0].mesh:
-            run._link(runs[0].mesh)  # so that memory holds one
+            run._link(runs[0].mesh)  # share one copy of the mesh
         runs.append(run)
-    names = _short_names([source.name for source in sources])
+    names = short_names(sources)
     if labels is None and not any([dim in run.sizes or dim in run._scalars for run in runs]):
         along = {dim: names}
-    elif labels is None and are_matches:
+    elif labels is None and is_pattern:
         in_certain_order(sources)
     try:
         result = joined(runs, names, along, {"join": join})
         for name in runs[0]._auxiliary.keys() - result.coords.keys():
             raise AxisError(
-                f"the coordinate {name!r} differs between the files, and a coordinate lies along one axis "
-                f"alone. Reduce each run, or call .drop_vars({name!r})."
+                f"the coordinate {name!r} differs between the files, but a coordinate can lie along only "
+                f"one axis. Reduce each run, or call .drop_vars({name!r})."
             )
     except (AxisError, UnitError) as error:
         error.args = (f"{error}\nTo change each run before they are joined, give read preprocess=function.",)
@@ -201,8 +219,51 @@ def _read_along(
     return of_the_whole.of(result)
 
 
-def _short_names(paths: Sequence[Path]) -> list[str]:
-    """The paths from the folder that holds them all."""
-    whole = [Path(os.path.abspath(path)) for path in paths]
-    folder = os.path.commonpath([path.parent for path in whole])
-    return [path.relative_to(folder).as_posix() for path in whole]
+def _selected(dataset: xr.Dataset, selection: _Selection, picks: Mapping[str, Any]) -> xr.Dataset:
+    """The chosen fields at the positions `picks`. An axis that is picked by one position keeps size 1."""
+    if selection.fields is not None:
+        dataset = _with_fields(dataset, as_tuple(selection.fields))
+    return dataset.isel({dim: _as_slice(np.atleast_1d(x)) for dim, x in picks.items() if dim in dataset.dims})
+
+
+def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
+    coordinates = all_coordinates(dataset)
+    known = [str(name) for name in field_variables(dataset) if name not in coordinates]
+    for name in names:
+        if name not in dataset.variables:
+            raise LabelError(f"there is no field {name!r}. {closest(str(name), known)}")
+    dims = {dim for name in names for dim in dataset.variables[name].dims}
+    scalars = [name for name, variable in dataset.coords.variables.items() if not variable.ndim]
+    along = [name for name in (*dataset.dims, *coordinates, *scalars) if name in dataset.variables]
+    kept = [*names, *[name for name in along if set(dataset.variables[name].dims) <= dims]]
+    variables = {name: dataset.variables[name] for name in kept}
+    return xr.Dataset(variables, attrs=dataset.attrs).set_coords(variables.keys() & dataset.coords.keys())
+
+
+def _positions_of(dataset: xr.Dataset, selection: _Selection) -> dict[str, Any]:
+    """The chosen positions on each axis, found by applying the selection to fields of 0, 1, 2..."""
+    if not (named := [*selection.isel, *selection.sel]):
+        return {}
+    keys = [name for name in named if name in dataset.variables and dataset.variables[name].ndim == 1]
+    roles = read_roles(dataset)
+    dims = [str(dim) for dim in roles if roles[dim] != "base" and not role_in_name(dim)]
+    stand_ins = {f"<{dim}>": (dim, np.arange(dataset.sizes[dim])) for dim in dims}
+    index = as_fields(_with_fields(dataset.assign(stand_ins), (*stand_ins, *keys)))
+    index |= {dim: index.pop(f"<{dim}>") for dim in dims}  # so that errors name the axis
+    chosen = selection.of(index)
+    picks = {}
+    for dim in dims:
+        if chosen[dim].dims not in ((), (dim,)):
+            raise AxisError(
+                f"the key for {dim!r} lies along other axes, but read selects on each axis separately. "
+                "Read first, and then select pointwise with sel or isel."
+            )
+        picks[dim] = chosen[dim].to_numpy()
+    return picks
+
+
+def _as_slice(positions: Any) -> Any:
+    """Consecutive positions as a slice, which files read faster than a list."""
+    if not len(positions):
+        return slice(0)
+    return positions if (np.diff(positions) != 1).any() else slice(int(positions[0]), int(positions[-1]) + 1)

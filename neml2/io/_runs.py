@@ -1,4 +1,4 @@
-"""The files that a path, a list or a pattern stands for, with the pieces of each parallel run together."""
+"""Expanding a path, a list or a pattern into runs. The pieces of a parallel run count as one."""
 
 import glob
 import io
@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence, Set
 from decimal import Decimal
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from ._formats import find_format
 PathLike = str | os.PathLike[str]
 
 _PIECE = re.compile(r".+\.(?P<count>[0-9]+)\.(?P<number>[0-9]+)")
-# The ways to read the numbers in a name: 0.05 may be a version, a dash a sign, and 0p25 a quarter.
+# Three ways to read the numbers in a name: `0.05` may be two integers or a decimal, and `-` may be a sign.
 _INTEGER = re.compile("([0-9]+)")
 _DECIMAL = re.compile(r"([0-9]+(?:[.p][0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _SIGNED = re.compile(_DECIMAL.pattern.replace("(", "(-?", 1))
@@ -49,7 +50,7 @@ def find_runs(given: PathLike | Iterable[PathLike]) -> list[Run]:
     path = as_path(given)
     if path.exists() or not glob.has_magic(str(path)):
         return [Run(path, [path])]
-    folder = next(parent for parent in path.parents if parent.is_dir())  # whose name is no pattern either
+    folder = next(parent for parent in path.parents if parent.is_dir())  # an existing folder is not a pattern
     matches = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)
     if not matches:
         raise FileNotFoundError(f"there is no file {path}, and none matches it as a pattern.")
@@ -57,10 +58,19 @@ def find_runs(given: PathLike | Iterable[PathLike]) -> list[Run]:
     return _grouped(paths, may_be_alone=not glob.has_magic(path.suffix))
 
 
+def short_names(runs: Sequence[Run]) -> list[str]:
+    """The runs' paths, relative to the deepest folder that holds them all."""
+    paths = [Path(os.path.abspath(run.name)) for run in runs]
+    folder = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(folder).as_posix() for path in paths]
+
+
 def in_certain_order(matches: list[Run], labels: Sequence[Any] = ()) -> list[Run]:
-    """The matches of a pattern, for a use in which their order counts. Their names may hold the labels."""
-    folder = os.path.commonpath([run.name.absolute().parent for run in matches])
-    names = {id(run): os.path.relpath(run.name, folder) for run in matches}
+    """Sort the matches of a pattern for joining, or raise if their order is ambiguous.
+
+    If the names hold the `labels`, as `rate_0.05.e` holds 0.05, the order that agrees with them is taken.
+    """
+    names = dict(zip(map(id, matches), short_names(matches), strict=True))
 
     def holds(run: Run, label: Any, number: re.Pattern[str]) -> bool:
         if isinstance(label, str):
@@ -70,12 +80,10 @@ def in_certain_order(matches: list[Run], labels: Sequence[Any] = ()) -> list[Run
     readings = _INTEGER, _DECIMAL, _SIGNED
     orders = {x: sorted(matches, key=lambda run: _digits_as_numbers(run.name, x)) for x in readings}
     for number, order in orders.items():
-        if len(labels) == len(order) and all(
-            holds(*pair, number) for pair in zip(order, labels, strict=True)
-        ):
+        if len(labels) == len(order) and all(map(holds, order, labels, repeat(number))):
             return order
     problem = "the order of the files is in doubt"
-    if len({str(run.name).count("-") for run in matches}) == 1:  # then the dashes are no signs
+    if len({str(run.name).count("-") for run in matches}) == 1:  # dashes that all names have are separators
         del orders[_SIGNED]
     for a, b in (pair for order in orders.values() for pair in zip(matches, order, strict=True)):
         if a != b:
@@ -98,7 +106,7 @@ def _digits_as_numbers(path: Path | str, number: re.Pattern[str] = _INTEGER) -> 
 
 
 def _grouped(paths: list[Path], may_be_alone: bool = True) -> list[Run]:
-    """With `may_be_alone`, a piece that comes without any other of its run is a file like any other."""
+    """Group the pieces of parallel runs. With `may_be_alone`, a single piece is an ordinary file."""
     groups: dict[Path | int, list[Path]] = {}
     for place, path in enumerate(paths):
         match = _PIECE.fullmatch(path.name)
@@ -107,13 +115,13 @@ def _grouped(paths: list[Path], may_be_alone: bool = True) -> list[Run]:
     return [
         Run(files[0], files)
         if isinstance(key, int) or (len(files) == 1 and may_be_alone)
-        else _whole(key, files)
+        else _complete_run(key, files)
         for key, files in groups.items()
     ]
 
 
-def _whole(name: Path, files: list[Path]) -> Run:
-    """Part of a run would pass for the whole, and give other means."""
+def _complete_run(name: Path, files: list[Path]) -> Run:
+    """The pieces in order. A missing one raises, since means over the rest would be wrong."""
     pieces, count = {int(file.suffix[1:]): file for file in files}, int(name.suffixes[-2][1:])
     if len(pieces) < count:
         absent = next(number for number in range(count) if number not in pieces)

@@ -79,8 +79,10 @@ def test_a_part_beside_an_unnamed_axis(tmp_path):
 
 
 def test_only_the_part_is_read(tmp_path, monkeypatch):
-    path, read, sizes = exodus(tmp_path / "a.e"), _exodus._read_piece, []
-    monkeypatch.setattr(_exodus, "_read_piece", lambda *args, out: sizes.append(out.size) or read(*args, out))
+    path, read, sizes = exodus(tmp_path / "a.e"), _exodus._read_extent, []
+    monkeypatch.setattr(
+        _exodus, "_read_extent", lambda *args, out: sizes.append(out.size) or read(*args, out)
+    )
     run = neml2.read(path, fields=["stress"], sel={"time": 0.1 * 3 + 0.2, "element": [40, 10]})
     np.testing.assert_allclose(run.stress.component("xy").data, [5054, 5051])
     assert sum(sizes) == 12

@@ -4,7 +4,7 @@ import re
 
 from ..._mesh import ELEMENT_TYPES, ElementType
 
-# By the first letters of a name, which are all that writers agree on.
+# Writers agree only on the first letters of a type's name.
 _SHAPES = {
     "point": "SPH|CIR|POINT|PARTICLE|NODE",
     "bar": "BAR|BEAM|TRUSS|EDGE|ROD|LINE",
@@ -33,7 +33,7 @@ _ORDERS = {
 
 
 def from_exodus(spelling: str, nodes: int, dimension: int) -> ElementType | None:
-    """The type that a file means by a name, in a space of some dimension. None for one that we lack."""
+    """The element type for a name in a file of this spatial dimension, or None if we lack it."""
     spelling = spelling.strip().upper()
     shapes = [shape for shape, start in _SHAPES.items() if re.match(start, spelling)]
     if spelling.startswith("SHELL"):
@@ -43,11 +43,10 @@ def from_exodus(spelling: str, nodes: int, dimension: int) -> ElementType | None
 
 
 def exodus_name(kind: ElementType, dimension: int) -> str:
-    """The usual name of a type."""
     name = _NAMES.get(kind.name, kind.name.upper()).replace("TET", "TETRA")
     return name.replace("QUAD", "SHELL") if dimension == 3 else name
 
 
 def exodus_order(kind: ElementType) -> list[int]:
-    """For each of our nodes, its column in a file."""
+    """For each node of an element type, in our order, its column in the file's connectivity."""
     return _ORDERS.get(kind.name) or list(range(len(kind.nodes)))

@@ -12,12 +12,8 @@ _TRUE_IDS = "original_global_id_map"
 
 
 def size_of(file: Any, dim: str) -> int:
-    """Exodus leaves out the dimensions whose size would be 0."""
+    """The size of a dimension, or 0 if it is absent, since Exodus leaves out empty dimensions."""
     return len(file.dimensions.get(dim, ()))
-
-
-def block_sizes(file: Any) -> list[int]:
-    return [size_of(file, f"num_el_in_blk{number + 1}") for number in range(size_of(file, "num_el_blk"))]
 
 
 def fill_value(variable: Any) -> Any:
@@ -32,13 +28,13 @@ def read_lines(file: Any, name: str, count: int = 0) -> list[str]:
 
 
 def map_of(file: Any, kind: str) -> str:
-    """The table with the ids of "node" or "elem". From nem_spread, the usual one has positions."""
+    """The name of the table of "node" or "elem" ids. In nem_spread's files the usual one holds positions."""
     names = [name.lower() for name in read_lines(file, f"{kind[0]}map_names")]
     return f"{kind}_map{names.index(_TRUE_IDS) + 1}" if _TRUE_IDS in names else f"{kind}_num_map"
 
 
 def read_ids(file: Any, name: str, count: int) -> NDArray[np.int64]:
-    """The ids in a map, or from 1 if the map is absent, does not fit or was never filled in."""
+    """The ids in a table. They count from 1 if it is absent, has another size, or was never written."""
     if name in file.variables and file[name].shape == (count,):
         variable = stored(file, name)
         if ((ids := variable[:]) != fill_value(variable)).any():

@@ -1,18 +1,16 @@
-"""What Exodus has no place for, such as types, roles and units, as JSON in one variable of the file."""
+"""The notes: what Exodus cannot hold, such as types, roles and units, as JSON in one variable."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import xarray as xr
 
-from ..._xarray import base_coords, map_entries
+from ..._xarray import base_coords, cast
 from .._files import as_json, parse_json
 
 NOTES_VARIABLE = "neml2_notes"
 
-# From a place, the numbers of some of its results and the axes that those fill, to a variable with a time.
+# Stacks the results with these numbers at a place (element, node or global) on new axes of these sizes.
 Results = Callable[[str, list[int], dict[str, int]], xr.Variable]
 
 
@@ -20,10 +18,10 @@ class Notes(NamedTuple):
     """The description of a saved Dataset, whose keys are part of the file format.
 
     Attributes:
-        sizes: of `time`, `element` and `node` in the file. They and `results` show a rewritten file.
-        results: the names of the file's variables, by place.
-        variables: an entry for each of the Dataset's.
-        nodes: the positions of those that the fields have, if not all.
+        sizes: The sizes of `time`, `element` and `node`. With `results`, they reveal a rewritten file.
+        results: The names of the file's result variables, by place.
+        variables: An entry for each variable of the Dataset.
+        nodes: The positions in the mesh of the fields' nodes, or None if they have all.
     """
 
     sizes: dict[str, int]
@@ -67,8 +65,7 @@ class Notes(NamedTuple):
         else:
             variable = given[name].copy(deep=False)
         variable = self._on_nodes(variable)
-        if variable.dtype != entry["dtype"]:
-            variable = map_entries(partial(np.asarray, dtype=entry["dtype"]), variable, entry["dtype"])
+        variable = variable if variable.dtype == entry["dtype"] else cast(variable, entry["dtype"])
         variable.attrs = entry["attrs"]
         return variable
 

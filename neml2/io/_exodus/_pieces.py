@@ -1,4 +1,4 @@
-"""The pieces of a parallel run as one Dataset and one mesh, joined by the ids of their elements and nodes."""
+"""Joining the pieces of a parallel run into one Dataset and one mesh, by element and node ids."""
 
 import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
@@ -12,26 +12,26 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..._mesh import Block, MeshParts, NodeSet, SideSet, Topology, as_indices
-from ..._xarray import Key, add_mesh, lazy_variable, read_mesh, without_mesh
+from ..._xarray import Key, add_mesh, key_shape, lazy_variable, read_mesh, without_mesh
 from ...axes import Labels, first_difference, show_label, warn
 from ...types import Vec
 from .._errors import FileFormatError
 from ._read_mesh import DAMAGED_SETS
 
-_ROUNDING = 1e-6  # of the largest coordinate, or of a field's largest value
+_ROUNDING = 1e-6  # how far pieces may disagree, relative to the largest coordinate or value
 
 
 class _Axis(NamedTuple):
     """The elements or the nodes of the whole."""
 
     ids: NDArray[Any]
-    owners: NDArray[np.intp]  # for each, the first piece that has it
+    owners: NDArray[np.intp]  # for each id, the first piece that has it
     places: list[NDArray[np.intp]]  # for each piece, where its entries lie in the whole
-    are_first: list[NDArray[np.bool_]]  # and which of them no earlier entry repeats
+    are_first: list[NDArray[np.bool_]]  # for each piece, which of its entries occur there first
 
 
 def join_pieces(paths: Sequence[Path], datasets: Sequence[xr.Dataset]) -> xr.Dataset:
-    """The whole, still lazy. Nodes go by id, and elements by block and then by id."""
+    """Join the pieces lazily. Nodes are sorted by id, and elements by block and then by id."""
     steps = _common_steps(paths, datasets)
     damaged = {group for dataset in datasets for group in dataset.encoding.get(DAMAGED_SETS, ())}
     meshes = list(map(read_mesh, datasets, paths))
@@ -40,15 +40,22 @@ def join_pieces(paths: Sequence[Path], datasets: Sequence[xr.Dataset]) -> xr.Dat
     if any(number not in known and dataset.sizes.get("node") for number, dataset in enumerate(datasets)):
         known = {}
     blocks = _blocks_by_id(known)
-    ranks = np.concatenate([np.zeros(0, int), *[_block_ranks(mesh, list(blocks)) for mesh in known.values()]])
-    axes = {"element": _axis(datasets, "element", ranks if known else None), "node": _axis(datasets, "node")}
-    _refuse_shared_elements(paths, axes["element"])
+    ranks = np.concatenate([_block_ranks(mesh, list(blocks)) for mesh in known.values()]) if known else None
+    elements, nodes = _axis(datasets, "element", ranks), _axis(datasets, "node")
+    for path, places, is_first in zip(paths, elements.places, elements.are_first, strict=True):
+        for place in places[~is_first][:1]:
+            raise FileFormatError(
+                f"element {elements.ids[place]} of {path} is also in {paths[elements.owners[place]]}. Pieces "
+                "are joined by their ids, which must be those of the whole mesh. Read them one at a time."
+            )
     names = dict.fromkeys(name for dataset in datasets for name in dataset.variables)
-    variables = {name: _variable(name, paths, datasets, axes) for name in names}
+    variables = {
+        name: _variable(name, paths, datasets, {"element": elements, "node": nodes}) for name in names
+    }
     coords = {name for dataset in datasets for name in dataset.coords}
     whole = xr.Dataset(variables, attrs=datasets[0].attrs).set_coords(coords)
     if known:
-        add_mesh(whole, _mesh(paths, known, blocks, axes["element"], axes["node"], damaged))
+        add_mesh(whole, _mesh(paths, known, blocks, elements, nodes, damaged))
     return whole
 
 
@@ -72,7 +79,7 @@ def _labels(dataset: xr.Dataset, dim: str) -> NDArray[Any]:
 
 
 def _axis(datasets: Sequence[xr.Dataset], dim: str, ranks: NDArray[Any] | None = None) -> _Axis:
-    """Each id once, in the order of their ranks if they have some."""
+    """The distinct ids of all pieces, sorted by their `ranks` if given, and then by id."""
     labels = [_labels(dataset, dim) for dataset in datasets]
     starts = np.cumsum([0, *map(len, labels)])
     ids, firsts, places = np.unique(np.concatenate(labels), return_index=True, return_inverse=True)
@@ -83,21 +90,10 @@ def _axis(datasets: Sequence[xr.Dataset], dim: str, ranks: NDArray[Any] | None =
     return _Axis(ids, owners, np.split(places, starts[1:-1]), np.split(are_first, starts[1:-1]))
 
 
-def _refuse_shared_elements(paths: Sequence[Path], elements: _Axis) -> None:
-    for path, places, is_first in zip(paths, elements.places, elements.are_first, strict=True):
-        for place in places[~is_first][:1]:
-            raise FileFormatError(
-                f"element {elements.ids[place]} of {path} is also in {paths[elements.owners[place]]}. Pieces "
-                "are joined by their ids, which must be those of the whole mesh. Read them one at a time."
-            )
-
-
 def _variable(
     name: Hashable, paths: Sequence[Path], datasets: Sequence[xr.Dataset], axes: Mapping[str, _Axis]
 ) -> xr.Variable:
-    parts = {
-        piece: dataset.variables[name] for piece, dataset in enumerate(datasets) if name in dataset.variables
-    }
+    parts = {piece: x.variables[name] for piece, x in enumerate(datasets) if name in x.variables}
     source, first = next(iter(parts.items()))
     dim = next((dim for dim in axes if dim in first.dims), None)
     if name in first.dims:
@@ -106,10 +102,8 @@ def _variable(
     for piece in range(len(paths)) if dim else parts:
         has_some = dim is None or len(axes[dim].places[piece])
         if has_some and (piece not in parts or parts[piece].dims != first.dims):
-            raise FileFormatError(
-                f"{paths[piece]} lacks the field {name!r} of {paths[source]}, so they are pieces of "
-                "different runs."
-            )
+            problem = f"{paths[piece]} lacks the field {name!r} of {paths[source]}"
+            raise FileFormatError(f"{problem}, so they are pieces of different runs.")
     dtype = np.result_type(*{part.dtype for part in parts.values() if part.size} or [first.dtype])
     sizes = {x: len(axes[dim].ids) if dim and x == dim else size for x, size in first.sizes.items()}
     field = _Field(str(name), paths, parts, datasets[source])
@@ -120,7 +114,7 @@ def _variable(
 
 
 class _Field(NamedTuple):
-    """A variable of each piece. Where several have a value, they must agree."""
+    """One variable in all pieces. Pieces that share a node or a global value must agree on it."""
 
     name: str
     paths: Sequence[Path]
@@ -134,14 +128,11 @@ class _Field(NamedTuple):
         return first
 
     def read(self, dim: str, axis: _Axis, sizes: dict[Any, int], dtype: Any, key: Key) -> NDArray[Any]:
-        at, picks = (
-            list(sizes).index(dim),
-            [np.arange(n)[x] for n, x in zip(sizes.values(), key, strict=True)],
-        )
-        wanted, repeats = np.unique(picks[at], return_inverse=True)
+        at, shape = list(sizes).index(dim), key_shape(key, sizes.values())
+        wanted, repeats = np.unique(np.arange(sizes[dim])[key[at]], return_inverse=True)
         slots = np.full(len(axis.ids), -1)
-        slots[wanted] = np.arange(len(wanted))
-        block = np.empty(tuple(map(len, [*picks[:at], wanted, *picks[at + 1 :]])), dtype).swapaxes(0, at)
+        slots[wanted], shape[at] = np.arange(len(wanted)), len(wanted)
+        block = np.empty(shape, dtype).swapaxes(0, at)
         for piece, part in self.parts.items():
             if len(rows := np.flatnonzero((targets := slots[axis.places[piece]]) >= 0)):
                 # Read as one run of entries, which is faster than a list of them.
@@ -154,12 +145,10 @@ class _Field(NamedTuple):
     def _compare(self, piece: int, ours: NDArray[Any], theirs: NDArray[Any], key: Key) -> None:
         if np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f"):
             return
-        if ours.dtype.kind == "f":  # a component that is only rounding is measured by the other components
-            stem, first = re.escape(self.name.rstrip("xyzXYZ")), self.sample.variables[self.name]
-            kin = [
-                x for name, x in self.sample.variables.items() if re.fullmatch(f"{stem}[xyzXYZ]*", str(name))
-            ]
-            values = [theirs, *[x[key].values for x in kin if x.dims == first.dims]]
+        if ours.dtype.kind == "f":  # the tolerance follows the whole tensor, since a component may be noise
+            pattern, dims = re.escape(self.name.rstrip("xyzXYZ")) + "[xyzXYZ]*", self.sample[self.name].dims
+            components = [x for name, x in self.sample.variables.items() if re.fullmatch(pattern, str(name))]
+            values = [theirs, *[x[key].values for x in components if x.dims == dims]]
             scale = max(np.abs(x).max(where=np.isfinite(x), initial=0) for x in values)
             if np.allclose(ours, theirs, 0, _ROUNDING * scale, equal_nan=True):
                 return
@@ -227,7 +216,7 @@ def _whole_block(block: Block, parts: list[tuple[NDArray[Any], NDArray[Any]]]) -
 
 
 def _whole_sets(groups: Sequence[NodeSet | SideSet]) -> Iterator[tuple[Any, ...]]:
-    """The id, the name and the members of each set, once each and in order."""
+    """Merge the pieces' parts of each set. Yields its id, its name and its sorted, distinct members."""
     by_id: dict[int, list[Any]] = {}
     for group in groups:
         by_id.setdefault(group.id, []).append(group)

@@ -1,4 +1,4 @@
-"""Exodus II results, read lazily."""
+"""Reading Exodus II results lazily."""
 
 import contextlib
 import itertools
@@ -29,7 +29,7 @@ from .._errors import FileFormatError, closed_on_error, explained
 from .._files import NETCDF_LOCK, require_memory
 from .._gather import named_apart
 from .._netcdf import Handle, is_netcdf, read_header, read_rows, stored
-from ._file import block_sizes, fill_value, map_of, read_coordinates, read_ids, read_lines, size_of
+from ._file import fill_value, map_of, read_coordinates, read_ids, read_lines, size_of
 from ._notes import NOTES_VARIABLE, Notes
 from ._read_mesh import add_mesh_of
 
@@ -47,21 +47,21 @@ _READ_WHOLE = re.compile(
 _ELEMENT_RESULT = re.compile(r"vals_elem_var([1-9][0-9]*)eb([1-9][0-9]*)")
 
 
-class _Piece(NamedTuple):
-    """Where the file keeps one component for a run of elements or nodes."""
+class _Extent(NamedTuple):
+    """Where the file keeps one result for a range of elements or nodes."""
 
     variable: str
     start: int = 0
     size: int = 1
-    column: int | None = None  # on the second axis, in a variable that holds several results
+    column: tuple[int, ...] = ()  # the index on the second axis, if the variable holds several results
 
 
-class _Kind(NamedTuple):
+class _Place(NamedTuple):
     """The results on elements, on nodes, or on the whole model."""
 
     sizes: dict[str, int]
     names: list[str]
-    pieces: list[list[_Piece]]  # for each name
+    extents: list[list[_Extent]]  # for each name
 
 
 def recognises(path: Path, head: bytes) -> bool:
@@ -81,13 +81,13 @@ def read(path: Path) -> xr.Dataset:
         _check_sizes(path, file)
         times, is_whole = _steps(path, file)
         handle.remember(time_step=len(times))
-        blocks = _blocks(path, file)
-        kinds, given = _kinds(file, len(times), blocks), _without_results(file, times, blocks)
-        if notes := _notes(path, file, kinds):
-            dataset = notes.restored(given, partial(_noted_result, handle, file, kinds))
+        blocks = _block_sizes(path, file)
+        places, given = _places(file, len(times), blocks), _labels_and_positions(file, times, blocks)
+        if notes := _notes(path, file, places):
+            dataset = notes.restored(given, partial(_noted_result, handle, file, places))
             dataset.attrs[FORMAT_ATTR] = FORMAT_VERSION
         else:
-            dataset = _by_names(handle, file, kinds, given)
+            dataset = _by_names(handle, file, places, given)
         with warning_if_damaged(path), handle.unchanged():
             add_mesh_of(path, file, dataset, given, notes.position_attrs if notes else {})
     dataset = dataset if is_whole.all() else dataset.isel(time=is_whole)
@@ -95,19 +95,13 @@ def read(path: Path) -> xr.Dataset:
     return dataset
 
 
-def _read_result(handle: Handle, pieces: list[_Piece], shape: tuple[int, ...], dtype: Any, key: Key) -> Any:
+def _read_result(handle: Handle, extents: list[_Extent], shape: tuple[int, ...], dtype: Any, key: Key) -> Any:
     """A block of one result, which the file keeps in a variable for each block of elements."""
-    sizes = [
-        len(range(size)[x])
-        for x, size in zip(key, shape, strict=True)
-        if isinstance(x, slice) and x.step == 1
-    ]
-    if len(pieces) == 1 and pieces[0].size == shape[-1] and len(sizes) == 2 and all(sizes):
-        with handle.reading(pieces[0].variable) as file:  # with no copy of ours
-            column = () if pieces[0].column is None else (pieces[0].column,)
-            return _read(stored(file, pieces[0].variable), (key[0], *column, key[1])).astype(
-                dtype, copy=False
-            )
+    are_runs = len(key) == 2 and all(isinstance(x, slice) and x.step == 1 and x.start < x.stop for x in key)
+    if are_runs and len(extents) == 1 and extents[0].size == shape[-1]:  # then no copy is needed
+        with handle.reading(extents[0].variable) as file:
+            values = _read(stored(file, extents[0].variable), (key[0], *extents[0].column, key[1]))
+            return values.astype(dtype, copy=False)
     # xarray hands over only ascending positions, and restores their order itself.
     picks = [
         np.arange(*part.indices(size)) if isinstance(part, slice) else part % size
@@ -115,21 +109,22 @@ def _read_result(handle: Handle, pieces: list[_Piece], shape: tuple[int, ...], d
     ]
     steps, entities = picks[0], picks[1] if len(picks) > 1 else np.arange(1)
     block = np.empty((len(steps), len(entities)), dtype)
-    if sum(piece.size for piece in pieces) < math.prod(shape[1:]):
+    if sum(extent.size for extent in extents) < math.prod(shape[1:]):
         block[:] = np.nan
-    for piece in pieces:
-        first, last = np.searchsorted(entities, [piece.start, piece.start + piece.size])
+    for extent in extents:
+        first, last = np.searchsorted(entities, [extent.start, extent.start + extent.size])
         if first < last and len(steps):
-            with handle.reading(piece.variable) as file:
-                _read_piece(file, piece, steps, entities[first:last] - piece.start, out=block[:, first:last])
+            with handle.reading(extent.variable) as file:
+                _read_extent(
+                    file, extent, steps, entities[first:last] - extent.start, out=block[:, first:last]
+                )
     return block.reshape([len(pick) for pick in picks])
 
 
-def _read_piece(
-    file: Any, piece: _Piece, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
+def _read_extent(
+    file: Any, extent: _Extent, steps: NDArray[np.intp], wanted: NDArray[np.intp], out: NDArray[Any]
 ) -> None:
-    variable = stored(file, piece.variable)
-    column = () if piece.column is None else (piece.column,)
+    variable, column = stored(file, extent.variable), extent.column
     period, span = slice(steps[0], steps[-1] + 1), slice(wanted[0], wanted[-1] + 1)
     if variable.ndim == 1 + len(column):  # a global result
         out[:, 0] = _read(variable, (period, *column))[steps - steps[0]]
@@ -155,9 +150,8 @@ def _read(variable: Any, key: Any) -> NDArray[Any]:
 
 def _check_sizes(path: Path, file: Any) -> None:
     for dim, limit in _LIMITS.items():
-        if (
-            count := max(size_of(file, dim), len(file.variables.get(dim.replace("num", "name"), ())))
-        ) > limit:
+        count = max(size_of(file, dim), len(file.variables.get(dim.replace("num", "name"), ())))
+        if count > limit:
             raise FileFormatError(f"{path} seems damaged: its {dim} is {count:,}; the limit is {limit:,}.")
     labels = sum(size_of(file, dim) for dim in filter(_LABELLED.fullmatch, file.dimensions))
     tables = [file[name] for name in filter(_READ_WHOLE.fullmatch, file.variables)]
@@ -165,8 +159,8 @@ def _check_sizes(path: Path, file: Any) -> None:
     require_memory(path, _BYTES_PER_LABEL * labels + entries, "its names, ids and mesh")
 
 
-def _blocks(path: Path, file: Any) -> list[int]:
-    blocks = block_sizes(file)
+def _block_sizes(path: Path, file: Any) -> list[int]:
+    blocks = [size_of(file, f"num_el_in_blk{number + 1}") for number in range(size_of(file, "num_el_blk"))]
     if sum(blocks) != (declared := size_of(file, "num_elem")):
         warn(
             f"{path} declares {declared:,} elements, but its blocks hold {sum(blocks):,}. Those are read, "
@@ -176,7 +170,7 @@ def _blocks(path: Path, file: Any) -> list[int]:
 
 
 def _steps(path: Path, file: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """The times up to the last whole step, and which are whole. What was never written may read as zeros."""
+    """The times up to the last complete step, and which steps are complete. Unwritten ones may read as 0."""
     if "time_whole" not in file.variables:
         return np.empty(0), np.empty(0, bool)
     steps = begun = len(file["time_whole"])
@@ -184,9 +178,9 @@ def _steps(path: Path, file: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         steps = min(begun, header.records)
     times = _read(stored(file, "time_whole"), slice(steps))
     is_whole = ~np.isnan(times)
-    # Time 0 after a later time. `save` writes all steps or none, and in any order.
+    # A time of 0 after a later one may be an unwritten step, except in a file from `save`, which is atomic.
     resets = np.flatnonzero((times == 0) & (np.fmax.accumulate(times) > 0))
-    if (last := getattr(file, "last_written_time", None)) is not None:  # Sierra's mark, maybe a float32's
+    if (last := getattr(file, "last_written_time", None)) is not None:  # Sierra's, perhaps in float32
         is_whole &= times <= last if last in times else times.astype(np.float32) <= np.float32(last)
         is_whole[resets] = False
     elif NOTES_VARIABLE not in file.variables:
@@ -201,14 +195,13 @@ def _steps(path: Path, file: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     return times[: len(is_whole)], is_whole
 
 
-def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[str, xr.Variable]:
+def _labels_and_positions(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[str, xr.Variable]:
     """The labels of the axes, and the fields that describe the mesh."""
     variables = {"time": xr.Variable("time", times)}
     if sum(blocks):
         variables["element"] = xr.Variable("element", read_ids(file, map_of(file, "elem"), sum(blocks)))
-        variables["block"] = xr.Variable(
-            "element", np.repeat(read_ids(file, "eb_prop1", len(blocks)), blocks)
-        )
+        block_ids = read_ids(file, "eb_prop1", len(blocks))
+        variables["block"] = xr.Variable("element", np.repeat(block_ids, blocks))
     if count := size_of(file, "num_nodes"):
         variables["node"] = xr.Variable("node", read_ids(file, map_of(file, "node"), count))
         axes = list(read_coordinates(file))
@@ -220,14 +213,14 @@ def _without_results(file: Any, times: NDArray[Any], blocks: list[int]) -> dict[
 
 
 def _by_names(
-    handle: Handle, file: Any, kinds: dict[str, _Kind], given: dict[str, xr.Variable]
+    handle: Handle, file: Any, places: dict[str, _Place], given: dict[str, xr.Variable]
 ) -> xr.Dataset:
-    """A field for each result."""
+    """A Dataset with one field for each result, for a file without valid notes."""
     coords = {name: variable for name, variable in given.items() if variable.dims == (name,)}
     fields = [
-        (name, f"_{place}", _result(handle, file, kind, number))
-        for place, kind in kinds.items()
-        for number, name in enumerate(distinct_names([(name, "") for name in kind.names]))
+        (name, f"_{suffix}", _result(handle, file, place, number))
+        for suffix, place in places.items()
+        for number, name in enumerate(distinct_names([(name, "") for name in place.names]))
     ]
     fields += [(name, "_mesh", variable) for name, variable in given.items() if name not in coords]
     variables = named_apart(fields, ["time", *AXES])
@@ -236,16 +229,14 @@ def _by_names(
     return xr.Dataset(variables, {**coords, **components}, {"title": title} if title else {})
 
 
-def _notes(path: Path, file: Any, kinds: dict[str, _Kind]) -> Notes | None:
-    """What `save` noted of the fields, if that still describes the file."""
+def _notes(path: Path, file: Any, places: dict[str, _Place]) -> Notes | None:
+    """The notes that `save` wrote, if they still describe the file."""
     if NOTES_VARIABLE not in file.variables:
         return None
     notes = Notes.parse(stored(file, NOTES_VARIABLE)[:].tobytes())
-    sizes = kinds["element"].sizes | kinds["node"].sizes
-    if notes and (notes.sizes, notes.results) == (
-        sizes,
-        {place: kind.names for place, kind in kinds.items()},
-    ):
+    sizes = places["element"].sizes | places["node"].sizes
+    names = {name: place.names for name, place in places.items()}
+    if notes and notes.sizes == sizes and notes.results == names:
         return notes
     warn(
         f"{path} is not as neml2.save wrote it, so its fields are found by their names, as in any Exodus "
@@ -254,25 +245,25 @@ def _notes(path: Path, file: Any, kinds: dict[str, _Kind]) -> Notes | None:
     return None
 
 
-def _kinds(file: Any, steps: int, blocks: list[int]) -> dict[str, _Kind]:
+def _places(file: Any, steps: int, blocks: list[int]) -> dict[str, _Place]:
     starts = list(itertools.accumulate(blocks, initial=0))
     element_names, node_names, global_names = (_names(file, kind) for kind in ("elem", "nod", "glo"))
     # The truth table is optional, and may rule out a variable for which the file has room.
     defined = stored(file, "elem_var_tab")[:] if "elem_var_tab" in file.variables else None
-    on_elements: list[list[_Piece]] = [[] for _ in element_names]
+    on_elements: list[list[_Extent]] = [[] for _ in element_names]
     for match in filter(None, map(_ELEMENT_RESULT.fullmatch, file.variables)):
         number, block = int(match[1]) - 1, int(match[2]) - 1
         if number < len(on_elements) and block < len(blocks) and (defined is None or defined[block, number]):
-            on_elements[number].append(_Piece(match[0], starts[block], blocks[block]))
+            on_elements[number].append(_Extent(match[0], starts[block], blocks[block]))
     nodes = size_of(file, "num_nodes")
-    on_nodes = [[_Piece(f"vals_nod_var{number + 1}", 0, nodes)] for number in range(len(node_names))]
+    on_nodes = [[_Extent(f"vals_nod_var{number + 1}", 0, nodes)] for number in range(len(node_names))]
     if "vals_nod_var" in file.variables:  # older files keep all nodal results in one variable
-        on_nodes = [[_Piece("vals_nod_var", 0, nodes, number)] for number in range(len(node_names))]
-    on_whole = [[_Piece("vals_glo_var", column=number)] for number in range(len(global_names))]
+        on_nodes = [[_Extent("vals_nod_var", 0, nodes, (number,))] for number in range(len(node_names))]
+    on_whole = [[_Extent("vals_glo_var", column=(number,))] for number in range(len(global_names))]
     return {
-        "element": _Kind({"time": steps, "element": starts[-1]}, element_names, on_elements),
-        "node": _Kind({"time": steps, "node": nodes}, node_names, on_nodes),
-        "global": _Kind({"time": steps}, global_names, on_whole),
+        "element": _Place({"time": steps, "element": starts[-1]}, element_names, on_elements),
+        "node": _Place({"time": steps, "node": nodes}, node_names, on_nodes),
+        "global": _Place({"time": steps}, global_names, on_whole),
     }
 
 
@@ -282,22 +273,27 @@ def _names(file: Any, kind: str) -> list[str]:
 
 
 def _noted_result(
-    handle: Handle, file: Any, kinds: dict[str, _Kind], place: str, members: list[int], sizes: dict[str, int]
+    handle: Handle,
+    file: Any,
+    places: dict[str, _Place],
+    place: str,
+    members: list[int],
+    sizes: dict[str, int],
 ) -> xr.Variable:
-    parts = [_result(handle, file, kinds[place], number) for number in members]
+    parts = [_result(handle, file, places[place], number) for number in members]
     return stacked(parts, sizes, parts[0].ndim, {})
 
 
-def _result(handle: Handle, file: Any, kind: _Kind, number: int) -> xr.Variable:
-    # Some writers make room for a result only when they write its first step.
-    pieces = kind.pieces[number] if kind.sizes["time"] else []
-    for piece in pieces:
-        shape = file[piece.variable].shape
-        if shape[0] < kind.sizes["time"] or (len(kind.sizes) > 1 and shape[-1] != piece.size):
-            raise ValueError(f"{piece.variable} has the shape {shape}, which does not fit the mesh")
-    dtype = np.result_type(np.float32, *{file[piece.variable].dtype for piece in pieces} or [np.float64])
-    read = partial(_read_result, handle, pieces, tuple(kind.sizes.values()), dtype)
-    variable = lazy_variable(read, kind.sizes, dtype)
-    if len(pieces) > _FEW_BLOCKS:  # each costs a call, which several steps then share
+def _result(handle: Handle, file: Any, place: _Place, number: int) -> xr.Variable:
+    # Some writers define a result's variables only when they write the first step.
+    extents = place.extents[number] if place.sizes["time"] else []
+    for extent in extents:
+        shape = file[extent.variable].shape
+        if shape[0] < place.sizes["time"] or (len(place.sizes) > 1 and shape[-1] != extent.size):
+            raise ValueError(f"{extent.variable} has the shape {shape}, which does not fit the mesh")
+    dtype = np.result_type(np.float32, *{file[extent.variable].dtype for extent in extents} or [np.float64])
+    read = partial(_read_result, handle, extents, tuple(place.sizes.values()), dtype)
+    variable = lazy_variable(read, place.sizes, dtype)
+    if len(extents) > _FEW_BLOCKS:  # each block costs a call, so read several steps at once
         variable.encoding["preferred_chunks"] = {"time": max(BLOCK_BYTES // (8 * variable.shape[1]), 1)}
     return variable

@@ -20,7 +20,7 @@ from .._netcdf import stored
 from ._elements import exodus_order, from_exodus
 from ._file import fill_value, read_coordinates, read_ids, read_lines, size_of
 
-DAMAGED_SETS = "damaged_sets"  # in a Dataset's encoding, so that no other piece's part passes for the whole
+DAMAGED_SETS = "damaged_sets"  # a key in `encoding`, by which a parallel run drops such a set in all pieces
 _CONNECTIVITY = re.compile(r"(connect|facconn)\d+")
 # MOOSE lists its settings, those left at their defaults too, and may leave stray bytes after a value.
 _SYSTEMS = re.compile(r"""(?im)^coord_type *= *['"]?((?:(?:XYZ|RZ|RSPHERICAL|OTHER) *)+)""")
@@ -29,15 +29,14 @@ _ABOUT_ANY_LINE = re.compile(r"""(?m)^rz_coord_origins *= *['"(xyz,)= ]*[-+.\d]"
 
 
 def add_mesh_of(path: Path, file: Any, dataset: xr.Dataset, given: Mapping[str, Any], attrs: Any) -> None:
-    """Unless the file has no nodes, or does not say which of them its elements have. `given` has the ids."""
+    """Add the file's mesh to a Dataset, unless it has no nodes or no connectivity. `given` has the ids."""
     is_connected = any(map(_CONNECTIVITY.fullmatch, file.variables)) or not size_of(file, "num_elem")
     if not size_of(file, "num_nodes") or not is_connected:
         return
     attrs_of_elements = dataset.variables["element"].attrs if "element" in dataset.variables else {}
     attrs_of_elements[WEIGHTS_ATTR] = "volume"  # which stays if the mesh turns out to be damaged
-    nodes, elements = (
-        Labels(given[x].values if x in given else np.zeros(0, int)) for x in ("node", "element")
-    )
+    nodes = Labels(given["node"].values)
+    elements = Labels(given["element"].values if "element" in given else np.zeros(0, int))
     dimension, position = size_of(file, "num_dim"), torch.from_numpy(_position(file))
     blocks = [_block(file, *group, dimension) for group in _groups(file, "eb", "num_el_blk")]
     sets: dict[str, list[Any]] = {"node": [], "side": []}
@@ -55,7 +54,7 @@ def add_mesh_of(path: Path, file: Any, dataset: xr.Dataset, given: Mapping[str, 
 
 
 def _position(file: Any) -> NDArray[Any]:
-    """In double precision, as the mesh's geometry is."""
+    """The nodes' positions in 3-D, in double precision like all mesh geometry."""
     position, count = np.zeros((size_of(file, "num_nodes"), 3)), 0
     for count, values in enumerate(read_coordinates(file), 1):
         if (values == fill_value(values)).any():
@@ -90,7 +89,7 @@ def _block(file: Any, number: int, id: int, name: str, dimension: int) -> Block:
 
 
 def _set(file: Any, kind: str, number: int, id: int, name: str, count: int) -> NodeSet | SideSet | None:
-    """None for one that is damaged."""
+    """Read a node set or a side set. Returns None if it is damaged."""
     dim, *tables = ["num_nod_ns", "node_ns"] if kind == "node" else ["num_side_ss", "elem_ss", "side_ss"]
     members, *sides = columns = [_positions(file, f"{table}{number}") for table in tables]
     shapes = {(size_of(file, f"{dim}{number}"),), *[column.shape for column in columns]}
@@ -100,7 +99,7 @@ def _set(file: Any, kind: str, number: int, id: int, name: str, count: int) -> N
 
 
 def _positions(file: Any, name: str) -> NDArray[Any]:
-    """A table of numbers that count from 1, counted from 0. An empty one is absent."""
+    """Read a table of positions that count from 1, and count them from 0. An absent table is empty."""
     numbers = stored(file, name)[:] if name in file.variables else np.zeros(0, np.int32)
     positions: NDArray[Any] = numbers if numbers.dtype == np.int32 else as_indices(numbers)
     positions -= 1

@@ -1,4 +1,4 @@
-"""Which variables of an Exodus II file hold a Dataset's fields, and what they are called."""
+"""Planning which result variables of an Exodus II file hold a Dataset's fields, and their names."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..._mesh import AXES
 from ..._xarray import FORMAT_ATTR, component_axis
-from ...axes import AxisError, flatten, numbered
+from ...axes import AxisError, flatten, numbered, warn
 from .._files import OnMesh, encode_attrs, is_result, place_of
 from .._netcdf import component_dims
 from ._notes import Notes
@@ -25,15 +25,14 @@ _RESERVED = {
     "element": ("ids", "implicit_ids", "object_id", "connectivity", "connectivity_raw"),
     "node": ("ids", "implicit_ids", "mesh_model_coordinates", "node_connectivity_status", "owning_processor"),
 }
+_UNSHOWN_TYPES = ("quad5", "tet5", "tet14", "wedge16", "wedge20", "wedge21", "hex9")
 
 
 class Field(NamedTuple):
-    """A field, and on its axes other than time and place, the number of the result that holds each entry."""
-
     name: str
-    place: str
-    inner: list[Hashable]
-    numbers: NDArray[np.intp]
+    place: str  # "element", "node" or "global"
+    inner: list[Hashable]  # its sub and base axes
+    numbers: NDArray[np.intp]  # for each entry on those axes, the number of the result that holds it
     stems: list[str]  # the names without their components
 
 
@@ -54,7 +53,7 @@ def plan_results(source: OnMesh) -> tuple[list[Field], Notes]:
 
 
 def _entry(dataset: xr.Dataset, name: str, field: Field | None, is_implied: bool) -> dict[str, Any]:
-    """What the notes say of a variable. They hold the entries of one that Exodus has no place for."""
+    """A variable's entry in the notes. It includes the values of a variable that Exodus cannot hold."""
     variable = dataset.variables[name]
     entry = {"sizes": dict(variable.sizes), "attrs": variable.attrs, "coordinate": name in dataset.coords}
     encode_attrs(variable.attrs, repr(name), False)
@@ -69,7 +68,7 @@ def _entry(dataset: xr.Dataset, name: str, field: Field | None, is_implied: bool
 
 
 def _repeats_mesh(name: str, source: OnMesh) -> bool:
-    """Whether a field is one of those that reading makes of the mesh, and so needs no variables."""
+    """Whether a field is `block` or `position` as the reader derives it, and so need not be written."""
     topology, variable = source.mesh.topology, source.dataset.variables[name]
     of_position = {f"position_{axis}": at for at, axis in enumerate("xy"[: topology.dimension])}
     columns: dict[str, Any] = {"position": slice(3)} if topology.dimension == 3 else of_position
@@ -82,7 +81,7 @@ def _repeats_mesh(name: str, source: OnMesh) -> bool:
 
 
 def _in_tensor_order(names: list[str]) -> list[str]:
-    """Scalars such as a plane's `s_xx`, `s_xy` and `s_yy` would, in that order, show as a vector `s_x`."""
+    """Sort Scalars like `s_xx`, `s_xy`, `s_yy` into tensor order, or ParaView shows a vector `s_x`."""
     firsts: dict[str, int] = {}
 
     def rank(at: int) -> tuple[int, int]:
@@ -107,7 +106,7 @@ def _field(name: str, variable: xr.Variable, results: dict[str, list[str]]) -> F
 
 
 def _check_names(fields: Iterable[Field], results: dict[str, list[str]]) -> None:
-    """Of two names that differ only in case, ParaView drops one without a word, or refuses the file."""
+    """Raise for names that are reserved, or differ only in case: ParaView would drop one or fail."""
     owners: dict[tuple[str, str], str] = {}
     for field in fields:
         for name in [*field.stems, *[results[field.place][number] for number in field.numbers.flat]]:
@@ -121,10 +120,35 @@ def _check_names(fields: Iterable[Field], results: dict[str, list[str]]) -> None
 
 
 def _steps(source: OnMesh, fields: list[str]) -> int:
-    """Exodus has no results outside its steps, so fields without a time are repeated in each."""
+    """The number of steps. Exodus has no results outside steps, so fields without time repeat in each."""
     if source.times is None:
         return 1 if fields else 0
     for field in fields:
         if not len(source.times) and "time" not in source.dataset.variables[field].dims:
             raise AxisError(f"Exodus needs a step to hold {field!r}, but axis 'time' is empty. Select some.")
     return len(source.times)
+
+
+def warn_of_paraview(source: OnMesh, fields: Sequence[Field], results: dict[str, list[str]]) -> None:
+    """Warn of what the file will hold correctly, but ParaView will show wrongly or not at all."""
+    for block in source.mesh.topology.blocks:
+        if (kind := block.type) and kind.name in _UNSHOWN_TYPES and len(block.connectivity):
+            way = "write .vtu or .pvd" if kind.vtk_nodes == len(kind.nodes) else "use the grid of to_pyvista"
+            warn(f"ParaView cannot show {kind.name} elements from Exodus. For it, {way}.")
+    if source.times is not None and len(np.unique(source.times)) < len(source.times):
+        warn("ParaView shows only one of the steps with the same time. Use drop_duplicates('time').")
+    joined: dict[tuple[str, str, int], Field] = {}  # ParaView groups by stem and length of suffix
+    for field in fields:
+        for number in field.numbers.flat if field.place != "global" else ():
+            stem, _, suffix = results[field.place][number].rpartition("_")
+            other = joined.setdefault((field.place, stem.lower(), len(suffix)), field)
+            typed = [each for each in (other, field) if stem in each.stems and each.inner]
+            if other is not field and typed:
+                stray = field if typed[0] is other else other
+                warn(
+                    f"ParaView will take {stray.name!r} for a component of {typed[0].name!r}, and show "
+                    "that field wrongly. Give it a longer suffix, or none."
+                )
+                break
+        if field.place == "node" and source.nodes is not None and field.name.lower().startswith("dis"):
+            warn(f"ParaView moves the nodes by {field.name!r}, which is NaN at those that were not selected.")

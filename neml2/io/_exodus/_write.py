@@ -1,4 +1,4 @@
-"""Exodus II out: a classic NetCDF file with a variable for each component and block."""
+"""Writing Exodus II: a classic NetCDF file with a variable for each component and element block."""
 
 import itertools
 from collections.abc import Mapping
@@ -15,8 +15,7 @@ from .._files import Transfer, Write, on_mesh, replacing, stream
 from .._format import Output
 from .._netcdf import Contents, create_classic
 from ._notes import NOTES_VARIABLE, Notes
-from ._paraview import warn_of_paraview
-from ._results import Field, plan_results
+from ._results import Field, plan_results, warn_of_paraview
 from ._write_mesh import LINE_BYTES, mesh_tables, name_table
 
 _VERSION = np.float32(8.11)
@@ -30,9 +29,8 @@ def write(path: Path, output: Output) -> None:
     fields, notes = plan_results(source)
     warn_of_paraview(source, fields, notes.results)
     steps, starts = notes.sizes["time"], source.mesh.topology.starts
-    tables["time_whole"] = xr.Variable(
-        "time_step", np.full(steps, source.instant or 0.0) if source.times is None else source.times
-    )
+    times = np.full(steps, source.instant or 0.0) if source.times is None else source.times
+    tables["time_whole"] = xr.Variable("time_step", times)
     tables[NOTES_VARIABLE] = xr.Variable("len_neml2_notes", np.frombuffer(notes.encoded(), "S1"))
     for place, names in notes.results.items():
         if names:
@@ -40,7 +38,10 @@ def write(path: Path, output: Output) -> None:
     if names := notes.results["element"]:
         is_filled = np.repeat(np.diff(starts)[:, None] > 0, len(names), 1).astype(np.int32)
         tables["elem_var_tab"] = xr.Variable(("num_el_blk", "num_elem_var"), is_filled)
-    is_wide = _narrow_integers(tables)
+    integers = {name: table for name, table in tables.items() if table.dtype == np.int64}
+    is_wide = any(abs(table.values).max() >= 2**31 - 1 for table in integers.values())
+    if not is_wide:  # every reader takes 32 bits
+        tables |= {name: table.astype(np.int32) for name, table in integers.items()}
     contents = Contents(tables | _result_variables(notes, starts), _attributes(notes, tables, is_wide))
     with replacing(path) as temporary, create_classic(temporary, contents, "time_step") as writes:
         transfers = [Transfer(variable, writes[name]) for name, variable in tables.items()]
@@ -51,15 +52,6 @@ def write(path: Path, output: Output) -> None:
             scatter = _Scatter(field, variable.dims, writes, starts, source.nodes, notes.sizes["node"])
             transfers.append(Transfer(variable, scatter.write))
         stream(transfers, output.progress, path.name)
-
-
-def _narrow_integers(tables: dict[str, xr.Variable]) -> bool:
-    """Give all 32 bits, which every reader takes, unless one needs more. Returns whether one does."""
-    integers = {name: table for name, table in tables.items() if table.dtype == np.int64}
-    is_wide = any(abs(table.values).max() >= 2**31 - 1 for table in integers.values())
-    if not is_wide:
-        tables |= {name: table.astype(np.int32) for name, table in integers.items()}
-    return is_wide
 
 
 def _attributes(notes: Notes, tables: dict[str, xr.Variable], is_wide: bool) -> dict[str, Any]:
@@ -79,7 +71,7 @@ def _attributes(notes: Notes, tables: dict[str, xr.Variable], is_wide: bool) -> 
 
 
 def _result_variables(notes: Notes, starts: list[int]) -> dict[str, xr.Variable]:
-    """Stand-ins that have the results' shapes, and no memory."""
+    """Placeholders that have the shapes of the result variables, and take no memory."""
 
     def stand_in(dim: str, size: int) -> xr.Variable:
         return xr.Variable(("time_step", dim), np.broadcast_to(0.0, (notes.sizes["time"], size)))
@@ -96,7 +88,7 @@ def _result_variables(notes: Notes, starts: list[int]) -> dict[str, xr.Variable]
 
 
 class _Scatter(NamedTuple):
-    """Takes a field as it is read, with its components together, and writes each to its own variables."""
+    """Splits each block of a field among the file's variables, by component and element block."""
 
     field: Field
     dims: tuple[Any, ...]
@@ -108,9 +100,7 @@ class _Scatter(NamedTuple):
     def write(self, key: Key, block: NDArray[Any]) -> None:
         name, place, inner, numbers, _ = self.field
         if block.dtype.kind in "iu" and max(-int(block.min()), int(block.max())) > 2**53:
-            raise ValueError(
-                f"Exodus holds floats, which would round the integers of {name!r} beyond 2**53. Write .nc."
-            )
+            raise ValueError(f"Exodus would round the integers of {name!r} beyond 2**53. Write .nc.")
         where = dict(zip(self.dims, key, strict=True))
         outer = ["time"] if place == "global" else ["time", place]
         block = block.transpose([self.dims.index(dim) for dim in (*inner, *outer)])
@@ -126,9 +116,10 @@ class _Scatter(NamedTuple):
     def _write_elements(self, number: int, steps: slice, span: slice, values: NDArray[Any]) -> None:
         for block, (start, stop) in enumerate(itertools.pairwise(self.starts), 1):
             if (first := max(start, span.start)) < (last := min(stop, span.stop)):
-                part = values[:, first - span.start : last - span.start]
-                self.writes[f"vals_elem_var{number}eb{block}"](
-                    (steps, slice(first - start, last - start)), part
+                write = self.writes[f"vals_elem_var{number}eb{block}"]
+                write(
+                    (steps, slice(first - start, last - start)),
+                    values[:, first - span.start : last - span.start],
                 )
 
     def _write_nodes(self, number: int, steps: slice, span: slice, values: NDArray[Any]) -> None:
@@ -136,7 +127,7 @@ class _Scatter(NamedTuple):
         if self.nodes is None:
             write((steps, span), values)
             return
-        # Each span of a selection brings NaN for the nodes up to the next.
+        # The fields have only some nodes. Each span also writes NaN for the others, up to the next span.
         first = self.nodes[span.start] if span.start else 0
         last = self.nodes[span.stop] if span.stop < len(self.nodes) else self.node_count
         row = np.full(last - first, np.nan)

@@ -18,16 +18,14 @@ LINE_BYTES = 80
 
 
 def mesh_tables(mesh: MeshParts) -> dict[str, xr.Variable]:
-    """Exodus leaves out whatever would be empty. Integers are as wide as they need to be."""
+    """The mesh's variables. Empty ones are left out, as Exodus requires."""
     topology, position = mesh.topology, _position(mesh)
     axes = "xyz"[: topology.dimension]
     variables = {f"coord{axis}": xr.Variable("num_nodes", position[:, at]) for at, axis in enumerate(axes)}
     variables["coor_names"] = name_table("num_dim", list(axes))
     variables["node_num_map"] = xr.Variable("num_nodes", _ids(mesh, "node"))
     variables["elem_num_map"] = xr.Variable("num_elem", _ids(mesh, "element"))
-    variables |= _listing(
-        "eb", "num_el_blk", topology.blocks, [block.connectivity for block in topology.blocks]
-    )
+    variables |= _listing("eb", "num_el_blk", topology.blocks, [x.connectivity for x in topology.blocks])
     variables |= _listing("ns", "num_node_sets", topology.node_sets, [x.nodes for x in topology.node_sets])
     variables |= _listing("ss", "num_side_sets", topology.side_sets, [x.sides for x in topology.side_sets])
     for number, block in enumerate(topology.blocks, 1):
@@ -37,10 +35,9 @@ def mesh_tables(mesh: MeshParts) -> dict[str, xr.Variable]:
     for number, side_set in enumerate(topology.side_sets, 1):
         variables[f"elem_ss{number}"] = xr.Variable(f"num_side_ss{number}", side_set.elements + 1)
         variables[f"side_ss{number}"] = xr.Variable(f"num_side_ss{number}", side_set.sides)
-    if axis := (mesh.axis_of_revolution or "").upper().encode():  # as MOOSE says it
-        lines = (
-            [b"coord_type = OTHER"] if axis == b"OTHER" else [b"coord_type = RZ", b"rz_coord_axis = " + axis]
-        )
+    if axis := (mesh.axis_of_revolution or "").upper().encode():  # as MOOSE records it
+        lines = [b"coord_type = RZ", b"rz_coord_axis = " + axis]
+        lines = [b"coord_type = OTHER"] if axis == b"OTHER" else lines
         variables["info_records"] = xr.Variable(("num_info", "len_line"), _characters(lines, LINE_BYTES + 1))
     return {name: variable for name, variable in variables.items() if variable.size}
 
@@ -62,9 +59,7 @@ def _characters(rows: Sequence[bytes], width: int) -> NDArray[Any]:
 def _position(mesh: MeshParts) -> NDArray[np.float64]:
     remedy = "Save the undeformed mesh with its displacement as a field, or write .pvd."
     if (axis := mesh.position.dims[0]) != "node":
-        raise AxisError(
-            f"Exodus holds one position for each node, but this mesh moves along {axis!r}. {remedy}"
-        )
+        raise AxisError(f"Exodus holds one position per node, but this mesh moves along {axis!r}. {remedy}")
     position, dimension = np.asarray(mesh.position.to_numpy(), np.float64), mesh.topology.dimension
     if position[:, dimension:].any():
         raise ValueError(
@@ -87,7 +82,7 @@ def _ids(mesh: MeshParts, axis: str) -> NDArray[Any]:
 def _listing(
     prefix: str, dim: str, groups: Sequence[Block | NodeSet | SideSet], members: Sequence[NDArray[Any]]
 ) -> dict[str, xr.Variable]:
-    """Ids and names may not repeat, as they do where a block of a surface has two types of face."""
+    """The ids, status and names of blocks or sets. Repeats, which a surface may have, are made unique."""
     ids = np.array([group.id for group in groups], np.int64)
     repeats = np.delete(np.arange(len(ids)), np.unique(ids, return_index=True)[1])
     ids[repeats] = ids.max(initial=0) + 1 + np.arange(len(repeats))

@@ -1,4 +1,4 @@
-"""Writing beside a path and then renaming, so that the path never holds half a file."""
+"""Atomic writes: a temporary file is renamed once it is complete, so a path never holds half a file."""
 
 import contextlib
 import errno
@@ -18,7 +18,7 @@ def as_path(path: str | os.PathLike[str]) -> Path:
 
 
 def check_destination(path: Path) -> None:
-    """Raise now what would otherwise be raised after all the work, or not at all."""
+    """Raise before any work is done if `path` cannot be written."""
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}. Create it first.")
     if path.exists() and not path.is_file():
@@ -28,7 +28,7 @@ def check_destination(path: Path) -> None:
         raise PermissionError(f"cannot write {path}: it or its folder is read-only.")
 
 
-def check_absent(path: Path) -> None:
+def _check_absent(path: Path) -> None:
     if os.path.lexists(path):
         raise FileExistsError(
             f"{path} exists, and a Zarr store is never written over anything, since that cannot be done "
@@ -37,23 +37,21 @@ def check_absent(path: Path) -> None:
 
 
 def write_failure(path: Path, error: BaseException) -> OSError:
-    """The error for a write that the disk refused."""
+    """The error to raise when the disk refuses a write."""
     code = getattr(error, "errno", None) or errno.EIO
     cause = getattr(error, "strerror", None) or error
-    free = shutil.disk_usage(path.parent).free / 1e6
-    return OSError(
-        code, f"cannot write {path}: {cause} (its disk has {free:,.0f} MB free). Nothing was changed."
-    )
+    free = f"{shutil.disk_usage(path.parent).free / 1e6:,.0f} MB free"
+    return OSError(code, f"cannot write {path}: {cause} (its disk has {free}). Nothing was changed.")
 
 
 def open_exclusively(path: Path) -> FileIO:
-    """A file that no Recorder has open, with the lock by which a recording says that one has."""
+    """Open a file and take the lock that a Recorder holds. Raises if another Recorder has it."""
     file = FileIO(path, "r+")
     if sys.platform != "win32":
         import fcntl
 
         try:
-            # Only on CDF-5: a reader of a NetCDF-4 file holds a lock too, and is no obstacle.
+            # Lock only CDF-5 files: readers of NetCDF-4 hold locks too, and must not block us.
             if file.read(4) == b"CDF\x05":
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -66,31 +64,34 @@ def open_exclusively(path: Path) -> FileIO:
 
 
 def flush_to_disk(path: Path) -> None:
-    """New contents must reach the disk before the old ones are given up."""
+    """Wait until a file is on the disk, which must happen before it replaces an old one."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
 @contextlib.contextmanager
 def replacing(path: Path, store: bool = False, is_held: bool = False) -> Iterator[Path]:
-    """A temporary path that becomes `path` if the block ends well, and is removed if it does not."""
+    """Yield a temporary path, which becomes `path` if the block succeeds and is removed otherwise.
+
+    `store` is for a Zarr store, which never replaces anything. `is_held` says that the caller has the lock.
+    """
     if store:
-        check_absent(path)
+        _check_absent(path)
     check_destination(path)
-    target = Path(os.path.realpath(path))  # a link stays a link
+    target = Path(os.path.realpath(path))  # replace a link's target, not the link
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
     try:
         yield temporary
         if store:
-            check_absent(path)
+            _check_absent(path)
         elif target.exists():
-            if not is_held:  # by the caller: any other Recorder would lose its steps
+            if not is_held:  # raise if a Recorder has it open, since that would lose its steps
                 open_exclusively(path).close()
             flush_to_disk(temporary)
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
     except UnicodeEncodeError as error:
-        raise ValueError(f"cannot write {path}: {error.object[:80]!r} is not Unicode. Respell it.") from error
+        raise ValueError(f"cannot write {path}: {error.object[:80]!r} is not Unicode. Change it.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
             raise write_failure(path, error) from error

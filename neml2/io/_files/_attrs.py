@@ -1,4 +1,4 @@
-"""Attributes in files: natively where that is exact and harmless, else in one JSON attribute."""
+"""Attributes in files. Those that a format cannot hold exactly and safely go in one JSON attribute."""
 
 import base64
 import datetime
@@ -31,7 +31,7 @@ def has_time_units(attrs: Mapping[Any, Any]) -> bool:
 
 
 def encode_attrs(attrs: Mapping[Any, Any], owner: str, arrays: bool) -> dict[str, Any]:
-    """The attributes to write. `arrays` says whether the format has typed numbers, as NetCDF has."""
+    """The attributes to write. `arrays` says whether the format can hold numpy numbers, as NetCDF can."""
     native = {key: value for key, value in attrs.items() if _is_native(key, value, arrays)}
     extra = {key: value for key, value in attrs.items() if key not in native}
     if has_time_units(native):
@@ -111,10 +111,8 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, bytes):
         return {"$": "bytes", "value": base64.b64encode(value).decode()}
     if isinstance(value, datetime.date):
-        return {
-            "$": "datetime" if isinstance(value, datetime.datetime) else "date",
-            "value": value.isoformat(),
-        }
+        tag = "datetime" if isinstance(value, datetime.datetime) else "date"
+        return {"$": tag, "value": value.isoformat()}
     if isinstance(value, PurePath):
         return str(value)
     raise TypeError(type(value).__name__)

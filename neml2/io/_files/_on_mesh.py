@@ -1,4 +1,4 @@
-"""A Dataset on its mesh, in the form that Exodus and VTK share: steps of numbers on elements and nodes."""
+"""Preparing a Dataset for Exodus or VTK, which both hold steps of numbers on elements and nodes."""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -22,12 +22,12 @@ from .._format import Output
 
 
 class OnMesh(NamedTuple):
-    """A Dataset that has its mesh's elements and nodes, in order, and its components in their usual order."""
+    """A Dataset with its elements and nodes in the mesh's order, and its components in their type's."""
 
     dataset: xr.Dataset
     mesh: MeshParts
-    nodes: NDArray[np.intp] | None  # those that the Dataset has, if not all
-    times: NDArray[np.float64] | None  # from 0 if the axis has no labels; None without steps
+    nodes: NDArray[np.intp] | None  # the positions in the mesh of the Dataset's nodes; None if it has all
+    times: NDArray[np.float64] | None  # 0, 1, 2... if the axis has no labels; None if there is no axis
 
     @property
     def position_attrs(self) -> dict[str, Any]:
@@ -36,14 +36,14 @@ class OnMesh(NamedTuple):
 
     @property
     def instant(self) -> float | None:
-        """The time of fields without steps, if they remember one."""
+        """The scalar coordinate `time`, if the fields have one that is a finite number."""
         time = self.dataset.coords.get("time")
         is_number = time is not None and time.ndim == 0 and time.dtype.kind in "iuf"
         return float(time) if time is not None and is_number and np.isfinite(time) else None
 
 
 def on_mesh(output: Output, file_format: str) -> OnMesh:
-    """Nodes that a selection of elements does not have are left out. What fits neither format raises."""
+    """Sort the fields into the mesh's order and drop unused nodes. Raises if neither format can hold them."""
     dataset, mesh = output.dataset, output.mesh
     assert mesh is not None
     _check_fields(dataset, file_format)
@@ -62,8 +62,10 @@ def on_mesh(output: Output, file_format: str) -> OnMesh:
                     f"than once, and {file_format} has one place for it. Use drop_duplicates({axis!r})."
                 )
             dataset = _in_order(dataset, axis, order)
-    for dim in [dim for dim in dataset.dims if component_axis(dim)]:
-        dataset = _in_order(dataset, dim, _component_order(dataset, dim))
+    for dim, base in [(dim, base) for dim in dataset.dims if (base := component_axis(dim))]:
+        if sorted(components := known_positions(dataset, dim)) != list(range(base.size)):
+            raise AxisError(f"axis {dim!r} needs each of {' '.join(base.labels)} once. Select all, or one.")
+        dataset = _in_order(dataset, dim, np.argsort(components))
     return OnMesh(dataset, part, rows_in(part, dataset, "node"), _times(dataset, file_format))
 
 
@@ -72,7 +74,7 @@ def place_of(variable: xr.Variable) -> str:
 
 
 def is_result(dataset: xr.Dataset, name: Hashable) -> bool:
-    """Whether a variable is numbers to look at: a field, or an auxiliary coordinate of elements or nodes."""
+    """Whether a variable is a numeric field, or a numeric auxiliary coordinate of elements or nodes."""
     variable = dataset.variables[name]
     is_field = name in dataset.data_vars or (name not in dataset.dims and place_of(variable) != "global")
     return is_field and variable.dtype.kind in "biufc"
@@ -101,13 +103,6 @@ def _check_fields(dataset: xr.Dataset, file_format: str) -> None:
                     f"{problem} has the {roles[dim]} axis {dim!r}. Select one entry of it, rename it 'time', "
                     f"or write a variable for each entry with retag({{{dim!r}: 'sub'}})."
                 )
-
-
-def _component_order(dataset: xr.Dataset, dim: Hashable) -> NDArray[np.intp]:
-    axis, positions = component_axis(dim), known_positions(dataset, dim)
-    if axis is not None and sorted(positions) != list(range(axis.size)):
-        raise AxisError(f"axis {dim!r} needs each of {' '.join(axis.labels)} once. Select them all, or one.")
-    return np.argsort(positions)
 
 
 def _times(dataset: xr.Dataset, file_format: str) -> NDArray[Any] | None:

@@ -11,7 +11,6 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,7 +32,7 @@ class Transfer(NamedTuple):
 
     variable: xr.Variable
     write: Write
-    contiguous: bool = False  # whether the file takes a write of any size without a copy
+    contiguous: bool = False  # whether the file is unchunked, so that a block of any size needs no copy
 
 
 def write_block_shape(variable: xr.Variable) -> tuple[int, ...]:
@@ -51,55 +50,51 @@ def write_block_shape(variable: xr.Variable) -> tuple[int, ...]:
 
 
 def stream(transfers: Sequence[Transfer], progress: bool | None, title: str) -> None:
-    """Write all blocks, one at a time. With `progress=None` Dask's work gets a bar if someone is watching."""
+    """Write all blocks, one at a time. With `progress=None`, only Dask's work may get a progress bar."""
     chunked = [transfer for transfer in transfers if transfer.variable.chunks and transfer.variable.size]
     total = sum(transfer.variable.nbytes for transfer in transfers)
+    lock, is_open = threading.Lock(), True
+
+    def put(write: Write, key: Key, block: Any) -> None:
+        with lock:
+            if is_open and (block := np.asarray(block)).size:
+                write(key, block)
+                advance(block.nbytes)
+
     with progress_bar(total, title, progress if chunked else bool(progress)) as advance:
-        gate = _Gate(advance)
         try:
-            _copy([transfer for transfer in transfers if not transfer.variable.chunks], gate)
+            _copy([transfer for transfer in transfers if not transfer.variable.chunks], put)
             if chunked:
-                _compute([t.variable for t in chunked], [_Target(t.write, gate) for t in chunked])
+                _compute([x.variable for x in chunked], [_Target(partial(put, x.write)) for x in chunked])
         finally:
-            with gate.lock:
-                gate.is_open = False
-
-
-@dataclass
-class _Gate:
-    """Lets one thread write at a time, and none once closed: after an error, Dask's threads run on."""
-
-    advance: Callable[[int], object]
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    is_open: bool = True
+            with lock:
+                is_open = False  # after an error, Dask's threads run on and must not write
 
 
 class _Target:
-    def __init__(self, write: Write, gate: _Gate) -> None:
-        self.write, self.gate = write, gate
+    """What `dask.array.store` assigns blocks to."""
+
+    def __init__(self, write: Write) -> None:
+        self.write = write
 
     def __setitem__(self, key: Key, block: Any) -> None:
-        with self.gate.lock:
-            if self.gate.is_open and (block := np.asarray(block)).size:
-                self.write(key, block)
-                self.gate.advance(block.nbytes)
+        self.write(key, block)
 
     def __dask_tokenize__(self) -> int:
         return id(self)
 
 
-def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
+def _copy(transfers: Sequence[Transfer], put: Callable[[Write, Key, Any], None]) -> None:
     """Read and scale each block while a second thread writes the one before."""
     with ThreadPoolExecutor(1) as writer:
         pending: list[Future[None]] = []
         for _, transfer, where in heapq.merge(*map(_blocks_of, transfers), key=lambda block: block[0]):
-            target = _Target(transfer.write, gate)
             key, block = tuple(where.values()), transfer.variable[where].values
             # Queued before the last one is awaited, so that the writer never sleeps between blocks.
             try:
-                pending.append(writer.submit(target.__setitem__, key, block))
+                pending.append(writer.submit(put, transfer.write, key, block))
             except RuntimeError:  # Python starts no threads while it exits, but a last save must work
-                target[key] = block
+                put(transfer.write, key, block)
             if len(pending) > 1:
                 pending.pop(0).result()
         for last in pending:
@@ -107,10 +102,10 @@ def _copy(transfers: Sequence[Transfer], gate: _Gate) -> None:
 
 
 def _blocks_of(transfer: Transfer) -> Iterator[tuple[int, Transfer, dict[Any, slice]]]:
-    """Each block after its turn. Variables go one by one, but stepwise ones together, step by step."""
+    """Each block with its sort key, by which stepwise variables are written together, step by step."""
     variable, by_step = transfer.variable, is_stepwise(transfer.variable)
     unit = dict(zip(variable.dims, write_block_shape(variable), strict=True))
-    # Up to three blocks of a large variable where that is free, since each write has a fixed cost.
+    # Each write has a fixed cost, so an unchunked file gets a large variable up to three blocks at a time.
     nbytes = min(3 * BLOCK_BYTES, variable.nbytes // 4) if transfer.contiguous and not by_step else 0
     for where in blocks(variable.sizes, nbytes // variable.dtype.itemsize, unit):
         yield where["time"].start if by_step else 0, transfer, where
@@ -144,7 +139,7 @@ def _compute(variables: list[xr.Variable], targets: list[_Target]) -> None:
 
 
 def _blocks_by_place(variables: list[xr.Variable], targets: list[_Target]) -> list[list[Any]]:
-    """Each block's target, key and Dask name. Those that start at one place often come from one task."""
+    """Each block's target, key and Dask name, grouped by position. A group often comes from one task."""
     dims = dict.fromkeys(dim for variable in variables for dim in variable.dims)
     places = collections.defaultdict(list)
     for variable, target in zip(variables, targets, strict=True):

@@ -1,9 +1,9 @@
-"""Arrays with their components on a plain axis. Only names, a known program or `order=` make them a type."""
+"""Arrays with their components on one axis. Labels, a known program or `order=` turn them into types."""
 
 import contextlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,16 +17,34 @@ from ..._xarray import Key, lazy_variable, pick, role_in_name
 from ...axes import is_plain_components
 from ._shears import WITH_SHEARS, Shears, with_plain_shears
 
-# In an encoding: the order that the array's program is known to use, with the tensor's own shears.
+# A key in `encoding`: the order of components that the array's program uses. Its shears are physical.
 KNOWN_ORDER = "neml2_order"
 
 _STEM_AND_AXES = re.compile(r"(.*?)([xyz]{1,2})")
+_ROWS = "xx xy xz yx yy yz zx zy zz"
+_FELUPE = ("Logarithmic Strain", "Principal Values of Logarithmic Strain")
+
+# Each row: a program, the arrays that identify its files, a pattern for array names, and the order of the
+# components by an entry's shape. FEniCSx and Akantu are absent, as is FElupe's VTK: their files do not say.
+_KNOWN: list[tuple[str, tuple[str, ...], str, dict[tuple[int, ...], str]]] = [
+    ("OpenGeoSys", ("OGS_VERSION",), r"(sigma|epsilon)(_avg)?", {(4,): "xx yy zz xy", (6,): "vtk"}),
+    ("OpenGeoSys", ("OGS_VERSION",), r"principal_stress_vector_[123]", {(3,): "x y z"}),
+    ("Kratos", (), r"(CAUCHY|PK2)_STRESS_VECTOR", {(6,): "vtk"}),
+    ("DAMASK", (), r"phase/.*/O( / .*)?", {(4,): "w x y z"}),
+    ("DAMASK", (), r"\w+/mechanical/([FL](_[eip])?|[PS]|sigma|epsilon_.*?)(#\d+)?( / .*)?", {(9,): _ROWS}),
+    ("FElupe", _FELUPE, r"Deformation Gradient", {(3, 3): _ROWS}),
+]
+# Names of arrays that may have two or three components without being vectors.
+_NO_VECTOR = re.compile(
+    r"(?i)stress|strain|stretch|sigma|epsilon|tensor|voigt|princ|eig(?!h)|invariant|euler(?!ian)"
+    r"|rgb|colou?r|tcoord|texture|(?<![a-z])(d?sig(?!n)|d?eps|angle)|^(s|tau|[lpe]?e)$"
+)
 
 
 def typed_arrays(
     path: Path, dataset: xr.Dataset, stated: Order | Mapping[str, Order] | None, shears: Shears
 ) -> dict[str, xr.Variable]:
-    """The arrays whose order is known, as types, under their own names."""
+    """Convert each array whose order of components is known into a type. Returns them by name."""
     found: dict[str, Order] = {}
     scalings: dict[str, str | None] = {}
     chosen = stated if isinstance(stated, Mapping) else {}
@@ -43,7 +61,7 @@ def typed_arrays(
             if len(order.columns) != width or role_in_name(dim):
                 raise ValueError(
                     f"order= lists {len(order.columns)} components, but {name!r} of {path} has the axes "
-                    f"{dict(variable.sizes)}. Its last must be a plain one of that size; write - for padding."
+                    f"{dict(variable.sizes)}. The last must have that size; write - for a column to skip."
                 )
         elif known := variable.encoding.get(KNOWN_ORDER):
             order, is_plain = parse_order(known), True
@@ -65,14 +83,14 @@ def typed_arrays(
 def complete_order(order: object) -> Order:
     if absent := (parsed := parse_order(order)).absent:
         raise ValueError(
-            f"order={order!r} lacks {' '.join(absent)}. If you know it, add it, as in '{absent[0]}=0', or "
-            f"'{absent[0]}=nan' if not: a plane strain has a stress zz, and a plane stress a strain zz."
+            f"order={order!r} lacks {' '.join(absent)}. Add '{absent[0]}=0' if it is 0, or '{absent[0]}=nan' "
+            "if it is unknown. The stress zz is not zero in plane strain, nor the strain zz in plane stress."
         )
     return parsed
 
 
 def order_by_names(labels: Sequence[str]) -> Order | None:
-    """That of components with names, such as `XY`, `stress_yx`, `S12` or `F_01`."""
+    """The order that component names such as `XY`, `stress_yx`, `S12` or `F_01` give, or None."""
     suffixes = suffixes_of(labels)
     # Normal components may have a stem of their own, and one letter: `sigma_x` beside `tau_xy`.
     parts = [match.groups() for suffix in suffixes if (match := _STEM_AND_AXES.fullmatch(suffix))]
@@ -84,9 +102,9 @@ def order_by_names(labels: Sequence[str]) -> Order | None:
 
 
 def suffixes_of(labels: Sequence[str]) -> list[str]:
-    """The components' names without their stem. Those that merely count say nothing."""
-    stem = os.path.commonprefix(list(labels))  # noqa: RUF071 (these are no paths)
-    if re.search("(?<![a-z])[xyz]$", stem, re.IGNORECASE):  # as of `s_xx` and `s_xy`, which are no x and y
+    """The components' names without their common stem. Empty if they only count, as `s_1`, `s_2` do."""
+    stem = os.path.commonprefix(list(labels))  # noqa: RUF071 (these are not paths)
+    if re.search("(?<![a-z])[xyz]$", stem, re.IGNORECASE):  # `s_xx` and `s_xy` have the stem `s_`, not `s_x`
         stem = stem[:-1]
     suffixes = [name.removeprefix(stem).lower() for name in labels]
     counts = [[str(number + start) for number in range(len(labels))] for start in (0, 1)]
@@ -112,3 +130,14 @@ def _read_typed(variable: xr.Variable, order: Order, dtype: Any, key: Key) -> ND
             block[..., wanted.index(component)] = order.constants[component]
     block = block.reshape(*block.shape[:-1], *TYPES[order.kind].BASE_SHAPE)
     return pick(block, (slice(None),) * lead + key[lead:])
+
+
+def known_order(name: str, shape: tuple[int, ...], names: Collection[str], may_be_vector: bool) -> str | None:
+    """The order of an array's components if its program is known, as `order=` takes it, else None.
+
+    The shears are then physical components. `names` are those of all the file's arrays.
+    """
+    for _, marks, pattern, orders in _KNOWN:
+        if shape in orders and all(mark in names for mark in marks) and re.fullmatch(pattern, name):
+            return orders[shape]
+    return " ".join("xyz"[: shape[0]]) if may_be_vector and not _NO_VECTOR.search(name) else None

@@ -1,4 +1,4 @@
-"""Joins a Dataset's components into types, and its integration points into an axis. Nothing is read."""
+"""Lazily joins a Dataset's components into types, and its integration points into an axis."""
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -27,7 +27,7 @@ from ..._xarray import (
 from ...axes import did_you_mean, warn
 from .._format import Format, Option, PlainShears, by_field
 from ._arrays import complete_order, typed_arrays
-from ._names import ComponentSet, find_sets, loose_shears, may_be_cut, point_in
+from ._names import ComponentSet, find_sets, point_in, stray_shears
 from ._shears import WITH_SHEARS, Shears, with_plain_shears
 
 POINT_AXIS = "qp"
@@ -39,21 +39,22 @@ GATHERING = (
     Option("order", "[NAME=]ORDER", "of unnamed components, such as sfepy or 'xx xy yy zz=0'", by_field),
 )
 
-_STORED_AS = "neml2_stored_as"  # in an encoding: the name in the file, and the suffix of the variable's kind
+_STORED_AS = "neml2_stored_as"  # a key in `encoding`: the name in the file, and a suffix such as `_node`
+_TRUNCATED = re.compile(r".{30}_[xyz]", re.IGNORECASE)  # Exodus keeps 32 characters, so `_x` may be `_xx`
 
 
 class _Field(NamedTuple):
-    name: str  # the one that it wishes for
-    suffix: str  # for when that is taken
+    name: str
+    suffix: str  # added if the name is taken; empty for a variable of the file itself
     variable: xr.Variable
-    sources: list[str]
-    may_end_in_point: bool = False  # unlike `backstress_1_xx`, whose number counts something else
+    sources: list[str]  # the variables that it replaces
+    may_end_in_point: bool = False  # true for `stress_xx_1`, but not for `backstress_1_xx`
 
 
 def named_apart(
     fields: Sequence[tuple[str, str, xr.Variable]], taken: Iterable[str]
 ) -> dict[str, xr.Variable]:
-    """For a reader whose kinds of variables may share a name. Later kinds add a suffix, such as `_node`."""
+    """Give unique names to (name, suffix, variable) entries. A repeated name gets its suffix: `_node`."""
     for name, suffix, variable in fields:
         variable.encoding[_STORED_AS] = name, suffix
     names = distinct_names([field[:2] for field in fields], taken)
@@ -61,7 +62,7 @@ def named_apart(
 
 
 class Gathering:
-    """The options `gather`, `shear` and `order`, for one file."""
+    """Applies the options `gather`, `shear` and `order` to one file."""
 
     def __init__(
         self,
@@ -81,9 +82,9 @@ class Gathering:
         self._order = None if order is None or isinstance(order, Mapping) else complete_order(order)
 
     def applied_to(self, dataset: xr.Dataset, keep: Collection[str]) -> xr.Dataset:
-        """The Dataset with its sets joined. Those of their members that are in `keep` stay as well.
+        """The Dataset with its components joined. Components named in `keep` also stay as variables.
 
-        A file that we saved states its types, so it stays as it is unless `shear=` or `order=` is given.
+        A file from `save` records its types, so it is left as it is unless `shear=` or `order=` is given.
         """
         if not self._is_on or (FORMAT_ATTR in dataset.attrs and not self._has_options):
             return dataset
@@ -135,10 +136,10 @@ class Gathering:
         plain = {dataset.variables[name].dims[-1] for name in typed}
         variables = {name: typed.get(str(name), x) for name, x in dataset.variables.items()}
         plain -= {dim for name, x in variables.items() if name not in plain for dim in x.dims}
-        return _like(dataset, {name: x for name, x in variables.items() if name not in plain})
+        return _with_variables(dataset, {name: x for name, x in variables.items() if name not in plain})
 
     def _typed_sets(self, dataset: xr.Dataset, scalars: dict[str, xr.Variable]) -> list[_Field]:
-        # A file of ours may have been made of a table of Mandel stresses.
+        # A file from `save` may hold the ungathered columns of a table of Mandel stresses.
         plain = "none" if FORMAT_ATTR in dataset.attrs else self._format.plain_shears
         by_axes: dict[tuple[Any, ...], dict[str, str]] = {}
         for name, variable in scalars.items():
@@ -148,17 +149,12 @@ class Gathering:
         sets: list[tuple[ComponentSet, list[str]]] = []
         for (kind, *dims), names in by_axes.items():
             is_plane = kind != "_mesh" and "node" in dims and mesh_dimension(dataset) == 2
-            found = [
-                x
-                for x in find_sets(list(names), is_plane)
-                if _has_our_order(dataset, TYPES[x.kind].BASE_DIMS)
-            ]
-            sets += [
-                (x, [names[stored] for stored in x.members]) for x in found if not self._is_cut(x, longest)
-            ]
+            found = find_sets(list(names), is_plane)
+            found = [x for x in found if _has_our_order(dataset, TYPES[x.kind].BASE_DIMS)]
+            sets += [(x, [names[name] for name in x.members]) for x in found if not self._is_cut(x, longest)]
             used = {stored for x in found for stored in x.members}
-            self._shears.refuse_loose(self._path, loose_shears([x for x in names if x not in used]))
-        # `shear=` takes sets of one name for one tensor, so their scaling is known only if it is for each.
+            self._shears.refuse_incomplete(self._path, stray_shears([x for x in names if x not in used]))
+        # Sets with one stem are one tensor to `shear=`, so it has a default scaling only if all of them do.
         defaults: dict[str, str | None] = {}
         for one in [one for one, _ in sets if one.kind in WITH_SHEARS]:
             stem = _without_point(one.stem)
@@ -168,22 +164,17 @@ class Gathering:
             factor = factors.get(_without_point(one.stem)) if one.kind in WITH_SHEARS else 1.0
             parts, cls = [scalars[name] for name in sources], TYPES[one.kind]
             if factor is not None and self._is_in_one_unit(one.name, parts):
-                if len(parts) == 2:  # in a plane
-                    parts.append(
-                        parts[0].copy(
-                            deep=False, data=np.broadcast_to(parts[0].dtype.type(0), parts[0].shape)
-                        )
-                    )
-                variable = _joined(
-                    parts, dict(zip(cls.BASE_DIMS, cls.BASE_SHAPE, strict=True)), parts[0].ndim
-                )
-                variable = with_plain_shears(variable, one.kind, factor)
+                if len(parts) == 2:  # a vector in a plane
+                    zeros = np.broadcast_to(parts[0].dtype.type(0), parts[0].shape)
+                    parts.append(parts[0].copy(deep=False, data=zeros))
+                sizes = dict(zip(cls.BASE_DIMS, cls.BASE_SHAPE, strict=True))
+                variable = with_plain_shears(_joined(parts, sizes, parts[0].ndim), one.kind, factor)
                 fields.append(_Field(one.name, f"_{one.kind}", variable, sources, bool(one.number)))
         return fields
 
     def _is_cut(self, found: ComponentSet, longest: int) -> bool:
         first = found.members[0]
-        if is_cut := self._format.cuts_names and len(first) == longest and may_be_cut(first):
+        if is_cut := self._format.cuts_names and len(first) == longest and bool(_TRUNCATED.fullmatch(first)):
             warn(
                 f"{self._path}: {first!r} and its y and z stay Scalars, since they may be xx, yy and zz cut "
                 f"to {longest} characters. If they are a vector, use .gather('{first[:-1]}{{vec}}')."
@@ -191,7 +182,7 @@ class Gathering:
         return is_cut
 
     def _is_in_one_unit(self, name: str, parts: Sequence[xr.Variable]) -> bool:
-        """A component without a unit follows the others. Beside `%`, or in a file of ours, it does not."""
+        """Whether components share a unit. One may have none, except beside `%` or in a file from `save`."""
         units = [recorded_unit(part.attrs) for part in parts]
         is_strict = "%" in units or any(UNITS_ATTR in part.attrs for part in parts)
         stated = sorted({unit or ONE for unit in units if unit or is_strict})
@@ -213,15 +204,13 @@ def _is_tensor(dims: Collection[Hashable]) -> bool:
 
 
 def _has_our_order(dataset: xr.Dataset, dims: Sequence[Hashable]) -> bool:
-    """Whether a type's axes are absent, or labelled as we would. Another program's need not be."""
+    """Whether each of a type's axes is either absent from the Dataset, or has our labels in our order."""
     ours = base_coords(dims)
-    return all(
-        [dataset[dim].values.tolist() == ours[dim].values.tolist() for dim in ours if dim in dataset.dims]
-    )
+    return all(dataset[x].values.tolist() == ours[x].values.tolist() for x in ours if x in dataset.dims)
 
 
 def _without_point(name: str) -> str:
-    """`shear=` names a tensor without the number of its point."""
+    """A tensor's name without the prefix of its integration point, as `shear=` names it."""
     point = point_in(name, may_end_in_it=False)
     return point[0] if point else name
 
@@ -233,7 +222,7 @@ def _usual_shear(found: ComponentSet, plain: PlainShears) -> str | None:
 
 
 def _with_points(fields: list[_Field], base: Collection[Hashable]) -> tuple[list[_Field], int]:
-    """The fields with those of the points joined, and the number of points, which a tensor must vouch for."""
+    """Join the fields of integration points 1 to n, and return all fields and n. Only a tensor can set n."""
     families: dict[tuple[Any, ...], list[tuple[int, _Field]]] = {}
     for field in fields:
         dims = field.variable.dims
@@ -254,9 +243,8 @@ def _with_points(fields: list[_Field], base: Collection[Hashable]) -> tuple[list
         if len(family) == points:
             at = len([dim for dim in dims if dim not in base])
             variable = _joined([field.variable for field in family], {POINT_AXIS: points}, at)
-            joined.append(
-                _Field(stem, f"_{POINT_AXIS}", variable, [x for each in family for x in each.sources])
-            )
+            sources = [source for field in family for source in field.sources]
+            joined.append(_Field(stem, f"_{POINT_AXIS}", variable, sources))
             used.update(map(id, family))
     return [field for field in fields if id(field) not in used] + joined, points
 
@@ -269,9 +257,9 @@ def _joined(parts: Sequence[xr.Variable], sizes: dict[Any, int], at: int) -> xr.
 
 
 def _replaced(dataset: xr.Dataset, new: Sequence[_Field], keep: Collection[str]) -> xr.Dataset:
-    """Each new field takes the place of the first of its sources.
+    """Put each new field in the place of the first of its sources, and resolve clashes of names.
 
-    Within a kind of variables, those of the file keep their names. Between kinds, the earlier one does.
+    Within a kind of variables, such as nodal ones, the file's own keep their names. Otherwise the first does.
     """
     owners = {source: field for field in new for source in field.sources}
     kinds: dict[str, dict[int, _Field]] = {}
@@ -286,11 +274,11 @@ def _replaced(dataset: xr.Dataset, new: Sequence[_Field], keep: Collection[str])
         names = distinct_names([members[key][:2] for key in claims], [] if kind else taken)
         granted = dict(zip(claims, names, strict=True))
         fields += [(granted[key], kind, field.variable.copy(deep=False)) for key, field in members.items()]
-    return _like(dataset, {**named_apart(fields, taken), **dataset.coords.variables})
+    return _with_variables(dataset, {**named_apart(fields, taken), **dataset.coords.variables})
 
 
-def _like(dataset: xr.Dataset, variables: dict[Any, xr.Variable]) -> xr.Dataset:
-    """A Dataset of these variables, with the labels of any new axes of components."""
+def _with_variables(dataset: xr.Dataset, variables: dict[Any, xr.Variable]) -> xr.Dataset:
+    """A Dataset like `dataset` but with these variables, and with labels for any new component axes."""
     dims = [dim for variable in variables.values() for dim in variable.dims if dim not in dataset.dims]
     coords = {name: variables.pop(name) for name in dataset.coords if name in variables}
     result = xr.Dataset(variables, coords | base_coords(dims), dataset.attrs)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..._fields import SPELLINGS, components_of
 
 _SEPARATORS = "_. -"
-# After the component: a point's number, Abaqus's section point, and what sets Exodus's kinds apart.
+# What may follow the component: an integration point's number, an Abaqus section point, or `_node`/`_global`.
 _TAIL = re.compile(r"(?P<body>.+?)(?P<number>_[0-9]+)?(?P<tail>(?: @Loc [0-9]+)?(?:_node|_global)?)")
 # Endings of different families, such as `T_x` and `T_k`, never belong to one set.
 _FAMILIES = [
@@ -19,27 +19,26 @@ _FAMILIES = [
     ("digits", "(?<![0-9])[0-9]{2}"),
 ]
 _ENDINGS = [(family, re.compile(rf"(.*?)({ending})", re.IGNORECASE)) for family, ending in _FAMILIES]
-_CUT = re.compile(r".{30}_[xyz]", re.IGNORECASE)
-# `fluxx` is a component of `flux`, but `sigxx` is none of `sigx`.
+# `fluxx` is a component of `flux`, but `sigxx` is not one of `sigx`.
 _WORD_ENDING_LIKE_AN_AXIS = re.compile(r".*(flux|ity|ncy|body)", re.IGNORECASE)
 _ABAQUS_STEM = re.compile(r"(\w+)[.-]\1")  # `S.S11` is `S11` of the output `S`
 _ROTATION = re.compile(r"q|.*(quat|rot|orient).*", re.IGNORECASE)
 _POINT_BEFORE = re.compile(r"ipt(?P<number>[0-9]+)_(?P<stem>.+)")
 _POINT_AFTER = re.compile(r"(?P<stem>.+)_(?P<number>[0-9]+)")
 _KINDS = [(kind, spelling) for kind in ("r2", "sr2") for spelling in SPELLINGS[kind]]
-# Three numbers may be angles or principal values.
+# These take only letters: `a_1`, `a_2` and `a_3` may be angles or principal values, and not a vector.
 _KINDS += [(kind, SPELLINGS[kind][0]) for kind in ("vec", "wr2", "quaternion", "miller", "ssr4")]
 
 
 class ComponentSet(NamedTuple):
-    """The names of all the components of one value, in our order."""
+    """The variables that hold all the components of one value. `members` are in our order."""
 
     stem: str
-    number: str  # such as "_3"
-    tail: str
+    number: str  # such as "_3" in `stress_xx_3`
+    tail: str  # such as "_node"
     kind: str
     members: list[str]
-    is_lettered: bool  # as xx, and not as 11 or as ANSYS's x
+    is_lettered: bool  # the endings are like xx, not like 11 or ANSYS's x
 
     @property
     def name(self) -> str:
@@ -47,7 +46,7 @@ class ComponentSet(NamedTuple):
 
 
 def find_sets(names: Sequence[str], is_plane: bool = False) -> list[ComponentSet]:
-    """The stems whose endings are exactly those of a type. Only a vector in a plane may lack its z."""
+    """Find the names that share a stem and have all the components of a type. A plane vector needs no z."""
     splits = {name: list(_splits(name)) for name in names}
     found: list[ComponentSet] = []
     # `E_xx` and `e_xx` may be two tensors, so letter case is ignored only among what is left over.
@@ -57,9 +56,8 @@ def find_sets(names: Sequence[str], is_plane: bool = False) -> list[ComponentSet
             for stem, ending, *rest in own:
                 by_stem.setdefault((fold(stem), *rest), []).append((ending, name, stem))
         for (_, number, tail, _), parts in sorted(by_stem.items(), key=lambda item: -len(item[1])):
-            if all(name in splits for _, name, _ in parts) and (
-                one := _as_set(parts, number, tail, is_plane)
-            ):
+            are_unused = all(name in splits for _, name, _ in parts)
+            if are_unused and (one := _as_set(parts, number, tail, is_plane)):
                 found.append(one)
                 for name in one.members:
                     del splits[name]
@@ -73,30 +71,20 @@ def _as_set(parts: list[tuple[str, str, str]], number: str, tail: str, is_plane:
         wanted = components_of(kind)[: 2 if kind == "vec" and is_plane and len(parts) == 2 else None]
         if len(parts) == len(wanted) and members.keys() == set(wanted):
             stem, ordered = members[wanted[0]][1], [members[component][0] for component in wanted]
-            if kind == "quaternion" and not _is_quaternion(stem, [ending for ending, _, _ in parts]):
-                return None
+            if kind == "quaternion" and not _ROTATION.fullmatch(stem) and [x[0] for x in parts] != wanted:
+                return None  # unless it is named or ordered as one, it may be a vector and a fourth number
             if kind == "vec" and stem.endswith("_mrp"):  # as `save` writes one in a table
                 stem, kind = stem.removesuffix("_mrp"), "mrp"
             return ComponentSet(stem, number, tail, kind, ordered, kind == "ssr4" or "xx" in spelling)
     return None
 
 
-def may_be_cut(name: str) -> bool:
-    """Whether `_x` may be what is left of `_xx` in Exodus, which by default keeps 32 characters."""
-    return bool(_CUT.fullmatch(name))
-
-
-def loose_shears(names: Sequence[str]) -> list[str]:
-    """Those of some Scalars that are named like shears of a tensor that lacks other components."""
+def stray_shears(names: Sequence[str]) -> list[str]:
+    """The names that look like the shears of a tensor which lacks some of its other components."""
     parts = [(name, x[0], x[1]) for name in names for x in _splits(name) if re.fullmatch("[xyz]{2}", x[1])]
     stems = Counter(stem for _, stem, _ in parts)
     shears = [(name, stem) for name, stem, ending in parts if ending[0] != ending[1]]
     return [name for name, stem in shears if stems[stem] > 1 or name[len(stem)] in _SEPARATORS]
-
-
-def _is_quaternion(stem: str, endings: list[str]) -> bool:
-    """Unless its name says so, or its order is that of `save`, it may be a vector and one more number."""
-    return bool(_ROTATION.fullmatch(stem)) or endings == components_of("quaternion")
 
 
 def _splits(name: str) -> Iterator[tuple[str, str, str, str, str]]:
@@ -114,13 +102,13 @@ def _splits(name: str) -> Iterator[tuple[str, str, str, str, str]]:
 
 
 def _is_whole_ending(before: str, letter: str) -> bool:
-    """Whether a last letter is not the second of a pair."""
+    """Whether a name's last letter is a component by itself, and not the second letter of `xy`."""
     if before[-1] not in "xyzXYZ":
         return True
     return (before[-1].islower() and letter.isupper()) or bool(_WORD_ENDING_LIKE_AN_AXIS.fullmatch(before))
 
 
 def point_in(name: str, may_end_in_it: bool) -> tuple[str, int] | None:
-    """The stem and the number of a name that could be an integration point's."""
+    """The stem and point number of a name like `ipt3_stress`, or with `may_end_in_it` like `stress_3`."""
     match = _POINT_BEFORE.fullmatch(name) or (_POINT_AFTER.fullmatch(name) if may_end_in_it else None)
     return (match["stem"], int(match["number"])) if match else None

@@ -17,39 +17,33 @@ WITH_SHEARS = ("sr2", "ssr4")
 
 
 class Shears:
-    """How the user says that shears are scaled, and what has come of it."""
+    """Applies the option `shear=` to the tensors of one file, and remembers which tensors it has met."""
 
     def __init__(self, given: object) -> None:
-        if isinstance(given, Mapping):
-            for name, scaling in given.items():
-                if scaling not in list(SHEAR_FACTORS):
-                    raise ValueError(
-                        f"shear= gives {scaling!r} for {name!r}, but takes 'tensor', 'mandel' or "
-                        "'engineering'."
-                    )
-        elif given not in (None, *SHEAR_FACTORS):
-            raise ValueError(
-                "shear= takes 'tensor', 'mandel', 'engineering' or a mapping from fields to these, "
-                f"not {given!r}."
-            )
-        self.for_all = given if isinstance(given, str) else None
         self._by_name = dict(given) if isinstance(given, Mapping) else {}
-        self._meant = {key: set[str]() for key in self._by_name}
-        self._tensors: dict[str, str | None] = {}  # the scaling of each that was met, if it is known
+        self._for_all: Any = None if isinstance(given, Mapping) else given
+        scalings = self._by_name.values() if self._for_all is None else [given]
+        if not all(scaling in list(SHEAR_FACTORS) for scaling in scalings):
+            raise ValueError(
+                f"shear= takes 'tensor', 'mandel', 'engineering' or a dict of these by field, not {given!r}."
+            )
+        self._meant = {key: set[str]() for key in self._by_name}  # the tensors that each key matches
+        self._tensors: dict[str, str | None] = {}  # the scaling of each tensor found, or None if unknown
 
     def factors(self, defaults: Mapping[str, str | None]) -> dict[str, float]:
-        """What the shears of these tensors are to be divided by. Those for which nobody says are left out."""
+        """The divisor of each tensor's shears, from `shear=` or `defaults`. Unknown ones are left out."""
         stated: dict[str, str] = {}
         for key, scaling in self._by_name.items():
             meant = [key] if key in defaults else [x for x in defaults if x.lower() == str(key).lower()]
             stated |= {name: scaling for name in meant if name == key or name not in self._by_name}
             self._meant[key] |= set(meant)
-        scalings = {name: stated.get(name, self.for_all or default) for name, default in defaults.items()}
+        scalings = {name: stated.get(name, self._for_all or default) for name, default in defaults.items()}
         self._tensors |= {name: self._tensors.get(name) or scalings[name] for name in scalings}
         return {name: SHEAR_FACTORS[scaling] for name, scaling in scalings.items() if scaling}
 
-    def refuse_loose(self, path: Path, shears: Sequence[str]) -> None:
-        if self.for_all == "mandel" and shears:
+    def refuse_incomplete(self, path: Path, shears: Sequence[str]) -> None:
+        """Raise if `shear="mandel"` would leave the shears of an incomplete tensor unscaled."""
+        if self._for_all == "mandel" and shears:
             raise ValueError(
                 f"shear='mandel' cannot be applied to {shears[0]!r}, since {path} lacks some of that "
                 "tensor's six columns. Add them, or name only whole tensors in shear= and divide this one by "
@@ -57,25 +51,23 @@ class Shears:
             )
 
     def finish(self, path: Path) -> None:
-        """Report the names that met no tensor, and the tensors that got no scaling."""
+        """Raise for names in `shear=` that match no tensor, and warn of tensors whose scaling is unknown."""
         names = list(self._tensors)
         may_be_strain = len(names) == 1 and not is_stress(names[0])
-        if self.for_all == "engineering" and not may_be_strain:
+        if self._for_all == "engineering" and not may_be_strain:
             raise ValueError(
                 "only strains have engineering shears, so say which fields do: "
                 "shear={'strain': 'engineering', 'stress': 'tensor'}."
             )
         for key, meant in self._meant.items():
-            if len(meant := meant - (self._by_name.keys() - {key})) > 1:
-                raise ValueError(
-                    f"shear= names {key!r}, which may be {' or '.join(sorted(meant))}. Name both."
-                )
-            if not meant:
+            if len(matches := sorted(meant - (self._by_name.keys() - {key}))) > 1:
+                raise ValueError(f"shear= names {key!r}, which may be {' or '.join(matches)}. Name both.")
+            if not matches:
                 raise ValueError(
                     f"shear= names {key!r}, but the fields of {path} that come as six components are: "
                     f"{', '.join(map(repr, names)) or 'none'}.{did_you_mean(str(key), names)}"
                 )
-        if self.for_all == "mandel" and not names:
+        if self._for_all == "mandel" and not names:
             warn(f"{path}: shear='mandel' has no effect, since no six names end in xx yy zz yz xz xy.")
         if unstated := [name for name, scaling in self._tensors.items() if not scaling]:
             warn(
@@ -87,7 +79,7 @@ class Shears:
 
 
 def with_plain_shears(variable: xr.Variable, kind: str, factor: float) -> xr.Variable:
-    """A variable of a type, with its components last, whose shears were `factor` times the tensor's."""
+    """Lazily divide the shears of an `SR2` or `SSR4` by `factor`. Its component axes must come last."""
     if factor == 1:
         return variable
     dtype = np.result_type(variable.dtype, 1.0)

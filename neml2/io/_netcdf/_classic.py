@@ -17,13 +17,14 @@ from .._errors import FileFormatError
 SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 COUNT_OFFSET = 4  # of the number of records, which follows the signature
 
-# In the order of NetCDF's type codes, from 1.
-DTYPES = [np.dtype(f">{code}") for code in ("i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8")]
+_CODES = "i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8"
+_DTYPES = {number: np.dtype(f">{code}") for number, code in enumerate(_CODES, 1)}  # by NetCDF's type code
+FLOAT64_CODE = _CODES.index("f8") + 1
 _DIMENSIONS, _VARIABLES, _ATTRIBUTES = 10, 11, 12
 
 
 class Extent(NamedTuple):
-    """Where a variable lies; for one with records, where its first record does."""
+    """Where a variable lies in the file. For one with records, this describes the first record."""
 
     start: int
     nbytes: int
@@ -44,25 +45,25 @@ class Header:
 
     @property
     def file_size(self) -> int:
-        """The least size of a file that holds all that is declared."""
+        """The smallest file that holds all that the header declares."""
         last = (self.records - 1) * self.record_size
         present = [extent for extent in self.variables.values() if self.records or not extent.has_records]
         return max([e.start + e.nbytes + (last if e.has_records else 0) for e in present], default=0)
 
 
 def read_header(path: Path, may_be_cut: bool = False) -> Header:
-    """The header of a classic file that is as long as it says, or else with only its whole records."""
+    """Read the header, and raise if the file is truncated. With `may_be_cut`, count only whole records."""
     with path.open("rb") as file:
         try:
-            header = parse_header(file)
+            header = Parser(file).header()
+            starts = [extent.start for extent in header.variables.values() if extent.has_records]
+            if starts and max(starts) - min(starts) > header.record_size:
+                raise ValueError
         except EOFError:
             raise FileFormatError(f"{path} is truncated: it ends inside its NetCDF header.") from None
-        except (ValueError, IndexError):
+        except (ValueError, LookupError):
             raise FileFormatError(f"{path} is damaged: its NetCDF header is not valid.") from None
         size = os.fstat(file.fileno()).st_size
-    starts = [extent.start for extent in header.variables.values() if extent.has_records]
-    if starts and max(starts) - min(starts) > header.record_size:
-        raise FileFormatError(f"{path} is damaged: its NetCDF header is not valid.")
     if starts and not header.records and 0 < 2 * header.record_size <= size - min(starts):
         raise FileFormatError(
             f"{path} declares no steps, but holds several. Copy it again, or wait until it is written."
@@ -78,15 +79,13 @@ def read_header(path: Path, may_be_cut: bool = False) -> Header:
     return header
 
 
-def parse_header(file: BinaryIO) -> Header:
-    return _Parser(file).header()
-
-
 def _padded(size: int) -> int:
     return size + -size % 4
 
 
-class _Parser:
+class Parser:
+    """Reads a header field by field. Raises `ValueError` or `LookupError` for an invalid one."""
+
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
         self.size = os.fstat(file.fileno()).st_size
@@ -99,7 +98,7 @@ class _Parser:
         lengths = [(self.name(), self.count())[1] for _ in self.entries(_DIMENSIONS)]
         self.skip_attributes()
         variables = {self.name(): self.extent(lengths) for _ in self.entries(_VARIABLES)}
-        if not variables and any(self.file.read(16)):  # some follow, and were not counted
+        if not variables and any(self.file.read(16)):  # variables follow, although their count is 0
             raise ValueError
         return Header(records, variables)
 
@@ -131,10 +130,7 @@ class _Parser:
         return self.take(length).decode(errors="replace")
 
     def dtype(self) -> np.dtype[np.generic]:
-        code = self.integer(4)
-        if code == 0:
-            raise ValueError
-        return DTYPES[code - 1]
+        return _DTYPES[self.integer(4)]
 
     def count(self) -> int:
         return self.integer(self.count_bytes)

@@ -1,4 +1,4 @@
-"""From the raw contents of a NetCDF file or Zarr store, ours or not, to a lazy Dataset."""
+"""Decoding the raw contents of a NetCDF file or Zarr store, from any program, into a lazy Dataset."""
 
 import json
 import math
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import netCDF4
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from ..._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
     Key,
+    block_shape,
     chunks_touched,
     lazy_like,
     map_entries,
@@ -26,20 +28,19 @@ from ..._xarray import (
 )
 from .._errors import FileFormatError
 from .._files import bytes_to_read, decode_attrs, extra_attrs, has_time_units, require_memory
-from ._encode import NAMES_ATTR
-from ._format_1 import without_added_name
-from ._missing import FILL_ATTRS, default_fill, with_missing_marked
-from ._names import with_renamed_variables
+from ._encode import NAMES_ATTR, with_renamed_variables
 from ._split import join_components
 from ._times import RESOLUTION_ATTR, resolution
 
 RECORDER_ATTR = "neml2_recorder"
 
 _BYTES_PER_CHUNK = 1000  # for the libraries' bookkeeping
+_FILL_ATTRS = ("_FillValue", "missing_value")
+_SAMPLE_ENTRIES = 2**20
 
 
 def original_names(attrs: Mapping[Any, Any], kind: str) -> dict[Hashable, str]:
-    """The names behind the stand-ins of a file's "dimensions" or "variables"."""
+    """The original name for each substitute among a file's "dimensions" or "variables"."""
     return dict(json.loads(attrs.get(NAMES_ATTR, "{}")).get(kind, {}))
 
 
@@ -49,10 +50,8 @@ def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_time
     whole = [v for name, v in raw.variables.items() if name in raw.dims or v.dtype.kind in "OSTU"]
     require_memory(path, bytes_to_read(whole), "its labels and text")
     raw = _without_unlabelled_steps(raw)
-    variables = {
-        name: _prepared(path, name, var, mask_and_scale, FORMAT_ATTR in raw.attrs)
-        for name, var in raw.variables.items()
-    }
+    is_ours = FORMAT_ATTR in raw.attrs
+    variables = {name: _prepared(path, name, x, mask_and_scale, is_ours) for name, x in raw.variables.items()}
     dates = _dates(variables) if decode_times else {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*multiple fill values")  # all are masked, as they should be
@@ -73,7 +72,7 @@ def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_time
                 variable = variable.copy(data=np.array(labels.tolist(), dtype=str).reshape(labels.shape))
         chunks = {dims.get(dim, dim): size for dim, size in stored_chunks(variable).items()}
         variable.dims = tuple(dims.get(dim, dim) for dim in variable.dims)
-        attrs = without_added(decode_attrs(without_added_name(variable.attrs)))
+        attrs = without_added(decode_attrs(_without_added_name(variable.attrs)))
         variable.attrs = with_renamed_axes(with_renamed_variables(attrs, names), dims)
         variable.encoding = {"preferred_chunks": chunks} if chunks else {}
         restored[names.get(name, name)] = variable
@@ -86,12 +85,16 @@ def decode(raw: xr.Dataset, path: Path, mask_and_scale: bool = True, decode_time
     return join_components(dataset.drop_vars([name for part, name in mesh.items() if "ugrid" in part]))
 
 
+def _without_added_name(attrs: dict[Any, Any]) -> dict[Any, Any]:
+    """Remove the name that format 1 gave to a split variable only because CF asks for one."""
+    added = attrs.pop("neml2_added_name", None)
+    return {key: x for key, x in attrs.items() if key not in ("long_name", "standard_name") or x != added}
+
+
 def _check_version(attrs: Mapping[Any, Any], path: Path) -> None:
     version = attrs.get(FORMAT_ATTR, FORMAT_VERSION)
     if not isinstance(version, int | float | np.number) or not version >= 1:
-        raise FileFormatError(
-            f"{path} has {FORMAT_ATTR} = {version!r}, which is not a version of the format."
-        )
+        raise FileFormatError(f"{path} has {FORMAT_ATTR} = {version!r}, which is not a version.")
     if version not in range(FORMAT_VERSION + 1):
         raise FileFormatError(
             f"{path} has {FORMAT_ATTR} = {version}, which is newer than format {FORMAT_VERSION} that this "
@@ -100,7 +103,7 @@ def _check_version(attrs: Mapping[Any, Any], path: Path) -> None:
 
 
 def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
-    """A recording without the steps at its end that another program began and never labelled."""
+    """Drop the steps at the end of a recording that another program began but never labelled."""
     dim = raw.attrs.get(RECORDER_ATTR)
     if dim not in raw.variables or raw.variables[dim].dims != (dim,):
         return raw
@@ -110,16 +113,16 @@ def _without_unlabelled_steps(raw: xr.Dataset) -> xr.Dataset:
 
 
 def _prepared(path: Path, name: Hashable, variable: xr.Variable, mask: bool, is_ours: bool) -> xr.Variable:
-    """A raw variable that refuses absurd reads, and that xarray will then decode without loss."""
+    """Wrap a raw variable so that implausibly large reads raise, and xarray decodes it without loss."""
     dtype = variable.dtype
     variable = lazy_like(variable, partial(_read, path, name, variable))
     attrs = variable.attrs
     if dtype.names == ("r", "i") and dtype[0] == dtype[1] and dtype[0].kind == "f":
         return map_entries(_as_complex, variable, f"c{dtype.itemsize}")
     if dtype.kind in "OSTU":  # text has no NaN; what was never written reads as it is stored
-        variable.attrs = {key: value for key, value in attrs.items() if key not in FILL_ATTRS}
+        variable.attrs = {key: value for key, value in attrs.items() if key not in _FILL_ATTRS}
         return variable
-    return with_missing_marked(path, name, variable, is_ours) if mask else variable
+    return _with_missing_marked(path, name, variable, is_ours) if mask else variable
 
 
 def _read(path: Path, name: Hashable, variable: xr.Variable, key: Key) -> NDArray[Any]:
@@ -150,3 +153,73 @@ def _dates(variables: Mapping[Hashable, xr.Variable]) -> dict[Hashable, Any]:
         if isinstance(bounds := variable.attrs.get("bounds"), str):
             coders.setdefault(bounds, coder)
     return coders
+
+
+def default_fill(dtype: np.dtype[Any]) -> Any:
+    """What NetCDF leaves in cells that were never written."""
+    return dtype.type(netCDF4.default_fillvals[dtype.str[1:]])
+
+
+def _with_missing_marked(path: Path, name: Hashable, variable: xr.Variable, is_ours: bool) -> xr.Variable:
+    """Put a fill value in the cells that are out of range or were never written, for xarray to mask."""
+    dtype, attrs = variable.dtype, variable.attrs
+    packed = "scale_factor" in attrs or "add_offset" in attrs
+    if dtype.kind == "f" and np.asarray(attrs.get("missing_value")).dtype.kind == "f":
+        with np.errstate(over="ignore"):  # a float64 1e20 equals no float32
+            attrs["missing_value"] = np.asarray(attrs["missing_value"]).astype(dtype)[()]
+    if variable.dims == (name,) or dtype.kind not in "iuf" or dtype == np.float16:
+        return variable
+    low, high = _valid_range(attrs, dtype, packed)
+    may_be_unwritten = "_FillValue" not in attrs and "_Unsigned" not in attrs and not path.is_dir()
+    if low is not None or (may_be_unwritten and (dtype.kind == "f" or (packed and dtype.itemsize > 1))):
+        attrs.setdefault("_FillValue", default_fill(dtype))
+    elif may_be_unwritten and dtype.kind == "i" and dtype.itemsize > 1 and not is_ours:
+        # A fill value turns integers into floats, so set one only if the last block has unwritten cells.
+        last = [slice(-size, None) for size in block_shape(variable.sizes, _SAMPLE_ENTRIES, {})]
+        if (variable[tuple(last)].values == default_fill(dtype)).any():
+            attrs["_FillValue"] = default_fill(dtype)
+        else:
+            variable = map_entries(partial(_checked_for_gaps, path, name), variable, dtype)
+    if low is not None:
+        variable = map_entries(partial(_within, low, high, attrs["_FillValue"]), variable, dtype)
+    fills = [fill for key in _FILL_ATTRS if key in attrs for fill in np.ravel(attrs[key])]
+    is_time = has_time_units(attrs) or str(attrs.get("dtype")).startswith("timedelta64")
+    if dtype.kind in "iu" and dtype.itemsize == 8 and fills and not packed and not is_time:
+        return map_entries(partial(_checked_for_rounding, path, name, fills), variable, dtype)
+    return variable
+
+
+def _valid_range(attrs: dict[Any, Any], dtype: np.dtype[Any], packed: bool) -> tuple[Any, Any]:
+    """The valid range in stored numbers, or Nones. Its attrs are removed, since they would go stale."""
+    low, high = attrs.pop("valid_min", -np.inf), attrs.pop("valid_max", np.inf)
+    bounds = np.ravel(attrs.pop("valid_range", [low, high]))
+    if bounds.dtype.kind not in "iuf" or len(bounds) != 2 or np.isinf(bounds).all() or "_Unsigned" in attrs:
+        return None, None
+    given = [x for x in (low, high) if np.isfinite(x)] or bounds
+    if packed and dtype.kind != "f" and np.asarray(given).dtype.kind == "f":  # unpacked bounds, despite CF
+        bounds = np.sort(np.round((bounds - attrs.get("add_offset", 0)) / attrs.get("scale_factor", 1)))
+    with np.errstate(over="ignore"):  # a float32 0.1 lies above a float64 one
+        return tuple(bounds.astype(dtype) if dtype.kind == "f" else bounds)
+
+
+def _within(low: Any, high: Any, fill: Any, block: NDArray[Any]) -> NDArray[Any]:
+    return np.where((block < low) | (block > high), block.dtype.type(fill), block)
+
+
+def _checked_for_gaps(path: Path, name: Hashable, block: NDArray[Any]) -> NDArray[Any]:
+    if (block == default_fill(block.dtype)).any():
+        raise FileFormatError(
+            f"{path}: variable {name!r} has integers that were never written. Select other entries, or pass "
+            f"mask_and_scale=False to read them as {default_fill(block.dtype)}."
+        )
+    return block
+
+
+def _checked_for_rounding(path: Path, name: Hashable, fills: list[Any], block: NDArray[Any]) -> NDArray[Any]:
+    large = block[(block > 2**53) | (block < -(2**53))]
+    if not np.isin(large, fills).all():
+        raise FileFormatError(
+            f"{path}: variable {name!r} has missing values, so it is read as float64, which would round its "
+            "integers beyond 2**53. Pass mask_and_scale=False to read them as they are stored."
+        )
+    return block

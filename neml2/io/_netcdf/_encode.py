@@ -1,11 +1,13 @@
-"""From a Dataset to the names, numbers and attributes that go in a file.
+"""Encoding a Dataset as the names, numbers and attributes that go in a file.
 
-A variable's `encoding` is never consulted, so the packing of the file it came from cannot change it.
+The packing in a variable's `encoding` is never applied, so the file that it came from cannot change it.
 """
 
+import functools
 import json
-from collections.abc import Hashable
-from functools import partial
+import re
+import unicodedata
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,9 +17,9 @@ from ..._xarray import (
     FORMAT_ATTR,
     FORMAT_VERSION,
     STEPWISE,
+    cast,
     check_distinct_dims,
     is_stepwise,
-    map_entries,
     mesh_variables,
     read_notes,
     stored_chunks,
@@ -25,7 +27,6 @@ from ..._xarray import (
     with_renamed_axes,
 )
 from .._files import encode_attrs
-from ._names import Namer, NameRules, with_renamed_variables
 from ._times import encode_times
 
 Container = Literal["NetCDF-4", "CDF-5", "Zarr"]
@@ -40,6 +41,16 @@ _NUMBERS: dict[Container, set[str]] = {
     "NetCDF-4": _REALS | {"complex64", "complex128"},
     "Zarr": _REALS | {"complex64", "complex128", "float16"},
 }
+_NameRules = Literal["netcdf", "cf", "zarr"]
+
+_MAX_BYTES = 200  # of a name
+_VALID_NAMES = {
+    "cf": re.compile(r"[A-Za-z][A-Za-z0-9_]*"),
+    "netcdf": re.compile(r"(?!_nc)(\w|[^\x00-\x7f])[^/]*(?<! )"),
+    # A Zarr array is a folder, which any file system must be able to hold.
+    "zarr": re.compile(r"(?!__|\.|zarr\.json$)[^/\\:*?\"<>|]+(?<![ .])", re.IGNORECASE),
+}
+_REFERENCES = "ancillary_variables", "bounds", "cell_measures", "climatology", "formula_terms", "grid_mapping"
 
 
 class Contents(NamedTuple):
@@ -53,14 +64,58 @@ class Contents(NamedTuple):
         return {dim: size for variable in self.variables.values() for dim, size in variable.sizes.items()}
 
 
+def with_renamed_variables(attrs: Mapping[Any, Any], names: Mapping[Any, str]) -> dict[Any, Any]:
+    """A copy of `attrs` in which CF's references to other variables follow a renaming."""
+    renamed = dict(attrs)
+    for key in _REFERENCES:
+        if isinstance(text := attrs.get(key), str):
+            renamed[key] = names.get(text) or re.sub(r"[^\s:]+", lambda m: names.get(m[0], m[0]), text)
+    return renamed
+
+
+def _is_valid(name: str, rules: _NameRules) -> bool:
+    is_plain = name.isprintable() and unicodedata.is_normalized("NFC", name)
+    return is_plain and len(name.encode()) <= _MAX_BYTES and bool(_VALID_NAMES[rules].fullmatch(name))
+
+
+class _Namer:
+    """Assigns the names in one file, with substitutes for those that it cannot hold, such as `state/S`."""
+
+    def __init__(self, names: Iterable[Hashable], rules: _NameRules, spaceless: Collection[Hashable]) -> None:
+        self._fold = str.casefold if rules == "zarr" else str  # some file systems ignore case
+        self._taken: set[str] = set()
+        self.shared = functools.cache(self.fresh)  # the same name for the same hint
+        self.stored: dict[Hashable, str] = {}
+        misfits = []
+        for name in dict.fromkeys(names):
+            if not isinstance(name, str):
+                raise TypeError(f"the name {name!r} cannot go in a file, as it is not a string. Rename it.")
+            fits = _is_valid(name, rules) and not (" " in name and name in spaceless)
+            if fits and self._fold(name) not in self._taken:
+                self._taken.add(self._fold(name))
+                self.stored[name] = name
+            else:
+                misfits.append(name)
+        self.stored |= {name: self.fresh(name) for name in misfits}
+
+    def fresh(self, hint: str) -> str:
+        """An unused name of ASCII letters, digits and underscores that resembles `hint`."""
+        stem = re.sub(r"[^A-Za-z0-9_]", "_", hint)[: _MAX_BYTES // 2]
+        stem = stem if stem[:1].isalpha() else "v" + stem
+        name, number = stem, 1
+        while self._fold(name) in self._taken:
+            number += 1
+            name = f"{stem}_v{number}"
+        self._taken.add(self._fold(name))
+        return name
+
+
 def encode(dataset: xr.Dataset, container: Container, cf: bool = False) -> Contents:
     """Check and translate a Dataset, lazily. With `cf`, even names and text labels follow CF."""
     auxiliary = [name for name in dataset.coords if name not in dataset.dims]
-    rules: NameRules = "zarr" if container == "Zarr" else "cf" if cf else "netcdf"
-    # Auxiliary coordinates are listed with spaces between them.
-    namer = Namer(
-        [*dataset.dims, *dataset.variables], rules, lambda name: not (name in auxiliary and " " in name)
-    )
+    rules: _NameRules = "zarr" if container == "Zarr" else "cf" if cf else "netcdf"
+    # An attribute lists the auxiliary coordinates with spaces between them, so their names cannot have any.
+    namer = _Namer([*dataset.dims, *dataset.variables], rules, spaceless=auxiliary)
     dims = {dim: namer.stored[dim] for dim in dataset.dims}
     names = {name: namer.stored[name] for name in dataset.variables}
     for name, variable in dataset.variables.items():
@@ -82,9 +137,7 @@ def encode(dataset: xr.Dataset, container: Container, cf: bool = False) -> Conte
                 f"{clashes[0]!r}. Remove that attribute, or use plain numbers."
             )
         if name in dataset.data_vars:
-            own = [
-                names[other] for other in auxiliary if {*dataset.variables[other].dims} <= {*original.dims}
-            ]
+            own = [names[x] for x in auxiliary if {*dataset.variables[x].dims} <= {*original.dims}]
             listed.update(own)
             instructions |= {"coordinates": " ".join(own)} if own else {}
         variable = variable.copy(deep=False)
@@ -114,7 +167,7 @@ def encode(dataset: xr.Dataset, container: Container, cf: bool = False) -> Conte
     return Contents(variables, attrs)
 
 
-def check_dtype(name: Hashable, dtype: np.dtype[Any], container: Container) -> None:
+def _check_dtype(name: Hashable, dtype: np.dtype[Any], container: Container) -> None:
     if dtype.name not in _NUMBERS[container]:
         others = [other for other, numbers in _NUMBERS.items() if dtype.name in numbers]
         wider = "float32" if dtype.name == "float16" else "float64"
@@ -123,10 +176,8 @@ def check_dtype(name: Hashable, dtype: np.dtype[Any], container: Container) -> N
             "V": "Leave it out, or keep its members as separate fields",
         }
         remedy = remedies.get(dtype.kind, f"Convert it to {wider}")
-        raise TypeError(
-            f"{name!r} has dtype {dtype}, which {container} cannot hold. "
-            f"{remedy}{f', or use save with a {others[0]} file' if others else ''}."
-        )
+        remedy += f", or use save with a {others[0]} file" if others else ""
+        raise TypeError(f"{name!r} has dtype {dtype}, which {container} cannot hold. {remedy}.")
 
 
 def _cf_name(name: Hashable, variable: xr.Variable, stored: str) -> dict[str, str]:
@@ -143,32 +194,27 @@ def _is_cf_coordinate(variable: xr.Variable) -> bool:
 
 
 def _encode_data(
-    dataset: xr.Dataset, name: Hashable, container: Container, namer: Namer
+    dataset: xr.Dataset, name: Hashable, container: Container, namer: _Namer
 ) -> tuple[xr.Variable, dict[str, Any]]:
     """The variable in a dtype that the format has, and the attributes that say how to get it back."""
     variable = dataset.variables[name].to_base_variable()
-    dtype = variable.dtype
-    if not isinstance(dtype, np.dtype):  # one of pandas' own
+    if not isinstance(variable.dtype, np.dtype):  # one of pandas' own
         variable = xr.Variable(variable.dims, np.asarray(variable.values))
-        dtype = variable.dtype
+    dtype = variable.dtype
     if dtype.kind in "OSTU":
         return _encode_text(name, variable, container, namer)
     if dtype.kind in "mM":
         return encode_times(variable, name, dataset)
-    check_dtype(name, dtype, container)
+    _check_dtype(name, dtype, container)
     if dtype.kind == "i" and variable.attrs.get("cf_role") == FACE_NODES and (variable.values == -1).any():
         return variable, {"_FillValue": -1}
     if dtype.kind == "b" and container != "Zarr":
-        return _cast(variable, np.int8), {"dtype": "bool"}
-    return (variable if dtype.isnative else _cast(variable, dtype.newbyteorder("="))), {}
-
-
-def _cast(variable: xr.Variable, dtype: Any) -> xr.Variable:
-    return map_entries(partial(np.asarray, dtype=dtype), variable, dtype)
+        return cast(variable, np.int8), {"dtype": "bool"}
+    return (variable if dtype.isnative else cast(variable, dtype.newbyteorder("="))), {}
 
 
 def _encode_text(
-    name: Hashable, variable: xr.Variable, container: Container, namer: Namer
+    name: Hashable, variable: xr.Variable, container: Container, namer: _Namer
 ) -> tuple[xr.Variable, dict[str, Any]]:
     entries = variable.values.ravel().tolist()
     is_bytes = variable.dtype.kind == "S" or (bool(entries) and all(isinstance(e, bytes) for e in entries))
@@ -178,7 +224,7 @@ def _encode_text(
         for entry in entries:
             if not isinstance(entry, str):
                 raise TypeError(
-                    f"{name!r} holds {entry!r}, of type {type(entry).__name__}, which a file cannot. "
+                    f"{name!r} holds {entry!r}, of type {type(entry).__name__}, which a file cannot hold. "
                     "Make its entries all numbers, all text or all numpy dates, or leave it out."
                 )
         if container == "Zarr":

@@ -1,4 +1,4 @@
-"""NetCDF files: NetCDF-4 and CDF-5 out, any kind in."""
+"""Opening NetCDF files of any kind, and creating NetCDF-4 and classic ones."""
 
 import contextlib
 import errno
@@ -16,16 +16,15 @@ from ..._environment import import_extra
 from ..._xarray import Key, lazy_like, unindexed
 from .._errors import FileFormatError, closed_on_error, explained
 from .._files import NETCDF_LOCK, Transfer, Write, write_block_shape
-from ._checksum import stored
 from ._classic import SIGNATURES, read_header
 from ._encode import Contents
-from ._handles import Handle, library_path
+from ._handles import Handle, library_path, stored
 
 _MOST_AXES = 32
 
 
 def is_netcdf(path: Path, head: bytes) -> bool:
-    """Whether a file starts as NetCDF does. One that is cut short before its steps raises."""
+    """Whether a file starts as NetCDF does. Raises if it is truncated before its first record."""
     if head.startswith(SIGNATURES):
         read_header(path, may_be_cut=True)
         return True
@@ -36,7 +35,7 @@ def is_netcdf(path: Path, head: bytes) -> bool:
 
 
 def is_hdf5_with(head: bytes, mark: bytes) -> bool:
-    """Whether a file starts as HDF5 that is not NetCDF-4, and has this name among its first objects."""
+    """Whether a file is plain HDF5, not NetCDF-4, and has the bytes `mark` near its start."""
     is_hdf5 = head.startswith(b"\x89HDF")
     return is_hdf5 and mark in head and b"_Netcdf4" not in head and b"_NCProperties" not in head
 
@@ -70,9 +69,7 @@ def _refuse_float16(path: Path, file: netCDF4.Dataset) -> None:
         return
     with import_extra("h5py", f"Reading {path}", "xdmf").File(path, "r") as plain:
         for name in [name for name in texts if plain[file.path][name].dtype.kind == "f"]:
-            raise FileFormatError(
-                f"{path} has {name!r} in float16, which cannot be read. Save it as float32."
-            )
+            raise FileFormatError(f"{path} has {name!r} in float16, which cannot be read. Use float32.")
 
 
 def _read(handle: Handle, name: str, variable: xr.Variable, key: Key) -> NDArray[Any]:
@@ -93,7 +90,7 @@ def create_netcdf(path: Path, contents: Contents, compression: int = 0) -> Itera
 def create_classic(
     path: Path, contents: Contents, record_dim: str, cdf5: bool = False
 ) -> Iterator[dict[str, Write]]:
-    """Define a file, as CDF-2 if that will do, and keep it open for writing to each variable."""
+    """Define a classic file, as CDF-2 unless it needs CDF-5, and yield a writer for each variable."""
     variables = contents.variables.values()
     cdf5 = cdf5 or any(
         x.dtype == np.int64 or (record_dim not in x.dims and x.nbytes >= 2**32 - 4) for x in variables
@@ -108,7 +105,7 @@ def create_classic(
 
 
 class _Header(netCDF4.Dataset):
-    """A classic file that is laid out once, on closing. netCDF4 would move all data for each variable."""
+    """Lays out a classic file once, on closing. netCDF4 would move all the data for each new variable."""
 
     def _redef(self) -> None: ...
 
@@ -147,7 +144,7 @@ def _close(file: netCDF4.Dataset) -> None:
         try:
             file.close()
         except RuntimeError:
-            # The library has let go of the file; closing it again, as its finaliser would, can crash.
+            # The library has released the file. Closing it again, as the finaliser would, can crash.
             type(file)._isopen.__set__(file, 0)  # type: ignore[attr-defined]
             raise
 
@@ -166,7 +163,7 @@ def _library_call() -> Iterator[None]:
 def _define(file: netCDF4.Dataset, name: str, variable: xr.Variable, compression: int) -> Any:
     if variable.ndim > _MOST_AXES and file.disk_format == "HDF5":
         raise ValueError(f"{name!r} has more than the {_MOST_AXES} axes that NetCDF-4 allows. Save to Zarr.")
-    dtype: Any = variable.dtype.newbyteorder("=")  # Zarr spells out the native order, which netCDF4 minds
+    dtype: Any = variable.dtype.newbyteorder("=")  # netCDF4 warns of Zarr's explicit byte order
     attrs = dict(variable.attrs)
     options: dict[str, Any] = {"fill_value": attrs.pop("_FillValue", None)}
     if dtype.kind == "c":

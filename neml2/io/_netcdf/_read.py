@@ -1,19 +1,22 @@
-"""A NetCDF file or a Zarr store as a lazy Dataset."""
+"""Reading a NetCDF file or a Zarr store as a lazy Dataset."""
 
+import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
-from ..._xarray import add_mesh, warning_if_damaged
-from ...axes import warn
+from ..._mesh import MeshParts
+from ..._xarray import add_mesh, described_topology, read_fields, warning_if_damaged
+from ...axes import Labels, warn
+from ...types import Vec
 from .._errors import FileFormatError, closed_on_error, explained
-from .._files import Stamp, changed
+from .._files import Stamp, bytes_to_read, changed, require_memory
 from .._format import Option
 from ._decode import decode
 from ._file import open_netcdf
-from ._format_1 import MESH_GROUP, mesh_of_format_1
 
 OPTIONS = (
     Option("group", "NAME", "the group that holds the variables"),
@@ -21,8 +24,9 @@ OPTIONS = (
     Option("decode_times", None, "leave dates as stored"),
 )
 
-# From a path and a group, the contents as they are stored, and the names of the groups below them.
+# Takes a path and a group. Returns the raw contents, and the names of the subgroups.
 Opener = Callable[[Path, str | None], tuple[xr.Dataset, list[str]]]
+_MESH_GROUP = "neml2_mesh"
 
 
 def read_arrays(
@@ -35,7 +39,9 @@ def read_arrays(
 ) -> xr.Dataset:
     before = Stamp.of(path)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Duplicate dimension names")  # refused when it is used
+        warnings.filterwarnings(
+            "ignore", "Duplicate dimension names"
+        )  # such a variable raises when it is used
         raw, groups = opener(path, group)
         with closed_on_error(raw), explained(f"{path} has metadata that cannot be decoded"):
             dataset = decode(raw, path, mask_and_scale, decode_times)
@@ -43,11 +49,11 @@ def read_arrays(
     dataset.encoding["source"] = str(path.absolute())
     groups = [f"{group}/{name}" if group else name for name in groups]
     with closed_on_error(raw):
-        for name in [name for name in groups if name.rpartition("/")[2] == MESH_GROUP]:
+        for name in [name for name in groups if name.rpartition("/")[2] == _MESH_GROUP]:
             groups.remove(name)
             with warning_if_damaged(path), read_arrays(path, opener, group=name) as stored:
-                add_mesh(dataset, mesh_of_format_1(path, stored))
-            if Stamp.of(path) != before:  # the group was opened apart, and may be another file's
+                add_mesh(dataset, _mesh_of_format_1(path, stored))
+            if Stamp.of(path) != before:  # the path was opened twice, and may have been replaced between
                 raise changed(path)
         if listing := ", ".join(map(repr, groups)):
             if not dataset.variables:
@@ -56,3 +62,17 @@ def read_arrays(
                 )
             warn(f"{path} also has the groups {listing}, which were not read. Choose one with group=.")
     return dataset
+
+
+def _mesh_of_format_1(path: Path, group: xr.Dataset) -> MeshParts:
+    """Format 1 kept the mesh in a group of its own, with the blocks' connectivity concatenated."""
+    require_memory(path, bytes_to_read(group.variables.values()), "its mesh")
+    description = json.loads(group.attrs["mesh"])
+    position = read_fields(group[["position"]], None)["position"]
+    if not isinstance(position, Vec):
+        raise ValueError("its positions are not vectors")
+    ids = position._labels["node"], Labels(group["element"].values, group["element"].attrs)
+    ends = np.cumsum([np.prod(block["shape"]) for block in description["blocks"]], dtype=int)
+    rows = np.split(group["connectivity"].values, ends)
+    sets = [group[name].values for name in ("set_nodes", "set_elements", "set_sides")]
+    return MeshParts(described_topology(description, ids, rows, sets), position, description["axis"])

@@ -16,13 +16,11 @@ from numpy.typing import NDArray
 
 from ...axes import AxisError
 from .._errors import FileFormatError, closed_on_error
-from .._files import Transfer, open_exclusively, replacing, stream, write_failure
-from ._classic import COUNT_OFFSET, DTYPES, SIGNATURES, Extent, Header, read_header
+from .._files import Transfer, flush_to_disk, open_exclusively, replacing, stream, write_failure
+from ._classic import COUNT_OFFSET, FLOAT64_CODE, SIGNATURES, Extent, Header, read_header
 from ._decode import RECORDER_ATTR, decode, original_names
 from ._encode import encode
 from ._file import create_classic, open_netcdf
-
-_FLOAT64 = np.dtype(">f8")
 
 
 def start_recording(path: Path, dim: str, step: xr.Dataset) -> None:
@@ -34,12 +32,11 @@ def start_recording(path: Path, dim: str, step: xr.Dataset) -> None:
         with create_classic(temporary, contents, record_dim, cdf5=True) as writes:
             transfers = [Transfer(contents.variables[name], write, True) for name, write in writes.items()]
             stream(transfers, False, "")
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(temporary)
 
 
 class Recording:
-    """The open file. The count of steps is read from it each time, so an interrupt cannot leave it stale."""
+    """An open recording. The step count is read from the file each time, so it survives an interrupt."""
 
     def __init__(self, path: Path, dim: str) -> None:
         self._path, self._dim = path, dim
@@ -65,9 +62,7 @@ class Recording:
         names = original_names(raw.attrs, "variables")
         recorded = names.get(raw.attrs[RECORDER_ATTR], raw.attrs[RECORDER_ATTR])
         if recorded != self._dim:
-            raise AxisError(
-                f"{self._path} has its steps on {recorded!r}, not {self._dim!r}. Pass dim={recorded!r}."
-            )
+            raise AxisError(f"{self._path} has no steps along {self._dim!r}. Pass dim={recorded!r}.")
         extents = {names.get(name, name): e for name, e in header.variables.items() if e.has_records}
         if self._dim not in extents:
             raise foreign
@@ -93,7 +88,8 @@ class Recording:
                 order = [variable.dims.index(dim) for dim in self.template.variables[name].dims]
                 data = np.ascontiguousarray(variable.values.transpose(order), extent.dtype)
                 _write_at(self._file, extent.start + count * record_size, data)
-            if self._file.seek(0, os.SEEK_END) != end + record_size:  # else readers see a change and no gain
+            # A needless truncate would change the file's stamp without growth, which readers refuse.
+            if self._file.seek(0, os.SEEK_END) != end + record_size:
                 self._file.truncate(end + record_size)
             os.fsync(self._file.fileno())
             self._commit(count + 1)
@@ -105,18 +101,16 @@ class Recording:
             raise
 
     def write_real_labels(self, new_label: float) -> None:
-        """Labels such as 0, 0.1, 0.2 start as integers. Put a copy with floats in the file's place."""
+        """Replace the file by a copy with float labels, as when the label 0.1 follows the integer 0."""
         extent = self._extents[self._dim]
         labels = [self._label(record) for record in range(self._count())]
         for label in [*labels, new_label]:
             if float(label) != label:
-                raise ValueError(
-                    f"{self._dim}={label!r} cannot be kept exactly among labels that are floats."
-                )
+                raise ValueError(f"{self._dim}={label!r} cannot be kept exactly among float labels.")
         with replacing(self._path, is_held=True) as new, FileIO(shutil.copy(self._path, new), "r+") as file:
-            _write_at(file, extent.type_offset, np.array(DTYPES.index(_FLOAT64) + 1, ">i4"))
+            _write_at(file, extent.type_offset, np.array(FLOAT64_CODE, ">i4"))
             for record, label in enumerate(labels):
-                _write_at(file, extent.start + record * self._header.record_size, np.array(label, _FLOAT64))
+                _write_at(file, extent.start + record * self._header.record_size, np.array(label, ">f8"))
 
     def close(self) -> None:
         if not self._file.closed:

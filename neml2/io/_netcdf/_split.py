@@ -1,4 +1,4 @@
-"""`split=True`: one variable per physical component, and the way back."""
+"""`split=True`, which writes one variable per physical component, and the joining of those on reading."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -8,10 +8,8 @@ import xarray as xr
 from ..._xarray import base_coords, component_axis, known_positions, read_notes, stacked, usual_base_order
 from ...axes import AxisError, flatten
 
-FIELD_ATTR = "neml2_field"
-AXES_ATTR = "neml2_axes"
-COMPONENT_ATTR = "neml2_component"
-_MARKS = (FIELD_ATTR, AXES_ATTR, COMPONENT_ATTR)
+# The attributes that say which component of which field a variable holds.
+_MARKS = FIELD_ATTR, AXES_ATTR, COMPONENT_ATTR = "neml2_field", "neml2_axes", "neml2_component"
 
 
 def split_components(dataset: xr.Dataset) -> xr.Dataset:
@@ -26,19 +24,12 @@ def split_components(dataset: xr.Dataset) -> xr.Dataset:
         elif field not in labels:
             for name, positions, component in flatten(str(field), [labels[dim] for dim in dims], ""):
                 if name in dataset.variables or name in dataset.dims or name in variables:
-                    raise AxisError(
-                        f"split=True would call a component of {field!r} {name!r}, which is taken. "
-                        "Rename one of the two."
-                    )
-                part = variable.isel(dict(zip(dims, positions, strict=True)))
-                part.attrs = {
-                    **variable.attrs,
-                    "long_name": _long_name(variable.attrs, field, component),
-                    FIELD_ATTR: field,
-                    AXES_ATTR: " ".join(dims),
-                    COMPONENT_ATTR: " ".join(component),
-                }
-                variables[name] = part
+                    problem = f"split=True would call a component of {field!r} {name!r}, which is taken"
+                    raise AxisError(f"{problem}. Rename one of the two.")
+                variables[name] = part = variable.isel(dict(zip(dims, positions, strict=True)))
+                marks = dict(zip(_MARKS, (field, " ".join(dims), " ".join(component)), strict=True))
+                long_name = _long_name(variable.attrs, field, component)
+                part.attrs = {**variable.attrs, "long_name": long_name, **marks}
     return xr.Dataset(variables, attrs=dataset.attrs).set_coords(variables.keys() & dataset.coords.keys())
 
 
@@ -61,13 +52,13 @@ def join_components(dataset: xr.Dataset) -> xr.Dataset:
         return dataset
     kept = {name: variable for name, variable in variables.items() if name not in used}
     attrs = dict(dataset.attrs)
-    if attrs.get("Conventions") == "CF-1.11":  # which format 1 added without saying so
+    if attrs.get("Conventions") == "CF-1.11":  # format 1 added it, without listing it as added
         del attrs["Conventions"]
     return xr.Dataset(kept, attrs=attrs).set_coords(kept.keys() & dataset.coords.keys())
 
 
 def component_dims(variable: xr.Variable) -> list[str]:
-    """In the value's order, not xarray's, so that `F_xy` is row x and column y after any transpose."""
+    """A variable's component axes in the value's order, so that `F_xy` is row x even after a transpose."""
     dims = [str(dim) for dim in variable.dims if component_axis(dim)]
     noted = [dim for dim in read_notes(variable.attrs).get("base", []) if component_axis(dim)]
     return noted if set(noted) == set(dims) else usual_base_order(dims)
@@ -79,12 +70,12 @@ def _long_name(attrs: Mapping[Any, Any], field: Hashable, component: Sequence[st
 
 
 def _complete_set(dataset: xr.Dataset, field: str, dims: list[str]) -> dict[str, xr.Variable]:
-    """The variables that hold all components of a field, in order; empty if one is missing or unlike."""
+    """The variables of all of a field's components, in order. Empty if one is missing or does not match."""
     axes = [axis for dim in dims if (axis := component_axis(dim)) and dim not in dataset.dims]
     if not dims or [axis.name for axis in axes] != dims:
         return {}
     parts, kinds = {}, set()
-    # The name counts too, since attributes outlive arithmetic in other tools.
+    # Check the names too, since other tools keep the attributes through arithmetic.
     for name, _, component in flatten(field, [axis.labels for axis in axes], ""):
         part = dataset.variables.get(name)
         marks = [field, " ".join(dims), " ".join(component)]
@@ -100,7 +91,6 @@ def _joined(field: str, dims: list[str], parts: list[xr.Variable]) -> xr.Variabl
     base = {dim: labels.size for dim, labels in base_coords(dims).items()}
     attrs = {key: value for key, value in first.attrs.items() if key not in _MARKS}
     joined = stacked(parts, base, first.ndim, attrs)
-    joined.encoding |= first.encoding
     component = first.attrs[COMPONENT_ATTR].split()
     long_name = joined.attrs.pop("long_name", None)
     if isinstance(long_name, str) and long_name != _long_name({}, field, component):

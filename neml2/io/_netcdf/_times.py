@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..._xarray import BLOCK_BYTES, blocks, map_entries, stored_chunks
 
-RESOLUTION_ATTR = "neml2_resolution"  # of dates that are written in a coarser unit than their dtype's
+RESOLUTION_ATTR = "neml2_resolution"  # the dtype's unit, for dates that are written in a coarser one
 
 _RESOLUTIONS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _UNITS = {"D": "days", "h": "hours", "m": "minutes", **_RESOLUTIONS}
@@ -34,13 +34,13 @@ def encode_times(variable: xr.Variable, name: Hashable, dataset: xr.Dataset) -> 
 
 
 def resolution(variable: xr.Variable) -> Any:
-    """The unit of the dtype in which to read stored dates."""
+    """The time unit of the `datetime64` dtype into which stored dates are read."""
     ours = {units + _EPOCH: unit for unit, units in _RESOLUTIONS.items() if variable.dtype.kind == "i"}
     return variable.attrs.get(RESOLUTION_ATTR) or ours.get(variable.attrs["units"], "ns")
 
 
 def _survey(variable: xr.Variable) -> tuple[str, bool]:
-    """The coarsest exact unit, and whether an entry is missing. Seconds stay, since all tools read them."""
+    """The coarsest exact unit, and whether any entry is NaT. Seconds are kept, since all tools read them."""
     units, has_gaps = ["s"] if np.datetime_data(variable.dtype)[0] == "s" else list(_UNITS), False
     for where in blocks(variable.sizes, BLOCK_BYTES // 8, stored_chunks(variable)):
         times = variable[where].values

@@ -1,4 +1,4 @@
-"""Zarr stores: version 3 out, 2 and 3 in."""
+"""Reading Zarr stores of version 2 or 3, and writing version 3."""
 
 import contextlib
 import itertools
@@ -64,18 +64,19 @@ def open_zarr(path: Path, group: str | None = None) -> tuple[xr.Dataset, list[st
 
 
 class _Array:
-    """Reads one array of a store. zarr alone reads whatever lies at its path, and fills in what does not."""
+    """Reads one array, and raises if it was replaced or lacks a chunk. zarr itself would notice neither."""
 
     def __init__(self, path: Path, array: Any, variable: xr.Variable, is_ours: bool) -> None:
         self._path, self._variable, self._chunk_name = path, variable, array.metadata.encode_chunk_key
         self._folder = path.absolute() / array.path
         self._description = self._folder / ("zarr.json" if array.metadata.zarr_format == 3 else ".zarray")
+        # A chunk of only fill values may have no file, and then any other chunk will do.
         first = self._folder / self._chunk_name((0,) * variable.ndim)
         chunks = (file for file in self._folder.rglob("[0-9c]*") if file.is_file())
-        self._witness = first if first.exists() else next(chunks, first)  # a chunk of fill values has no file
+        self._witness = first if first.exists() else next(chunks, first)  # a chunk that shows a rewrite
         self._stamps = self._current_stamps()
         self._has_all_chunks = is_ours and self._chunk_name((0,)) == "c.0"
-        # Appending rewrites a chunk that is not full, and every array without the axis of the steps.
+        # Appending rewrites partial chunks and arrays without steps, so small arrays are compared by content.
         is_small = variable.dtype.kind in "biufc" and variable.nbytes <= 2**20 and array.nchunks <= 16
         self._checksum = self._current_checksum() if is_small else None
         if self._has_all_chunks and array.size:
@@ -129,20 +130,19 @@ class _Array:
 
 def write(path: Path, output: Output) -> None:
     with replacing(path, store=True) as temporary:
-        stream(
-            _create(temporary, contents_of(output, "Zarr"), output.compression), output.progress, path.name
-        )
+        transfers = _create(temporary, contents_of(output, "Zarr"), output.compression)
+        stream(transfers, output.progress, path.name)
 
 
 def _create(path: Path, contents: Contents, compression: int) -> list[Transfer]:
-    """Define a store, for the transfers that fill it."""
+    """Create the store's metadata, and return the transfers that fill it."""
     zarr = import_extra("zarr", "Writing a Zarr store")
     root = zarr.create_group(path, zarr_format=3, attributes=contents.attrs)
     codecs = [zarr.codecs.Crc32cCodec()]  # without a checksum, a damaged chunk reads as numbers
     if compression:
         codecs.insert(0, zarr.codecs.BloscCodec(cname="zstd", clevel=compression, shuffle="shuffle"))
     with warnings.catch_warnings():
-        # Consolidated metadata and characters are beyond the specification, but xarray expects the first.
+        # The specification lacks character arrays and consolidated metadata, which xarray expects.
         warnings.filterwarnings("ignore", ".*Zarr (format |V)3 specification")
         transfers = [_define(root, name, variable, codecs) for name, variable in contents.variables.items()]
         zarr.consolidate_metadata(path)
@@ -154,7 +154,7 @@ def _define(group: Any, name: str, variable: xr.Variable, codecs: list[Any]) -> 
         name,
         shape=variable.shape,
         chunks=write_block_shape(variable),
-        dtype=str if variable.dtype.kind == "O" else variable.dtype.str,  # zarr knows no long long
+        dtype=str if variable.dtype.kind == "O" else variable.dtype.str,  # zarr lacks np.longlong
         fill_value=np.nan if variable.dtype.kind == "f" else None,
         compressors=codecs,
         dimension_names=variable.dims,

@@ -466,3 +466,14 @@ def test_float16_in_plain_hdf5_is_refused_and_text_is_not(path, group):
         file[group or "/"]["half"] = np.float16([1, 2])
     with pytest.raises(FileFormatError, match="^[^(]*'half' in float16"):
         neml2.read(path, group=group)
+
+
+@pytest.mark.parametrize("opener", [neml2.open_dataset, lambda path: xr.open_dataset(path, engine="neml2")])
+def test_converting_a_gathered_tensor_that_was_assigned_to_leaves_its_shears(path, opener):
+    physical = np.arange(12.0).reshape(2, 6)
+    neml2.save(path, {"stress": SR2(physical, dims="time", packing="physical")}, split=True)
+    with opener(path) as dataset:
+        dataset["stress"][0, 0] = physical[0, 0] = 7.0
+        for _ in range(2):
+            np.testing.assert_allclose(neml2.Fields(dataset).stress.component("xy").data, [5, 11])
+        np.testing.assert_allclose(dataset["stress"], physical)

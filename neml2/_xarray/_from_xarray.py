@@ -61,7 +61,7 @@ def read_fields(
     reader = ValueReader(dataset, roles, coordinates)
     variables = {name: x for name, x in field_variables(dataset).items() if name not in coordinates}
     if skipped := [name for name, variable in variables.items() if not is_numeric(variable)]:
-        warn(f"skipped what is not numbers: {', '.join(map(repr, skipped))}. The Dataset still has it.")
+        warn(f"skipped non-numeric variables: {', '.join(map(repr, skipped))}. The Dataset still has them.")
         variables = {name: variable for name, variable in variables.items() if name not in skipped}
     if chunks is not None:
         return {

@@ -1,4 +1,8 @@
-"""The mesh that a Dataset has or knows, and the part of it on which the fields lie."""
+"""A mesh as coordinates of a Dataset, which xarray selects and saves along with the fields.
+
+Nodes and elements refer to each other by number, which is the position in the whole mesh. Two coordinates
+hold those numbers, so the mesh stays correct however xarray selects, sorts or relabels.
+"""
 
 import contextlib
 import functools

@@ -35,12 +35,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     explore = add_command("explore", "write a viewer of a file as one web page, which works offline")
     explore.add_argument("file", metavar="FILE")
-    explore.add_argument("target", metavar="OUT", nargs="?", help="default: FILE's name with .html, here")
+    explore.add_argument("target", metavar="OUT", nargs="?", help="default: ./NAME.html, named after FILE")
 
     convert = add_command("convert", "write a file in another format", "OUT's suffix selects the format.")
     convert.add_argument("source", metavar="IN")
     convert.add_argument("target", metavar="OUT", help=listing(writers()))
-    convert.add_argument("--packing", choices=("physical", "mandel"), help="of shears (default: as read)")
+    convert.add_argument("--packing", choices=("physical", "mandel"), help="default: that of the input")
     for command in (explore, convert):
         command.add_argument("--overwrite", action="store_true", help="replace another program's file")
     convert.add_argument("--split", action="store_true", help="one variable per component, for CF readers")
@@ -53,8 +53,9 @@ def build_parser() -> argparse.ArgumentParser:
     diff.add_argument("--rtol", type=_tolerance, default=0.0, help="relative tolerance (default: 0)")
     diff.add_argument("--atol", type=_tolerance, default=0.0, help="absolute tolerance (default: 0)")
 
+    field_help = "use only this field; may be repeated, and may be a pattern with *"
     for command in (show, explore, convert, diff):
-        command.add_argument("--field", action="append", metavar="NAME", help="only this; repeat, or use *")
+        command.add_argument("--field", action="append", metavar="NAME", help=field_help)
         _add_reader_flags(command)
     return parser
 

@@ -120,7 +120,7 @@ def read(
     selection = _Selection(names, by_name(isel, {}), by_name(sel, {}), method, tolerance)
     if chunks is not None:
         import_extra("dask", "chunks=")
-    # Each file needs the options anew, so an iterator becomes a list.
+    # An iterator would be used up by the first file.
     options = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
     options["gather"] = gather
     read_one = partial(_read_one, roles=roles, options=options, preprocess=preprocess, chunks=chunks)
@@ -158,10 +158,13 @@ def _read_one(
 ) -> Fields:
     with open_run(run, options, keep=as_tuple(selection.fields or ())) as whole:
         picks = _positions_of(without_mesh(whole), selection)
-        # A selection keeps the whole mesh, at the states that were chosen.
+        # The mesh keeps all elements and nodes. If it moves, only the chosen steps are read.
         states = {dim: np.atleast_1d(picks[dim]) for dim in picks.keys() & state_dims(whole)}
         mesh = read_mesh(whole.isel(states), run.name)
-        dataset = _selected(without_mesh(whole) if mesh else without_lost_mesh(whole), selection, picks)
+        dataset = without_mesh(whole) if mesh else without_lost_mesh(whole)
+        if selection.fields is not None:
+            dataset = _with_fields(dataset, as_tuple(selection.fields))
+        dataset = dataset.isel({dim: _as_slice(x) for dim, x in picks.items() if dim in dataset.dims})
         if chunks is None:
             nbytes = bytes_to_read(field_variables(dataset).values())
             require_available(run.name, nbytes, "the fields that it declares", _IF_TOO_LARGE)
@@ -219,14 +222,8 @@ def _read_along(
     return of_the_whole.of(result)
 
 
-def _selected(dataset: xr.Dataset, selection: _Selection, picks: Mapping[str, Any]) -> xr.Dataset:
-    """The chosen fields at the positions `picks`. An axis that is picked by one position keeps size 1."""
-    if selection.fields is not None:
-        dataset = _with_fields(dataset, as_tuple(selection.fields))
-    return dataset.isel({dim: _as_slice(np.atleast_1d(x)) for dim, x in picks.items() if dim in dataset.dims})
-
-
 def _with_fields(dataset: xr.Dataset, names: tuple[str, ...]) -> xr.Dataset:
+    """A Dataset of only these fields, and the coordinates along their axes."""
     coordinates = all_coordinates(dataset)
     known = [str(name) for name in field_variables(dataset) if name not in coordinates]
     for name in names:
@@ -264,6 +261,6 @@ def _positions_of(dataset: xr.Dataset, selection: _Selection) -> dict[str, Any]:
 
 def _as_slice(positions: Any) -> Any:
     """Consecutive positions as a slice, which files read faster than a list."""
-    if not len(positions):
+    if not len(positions := np.atleast_1d(positions)):
         return slice(0)
     return positions if (np.diff(positions) != 1).any() else slice(int(positions[0]), int(positions[-1]) + 1)

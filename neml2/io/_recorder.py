@@ -126,7 +126,7 @@ class Recorder:
             return
         if difference := find_difference(self._recording.template, step, along=[self._dim]):
             raise AxisError(
-                f"the step at {self._dim}={label!r} is unlike those in {self._path}: {difference}. "
+                f"the step at {self._dim}={label!r} differs from those in {self._path}: {difference}. "
                 "Every step needs the same fields, types, axes and labels. Record others in a second file."
             )
         last = self._recording.last_label()

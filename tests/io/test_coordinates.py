@@ -42,7 +42,7 @@ def test_other_programs_coordinates_are_as_they_were():
     dataset = xr.Dataset(
         {"load": ("grain", [1, 2])}, {"size": ("grain", [3, 4]), "kind": ("grain", ["a", "b"])}
     )
-    with pytest.warns(UserWarning, match="skipped what is not numbers: 'kind'"):
+    with pytest.warns(UserWarning, match="skipped non-numeric variables: 'kind'"):
         fields = neml2.from_xarray(dataset)
     assert (type(fields), list(fields), fields["load"].name) == (dict, ["load", "size"], None)
     assert not neml2.from_xarray(dataset["load"]).coords

@@ -120,9 +120,10 @@ class Gathering:
             parts = [dataset.variables[source] for source in sources]
             is_count = sorted(found) in (list(range(width)), list(range(1, width + 1)))
             if not is_count or len({(x.dims, recorded_unit(x.attrs)) for x in parts}) > 1:
+                hint = did_you_mean(str(name), list(map(str, dataset.data_vars)))
                 raise ValueError(
-                    f"order= names {name!r}, but {self._path} has no such array, nor {width} like columns "
-                    f"{name}_1, {name}_2...{did_you_mean(str(name), list(map(str, dataset.data_vars)))}"
+                    f"order= names {name!r}, but {self._path} has no such array, nor {width} columns "
+                    f"{name}_1, {name}_2... with the same axes and unit.{hint}"
                 )
             array = _joined(parts, {f"component_{width}": width}, parts[0].ndim)
             dataset = _replaced(dataset, [_Field(name, "_array", array, sources)], ())

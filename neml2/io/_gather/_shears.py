@@ -22,11 +22,10 @@ class Shears:
     def __init__(self, given: object) -> None:
         self._by_name = dict(given) if isinstance(given, Mapping) else {}
         self._for_all: Any = None if isinstance(given, Mapping) else given
-        scalings = self._by_name.values() if self._for_all is None else [given]
-        if not all(scaling in list(SHEAR_FACTORS) for scaling in scalings):
-            raise ValueError(
-                f"shear= takes 'tensor', 'mandel', 'engineering' or a dict of these by field, not {given!r}."
-            )
+        stated = {f" for {name!r}": scaling for name, scaling in self._by_name.items()}
+        for owner, scaling in (stated if self._for_all is None else {"": given}).items():
+            if scaling not in list(SHEAR_FACTORS):
+                raise ValueError(f"shear= takes 'tensor', 'mandel' or 'engineering', not {scaling!r}{owner}.")
         self._meant = {key: set[str]() for key in self._by_name}  # the tensors that each key matches
         self._tensors: dict[str, str | None] = {}  # the scaling of each tensor found, or None if unknown
 

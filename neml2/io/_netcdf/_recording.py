@@ -18,9 +18,9 @@ from ...axes import AxisError
 from .._errors import FileFormatError, closed_on_error
 from .._files import Transfer, flush_to_disk, open_exclusively, replacing, stream, write_failure
 from ._classic import COUNT_OFFSET, FLOAT64_CODE, SIGNATURES, Extent, Header, read_header
-from ._decode import RECORDER_ATTR, decode, original_names
 from ._encode import encode
 from ._file import create_classic, open_netcdf
+from ._read import RECORDER_ATTR, decode, original_names
 
 
 def start_recording(path: Path, dim: str, step: xr.Dataset) -> None:

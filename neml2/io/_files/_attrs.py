@@ -41,8 +41,8 @@ def encode_attrs(attrs: Mapping[Any, Any], owner: str, arrays: bool) -> dict[str
             _to_json({key: value})
         except TypeError as error:
             raise TypeError(
-                f"attribute {key!r} of {owner} has the type {error}, which a file cannot hold. Use text, "
-                "numbers, booleans, None, dates, numpy arrays, or lists, tuples and dicts of these."
+                f"attribute {key!r} of {owner} holds a value of type {error}, which a file cannot store. "
+                "Use text, numbers, booleans, None, dates, numpy arrays, or lists, tuples and dicts of these."
             ) from None
     return {**native, EXTRA_ATTR: as_json(extra)} if extra else native
 

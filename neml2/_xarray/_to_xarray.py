@@ -38,7 +38,7 @@ def as_dataset(fields: Mapping[str, Value], packing: Packing) -> xr.Dataset:
     for name, value in fields.items():
         if value.data.layout != torch.strided:
             raise TypeError(f"field {name!r} is sparse, which xarray cannot hold. Use data.to_dense().")
-    axes = shared_axes("to_xarray", fields, _exported_dims)
+    axes = shared_axes("fields", fields, _exported_dims)
     coordinate_fields = [name for name in fields if name in axes or packed_name(name, "mandel") in axes]
     for name in coordinate_fields:
         _add_coordinate_field(axes, name, fields)

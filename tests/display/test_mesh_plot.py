@@ -93,6 +93,7 @@ def test_panels_follow_the_deformation_and_share_a_titled_scale():
     assert_allclose(colours_at(last, [[1.8, 1.8]])[:, 0], [0.5], atol=0.01)
     panels = moving.plot(x, col="time")
     assert [axes.get_title() for axes in panels] == ["time = 0 s", "time = 2 s"]
+    assert not panels[0].figure.get_suptitle()
     bar = panels[0].figure.axes[-1]
     assert (bar.get_ylabel(), bar.get_ylim()) == ("stress [MPa]", (0.25, 1))
     assert len(moving.plot(mesh.volume, col="time")) == 2

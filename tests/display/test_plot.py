@@ -340,3 +340,10 @@ def test_a_duration_in_a_title_has_its_unit():
     value = Scalar(torch.ones(2, 3), dims=("t", "x"), coords={"t": np.array([1, 2], "timedelta64[h]")})
     assert value.isel(t=0).plot().get_title() == "t = 3600.0 s"
     assert np.ravel(value.plot(col="t"))[0].get_title() == "t = 3600.0 s"
+
+
+def test_a_curve_without_a_name_keeps_the_title_of_the_one_before():
+    strain = Scalar([1, 2], dims="time", coords={"time": [0, 1]}).quantify("%").rename("strain")
+    axes = (2 * strain).plot(ax=strain.plot())
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("time", "strain [%]")
+    assert strain.rename("model").plot(ax=axes).get_ylabel() == "model [%]"

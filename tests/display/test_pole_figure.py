@@ -201,3 +201,10 @@ def test_an_auxiliary_coordinate_gives_the_hue():
     )
     assert_points(axes, [(0, 0), (0, 0)])
     assert_points(axes, [(AT_45, 0)], collection=1)
+
+
+def test_orientations_with_a_lattice_need_their_symmetry():
+    crystal = CUBE.assign_coords(lattice="cF")
+    with pytest.raises(ValueError, match="lattice cF, so it needs symmetry="):
+        crystal.plot.pole_figure((1, 1, 1))
+    assert len(crystal.plot.pole_figure((1, 1, 1), "cubic").collections[0].get_offsets()) == 4

@@ -125,13 +125,18 @@ class Canvas:
         for number, axes in enumerate(self.axes):
             at_left = not self.is_ours or number % self.columns == 0
             at_bottom = not self.is_ours or number + self.columns >= len(self.axes)
-            settings = {"xlabel": x_title if at_bottom else "", "ylabel": y_title if at_left else ""}
-            settings |= self.scales
-            for key, axis, title in (("xlim", axes.xaxis, x_title), ("ylim", axes.yaxis, y_title)):
-                earlier = _units.get(axis) if axis.get_label_text() else None
-                _units[axis] = getattr(title, "unit", None) or earlier
-                if self.limits[key] is not None:
-                    settings[key] = plain_limit(self.limits[key], _units[axis])
+            settings = dict(self.scales)
+            for x, axis, title, shown in (
+                ("x", axes.xaxis, x_title, at_bottom),
+                ("y", axes.yaxis, y_title, at_left),
+            ):
+                earlier, unit = axis.get_label_text(), getattr(title, "unit", None)
+                _units[axis] = unit or (_units.get(axis) if earlier else None)
+                # A curve without a name keeps the title of the curves that it is drawn over.
+                if not earlier or title != quantity_title(unit_attrs(unit), ""):
+                    settings[f"{x}label"] = title if shown else ""
+                if (limits := self.limits[f"{x}lim"]) is not None:
+                    settings[f"{x}lim"] = plain_limit(limits, _units[axis])
             axes.set(**settings)
             if self.is_ours:
                 axes.tick_params(labelleft=at_left, labelbottom=at_bottom)

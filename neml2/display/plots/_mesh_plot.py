@@ -117,7 +117,7 @@ def _panels(table: FieldRows[Any], col: str | None, channels: str | None) -> Any
     """The field as a `DataArray` on the axes `col`, `node` or `element`, and `channels`."""
     field: Any = table.value
     if table.mesh._states:
-        field = field.broadcast_like(table.mesh._position.isel(node=0).component("x"))
+        field = field.broadcast_like(table.mesh._position.isel(node=0, drop=True).component("x"))
     subject = Subject(field, x=table.axis, y=table.inner, col=col, hue=channels)
     if subject.free:
         dim = subject.free[0]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..._core import RegionOf, entry_point, wrong_types
+from ..._engines import require_symmetry
 from ..._fields import Fields, components
 from ..._kernels.symmetry import Symmetry, laue_class
 from ...axes import INPUT_SUFFIX, IS_UNION
@@ -251,7 +252,8 @@ class Plot(RegionOf):
         Args:
             pole: the plane's Miller indices; for a hexagonal lattice (h, k, l) or (h, k, i, l), with a1
                 along the crystal's x axis and c along z. Or its normal in the crystal's frame, as a `Vec`.
-            symmetry: "cubic", "hexagonal" or a Laue class, whose equivalent planes are drawn too.
+            symmetry: "cubic", "hexagonal" or a Laue class, whose equivalent planes are drawn too. It is
+                required for orientations that have a lattice, such as DAMASK's.
             projection: "stereographic" or "equal-area".
             c_over_a: the axial ratio c/a. Pyramidal planes of hexagonal and tetragonal lattices need it.
             color: a `Scalar` with a number for each orientation, the result of `ipf_color`, or one colour.
@@ -270,6 +272,7 @@ class Plot(RegionOf):
             [[-0.366, -0.366], [-0.366, 0.366], [0.366, -0.366], [0.366, 0.366]]
         """
         orientations = _rotations("pole_figure", self._value)
+        require_symmetry("pole_figure", [orientations], symmetry)
         sector = Hemisphere(projection, plane_normals(pole, symmetry, c_over_a))
         figure = PoleFigure(orientations, sector, f"{plane_title(pole, symmetry)} poles", hue, col)
         return figure.draw(color, density, weights, halfwidth, ax, style)

@@ -12,6 +12,7 @@ from ._finite_strain import *
 from ._matrix_functions import *
 from ._measures import *
 from ._rotate import *
+from ._rotation_derivatives import *
 from ._rotations import *
 from ._tables import *
 
@@ -27,5 +28,6 @@ if not _typing.TYPE_CHECKING:  # mypy reads only a literal list; without one, it
     __all__ += _matrix_functions.__all__
     __all__ += _measures.__all__
     __all__ += _rotate.__all__
+    __all__ += _rotation_derivatives.__all__
     __all__ += _rotations.__all__
     __all__ += _tables.__all__

@@ -1,5 +1,4 @@
 """Parts, products, norms and inverses of vectors and tensors."""
-# mypy: disable-error-code="empty-body"
 
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
@@ -30,7 +29,6 @@ from .._ssr4 import SSR4
 from .._tensor import Tensor
 from .._vectors import MillerIndex, Vec
 from .._views import TensorBaseView
-from ._define import calls, defined_by
 
 __all__ = ["cross", "det", "dev", "inner", "inv", "norm", "outer", "tr", "unit", "vdot", "vol"]
 
@@ -85,8 +83,12 @@ for _first in _AS_FULL:
 matmul.formula(SSR4, SR2, gives=SR2)(basics.apply)
 matmul.formula(SSR4, SSR4, gives=SSR4, blocked=True)(basics.matmul)
 
+_tr = Operation("tr", SAME)
+_tr.formula(SR2, gives=Scalar)(tensors.symmetric_trace)
+_tr.formula(R2, gives=Scalar)(tensors.trace)
 
-@defined_by(SAME, {SR2: tensors.symmetric_trace, R2: tensors.trace})
+
+@entry_point()
 def tr(A: SR2 | R2) -> Scalar:
     """The trace.
 
@@ -95,17 +97,23 @@ def tr(A: SR2 | R2) -> Scalar:
         >>> tr(SR2.fill(1, 2, 3)).data.item()
         6.0
     """
+    return _tr(A)
 
 
+_vol = Operation("vol", SAME)
+
+
+@_vol.formula(SR2, gives=SR2)
 def _symmetric_vol(a: torch.Tensor) -> torch.Tensor:
     return (tensors.symmetric_trace(a) / 3).unsqueeze(-1) * IDENTITY.like(a)
 
 
+@_vol.formula(R2, gives=R2)
 def _full_vol(a: torch.Tensor) -> torch.Tensor:
     return (tensors.trace(a) / 3)[..., None, None] * EYE.like(a)
 
 
-@defined_by(SAME, {SR2: _symmetric_vol, R2: _full_vol})
+@entry_point()
 def vol(A: FullOrSymmetric) -> FullOrSymmetric:
     """The volumetric part, tr(A) I/3.
 
@@ -114,9 +122,15 @@ def vol(A: FullOrSymmetric) -> FullOrSymmetric:
         >>> vol(SR2.fill(1, 2, 3)).data.tolist()
         [2.0, 2.0, 2.0, 0.0, 0.0, 0.0]
     """
+    return _vol(A)
 
 
-@defined_by(SAME, {SR2: tensors.deviator, R2: lambda a: a - _full_vol(a)})
+_dev = Operation("dev", SAME)
+_dev.formula(SR2, gives=SR2)(tensors.deviator)
+_dev.formula(R2, gives=R2)(lambda a: a - _full_vol(a))
+
+
+@entry_point()
 def dev(A: FullOrSymmetric) -> FullOrSymmetric:
     """The deviatoric part, A − tr(A) I/3.
 
@@ -125,9 +139,15 @@ def dev(A: FullOrSymmetric) -> FullOrSymmetric:
         >>> dev(SR2.fill(1, 2, 3)).data.tolist()
         [-1.0, 0.0, 1.0, 0.0, 0.0, 0.0]
     """
+    return _dev(A)
 
 
-@defined_by(power(3), {SR2: tensors.symmetric_determinant, R2: tensors.determinant}, blocked=True)
+_det = Operation("det", power(3))
+_det.formula(SR2, gives=Scalar, blocked=True)(tensors.symmetric_determinant)
+_det.formula(R2, gives=Scalar, blocked=True)(tensors.determinant)
+
+
+@entry_point()
 def det(A: SR2 | R2) -> Scalar:
     """The determinant of the 3×3 tensor.
 
@@ -136,6 +156,7 @@ def det(A: SR2 | R2) -> Scalar:
         >>> det(SR2.fill(1, 2, 3)).data.item()
         6.0
     """
+    return _det(A)
 
 
 _inv = Operation("inv", power(-1))
@@ -144,7 +165,7 @@ _inv.formula(R2, gives=R2, blocked=True)(tensors.inverse)
 _inv.formula(SSR4, gives=SSR4)(lambda a: torch.linalg.inv_ex(a).inverse)
 
 
-@calls(_inv)
+@entry_point()
 def inv(A: Invertible) -> Invertible:
     """The inverse, such as the compliance of a stiffness. A singular tensor gives inf or NaN, not an error.
 
@@ -153,6 +174,7 @@ def inv(A: Invertible) -> Invertible:
         >>> inv(SR2.fill(1, 2, 4)).data[:3].tolist()
         [1.0, 0.5, 0.25]
     """
+    return _inv(A)
 
 
 _norm = Operation("norm", SAME)
@@ -242,7 +264,7 @@ def unit(A: Fixed, eps: float = 0.0) -> Fixed:
     return _unit(A, eps=_checked_eps("unit", eps))
 
 
-@calls(_inner)
+@entry_point()
 def inner(A: Fixed, B: Fixed) -> Scalar:
     """The dot product of vectors, or A:B for tensors. For `WR2` it is that of the axial vectors, A:B/2.
 
@@ -251,6 +273,7 @@ def inner(A: Fixed, B: Fixed) -> Scalar:
         >>> inner(SR2.fill(1, 2, 3), SR2.identity()).data.item()
         6.0
     """
+    return _inner(A, B)
 
 
 _outer = Operation("outer", PRODUCT)
@@ -262,7 +285,7 @@ _outer.formula(Vec, Vec, gives=R2)(basics.outer)
 def outer(a: SR2, b: SR2) -> SSR4: ...
 @overload
 def outer(a: Vec, b: Vec) -> R2: ...
-@calls(_outer)
+@entry_point()
 def outer(a: SR2 | Vec, b: SR2 | Vec) -> SSR4 | R2:
     """The tensor product a ⊗ b: an `SSR4` from two `SR2`s, or an `R2` from two `Vec`s.
 
@@ -271,9 +294,14 @@ def outer(a: SR2 | Vec, b: SR2 | Vec) -> SSR4 | R2:
         >>> outer(Vec.fill(1, 0, 0), Vec.fill(1, 2, 3)).data.tolist()
         [[1.0, 2.0, 3.0], [0.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
     """
+    return _outer(a, b)
 
 
-@defined_by(PRODUCT, basics.dot, blocked=True)
+_vdot = Operation("vdot", PRODUCT)
+_vdot.formula(Vec, Vec, gives=Scalar, blocked=True)(basics.dot)
+
+
+@entry_point()
 def vdot(a: Vec, b: Vec) -> Scalar:
     """The dot product of two vectors.
 
@@ -282,9 +310,14 @@ def vdot(a: Vec, b: Vec) -> Scalar:
         >>> vdot(Vec.fill(1, 2, 3), Vec.fill(1, 1, 1)).data.item()
         6.0
     """
+    return _vdot(a, b)
 
 
-@defined_by(PRODUCT, basics.cross, blocked=True)
+_cross = Operation("cross", PRODUCT)
+_cross.formula(Vec, Vec, gives=Vec, blocked=True)(basics.cross)
+
+
+@entry_point()
 def cross(a: Vec, b: Vec) -> Vec:
     """The cross product a × b.
 
@@ -293,3 +326,4 @@ def cross(a: Vec, b: Vec) -> Vec:
         >>> cross(Vec.fill(1, 0, 0), Vec.fill(0, 1, 0)).data.tolist()
         [0.0, 0.0, 1.0]
     """
+    return _cross(a, b)

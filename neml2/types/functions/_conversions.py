@@ -1,17 +1,18 @@
 """Between full, symmetric and skew tensors, and between vectors and their components."""
-# mypy: disable-error-code="empty-body"
 
 from ..._core import CHOSEN, SAME, Operation, entry_point, wrong_types
 from ..._kernels import components, tensors
 from .._matrices import R2, SR2, WR2
 from .._scalar import Scalar
 from .._vectors import Vec
-from ._define import calls, defined_by
 
 __all__ = ["r2_from_sr2", "r2_from_wr2", "skew", "sym", "vec_component", "vec_from_scalars"]
 
+_sym = Operation("sym", SAME)
+_sym.formula(R2, gives=SR2)(tensors.symmetric_part)
 
-@defined_by(SAME, tensors.symmetric_part)
+
+@entry_point()
 def sym(t: R2) -> SR2:
     """The symmetric part, (t + tᵀ)/2.
 
@@ -20,9 +21,14 @@ def sym(t: R2) -> SR2:
         >>> sym(R2.fill(1, 2, 0, -2, 3, 0, 0, 0, 4)).data.tolist()
         [1.0, 3.0, 4.0, 0.0, 0.0, 0.0]
     """
+    return _sym(t)
 
 
-@defined_by(SAME, tensors.axial_part)
+_skew = Operation("skew", SAME)
+_skew.formula(R2, gives=WR2)(tensors.axial_part)
+
+
+@entry_point()
 def skew(t: R2) -> WR2:
     """The skew part, (t − tᵀ)/2.
 
@@ -31,9 +37,14 @@ def skew(t: R2) -> WR2:
         >>> skew(R2.fill(1, 2, 0, -2, 3, 0, 0, 0, 4)).data.tolist()
         [0.0, 0.0, -2.0]
     """
+    return _skew(t)
 
 
-@defined_by(SAME, tensors.full_from_symmetric)
+_r2_from_sr2 = Operation("r2_from_sr2", SAME)
+_r2_from_sr2.formula(SR2, gives=R2)(tensors.full_from_symmetric)
+
+
+@entry_point()
 def r2_from_sr2(s: SR2) -> R2:
     """A symmetric tensor as a full matrix of physical components.
 
@@ -42,9 +53,14 @@ def r2_from_sr2(s: SR2) -> R2:
         >>> r2_from_sr2(SR2.fill(1, 2, 3, 0, 0, 4)).data.tolist()
         [[1.0, 4.0, 0.0], [4.0, 2.0, 0.0], [0.0, 0.0, 3.0]]
     """
+    return _r2_from_sr2(s)
 
 
-@defined_by(SAME, tensors.full_from_axial)
+_r2_from_wr2 = Operation("r2_from_wr2", SAME)
+_r2_from_wr2.formula(WR2, gives=R2)(tensors.full_from_axial)
+
+
+@entry_point()
 def r2_from_wr2(w: WR2) -> R2:
     """A skew tensor as the full matrix W for which W v = w × v.
 
@@ -53,6 +69,7 @@ def r2_from_wr2(w: WR2) -> R2:
         >>> r2_from_wr2(WR2.fill(1, 2, 3)).data.tolist()
         [[0.0, -3.0, 2.0], [3.0, 0.0, -1.0], [-2.0, 1.0, 0.0]]
     """
+    return _r2_from_wr2(w)
 
 
 _vec_component = Operation("vec_component", SAME)
@@ -79,7 +96,7 @@ _vec_from_scalars = Operation("vec_from_scalars", CHOSEN)
 _vec_from_scalars.formula(Scalar, Scalar, Scalar, gives=Vec, expand=True)(components.join)
 
 
-@calls(_vec_from_scalars)
+@entry_point()
 def vec_from_scalars(s0: Scalar | float, s1: Scalar | float, s2: Scalar | float) -> Vec:
     """A vector from its three components, which broadcast.
 
@@ -88,3 +105,4 @@ def vec_from_scalars(s0: Scalar | float, s1: Scalar | float, s2: Scalar | float)
         >>> vec_from_scalars(Scalar([1, 2]), 0, 5).data.tolist()
         [[1.0, 0.0, 5.0], [2.0, 0.0, 5.0]]
     """
+    return _vec_from_scalars(s0, s1, s2)

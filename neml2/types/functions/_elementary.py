@@ -1,15 +1,13 @@
 """Elementary functions of `Scalar`s, and of each entry of a `Tensor`."""
-# mypy: disable-error-code="empty-body"
 
 from collections.abc import Callable
 from typing import TypeVar
 
 import torch
 
-from ..._core import DIMENSIONLESS, Entrywise, Operation, Rule, power
+from ..._core import DIMENSIONLESS, Entrywise, Operation, Rule, entry_point, power
 from .._scalar import Scalar
 from .._tensor import Tensor
-from ._define import calls
 
 __all__ = [
     "acos",
@@ -37,7 +35,15 @@ def _elementary(function: Callable[[torch.Tensor], torch.Tensor], rule: Rule = D
     return Entrywise(function.__name__, rule, function, floating=True, components=False)
 
 
-@calls(_elementary(torch.exp))
+_sqrt, _reciprocal = _elementary(torch.sqrt, power(0.5)), _elementary(torch.reciprocal, power(-1))
+_exp, _log, _log10 = map(_elementary, (torch.exp, torch.log, torch.log10))
+_sin, _cos, _tan = map(_elementary, (torch.sin, torch.cos, torch.tan))
+_asin, _acos, _atan = map(_elementary, (torch.asin, torch.acos, torch.atan))
+_atan2 = Entrywise("atan2", power(0), torch.atan2, floating=True, components=False, real=True)
+_sinh, _cosh, _tanh = map(_elementary, (torch.sinh, torch.cosh, torch.tanh))
+
+
+@entry_point()
 def exp(s: Entries) -> Entries:
     """The exponential.
 
@@ -46,9 +52,10 @@ def exp(s: Entries) -> Entries:
         >>> exp(Scalar(1)).data.item()
         2.7182...
     """
+    return _exp(s)
 
 
-@calls(_elementary(torch.log))
+@entry_point()
 def log(s: Entries) -> Entries:
     """The natural logarithm.
 
@@ -57,9 +64,10 @@ def log(s: Entries) -> Entries:
         >>> log(Scalar(2)).data.item()
         0.6931...
     """
+    return _log(s)
 
 
-@calls(_elementary(torch.log10))
+@entry_point()
 def log10(s: Entries) -> Entries:
     """The logarithm to base 10.
 
@@ -68,9 +76,10 @@ def log10(s: Entries) -> Entries:
         >>> log10(Scalar(1000)).data.item()
         3.0
     """
+    return _log10(s)
 
 
-@calls(_elementary(torch.sqrt, power(0.5)))
+@entry_point()
 def sqrt(s: Entries) -> Entries:
     """The square root.
 
@@ -79,9 +88,10 @@ def sqrt(s: Entries) -> Entries:
         >>> sqrt(Scalar(9)).data.item()
         3.0
     """
+    return _sqrt(s)
 
 
-@calls(_elementary(torch.reciprocal, power(-1)))
+@entry_point()
 def reciprocal(s: Entries) -> Entries:
     """1/s.
 
@@ -90,9 +100,10 @@ def reciprocal(s: Entries) -> Entries:
         >>> reciprocal(Scalar(4)).data.item()
         0.25
     """
+    return _reciprocal(s)
 
 
-@calls(_elementary(torch.sin))
+@entry_point()
 def sin(s: Entries) -> Entries:
     """The sine of an angle in radians.
 
@@ -101,9 +112,10 @@ def sin(s: Entries) -> Entries:
         >>> sin(Scalar(1)).data.item()
         0.8414...
     """
+    return _sin(s)
 
 
-@calls(_elementary(torch.cos))
+@entry_point()
 def cos(s: Entries) -> Entries:
     """The cosine of an angle in radians.
 
@@ -112,9 +124,10 @@ def cos(s: Entries) -> Entries:
         >>> cos(Scalar(1)).data.item()
         0.5403...
     """
+    return _cos(s)
 
 
-@calls(_elementary(torch.tan))
+@entry_point()
 def tan(s: Entries) -> Entries:
     """The tangent of an angle in radians.
 
@@ -123,9 +136,10 @@ def tan(s: Entries) -> Entries:
         >>> tan(Scalar(1)).data.item()
         1.5574...
     """
+    return _tan(s)
 
 
-@calls(_elementary(torch.asin))
+@entry_point()
 def asin(s: Entries) -> Entries:
     """The inverse sine, in radians.
 
@@ -134,9 +148,10 @@ def asin(s: Entries) -> Entries:
         >>> asin(Scalar(1)).data.item()
         1.5707...
     """
+    return _asin(s)
 
 
-@calls(_elementary(torch.acos))
+@entry_point()
 def acos(s: Entries) -> Entries:
     """The inverse cosine, in radians.
 
@@ -145,9 +160,10 @@ def acos(s: Entries) -> Entries:
         >>> acos(Scalar(-1)).data.item()
         3.1415...
     """
+    return _acos(s)
 
 
-@calls(_elementary(torch.atan))
+@entry_point()
 def atan(s: Entries) -> Entries:
     """The inverse tangent, in radians.
 
@@ -156,9 +172,10 @@ def atan(s: Entries) -> Entries:
         >>> atan(Scalar(1)).data.item()
         0.7853...
     """
+    return _atan(s)
 
 
-@calls(Entrywise("atan2", power(0), torch.atan2, floating=True, components=False, real=True))
+@entry_point()
 def atan2(y: Entries | float, x: Entries | float) -> Entries:
     """The angle from the x axis to the point (x, y), in radians from −π to π.
 
@@ -167,9 +184,10 @@ def atan2(y: Entries | float, x: Entries | float) -> Entries:
         >>> atan2(Scalar(1), Scalar(-1)).data.item()
         2.3561...
     """
+    return _atan2(y, x)
 
 
-@calls(_elementary(torch.sinh))
+@entry_point()
 def sinh(s: Entries) -> Entries:
     """The hyperbolic sine.
 
@@ -178,9 +196,10 @@ def sinh(s: Entries) -> Entries:
         >>> sinh(Scalar(1)).data.item()
         1.1752...
     """
+    return _sinh(s)
 
 
-@calls(_elementary(torch.cosh))
+@entry_point()
 def cosh(s: Entries) -> Entries:
     """The hyperbolic cosine.
 
@@ -189,9 +208,10 @@ def cosh(s: Entries) -> Entries:
         >>> cosh(Scalar(1)).data.item()
         1.5430...
     """
+    return _cosh(s)
 
 
-@calls(_elementary(torch.tanh))
+@entry_point()
 def tanh(s: Entries) -> Entries:
     """The hyperbolic tangent.
 
@@ -200,3 +220,4 @@ def tanh(s: Entries) -> Entries:
         >>> tanh(Scalar(1)).data.item()
         0.7615...
     """
+    return _tanh(s)

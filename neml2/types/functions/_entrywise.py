@@ -1,5 +1,4 @@
 """Functions of each physical component of a value of any type."""
-# mypy: disable-error-code="empty-body"
 
 import operator
 from collections.abc import Sequence
@@ -29,7 +28,6 @@ from ..._kernels.constants import sent_to
 from .._operators import absolute
 from .._scalar import Scalar
 from .._value import Value, ValueT
-from ._define import calls
 
 __all__ = ["abs", "clamp", "gt", "heaviside", "lt", "macaulay", "opaque_pow", "pow", "sign", "where"]
 
@@ -46,11 +44,16 @@ def _limited(data: torch.Tensor, *bounds: torch.Tensor, below: bool, above: bool
     return data.clamp(bounds[0] if below else None, bounds[-1] if above else None)
 
 
+_sign = Entrywise("sign", COMPARED, _sign_or_nan, real=True)
+_heaviside = Entrywise("heaviside", COMPARED, lambda x: (_sign_or_nan(x) + 1) / 2, floating=True, real=True)
+_macaulay = Entrywise("macaulay", SAME, _positive_part, real=True, scaling="alike")
 _pow = Entrywise("pow", power(None), operator.pow, floating=True, takes_numbers=True)
 _clamp = Entrywise("clamp", BETWEEN, _limited, real=True, scaling="alike")
+_gt = Entrywise("gt", COMPARED, operator.gt, real=True, scaling="alike")
+_lt = Entrywise("lt", COMPARED, operator.lt, real=True, scaling="alike")
 
 
-@calls(absolute)
+@entry_point()
 def abs(a: ValueT) -> ValueT:
     """The absolute value of each entry. Its slope at zero is 0.
 
@@ -59,9 +62,10 @@ def abs(a: ValueT) -> ValueT:
         >>> abs(Vec.fill(-1, 0, 2)).data.tolist()
         [1.0, 0.0, 2.0]
     """
+    return absolute(a)
 
 
-@calls(Entrywise("sign", COMPARED, _sign_or_nan, real=True))
+@entry_point()
 def sign(a: ValueT) -> ValueT:
     """−1, 0 or 1 for each negative, zero or positive entry, and NaN for NaN.
 
@@ -70,9 +74,10 @@ def sign(a: ValueT) -> ValueT:
         >>> sign(Scalar([-3, 0, 2])).data.tolist()
         [-1.0, 0.0, 1.0]
     """
+    return _sign(a)
 
 
-@calls(Entrywise("heaviside", COMPARED, lambda x: (_sign_or_nan(x) + 1) / 2, floating=True, real=True))
+@entry_point()
 def heaviside(a: ValueT) -> ValueT:
     """0, ½ or 1 for each negative, zero or positive entry, and NaN for NaN.
 
@@ -81,9 +86,10 @@ def heaviside(a: ValueT) -> ValueT:
         >>> heaviside(Scalar([-3, 0, 2])).data.tolist()
         [0.0, 0.5, 1.0]
     """
+    return _heaviside(a)
 
 
-@calls(Entrywise("macaulay", SAME, _positive_part, real=True, scaling="alike"))
+@entry_point()
 def macaulay(a: ValueT) -> ValueT:
     """The positive part max(a, 0) of each entry. Its slope at zero is ½.
 
@@ -92,6 +98,7 @@ def macaulay(a: ValueT) -> ValueT:
         >>> macaulay(Scalar([-3, 0, 2])).data.tolist()
         [0.0, 0.0, 2.0]
     """
+    return _macaulay(a)
 
 
 def _power(name: str, a: object, n: object) -> Any:
@@ -141,7 +148,7 @@ def clamp(
     return _clamp(a, *bounds, below=lo is not None, above=hi is not None)
 
 
-@calls(Entrywise("gt", COMPARED, operator.gt, real=True, scaling="alike"))
+@entry_point()
 def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
     """Whether each component of `a` is greater than that of `b`, as booleans in the type of `a`.
 
@@ -150,9 +157,10 @@ def gt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
         >>> gt(Vec.fill(1, 2, 3), 2).data.tolist()
         [False, False, True]
     """
+    return _gt(a, b)
 
 
-@calls(Entrywise("lt", COMPARED, operator.lt, real=True, scaling="alike"))
+@entry_point()
 def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
     """Whether each component of `a` is less than that of `b`, as booleans in the type of `a`.
 
@@ -161,6 +169,7 @@ def lt(a: ValueT, b: ValueT | Scalar | float) -> ValueT:
         >>> lt(Vec.fill(1, 2, 3), 2).data.tolist()
         [True, False, False]
     """
+    return _lt(a, b)
 
 
 @entry_point()

@@ -1,12 +1,10 @@
 """Rotation, stretch, strain and stress at finite strain. F is a deformation gradient, F_ij = ∂x_i/∂X_j."""
-# mypy: disable-error-code="empty-body"
 
 from typing import Literal
 
 from ..._core import COMPARED, DIMENSIONLESS, SCALED, Operation, entry_point, named_after
 from ..._kernels import kinematics, tensors
 from .._matrices import R2, SR2
-from ._define import Formula, defined_by
 
 __all__ = [
     "almansi_strain",
@@ -64,7 +62,11 @@ def log_strain(F: R2, frame: Literal["spatial", "material"] = "spatial") -> SR2:
     return (_spatial_log_strain if frame == "spatial" else _material_log_strain)(F)
 
 
-@defined_by(DIMENSIONLESS, kinematics.green_strain, real=True, blocked=True)
+_green_strain = Operation("green_strain", DIMENSIONLESS, real=True)
+_green_strain.formula(R2, gives=SR2, blocked=True)(kinematics.green_strain)
+
+
+@entry_point()
 def green_strain(F: R2) -> SR2:
     """The Green-Lagrange strain (FᵀF − I)/2. It is NaN where det F is not positive.
 
@@ -73,9 +75,14 @@ def green_strain(F: R2) -> SR2:
         >>> green_strain(R2.from_components(xx=2, yy=1, zz=1)).component("xx").item()
         1.5
     """
+    return _green_strain(F)
 
 
-@defined_by(DIMENSIONLESS, kinematics.almansi_strain, real=True, blocked=True)
+_almansi_strain = Operation("almansi_strain", DIMENSIONLESS, real=True)
+_almansi_strain.formula(R2, gives=SR2, blocked=True)(kinematics.almansi_strain)
+
+
+@entry_point()
 def almansi_strain(F: R2) -> SR2:
     """The Euler-Almansi strain (I − (F Fᵀ)⁻¹)/2. It is NaN where det F is not positive.
 
@@ -84,9 +91,14 @@ def almansi_strain(F: R2) -> SR2:
         >>> almansi_strain(R2.from_components(xx=2, yy=1, zz=1)).component("xx").item()
         0.375
     """
+    return _almansi_strain(F)
 
 
-@defined_by(SCALED, kinematics.cauchy_stress, real=True, blocked=True)
+_cauchy_stress = Operation("cauchy_stress", SCALED, real=True)
+_cauchy_stress.formula(R2, R2, gives=SR2, blocked=True)(kinematics.cauchy_stress)
+
+
+@entry_point()
 def cauchy_stress(P: R2, F: R2) -> SR2:
     """The Cauchy (true) stress for the first Piola stress `P`: the symmetric part of P Fᵀ / det F.
 
@@ -98,13 +110,17 @@ def cauchy_stress(P: R2, F: R2) -> SR2:
         >>> cauchy_stress(R2.from_components(xx=100), F).component("xx").item()
         400.0
     """
+    return _cauchy_stress(P, F)
 
 
-def _symmetric(name: str, formula: Formula) -> dict[type, Formula]:
-    return {SR2: formula, R2: tensors.if_symmetric(formula, name)}
+_first_piola = Operation("first_piola", SCALED, real=True)
+_first_piola.formula(SR2, R2, gives=R2, blocked=True)(kinematics.first_piola)
+_first_piola.formula(R2, R2, gives=R2, blocked=True)(
+    tensors.if_symmetric(kinematics.first_piola, "first_piola")
+)
 
 
-@defined_by(SCALED, _symmetric("first_piola", kinematics.first_piola), real=True, blocked=True)
+@entry_point()
 def first_piola(stress: SR2 | R2, F: R2) -> R2:
     """The first Piola stress of a Cauchy stress σ: det(F) σ F⁻ᵀ. It is NaN where det F is not positive.
 
@@ -114,9 +130,17 @@ def first_piola(stress: SR2 | R2, F: R2) -> R2:
         >>> first_piola(SR2.fill(400, 0, 0), F).component("xx").item()
         100.0
     """
+    return _first_piola(stress, F)
 
 
-@defined_by(SCALED, _symmetric("second_piola", kinematics.second_piola), real=True, blocked=True)
+_second_piola = Operation("second_piola", SCALED, real=True)
+_second_piola.formula(SR2, R2, gives=SR2, blocked=True)(kinematics.second_piola)
+_second_piola.formula(R2, R2, gives=SR2, blocked=True)(
+    tensors.if_symmetric(kinematics.second_piola, "second_piola")
+)
+
+
+@entry_point()
 def second_piola(stress: SR2 | R2, F: R2) -> SR2:
     """The second Piola stress of a Cauchy stress σ: det(F) F⁻¹ σ F⁻ᵀ. It is NaN where det F is not positive.
 
@@ -126,3 +150,4 @@ def second_piola(stress: SR2 | R2, F: R2) -> SR2:
         >>> second_piola(SR2.fill(400, 0, 0), F).component("xx").item()
         25.0
     """
+    return _second_piola(stress, F)

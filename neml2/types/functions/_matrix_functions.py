@@ -1,5 +1,4 @@
 """Roots, logarithms, exponentials and powers of symmetric tensors."""
-# mypy: disable-error-code="empty-body"
 
 import numpy as np
 
@@ -7,12 +6,14 @@ from ..._core import DIMENSIONLESS, Operation, entry_point, power
 from ..._kernels import matrix_functions
 from .._matrices import SR2
 from .._scalar import Scalar
-from ._define import defined_by
 
 __all__ = ["expm", "logm", "powm", "sqrtm"]
 
+_sqrtm = Operation("sqrtm", power(0.5), real=True)
+_sqrtm.formula(SR2, gives=SR2, blocked=True)(lambda a: matrix_functions.power(a, 0.5))
 
-@defined_by(power(0.5), lambda a: matrix_functions.power(a, 0.5), real=True, blocked=True)
+
+@entry_point()
 def sqrtm(A: SR2) -> SR2:
     """The matrix square root. A negative principal value gives NaN.
 
@@ -21,9 +22,14 @@ def sqrtm(A: SR2) -> SR2:
         >>> sqrtm(SR2.fill(5, 5, 4, 0, 0, 4)).to_voigt().round(decimals=9).tolist()
         [2.0, 2.0, 2.0, 0.0, 0.0, 1.0]
     """
+    return _sqrtm(A)
 
 
-@defined_by(DIMENSIONLESS, matrix_functions.logarithm, real=True, blocked=True)
+_logm = Operation("logm", DIMENSIONLESS, real=True)
+_logm.formula(SR2, gives=SR2, blocked=True)(matrix_functions.logarithm)
+
+
+@entry_point()
 def logm(A: SR2) -> SR2:
     """The matrix logarithm. The result is not finite unless the tensor is positive definite.
 
@@ -32,9 +38,14 @@ def logm(A: SR2) -> SR2:
         >>> logm(SR2.fill(2, 1, 1)).component("xx").item()
         0.6931...
     """
+    return _logm(A)
 
 
-@defined_by(DIMENSIONLESS, matrix_functions.exponential, real=True, blocked=True)
+_expm = Operation("expm", DIMENSIONLESS, real=True)
+_expm.formula(SR2, gives=SR2, blocked=True)(matrix_functions.exponential)
+
+
+@entry_point()
 def expm(A: SR2) -> SR2:
     """The matrix exponential I + A + A²/2 + ..., which is the inverse of `logm`.
 
@@ -43,6 +54,7 @@ def expm(A: SR2) -> SR2:
         >>> expm(SR2.from_components(xy=1)).component("xy").item()  # sinh 1
         1.1752...
     """
+    return _expm(A)
 
 
 _powm = Operation("powm", power(None), real=True)

@@ -1,18 +1,15 @@
 """Measures of stress and strain, and principal values and directions. An `R2` must be symmetric."""
-# mypy: disable-error-code="empty-body"
 
-import functools
-from typing import Any
+from collections.abc import Callable
 
 import torch
 
-from ..._core import COMPARED, SAME, Operation, Rule, entry_point, power
+from ..._core import COMPARED, SAME, Operation, entry_point, power
 from ..._kernels import spectral, tensors
 from ...axes import Labels
 from .._matrices import R2, SR2
 from .._scalar import Scalar
 from .._vectors import Vec
-from ._define import Formula, calls
 
 __all__ = [
     "equivalent_strain",
@@ -27,17 +24,21 @@ __all__ = [
 ]
 
 
-def _measure(
-    name: str, rule: Rule, formula: Formula, gives: type = Scalar, blocked: bool = True, **options: Any
-) -> Operation:
-    """An operation on an `SR2`, or on an `R2` that is checked to be symmetric."""
-    measure = Operation(name, rule, **options)
+def _declare(
+    measure: Operation,
+    formula: Callable[[torch.Tensor], torch.Tensor],
+    gives: type[Scalar | Vec] = Scalar,
+    blocked: bool = True,
+) -> None:
     measure.formula(SR2, gives=gives, blocked=blocked)(formula)
-    measure.formula(R2, gives=gives, blocked=True)(tensors.if_symmetric(formula, name))
-    return measure
+    measure.formula(R2, gives=gives, blocked=True)(tensors.if_symmetric(formula, measure.name))
 
 
-@calls(_measure("von_mises", SAME, tensors.von_mises, real=True))
+_von_mises = Operation("von_mises", SAME, real=True)
+_declare(_von_mises, tensors.von_mises)
+
+
+@entry_point()
 def von_mises(stress: SR2 | R2) -> Scalar:
     """The equivalent stress √(3/2 s:s), where s is the deviator. Its slope is 0 where s vanishes.
 
@@ -46,9 +47,14 @@ def von_mises(stress: SR2 | R2) -> Scalar:
         >>> von_mises(SR2.fill(200, 0, 0)).data.item()
         200.0
     """
+    return _von_mises(stress)
 
 
-@calls(_measure("equivalent_strain", SAME, lambda strain: tensors.von_mises(strain) / 1.5, real=True))
+_equivalent_strain = Operation("equivalent_strain", SAME, real=True)
+_declare(_equivalent_strain, lambda strain: tensors.von_mises(strain) / 1.5)
+
+
+@entry_point()
 def equivalent_strain(strain: SR2 | R2) -> Scalar:
     """The equivalent strain √(2/3 e:e), where e is the deviator. A change of volume does not count.
 
@@ -57,9 +63,14 @@ def equivalent_strain(strain: SR2 | R2) -> Scalar:
         >>> equivalent_strain(SR2.fill(0.5, -0.25, -0.25)).data.item()
         0.5
     """
+    return _equivalent_strain(strain)
 
 
-@calls(_measure("tresca", SAME, spectral.principal_range, real=True))
+_tresca = Operation("tresca", SAME, real=True)
+_declare(_tresca, spectral.principal_range)
+
+
+@entry_point()
 def tresca(stress: SR2 | R2) -> Scalar:
     """σ1 − σ3, which is twice the greatest shear stress.
 
@@ -68,9 +79,14 @@ def tresca(stress: SR2 | R2) -> Scalar:
         >>> round(tresca(SR2.fill(100, 20, -50)).data.item(), 9)
         150.0
     """
+    return _tresca(stress)
 
 
-@calls(_measure("pressure", SAME, lambda stress: tensors.symmetric_trace(stress) / -3, blocked=False))
+_pressure = Operation("pressure", SAME)
+_declare(_pressure, lambda stress: tensors.symmetric_trace(stress) / -3, blocked=False)
+
+
+@entry_point()
 def pressure(stress: SR2 | R2) -> Scalar:
     """−tr(σ)/3, which is positive in compression.
 
@@ -79,13 +95,14 @@ def pressure(stress: SR2 | R2) -> Scalar:
         >>> pressure(SR2.fill(-30, 0, 0)).data.item()
         10.0
     """
+    return _pressure(stress)
 
 
-def _triaxiality(stress: torch.Tensor) -> torch.Tensor:
-    return tensors.symmetric_trace(stress) / (3 * tensors.von_mises(stress))
+_triaxiality = Operation("triaxiality", COMPARED, real=True)
+_declare(_triaxiality, lambda stress: tensors.symmetric_trace(stress) / (3 * tensors.von_mises(stress)))
 
 
-@calls(_measure("triaxiality", COMPARED, _triaxiality, real=True))
+@entry_point()
 def triaxiality(stress: SR2 | R2) -> Scalar:
     """The mean stress over the von Mises stress: ⅓ in uniaxial tension, ±inf if hydrostatic, NaN at zero.
 
@@ -94,9 +111,14 @@ def triaxiality(stress: SR2 | R2) -> Scalar:
         >>> triaxiality(SR2.fill(200, 0, 0)).data.item()
         0.3333...
     """
+    return _triaxiality(stress)
 
 
-@calls(_measure("lode_parameter", COMPARED, spectral.lode_parameter, real=True))
+_lode_parameter = Operation("lode_parameter", COMPARED, real=True)
+_declare(_lode_parameter, spectral.lode_parameter)
+
+
+@entry_point()
 def lode_parameter(stress: SR2 | R2) -> Scalar:
     """(2σ2 − σ1 − σ3)/(σ1 − σ3): −1 in uniaxial tension, 0 in shear, 1 in compression, NaN if hydrostatic.
 
@@ -105,11 +127,13 @@ def lode_parameter(stress: SR2 | R2) -> Scalar:
         >>> round(lode_parameter(SR2.fill(200, 50, 0)).item(), 9)
         -0.5
     """
+    return _lode_parameter(stress)
 
 
-_first = _measure("invariants", SAME, tensors.symmetric_trace, blocked=False)
-_second = _measure("invariants", power(2), tensors.second_invariant)
-_third = _measure("invariants", power(3), tensors.symmetric_determinant)
+_first, _second, _third = [Operation("invariants", rule) for rule in (SAME, power(2), power(3))]
+_declare(_first, tensors.symmetric_trace, blocked=False)
+_declare(_second, tensors.second_invariant)
+_declare(_third, tensors.symmetric_determinant)
 
 
 @entry_point()
@@ -124,10 +148,13 @@ def invariants(A: SR2 | R2) -> tuple[Scalar, Scalar, Scalar]:
     return _first(A), _second(A), _third(A)
 
 
-_principal = functools.partial(_measure, real=True, new_axis=("principal", Labels([1, 2, 3])))
+_PRINCIPAL = ("principal", Labels([1, 2, 3]))
+
+_principal_values = Operation("principal_values", SAME, real=True, new_axis=_PRINCIPAL)
+_declare(_principal_values, spectral.principal_values)
 
 
-@calls(_principal("principal_values", SAME, spectral.principal_values))
+@entry_point()
 def principal_values(A: SR2 | R2) -> Scalar:
     """The eigenvalues, largest first, on a new last sub axis `principal` with the labels 1, 2, 3.
 
@@ -140,9 +167,14 @@ def principal_values(A: SR2 | R2) -> Scalar:
         >>> values.dims, values.data.round(decimals=9).tolist()
         (('principal',), [5.0, 3.0, -1.0])
     """
+    return _principal_values(A)
 
 
-@calls(_principal("principal_directions", COMPARED, spectral.principal_directions, Vec))
+_principal_directions = Operation("principal_directions", COMPARED, real=True, new_axis=_PRINCIPAL)
+_declare(_principal_directions, spectral.principal_directions, gives=Vec)
+
+
+@entry_point()
 def principal_directions(A: SR2 | R2) -> Vec:
     """The unit eigenvectors, on the same axis `principal` as `principal_values`.
 
@@ -155,3 +187,4 @@ def principal_directions(A: SR2 | R2) -> Vec:
         >>> directions.dims, directions.data.round().int().tolist()
         (('principal', 'vec'), [[0, 1, 0], [0, 0, 1], [1, 0, 0]])
     """
+    return _principal_directions(A)

@@ -1,19 +1,17 @@
 """Rotating vectors and tensors."""
-# mypy: disable-error-code="empty-body"
 
 from collections.abc import Callable
 from typing import TypeVar
 
 import torch
 
-from ..._core import PRODUCT, SCALED, Operation
+from ..._core import PRODUCT, SCALED, Operation, entry_point
 from ..._kernels import basics, quaternions, rodrigues, tensors
 from .._fixed import TensorWrapper
 from .._matrices import R2, SR2, WR2
 from .._rotations import MRP, Quaternion
 from .._ssr4 import SSR4
 from .._vectors import Vec
-from ._define import calls
 
 __all__ = ["jvp_rotate", "rotate"]
 
@@ -35,7 +33,7 @@ _declare(WR2, tensors.rotate_axial)
 _declare(SSR4, tensors.rotate_fourth_order)
 
 
-@calls(_rotate)
+@entry_point()
 def rotate(x: Rotatable, R: R2 | MRP | Quaternion) -> Rotatable:
     """Rotate `x` actively by `R`: R v for a vector, R A Rᵀ for a tensor, and R on each index of an `SSR4`.
 
@@ -47,6 +45,7 @@ def rotate(x: Rotatable, R: R2 | MRP | Quaternion) -> Rotatable:
         >>> rotate(SR2.fill(1, 2, 3), quarter_turn_about_z).data[:3].tolist()
         [2.0, 1.0, 3.0]
     """
+    return _rotate(x, R)
 
 
 _jvp_rotate = Operation("jvp_rotate", PRODUCT.where(pure=[1]))
@@ -78,7 +77,7 @@ def _of_fourth_order(mandel: torch.Tensor, matrix: torch.Tensor, change: torch.T
     return _of_full(mandel, tensors.mandel_product(matrix, matrix), mandel_change)
 
 
-@calls(_jvp_rotate)
+@entry_point()
 def jvp_rotate(x: Rotatable, R: R2, dR: R2) -> Rotatable:
     """The directional derivative of `rotate(x, R)` for a change `dR` of `R`. `dR` may be any matrix.
 
@@ -87,3 +86,4 @@ def jvp_rotate(x: Rotatable, R: R2, dR: R2) -> Rotatable:
         >>> jvp_rotate(SR2.fill(1, 2, 3), R2.identity(), R2.identity()).data[:3].tolist()
         [2.0, 4.0, 6.0]
     """
+    return _jvp_rotate(x, R, dR)

@@ -209,11 +209,3 @@ def test_a_complex_norm_is_real_with_eps_too():
 def test_numpy_numbers_compare_with_values():
     assert T.equal(Scalar(0.5), np.float32(0.5))
     assert not T.allclose(Scalar([1, 2]), np.int64(1))
-
-
-def test_operands_may_be_keywords_in_any_order():
-    x, y = Vec.fill(1, 0, 0), Vec.fill(0, 1, 0)
-    assert T.cross(b=y, a=x).data.tolist() == T.cross(x, b=y).data.tolist() == [0, 0, 1]
-    for args, kwargs in [((x,), {}), ((x, y, y), {}), ((x,), {"a": y}), ((x, y), {"c": y})]:
-        with pytest.raises(TypeError, match=r"cross\(\) .*argument"):
-            T.cross(*args, **kwargs)

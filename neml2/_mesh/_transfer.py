@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import types
 from .._core import BETWEEN, DERIVATIVE, is_scalar, named_after
-from .._engines import refuse_rotations
+from .._engines import refuse_codes, refuse_rotations
 from ..axes import INPUT_SUFFIX, Labels
 from ..types import R2, Vec
 from ._geometry import Geometry
@@ -24,6 +24,7 @@ _Placed = tuple[Tensor, list[tuple[str, Labels]]]  # numbers, and the axes of th
 
 
 def to_elements(table: FieldRows[V]) -> V:
+    refuse_codes(table.value, "to_elements")
     if table.inner is None:
         axis_of("to_elements", table.value, "node")
     table.mesh._topology.warn_of_unknown(elements := table.covered(), "are NaN")
@@ -37,6 +38,7 @@ def to_points(table: FieldRows[V]) -> V:
 
 def to_nodes(table: FieldRows[V], average: bool) -> V:
     if average:
+        refuse_codes(table.value, "to_nodes")
         axis_of("to_nodes", table.value, "element")
     return table.result(BETWEEN, *_at_nodes(table, average, table.data.shape[-1], values_at))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._engines import is_rotation
+from ..._engines import holds_codes, is_rotation
 from ..._fields import components
 from ..._report import describe_entry, require_readable
 from ...types import Value
@@ -39,7 +39,7 @@ def statistics_table(fields: Mapping[str, Value]) -> pd.DataFrame:
                     row |= {key: float(extreme), f"{key}_at": describe_entry(part, index) if index else ""}
             if means:
                 row[mean] = means[column].item()
-            elif not missing.all():
+            elif not (missing.all() or holds_codes(value)):
                 row[mean] = np.nanmean(numbers, dtype=np.result_type(numbers, np.float64))
             names.append(column)
             rows.append(row)

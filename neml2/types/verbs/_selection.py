@@ -235,7 +235,8 @@ class Selection(Core):
             any_coordinate(self, name)
         except AxisError as error:
             raise LabelError(str(error)) from None
-        return labels_as_scalar(self, name, f"Read them from .coords[{name!r}], or use groupby({name!r}).")
+        remedy = f"Select with .sel({name}=...), use groupby({name!r}), or read them from .coords[{name!r}]."
+        return labels_as_scalar(self, name, remedy)
 
     def _ipython_key_completions_(self) -> list[str]:
         return [name for name in self.coords if name not in self._layout.base]

@@ -55,8 +55,18 @@ def test_lazy_codes_are_refused_too(governing, tmp_path):
         neml2.read(tmp_path / "a.nc", chunks={"x": 2})["governing"].mean("x")
 
 
-@pytest.mark.parametrize("method", ["mean", "integrate"])
+@pytest.mark.parametrize("method", ["mean", "integrate", "to_nodes"])
 def test_a_mesh_refuses_them_too(governing, method):
     mesh = neml2.Mesh([[0], [1], [2], [3], [4]], {"bar2": [[0, 1], [1, 2], [2, 3], [3, 4]]})
     with pytest.raises(ValueError, match="codes that stand for the texts"):
         getattr(mesh, method)(governing.drop_vars("x").rename(x="element"))
+
+
+def test_codes_are_not_interpolated_between_nodes_or_averaged_in_a_description(governing):
+    mesh = neml2.Mesh([[0], [1], [2], [3]], {"bar2": [[0, 1], [1, 2], [2, 3]]})
+    nodal = governing.drop_vars("x").rename(x="node")
+    for call in (mesh.to_elements, lambda x: mesh.probe(x, [0.5])):
+        with pytest.raises(ValueError, match="codes that stand for the texts"):
+            call(nodal)
+    assert mesh.probe(nodal.isel(node=[0, 1, 3]).rename(node="element"), [1.5]).item() == 2
+    assert neml2.Fields({"governing": governing}).describe()["mean"].isna().all()

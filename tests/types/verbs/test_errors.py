@@ -52,7 +52,7 @@ AXIS_ERRORS = [
     (lambda: S.idxmax("slip"), "axis 'slip' has no labels"),
     (lambda: X["slip"], "axis 'slip' has no labels"),
     (lambda: X.drop_vars("slip"), "axis 'slip' has no labels"),
-    (lambda: X["grain"], "Read them from .coords['grain']"),
+    (lambda: X["grain"], "Select with .sel(grain=...)"),
     (
         lambda: S.assign_coords(grain=np.arange(S.sizes["grain"]).astype("M8[D]")).idxmax("grain"),
         "x.coords['grain'][x.argmax('grain')]",

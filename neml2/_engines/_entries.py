@@ -15,7 +15,7 @@ LATTICE = "lattice"
 _ARITHMETIC_VERBS = {
     *("sum", "mean", "std", "var", "median", "quantile", "cumsum", "diff", "dot", "polyfit", "gradient"),
     *("interp", "interpolate_na", "differentiate", "integrate", "cumulative_integrate"),
-    *("to_nodes", "to_elements", "probe"),
+    "interpolation",  # on a mesh
 }
 
 

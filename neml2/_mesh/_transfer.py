@@ -24,7 +24,7 @@ _Placed = tuple[Tensor, list[tuple[str, Labels]]]  # numbers, and the axes of th
 
 
 def to_elements(table: FieldRows[V]) -> V:
-    refuse_codes(table.value, "to_elements")
+    refuse_codes(table.value, "interpolation")
     if table.inner is None:
         axis_of("to_elements", table.value, "node")
     table.mesh._topology.warn_of_unknown(elements := table.covered(), "are NaN")
@@ -38,7 +38,7 @@ def to_points(table: FieldRows[V]) -> V:
 
 def to_nodes(table: FieldRows[V], average: bool) -> V:
     if average:
-        refuse_codes(table.value, "to_nodes")
+        refuse_codes(table.value, "interpolation")
         axis_of("to_nodes", table.value, "element")
     return table.result(BETWEEN, *_at_nodes(table, average, table.data.shape[-1], values_at))
 

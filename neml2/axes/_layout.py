@@ -157,7 +157,7 @@ class Layout(NamedTuple):
             if name in dims[:position]:
                 raise AxisError(
                     f"the name {name!r} is on two axes. Names are unique in a value: "
-                    f"give one of them another, such as {name + '_2'!r}."
+                    f"give one of them another, such as {name + INPUT_SUFFIX!r}."
                 )
         return self
 

@@ -25,7 +25,7 @@ CASES = {
     ),
     "repeated name": (
         lambda: Scalar(torch.zeros(2, 2), dims=("i", "i")),
-        "Scalar: the name 'i' is on two axes. Names are unique in a value: give one of them another, such as 'i_2'.",
+        "Scalar: the name 'i' is on two axes. Names are unique in a value: give one of them another, such as 'i_in'.",
     ),
     "reserved name": (
         lambda: Scalar(torch.zeros(6), dims="sr2"),

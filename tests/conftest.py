@@ -44,3 +44,17 @@ def _check_every_result():
     observers.append(check_results)
     yield
     observers.remove(check_results)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The Chromium that `CHROMIUM` names or the PATH has. CI must have one."""
+    from playwright.sync_api import sync_playwright  # which the environment beside Argonne's package lacks
+
+    from tests.display.browsing import find_chromium
+
+    if (path := find_chromium()) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on the PATH or in CHROMIUM")
+    with sync_playwright() as playwright:
+        yield (started := playwright.chromium.launch(executable_path=path))
+        started.close()

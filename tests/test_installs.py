@@ -1,5 +1,6 @@
 """Each way to install the package, where Argonne's is absent. `tests/argonne` has the cases beside it."""
 
+from tests.display.browsing import Viewer
 from tests.environments import ROOT, Environment, build_wheel, copy_of_the_project, run
 from tests.static.checkers import check_with_mypy, check_with_pyright
 
@@ -20,31 +21,40 @@ print(sys.modules["neml2"].__file__)
 
 
 def run_the_example(environment, *names):
-    """Runs the README's example too. Gives the file that the package was imported from."""
+    """Gives the file that the package was imported from."""
     report = environment.python(
         EXAMPLE.format(names=names, example=str(ROOT / "examples" / "polycrystal.py"))
     )
     environment.run("neml2", "diff", "neml2.nc", "neml2_named.nc")
-    environment.run("python", ROOT / "examples" / "first_look.py")
-    assert "von Mises" in (environment.folder / "plate.html").read_text()
     return report.splitlines()[-1]
 
 
-def test_a_wheel(tmp_path):
+def check_the_viewer(environment, browser):
+    """The README's example writes a page that finds the README's peak."""
+    environment.run("python", ROOT / "examples" / "first_look.py")
+    page = browser.new_page(offline=True)
+    page.goto((environment.folder / "plate.html").as_uri())
+    (viewer := Viewer(page)).click("#peak")
+    assert viewer.code() == "von_mises(run['stress']).sel(time=4, element=257)"
+
+
+def test_a_wheel(tmp_path, request):
     environment = Environment(tmp_path).install(build_wheel(tmp_path / "build"))
     assert run_the_example(environment, "neml2", "neml2_named").startswith(str(environment.packages))
     assert environment.run("python", "-m", "neml2", "--version").startswith("neml2-named")
     check_with_mypy(environment)
     check_with_pyright(environment)
+    check_the_viewer(environment, request.getfixturevalue("browser"))
 
 
-def test_a_git_url(tmp_path):
+def test_a_git_url(tmp_path, request):
     clone = copy_of_the_project(tmp_path / "clone")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], ["commit", "--message=test"]):
         run(*git, *command, cwd=clone)
     environment = Environment(tmp_path).install(f"git+{clone.as_uri()}")
     assert run_the_example(environment, "neml2_named", "neml2").startswith(str(environment.packages))
+    check_the_viewer(environment, request.getfixturevalue("browser"))
 
 
 def test_an_editable_install(tmp_path):

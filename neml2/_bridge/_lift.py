@@ -35,7 +35,7 @@ def lift(model: nn.Module, units: Mapping[str, str] | None = None) -> "LiftedMod
 
     Examples:
         >>> import neml2, neml2_named
-        >>> text = "[Models]\n[rate]\ntype = ScalarVariableRate\nvariable = x\n[]\n[]"
+        >>> text = "[Models]\\n[rate]\\ntype = ScalarVariableRate\\nvariable = x\\n[]\\n[]"
         >>> model = neml2_named.lift(neml2.load_string(text).get_model("rate"))
         >>> x = neml2_named.Scalar([2, 6], dims="grain")
         >>> model({"x": x, "x~1": 0, "t": 2, "t~1": 0}).x_rate.to_numpy()
@@ -89,7 +89,7 @@ class LiftedModel(nn.Module):
 
         Examples:
             >>> import neml2, neml2_named
-            >>> text = "[Models]\n[x]\ntype = ScalarForwardEulerTimeIntegration\nvariable = x\n[]\n[]"
+            >>> text = "[Models]\\n[x]\\ntype = ScalarForwardEulerTimeIntegration\\nvariable = x\\n[]\\n[]"
             >>> model = neml2_named.lift(neml2.load_string(text).get_model("x"))
             >>> time = neml2_named.Scalar([0, 1, 3], dims="time")
             >>> model.run({"t": time, "x_rate": 2}, initial={"x": 10}).x.to_numpy()

@@ -175,8 +175,8 @@ def _missing_powers(operand: object, wanted: Powers) -> Powers:
         facing = zip(missing[::-1], operand.base_shape[::-1], strict=False)
         if any([power and size != 1 for power, size in facing]):
             raise AxisError(
-                "a plain base axis faces one with Mandel weights, and could hold physical components or "
-                "Mandel ones. Name it, as in Tensor(x.data, dims=(..., 'sr2'), packing='mandel') or "
-                "packing='physical'."
+                "an unnamed base axis is paired with one in Mandel form, and nothing says whether it holds "
+                "physical or Mandel components. Name it, as in Tensor(x.data, dims=(..., 'sr2'), "
+                "packing='mandel') or packing='physical'."
             )
     return missing

@@ -190,6 +190,6 @@ def _require_derivatives(estimate: Estimate) -> None:
         step = estimate.scatter / estimate.effects[at] if estimate.varied[at] else 1e-2 * (abs(x[at]) or 1)
         if is_wrong(at, step / 100) and is_wrong(at, 3 * step):  # rounding may hide the short step
             raise RuntimeError(
-                f"the residuals change with {unknowns.names[at]} otherwise than their derivative says. "
-                "Compute with the value itself, without item, detach, rounding or Python's math."
+                f"the derivative of the residuals with respect to {unknowns.names[at]} does not match how "
+                "they change. Compute with the value itself, without item, detach, rounding or Python's math."
             )

@@ -151,7 +151,7 @@ def _solve_system(blocks: Sequence[Sequence[Value]], residuals: Sequence[Value])
     if height != sum(counts):
         raise AxisError(
             f"there are {height} equations for {sum(counts)} unknowns. The two sides of J must have as many "
-            "sub and base entries; Tensor.solve solves each site on its own."
+            "sub and base entries; Tensor.solve solves a separate system for each entry of the sub axes."
         )
 
     data, layout, labels = line_up(matrices)

@@ -94,8 +94,8 @@ def in_certain_order(matches: list[Run], labels: Sequence[Any] = ()) -> list[Run
     for number in readings if len(labels) > 1 else ():
         if all(sum(holds(run, label, number) for run in matches) == 1 for label in labels):
             raise ValueError(
-                f"{problem}: their names hold the labels, but in another order, from {matches[0].name} to "
-                f"{matches[-1].name}. Give the labels in that order, or the paths in a list."
+                f"{problem}: the names {matches[0].name} to {matches[-1].name} contain the labels in a "
+                "different order. Give the labels in the order of the files, or the paths in a list."
             )
     return matches
 

@@ -263,12 +263,12 @@ class Tensor(Value):
 
     @entry_point()
     def __matmul__(self, other: Tensor) -> Self:  # type: ignore[override]
-        """A matrix times a vector or a matrix, for each batch entry and site."""
+        """A matrix times a vector or a matrix, for each entry of the batch and sub axes."""
         return matrix_product(self, _as_tensor("Tensor @", other))
 
     @entry_point()
     def solve(self, other: Tensor) -> Self:
-        """The vector or matrix x with `self @ x == other`, for each batch entry and site.
+        """The vector or matrix x with `self @ x == other`, for each entry of the batch and sub axes.
 
         A singular matrix raises `torch.linalg.LinAlgError`. To solve across sub axes, use `neml2.solve`.
 

@@ -107,7 +107,7 @@ def _sides(block: Core) -> tuple[list[int], list[int]]:
         return rows if is_per_site else [axis for axis in sub + base if axis not in columns], columns
     if len(base) != 2:
         raise AxisError(
-            f"this is no matrix. A matrix has two base axes, or sub or base axes that end in "
+            f"this is not a matrix. A matrix has two base axes, or sub or base axes that end in "
             f"{INPUT_SUFFIX!r}, as a block from jacobian has. Retag batch axes as sub first."
         )
     return base[:1], base[1:]

@@ -1,13 +1,9 @@
-import os
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from neml2.display.scene import _colours
 from neml2.types import SR2
-from tests.display.browsing import find_chromium
 
 plt.switch_backend("agg")
 
@@ -34,13 +30,3 @@ def stress(physical):
         coords={"time": (np.arange(8) / 4, {"units": "s"})},
         attrs={"units": "MPa", "long_name": "stress"},
     )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """The Chromium that `CHROMIUM` names or the PATH has. CI must have one."""
-    if (path := find_chromium()) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on the PATH or in CHROMIUM")
-    with sync_playwright() as playwright:
-        yield (started := playwright.chromium.launch(executable_path=path))
-        started.close()

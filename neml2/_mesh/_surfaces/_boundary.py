@@ -63,8 +63,8 @@ def _of_set(topology: Topology, elements: Indices | None, key: Any, kind: str | 
         sides = list(topology.sides_of(group))
         if any([len(x.corners) == len(x.kind.shape.corners) for x in sides]):
             raise ValueError(
-                f"{title(group)} has the front or the back of a shell or a beam, which is the element "
-                "itself. Select those elements, and use mesh.integrate."
+                f"{title(group)} contains the front or back face of a shell or a beam, which is the whole "
+                "element. Select those elements, and use mesh.integrate."
             )
         sides = sides if elements is None else [x.picked(np.isin(x.elements, elements)) for x in sides]
         sides = [x.uncollapsed() for x in sides]

@@ -65,7 +65,7 @@ class Plot(RegionOf):
         - Rotations give a `pole_figure`.
         - Two base axes, or the input and output axes of a Jacobian block, give a `matrix`.
         - A `Scalar` with two axes gives a `heatmap`, or curves if the second is `hue` or a short list.
-        - A single axis of components, sites or text labels gives `bar`, and anything else gives `line`.
+        - A single base axis, sub axis or axis with text labels gives `bar`, and anything else gives `line`.
 
         Examples:
             >>> from neml2.types import SR2, Scalar

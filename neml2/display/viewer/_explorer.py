@@ -190,8 +190,8 @@ class Explorer:
         found = [x for x in names if (_DISPLACEMENT.fullmatch(x) if deformed is True else x == deformed)]
         if len(found) != 1:
             raise ValueError(
-                f"explore: deformed= must single out one displacement, a Vec on the nodes, and {deformed!r} "
-                f"does not. There are {', '.join(map(repr, names)) or 'none'}."
+                f"explore: deformed={deformed!r} does not name exactly one displacement, which is a Vec on "
+                f"the nodes. The candidates are {', '.join(map(repr, names)) or 'none'}."
             )
         return names.index(found[0])
 

@@ -61,8 +61,8 @@ def model_of_dat(path: Path, printed: Keys) -> Model | None:
             _check_printed(own, printed)
             if model is None and deck.stat().st_mtime > path.stat().st_mtime + 2:
                 raise ValueError(
-                    f"there is no .frd to compare with {deck.name}, which is newer. If that is the deck that "
-                    f"was solved, touch {path.name}"
+                    f"{deck.name} is newer than the result, and there is no .frd to compare it with. If it "
+                    f"is the deck that was solved, run: touch {path.name}"
                 )
             return own
     if model is not None:

@@ -30,7 +30,7 @@ def with_renamed_auxiliary(value: CoreT, names: Mapping[str, str]) -> tuple[Core
         check_name(new, "batch")
         if after.count(new) > 1:
             raise AxisError(
-                f"the name {new!r} would be taken twice. Choose another; to label an axis by one of its "
+                f"the name {new!r} would be used twice. Choose another; to label an axis by one of its "
                 "coordinates, use swap_dims."
             )
     labels = {

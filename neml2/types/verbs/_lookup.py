@@ -177,7 +177,8 @@ def _sorted_slice(name: str, labels: Labels, bounds: list[Any], step: Any) -> sl
         raise LabelError(
             f"axis {name!r} cannot be sliced from {show_label(bounds[0])} to {show_label(bounds[1])}. "
             f"{_listing(labels.values)} "
-            f"Give bounds of the same kind; unless each is there just once, use .sortby({name!r}) first."
+            "Give bounds of the same type as the labels. If a bound is absent or repeated, call "
+            f".sortby({name!r}) first."
         )
     return found
 

@@ -59,7 +59,7 @@ def test_numbers_are_sent_in_single_precision_only_if_that_loses_nothing_shown(n
     [
         (lambda run: run.explore("stres"), AxisError, "closest: 'stress'"),
         (lambda run: run.explore(run.stress), TypeError, r"run\.assign"),
-        (lambda run: run.explore(deformed="stress"), ValueError, "There are 'u'"),
+        (lambda run: run.explore(deformed="stress"), ValueError, "candidates are 'u'"),
         (lambda run: run.explore(vmax=Scalar(1).quantify("mm")), UnitError, "mm"),
         (lambda run: run.explore(vmax=np.nan), ValueError, "cannot end at nan"),
         (lambda run: run.isel(element=[]).explore(), ValueError, "no element to draw"),

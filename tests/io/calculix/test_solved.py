@@ -309,7 +309,7 @@ def test_a_newer_deck_that_no_frd_confirms(tmp_path):
     os.utime(dat, (0, 0))
     with (
         pytest.warns(UserWarning, match="without a mesh"),
-        pytest.warns(UserWarning, match=r"job\.inp, which is newer"),
+        pytest.warns(UserWarning, match=r"job\.inp is newer"),
     ):
         assert neml2.read(dat).mesh is None
 

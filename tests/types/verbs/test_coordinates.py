@@ -125,7 +125,7 @@ def test_assert_identical_sees_them_and_assert_allclose_does_not(x):
         (lambda x: x.assign_coords(kind=PHASES), "kind=(axis, entries)"),
         (lambda x: x.assign_coords(kind=("grain", PHASES[1:])), "size 4 but 3 entries in 'kind'"),
         (lambda x: x.assign_coords(sr2=("grain", PHASES)), "reserved"),
-        (lambda x: x.rename(phase="size"), "taken twice"),
+        (lambda x: x.rename(phase="size"), "used twice"),
         (lambda x: x.rename(grain="phase"), "use swap_dims"),
         (lambda x: x.expand_dims("run").swap_dims(run="phase"), "lies along 'grain'"),
         (

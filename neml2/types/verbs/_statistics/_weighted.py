@@ -75,7 +75,7 @@ def _require_even(name: str, axes: list[Labels]) -> None:
         argument = repr(wanted) if wanted == "volume" else f"run[{wanted!r}]"
         raise AxisError(
             f"the entries of {name!r} {'may ' * (name == 'qp')}differ in {wanted}: give "
-            f"weights={argument}, or weights=1 to count each alike. Other weights must have that axis."
+            f"weights={argument}, or weights=1 to count each alike. Any other weights must have that axis."
         )
 
 

@@ -122,7 +122,7 @@ def test_a_fit_that_runs_into_nan_raises_and_one_that_steps_over_it_does_not():
 
 
 def test_a_parameter_that_loses_its_derivative_does_not_stay_at_its_start():
-    with pytest.raises(RuntimeError, match="change with a otherwise"):
+    with pytest.raises(RuntimeError, match="with respect to a does not match"):
         fit(lambda p: p.a.item() * points(X) + p.b - points(VOCE), {"a": 1, "b": 0})
 
 
@@ -133,7 +133,7 @@ def test_a_derivative_that_is_lost_in_one_term_gives_no_errors(bounds):
 
     measured, start = 50 * (X + X**2) + NOISE, {"a": 1, "b": 0}
     assert_agrees(fit(residuals, start, bounds), *np.polyfit(X + X**2, measured, 1, cov=True))
-    with pytest.raises(RuntimeError, match="change with a otherwise"):
+    with pytest.raises(RuntimeError, match="with respect to a does not match"):
         fit(lambda p: residuals(p, Scalar.item), start, bounds)
 
 

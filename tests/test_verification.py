@@ -76,7 +76,7 @@ def test_neml2(check, shared_data):
     check(abs(saved["resolved_shear"]).max(), abs(shear).max().item(), rel=1e-12)
 
 
-def test_scipy_rotation_mean(check):
+def test_scipy_mean(check):
     n = np.arange(1, 51)
     rotations = Rotation.from_rotvec(np.stack([np.sin(n), np.cos(3 * n), 2 + np.sin(7 * n)], -1))
     mean = MRP(rotations.as_mrp(), dims="grain").mean("grain", weights=Scalar(n, dims="grain"))

@@ -81,8 +81,9 @@ class FieldConversion(FieldMapping):
 
         parts, rows = _columns(self.compute())
         dataset = fields_alone(self._like(parts))
-        for column in dataset.data_vars.values():
-            column.variable.data = as_texts(column.data, column.attrs)
+        for name in dataset.data_vars:
+            column = dataset.variables[name]  # dataset[name] would look through all the other columns
+            column.data = as_texts(column.data, column.attrs)
         return dataset.to_dataframe(rows) if rows else dataset.to_pandas()
 
     def describe(self) -> pd.DataFrame:

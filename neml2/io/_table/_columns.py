@@ -96,7 +96,7 @@ def parse_columns(
             frame = pd.read_csv(io.BytesIO(body.data), usecols=columns, keep_default_na=False, **options)
         if len(frame) != len(body.lines):
             raise TableError("its quotes make it unclear where the rows end. Put quotes around whole cells.")
-        return {at: frame.pop(f"c{at}").to_numpy() for at in columns}
+        return {at: frame[f"c{at}"].to_numpy() for at in columns}
 
     gaps = [*MISSING, "NA", "N/A", "nan", "NaN"]
     found = parse(range(len(heads)), na_values=gaps, decimal=decimal, **_EXACT)

@@ -19,7 +19,7 @@ from ._base_axes import (
     without_half_pairs,
     without_reserved_name,
 )
-from ._broadcast import expand_lead, line_up, place, plan_broadcast
+from ._broadcast import expand_lead, line_up, place
 from ._dtypes import REAL, at_least_float32, common_dtype, dtype_category, promote, within_int64
 from ._entry import (
     Lazy,

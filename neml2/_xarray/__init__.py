@@ -1,6 +1,6 @@
 """Conversion of values and meshes to and from xarray, the convention for that, and lazy variables."""
 
-from ._chunks import CHUNK_BYTES, auto_chunks, check_dims, requested_chunks
+from ._chunks import CHUNK_BYTES, auto_chunks, requested_chunks
 from ._compare import find_difference
 from ._convention import (
     FORMAT_ATTR,
@@ -25,7 +25,7 @@ from ._convention import (
     write_roles,
 )
 from ._convert import as_fields, fields_alone, from_xarray, to_xarray, value_to_xarray
-from ._from_xarray import all_coordinates, field_variables, own_coordinates, read_fields, user_attrs
+from ._from_xarray import all_coordinates, field_variables, read_fields, user_attrs
 from ._lazy import (
     BLOCK_BYTES,
     STEPWISE,

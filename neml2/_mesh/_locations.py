@@ -14,6 +14,7 @@ from torch import Tensor
 
 from .._compat import any_true
 from .._core import as_array
+from .._engines import refuse_codes
 from ..axes import Labels
 from ._geometry import ElementBatch, Geometry
 from ._reference import (
@@ -101,6 +102,8 @@ def values_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor) -
 
 def weights_at(table: FieldRows[Any], batch: ElementBatch, coordinates: Tensor, position: Tensor) -> Tensor:
     """The weights of an element's nodes or points at some local coordinates: (..., point, element, row)."""
+    if table.axis == "node" or table.inner:  # an element's single value is only picked
+        refuse_codes(table.value, "interpolation")
     kind = batch.kind
     if table.axis == "node" or table.inner == OWN_NODES:
         return shape_functions(kind, coordinates)[..., 0, :]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._core import BETWEEN, as_array
-from .._engines import fill_unless, refuse_codes, take
+from .._engines import fill_unless, take
 from .._units import unit_attrs
 from ..axes import AxisError
 from ..types import Vec
@@ -54,8 +54,6 @@ class Stencils:
 
 def probe(table: FieldRows[V], fill_value: Any, tolerance: float | None) -> V:
     """The field at the points in `table.others`, in each state of the mesh."""
-    if table.axis == "node" or table.inner:
-        refuse_codes(table.value, "interpolation")
     mesh, elements, (points,) = table.mesh, table.covered(), table.others
     states = mesh._position._data.reshape(-1, *mesh._position.shape[-2:])
     numbers = np.arange(len(states)).reshape(mesh._position.shape[:-2])

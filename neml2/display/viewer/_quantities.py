@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..._core import Lazy, moved
-from ..._engines import LATTICE
+from ..._engines import LATTICE, holds_codes
 from ..._fields import Fields
 from ..._mesh import AXES, OWN_NODES, POINTS, FieldRows
 from ..._report import require_readable
@@ -127,7 +127,8 @@ class Quantities:
         return {"xyz": [self._add(along(x)) for x in "xyz"], "id": self._add(_coordinate(axis, ids, numbers))}
 
     def _extrapolated(self, field: Quantity, value: Value) -> Quantity | None:
-        if POINTS not in value.dims or self.mesh._topology.most_points < 2 or has_colours(value):
+        is_discrete = has_colours(value) or holds_codes(value)
+        if POINTS not in value.dims or self.mesh._topology.most_points < 2 or is_discrete:
             return None
         blank = moved(value, torch.zeros((), dtype=value.dtype, device=value.device).expand(value.shape))
         try:

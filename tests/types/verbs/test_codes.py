@@ -70,3 +70,18 @@ def test_codes_are_not_interpolated_between_nodes_or_averaged_in_a_description(g
             call(nodal)
     assert mesh.probe(nodal.isel(node=[0, 1, 3]).rename(node="element"), [1.5]).item() == 2
     assert neml2.Fields({"governing": governing}).describe()["mean"].isna().all()
+
+
+def test_codes_are_not_interpolated_to_integration_points_or_surfaces(governing):
+    mesh = neml2.Mesh([[0, 0], [1, 0], [1, 1], [0, 1]], {"quad4": [[0, 1, 2, 3]]})
+    mesh, codes = mesh.with_quadrature(4, order="xyz"), governing.drop_vars("x")
+    run = neml2.Fields({"nodal": codes.rename(x="node")}, mesh=mesh)
+    on_points = codes.rename(x="qp").retag(qp="sub").expand_dims(element=1)
+    for call in (
+        lambda: mesh.to_qp(run.nodal),
+        lambda: mesh.to_nodes(on_points, average=False),
+        run.boundary,
+        lambda: run.section((0.5, 0), "x"),
+    ):
+        with pytest.raises(ValueError, match="codes that stand for the texts"):
+            call()
